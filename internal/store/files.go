@@ -1,0 +1,96 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+)
+
+// ErrNotRegular is why OpenRegular refuses a folder, pipe, socket or device.
+var ErrNotRegular = errors.New("not a regular file")
+
+// OpenRegular opens a user's file for reading, through links. It never blocks on a pipe.
+func OpenRegular(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = &fs.PathError{Op: "open", Path: path, Err: ErrNotRegular}
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func readJSON(path string, into any) error {
+	source, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(source, into)
+}
+
+// writeJSON replaces a file atomically and durably, by way of a file in staging.
+func writeJSON(path, staging string, value any) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(path, text.Bytes(), 0o600, renameio.WithTempDir(staging)); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// syncTree makes a tree of about that many entries durable. Flushing the whole
+// file system also waits for other programs' writes, so it pays only for a large tree.
+func syncTree(root string, entries int) error {
+	if entries > 64 {
+		return syncFileSystem(root)
+	}
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() == fs.ModeSymlink {
+			return err
+		}
+		return syncPath(path)
+	})
+}
+
+// removeTree also removes folders that a plugin has made read-only.
+func removeTree(root string) error {
+	if os.RemoveAll(root) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what this leaves in its way
+		}
+		return nil
+	})
+	return os.RemoveAll(root)
+}
