@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync/atomic"
@@ -50,7 +51,7 @@ func runBounded(caller context.Context, f Func, c Call, in json.RawMessage) (jso
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		result.err = Errorf(PluginFault, "the handler ended its goroutine without returning")
+		result.err = errGoexit
 		result.value, result.err = recovering(ctx, f, c, in)
 	}()
 	why := func() error {
@@ -69,6 +70,8 @@ func runBounded(caller context.Context, f Func, c Call, in json.RawMessage) (jso
 		return nil, abandon(why(), done, deadline)
 	}
 }
+
+var errGoexit = errors.New("the handler ended its goroutine without returning")
 
 // reply is how a call ended.
 type reply struct {

@@ -1,0 +1,75 @@
+package wire
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+)
+
+// maxBacklog bounds what is held for a plugin that does not read.
+const maxBacklog = 16 * MaxMessage
+
+var errBacklog = errors.New("the plugin is not reading its input")
+
+// outbox writes to a non-blocking pipe without ever making a sender wait. What
+// the pipe takes is written at once, and a goroutine feeds it the rest.
+type outbox struct {
+	pipe   *os.File
+	raw    syscall.RawConn
+	broken func() // called when a write fails
+
+	mu      sync.Mutex
+	backlog [][]byte
+	size    int // of the backlog and the write under way; the feeder runs while it is not 0
+}
+
+// send takes ownership of line. After an error, none of it was sent.
+func (o *outbox) send(line []byte) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.size == 0 {
+		n, err := o.offer(line)
+		if err != nil {
+			o.broken()
+			return err
+		}
+		if line = line[n:]; len(line) == 0 {
+			return nil
+		}
+		go o.feed()
+	} else if o.size+len(line) > maxBacklog {
+		return errBacklog
+	}
+	o.backlog = append(o.backlog, line)
+	o.size += len(line)
+	return nil
+}
+
+// offer writes as much as the pipe has room for.
+func (o *outbox) offer(line []byte) (n int, err error) {
+	closed := o.raw.Write(func(fd uintptr) bool {
+		n, err = syscall.Write(int(fd), line)
+		return true
+	})
+	if err == syscall.EAGAIN || err == syscall.EINTR {
+		return 0, nil
+	}
+	return n, errors.Join(closed, err)
+}
+
+func (o *outbox) feed() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.backlog) > 0 {
+		line := o.backlog[0]
+		o.backlog[0], o.backlog = nil, o.backlog[1:]
+		o.mu.Unlock()
+		_, err := o.pipe.Write(line)
+		o.mu.Lock()
+		if o.size -= len(line); err != nil {
+			o.backlog, o.size = nil, 0
+			o.broken()
+		}
+	}
+}
