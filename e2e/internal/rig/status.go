@@ -1,0 +1,105 @@
+package rig
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// Status is what the API says of a plugin. It is declared apart from the
+// host's own type, so that a renamed field fails a test.
+type Status struct {
+	Name, Version, State string
+	PID                  int
+	Digest               string
+	Pinned               bool
+	Error, Progress      string
+	Shadowed             []string
+	ProbationUntil       time.Time `json:"probation_until"`
+	History              []struct{ Version, Digest string }
+}
+
+// Stack returns the versions that a rollback can reach, newest first.
+func (s Status) Stack() (versions []string) {
+	for _, past := range s.History {
+		versions = append(versions, past.Version)
+	}
+	return versions
+}
+
+// Status returns a plugin's status, which is zero if the host does not know it.
+func (h *Host) Status(name string) (status Status) {
+	h.t.Helper()
+	if reply := h.Do("GET", "/v1/plugins/"+name, nil); reply.Status != http.StatusNotFound {
+		reply.Decode(&status)
+	}
+	return status
+}
+
+// Await waits until a plugin's status is as described, and returns it.
+func (h *Host) Await(name, description string, holds func(Status) bool) (status Status) {
+	h.t.Helper()
+	if !poll(Patience, func() bool { status = h.Status(name); return holds(status) }) {
+		h.t.Fatalf("gave up waiting until %s %s; it is %+v", name, description, status)
+	}
+	return status
+}
+
+// Serving waits until this version of a plugin is active, with no error.
+func (h *Host) Serving(name, version string) Status {
+	h.t.Helper()
+	return h.Await(name, "serves "+version, func(s Status) bool {
+		return s.State == "active" && s.Version == version && s.Error == ""
+	})
+}
+
+// InState waits until a plugin is in a state.
+func (h *Host) InState(name, state string) Status {
+	h.t.Helper()
+	return h.Await(name, "is "+state, func(s Status) bool { return s.State == state })
+}
+
+// Refused waits until a plugin is active beside an error with all these parts.
+func (h *Host) Refused(name string, parts ...string) Status {
+	h.t.Helper()
+	return h.Await(name, fmt.Sprintf("serves beside an error with %q", parts), func(s Status) bool {
+		return s.State == "active" && s.Error != "" && containsAll(s.Error, parts)
+	})
+}
+
+// Configured waits until a probe's calls see a value in its config.
+func (h *Host) Configured(name, key string, value any) (info Info) {
+	h.t.Helper()
+	h.Until(fmt.Sprintf("%s has %s = %v", name, key, value), func() bool {
+		info = h.Info(name)
+		return fmt.Sprint(info.Config[key]) == fmt.Sprint(value)
+	})
+	return info
+}
+
+// Transition is an entry of the journal.
+type Transition struct{ Plugin, Version, State, Reason string }
+
+// Journal returns a plugin's transitions, oldest first.
+func (h *Host) Journal(name string) (transitions []Transition) {
+	h.t.Helper()
+	var journal struct{ Entries []Transition }
+	h.Do("GET", "/v1/journal", nil).Decode(&journal)
+	for _, entry := range journal.Entries {
+		if entry.Plugin == name {
+			transitions = append(transitions, entry)
+		}
+	}
+	return transitions
+}
+
+// States returns the states in a plugin's journal, joined by spaces.
+func (h *Host) States(name string) string {
+	h.t.Helper()
+	var states []string
+	for _, transition := range h.Journal(name) {
+		states = append(states, transition.State)
+	}
+	return strings.Join(states, " ")
+}

@@ -1,0 +1,143 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/plughost/plughost/e2e/internal/rig"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestReplacementsByRenameAreSeen(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{Name: "a", Live: true, Config: `{"ttl": 100}`}
+	h := rig.Start(t, a)
+	setTTL := func(ttl int) {
+		h.Write("plugins/a/config.json", fmt.Sprintf(`{"ttl": %d}`, ttl))
+		h.Configured("a", "ttl", ttl)
+	}
+	setTTL(200)
+	setTTL(400)
+	h.Upgrade(a, "2.0.0")
+	setTTL(500)
+
+	for name, text := range h.Files(a.At("3.0.0")) {
+		h.Write("next/a/"+name, text)
+	}
+	h.Remove("plugins")
+	must(t, os.Rename(h.Path("next"), h.Path("plugins")))
+	h.Serving("a", "3.0.0")
+	setTTL(600)
+}
+
+func TestKubernetesLinkSwapReloadsOnce(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{Name: "a", Stateful: true, Config: "{}"}
+	h := rig.New(t)
+	publish := func(folder, version string) {
+		for name, text := range h.Files(a.At(version)) {
+			h.Write("plugins/a/"+folder+"/"+name, text)
+		}
+		must(t, os.Symlink(folder, h.Path("plugins/a/..data_tmp")))
+		must(t, os.Rename(h.Path("plugins/a/..data_tmp"), h.Path("plugins/a/..data")))
+	}
+	publish("..2031_01", "1.0.0")
+	for name := range h.Files(a) {
+		must(t, os.Symlink("..data/"+name, h.Path("plugins/a/"+name)))
+	}
+	h.Start()
+
+	publish("..2031_02", "2.0.0")
+	h.Serving("a", "2.0.0")
+	h.Remove("plugins/a/..2031_01")
+	h.Throughout(aWhile, "there was one reload", func() bool { return len(h.Notes("on_load")) == 2 })
+	rig.Equal(t, "stack", h.Status("a").Stack(), []string{"1.0.0"})
+
+	h.CLI("rollback", "a")
+	rig.Equal(t, "code after a rollback", h.Info("a").Version, "1.0.0")
+}
+
+func TestTruncatedConfigHoldsUntilFinished(t *testing.T) {
+	t.Parallel()
+	h := rig.Start(t, rig.Plugin{Name: "a", Live: true, Config: `{"ttl": 100}`})
+	file, err := os.Create(h.Path("plugins/a/config.json"))
+	must(t, err)
+	defer file.Close()
+	emptied := time.Now()
+	h.Throughout(aWhile, "the old config holds for 2 s", func() bool {
+		return h.Info("a").Config["ttl"] == 100.0 || time.Since(emptied) > 2*time.Second
+	})
+
+	_, err = file.WriteString(`{"ttl": `)
+	must(t, err)
+	h.Refused("a", "config.json")
+	_, err = file.WriteString(`600}`)
+	must(t, err)
+	h.Configured("a", "ttl", 600)
+	h.Serving("a", "1.0.0")
+}
+
+func TestVanishedConfigCountsAfterAWhile(t *testing.T) {
+	t.Parallel()
+	h := rig.Start(t, rig.Plugin{Name: "a", Live: true, Config: `{"ttl": 100}`})
+	removed := time.Now()
+	h.Remove("plugins/a/config.json")
+	h.Configured("a", "ttl", 300)
+	if waited := time.Since(removed); waited < 2*time.Second {
+		t.Errorf("the default applied after %v, want at least 2 s", waited)
+	}
+}
+
+func TestWatcherOutlivesBadFiles(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{Name: "a"}
+	h := rig.Start(t, a)
+	saveInPlace := func(name, text string) {
+		must(t, os.WriteFile(h.Path("plugins/a/"+name), []byte(text), 0o644))
+	}
+	for i, name := range []string{"manifest.json", "plugin.py"} {
+		saveInPlace(name, "\x00\xff{{{")
+		h.Refused("a")
+		version := fmt.Sprintf("%d.0.0", i+2)
+		for name, text := range h.Files(a.At(version)) {
+			saveInPlace(name, text)
+		}
+		h.Serving("a", version)
+	}
+}
+
+func TestLitterIsNoChange(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{Name: "a", Manifest: rig.M{"ignore": []string{"*.log"}}}
+	h := rig.Start(t, a)
+	before := h.Status("a")
+	for _, name := range []string{".git/HEAD", "__pycache__/plugin.pyc", ".plugin.py.swp", "plugin.py~", ".DS_Store", "_debug.txt", "run.log"} {
+		h.Write("plugins/a/"+name, "litter")
+	}
+	h.Write("plugins/a/plugin.py", h.Files(a)["plugin.py"])
+	h.Throughout(aWhile, "the process stays", func() bool { return h.Status("a").PID == before.PID })
+
+	h.Write("plugins/a/lib/deep/words.txt", "content")
+	h.Await("a", "has taken in a new nested file", func(s rig.Status) bool { return s.Digest != before.Digest })
+}
+
+func TestRestlessFolderIsReported(t *testing.T) {
+	t.Parallel()
+	h := rig.New(t, rig.Plugin{Name: "a"})
+	h.Set("reload.debounce", "1s")
+	h.Start()
+	h.Await("a", "names the file that keeps changing", func(s rig.Status) bool {
+		must(t, os.WriteFile(h.Path("plugins/a/busy.txt"), []byte(time.Now().String()), 0o644))
+		return strings.Contains(s.Error, "busy.txt")
+	})
+	h.Serving("a", "1.0.0")
+}
