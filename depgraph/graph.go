@@ -1,0 +1,132 @@
+package depgraph
+
+import (
+	"container/heap"
+	"slices"
+	"sort"
+)
+
+// graph lists, for each vertex, the vertices that it depends on.
+type graph [][]int
+
+// components finds the strongly connected components, by Tarjan's algorithm.
+// Two vertices get the same label if they lie on a common cycle, and order
+// lists every component after those it depends on.
+func (g graph) components() (label, order []int) {
+	label = make([]int, len(g))
+	entered := make([]int, len(g))
+	var stack []int
+	var clock int
+	var visit func(v int) (low int)
+	visit = func(v int) int {
+		clock++
+		entered[v] = clock
+		low, base := clock, len(stack)
+		stack = append(stack, v)
+		for _, w := range g[v] {
+			if entered[w] == 0 {
+				low = min(low, visit(w))
+			} else if label[w] == 0 {
+				low = min(low, entered[w])
+			}
+		}
+		if low == entered[v] {
+			for _, w := range stack[base:] {
+				label[w] = low
+			}
+			order = append(order, stack[base:]...)
+			stack = stack[:base]
+		}
+		return low
+	}
+	for v := range g {
+		if entered[v] == 0 {
+			visit(v)
+		}
+	}
+	return label, order
+}
+
+// path returns a shortest path between two vertices, both included, or nil.
+func (g graph) path(from, to int) []int {
+	cameFrom := map[int]int{from: from}
+	for queue := []int{from}; len(queue) > 0; queue = queue[1:] {
+		v := queue[0]
+		if v == to {
+			path := []int{v}
+			for v != from {
+				v = cameFrom[v]
+				path = append(path, v)
+			}
+			slices.Reverse(path)
+			return path
+		}
+		for _, w := range g[v] {
+			if _, seen := cameFrom[w]; !seen {
+				cameFrom[w] = v
+				queue = append(queue, w)
+			}
+		}
+	}
+	return nil
+}
+
+// acyclicUnion takes the edges of first and then of second, and leaves out
+// each one that would close a cycle.
+func acyclicUnion(first, second graph) graph {
+	all := make(graph, len(first))
+	for v := range all {
+		all[v] = slices.Concat(first[v], second[v])
+	}
+	label, _ := all.components()
+	union := make(graph, len(all))
+	for _, g := range []graph{first, second} {
+		for v, edges := range g {
+			for _, w := range edges {
+				// Only an edge inside a component can close a cycle, so most need no search.
+				if label[v] != label[w] || union.path(w, v) == nil {
+					union[v] = append(union[v], w)
+				}
+			}
+		}
+	}
+	return union
+}
+
+// sorted lists the vertices of an acyclic graph, always taking the lowest one
+// whose dependencies are listed.
+func (g graph) sorted() []int {
+	waiting := make([]int, len(g))
+	dependents := make(graph, len(g))
+	var ready minHeap
+	for v, edges := range g {
+		waiting[v] = len(edges)
+		for _, w := range edges {
+			dependents[w] = append(dependents[w], v)
+		}
+		if len(edges) == 0 {
+			heap.Push(&ready, v)
+		}
+	}
+	order := make([]int, 0, len(g))
+	for ready.Len() > 0 {
+		v := heap.Pop(&ready).(int)
+		order = append(order, v)
+		for _, w := range dependents[v] {
+			if waiting[w]--; waiting[w] == 0 {
+				heap.Push(&ready, w)
+			}
+		}
+	}
+	return order
+}
+
+type minHeap struct{ sort.IntSlice }
+
+func (h *minHeap) Push(v any) { h.IntSlice = append(h.IntSlice, v.(int)) }
+
+func (h *minHeap) Pop() any {
+	last := h.IntSlice[h.Len()-1]
+	h.IntSlice = h.IntSlice[:h.Len()-1]
+	return last
+}
