@@ -1,0 +1,139 @@
+package manifest
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/manifest/internal/schema"
+)
+
+// Config is a checked config. It must not be changed.
+type Config struct {
+	// JSON has defaults filled and ${env:NAME} resolved. It is compact with
+	// sorted keys, so layout, order and comments make no difference to it.
+	JSON json.RawMessage
+	// Redacted is JSON with each secret replaced by "[redacted]".
+	Redacted json.RawMessage
+	// Secrets are the texts to scrub from logs and errors, longest first.
+	Secrets []string
+}
+
+// Blank reports whether source holds nothing but a BOM and white space.
+func Blank(source []byte) bool { return jsondoc.Blank(source) }
+
+// ParseConfig reads a config, fills its defaults, resolves ${env:NAME} through
+// lookup, and checks the result against the manifest's schema. A source with
+// no value in it is {}. Errors name the file as shownPath.
+func (m *Manifest) ParseConfig(shownPath string, source []byte, lookup func(string) (string, bool)) (*Config, error) {
+	written, faults := parseConfig(source)
+	draft := configDraft{written: written, faults: faults, host: hostEnvironment{lookup: lookup}, secrets: schema.Secrets{}}
+	if written != nil {
+		draft.build(m.configSchema)
+	}
+	var problems Problems
+	problems.add(shownPath, draft.faults...)
+	if err := problems.asError(); err != nil {
+		return nil, err
+	}
+	redacted, hidden := redact(draft.value, draft.secrets)
+	return &Config{
+		JSON:     jsondoc.Encode(draft.value),
+		Redacted: jsondoc.Encode(redacted),
+		Secrets:  longestFirst(append(hidden, draft.host.values...)),
+	}, nil
+}
+
+func parseConfig(source []byte) (*jsondoc.Node, []jsondoc.Fault) {
+	root, faults := jsondoc.Parse(source)
+	if root == nil && len(faults) == 0 {
+		root = &jsondoc.Node{Value: map[string]any{}}
+	}
+	return root, faults
+}
+
+// configDraft holds the work on one config.
+type configDraft struct {
+	written *jsondoc.Node
+	value   any
+	host    hostEnvironment
+	secrets schema.Secrets
+	faults  []jsondoc.Fault
+}
+
+func (d *configDraft) build(rules *schema.Schema) {
+	if rules == nil {
+		if _, ok := d.written.Value.(map[string]any); !ok {
+			d.report(nil, `want an object, such as {"key": "value"}`)
+		}
+		d.resolve(d.written.Value)
+		return
+	}
+	completed, err := rules.Complete(d.written.Value)
+	if err != nil {
+		d.report(nil, err.Error())
+		return
+	}
+	unresolved := d.resolve(completed)
+	rules.MarkSecrets(d.value, d.secrets)
+	for _, mismatch := range rules.Check(d.value, d.secrets) {
+		if !unresolved[mismatch.Path.Pointer()] {
+			d.report(mismatch.Path, mismatch.Message)
+		}
+	}
+}
+
+// resolve sets the draft's value, with its references replaced and marked as
+// secrets. It returns the places where that failed.
+func (d *configDraft) resolve(value any) (unresolved map[string]bool) {
+	unresolved = map[string]bool{}
+	sources := sources{envReference: d.host.read}
+	d.value = jsondoc.Rewrite(value, func(path jsondoc.Path, value any) (any, bool) {
+		text, ok := value.(string)
+		if !ok {
+			return nil, false
+		}
+		known := len(d.host.values)
+		text, errs := sources.expand(text)
+		if len(d.host.values) > known {
+			d.secrets[path.Pointer()] = true
+		}
+		for _, err := range errs {
+			unresolved[path.Pointer()] = true
+			d.report(path, err.Error())
+		}
+		return text, true
+	})
+	return unresolved
+}
+
+func (d *configDraft) report(path jsondoc.Path, message string) {
+	// A value that is there but was not written came from a default.
+	if _, present := jsondoc.Lookup(d.value, path); present && d.written.Find(path...) == nil {
+		message += " (this is the schema's default)"
+	}
+	d.faults = append(d.faults, d.written.FaultAt(path, message))
+}
+
+// text returns the value for ${config.KEY}: a string as it is, anything else as
+// JSON. A key that the config does not have as such is split at its dots.
+func (c *Config) text(key string) (string, error) {
+	var config any
+	if c != nil {
+		decoder := json.NewDecoder(strings.NewReader(string(c.JSON)))
+		decoder.UseNumber()
+		if err := decoder.Decode(&config); err != nil {
+			return "", err
+		}
+	}
+	for _, path := range []jsondoc.Path{{key}, strings.Split(key, ".")} {
+		value, ok := jsondoc.Lookup(config, path)
+		if text, isText := value.(string); isText {
+			return text, nil
+		} else if ok {
+			return string(jsondoc.Encode(value)), nil
+		}
+	}
+	return "", fmt.Errorf("the config has no %s; set it in %s, or give it a default", jsondoc.Describe(key), ConfigFileName)
+}

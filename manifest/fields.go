@@ -1,0 +1,194 @@
+package manifest
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/manifest/internal/jsondoc"
+)
+
+const (
+	defaultTimeout = 30 * time.Second
+	// namePunctuation may be part of the name of a plugin or a tool.
+	namePunctuation = "-."
+	notSupported    = "not supported by this version of plughost"
+)
+
+// plugin reads the top-level fields. A new field needs a line here, and one in Manifest.
+func (r *reader) plugin(root *jsondoc.Node) {
+	m, top := r.manifest, r.object(root, `an object with at least "name" and "version"`)
+	m.Name = r.name(top.required("name", "weather"), namePunctuation)
+	m.Version = parsed(r, top.required("version", "1.0.0"), `a version in quotes, such as "1.2.0"`, depgraph.ParseVersion)
+	m.Description = r.text(top.field("description"))
+	m.Category = r.text(top.field("category"))
+	m.Enabled = r.flag(top.field("enabled"), true)
+	m.Lazy = r.flag(top.field("lazy"), false)
+	m.Reload = r.either(top.field("reload"), "handover", "overlap")
+	m.Timeout = r.timeout(top.field("timeout"), defaultTimeout)
+	m.ignore = r.ignore(top.field("ignore")) // before the fields that name files
+	m.Entry, m.Command = r.program(top)
+	m.env = r.env(top.field("env"))
+	m.Needs = r.needs(top.field("dependencies"), top.field("optional_dependencies"))
+	m.Events = r.events(top.field("events"), Event{
+		Priority:      r.priority(top.field("priority"), 0),
+		Timeout:       m.Timeout,
+		SkipOnFailure: r.skips(top.field("on_failure"), false),
+	})
+	m.Tools = r.tools(top.field("tools"))
+	m.Reads, m.Writes = r.context(top.field("context"))
+	m.ConfigSchema, m.configSchema = r.schema(top.field("config_schema"))
+
+	// These are for people and other programs.
+	top.known = append(top.known, "$schema", "author", "license", "homepage", "repository", "keywords")
+	for _, name := range []string{
+		"mcp", "test_on_reload", "permissions", "limits", "models", "skills", "slots", "shared_config", "presets",
+	} {
+		if node := top.field(name); node != nil {
+			r.report(node.Fault(notSupported))
+		}
+	}
+	top.close()
+}
+
+// program reads the fields that say what to run.
+func (r *reader) program(top *object) (entry string, command []string) {
+	entryNode, commandNode := top.field("entry"), top.field("command")
+	switch {
+	case r.dir == "":
+		if node := cmp.Or(entryNode, commandNode); node != nil {
+			r.report(node.Fault(`a plugin registered in code has no "entry" or "command"; remove it`))
+		}
+		return "", nil
+	case entryNode != nil && commandNode != nil:
+		r.report(commandNode.Fault(`"entry" is set too; keep one of the two`))
+	case top.node != nil && cmp.Or(entryNode, commandNode, top.node.Find("mcp")) == nil:
+		r.report(top.node.FaultAt(jsondoc.Path{"entry"}, `is required, as in "entry": "plugin.py", unless there is a "command"`))
+	}
+	return r.entry(entryNode), r.command(commandNode)
+}
+
+func (r *reader) entry(node *jsondoc.Node) string {
+	entry := r.textThat(node, `a path inside the plugin's folder, such as "plugin.py"`, filepath.IsLocal)
+	if entry == "" {
+		return ""
+	}
+	entry = path.Clean(entry)
+	switch path.Ext(entry) {
+	case ".py", ".go":
+		if err := regular(os.Stat(filepath.Join(r.dir, entry))); err != nil {
+			r.report(node.Fault("cannot use %s: %v", jsondoc.Describe(entry), err))
+		} else if r.manifest.Ignores(entry) {
+			r.report(node.Fault(`%s is covered by "ignore"; narrow the globs there`, jsondoc.Describe(entry)))
+		}
+	case ".js", ".mjs", ".cjs":
+		r.report(node.Fault("JavaScript entries are " + notSupported))
+	default:
+		r.mismatch(node, `a .py or .go file; use "command" for any other program`)
+	}
+	return entry
+}
+
+func (r *reader) command(node *jsondoc.Node) (command []string) {
+	const want = `a list of a program and its arguments, such as ["sh", "plugin.sh"]`
+	for _, item := range r.nonEmptyList(node, want) {
+		command = append(command, r.textThat(item, "a string with no NUL character", hasNoNUL))
+		if item.Key == "0" && item.Value == "" {
+			r.mismatch(item, "the name or path of a program")
+		}
+	}
+	return command
+}
+
+func (r *reader) nonEmptyList(node *jsondoc.Node, want string) []*jsondoc.Node {
+	items, ok := as[[]any](r, node, want)
+	if !ok {
+		return nil
+	}
+	if len(items) == 0 {
+		r.report(node.Fault("found an empty list, want %s", want))
+	}
+	return node.Children
+}
+
+func hasNoNUL(text string) bool { return !strings.ContainsRune(text, 0) }
+
+func (r *reader) needs(required, optional *jsondoc.Node) (needs []depgraph.Need) {
+	seen := map[string]int{}
+	for _, field := range []*jsondoc.Node{required, optional} {
+		if field == nil {
+			continue
+		}
+		_, isList := field.Value.([]any)
+		if !isList {
+			r.object(field, `names with ranges, such as {"storage": "^1.0"}, or a list of names`)
+		}
+		for _, node := range field.Children {
+			need := depgraph.Need{Name: node.Key, Optional: field == optional}
+			if isList {
+				need.Name = r.name(node, namePunctuation)
+			} else {
+				need.Range = parsed(r, node, `a version range in quotes, such as "^1.0"`, depgraph.ParseRange)
+				if !isName(need.Name, namePunctuation) {
+					r.report(node.Fault("no plugin has this name, want %s", nameRule(namePunctuation)))
+				}
+			}
+			if r.firstUse(seen, need.Name, node) {
+				needs = append(needs, need)
+			}
+		}
+	}
+	slices.SortFunc(needs, func(a, b depgraph.Need) int { return cmp.Compare(a.Name, b.Name) })
+	return needs
+}
+
+func (r *reader) context(node *jsondoc.Node) (reads, writes []string) {
+	const want = "a list of namespaces"
+	context := r.object(node, `an object with "reads" and "writes"`)
+	defer context.close()
+	declared := context.field("writes")
+	if declared == nil {
+		writes = []string{strings.ReplaceAll(r.manifest.Name, ".", "_")}
+	}
+	for _, item := range r.list(declared, want) {
+		writes = append(writes, r.name(item, "-"))
+	}
+	for _, item := range r.list(context.field("reads"), want) {
+		reads = append(reads, r.textThat(item, `"*" or `+nameRule("-"), func(name string) bool {
+			return name == "*" || isName(name, "-")
+		}))
+	}
+	return sortedSet(append(reads, writes...)), sortedSet(writes)
+}
+
+func sortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// ignore reads globs as .gitignore has them, and roots them at the folder.
+func (r *reader) ignore(node *jsondoc.Node) (globs []string) {
+	for _, item := range r.list(node, `a list of globs, such as ["*.log", "cache/"]`) {
+		glob := r.textThat(item, `a glob such as "*.log" or "build/**", with no "!" in front and at most 4 "{"`, isIgnoreGlob)
+		if glob = strings.TrimRight(glob, "/"); glob == "" {
+			continue
+		}
+		if !strings.Contains(glob, "/") {
+			glob = "**/" + glob
+		}
+		globs = append(globs, strings.TrimPrefix(path.Clean(glob), "/"))
+	}
+	return globs
+}
+
+func isIgnoreGlob(glob string) bool {
+	// Each pair of braces multiplies the time to match.
+	return glob != "" && glob[0] != '!' && strings.Count(glob, "{") <= 4 && doublestar.ValidatePattern(glob)
+}

@@ -1,0 +1,213 @@
+// Package jsondoc reads JSON as people save it, and remembers the line of
+// every value. Its errors never quote the file, which may hold secrets.
+package jsondoc
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// MaxSize is the size of the largest file, in bytes.
+	MaxSize = 1 << 20
+	// MaxDepth is how deep objects and lists may nest.
+	MaxDepth = 100
+	// maxDigits bounds a number's length and its exponent, because numbers are
+	// compared exactly and 1e999999999 would take minutes to write out.
+	maxDigits = 1000
+)
+
+// Fault is something wrong in a document. Line and Field are zero if unknown.
+type Fault struct {
+	Line           int
+	Field, Message string
+}
+
+// Parse reads a document. The root is nil if the text cannot be read, and also,
+// with no faults, if it holds nothing but comments and white space.
+func Parse(source []byte) (*Node, []Fault) {
+	if len(source) > MaxSize {
+		return nil, []Fault{{Message: "the file is larger than the limit of 1 MiB"}}
+	}
+	text := decode(source)
+	b := builder{}
+	for offset, c := range text {
+		if c == '\n' {
+			b.newlines = append(b.newlines, offset)
+		}
+	}
+	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+		offset := bytes.IndexAny(text, "\x00\uFFFD")
+		return nil, []Fault{{Line: b.line(offset), Message: "this is not UTF-8 text; save the file as UTF-8"}}
+	}
+	empty, tooDeepAt := survey(text)
+	if empty {
+		return nil, nil
+	}
+	if tooDeepAt >= 0 {
+		return nil, []Fault{{Line: b.line(tooDeepAt), Message: TooDeep()}}
+	}
+	tree, err := hujson.Parse(text)
+	if err != nil {
+		return nil, []Fault{syntaxFault(err, text)}
+	}
+	root := &Node{Line: b.line(tree.StartOffset)}
+	b.fill(root, tree)
+	return root, b.faults
+}
+
+// Blank reports whether source holds nothing but a BOM and white space.
+func Blank(source []byte) bool { return len(bytes.TrimSpace(decode(source))) == 0 }
+
+// decode returns source as UTF-8 whose lines, the last one too, end in "\n".
+func decode(source []byte) []byte {
+	// The decoders replace what they cannot read, and do not fail.
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), source)
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	return []byte(strings.TrimSuffix(lines, "\n") + "\n")
+}
+
+// TooDeep is the message for a value that nests deeper than MaxDepth.
+func TooDeep() string { return fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth) }
+
+// survey looks at the brackets before the parser does, whose stack has no limit.
+func survey(text []byte) (empty bool, tooDeepAt int) {
+	empty = true
+	for i, depth := 0, 0; i < len(text); i++ {
+		switch rest := text[i:]; {
+		case rest[0] == ' ', rest[0] == '\t', rest[0] == '\n':
+			continue
+		case bytes.HasPrefix(rest, []byte("//")):
+			i += bytes.IndexByte(rest, '\n')
+			continue
+		case bytes.HasPrefix(rest, []byte("/*")):
+			length := bytes.Index(rest[2:], []byte("*/"))
+			if length < 0 {
+				return false, -1
+			}
+			i += length + len("*/") + 1
+			continue
+		case rest[0] == '"':
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case rest[0] == '{', rest[0] == '[':
+			if depth++; depth > MaxDepth {
+				return false, i
+			}
+		case rest[0] == '}', rest[0] == ']':
+			depth--
+		}
+		empty = false
+	}
+	return empty, -1
+}
+
+// syntaxFault rewords an error of the parser, which quotes the text.
+func syntaxFault(err error, text []byte) Fault {
+	var line, column int
+	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column)
+	_, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ": ")
+	advice := `want a value: a string in double quotes, a number, true, false, null, {...} or [...]`
+	switch {
+	case strings.HasPrefix(cause, `invalid literal: "`):
+		advice = `a string must end on the line where it starts, with \\ for a backslash and \t for a tab`
+	case strings.HasPrefix(cause, "invalid literal"):
+		advice = "names and strings need double quotes; other values are numbers, true, false and null"
+	case strings.HasSuffix(cause, "unexpected EOF"):
+		return Fault{
+			Line:    min(line, bytes.Count(text, []byte("\n"))),
+			Message: "invalid JSON: the file ends before a string, comment or bracket is closed",
+		}
+	case strings.Contains(cause, "after top-level value"):
+		advice = "text follows the end of the document; check the brackets"
+	case strings.Contains(cause, "after object name"):
+		advice = `want ":" after the name`
+	case strings.Contains(cause, "object name"):
+		advice = "want a name in double quotes"
+	case strings.Contains(cause, "after object value"):
+		advice = `want "," or "}"; is a comma missing before this?`
+	case strings.Contains(cause, "after array value"):
+		advice = `want "," or "]"; is a comma missing before this?`
+	}
+	return Fault{Line: line, Message: fmt.Sprintf("invalid JSON at column %d: %s", column, advice)}
+}
+
+// builder turns the parser's tree into nodes.
+type builder struct {
+	newlines []int // offsets
+	faults   []Fault
+}
+
+func (b *builder) line(offset int) int {
+	before, _ := slices.BinarySearch(b.newlines, offset)
+	return before + 1
+}
+
+func (b *builder) fill(node *Node, tree hujson.Value) {
+	switch value := tree.Value.(type) {
+	case *hujson.Object:
+		object := make(map[string]any, len(value.Members))
+		node.Value, node.members = object, make(map[string]*Node, len(value.Members))
+		for _, member := range value.Members {
+			child := &Node{Key: member.Name.Value.(hujson.Literal).String(), Line: b.line(member.Name.StartOffset), parent: node}
+			if first := node.members[child.Key]; first != nil {
+				b.faults = append(b.faults, child.Fault("already set on line %d; keep one of the two", first.Line))
+				continue
+			}
+			b.fill(child, member.Value)
+			object[child.Key], node.members[child.Key] = child.Value, child
+			node.Children = append(node.Children, child)
+		}
+	case *hujson.Array:
+		list := make([]any, len(value.Elements))
+		node.Value = list
+		for i, element := range value.Elements {
+			child := &Node{Key: strconv.Itoa(i), Line: b.line(element.StartOffset), parent: node}
+			b.fill(child, element)
+			list[i] = child.Value
+			node.Children = append(node.Children, child)
+		}
+	case hujson.Literal:
+		node.Value = b.literal(node, value)
+	}
+}
+
+func (b *builder) literal(node *Node, literal hujson.Literal) any {
+	switch literal.Kind() {
+	case 'n':
+		return nil
+	case 't', 'f':
+		return literal.Bool()
+	case '"':
+		return literal.String()
+	}
+	if err := CheckNumber(json.Number(literal)); err != nil {
+		b.faults = append(b.faults, node.Fault("%v", err))
+		return json.Number("1") // harmless to the checks that follow
+	}
+	return json.Number(literal)
+}
+
+// CheckNumber refuses a number that is too costly to compare exactly.
+func CheckNumber(number json.Number) error {
+	exponent := 0
+	if at := strings.IndexAny(string(number), "eE"); at >= 0 {
+		exponent, _ = strconv.Atoi(string(number[at+1:])) // saturates
+	}
+	if len(number) > maxDigits || exponent > maxDigits || exponent < -maxDigits {
+		return fmt.Errorf("the number is past the limit of %d digits and exponents from -%[1]d to %[1]d", maxDigits)
+	}
+	return nil
+}

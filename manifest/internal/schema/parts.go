@@ -1,0 +1,109 @@
+package schema
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+)
+
+// parts are schemas that apply to one value.
+type parts []*jsonschema.Schema
+
+// gather flattens fields of the library's Schema, which hold a schema, several,
+// or something else.
+func gather(fields ...any) (found parts) {
+	for _, field := range fields {
+		switch field := field.(type) {
+		case *jsonschema.Schema:
+			if field != nil {
+				found = append(found, field)
+			}
+		case []*jsonschema.Schema:
+			found = append(found, field...)
+		}
+	}
+	return found
+}
+
+// valuesOf gathers the schemas of a map, in a stable order.
+func valuesOf[K comparable, V any](m map[K]V) (found parts) {
+	for value := range maps.Values(m) {
+		found = append(found, gather(value)...)
+	}
+	slices.SortFunc(found, func(a, b *jsonschema.Schema) int { return cmp.Compare(a.Location, b.Location) })
+	return found
+}
+
+// certain returns the schemas that apply to a value whenever s does.
+func certain(s *jsonschema.Schema) parts {
+	return gather(s.Ref, s.DynamicRef, s.RecursiveRef, s.AllOf)
+}
+
+// possible returns the schemas that may apply to a value when s does.
+func possible(s *jsonschema.Schema) parts {
+	return slices.Concat(certain(s), gather(s.AnyOf, s.OneOf, s.If, s.Then, s.Else),
+		valuesOf(s.DependentSchemas), valuesOf(s.Dependencies))
+}
+
+// subschemas returns every schema that s names.
+func subschemas(s *jsonschema.Schema) parts {
+	return slices.Concat(possible(s), valuesOf(s.Properties), valuesOf(s.PatternProperties),
+		gather(s.Not, s.PropertyNames, s.AdditionalProperties, s.UnevaluatedProperties, s.ContentSchema),
+		gather(s.Items, s.AdditionalItems, s.PrefixItems, s.Items2020, s.Contains, s.UnevaluatedItems))
+}
+
+// with returns p and all that follow reaches from it, each once, nearest first.
+func (p parts) with(follow func(*jsonschema.Schema) parts) (all parts) {
+	seen := map[*jsonschema.Schema]bool{}
+	for queue := slices.Clone(p); len(queue) > 0; queue = queue[1:] {
+		if s := queue[0]; !seen[s] {
+			seen[s] = true
+			all = append(all, s)
+			queue = append(queue, follow(s)...)
+		}
+	}
+	return all
+}
+
+// member returns the schemas for one member of an object.
+func (p parts) member(name string) (found parts) {
+	for _, s := range p {
+		own := gather(s.Properties[name])
+		matching := maps.Clone(s.PatternProperties)
+		for pattern := range matching {
+			if !pattern.MatchString(name) {
+				delete(matching, pattern)
+			}
+		}
+		if own = append(own, valuesOf(matching)...); len(own) == 0 {
+			own = gather(s.AdditionalProperties)
+		}
+		found = append(found, own...)
+	}
+	return found
+}
+
+// item returns the schemas for one item of a list.
+func (p parts) item(i int) (found parts) {
+	for _, s := range p {
+		tuple, rest := s.PrefixItems, gather(s.Items2020, s.Items)
+		if items, ok := s.Items.([]*jsonschema.Schema); ok {
+			tuple, rest = items, gather(s.AdditionalItems)
+		}
+		if i < len(tuple) {
+			rest = parts{tuple[i]}
+		}
+		found = append(found, rest...)
+	}
+	return found
+}
+
+// each gathers one field of every part.
+func (p parts) each(field func(*jsonschema.Schema) *jsonschema.Schema) (found parts) {
+	for _, s := range p {
+		found = append(found, gather(field(s))...)
+	}
+	return found
+}

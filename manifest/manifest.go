@@ -1,0 +1,169 @@
+// Package manifest reads and checks a plugin's manifest.json and config.json.
+//
+// Whatever is wrong with a file is returned at once, as [Problems].
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/manifest/internal/schema"
+)
+
+const (
+	// FileName is the file that makes a folder a plugin.
+	FileName = "manifest.json"
+	// ConfigFileName is the file, beside the manifest, with a plugin's config.
+	ConfigFileName = "config.json"
+	// MaxFileSize is the size limit of both files, in bytes. A caller needs to
+	// read only one byte more to have a larger file refused.
+	MaxFileSize = jsondoc.MaxSize
+)
+
+// Manifest is a checked manifest with all defaults applied. It must not be
+// changed, and is then safe for concurrent use.
+type Manifest struct {
+	Name                  string
+	Version               depgraph.Version
+	Description, Category string
+	Enabled, Lazy         bool
+
+	// Entry is a clean slash path inside the folder. A plugin in a folder has
+	// either Entry or Command, and one registered in code has neither.
+	Entry   string
+	Command []string
+
+	// Needs holds required and optional dependencies, sorted by name.
+	Needs  []depgraph.Need
+	Events []Event
+	Tools  []Tool
+
+	// Timeout bounds start-up and the lifecycle handlers.
+	Timeout time.Duration
+	// Reload is "handover", "overlap", or "" to let the running version decide.
+	Reload string
+	// Reads and Writes are sorted namespaces of the task context. Reads includes
+	// Writes, and may hold "*" for all.
+	Reads, Writes []string
+	// ConfigSchema is nil if the manifest declares none.
+	ConfigSchema json.RawMessage
+
+	file         string // as errors name it
+	configSchema *schema.Schema
+	env          []*jsondoc.Node // members of "env", sorted by name
+	ignore       []string        // globs from the folder's root
+}
+
+// Node returns the plugin as the dependency graph sees it.
+func (m *Manifest) Node() depgraph.Node {
+	return depgraph.Node{Name: m.Name, Version: m.Version, Needs: m.Needs}
+}
+
+// Ignores reports whether the "ignore" field covers a slash path relative to
+// the folder, or a folder above it. The manifest and the config never are.
+func (m *Manifest) Ignores(relative string) bool {
+	if len(m.ignore) == 0 || relative == FileName || relative == ConfigFileName {
+		return false
+	}
+	for at := relative; at != "." && at != "/"; at = path.Dir(at) {
+		if slices.ContainsFunc(m.ignore, func(glob string) bool { return doublestar.MatchUnvalidated(glob, at) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Event is a plugin's hook on one event.
+type Event struct {
+	Name     string
+	Priority int
+	// Tools holds the globs that Matches applies.
+	Tools   []string
+	Timeout time.Duration
+	// SkipOnFailure is never set on a guard.
+	SkipOnFailure, Guard bool
+}
+
+// Matches reports whether the hook applies to a tool, named "plugin/tool".
+// A glob without a "/" is matched against the tool's bare name, and a hook
+// without globs applies to every tool.
+func (e Event) Matches(tool string) bool {
+	for _, glob := range e.Tools {
+		name := tool
+		if !strings.Contains(glob, "/") {
+			name = path.Base(tool)
+		}
+		if matched, _ := path.Match(glob, name); matched {
+			return true
+		}
+	}
+	return len(e.Tools) == 0
+}
+
+// Tool is a function that a plugin offers.
+type Tool struct {
+	Name, Description string
+	// Parameters is the JSON Schema of the arguments, or nil.
+	Parameters json.RawMessage
+	Timeout    time.Duration
+	Risk       Risk
+	// Confirm is nil if Risk decides.
+	Confirm              *bool
+	Concurrent, Internal bool
+
+	parameters *schema.Schema
+}
+
+// CheckArgs returns the [Problems] of args, which must be one JSON value,
+// against Parameters. It fills no defaults, and without a schema does nothing.
+func (t *Tool) CheckArgs(args json.RawMessage) error {
+	if t.parameters == nil {
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(args))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil {
+		return Problems{{Message: "the arguments are not valid JSON"}}
+	}
+	var problems Problems
+	for _, mismatch := range t.parameters.Check(value, nil) {
+		problems.add("", (&jsondoc.Node{Value: value}).FaultAt(mismatch.Path, mismatch.Message))
+	}
+	return problems.asError()
+}
+
+// Risk is how much harm a tool can do.
+type Risk string
+
+// The risks, from least to most.
+const (
+	Low    Risk = "low"
+	Medium Risk = "medium"
+	High   Risk = "high"
+)
+
+// ParseRisk reads the name of a risk.
+func ParseRisk(text string) (Risk, error) {
+	if Risk(text).rank() < 0 {
+		return "", fmt.Errorf(`found %s, want "low", "medium" or "high"`, jsondoc.Describe(text))
+	}
+	return Risk(text), nil
+}
+
+// AtLeast reports whether r is as high as threshold. Nothing reaches a
+// threshold that is not a risk, such as "never".
+func (r Risk) AtLeast(threshold Risk) bool {
+	return threshold.rank() >= 0 && r.rank() >= threshold.rank()
+}
+
+func (r Risk) rank() int { return slices.Index([]Risk{Low, Medium, High}, r) }

@@ -1,0 +1,110 @@
+package manifest
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/manifest/internal/schema"
+)
+
+// Read reads the manifest of the plugin in dir, and checks that its entry
+// exists. A schema's $ref may name files inside dir, and nothing else. Errors
+// name the folder as shownDir.
+func Read(dir, shownDir string) (*Manifest, error) {
+	source, err := readFile(os.OpenFile, filepath.Join(dir, FileName))
+	if err != nil {
+		return nil, Problems{{File: filepath.Join(shownDir, FileName), Message: err.Error()}}
+	}
+	return (&reader{dir: filepath.Clean(dir), shownDir: shownDir}).read(source)
+}
+
+// Parse reads the manifest of a plugin that is registered in code. It has no
+// folder, and so no entry, no command and no $ref to a file.
+func Parse(source []byte) (*Manifest, error) { return (&reader{}).read(source) }
+
+// reader holds the work on one manifest. It goes on after a problem, so that
+// all are found at once.
+type reader struct {
+	dir, shownDir string // dir is "" for a plugin registered in code
+	manifest      *Manifest
+	schemas       schema.Compiler
+	problems      Problems
+}
+
+func (r *reader) read(source []byte) (*Manifest, error) {
+	r.manifest = &Manifest{file: filepath.Join(r.shownDir, FileName)}
+	r.schemas = schema.Compiler{ReadFile: r.readSchemaFile, Report: r.reportIn}
+	root, faults := jsondoc.Parse(source)
+	r.problems.add(r.manifest.file, faults...)
+	if root != nil {
+		r.plugin(root)
+	} else if len(faults) == 0 {
+		r.report(jsondoc.Fault{Message: `the file is empty, want an object with at least "name" and "version"`})
+	}
+	if err := r.problems.asError(); err != nil {
+		return nil, err
+	}
+	return r.manifest, nil
+}
+
+func (r *reader) report(fault jsondoc.Fault) { r.problems.add(r.manifest.file, fault) }
+
+// reportIn reports a fault in a file of the folder, or in the manifest for "".
+func (r *reader) reportIn(name string, fault jsondoc.Fault) {
+	if name == "" {
+		name = FileName
+	}
+	r.problems.add(filepath.Join(r.shownDir, name), fault)
+}
+
+// readSchemaFile reads the target of a $ref. No link can lead it out of the folder.
+func (r *reader) readSchemaFile(name string) ([]byte, error) {
+	switch {
+	case r.dir == "":
+		return nil, errors.New(`a plugin registered in code has no files; put that schema in "$defs"`)
+	case name == ConfigFileName, r.manifest.Ignores(name):
+		return nil, errors.New("that file is not stored with the plugin's code; rename it, or stop ignoring it")
+	}
+	root, err := os.OpenRoot(r.dir)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer root.Close()
+	return readFile(root.OpenFile, name)
+}
+
+// readFile reads enough of a regular file to tell whether it is too large.
+func readFile(open func(string, int, fs.FileMode) (*os.File, error), name string) ([]byte, error) {
+	// Without O_NONBLOCK, opening a named pipe waits for a writer.
+	file, err := open(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer file.Close()
+	if err := regular(file.Stat()); err != nil {
+		return nil, err
+	}
+	source, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	return source, withoutPath(err)
+}
+
+// regular turns the result of a stat into the reason why it is not a file.
+func regular(info fs.FileInfo, err error) error {
+	if err == nil && !info.Mode().IsRegular() {
+		return errors.New("not a regular file")
+	}
+	return withoutPath(err)
+}
+
+// withoutPath drops the path from an error, which may be that of a private copy.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
