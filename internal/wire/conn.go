@@ -63,16 +63,13 @@ type origin struct {
 
 // NewConn returns a Conn that writes to the plugin's input, a pipe from
 // os.Pipe. The caller runs Read on the plugin's output, and closes both files.
-func NewConn(input *os.File, peer Peer) (*Conn, error) {
-	raw, err := input.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
+func NewConn(input *os.File, peer Peer) *Conn {
+	raw, _ := input.SyscallConn() // fails only for a nil file
 	c := &Conn{peer: peer, calls: map[uint64]*pending{}}
 	c.out.pipe, c.out.raw, c.out.broken = input, raw, peer.Broken
 	c.life, c.end = context.WithCancel(context.Background())
 	c.alarm = time.AfterFunc(time.Hour, c.expire)
-	return c, nil
+	return c
 }
 
 // Greet shakes hands, and returns the names of the plugin's handlers, or nil

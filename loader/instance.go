@@ -1,0 +1,124 @@
+package loader
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/manifest"
+)
+
+// Instance is a running version of a plugin.
+type Instance struct {
+	// Handlers holds every declared tool and hook, and the lifecycle handlers
+	// that the plugin has, by their names in package wire.
+	Handlers map[string]wire.Func
+	// PID is the plugin's own process, or 0 if it runs in the host's.
+	PID int
+
+	manifest *manifest.Manifest
+	env      []string
+	body     body
+}
+
+// body is where an instance's handlers run.
+type body interface {
+	done() <-chan struct{}
+	err() error
+	abort()
+	close()
+}
+
+// Done is closed once the process has ended, or, without one, by Close.
+func (i *Instance) Done() <-chan struct{} { return i.body.done() }
+
+// Err says how the instance ended, with its last output. It is nil until Done is closed.
+func (i *Instance) Err() error {
+	select {
+	case <-i.Done():
+		return i.body.err()
+	default:
+		return nil
+	}
+}
+
+// Accepts reports whether config can be given to this instance, through on_reload.
+func (i *Instance) Accepts(config *manifest.Config) bool {
+	if i.Handlers[wire.OnReload] == nil {
+		return false
+	}
+	env, _, err := i.manifest.Environment(config, os.LookupEnv)
+	return err == nil && slices.Equal(env, i.env)
+}
+
+// Abort cancels the running calls, which return wire.Unavailable at once.
+// Later calls are served as usual.
+func (i *Instance) Abort() { i.body.abort() }
+
+// Close ends the process and its descendants in bounded time, and removes its
+// copy of the folder. It is safe to call twice.
+func (i *Instance) Close() { i.body.close() }
+
+func aborted() *wire.Error {
+	return wire.Errorf(wire.Unavailable, "the call was cancelled, because its plugin is being stopped by force")
+}
+
+// declared returns the names of a manifest's tools and events.
+func declared(m *manifest.Manifest) (tools, events []string) {
+	tools, events = []string{}, []string{}
+	for _, tool := range m.Tools {
+		tools = append(tools, tool.Name)
+	}
+	for _, event := range m.Events {
+		events = append(events, event.Name)
+	}
+	return tools, events
+}
+
+// requiredHandlers returns the names of the handlers that a manifest promises.
+func requiredHandlers(m *manifest.Manifest) (names []string) {
+	for _, tool := range m.Tools {
+		names = append(names, wire.ToolPrefix+tool.Name)
+	}
+	for _, event := range m.Events {
+		names = append(names, wire.HookPrefix+event.Name)
+	}
+	return names
+}
+
+// checkHandlers names every declared tool and event that has no handler.
+func (i *Instance) checkHandlers() error {
+	var missing []string
+	for _, name := range requiredHandlers(i.manifest) {
+		if i.Handlers[name] != nil {
+			continue
+		}
+		if tool, isTool := strings.CutPrefix(name, wire.ToolPrefix); isTool {
+			missing = append(missing, fmt.Sprintf("the tool %q", tool))
+		} else {
+			missing = append(missing, fmt.Sprintf("the event %q", strings.TrimPrefix(name, wire.HookPrefix)))
+		}
+	}
+	if missing == nil {
+		return nil
+	}
+	return fmt.Errorf("no handler for %s: add a function of that name, or take it out of %s", strings.Join(missing, ", "), manifest.FileName)
+}
+
+// neverNil gives a tool's empty result as null. Only for a hook does nil mean "unchanged".
+func neverNil(name string, f wire.Func) wire.Func {
+	if !strings.HasPrefix(name, wire.ToolPrefix) {
+		return f
+	}
+	return func(ctx context.Context, c wire.Call, in json.RawMessage) (json.RawMessage, error) {
+		out, err := f(ctx, c, in)
+		if len(out) == 0 && err == nil {
+			out = json.RawMessage("null")
+		}
+		return out, err
+	}
+}

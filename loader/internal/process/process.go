@@ -1,0 +1,128 @@
+package process
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// patience is how long a process gets after the end of its input, and again after SIGTERM.
+	patience = 500 * time.Millisecond
+	// lastWords is how long output is read after the group has ended. Only a
+	// process that left the group can keep the pipes open that long.
+	lastWords = 250 * time.Millisecond
+)
+
+// Command says how to start a program.
+type Command struct {
+	Path string
+	Args []string // without the program's name
+	Dir  string
+	Env  []string
+}
+
+// Process is a running program, in a Group of its own.
+type Process struct {
+	// Input is the program's standard input. It does not block a thread.
+	Input *os.File
+
+	stdout, stderr *os.File
+	cmd            *exec.Cmd
+	group          *Group
+	stopping       chan struct{}
+	stop           sync.Once
+}
+
+// Start starts a program. The caller must then call Run.
+func Start(command Command) (_ *Process, err error) {
+	var ours, theirs [3]*os.File
+	defer func() {
+		closeAll(theirs[:]...)
+		if err != nil {
+			closeAll(ours[:]...)
+		}
+	}()
+	if theirs[0], ours[0], err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	for fd := 1; fd <= 2; fd++ {
+		if ours[fd], theirs[fd], err = os.Pipe(); err != nil {
+			return nil, err
+		}
+	}
+	group, err := NewGroup()
+	if err != nil {
+		return nil, err
+	}
+	cmd, err := group.Start(func() *exec.Cmd {
+		cmd := exec.Command(command.Path, command.Args...)
+		cmd.Dir, cmd.Env = command.Dir, command.Env
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
+		return cmd
+	})
+	if err != nil {
+		group.Close()
+		return nil, err
+	}
+	return &Process{Input: ours[0], stdout: ours[1], stderr: ours[2], cmd: cmd, group: group, stopping: make(chan struct{})}, nil
+}
+
+// PID is the id of the program's own process.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Stop has Run end the program: by closing its input, then with SIGTERM, then
+// with SIGKILL. It does not wait.
+func (p *Process) Stop() { p.stop.Do(func() { close(p.stopping) }) }
+
+// Run has the program's output read until the program exits, closes its
+// standard output, or is stopped. It then ends the whole group, and says how
+// the program ended and whether that took a signal from here.
+func (p *Process) Run(readStdout, readStderr func(io.Reader)) (state *os.ProcessState, forced bool) {
+	var readers sync.WaitGroup
+	readers.Go(func() { readStdout(p.stdout); p.Stop() })
+	readers.Go(func() { readStderr(p.stderr) })
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = p.cmd.Wait() // ProcessState says more
+	}()
+
+	select {
+	case <-exited:
+	case <-p.stopping:
+	}
+	closeAll(p.Input)
+	if forced = !closesWithin(exited, patience); forced {
+		p.group.Signal(syscall.SIGTERM)
+		closesWithin(exited, patience)
+	}
+	p.group.Close()
+	_ = p.cmd.Process.Kill() // in case it left the group
+	<-exited
+
+	deadline := time.Now().Add(lastWords)
+	_ = p.stdout.SetReadDeadline(deadline)
+	_ = p.stderr.SetReadDeadline(deadline)
+	readers.Wait()
+	closeAll(p.stdout, p.stderr)
+	return p.cmd.ProcessState, forced
+}
+
+func closesWithin(done <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close() // a nil file only returns an error
+	}
+}

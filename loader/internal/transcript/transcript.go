@@ -1,0 +1,124 @@
+// Package transcript makes what a plugin's process says fit to show: with the
+// author's paths, without secrets, and of bounded length.
+package transcript
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+const (
+	maxText = 8 << 10
+	// maxRaw is how much is read of a line. It is well over maxText, so that a
+	// secret is redacted before it could be cut in two.
+	maxRaw = 4 * maxText
+
+	recentLines = 20
+	recentWidth = 300
+)
+
+// Transcript passes one process's output to its log, and remembers the end of it.
+type Transcript struct {
+	log      func(wire.LogLine)
+	replacer *strings.Replacer
+
+	mu     sync.Mutex
+	recent []string
+}
+
+// New returns a Transcript for a process that runs in copyDir, a copy of sourceDir.
+func New(log func(wire.LogLine), copyDir, sourceDir string, secrets []string) *Transcript {
+	var pairs []string
+	if sourceDir != "" {
+		if resolved, err := filepath.EvalSymlinks(copyDir); err == nil {
+			pairs = append(pairs, resolved, sourceDir)
+		}
+		pairs = append(pairs, copyDir, sourceDir)
+	}
+	for _, secret := range spellings(secrets) {
+		pairs = append(pairs, secret, "[redacted]")
+	}
+	return &Transcript{log: log, replacer: strings.NewReplacer(pairs...)}
+}
+
+// spellings returns the forms in which secrets may appear, longest first: as
+// they are, quoted, and line by line.
+func spellings(secrets []string) []string {
+	var forms []string
+	for _, secret := range secrets {
+		quoted := strconv.Quote(secret)
+		encoded, _ := json.Marshal(secret)
+		forms = append(forms, secret, quoted[1:len(quoted)-1], string(encoded[1:len(encoded)-1]))
+		for line := range strings.Lines(secret) {
+			if line = strings.TrimSpace(line); len(line) >= 8 {
+				forms = append(forms, line)
+			}
+		}
+	}
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return slices.DeleteFunc(forms, func(form string) bool { return form == "" })
+}
+
+// Clean returns text as it may be shown.
+func (t *Transcript) Clean(text string) string {
+	return cut(t.replacer.Replace(text[:min(len(text), maxRaw)]), maxText)
+}
+
+func cut(text string, limit int) string {
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + " [cut]"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// Log passes on a log notice.
+func (t *Transcript) Log(line wire.LogLine) {
+	switch line.Level {
+	case "debug", "info", "warn", "error":
+	case "warning":
+		line.Level = "warn"
+	default:
+		line.Level = "info"
+	}
+	line.Message = t.Clean(line.Message)
+	if fields := t.Clean(string(line.Fields)); fields == "" || fields == "null" {
+		line.Fields = nil
+	} else if fields[0] == '{' && json.Valid([]byte(fields)) {
+		line.Fields = json.RawMessage(fields)
+	} else {
+		line.Fields, _ = json.Marshal(map[string]string{"fields": fields})
+	}
+	t.log(line)
+}
+
+// Print passes on a line that the process printed.
+func (t *Transcript) Print(line []byte) {
+	text := t.Clean(string(line[:min(len(line), maxRaw)]))
+	t.mu.Lock()
+	t.recent = append(t.recent[max(0, len(t.recent)+1-recentLines):], cut(text, recentWidth))
+	t.mu.Unlock()
+	t.log(wire.LogLine{Level: "info", Message: text})
+}
+
+// Read prints each line of r.
+func (t *Transcript) Read(r io.Reader) {
+	wire.ReadLines(r, maxRaw, func(line, _ []byte) { t.Print(line) })
+}
+
+// Postscript returns the last printed lines as the end of an error message, or "".
+func (t *Transcript) Postscript() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.recent) == 0 {
+		return ""
+	}
+	return "; its last output:\n" + strings.Join(t.recent, "\n")
+}

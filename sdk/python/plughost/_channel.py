@@ -1,0 +1,118 @@
+"""The JSON-RPC connection to the host."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import sys
+import threading
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+    Message = dict[str, Any]
+
+MAX_MESSAGE = 16 << 20
+
+to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+def encode(message: Message) -> bytes:
+    """Makes a line of the protocol. A lone surrogate becomes its JSON escape."""
+    return (to_json({"jsonrpc": "2.0", **message}) + "\n").encode("utf-8", "backslashreplace")
+
+
+class Channel:
+    """Takes over standard input and output, so that nothing else can disturb the protocol.
+
+    From then on what the process and its children print goes to standard
+    error, which is the plugin's log, and their input is empty.
+    """
+
+    def __init__(self) -> None:
+        self._input = os.fdopen(os.dup(0), "rb", 1 << 16)
+        self._output = os.dup(1)
+        null = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(null, 0)
+        os.close(null)
+        os.dup2(2, 1)
+        for stream in (sys.stdout, sys.stderr):
+            stream.reconfigure(  # type: ignore[union-attr]
+                encoding="utf-8",
+                errors="backslashreplace",
+                line_buffering=True,
+                write_through=False,
+            )
+        self._writing = threading.Lock()
+        self._ids = itertools.count(1)
+        self._waiting: dict[int, Callable[[Message], object]] = {}
+        self._forked = False
+        os.register_at_fork(after_in_child=self._leave)
+
+    def _leave(self) -> None:
+        """Cuts a forked child off from the protocol. What it logs still reaches the log."""
+        os.dup2(0, self._input.fileno(), inheritable=False)
+        os.dup2(2, self._output, inheritable=False)
+        self._writing = threading.Lock()
+        self._forked = True
+
+    def send(self, line: bytes) -> None:
+        with self._writing:
+            try:
+                written = os.write(self._output, line)
+                while written < len(line):
+                    written += os.write(self._output, memoryview(line)[written:])
+            except BrokenPipeError:
+                pass  # the host is gone, and the input is about to end
+
+    def notify(self, method: str, params: Message) -> None:
+        line = encode({"method": method, "params": params})
+        if len(line) > MAX_MESSAGE:
+            raise ValueError(
+                f"the value is over the limit of {MAX_MESSAGE >> 20} MB for one message"
+            )
+        self.send(line)
+
+    def request(self, method: str, params: Message, deliver: Callable[[Message], object]) -> None:
+        """Sends a request. `deliver` gets the reply on the reading thread, and must not block."""
+        if self._forked:
+            raise RuntimeError("a forked process cannot call the host")
+        request_id = next(self._ids)
+        line = encode({"id": request_id, "method": method, "params": params})
+        self._waiting[request_id] = deliver
+        self.send(line)
+
+    def incoming(self) -> Iterator[Message]:
+        """Yields the host's requests and notices, and delivers its replies, until it hangs up."""
+        for line in self._input:
+            if not line.endswith(b"\n"):
+                return
+            try:
+                message = json.loads(line.decode("utf-8", "replace"))
+            except (RecursionError, ValueError) as error:
+                message = _refusal(line, error)
+                if "method" in message:
+                    self.send(encode({"id": message["id"], "error": message["error"]}))
+                    continue
+            if "method" in message:
+                yield message
+            else:
+                self._waiting.pop(message["id"])(message)
+
+
+def _refusal(line: bytes, error: Exception) -> Message:
+    """Stands in for JSON that is beyond Python, such as very deep nesting.
+
+    The host starts each line with jsonrpc and id, and the method if there is one.
+    """
+    _, id_member, following = line[:100].split(b",", 2)
+    failure = {
+        "code": -32602,
+        "message": f"Python cannot read this JSON: {error}",
+        "data": {"code": "invalid"},
+    }
+    message = {"id": int(id_member.partition(b":")[2]), "error": failure}
+    return {**message, "method": None} if following.startswith(b'"method"') else message

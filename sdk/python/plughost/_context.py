@@ -1,0 +1,123 @@
+"""The first argument of every handler."""
+
+from __future__ import annotations
+
+import json
+from queue import SimpleQueue
+
+from ._channel import Channel, to_json
+from ._errors import from_failure
+from ._log import Log
+from ._workers import SharedLoop
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from ._channel import Message
+
+
+class Plugin:
+    """What all of a process's calls share."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.log = Log(channel)
+        self.loop = SharedLoop()
+        self.data_dir = ""
+        self.writes: list[str] = []
+
+
+class Context:
+    """What a handler knows of its plugin and its caller.
+
+    config: the plugin's config. It is read-only, and the same throughout a call.
+    log: the plugin's log.
+    data_dir: the folder for durable data, which all versions share.
+    state_version: in on_load, the version that wrote the state.
+    task_id, source: the task that the call belongs to, and the door or plugin that caused it.
+    event: the name of the event, tool or lifecycle handler being run.
+    """
+
+    def __init__(
+        self, plugin: Plugin, call_id: int, event: str, params: Message, config: Mapping[str, Any]
+    ) -> None:
+        self.config = config
+        self.log = plugin.log
+        self.data_dir = plugin.data_dir
+        self.state_version: str | None = params.get("state_version")
+        self.task_id: str = params["task_id"]
+        self.source: str = params["source"]
+        self.event = event
+        self._plugin = plugin
+        self._id = call_id
+        self._values: dict[str, Any] = params.get("context") or {}
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """Returns a value of the task context, or default if it is not set or may not be read."""
+        return self._values.get(key, default)
+
+    def set(self, key: str, value: Any) -> None:
+        """Stores a JSON value in the task context, under "namespace.key"."""
+        namespace, dot, _ = key.partition(".")
+        writes = self._plugin.writes
+        if not dot:
+            raise ValueError(
+                f'cannot set {key!r}: write the key as "namespace.key", with a namespace from {writes}'
+            )
+        if namespace not in writes:
+            raise ValueError(
+                f"cannot set {key!r}: add {namespace!r} to context.writes in manifest.json"
+            )
+        self._plugin.channel.notify("set", {"parent": self._id, "key": key, "value": value})
+        self._values[key] = json.loads(to_json(value))
+
+    def chunk(self, value: Any) -> None:
+        """Sends one piece of a streamed result ahead of the result itself."""
+        self._plugin.channel.notify("chunk", {"parent": self._id, "value": value})
+
+    def call_tool(self, tool: str, args: Mapping[str, Any] | None = None) -> Any:
+        """Calls one of the plugin's own tools, or a dependency's. In an async handler, await it."""
+        return self._ask("call_tool", {"tool": tool, "args": args or {}}, lambda result: result)
+
+    def emit(self, event: str, payload: Any = None) -> Any:
+        """Runs an event's hooks, and returns {"payload", "answer"}. In an async handler, await it."""
+        request = {"event": event, "payload": {} if payload is None else payload}
+        return self._ask("emit", request, lambda outcome: {"answer": None, **outcome})
+
+    def plugins(self) -> list[dict[str, Any]]:
+        """Lists the status of the host's plugins, in load order."""
+        statuses: list[dict[str, Any]] = self._wait("plugins", {})
+        return statuses
+
+    def _ask(self, method: str, request: Message, shape: Callable[[Any], Any]) -> Any:
+        if self._plugin.loop.is_current():
+            return self._await(method, request, shape)
+        return shape(self._wait(method, request))
+
+    def _wait(self, method: str, request: Message) -> Any:
+        replies: SimpleQueue[Message] = SimpleQueue()
+        self._plugin.channel.request(method, {"parent": self._id, "input": request}, replies.put)
+        return self._unwrap(replies.get())
+
+    async def _await(self, method: str, request: Message, shape: Callable[[Any], Any]) -> Any:
+        loop = self._plugin.loop.get()
+        future = loop.create_future()
+
+        def settle(reply: Message) -> None:
+            if not future.cancelled():
+                future.set_result(reply)
+
+        params = {"parent": self._id, "input": request}
+        self._plugin.channel.request(
+            method, params, lambda reply: loop.call_soon_threadsafe(settle, reply)
+        )
+        return shape(self._unwrap(await future))
+
+    def _unwrap(self, reply: Message) -> Any:
+        if "error" in reply:
+            self._values.update(reply["error"]["data"].get("context", {}))
+            raise from_failure(reply["error"])
+        self._values.update(reply["result"].get("context", {}))
+        return reply["result"]["value"]

@@ -1,0 +1,91 @@
+"""Imports a plugin's entry file and finds its handlers."""
+
+from __future__ import annotations
+
+import importlib.util
+import keyword
+import os
+import sys
+from importlib import machinery
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
+    from typing import Any
+
+    Handler = Callable[..., Any]
+
+
+def load(entry: str, bytecode_dir: str) -> ModuleType:
+    """Imports the entry file so that the modules beside it can be imported too."""
+    _keep_bytecode(os.getcwd(), bytecode_dir)
+    path = os.path.abspath(entry)
+    folder, name = os.path.dirname(path), os.path.splitext(os.path.basename(path))[0]
+    sys.argv = [path]
+    if name in sys.modules or (name.isidentifier() and importlib.util.find_spec(name)):
+        name = "plughost_entry"  # an entry called email.py must not hide the library's email
+        sys.path.append(folder)
+    else:
+        name = name.replace(".", "_")
+        sys.path.insert(0, folder)
+    if folder != os.getcwd():
+        sys.path.append(os.getcwd())
+    loader = machinery.SourceFileLoader(name, path)
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec is not None  # since the loader is given
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def _keep_bytecode(root: str, cache: str) -> None:
+    """Keeps the bytecode of modules below root in cache, since root is a disposable copy.
+
+    sys.pycache_prefix will not do: it goes by absolute path, which differs for
+    each copy, and it would have the standard library compiled anew.
+    """
+
+    def relocate(path: str) -> str:
+        return (
+            cache + path[len(root) :]
+            if path.endswith(".pyc") and path.startswith(root + os.sep)
+            else path
+        )
+
+    class Loader(machinery.SourceFileLoader):
+        def get_data(self, path: str) -> bytes:
+            return super().get_data(relocate(path))
+
+        def set_data(self, path: str, data: Any, *, _mode: int = 0o666) -> None:
+            super().set_data(relocate(path), data, _mode=_mode)
+
+    sys.path_hooks.insert(
+        0,
+        machinery.FileFinder.path_hook(
+            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+            (Loader, machinery.SOURCE_SUFFIXES),
+            (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+        ),
+    )
+    sys.path_importer_cache.clear()
+
+
+def find_handlers(module: ModuleType, tools: list[str], events: list[str]) -> dict[str, Handler]:
+    """Returns the module's functions by the protocol's handler names."""
+    found = {name: _find(module, name) for name in ("on_load", "on_reload", "on_unload")}
+    found.update({"tool/" + tool: _find(module, tool) for tool in tools})
+    found.update(
+        {"hook/" + event: _find(module, event) or _find(module, "handle") for event in events}
+    )
+    return {name: handler for name, handler in found.items() if handler is not None}
+
+
+def _find(module: ModuleType, name: str) -> Handler | None:
+    spelled = "".join(char if ("_" + char).isidentifier() else "_" for char in name)
+    spellings = [spelled]
+    if keyword.iskeyword(spelled):
+        spellings.append(spelled + "_")
+    elif not spelled.isidentifier():  # it starts with a digit
+        spellings += ["_" + spelled[1:], "_" + spelled]
+    return next(filter(callable, (getattr(module, spelling, None) for spelling in spellings)), None)

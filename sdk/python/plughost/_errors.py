@@ -1,0 +1,122 @@
+"""The ways in which a handler can end, other than with a result."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False  # importing typing would slow every plugin's start
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Error(Exception):
+    """A failed call. `code` classifies it, and `plugin` names where it came from.
+
+    One that ctx.call_tool or ctx.emit raised can be left uncaught: it is passed
+    on to the caller, and is not held against this plugin.
+    """
+
+    code = "plugin_fault"
+
+    def __init__(
+        self, message: object = "", *, code: str | None = None, plugin: str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+        self.message = str(message) or self.code.replace("_", " ")
+        self.plugin = plugin
+
+
+class Deny(Error):
+    """Refuses a call. A denial is final."""
+
+    code = "denied"
+
+
+class ToolError(Error):
+    """Says that a tool could not do what was asked. It is no fault of the plugin."""
+
+    code = "tool_error"
+
+
+class Answer(Exception):
+    """Returned or raised by a hook: ends the chain, and stands in for the default action."""
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(value)
+        self.value = value
+
+
+class Retry(Exception):
+    """Returned or raised by a hook: asks for another attempt. What is left out stays as it was."""
+
+    def __init__(self, tool: str | None = None, args: dict[str, Any] | None = None) -> None:
+        super().__init__()
+        self.changes = {
+            key: value for key, value in (("tool", tool), ("args", args)) if value is not None
+        }
+
+
+def from_failure(failure: dict[str, Any]) -> Error:
+    """Makes the exception for a JSON-RPC error from the host."""
+    data = failure["data"]
+    kind = {Deny.code: Deny, ToolError.code: ToolError}.get(data.get("code"), Error)
+    return kind(failure["message"], code=data.get("code"), plugin=data.get("plugin"))
+
+
+def to_failure(error: BaseException) -> dict[str, Any]:
+    """Makes the JSON-RPC error for an exception. A fault has no data."""
+    data: dict[str, Any] = {}
+    if isinstance(error, Answer):
+        message, data = "an answer was given", {"answer": error.value}
+    elif isinstance(error, Retry):
+        message, data = "a retry was requested", {"retry": error.changes}
+    elif isinstance(error, Error):
+        message, data = error.message, {"code": error.code, "plugin": error.plugin}
+    else:
+        message = summarize(error)
+    return {"code": -32000, "message": message, "data": data}
+
+
+def summarize(error: BaseException) -> str:
+    """Gives an exception's type and text, and where in the plugin it arose."""
+    import traceback
+
+    name = type(error).__name__
+    if isinstance(error, SyntaxError) and error.filename and os.path.isfile(error.filename):
+        return f"{name}: {error.msg} ({error.filename}:{error.lineno})"
+    if isinstance(error, SystemExit):
+        text = f"{name}: the plugin called sys.exit({error.code!r})"
+    else:
+        text = traceback.format_exception_only(type(error), error)[-1].strip()
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if not _is_ours(frame.filename)
+    ]
+    frames = [frame for frame in frames if _is_authors(frame.filename)] or frames
+    return f"{text} ({frames[-1].filename}:{frames[-1].lineno})" if frames else text
+
+
+def format_traceback(error: BaseException) -> str:
+    """Formats a traceback without the frames of the SDK and the import system."""
+    import traceback
+
+    report = traceback.TracebackException.from_exception(error)
+    link: traceback.TracebackException | None = report
+    while link is not None:
+        link.stack[:] = [frame for frame in link.stack if not _is_ours(frame.filename)]
+        link = link.__cause__ or link.__context__
+    return "".join(report.format()).rstrip()
+
+
+_SDK_DIR = os.path.dirname(__file__) + os.sep
+_PLUGIN_DIR = os.getcwd() + os.sep
+
+
+def _is_ours(filename: str) -> bool:
+    return filename.startswith((_SDK_DIR, "<frozen importlib"))
+
+
+def _is_authors(filename: str) -> bool:
+    return filename.startswith(_PLUGIN_DIR) and not filename.startswith(
+        _PLUGIN_DIR + ".venv" + os.sep
+    )

@@ -1,0 +1,160 @@
+"""Serves the host's calls."""
+
+from __future__ import annotations
+
+import threading
+
+from ._channel import Channel, encode
+from ._context import Context, Plugin
+from ._entry import find_handlers, load
+from ._errors import Answer, Error, Retry, format_traceback, to_failure
+from ._frozen import freeze
+from ._log import capture_logging
+from ._workers import Threads
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import asyncio
+    from collections.abc import Awaitable
+    from typing import Any
+
+    from ._channel import Message
+    from ._entry import Handler
+
+PROTOCOL = 1
+
+_DELIBERATE = (Answer, Retry, Error)
+
+
+def serve(entry: str, bytecode_dir: str) -> None:
+    """Runs the plugin until the host hangs up."""
+    channel = Channel()
+    server = _Server(Plugin(channel))
+    capture_logging(server.plugin.log)
+    for message in channel.incoming():
+        if message["method"] == "hello":
+            server.greet(message, entry, bytecode_dir)
+        elif message["method"] == "cancel":
+            server.cancel(message["params"]["id"])
+        elif "id" in message:
+            server.dispatch(message)
+
+
+class _Call:
+    def __init__(self, call_id: int, method: str, config: Any) -> None:
+        self.id = call_id
+        self.method = method
+        self.config = config
+        self.cancelled = False
+        self.task: asyncio.Task[Any] | None = None
+
+
+class _Server:
+    def __init__(self, plugin: Plugin) -> None:
+        self.plugin = plugin
+        self._threads = Threads()
+        self._handlers: dict[str, Handler] = {}
+        self._running: dict[int, _Call] = {}
+        self._tasks: set[asyncio.Task[None]] = set()  # the loop itself holds them only weakly
+        self._reloading = (
+            threading.Lock()
+        )  # orders the end of an on_reload against its cancel notice
+        self._config: Any = None
+        self._last_reload: tuple[int, Any] = (0, None)  # its id, and the config that it replaced
+
+    def greet(self, message: Message, entry: str, bytecode_dir: str) -> None:
+        hello = message["params"]
+        self.plugin.data_dir, self.plugin.writes = hello["data_dir"], hello["writes"]
+        self._config = freeze(hello["config"])
+        call = _Call(message["id"], "hello", self._config)
+        try:
+            self._handlers = find_handlers(
+                load(entry, bytecode_dir), hello["tools"], hello["events"]
+            )
+        except BaseException as error:  # noqa: BLE001 - whatever the import raised goes to the host
+            self._fail(call, error)
+        else:
+            self.plugin.loop.adopt_module_loop()
+            self._succeed(call, {"protocol": PROTOCOL, "handlers": list(self._handlers)})
+
+    def dispatch(self, message: Message) -> None:
+        method, params = message["method"], message["params"]
+        call = _Call(
+            message["id"],
+            method,
+            freeze(params["input"]) if method == "on_reload" else self._config,
+        )
+        self._running[call.id] = call
+        try:
+            self._threads.run(lambda: self._run(call, params))
+        except RuntimeError as error:  # the system has no thread to give
+            self._fail(call, error)
+
+    def cancel(self, call_id: int) -> None:
+        with self._reloading:
+            if call_id == self._last_reload[0]:
+                self._config = self._last_reload[1]  # the reply came too late for the host
+            call = self._running.get(call_id)
+            if call is None:
+                return
+            call.cancelled = True
+        if call.task is not None:
+            self.plugin.loop.get().call_soon_threadsafe(call.task.cancel)
+
+    def _run(self, call: _Call, params: Message) -> None:
+        ctx = Context(self.plugin, call.id, call.method.split("/", 1)[-1], params, call.config)
+        try:
+            handler = self._handlers[call.method]
+            result = (
+                handler(ctx)
+                if call.method in ("on_reload", "on_unload")
+                else handler(ctx, params["input"])
+            )
+        except BaseException as error:  # noqa: BLE001 - even sys.exit ends only this call
+            self._fail(call, error)
+            return
+        if hasattr(result, "__await__"):
+            self.plugin.loop.get().call_soon_threadsafe(self._start_task, call, result)
+        else:
+            self._succeed(call, result)
+
+    def _start_task(self, call: _Call, result: Awaitable[Any]) -> None:
+        task = self.plugin.loop.get().create_task(self._await(call, result))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _await(self, call: _Call, result: Awaitable[Any]) -> None:
+        import asyncio
+
+        # Only a task that has begun may be cancelled, or it would never reply.
+        call.task = asyncio.current_task()
+        if call.cancelled and call.task is not None:
+            call.task.cancel()
+        try:
+            self._succeed(call, await result)
+        except BaseException as error:  # noqa: BLE001 - as in _run
+            self._fail(call, error)
+
+    def _succeed(self, call: _Call, result: Any) -> None:
+        if isinstance(result, _DELIBERATE):
+            self._fail(call, result)
+            return
+        if call.method == "on_reload":
+            with self._reloading:
+                if not call.cancelled:
+                    self._last_reload, self._config = (call.id, self._config), call.config
+        self._reply(call, "result", None if call.method in ("on_load", "on_reload") else result)
+
+    def _fail(self, call: _Call, error: BaseException) -> None:
+        if not isinstance(error, _DELIBERATE) and not call.cancelled:
+            self.plugin.log.error(format_traceback(error))
+        self._reply(call, "error", to_failure(error))
+
+    def _reply(self, call: _Call, member: str, value: Any) -> None:
+        try:
+            line = encode({"id": call.id, member: value})
+        except (TypeError, ValueError, RuntimeError) as error:
+            fault = Error(f"the result of {call.method.split('/', 1)[-1]} is not JSON: {error}")
+            line = encode({"id": call.id, "error": to_failure(fault)})
+        self._running.pop(call.id, None)
+        self.plugin.channel.send(line)
