@@ -1,0 +1,81 @@
+package snapshot
+
+import (
+	"crypto/sha256"
+	"errors"
+	"io"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/plughost/plughost/internal/store"
+)
+
+// file is an entry that waits for its hash.
+type file struct {
+	tree  *store.Tree
+	index int
+	stamp stamp
+}
+
+// stamp changes when a file's content does. It needs ctime, because cp -p and
+// rsync --inplace can keep all the rest.
+type stamp struct {
+	device, inode      uint64
+	size, mtime, ctime int64
+}
+
+func stampOf(info *unix.Stat_t) stamp {
+	return stamp{uint64(info.Dev), info.Ino, info.Size, info.Mtim.Nano(), info.Ctim.Nano()}
+}
+
+// settled reports whether a write after now must change the stamp. One within
+// the same tick of the file system's clock would not.
+func (s stamp) settled(now time.Time) bool {
+	tick := 20 * time.Millisecond
+	if s.ctime%int64(time.Second) == 0 {
+		tick = 2 * time.Second // the file system keeps no fractions
+	}
+	return now.Sub(time.Unix(0, s.ctime)) > tick
+}
+
+// hashFiles fills in each file's sum, and returns the sums that the next call
+// may trust. The stamps were taken after began.
+func hashFiles(files []file, known map[stamp][sha256.Size]byte, began time.Time) (map[stamp][sha256.Size]byte, error) {
+	sums := make(map[stamp][sha256.Size]byte, len(files))
+	var buffer []byte
+	var failure error
+	for _, f := range files {
+		entry := &f.tree.Entries[f.index]
+		sum, ok := known[f.stamp]
+		if !ok {
+			if buffer == nil {
+				buffer = make([]byte, 32<<10)
+			}
+			var err error
+			if sum, err = hashFile(f.tree.Source+"/"+entry.Path, entry.Size, buffer); err != nil {
+				// A file that has just gone keeps a sum that no copy can match.
+				if failure == nil && !vanished(err) && !errors.Is(err, store.ErrNotRegular) {
+					failure = err
+				}
+				continue
+			}
+		}
+		entry.Sum = sum
+		if f.stamp.settled(began) {
+			sums[f.stamp] = sum
+		}
+	}
+	return sums, failure
+}
+
+func hashFile(path string, size int64, buffer []byte) (sum [sha256.Size]byte, err error) {
+	file, err := store.OpenRegular(path)
+	if err != nil {
+		return sum, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.CopyBuffer(hash, io.LimitReader(file, size), buffer)
+	return [sha256.Size]byte(hash.Sum(nil)), err
+}

@@ -1,0 +1,53 @@
+package snapshot
+
+import (
+	"regexp"
+	"strings"
+)
+
+// IsPackageFolder reports whether a folder of that name holds installed packages.
+func IsPackageFolder(name string) bool { return name == "node_modules" || name == ".venv" }
+
+// IsLitter reports whether tools leave files or folders of that name behind,
+// which are no part of a plugin.
+func IsLitter(name string) bool {
+	switch name {
+	case ".git", ".hg", ".svn", ".jj", ".idea", ".vscode", ".plughost", "_debug.txt",
+		".mypy_cache", ".pytest_cache", ".ruff_cache", "Thumbs.db", "desktop.ini", "lost+found",
+		"4913", "5036", "5159": // vim's probes of a folder
+		return true
+	}
+	return isPackageLitter(name) || isVolumeInternal(name) || temporaryName.MatchString(name) || hasRandomTail(name)
+}
+
+// isPackageLitter is all that is left out of installed packages, whose files may have any name.
+func isPackageLitter(name string) bool { return name == "__pycache__" || name == ".DS_Store" }
+
+// isVolumeInternal is true for a Kubernetes volume's ..data link and its dated folders.
+func isVolumeInternal(name string) bool { return strings.HasPrefix(name, "..") && name != ".." }
+
+var temporaryName = regexp.MustCompile(`(?s)^(?:` + strings.Join([]string{
+	`.*~`,                               // backups of many editors
+	`\..*\.sw[a-px]x?`,                  // vim
+	`#.*#|\.#.*`,                        // Emacs
+	`.*___jb_(?:tmp|old|bak)___`,        // JetBrains
+	`.*\.(?:crswap|kate-swp|vsctmp)`,    // Chrome, Kate, VS Code
+	`\.goutputstream-.*|\.~lock\..*`,    // GNOME, LibreOffice
+	`\._.*|.*\.sb-[0-9a-f]{8}-.*`,       // macOS
+	`.*:Zone\.Identifier`,               // Windows downloads under WSL
+	`\.(?:nfs|fuse_hidden)[0-9a-f]+`,    // deleted while open
+	`.*\.tmp(?:[.-]?[0-9][0-9a-f.-]*)?`, // atomic writes: x.tmp, x.tmp.123.456
+	`\..*\..*[0-9]{9}`,                  // atomic writes: .x.json123456789
+}, "|") + `)$`)
+
+var mkstempName = regexp.MustCompile(`(?s)^(?:sed|\.tmp|\..+\.)[0-9A-Za-z]{6}$`)
+
+// hasRandomTail is true for the temporary files of sed -i and rsync. A capital
+// inside the tail tells them from words, as in "sediments" and ".env.sample".
+func hasRandomTail(name string) bool {
+	if !mkstempName.MatchString(name) {
+		return false
+	}
+	tail := name[len(name)-5:]
+	return strings.ToLower(tail) != tail
+}
