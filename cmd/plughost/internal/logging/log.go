@@ -1,0 +1,115 @@
+// Package logging is the program's log: JSON or readable lines, at a level
+// that can change, through a queue that never makes the host wait.
+package logging
+
+import (
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+)
+
+// flushLimit bounds the wait at exit for a reader that has stopped reading.
+const flushLimit = 2 * time.Second
+
+// Log writes to one destination.
+type Log struct {
+	// Unfiltered takes every level. It is for the host, which applies the
+	// level itself, since one plugin may log at debug.
+	Unfiltered zerolog.Logger
+
+	out      io.Writer
+	console  zerolog.ConsoleWriter
+	queue    *queue
+	level    atomic.Int32
+	readable atomic.Bool
+	flushed  chan struct{}
+}
+
+// New starts a log on out. Close it to flush it.
+func New(out io.Writer, level Level, format Format) *Log {
+	l := &Log{out: out, console: newConsole(out), queue: newQueue(), flushed: make(chan struct{})}
+	l.Unfiltered = stamped(l.queue)
+	l.Configure(level, format)
+	go l.drain()
+	return l
+}
+
+// Logger returns a logger at the level now in force.
+func (l *Log) Logger() *zerolog.Logger {
+	return new(l.Unfiltered.Level(zerolog.Level(l.level.Load())))
+}
+
+// Configure changes the level and format.
+func (l *Log) Configure(level Level, format Format) {
+	l.level.Store(int32(level))
+	l.readable.Store(format == Text || format == Auto && terminal.Is(l.out))
+}
+
+// Close writes out the lines that wait, unless nobody reads them.
+func (l *Log) Close() {
+	l.queue.close()
+	select {
+	case <-l.flushed:
+	case <-time.After(flushLimit):
+	}
+}
+
+func (l *Log) drain() {
+	defer close(l.flushed)
+	direct := stamped(writerFunc(l.print))
+	for lines, dropped := range l.queue.batches {
+		for _, line := range lines {
+			_, _ = l.print(line) // a failing log has nowhere to report it
+		}
+		if dropped > 0 {
+			direct.Warn().Int("dropped", dropped).Msg("log lines were dropped, because the log was not read fast enough")
+		}
+	}
+}
+
+func (l *Log) print(line []byte) (int, error) {
+	if l.readable.Load() {
+		return l.console.Write(line)
+	}
+	_, err := io.WriteString(l.out, terminal.Escape(string(line)))
+	return len(line), err
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+// stamped adds the time itself, since zerolog's precision is a global setting.
+func stamped(w io.Writer) zerolog.Logger {
+	return zerolog.New(w).Hook(zerolog.HookFunc(func(e *zerolog.Event, _ zerolog.Level, _ string) {
+		e.Str(zerolog.TimestampFieldName, time.Now().Format("2006-01-02T15:04:05.000Z07:00"))
+	}))
+}
+
+func newConsole(out io.Writer) zerolog.ConsoleWriter {
+	const messageColumn = len("15:04:05.000 INF ")
+	colour := terminal.Colourful(out)
+	escape := func(value any) string {
+		if value == nil {
+			return ""
+		}
+		return terminal.Hang(fmt.Sprintf("%s", value), messageColumn)
+	}
+	name := func(key any) string { return terminal.Faint.Paint(escape(key)+"=", colour) }
+	return zerolog.ConsoleWriter{
+		Out:                 out,
+		NoColor:             !colour,
+		TimeFormat:          "15:04:05.000",
+		FieldsOrder:         []string{"plugin", "version", "state"},
+		FormatMessage:       escape,
+		FormatFieldName:     name,
+		FormatFieldValue:    escape,
+		FormatErrFieldName:  name,
+		FormatErrFieldValue: func(value any) string { return terminal.Red.Paint(escape(value), colour) },
+	}
+}

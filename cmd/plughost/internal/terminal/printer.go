@@ -1,0 +1,104 @@
+package terminal
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+)
+
+const gutter = 2
+
+// Printer escapes all that it prints. After a failed write it prints nothing
+// more, and Err says why.
+type Printer struct {
+	out    io.Writer
+	colour bool
+	err    error
+}
+
+// NewPrinter returns a Printer that uses colour if out is Colourful.
+func NewPrinter(out io.Writer) *Printer {
+	return &Printer{out: out, colour: Colourful(out)}
+}
+
+// Err returns the first error of printing.
+func (p *Printer) Err() error { return p.err }
+
+func (p *Printer) write(text string) {
+	if p.err == nil {
+		_, p.err = io.WriteString(p.out, text)
+	}
+}
+
+// Linef prints one message. Further lines in it are indented.
+func (p *Printer) Linef(format string, args ...any) {
+	p.write(Hang(fmt.Sprintf(format, args...), gutter) + "\n")
+}
+
+// JSON prints value indented.
+func (p *Printer) JSON(value any) { p.encode(value, "  ") }
+
+// JSONLine prints value on one line.
+func (p *Printer) JSONLine(value any) { p.encode(value, "") }
+
+func (p *Printer) encode(value any, indent string) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil && p.err == nil {
+		p.err = err
+	}
+	p.write(Escape(text.String()))
+}
+
+// Cell is one cell of a table.
+type Cell struct {
+	Text   string
+	Colour Colour
+	Width  int // the least width, for rows that are printed as they come
+}
+
+// Row is one row of a table. Its last cell may hold several lines.
+type Row []Cell
+
+// Heading returns a row of column titles.
+func Heading(titles ...string) Row {
+	row := make(Row, len(titles))
+	for i, title := range titles {
+		row[i] = Cell{Text: title, Colour: Bold}
+	}
+	return row
+}
+
+// Table prints rows with their columns aligned.
+func (p *Printer) Table(rows ...Row) {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], cell.Width, utf8.RuneCountInString(oneLine(cell.Text)))
+		}
+	}
+	for _, row := range rows {
+		var line strings.Builder
+		column := 0
+		for i, cell := range row {
+			if i == len(row)-1 {
+				line.WriteString(cell.Colour.Paint(Hang(cell.Text, max(column, gutter)), p.colour))
+				break
+			}
+			text := oneLine(cell.Text)
+			line.WriteString(cell.Colour.Paint(text, p.colour))
+			line.WriteString(strings.Repeat(" ", widths[i]+gutter-utf8.RuneCountInString(text)))
+			column += widths[i] + gutter
+		}
+		p.write(strings.TrimRight(line.String(), " ") + "\n")
+	}
+}
+
+func oneLine(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(Escape(text), "\n", `\n`), "\t", " ")
+}
