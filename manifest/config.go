@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/plughost/plughost/manifest/internal/jsondoc"
 	"github.com/plughost/plughost/manifest/internal/schema"
@@ -88,14 +89,14 @@ func (d *configDraft) build(rules *schema.Schema) {
 // secrets. It returns the places where that failed.
 func (d *configDraft) resolve(value any) (unresolved map[string]bool) {
 	unresolved = map[string]bool{}
-	sources := sources{envReference: d.host.read}
+	references := expander{sources: sources{envReference: d.host.read}}
 	d.value = jsondoc.Rewrite(value, func(path jsondoc.Path, value any) (any, bool) {
 		text, ok := value.(string)
 		if !ok {
 			return nil, false
 		}
 		known := len(d.host.values)
-		text, errs := sources.expand(text)
+		text, errs := references.expand(text)
 		if len(d.host.values) > known {
 			d.secrets[path.Pointer()] = true
 		}
@@ -116,24 +117,24 @@ func (d *configDraft) report(path jsondoc.Path, message string) {
 	d.faults = append(d.faults, d.written.FaultAt(path, message))
 }
 
-// text returns the value for ${config.KEY}: a string as it is, anything else as
-// JSON. A key that the config does not have as such is split at its dots.
-func (c *Config) text(key string) (string, error) {
-	var config any
-	if c != nil {
-		decoder := json.NewDecoder(strings.NewReader(string(c.JSON)))
-		decoder.UseNumber()
-		if err := decoder.Decode(&config); err != nil {
-			return "", err
+// reader returns the source of ${config.KEY}: a string as it is, and any other
+// value as JSON. A key that the config does not have is split at its dots.
+func (c *Config) reader() func(key string) (string, error) {
+	decoded := sync.OnceValue(func() (config any) {
+		if c != nil {
+			config, _ = jsondoc.Decode(c.JSON) // nil, and so without keys, if it is not JSON
 		}
-	}
-	for _, path := range []jsondoc.Path{{key}, strings.Split(key, ".")} {
-		value, ok := jsondoc.Lookup(config, path)
-		if text, isText := value.(string); isText {
-			return text, nil
-		} else if ok {
-			return string(jsondoc.Encode(value)), nil
+		return config
+	})
+	return func(key string) (string, error) {
+		for _, path := range []jsondoc.Path{{key}, strings.Split(key, ".")} {
+			value, ok := jsondoc.Lookup(decoded(), path)
+			if text, isText := value.(string); isText {
+				return text, nil
+			} else if ok {
+				return string(jsondoc.Encode(value)), nil
+			}
 		}
+		return "", fmt.Errorf("the config has no %s; set it in %s, or give it a default", jsondoc.Describe(key), ConfigFileName)
 	}
-	return "", fmt.Errorf("the config has no %s; set it in %s, or give it a default", jsondoc.Describe(key), ConfigFileName)
 }

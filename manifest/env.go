@@ -24,10 +24,10 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 // are the values that came from lookup, longest first.
 func (m *Manifest) Environment(config *Config, lookup func(string) (string, bool)) (env, secrets []string, err error) {
 	host := hostEnvironment{lookup: lookup}
-	sources := sources{envReference: host.read, configReference: config.text}
+	references := expander{sources: sources{envReference: host.read, configReference: config.reader()}}
 	var problems Problems
 	for _, node := range m.env {
-		value, errs := sources.expand(node.Value.(string))
+		value, errs := references.expand(node.Value.(string))
 		for _, err := range errs {
 			problems.add(m.file, node.Fault("%v", err))
 		}
@@ -44,10 +44,10 @@ func (m *Manifest) Environment(config *Config, lookup func(string) (string, bool
 
 // env checks all of the "env" field that can be checked without a host.
 func (r *reader) env(node *jsondoc.Node) []*jsondoc.Node {
-	dryRun := sources{
+	dryRun := expander{sources: sources{
 		envReference:    func(name string) (string, error) { return "", checkVariable(name) },
 		configReference: func(string) (string, error) { return "", nil },
-	}
+	}}
 	members := r.object(node, `an object such as {"REGION": "eu"}`).members()
 	for _, member := range members {
 		if err := checkVariable(member.Key); err != nil {
@@ -94,9 +94,15 @@ func (h *hostEnvironment) read(name string) (string, error) {
 // sources resolve references, by their kind.
 type sources map[string]func(name string) (string, error)
 
+// expander replaces the references of one file.
+type expander struct {
+	sources sources
+	added   int // bytes that references have brought in
+}
+
 // expand replaces the references in text, in one pass, so that no value is
 // expanded again. A doubled "$" keeps a reference as text.
-func (s sources) expand(text string) (string, []error) {
+func (e *expander) expand(text string) (string, []error) {
 	var expanded strings.Builder
 	var errs []error
 	for {
@@ -105,7 +111,7 @@ func (s sources) expand(text string) (string, []error) {
 			return expanded.String() + text, errs
 		}
 		text = after
-		kind := s.kindOf(after)
+		kind := e.sources.kindOf(after)
 		if kind == "" {
 			expanded.WriteString(before + "${")
 			continue
@@ -118,14 +124,15 @@ func (s sources) expand(text string) (string, []error) {
 		if !closed {
 			return "", append(errs, fmt.Errorf(`"${%s" has no closing "}"; write "$${%[1]s" for the text itself`, kind))
 		}
-		value, err := s[kind](name)
+		value, err := e.sources[kind](name)
 		if err != nil {
 			errs = append(errs, err)
 		}
-		expanded.WriteString(before + value)
-		if text = rest; expanded.Len() > MaxFileSize {
-			return "", append(errs, errors.New("with its references filled in, the value is larger than the limit of 1 MiB"))
+		if e.added += len(value); e.added > MaxFileSize {
+			return "", append(errs, errors.New("the references in this file bring in more than the limit of 1 MiB"))
 		}
+		expanded.WriteString(before + value)
+		text = rest
 	}
 }
 

@@ -4,7 +4,6 @@
 package manifest
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -129,10 +128,8 @@ func (t *Tool) CheckArgs(args json.RawMessage) error {
 	if t.parameters == nil {
 		return nil
 	}
-	decoder := json.NewDecoder(bytes.NewReader(args))
-	decoder.UseNumber()
-	var value any
-	if decoder.Decode(&value) != nil {
+	value, err := jsondoc.Decode(args)
+	if err != nil {
 		return Problems{{Message: "the arguments are not valid JSON"}}
 	}
 	var problems Problems

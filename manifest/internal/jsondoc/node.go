@@ -159,6 +159,14 @@ func Walk(value any, visit func(path Path, value any)) {
 	})
 }
 
+// Decode reads the first value of standard JSON, and keeps its numbers exact.
+func Decode(text []byte) (value any, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return value, err
+}
+
 // Encode returns a decoded value as compact JSON with sorted keys.
 func Encode(value any) json.RawMessage {
 	var text bytes.Buffer

@@ -57,47 +57,62 @@ type compilation struct {
 	parts     int
 }
 
-// errReported stops a compilation whose faults have been reported.
-var errReported = errors.New("reported")
+var (
+	// errReported stops a compilation whose faults have been reported.
+	errReported = errors.New("reported")
+	errTooLarge = errors.New("the schema is too large")
+)
 
 // Compile returns the schema written at node, or nil after reporting why not.
 func (c *Compiler) Compile(node *jsondoc.Node) *Schema {
-	work := &compilation{Compiler: c, library: jsonschema.NewCompiler(), documents: map[string]*jsondoc.Node{}}
-	schema, err := work.compile(node)
+	work := c.begin(node)
+	schema, err := work.compile()
 	if err == nil {
 		return schema
 	}
-	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+	switch invalid, isInvalid := errors.AsType[*jsonschema.ValidationError](err); {
+	case isInvalid:
 		work.reportInvalid(invalid)
-	} else if !errors.Is(err, errReported) {
+	case errors.Is(err, errReported):
+	case errors.Is(err, errTooLarge) || !c.reportBrokenRefs(node):
 		c.Report("", node.Fault("%s", reword(err)))
 	}
 	return nil
 }
 
-func (c *compilation) compile(node *jsondoc.Node) (schema *Schema, err error) {
+func (c *Compiler) begin(node *jsondoc.Node) *compilation {
+	work := &compilation{Compiler: c, library: jsonschema.NewCompiler(), documents: map[string]*jsondoc.Node{}}
+	work.library.Draft = jsonschema.Draft2020
+	work.library.AssertFormat = true
+	work.library.Formats["duration"] = isDuration
+	work.library.LoadURL = func(address string) (io.ReadCloser, error) {
+		if address == rootURL {
+			return work.admit(address, node)
+		}
+		return work.load(address)
+	}
+	return work
+}
+
+// resolve compiles the schema at a URL.
+func (c *compilation) resolve(address string) (schema *jsonschema.Schema, err error) {
 	defer func() {
 		if recover() != nil { // the library panics on keywords of an unexpected type
 			schema, err = nil, errors.New("this is not a valid JSON Schema; check the type of each keyword")
 		}
 	}()
+	return c.library.Compile(address)
+}
+
+func (c *compilation) compile() (schema *Schema, err error) {
 	schema = &Schema{meter: &meter{}}
-	c.library.Draft = jsonschema.Draft2020
-	c.library.AssertFormat = true
-	c.library.Formats["duration"] = isDuration
 	c.library.RegisterExtension("meter", nil, schema.meter)
-	c.library.LoadURL = func(address string) (io.ReadCloser, error) {
-		if address == rootURL {
-			return c.admit(address, node)
-		}
-		return c.load(address)
-	}
-	if schema.root, err = c.library.Compile(rootURL); err != nil {
+	if schema.root, err = c.resolve(rootURL); err != nil {
 		return nil, err
 	}
 	size, recursive := schema.survey()
 	if size > maxExpansion {
-		return nil, fmt.Errorf("with each $ref written out, the schema has more than the limit of %d parts", maxExpansion)
+		return nil, fmt.Errorf("%w: with each $ref written out it is past the limit of %d parts", errTooLarge, maxExpansion)
 	}
 	if !recursive {
 		schema.dropMeter()
@@ -133,10 +148,10 @@ func (c *compilation) load(address string) (io.ReadCloser, error) {
 func (c *compilation) admit(address string, document *jsondoc.Node) (io.ReadCloser, error) {
 	parts := countParts(document)
 	if c.parts += parts; c.parts > maxParts {
-		return nil, fmt.Errorf("the schema has more than the limit of %d parts", maxParts)
+		return nil, fmt.Errorf("%w: it is past the limit of %d parts", errTooLarge, maxParts)
 	}
 	if c.Compiler.parts += parts; c.Compiler.parts > maxAllParts {
-		return nil, fmt.Errorf("the manifest's schemas together have more than the limit of %d parts", maxAllParts)
+		return nil, fmt.Errorf("%w: with the manifest's other schemas it is past the limit of %d parts", errTooLarge, maxAllParts)
 	}
 	c.documents[address], c.latest = document, address
 	return io.NopCloser(bytes.NewReader(jsondoc.Encode(document.Value))), nil
@@ -159,7 +174,7 @@ func countParts(node *jsondoc.Node) (parts int) {
 func (c *compilation) annotate(schema *Schema) (failure error) {
 	addresses := map[string]string{} // by the $id that the library knows a document by
 	for _, address := range slices.Sorted(maps.Keys(c.documents)) {
-		root, err := c.library.Compile(address)
+		root, err := c.resolve(address)
 		if err != nil {
 			return err
 		}
@@ -185,50 +200,10 @@ func (c *compilation) annotate(schema *Schema) (failure error) {
 	return failure
 }
 
-// reportInvalid explains why a document does not match its metaschema.
-func (c *compilation) reportInvalid(invalid *jsonschema.ValidationError) {
-	document, meta := c.documents[c.latest], &Schema{}
-	address, _, _ := strings.Cut(invalid.AbsoluteKeywordLocation, "#")
-	if root, err := c.library.Compile(address); err == nil {
-		meta.root = root
-		meta.survey()
-	}
-	for _, mismatch := range (explainer{meta, document.Value, nil}).explain(invalid) {
-		found, _ := jsondoc.Lookup(document.Value, mismatch.Path)
-		if _, isList := found.([]any); isList && strings.HasSuffix(mismatch.Path.Pointer(), "/items") {
-			mismatch.Message += `; use "prefixItems" for a tuple, or name an older draft in "$schema"`
-		}
-		c.reportIn(c.latest, document.FaultAt(mismatch.Path, mismatch.Message))
-	}
-}
-
-func (c *compilation) reportIn(address string, fault jsondoc.Fault) {
-	name := ""
-	if address != rootURL {
-		name, _ = fileName(address)
-	}
-	c.Report(name, fault)
-}
-
 func fileName(address string) (name string, inside bool) {
 	escaped, inside := strings.CutPrefix(address, folderURL)
 	name, err := url.PathUnescape(escaped)
 	return name, inside && err == nil
-}
-
-// reword takes the library's name and our own URLs out of one of its errors.
-func reword(err error) string {
-	if wrapper, ok := errors.AsType[*jsonschema.SchemaError](err); ok {
-		err = wrapper.Err
-	}
-	if _, ok := errors.AsType[jsonschema.InfiniteLoopError](err); ok {
-		return "the schema has a $ref that leads back to itself without end"
-	}
-	message := strings.NewReplacer("jsonschema: ", "", rootURL+"#", "#", rootURL, "the schema", folderURL, "").Replace(err.Error())
-	if target, ok := strings.CutSuffix(message, " not found"); ok {
-		return fmt.Sprintf("the schema refers to %s, which does not exist", jsondoc.Describe(target))
-	}
-	return message
 }
 
 // parsePointer reads a JSON Pointer that the library has also percent-encoded.

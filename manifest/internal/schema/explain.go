@@ -52,7 +52,10 @@ func (e explainer) explain(failure *jsonschema.ValidationError) []Mismatch {
 	path := parsePointer(failure.InstanceLocation)
 	switch {
 	case len(failure.Causes) == 0, keyword == "minContains":
-		return e.explainKeyword(failure, part, keyword, path)
+		if mismatches := e.explainKeyword(failure, part, keyword, path); len(mismatches) > 0 {
+			return mismatches
+		}
+		return []Mismatch{mismatch(path, e.show(path), "a value that the schema allows")}
 	case keyword == "anyOf", keyword == "oneOf":
 		return e.explainAlternatives(failure.Causes, path)
 	}
@@ -97,9 +100,10 @@ func (e explainer) explainAlternatives(branches []*jsonschema.ValidationError, p
 	return closest
 }
 
+// explainKeyword returns nil if it cannot tell what failed.
 func (e explainer) explainKeyword(failure *jsonschema.ValidationError, part *jsonschema.Schema, keyword string, path jsondoc.Path) []Mismatch {
 	if part == nil {
-		return []Mismatch{mismatch(path, e.show(path), "a value that the schema allows")}
+		return nil
 	}
 	value, _ := jsondoc.Lookup(e.value, path)
 	object, _ := value.(map[string]any)
@@ -164,7 +168,11 @@ func missing(part *jsonschema.Schema, names []string, object map[string]any, pat
 }
 
 func unknown(part *jsonschema.Schema, object map[string]any, path jsondoc.Path) (mismatches []Mismatch) {
-	known := slices.Sorted(maps.Keys(part.Properties))
+	const maxComparisons = 100_000
+	var known []string
+	if len(object)*len(part.Properties) <= maxComparisons {
+		known = slices.Sorted(maps.Keys(part.Properties))
+	}
 	for name := range object {
 		if len(parts{part}.member(name)) == 0 {
 			mismatches = append(mismatches, Mismatch{Path: path.To(name), Message: suggest.UnknownField(name, known)})

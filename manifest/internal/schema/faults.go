@@ -1,0 +1,91 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/plughost/plughost/manifest/internal/jsondoc"
+)
+
+// reportInvalid explains why a document does not match its metaschema.
+func (c *compilation) reportInvalid(invalid *jsonschema.ValidationError) {
+	document, meta := c.documents[c.latest], &Schema{}
+	address, _, _ := strings.Cut(invalid.AbsoluteKeywordLocation, "#")
+	if root, err := c.resolve(address); err == nil {
+		meta.root = root
+		meta.survey()
+	}
+	for _, mismatch := range (explainer{meta, document.Value, nil}).explain(invalid) {
+		found, _ := jsondoc.Lookup(document.Value, mismatch.Path)
+		if _, isList := found.([]any); isList && strings.HasSuffix(mismatch.Path.Pointer(), "/items") {
+			mismatch.Message += `; use "prefixItems" for a tuple, or name an older draft in "$schema"`
+		}
+		c.reportIn(c.latest, document.FaultAt(mismatch.Path, mismatch.Message))
+	}
+}
+
+func (c *compilation) reportIn(address string, fault jsondoc.Fault) {
+	name := ""
+	if address != rootURL {
+		name, _ = fileName(address)
+	}
+	c.Report(name, fault)
+}
+
+// reword takes the library's name and our own URLs out of one of its errors.
+func reword(err error) string {
+	if wrapper, ok := errors.AsType[*jsonschema.SchemaError](err); ok {
+		err = wrapper.Err
+	}
+	if _, ok := errors.AsType[jsonschema.InfiniteLoopError](err); ok {
+		return "the schema has a $ref that leads back to itself without end"
+	}
+	message := strings.NewReplacer("jsonschema: ", "", rootURL+"#", "#", rootURL, "the schema", folderURL, "").Replace(err.Error())
+	if target, ok := strings.CutSuffix(message, " not found"); ok {
+		return fmt.Sprintf("the schema refers to %s, which does not exist", jsondoc.Describe(target))
+	}
+	return message
+}
+
+// reportBrokenRefs tries each $ref of a schema by itself, because the library
+// stops at a random one of those that are broken, and does not say where it is.
+func (c *Compiler) reportBrokenRefs(node *jsondoc.Node) (found bool) {
+	const maxTriedRefs = 200
+	var refs []*jsondoc.Node
+	rebased := false // an $id changes what a reference means
+	disarmed := jsondoc.Rewrite(node.Value, func(path jsondoc.Path, value any) (any, bool) {
+		if _, isText := value.(string); !isText || len(path) == 0 {
+			return nil, false
+		}
+		keyword := path[len(path)-1]
+		rebased = rebased || keyword == "$id"
+		if keyword == "$ref" {
+			refs = append(refs, node.Find(path...))
+		}
+		return jsonschema.Draft2020.URL(), keyword == "$ref"
+	})
+	if rebased || len(refs) > maxTriedRefs {
+		return false
+	}
+	quiet := &Compiler{ReadFile: c.ReadFile, Report: func(string, jsondoc.Fault) {}}
+	work := quiet.begin(&jsondoc.Node{Value: disarmed})
+	if _, err := work.resolve(rootURL); err != nil {
+		return false
+	}
+	base, _ := url.Parse(rootURL)
+	for _, ref := range refs {
+		target, err := base.Parse(ref.Value.(string))
+		if err == nil {
+			_, err = work.resolve(target.String())
+		}
+		if _, invalid := errors.AsType[*jsonschema.ValidationError](err); err != nil && !invalid && !errors.Is(err, errReported) {
+			c.Report("", ref.Fault("%s", reword(err)))
+			found = true
+		}
+	}
+	return found
+}

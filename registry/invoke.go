@@ -1,0 +1,104 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// Invoke runs h as soon as its plugin takes calls. The error is a *wire.Error
+// that names a plugin, a hook's *wire.Verdict, ErrReplaced, or that of ctx.
+func (o *Origin) Invoke(ctx context.Context, h *Handler, in json.RawMessage) (json.RawMessage, error) {
+	for {
+		seat, err := o.admit(ctx, h)
+		if err != nil {
+			return nil, err
+		}
+		out, err := h.call(ctx, o, h.unit.config.Load().JSON, in)
+		if err == wire.ErrGone && !o.task.isPeer(h.unit) && h.unit.Gate() != Draining {
+			h.unit.Hold()
+			h.release(seat)
+			continue
+		}
+		h.unit.plugin.calls.Add(1)
+		if err == nil {
+			h.unit.noteSuccess()
+			h.release(seat)
+			return out, nil
+		}
+		h.releaseOnceEnded(seat, err)
+		return nil, h.judge(ctx, err)
+	}
+}
+
+// call runs the function. Only one registered in code can panic.
+func (h *Handler) call(ctx context.Context, o *Origin, config, in json.RawMessage) (out json.RawMessage, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			h.site.Log(wire.LogLine{Level: "error", Message: string(debug.Stack())})
+			out, err = nil, fmt.Errorf("panic: %v", value)
+		}
+	}()
+	return h.fn(ctx, wire.NewCall(&h.site, (*link)(o), config), in)
+}
+
+// releaseOnceEnded keeps the seat of a handler that its caller left behind, so
+// that on_unload never meets it.
+func (h *Handler) releaseOnceEnded(seat *cohort, err error) {
+	abandoned, ok := errors.AsType[*wire.Abandoned](err)
+	if !ok {
+		h.release(seat)
+		return
+	}
+	go func() {
+		if !abandoned.Wait() {
+			h.unit.raise(&h.unit.stuck)
+		}
+		h.release(seat)
+	}()
+}
+
+// judge decides whose error err is, and holds it against h if it is a fault.
+func (h *Handler) judge(ctx context.Context, err error) error {
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return context.Cause(ctx)
+	}
+	if verdict, ok := errors.AsType[*wire.Verdict](err); ok {
+		if h.event == nil {
+			return h.fault(wire.PluginFault, "only a hook can answer or ask for a retry; return the result instead")
+		}
+		h.unit.noteSuccess()
+		return verdict
+	}
+	e, ok := errors.AsType[*wire.Error](err)
+	switch {
+	case !ok:
+		return h.fault(wire.PluginFault, err.Error())
+	case e.Plugin != "":
+		return e
+	case e.Code == wire.PluginFault || e.Code == wire.Timeout:
+		return h.fault(e.Code, e.Message)
+	case e.Code == wire.Denied || e.Code == wire.ToolError:
+		h.unit.noteSuccess()
+	}
+	return h.errorf(e.Code, "%s", e.Message)
+}
+
+func (h *Handler) fault(code wire.Code, message string) *wire.Error {
+	err := h.errorf(code, "plugin %q failed in %s: %s", h.Plugin(), h.site.Event, message)
+	h.site.Log(wire.LogLine{Level: "error", Message: err.Message})
+	h.unit.noteFault()
+	return err
+}
+
+func (h *Handler) errorf(code wire.Code, format string, args ...any) *wire.Error {
+	return h.unit.errorf(code, format, args...)
+}
+
+func (u *Unit) errorf(code wire.Code, format string, args ...any) *wire.Error {
+	return &wire.Error{Code: code, Message: u.registry.Scrub(fmt.Sprintf(format, args...)), Plugin: u.plugin.name}
+}

@@ -1,0 +1,96 @@
+package registry
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// Tools returns the tools that can be called from outside, in load order.
+func (r *Registry) Tools() []*Handler {
+	return slices.DeleteFunc(slices.Clone(r.table.Load().tools), func(h *Handler) bool {
+		return h.Tool.Internal || h.unit.Gate() == Refusing
+	})
+}
+
+// FindTool resolves "plugin/tool", or a bare name that is unambiguous among the
+// tools that this origin may call.
+func (o *Origin) FindTool(name string) (*Handler, error) {
+	plugin, tool, full := strings.Cut(name, "/")
+	if !full {
+		return o.findBare(name)
+	}
+	if u := o.unit(plugin); u != nil {
+		if h := u.handlers[wire.ToolPrefix+tool]; h != nil {
+			return h, o.mayCall(h)
+		}
+		return nil, o.unknownTool(name, "")
+	}
+	return nil, o.unknownTool(name, plugin)
+}
+
+func (o *Origin) findBare(name string) (*Handler, error) {
+	all := o.task.registry.table.Load().bare[name]
+	if len(all) == 0 {
+		return nil, o.unknownTool(name, "")
+	}
+	var allowed []string
+	for _, h := range all {
+		if o.mayCall(h) == nil {
+			allowed = append(allowed, h.FullName)
+		}
+	}
+	switch len(allowed) {
+	case 0:
+		return nil, o.mayCall(all[0])
+	case 1:
+		return o.FindTool(allowed[0])
+	}
+	return nil, wire.Errorf(wire.Conflict, "tool name %q is ambiguous; use %s", name, strings.Join(allowed, " or "))
+}
+
+// mayCall holds the door to public tools, and a plugin to itself and its
+// declared dependencies.
+func (o *Origin) mayCall(h *Handler) error {
+	if o.caller == nil {
+		if h.Tool.Internal {
+			return wire.Errorf(wire.NotFound, "tool %s is internal: only plugins that depend on %q can call it", h, h.Plugin())
+		}
+		return nil
+	}
+	caller, target := o.caller.unit.Manifest, h.unit.Manifest
+	if caller.Name == target.Name {
+		return nil
+	}
+	i := slices.IndexFunc(caller.Needs, func(need depgraph.Need) bool { return need.Name == target.Name })
+	if i < 0 {
+		return o.caller.errorf(wire.Denied, "plugin %q may not call %s; add %q to the dependencies in its manifest", caller.Name, h, target.Name)
+	}
+	// A required range is the reconciler's to keep. An optional one that does
+	// not match counts as absent.
+	if need := caller.Needs[i]; need.Optional && !need.Range.Allows(target.Version) {
+		return wire.Errorf(wire.NotFound, "plugin %q can use %q %s, but version %s is loaded", caller.Name, target.Name, need.Range, target.Version)
+	}
+	return nil
+}
+
+func (o *Origin) unknownTool(name, absentPlugin string) error {
+	const maxName, maxTypos = 200, 2
+	if len(name) > maxName {
+		return wire.Errorf(wire.NotFound, "unknown tool %q", name[:maxName]+"...")
+	}
+	if absentPlugin != "" {
+		return wire.Errorf(wire.NotFound, "unknown tool %q: plugin %q is disabled or not installed", name, absentPlugin)
+	}
+	for _, h := range o.task.registry.table.Load().tools {
+		distance := min(levenshtein.ComputeDistance(name, h.FullName), levenshtein.ComputeDistance(name, h.Tool.Name))
+		if distance <= maxTypos && o.mayCall(h) == nil {
+			return wire.Errorf(wire.NotFound, "unknown tool %q; did you mean %q?", name, h.FullName)
+		}
+	}
+	return wire.Errorf(wire.NotFound, "unknown tool %q", name)
+}

@@ -1,0 +1,132 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// maxDepth is how deep calls may nest.
+const maxDepth = 16
+
+// Origin is where a call comes from: a task's door, or a running handler and
+// the origin of that. Source, storm checks and drain bypass all walk this chain.
+type Origin struct {
+	task   *Task
+	parent *Origin
+	caller *Handler // nil at the door
+	depth  int
+	stream func(json.RawMessage)
+	// storm is shared by all calls below one first nested call. Once one of them
+	// is too deep the rest fail at once, or hooks that call each other would
+	// still make an exponential number of calls.
+	storm *atomic.Pointer[wire.Error]
+}
+
+// Task returns the task that the call belongs to.
+func (o *Origin) Task() *Task { return o.task }
+
+// Source names the door, or the calling plugin as "plugin:NAME".
+func (o *Origin) Source() string {
+	if o.caller == nil {
+		return o.task.Source
+	}
+	return "plugin:" + o.caller.Plugin()
+}
+
+// Streaming returns an origin like o whose handlers' chunks go to sink.
+func (o *Origin) Streaming(sink func(json.RawMessage)) *Origin {
+	streaming := *o
+	streaming.stream = sink
+	return &streaming
+}
+
+func (o *Origin) nested(caller *Handler, method string) (*Origin, error) {
+	child := &Origin{task: o.task, parent: o, caller: caller, depth: o.depth + 1, storm: o.storm}
+	if child.storm == nil {
+		child.storm = new(atomic.Pointer[wire.Error])
+	}
+	if child.depth >= maxDepth {
+		child.storm.CompareAndSwap(nil, caller.errorf(wire.Conflict,
+			"calls are nested %d deep, which is the limit: %s", maxDepth, child.path(method)))
+	}
+	if err := child.storm.Load(); err != nil {
+		return nil, err
+	}
+	return child, nil
+}
+
+// path lists the handlers that led to last, outermost first.
+func (o *Origin) path(last string) string {
+	names := []string{last}
+	for at := o; at.caller != nil; at = at.parent {
+		names = append(names, at.caller.String())
+	}
+	slices.Reverse(names)
+	return strings.Join(names, " -> ")
+}
+
+// is reports whether h and other are one handler, in whatever versions.
+func (h *Handler) is(other *Handler) bool {
+	return other != nil && h.unit.plugin == other.unit.plugin && h.key == other.key
+}
+
+func (o *Origin) isInside(h *Handler) bool {
+	for at := o; at.caller != nil; at = at.parent {
+		if h.is(at.caller) {
+			return true
+		}
+	}
+	return false
+}
+
+// unit returns the unit that this origin's calls to a plugin go to, or nil.
+func (o *Origin) unit(name string) *Unit {
+	if life := o.task.lifecycle.Load(); life != nil && life.peers[name] != nil {
+		return life.peers[name]
+	}
+	if u := o.task.registry.table.Load().units[name]; u != nil {
+		return u
+	}
+	// A plugin that has left the table can still call itself while it drains.
+	if o.caller != nil && o.caller.Plugin() == name && o.caller.unit.Gate() == Draining {
+		return o.caller.unit
+	}
+	return nil
+}
+
+// link is an Origin as the handlers that it calls see it.
+type link Origin
+
+func (l *link) TaskID() string { return l.task.ID() }
+func (l *link) Source() string { return (*Origin)(l).Source() }
+
+func (l *link) Context(from *wire.Site) map[string]json.RawMessage {
+	return l.task.readable(from.Owner.(*Handler).unit.Manifest.Reads)
+}
+
+func (l *link) Set(from *wire.Site, key string, value json.RawMessage) error {
+	writes := from.Owner.(*Handler).unit.Manifest.Writes
+	if space, ok := namespace(key); ok && !slices.Contains(writes, space) {
+		return wire.Errorf(wire.Invalid, "plugin %q may not write context key %q; add %q to context.writes in its manifest", from.Plugin, key, space)
+	}
+	return l.task.Set(key, value)
+}
+
+func (l *link) Ask(ctx context.Context, from *wire.Site, method string, params json.RawMessage) (json.RawMessage, error) {
+	child, err := (*Origin)(l).nested(from.Owner.(*Handler), method)
+	if err != nil {
+		return nil, err
+	}
+	return l.task.registry.ask(ctx, child, method, params)
+}
+
+func (l *link) Chunk(value json.RawMessage) {
+	if l.stream != nil {
+		l.stream(value)
+	}
+}
