@@ -34,7 +34,7 @@ func (s *Store) Checkout(digest string) (dir string, remove func(), err error) {
 }
 
 func (s *Store) checkOut(digest string, fill func(files, dir string, packages map[string]string) error) (string, error) {
-	packages, err := s.packagesOf(digest)
+	packages, err := s.Packages(digest)
 	if err != nil {
 		return "", err
 	}

@@ -68,12 +68,12 @@ func checkDigest(digest string) error {
 
 // Files returns the folder of a stored version, for reading only.
 func (s *Store) Files(digest string) (string, error) {
-	_, err := s.packagesOf(digest)
+	_, err := s.Packages(digest)
 	return s.path(versionsDir, digest, filesDir), err
 }
 
-// packagesOf returns a version's package trees by path, or an error if a part of it is missing.
-func (s *Store) packagesOf(digest string) (map[string]string, error) {
+// Packages returns the digests of a version's package trees by path, or an error if a part of it is missing.
+func (s *Store) Packages(digest string) (map[string]string, error) {
 	if err := checkDigest(digest); err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (s *Store) Put(ctx context.Context, version *Tree, confirm func() error) er
 	if err := checkDigest(version.Digest); err != nil {
 		return err
 	}
-	if _, err := s.packagesOf(version.Digest); err == nil {
+	if _, err := s.Packages(version.Digest); err == nil {
 		return nil
 	}
 	err := s.putVersion(ctx, version, confirm)
@@ -129,7 +129,7 @@ func (s *Store) putVersion(ctx context.Context, version *Tree, confirm func() er
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.versions[version.Digest] = slices.Collect(maps.Values(packages))
-		if _, err := s.packagesOf(version.Digest); err == nil {
+		if _, err := s.Packages(version.Digest); err == nil {
 			return nil // stored meanwhile, or only its packages were missing
 		}
 		return replaceTree(staged, s.path(versionsDir, version.Digest))
