@@ -24,7 +24,8 @@ type inProcess struct {
 func (i *Instance) bind(program wire.Program) {
 	body := &inProcess{errAborted: aborted(), running: map[*context.CancelCauseFunc]struct{}{}}
 	body.life, body.end = context.WithCancel(context.Background())
-	i.body, i.Handlers = body, program.Handlers(declared(i.manifest))
+	tools, events := declared(i.manifest)
+	i.body, i.Handlers = body, program.Handlers(tools, events, nil)
 	for name, f := range i.Handlers {
 		// Hooks stay bare, so that they cost nanoseconds.
 		if !strings.HasPrefix(name, wire.HookPrefix) {

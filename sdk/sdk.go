@@ -15,7 +15,7 @@ import (
 // GoModule is the path of the module that Go returns.
 const GoModule = "github.com/plughost/plughost"
 
-//go:embed plugin/*.go python/*.py python/plughost/*.py python/plughost/py.typed
+//go:embed plugin/*.go python/*.py python/plughost/*.py python/plughost/py.typed node/*.*
 var source embed.FS
 
 // Go returns the files, by slash path, of a module that holds only the Go SDK.
@@ -32,6 +32,14 @@ func Python() map[string][]byte {
 	files := map[string][]byte{}
 	collect(files, "", source, "python")
 	collect(files, "plughost", source, "python/plughost")
+	return files
+}
+
+// Node returns the files, by slash path, of the plughost package for Node. Its
+// run_plugin.mjs starts a plugin, and speaks the protocol on descriptors 3 and 4.
+func Node() map[string][]byte {
+	files := map[string][]byte{}
+	collect(files, "", source, "node")
 	return files
 }
 

@@ -20,8 +20,15 @@ const (
 	OnReload = "on_reload"
 	OnUnload = "on_unload"
 
-	ToolPrefix = "tool/"
-	HookPrefix = "hook/"
+	ToolPrefix      = "tool/"
+	HookPrefix      = "hook/"
+	ModelPrefix     = "model/"
+	SkillPrefix     = "skill/"
+	SlotPrefix      = "slot/"
+	CanHandlePrefix = "can_handle/" // optional, for the skill of that name
+
+	// AnyTool runs whichever tool on_load added under the name in Site.Event.
+	AnyTool = ToolPrefix + "*"
 )
 
 // Site is the part of a call that is the same each time its handler runs.

@@ -31,6 +31,7 @@ type Hello struct {
 	Config   json.RawMessage `json:"config"`
 	Tools    []string        `json:"tools"`
 	Events   []string        `json:"events"`
+	Offers   []string        `json:"offers"` // handler names, such as "skill/summarize"
 	Writes   []string        `json:"writes"`
 }
 

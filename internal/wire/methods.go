@@ -78,6 +78,28 @@ func (c Call) CallTool(ctx context.Context, tool string, args any) (json.RawMess
 	return c.ask(ctx, AskCallTool, ToolRequest{Tool: tool, Args: encoded})
 }
 
+// CallSkill runs a skill with the given arguments.
+func (c Call) CallSkill(ctx context.Context, skill string, args any) (json.RawMessage, error) {
+	encoded, err := Optional(args)
+	if err != nil {
+		return nil, fmt.Errorf("encode the arguments of %q: %w", skill, err)
+	}
+	return c.ask(ctx, AskCallSkill, SkillRequest{Skill: skill, Args: encoded})
+}
+
+// SharedConfig decodes the settings that another plugin lists in its
+// shared_config into the value that into points to.
+func (c Call) SharedConfig(ctx context.Context, plugin string, into any) error {
+	reply, err := c.ask(ctx, AskSharedConfig, SharedConfigRequest{Plugin: plugin})
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(reply, into); err != nil {
+		return fmt.Errorf("read the shared config of %q: %w", plugin, err)
+	}
+	return nil
+}
+
 // Emit runs the hooks of an event.
 func (c Call) Emit(ctx context.Context, event string, payload any) (Outcome, error) {
 	var outcome Outcome
@@ -101,6 +123,14 @@ type PluginInfo struct {
 	Category    string   `json:"category"`
 	Events      []string `json:"events"`
 	Tools       []string `json:"tools"`
+	Error       string   `json:"error,omitempty"`
+	Counts      Counts   `json:"counts"`
+}
+
+// Counts says how much a plugin has been called, and how often it was at fault.
+type Counts struct {
+	Calls  uint64 `json:"calls"`
+	Faults uint64 `json:"faults"`
 }
 
 // Plugins lists the host's plugins in load order.

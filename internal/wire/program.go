@@ -3,40 +3,51 @@ package wire
 import (
 	"context"
 	"encoding/json"
+	"strings"
 )
 
 // Program is a plugin written in Go. The SDK's Plugin converts to it.
 type Program struct {
-	Tools    map[string]Func
-	Hooks    map[string]Func
-	OnLoad   func(ctx context.Context, c Call, state json.RawMessage) error
-	OnReload func(ctx context.Context, c Call) error
-	OnUnload func(ctx context.Context, c Call) (state any, err error)
+	Tools     map[string]Func
+	Hooks     map[string]Func
+	Models    map[string]Func
+	Skills    map[string]Func
+	CanHandle map[string]Func
+	Slots     map[string]Func
+	OnLoad    func(ctx context.Context, c Call, state json.RawMessage) error
+	OnReload  func(ctx context.Context, c Call) error
+	OnUnload  func(ctx context.Context, c Call) (state any, err error)
 }
 
 // Handlers returns, by handler name, the functions that p has for the declared
-// tools and events and for its lifecycle.
-func (p Program) Handlers(tools, events []string) map[string]Func {
+// tools, events and offers, and for its lifecycle. Each result has its own
+// set of added tools.
+func (p Program) Handlers(tools, events, offers []string) map[string]Func {
 	handlers := map[string]Func{}
-	for _, tool := range tools {
-		if f := p.Tools[tool]; f != nil {
-			handlers[ToolPrefix+tool] = f
+	put := func(name string, f Func) {
+		if f != nil {
+			handlers[name] = f
 		}
 	}
+	added := new(addedTools)
+	for _, tool := range tools {
+		put(ToolPrefix+tool, added.over(tool, p.Tools[tool]))
+	}
 	for _, event := range events {
-		if f := p.Hooks[event]; f != nil {
-			handlers[HookPrefix+event] = f
-		} else if f := p.Hooks["*"]; f != nil {
-			handlers[HookPrefix+event] = f
+		put(HookPrefix+event, p.Hooks["*"])
+		put(HookPrefix+event, p.Hooks[event])
+	}
+	kinds := map[string]map[string]Func{ModelPrefix: p.Models, SkillPrefix: p.Skills, SlotPrefix: p.Slots}
+	for _, offer := range offers {
+		name := eventOf(offer)
+		prefix := strings.TrimSuffix(offer, name)
+		put(offer, kinds[prefix][name])
+		if prefix == SkillPrefix {
+			put(CanHandlePrefix+name, p.CanHandle[name])
 		}
 	}
 	if p.OnLoad != nil {
-		handlers[OnLoad] = func(ctx context.Context, c Call, state json.RawMessage) (json.RawMessage, error) {
-			if isNull(state) {
-				state = nil
-			}
-			return nil, p.OnLoad(ctx, c, state)
-		}
+		handlers[OnLoad], handlers[AnyTool] = added.collect(p.OnLoad), added.run
 	}
 	if p.OnReload != nil {
 		handlers[OnReload] = func(ctx context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {

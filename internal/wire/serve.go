@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -86,11 +87,12 @@ func (g *guest) greet(m *message) {
 	}
 	g.config, g.handlers = g.hello.Config, map[string]*served{}
 	log := func(line LogLine) { g.send(encodeNotice(noticeLog, line)) }
-	for name, run := range g.program.Handlers(g.hello.Tools, g.hello.Events) {
+	for name, run := range g.program.Handlers(g.hello.Tools, g.hello.Events, g.hello.Offers) {
 		site := &Site{Plugin: g.hello.Name, Version: g.hello.Version, Event: eventOf(name), DataDir: g.hello.DataDir, Log: log}
 		g.handlers[name] = &served{run, site}
 	}
 	names := slices.AppendSeq([]string{}, maps.Keys(g.handlers))
+	names = slices.DeleteFunc(names, func(name string) bool { return name == AnyTool })
 	g.reply(m.id, encode(welcome{Protocol: Protocol, Handlers: names}), nil)
 }
 
@@ -108,8 +110,22 @@ func (g *guest) cancel(params []byte) {
 	}
 }
 
+// find returns the handler of a method, or nil.
+func (g *guest) find(method string) *served {
+	if handler := g.handlers[method]; handler != nil {
+		return handler
+	}
+	added := g.handlers[AnyTool]
+	if added == nil || !strings.HasPrefix(method, ToolPrefix) {
+		return nil
+	}
+	site := *added.site
+	site.Event = eventOf(method)
+	return &served{added.run, &site}
+}
+
 func (g *guest) dispatch(method string, m *message) {
-	handler := g.handlers[method]
+	handler := g.find(method)
 	if handler == nil {
 		g.reply(m.id, nil, fmt.Errorf("there is no handler %q", method))
 		return

@@ -18,7 +18,7 @@ type Func = wire.Func
 
 // Call is what a handler knows of its plugin and its caller. Its methods are
 // Config, Log, DataDir, StateVersion, TaskID, Event, Source, Get, Set,
-// CallTool, Emit, Plugins and Chunk.
+// CallTool, CallSkill, Emit, Plugins, SharedConfig, AddTool and Chunk.
 type Call = wire.Call
 
 // Error is a failed call, with its code and the plugin it came from.
@@ -30,11 +30,20 @@ type Outcome = wire.Outcome
 // Info describes one of the host's plugins.
 type Info = wire.PluginInfo
 
+// Tool describes a tool for Call.AddTool, as an entry of "tools" does in a manifest.
+type Tool = wire.Tool
+
 // Plugin holds the handlers for what a manifest declares. Every field is optional.
 type Plugin struct {
 	Tools map[string]Func
 	// Hooks["*"] receives the declared events that have no entry of their own.
 	Hooks map[string]Func
+	// Models answer chat requests, by model id. They stream with Call.Chunk.
+	Models map[string]Func
+	Skills map[string]Func
+	// CanHandle says, for the skill of that name, whether a task is one for it.
+	CanHandle map[string]Func
+	Slots     map[string]Func
 	// OnLoad receives what the last OnUnload returned, or nil.
 	OnLoad func(ctx context.Context, c Call, state json.RawMessage) error
 	// OnReload sees a new config in c, and returns an error to refuse it.
