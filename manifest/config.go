@@ -24,14 +24,14 @@ type Config struct {
 // Blank reports whether source holds nothing but a BOM and white space.
 func Blank(source []byte) bool { return jsondoc.Blank(source) }
 
-// ParseConfig reads a config, fills its defaults, resolves ${env:NAME} through
-// lookup, and checks the result against the manifest's schema. A source with
-// no value in it is {}. Errors name the file as shownPath.
+// ParseConfig reads a config, fills in presets and defaults, resolves
+// ${env:NAME} through lookup, and checks the result against the manifest's schema.
+// A source with no value in it is {}. Errors name the file as shownPath.
 func (m *Manifest) ParseConfig(shownPath string, source []byte, lookup func(string) (string, bool)) (*Config, error) {
 	written, faults := parseConfig(source)
 	draft := configDraft{written: written, faults: faults, host: hostEnvironment{lookup: lookup}, secrets: schema.Secrets{}}
 	if written != nil {
-		draft.build(m.configSchema)
+		draft.build(m)
 	}
 	var problems Problems
 	problems.add(shownPath, draft.faults...)
@@ -63,24 +63,28 @@ type configDraft struct {
 	faults  []jsondoc.Fault
 }
 
-func (d *configDraft) build(rules *schema.Schema) {
-	if rules == nil {
-		if _, ok := d.written.Value.(map[string]any); !ok {
-			d.report(nil, `want an object, such as {"key": "value"}`)
-		}
-		d.resolve(d.written.Value)
-		return
+func (d *configDraft) build(m *Manifest) {
+	rules := m.configSchema
+	if _, ok := d.written.Value.(map[string]any); !ok && rules == nil {
+		d.report(nil, `want an object, such as {"key": "value"}`)
 	}
-	completed, err := rules.Complete(d.written.Value)
+	completed, err := m.complete(d.written.Value)
 	if err != nil {
 		d.report(nil, err.Error())
 		return
 	}
 	unresolved := d.resolve(completed)
-	rules.MarkSecrets(d.value, d.secrets)
-	for _, mismatch := range rules.Check(d.value, d.secrets) {
-		if !unresolved[mismatch.Path.Pointer()] {
-			d.report(mismatch.Path, mismatch.Message)
+	if rules != nil {
+		rules.MarkSecrets(d.value, d.secrets)
+		for _, mismatch := range rules.Check(d.value, d.secrets) {
+			if !unresolved[mismatch.Path.Pointer()] {
+				d.report(mismatch.Path, mismatch.Message)
+			}
+		}
+	}
+	for _, key := range m.SharedConfig {
+		if d.secrets.Touches(jsondoc.Path{key}) {
+			d.report(jsondoc.Path{key}, `holds a secret, but the manifest's "shared_config" shows it to other plugins; write a plain value, or stop sharing it`)
 		}
 	}
 }
@@ -110,9 +114,9 @@ func (d *configDraft) resolve(value any) (unresolved map[string]bool) {
 }
 
 func (d *configDraft) report(path jsondoc.Path, message string) {
-	// A value that is there but was not written came from a default.
+	// A value that is there but was not written came from a default or a preset.
 	if _, present := jsondoc.Lookup(d.value, path); present && d.written.Find(path...) == nil {
-		message += " (this is the schema's default)"
+		message += " (this is the manifest's default)"
 	}
 	d.faults = append(d.faults, d.written.FaultAt(path, message))
 }

@@ -6,15 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/plughost/plughost/manifest/internal/jsondoc"
-)
-
-// The two kinds of reference, as they follow "${".
-const (
-	envReference    = "env:"
-	configReference = "config."
 )
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -23,42 +16,58 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 // ${env:NAME} read through lookup and ${config.KEY} from config. The secrets
 // are the values that came from lookup, longest first.
 func (m *Manifest) Environment(config *Config, lookup func(string) (string, bool)) (env, secrets []string, err error) {
-	host := hostEnvironment{lookup: lookup}
-	references := expander{sources: sources{envReference: host.read, configReference: config.reader()}}
-	var problems Problems
-	for _, node := range m.env {
-		value, errs := references.expand(node.Value.(string))
-		for _, err := range errs {
-			problems.add(m.file, node.Fault("%v", err))
-		}
-		if !hasNoNUL(value) {
-			problems.add(m.file, node.Fault("the value has a NUL character, which no variable can hold"))
-		}
-		env = append(env, node.Key+"="+value)
+	filler := m.newFiller(config, lookup)
+	for _, variable := range m.env {
+		env = append(env, variable.key+"="+filler.fill(variable))
 	}
-	if err := problems.asError(); err != nil {
+	if secrets, err = filler.finish(); err != nil {
 		return nil, nil, err
 	}
-	return env, longestFirst(host.values), nil
+	return env, secrets, nil
 }
 
-// env checks all of the "env" field that can be checked without a host.
-func (r *reader) env(node *jsondoc.Node) []*jsondoc.Node {
-	dryRun := expander{sources: sources{
-		envReference:    func(name string) (string, error) { return "", checkVariable(name) },
-		configReference: func(string) (string, error) { return "", nil },
-	}}
-	members := r.object(node, `an object such as {"REGION": "eu"}`).members()
-	for _, member := range members {
+// EnvNames returns, sorted, the variables of the host that the manifest and a
+// config can read through ${env:NAME}.
+func (m *Manifest) EnvNames(configSource []byte) []string {
+	names := slices.Clone(m.envNames)
+	if config, _ := jsondoc.Parse(configSource); config != nil {
+		names = append(names, envNamesIn(config.Value)...)
+	}
+	return sortedSet(names)
+}
+
+func (r *reader) noteEnvNames(nodes ...*jsondoc.Node) {
+	for _, node := range nodes {
+		if node != nil {
+			r.manifest.envNames = append(r.manifest.envNames, envNamesIn(node.Value)...)
+		}
+	}
+}
+
+func envNamesIn(value any) (names []string) {
+	finder := expander{sources: sources{envReference: func(name string) (string, error) {
+		if variableName.MatchString(name) {
+			names = append(names, name)
+		}
+		return "", nil
+	}}}
+	jsondoc.Walk(value, func(_ jsondoc.Path, value any) {
+		if text, ok := value.(string); ok {
+			finder.expand(text)
+		}
+	})
+	return names
+}
+
+func (r *reader) env(node *jsondoc.Node) (env []template) {
+	for _, member := range r.object(node, `an object such as {"REGION": "eu"}`).members() {
 		if err := checkVariable(member.Key); err != nil {
 			r.report(member.Fault("%v", err))
 		}
-		_, errs := dryRun.expand(r.text(member))
-		for _, err := range errs {
-			r.report(member.Fault("%v", err))
-		}
+		env = append(env, r.template(member, checkNoNUL))
 	}
-	return slices.SortedFunc(slices.Values(members), func(a, b *jsondoc.Node) int { return cmp.Compare(a.Key, b.Key) })
+	slices.SortFunc(env, func(a, b template) int { return cmp.Compare(a.key, b.key) })
+	return env
 }
 
 func checkVariable(name string) error {
@@ -89,60 +98,6 @@ func (h *hostEnvironment) read(name string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("the environment variable %s is not set; set it where plughost starts", jsondoc.Shorten(name))
-}
-
-// sources resolve references, by their kind.
-type sources map[string]func(name string) (string, error)
-
-// expander replaces the references of one file.
-type expander struct {
-	sources sources
-	added   int // bytes that references have brought in
-}
-
-// expand replaces the references in text, in one pass, so that no value is
-// expanded again. A doubled "$" keeps a reference as text.
-func (e *expander) expand(text string) (string, []error) {
-	var expanded strings.Builder
-	var errs []error
-	for {
-		before, after, found := strings.Cut(text, "${")
-		if !found {
-			return expanded.String() + text, errs
-		}
-		text = after
-		kind := e.sources.kindOf(after)
-		if kind == "" {
-			expanded.WriteString(before + "${")
-			continue
-		}
-		if strings.HasSuffix(before, "$") {
-			expanded.WriteString(before + "{")
-			continue
-		}
-		name, rest, closed := strings.Cut(after[len(kind):], "}")
-		if !closed {
-			return "", append(errs, fmt.Errorf(`"${%s" has no closing "}"; write "$${%[1]s" for the text itself`, kind))
-		}
-		value, err := e.sources[kind](name)
-		if err != nil {
-			errs = append(errs, err)
-		}
-		if e.added += len(value); e.added > MaxFileSize {
-			return "", append(errs, errors.New("the references in this file bring in more than the limit of 1 MiB"))
-		}
-		expanded.WriteString(before + value)
-		text = rest
-	}
-}
-
-func (s sources) kindOf(reference string) string {
-	for kind := range s {
-		if strings.HasPrefix(reference, kind) {
-			return kind
-		}
-	}
-	return ""
 }
 
 // longestFirst orders secrets for scrubbing, where one may contain another.

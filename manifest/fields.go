@@ -2,9 +2,7 @@ package manifest
 
 import (
 	"cmp"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -19,10 +17,10 @@ const (
 	defaultTimeout = 30 * time.Second
 	// namePunctuation may be part of the name of a plugin or a tool.
 	namePunctuation = "-."
-	notSupported    = "not supported by this version of plughost"
 )
 
-// plugin reads the top-level fields. A new field needs a line here, and one in Manifest.
+// plugin reads the top-level fields. A new field needs a line here, one in
+// Manifest and one in manifest.schema.json.
 func (r *reader) plugin(root *jsondoc.Node) {
 	m, top := r.manifest, r.object(root, `an object with at least "name" and "version"`)
 	m.Name = r.name(top.required("name", "weather"), namePunctuation)
@@ -34,7 +32,10 @@ func (r *reader) plugin(root *jsondoc.Node) {
 	m.Reload = r.either(top.field("reload"), "handover", "overlap")
 	m.Timeout = r.timeout(top.field("timeout"), defaultTimeout)
 	m.ignore = r.ignore(top.field("ignore")) // before the fields that name files
-	m.Entry, m.Command = r.program(top)
+	m.TestOnReload = r.flag(r.folderField(top, "test_on_reload"), false)
+	r.program(top)
+	m.Permissions = r.permissions(r.folderField(top, "permissions"))
+	m.MemoryLimit = r.memoryLimit(r.folderField(top, "limits"))
 	m.env = r.env(top.field("env"))
 	m.Needs = r.needs(top.field("dependencies"), top.field("optional_dependencies"))
 	m.Events = r.events(top.field("events"), Event{
@@ -43,82 +44,17 @@ func (r *reader) plugin(root *jsondoc.Node) {
 		SkipOnFailure: r.skips(top.field("on_failure"), false),
 	})
 	m.Tools = r.tools(top.field("tools"))
+	m.Offers = slices.Concat(r.models(top.field("models")), r.skills(top.field("skills")), r.slots(top.field("slots")))
 	m.Reads, m.Writes = r.context(top.field("context"))
 	m.ConfigSchema, m.configSchema = r.schema(top.field("config_schema"))
+	m.presets = r.presets(top.field("presets"))
+	m.SharedConfig = r.sharedConfig(top.field("shared_config"))
+	r.noteEnvNames(top.node.Find("config_schema"), top.node.Find("presets"))
 
 	// These are for people and other programs.
 	top.known = append(top.known, "$schema", "author", "license", "homepage", "repository", "keywords")
-	for _, name := range []string{
-		"mcp", "test_on_reload", "permissions", "limits", "models", "skills", "slots", "shared_config", "presets",
-	} {
-		if node := top.field(name); node != nil {
-			r.report(node.Fault(notSupported))
-		}
-	}
 	top.close()
 }
-
-// program reads the fields that say what to run.
-func (r *reader) program(top *object) (entry string, command []string) {
-	entryNode, commandNode := top.field("entry"), top.field("command")
-	switch {
-	case r.dir == "":
-		if node := cmp.Or(entryNode, commandNode); node != nil {
-			r.report(node.Fault(`a plugin registered in code has no "entry" or "command"; remove it`))
-		}
-		return "", nil
-	case entryNode != nil && commandNode != nil:
-		r.report(commandNode.Fault(`"entry" is set too; keep one of the two`))
-	case top.node != nil && cmp.Or(entryNode, commandNode, top.node.Find("mcp")) == nil:
-		r.report(top.node.FaultAt(jsondoc.Path{"entry"}, `is required, as in "entry": "plugin.py", unless there is a "command"`))
-	}
-	return r.entry(entryNode), r.command(commandNode)
-}
-
-func (r *reader) entry(node *jsondoc.Node) string {
-	entry := r.textThat(node, `a path inside the plugin's folder, such as "plugin.py"`, filepath.IsLocal)
-	if entry == "" {
-		return ""
-	}
-	entry = path.Clean(entry)
-	switch path.Ext(entry) {
-	case ".py", ".go":
-		if err := regular(os.Stat(filepath.Join(r.dir, entry))); err != nil {
-			r.report(node.Fault("cannot use %s: %v", jsondoc.Describe(entry), err))
-		} else if r.manifest.Ignores(entry) {
-			r.report(node.Fault(`%s is covered by "ignore"; narrow the globs there`, jsondoc.Describe(entry)))
-		}
-	case ".js", ".mjs", ".cjs":
-		r.report(node.Fault("JavaScript entries are " + notSupported))
-	default:
-		r.mismatch(node, `a .py or .go file; use "command" for any other program`)
-	}
-	return entry
-}
-
-func (r *reader) command(node *jsondoc.Node) (command []string) {
-	const want = `a list of a program and its arguments, such as ["sh", "plugin.sh"]`
-	for _, item := range r.nonEmptyList(node, want) {
-		command = append(command, r.textThat(item, "a string with no NUL character", hasNoNUL))
-		if item.Key == "0" && item.Value == "" {
-			r.mismatch(item, "the name or path of a program")
-		}
-	}
-	return command
-}
-
-func (r *reader) nonEmptyList(node *jsondoc.Node, want string) []*jsondoc.Node {
-	items, ok := as[[]any](r, node, want)
-	if !ok {
-		return nil
-	}
-	if len(items) == 0 {
-		r.report(node.Fault("found an empty list, want %s", want))
-	}
-	return node.Children
-}
-
-func hasNoNUL(text string) bool { return !strings.ContainsRune(text, 0) }
 
 func (r *reader) needs(required, optional *jsondoc.Node) (needs []depgraph.Need) {
 	seen := map[string]int{}

@@ -5,7 +5,6 @@ package manifest
 
 import (
 	"encoding/json"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -37,29 +36,45 @@ type Manifest struct {
 	Enabled, Lazy         bool
 
 	// Entry is a clean slash path inside the folder. A plugin in a folder has
-	// either Entry or Command, and one registered in code has neither.
+	// one of Entry, Command and MCP, and one registered in code has none.
 	Entry   string
 	Command []string
+	// MCP is as written; [Manifest.Server] expands its references.
+	MCP *MCP
+
+	// Permissions is nil if the plugin does not ask to be confined.
+	Permissions *Permissions
+	// MemoryLimit is in bytes, or 0 for none.
+	MemoryLimit int64
 
 	// Needs holds required and optional dependencies, sorted by name.
 	Needs  []depgraph.Need
 	Events []Event
 	Tools  []Tool
+	// Offers holds the models, then the skills, then the slots.
+	Offers []Offer
 
 	// Timeout bounds start-up and the lifecycle handlers.
 	Timeout time.Duration
 	// Reload is "handover", "overlap", or "" to let the running version decide.
 	Reload string
+	// TestOnReload makes a new version pass its example calls before it serves.
+	TestOnReload bool
 	// Reads and Writes are sorted namespaces of the task context. Reads includes
 	// Writes, and may hold "*" for all.
 	Reads, Writes []string
 	// ConfigSchema is nil if the manifest declares none.
 	ConfigSchema json.RawMessage
+	// SharedConfig holds the sorted keys of the config that other plugins may read.
+	SharedConfig []string
 
 	file         string // as errors name it
 	configSchema *schema.Schema
-	env          []*jsondoc.Node // members of "env", sorted by name
-	ignore       []string        // globs from the folder's root
+	presets      []preset
+	env          []template // sorted by name
+	server       *serverTemplate
+	envNames     []string // each ${env:NAME} in env, server and the config's defaults
+	ignore       []string // globs from the folder's root
 }
 
 // Node returns the plugin as the dependency graph sees it.
@@ -107,60 +122,3 @@ func (e Event) Matches(tool string) bool {
 	}
 	return len(e.Tools) == 0
 }
-
-// Tool is a function that a plugin offers.
-type Tool struct {
-	Name, Description string
-	// Parameters is the JSON Schema of the arguments, or nil.
-	Parameters json.RawMessage
-	Timeout    time.Duration
-	Risk       Risk
-	// Confirm is nil if Risk decides.
-	Confirm              *bool
-	Concurrent, Internal bool
-
-	parameters *schema.Schema
-}
-
-// CheckArgs returns the [Problems] of args, which must be one JSON value,
-// against Parameters. It fills no defaults, and without a schema does nothing.
-func (t *Tool) CheckArgs(args json.RawMessage) error {
-	if t.parameters == nil {
-		return nil
-	}
-	value, err := jsondoc.Decode(args)
-	if err != nil {
-		return Problems{{Message: "the arguments are not valid JSON"}}
-	}
-	var problems Problems
-	for _, mismatch := range t.parameters.Check(value, nil) {
-		problems.add("", (&jsondoc.Node{Value: value}).FaultAt(mismatch.Path, mismatch.Message))
-	}
-	return problems.asError()
-}
-
-// Risk is how much harm a tool can do.
-type Risk string
-
-// The risks, from least to most.
-const (
-	Low    Risk = "low"
-	Medium Risk = "medium"
-	High   Risk = "high"
-)
-
-// ParseRisk reads the name of a risk.
-func ParseRisk(text string) (Risk, error) {
-	if Risk(text).rank() < 0 {
-		return "", fmt.Errorf(`found %s, want "low", "medium" or "high"`, jsondoc.Describe(text))
-	}
-	return Risk(text), nil
-}
-
-// AtLeast reports whether r is as high as threshold. Nothing reaches a
-// threshold that is not a risk, such as "never".
-func (r Risk) AtLeast(threshold Risk) bool {
-	return threshold.rank() >= 0 && r.rank() >= threshold.rank()
-}
-
-func (r Risk) rank() int { return slices.Index([]Risk{Low, Medium, High}, r) }

@@ -20,12 +20,12 @@ func Read(dir, shownDir string) (*Manifest, error) {
 	if err != nil {
 		return nil, Problems{{File: filepath.Join(shownDir, FileName), Message: err.Error()}}
 	}
-	return (&reader{dir: filepath.Clean(dir), shownDir: shownDir}).read(source)
+	return newReader(filepath.Clean(dir), shownDir, FileName).read(source)
 }
 
 // Parse reads the manifest of a plugin that is registered in code. It has no
 // folder, and so no entry, no command and no $ref to a file.
-func Parse(source []byte) (*Manifest, error) { return (&reader{}).read(source) }
+func Parse(source []byte) (*Manifest, error) { return newReader("", "", FileName).read(source) }
 
 // reader holds the work on one manifest. It goes on after a problem, so that
 // all are found at once.
@@ -36,14 +36,22 @@ type reader struct {
 	problems      Problems
 }
 
-func (r *reader) read(source []byte) (*Manifest, error) {
-	r.manifest = &Manifest{file: filepath.Join(r.shownDir, FileName)}
+func newReader(dir, shownDir, name string) *reader {
+	r := &reader{dir: dir, shownDir: shownDir, manifest: &Manifest{file: filepath.Join(shownDir, name)}}
 	r.schemas = schema.Compiler{ReadFile: r.readSchemaFile, Report: r.reportIn}
+	return r
+}
+
+func (r *reader) parse(source []byte) *jsondoc.Node {
 	root, faults := jsondoc.Parse(source)
 	r.problems.add(r.manifest.file, faults...)
-	if root != nil {
+	return root
+}
+
+func (r *reader) read(source []byte) (*Manifest, error) {
+	if root := r.parse(source); root != nil {
 		r.plugin(root)
-	} else if len(faults) == 0 {
+	} else if len(r.problems) == 0 {
 		r.report(jsondoc.Fault{Message: `the file is empty, want an object with at least "name" and "version"`})
 	}
 	if err := r.problems.asError(); err != nil {
@@ -57,16 +65,17 @@ func (r *reader) report(fault jsondoc.Fault) { r.problems.add(r.manifest.file, f
 // reportIn reports a fault in a file of the folder, or in the manifest for "".
 func (r *reader) reportIn(name string, fault jsondoc.Fault) {
 	if name == "" {
-		name = FileName
+		r.report(fault)
+	} else {
+		r.problems.add(filepath.Join(r.shownDir, name), fault)
 	}
-	r.problems.add(filepath.Join(r.shownDir, name), fault)
 }
 
 // readSchemaFile reads the target of a $ref. No link can lead it out of the folder.
 func (r *reader) readSchemaFile(name string) ([]byte, error) {
 	switch {
 	case r.dir == "":
-		return nil, errors.New(`a plugin registered in code has no files; put that schema in "$defs"`)
+		return nil, errors.New(`only a manifest in a folder can name files; put that schema in "$defs"`)
 	case name == ConfigFileName, r.manifest.Ignores(name):
 		return nil, errors.New("that file is not stored with the plugin's code; rename it, or stop ignoring it")
 	}

@@ -14,7 +14,7 @@ import (
 
 const (
 	maxNameLength = 100
-	maxPriority   = 1_000_000_000
+	maxInteger    = 1_000_000_000
 	minTimeout    = time.Millisecond
 	maxTimeout    = 24 * time.Hour
 )
@@ -127,10 +127,22 @@ func (r *reader) list(node *jsondoc.Node, want string) []*jsondoc.Node {
 	return node.Children
 }
 
+// words reads a list of strings that are not empty.
+func (r *reader) words(node *jsondoc.Node, want string) (words []string) {
+	for _, item := range r.list(node, want) {
+		words = append(words, r.textThat(item, "a string that is not empty", func(word string) bool { return word != "" }))
+	}
+	return words
+}
+
 func (r *reader) priority(node *jsondoc.Node, fallback int) int {
-	want := fmt.Sprintf("an integer from -%d to %[1]d", maxPriority)
+	return r.integer(node, -maxInteger, maxInteger, fallback)
+}
+
+func (r *reader) integer(node *jsondoc.Node, least, most, fallback int) int {
+	want := fmt.Sprintf("an integer from %d to %d", least, most)
 	if number, ok := as[json.Number](r, node, want); ok {
-		if value, _ := number.Float64(); value >= -maxPriority && value <= maxPriority && value == float64(int(value)) {
+		if value, _ := number.Float64(); value >= float64(least) && value <= float64(most) && value == float64(int(value)) {
 			return int(value)
 		}
 		r.mismatch(node, want)
@@ -189,4 +201,15 @@ func (r *reader) firstUse(seen map[string]int, name string, node *jsondoc.Node) 
 		seen[name] = node.Line
 	}
 	return !used
+}
+
+func (r *reader) nonEmptyList(node *jsondoc.Node, want string) []*jsondoc.Node {
+	items, ok := as[[]any](r, node, want)
+	if !ok {
+		return nil
+	}
+	if len(items) == 0 {
+		r.report(node.Fault("found an empty list, want %s", want))
+	}
+	return node.Children
 }

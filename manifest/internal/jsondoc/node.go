@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,6 +159,27 @@ func Walk(value any, visit func(path Path, value any)) {
 		visit(path, value)
 		return nil, false
 	})
+}
+
+// Equal reports whether two decoded values are the same. 1 and 1.0 are.
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, Equal)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, Equal)
+	case json.Number:
+		b, ok := b.(json.Number)
+		return ok && exact(a).Cmp(exact(b)) == 0
+	}
+	return a == b
+}
+
+func exact(number json.Number) *big.Rat {
+	value, _ := new(big.Rat).SetString(string(number)) // CheckNumber has passed it
+	return value
 }
 
 // Decode reads the first value of standard JSON, and keeps its numbers exact.

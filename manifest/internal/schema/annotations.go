@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
@@ -15,7 +16,11 @@ import (
 
 // Complete returns a copy of value in which missing members have their
 // defaults, and integers are spelled as integers (600 for 6e2 or 600.0).
+// A nil schema changes nothing.
 func (s *Schema) Complete(value any) (any, error) {
+	if s == nil {
+		return value, nil
+	}
 	c := completion{schema: s}
 	value = c.complete(parts{s.root}, value, 0)
 	return value, c.err
@@ -87,6 +92,17 @@ func (s Secrets) Covers(path jsondoc.Path) bool {
 		}
 	}
 	return false
+}
+
+// Touches reports whether path is at, inside or around a secret.
+func (s Secrets) Touches(path jsondoc.Path) bool {
+	inside := path.Pointer() + "/"
+	for pointer := range s {
+		if strings.HasPrefix(pointer, inside) {
+			return true
+		}
+	}
+	return s.Covers(path)
 }
 
 // MarkSecrets adds the places in value that the schema calls writeOnly. It errs

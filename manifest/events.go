@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -57,34 +56,6 @@ func (r *reader) skips(onFailure *jsondoc.Node, fallback bool) bool {
 		return policy == "skip"
 	}
 	return fallback
-}
-
-func (r *reader) tools(node *jsondoc.Node) (tools []Tool) {
-	seen := map[string]int{}
-	for _, item := range r.list(node, `a list of tools, such as [{"name": "forecast"}]`) {
-		if tool := r.tool(item); r.firstUse(seen, tool.Name, item) {
-			tools = append(tools, tool)
-		}
-	}
-	return tools
-}
-
-func (r *reader) tool(node *jsondoc.Node) Tool {
-	fields := r.object(node, `an object such as {"name": "forecast"}`)
-	defer fields.close()
-	tool := Tool{
-		Name:        r.handlerName(fields.required("name", "forecast"), namePunctuation),
-		Description: r.text(fields.field("description")),
-		Timeout:     r.timeout(fields.field("timeout"), r.manifest.Timeout),
-		Risk:        cmp.Or(parsed(r, fields.field("risk"), `"low", "medium" or "high"`, ParseRisk), Low),
-		Concurrent:  r.flag(fields.field("concurrent"), true),
-		Internal:    r.flag(fields.field("internal"), false),
-	}
-	if confirm := fields.field("confirm"); confirm != nil {
-		tool.Confirm = new(r.flag(confirm, false))
-	}
-	tool.Parameters, tool.parameters = r.schema(fields.field("parameters"))
-	return tool
 }
 
 // handlerName reads the name of a tool or an event, which is also that of its

@@ -1,0 +1,9 @@
+package manifest
+
+import _ "embed" // for manifest.schema.json
+
+//go:embed manifest.schema.json
+var manifestSchema string
+
+// Schema returns a JSON Schema of manifest.json, for completion in editors.
+func Schema() []byte { return []byte(manifestSchema) }

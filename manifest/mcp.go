@@ -1,0 +1,118 @@
+package manifest
+
+import (
+	"errors"
+	"net/textproto"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/plughost/plughost/manifest/internal/jsondoc"
+)
+
+// MCP says how to reach an MCP server: by running Command with Args, or at URL
+// with Headers.
+type MCP struct {
+	Command string
+	Args    []string
+	URL     string
+	Headers map[string]string
+}
+
+// Server returns the "mcp" field, or nil if there is none, with its references
+// expanded as by [Manifest.Environment].
+func (m *Manifest) Server(config *Config, lookup func(string) (string, bool)) (server *MCP, secrets []string, err error) {
+	if m.server == nil {
+		return nil, nil, nil
+	}
+	filler := m.newFiller(config, lookup)
+	server = m.server.render(filler.fill)
+	if secrets, err = filler.finish(); err != nil {
+		return nil, nil, err
+	}
+	return server, secrets, nil
+}
+
+type serverTemplate struct {
+	command, url  template
+	args, headers []template
+}
+
+func (s *serverTemplate) render(text func(template) string) *MCP {
+	server := &MCP{Command: text(s.command), URL: text(s.url)}
+	for _, arg := range s.args {
+		server.Args = append(server.Args, text(arg))
+	}
+	if len(s.headers) > 0 {
+		server.Headers = map[string]string{}
+	}
+	for _, header := range s.headers {
+		server.Headers[header.key] = text(header)
+	}
+	return server
+}
+
+func (r *reader) mcp(node *jsondoc.Node) (*MCP, *serverTemplate) {
+	fields := r.object(node, `an object with "command" and "args", or with "url" and "headers"`)
+	if fields.node == nil {
+		return nil, nil
+	}
+	defer fields.close()
+	command, args := fields.field("command"), fields.field("args")
+	address, headers := fields.field("url"), fields.field("headers")
+	switch {
+	case r.onlyOne(command, address) == nil:
+		r.report(node.FaultAt(jsondoc.Path{"command"}, `is required, as in "command": "npx", unless there is a "url"`))
+	case command == nil && args != nil:
+		r.report(args.Fault(`only a "command" has arguments; remove them`))
+	case address == nil && headers != nil:
+		r.report(headers.Fault(`only a "url" has headers; give a "command" its variables in the top-level "env"`))
+	}
+	server := &serverTemplate{
+		command: r.template(command, checkProgram),
+		url:     r.template(address, checkURL),
+		headers: r.headers(headers),
+	}
+	for _, arg := range r.list(args, `a list of strings, such as ["--root", "${config.root}"]`) {
+		server.args = append(server.args, r.template(arg, checkNoNUL))
+	}
+	return server.render(func(t template) string { return t.text }), server
+}
+
+var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+
+func (r *reader) headers(node *jsondoc.Node) (headers []template) {
+	seen := map[string]int{}
+	for _, member := range r.object(node, `an object such as {"Authorization": "Bearer ${config.token}"}`).members() {
+		if !headerName.MatchString(member.Key) {
+			r.report(member.Fault(`want a header name such as "X-Api-Key", with no space or ":"`))
+		}
+		if r.firstUse(seen, textproto.CanonicalMIMEHeaderKey(member.Key), member) {
+			headers = append(headers, r.template(member, checkHeaderValue))
+		}
+	}
+	return headers
+}
+
+func checkProgram(text string) error {
+	if text == "" {
+		return errors.New("the value is empty, want the name or path of a program")
+	}
+	return checkNoNUL(text)
+}
+
+func checkURL(text string) error {
+	address, err := url.Parse(text)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" {
+		return errors.New(`want an http or https URL, such as "https://example.com/mcp"`)
+	}
+	return nil
+}
+
+func checkHeaderValue(text string) error {
+	if strings.ContainsFunc(text, func(c rune) bool { return unicode.IsControl(c) && c != '\t' }) {
+		return errors.New("the value has a line break or another control character, which no header can hold")
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package manifest
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/plughost/plughost/manifest/internal/jsondoc"
+)
+
+// program reads the fields that say what to run.
+func (r *reader) program(top *object) {
+	m := r.manifest
+	entry, command, server := r.folderField(top, "entry"), r.folderField(top, "command"), r.folderField(top, "mcp")
+	if r.dir != "" && top.node != nil && r.onlyOne(entry, command, server) == nil {
+		r.report(top.node.FaultAt(jsondoc.Path{"entry"}, `is required, as in "entry": "plugin.py", unless there is a "command" or an "mcp"`))
+	}
+	m.Entry, m.Command = r.entry(entry), r.command(command)
+	m.MCP, m.server = r.mcp(server)
+}
+
+// folderField returns a field that only a plugin in a folder can have.
+func (r *reader) folderField(top *object, name string) *jsondoc.Node {
+	node := top.field(name)
+	if node != nil && r.dir == "" {
+		r.report(node.Fault("a plugin registered in code has no %q; remove it", name))
+		return nil
+	}
+	return node
+}
+
+// onlyOne returns the first of the fields that is set, and reports the others.
+func (r *reader) onlyOne(fields ...*jsondoc.Node) (first *jsondoc.Node) {
+	for _, field := range fields {
+		if first == nil {
+			first = field
+		} else if field != nil {
+			r.report(field.Fault("%q is set too; keep one of the two", first.Key))
+		}
+	}
+	return first
+}
+
+func (r *reader) entry(node *jsondoc.Node) string {
+	entry := r.textThat(node, `a path inside the plugin's folder, such as "plugin.py"`, filepath.IsLocal)
+	if entry == "" {
+		return ""
+	}
+	entry = path.Clean(entry)
+	switch path.Ext(entry) {
+	case ".py", ".js", ".mjs", ".cjs", ".go":
+		if err := regular(os.Stat(filepath.Join(r.dir, entry))); err != nil {
+			r.report(node.Fault("cannot use %s: %v", jsondoc.Describe(entry), err))
+		} else if r.manifest.Ignores(entry) {
+			r.report(node.Fault(`%s is covered by "ignore"; narrow the globs there`, jsondoc.Describe(entry)))
+		}
+	default:
+		r.mismatch(node, `a .py, .js, .mjs, .cjs or .go file; use "command" for any other program`)
+	}
+	return entry
+}
+
+func (r *reader) command(node *jsondoc.Node) (command []string) {
+	const want = `a list of a program and its arguments, such as ["sh", "plugin.sh"]`
+	for _, item := range r.nonEmptyList(node, want) {
+		command = append(command, r.textThat(item, "a string with no NUL character", hasNoNUL))
+		if item.Key == "0" && item.Value == "" {
+			r.mismatch(item, "the name or path of a program")
+		}
+	}
+	return command
+}
+
+func hasNoNUL(text string) bool { return !strings.ContainsRune(text, 0) }
