@@ -75,7 +75,7 @@ func NewConn(input *os.File, peer Peer) *Conn {
 // Greet shakes hands, and returns the names of the plugin's handlers, or nil
 // if it does not list them.
 func (c *Conn) Greet(ctx context.Context, hello Hello, timeout time.Duration) ([]string, error) {
-	hello.Protocol = Protocol
+	hello.complete()
 	call := &pending{id: c.lastID.Add(1), ctx: ctx, site: &Site{Event: "the handshake", Timeout: timeout}}
 	result, err := c.roundTrip(call, encodeRequest(call.id, methodHello, encode(hello)))
 	if err != nil {

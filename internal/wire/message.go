@@ -35,6 +35,19 @@ type Hello struct {
 	Writes   []string        `json:"writes"`
 }
 
+// complete fills in what was left out, so that a plugin never meets a null.
+func (h *Hello) complete() {
+	h.Protocol = Protocol
+	if len(h.Config) == 0 {
+		h.Config = json.RawMessage("{}")
+	}
+	for _, list := range []*[]string{&h.Tools, &h.Events, &h.Offers, &h.Writes} {
+		if *list == nil {
+			*list = []string{}
+		}
+	}
+}
+
 // welcome is the reply to a Hello.
 type welcome struct {
 	Protocol int      `json:"protocol"`

@@ -130,6 +130,10 @@ func (g *guest) dispatch(method string, m *message) {
 		g.reply(m.id, nil, fmt.Errorf("there is no handler %q", method))
 		return
 	}
+	if !m.valid {
+		g.reply(m.id, nil, Errorf(Invalid, "the input of %s is not JSON, or is nested too deeply", handler.site.Event))
+		return
+	}
 	call := newGuestCall(g, *handler, m)
 	call.reloading = method == OnReload
 	g.mu.Lock()

@@ -12,10 +12,12 @@ from ._workers import SharedLoop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import asyncio
     from collections.abc import Callable, Mapping
     from typing import Any
 
     from ._channel import Message
+    from ._entry import Handler
 
 
 class Plugin:
@@ -29,6 +31,20 @@ class Plugin:
         self.writes: list[str] = []
 
 
+class Call:
+    """One request of the host's, while it is being served."""
+
+    cancelled = False
+    task: asyncio.Task[Any] | None = None  # of an async handler
+    added: dict[str, tuple[Message, Handler]] | None = None  # while on_load runs, its tools
+
+    def __init__(self, call_id: int, method: str, config: Mapping[str, Any]) -> None:
+        self.id = call_id
+        self.method = method
+        self.event = method.split("/", 1)[-1]
+        self.config = config
+
+
 class Context:
     """What a handler knows of its plugin and its caller.
 
@@ -37,22 +53,25 @@ class Context:
     data_dir: the folder for durable data, which all versions share.
     state_version: in on_load, the version that wrote the state.
     task_id, source: the task that the call belongs to, and the door or plugin that caused it.
-    event: the name of the event, tool or lifecycle handler being run.
+    event: the name of the event, tool, model, skill, slot or lifecycle handler being run.
     """
 
-    def __init__(
-        self, plugin: Plugin, call_id: int, event: str, params: Message, config: Mapping[str, Any]
-    ) -> None:
-        self.config = config
+    def __init__(self, plugin: Plugin, call: Call, params: Message) -> None:
+        self.config = call.config
         self.log = plugin.log
         self.data_dir = plugin.data_dir
         self.state_version: str | None = params.get("state_version")
         self.task_id: str = params["task_id"]
         self.source: str = params["source"]
-        self.event = event
+        self.event = call.event
         self._plugin = plugin
-        self._id = call_id
+        self._call = call
         self._values: dict[str, Any] = params.get("context") or {}
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether the caller has stopped waiting. An async handler is also cancelled as a task."""
+        return self._call.cancelled
 
     def get(self, key: str, default: Any = None) -> Any:
         """Returns a value of the task context, or default if it is not set or may not be read."""
@@ -70,16 +89,20 @@ class Context:
             raise ValueError(
                 f"cannot set {key!r}: add {namespace!r} to context.writes in manifest.json"
             )
-        self._plugin.channel.notify("set", {"parent": self._id, "key": key, "value": value})
+        self._plugin.channel.notify("set", {"parent": self._call.id, "key": key, "value": value})
         self._values[key] = json.loads(to_json(value))
 
     def chunk(self, value: Any) -> None:
         """Sends one piece of a streamed result ahead of the result itself."""
-        self._plugin.channel.notify("chunk", {"parent": self._id, "value": value})
+        self._plugin.channel.notify("chunk", {"parent": self._call.id, "value": value})
 
     def call_tool(self, tool: str, args: Mapping[str, Any] | None = None) -> Any:
         """Calls one of the plugin's own tools, or a dependency's. In an async handler, await it."""
         return self._ask("call_tool", {"tool": tool, "args": args or {}}, lambda result: result)
+
+    def call_skill(self, skill: str, args: Mapping[str, Any] | None = None) -> Any:
+        """Runs a skill with the given arguments. In an async handler, await it."""
+        return self._ask("call_skill", {"skill": skill, "args": args or {}}, lambda result: result)
 
     def emit(self, event: str, payload: Any = None) -> Any:
         """Runs an event's hooks, and returns {"payload", "answer"}. In an async handler, await it."""
@@ -91,6 +114,25 @@ class Context:
         statuses: list[dict[str, Any]] = self._wait("plugins", {})
         return statuses
 
+    def shared_config(self, plugin: str) -> dict[str, Any]:
+        """Returns the settings that another plugin lists in its shared_config."""
+        config: dict[str, Any] = self._wait("shared_config", {"plugin": plugin})
+        return config
+
+    def add_tool(self, name: str, function: Handler, **fields: Any) -> None:
+        """In on_load, offers a tool that the manifest does not list, until the next on_load.
+
+        The fields are those of a tool in a manifest: description, parameters, risk and so on.
+        """
+        added = self._call.added
+        if added is None:
+            raise RuntimeError("tools can be added only in on_load")
+        if not callable(function):
+            raise TypeError(f"the tool {name!r} needs a function: add_tool(name, function, ...)")
+        if name in added:
+            raise ValueError(f"the tool {name!r} was added already")
+        added[name] = json.loads(to_json({"name": name, **fields})), function
+
     def _ask(self, method: str, request: Message, shape: Callable[[Any], Any]) -> Any:
         if self._plugin.loop.is_current():
             return self._await(method, request, shape)
@@ -98,7 +140,9 @@ class Context:
 
     def _wait(self, method: str, request: Message) -> Any:
         replies: SimpleQueue[Message] = SimpleQueue()
-        self._plugin.channel.request(method, {"parent": self._id, "input": request}, replies.put)
+        self._plugin.channel.request(
+            method, {"parent": self._call.id, "input": request}, replies.put
+        )
         return self._unwrap(replies.get())
 
     async def _await(self, method: str, request: Message, shape: Callable[[Any], Any]) -> Any:
@@ -109,7 +153,7 @@ class Context:
             if not future.cancelled():
                 future.set_result(reply)
 
-        params = {"parent": self._id, "input": request}
+        params = {"parent": self._call.id, "input": request}
         self._plugin.channel.request(
             method, params, lambda reply: loop.call_soon_threadsafe(settle, reply)
         )

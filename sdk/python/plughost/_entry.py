@@ -71,13 +71,19 @@ def _keep_bytecode(root: str, cache: str) -> None:
     sys.path_importer_cache.clear()
 
 
-def find_handlers(module: ModuleType, tools: list[str], events: list[str]) -> dict[str, Handler]:
+def find_handlers(module: ModuleType, hello: dict[str, Any]) -> dict[str, Handler]:
     """Returns the module's functions by the protocol's handler names."""
     found = {name: _find(module, name) for name in ("on_load", "on_reload", "on_unload")}
-    found.update({"tool/" + tool: _find(module, tool) for tool in tools})
-    found.update(
-        {"hook/" + event: _find(module, event) or _find(module, "handle") for event in events}
-    )
+    for tool in hello["tools"]:
+        found["tool/" + tool] = _find(module, tool)
+    for event in hello["events"]:
+        found["hook/" + event] = _find(module, event) or _find(module, "handle")
+    for offer in hello["offers"]:
+        kind, _, name = offer.partition("/")
+        found[offer] = _find(module, "chat" if kind == "model" else name)
+        if kind == "skill":
+            own = _find(module, "can_handle_" + name)
+            found["can_handle/" + name] = own or _find(module, "can_handle")
     return {name: handler for name, handler in found.items() if handler is not None}
 
 

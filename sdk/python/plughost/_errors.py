@@ -88,7 +88,7 @@ def summarize(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         text = f"{name}: the plugin called sys.exit({error.code!r})"
     else:
-        text = traceback.format_exception_only(type(error), error)[-1].strip()
+        text = "".join(traceback.format_exception_only(type(error), error)).strip()
     frames = [
         frame for frame in traceback.extract_tb(error.__traceback__) if not _is_ours(frame.filename)
     ]

@@ -5,11 +5,12 @@ from __future__ import annotations
 import threading
 
 from ._channel import Channel, encode
-from ._context import Context, Plugin
+from ._context import Call, Context, Plugin
 from ._entry import find_handlers, load
 from ._errors import Answer, Error, Retry, format_traceback, to_failure
 from ._frozen import freeze
 from ._log import capture_logging
+from ._stream import stream
 from ._workers import Threads
 
 TYPE_CHECKING = False
@@ -40,25 +41,16 @@ def serve(entry: str, bytecode_dir: str) -> None:
             server.dispatch(message)
 
 
-class _Call:
-    def __init__(self, call_id: int, method: str, config: Any) -> None:
-        self.id = call_id
-        self.method = method
-        self.config = config
-        self.cancelled = False
-        self.task: asyncio.Task[Any] | None = None
-
-
 class _Server:
     def __init__(self, plugin: Plugin) -> None:
         self.plugin = plugin
         self._threads = Threads()
-        self._handlers: dict[str, Handler] = {}
-        self._running: dict[int, _Call] = {}
+        self._declared: dict[str, Handler] = {}
+        self._handlers: dict[str, Handler] = {}  # those, and the tools that on_load added
+        self._running: dict[int, Call] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # the loop itself holds them only weakly
-        self._reloading = (
-            threading.Lock()
-        )  # orders the end of an on_reload against its cancel notice
+        # Orders the end of an on_reload against its cancel notice.
+        self._reloading = threading.Lock()
         self._config: Any = None
         self._last_reload: tuple[int, Any] = (0, None)  # its id, and the config that it replaced
 
@@ -66,11 +58,9 @@ class _Server:
         hello = message["params"]
         self.plugin.data_dir, self.plugin.writes = hello["data_dir"], hello["writes"]
         self._config = freeze(hello["config"])
-        call = _Call(message["id"], "hello", self._config)
+        call = Call(message["id"], "hello", self._config)
         try:
-            self._handlers = find_handlers(
-                load(entry, bytecode_dir), hello["tools"], hello["events"]
-            )
+            self._handlers = self._declared = find_handlers(load(entry, bytecode_dir), hello)
         except BaseException as error:  # noqa: BLE001 - whatever the import raised goes to the host
             self._fail(call, error)
         else:
@@ -79,7 +69,7 @@ class _Server:
 
     def dispatch(self, message: Message) -> None:
         method, params = message["method"], message["params"]
-        call = _Call(
+        call = Call(
             message["id"],
             method,
             freeze(params["input"]) if method == "on_reload" else self._config,
@@ -101,15 +91,20 @@ class _Server:
         if call.task is not None:
             self.plugin.loop.get().call_soon_threadsafe(call.task.cancel)
 
-    def _run(self, call: _Call, params: Message) -> None:
-        ctx = Context(self.plugin, call.id, call.method.split("/", 1)[-1], params, call.config)
+    def _run(self, call: Call, params: Message) -> None:
+        ctx, method = Context(self.plugin, call, params), call.method
+        if method == "on_load":
+            call.added = {}
         try:
-            handler = self._handlers[call.method]
-            result = (
-                handler(ctx)
-                if call.method in ("on_reload", "on_unload")
-                else handler(ctx, params["input"])
-            )
+            handler = self._handlers.get(method)
+            if handler is None:
+                raise Error(f"there is no handler {method!r}")
+            if method in ("on_reload", "on_unload"):
+                result = handler(ctx)
+            else:
+                result = handler(ctx, params["input"])
+            if method.startswith("model/"):
+                result = stream(ctx, result)
         except BaseException as error:  # noqa: BLE001 - even sys.exit ends only this call
             self._fail(call, error)
             return
@@ -118,12 +113,12 @@ class _Server:
         else:
             self._succeed(call, result)
 
-    def _start_task(self, call: _Call, result: Awaitable[Any]) -> None:
+    def _start_task(self, call: Call, result: Awaitable[Any]) -> None:
         task = self.plugin.loop.get().create_task(self._await(call, result))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _await(self, call: _Call, result: Awaitable[Any]) -> None:
+    async def _await(self, call: Call, result: Awaitable[Any]) -> None:
         import asyncio
 
         # Only a task that has begun may be cancelled, or it would never reply.
@@ -135,26 +130,40 @@ class _Server:
         except BaseException as error:  # noqa: BLE001 - as in _run
             self._fail(call, error)
 
-    def _succeed(self, call: _Call, result: Any) -> None:
+    def _succeed(self, call: Call, result: Any) -> None:
         if isinstance(result, _DELIBERATE):
             self._fail(call, result)
             return
         if call.method == "on_reload":
-            with self._reloading:
-                if not call.cancelled:
-                    self._last_reload, self._config = (call.id, self._config), call.config
-        self._reply(call, "result", None if call.method in ("on_load", "on_reload") else result)
+            self._adopt_config(call)
+            result = None
+        elif call.method == "on_load":
+            result = self._adopt_tools(call)
+        self._reply(call, "result", result)
 
-    def _fail(self, call: _Call, error: BaseException) -> None:
+    def _adopt_config(self, call: Call) -> None:
+        with self._reloading:
+            if not call.cancelled:
+                self._last_reload, self._config = (call.id, self._config), call.config
+
+    def _adopt_tools(self, call: Call) -> Message | None:
+        """Puts an on_load's tools in force, and returns its result."""
+        added = call.added or {}
+        functions = {"tool/" + name: function for name, (_, function) in added.items()}
+        self._handlers = {**self._declared, **functions}
+        return {"tools": [entry for entry, _ in added.values()]} if added else None
+
+    def _fail(self, call: Call, error: BaseException) -> None:
         if not isinstance(error, _DELIBERATE) and not call.cancelled:
             self.plugin.log.error(format_traceback(error))
         self._reply(call, "error", to_failure(error))
 
-    def _reply(self, call: _Call, member: str, value: Any) -> None:
+    def _reply(self, call: Call, member: str, value: Any) -> None:
         try:
             line = encode({"id": call.id, member: value})
         except (TypeError, ValueError, RuntimeError) as error:
-            fault = Error(f"the result of {call.method.split('/', 1)[-1]} is not JSON: {error}")
+            fault = Error(f"the result of {call.event} is not JSON: {error}")
             line = encode({"id": call.id, "error": to_failure(fault)})
+        call.added = None
         self._running.pop(call.id, None)
         self.plugin.channel.send(line)
