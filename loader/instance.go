@@ -19,6 +19,8 @@ type Instance struct {
 	Handlers map[string]wire.Func
 	// PID is the plugin's own process, or 0 if it runs in the host's.
 	PID int
+	// Confinement says in one line what is and is not enforced. It is "" for a plugin that is not confined.
+	Confinement string
 
 	manifest *manifest.Manifest
 	env      []string

@@ -32,6 +32,10 @@ type Spec struct {
 	Progress func(text string)
 	// Ask serves the plugin's requests that belong to no running call.
 	Ask func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error)
+	// Declare, which may be nil, gets the whole set of what is known only at
+	// run time. It may be called during Start, during on_load, or later.
+	Declare func(Declared)
+	Sandbox Sandbox
 }
 
 // Start builds and starts a plugin, and shakes hands with it within the
