@@ -134,7 +134,7 @@ func (o *Origin) successor(h *Handler, tool string) *Handler {
 	if u == nil {
 		return nil
 	}
-	next := u.handlers[h.key]
+	next := u.handler(h.key)
 	if next == nil || tool != "" && !next.event.Matches(tool) {
 		return nil
 	}
@@ -194,5 +194,5 @@ func OutcomeOf(err error) string {
 
 // MillisecondsSince measures to the microsecond.
 func MillisecondsSince(start time.Time) float64 {
-	return float64(time.Since(start).Microseconds()) / 1000
+	return milliseconds(time.Since(start))
 }

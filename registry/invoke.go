@@ -18,6 +18,7 @@ func (o *Origin) Invoke(ctx context.Context, h *Handler, in json.RawMessage) (js
 		if err != nil {
 			return nil, err
 		}
+		began := h.meter.begin()
 		out, err := h.call(ctx, o, h.unit.config.Load().JSON, in)
 		if err == wire.ErrGone && !o.task.isPeer(h.unit) && h.unit.Gate() != Draining {
 			h.unit.Hold()
@@ -28,10 +29,13 @@ func (o *Origin) Invoke(ctx context.Context, h *Handler, in json.RawMessage) (js
 		if err == nil {
 			h.unit.noteSuccess()
 			h.release(seat)
+			h.meter.end(began, nil)
 			return out, nil
 		}
 		h.releaseOnceEnded(seat, err)
-		return nil, h.judge(ctx, err)
+		err = h.judge(ctx, err)
+		h.meter.end(began, err)
+		return nil, err
 	}
 }
 

@@ -35,7 +35,7 @@ type State struct {
 
 // Load runs on_load, if the unit has one.
 func (u *Unit) Load(ctx context.Context, peers Peers, state State) error {
-	h := u.newHandler("", wire.OnLoad, u.Manifest.Timeout)
+	h := u.lifecycleHandler(wire.OnLoad, u.Manifest.Timeout)
 	h.site.StateVersion = state.Version
 	_, err := h.runLifecycle(ctx, peers, u.config.Load(), state.Value)
 	return err
@@ -43,18 +43,22 @@ func (u *Unit) Load(ctx context.Context, peers Peers, state State) error {
 
 // Unload runs on_unload, which the unit must have, for at most timeout.
 func (u *Unit) Unload(ctx context.Context, peers Peers, timeout time.Duration) (State, error) {
-	value, err := u.newHandler("", wire.OnUnload, timeout).runLifecycle(ctx, peers, u.config.Load(), nil)
+	value, err := u.lifecycleHandler(wire.OnUnload, timeout).runLifecycle(ctx, peers, u.config.Load(), nil)
 	return State{Value: value, Version: u.site.Version}, err
 }
 
 // Reconfigure runs on_reload. If that accepts config, later calls get it.
 func (u *Unit) Reconfigure(ctx context.Context, config *manifest.Config) error {
-	h := u.newHandler("", wire.OnReload, u.Manifest.Timeout)
+	h := u.lifecycleHandler(wire.OnReload, u.Manifest.Timeout)
 	if _, err := h.runLifecycle(ctx, nil, config, config.JSON); err != nil {
 		return err
 	}
 	u.config.Store(config)
 	return nil
+}
+
+func (u *Unit) lifecycleHandler(name string, timeout time.Duration) *Handler {
+	return u.newHandler(u.repertoire.Load(), "", name, timeout)
 }
 
 func (h *Handler) runLifecycle(ctx context.Context, peers Peers, config *manifest.Config, in json.RawMessage) (json.RawMessage, error) {
@@ -82,8 +86,8 @@ func (h *Handler) runLifecycle(ctx context.Context, peers Peers, config *manifes
 // Background returns the way into the host for a plugin's requests that belong
 // to no running call. Each is a task of its own.
 func (r *Registry) Background(m *manifest.Manifest) func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
-	h := r.NewUnit(m, Running{}).newHandler("", "background", 0)
-	h.unit.Refuse("not running")
+	h := r.StandIn(m, nil).lifecycleHandler("background", 0)
+	h.unit.gate.Store(uint32(Refusing))
 	return func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
 		task := r.NewTask(TaskOptions{Source: SourceHost})
 		task.background = h.unit.plugin

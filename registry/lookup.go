@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -17,23 +18,63 @@ func (r *Registry) Tools() []*Handler {
 	})
 }
 
-// FindTool resolves "plugin/tool", or a bare name that is unambiguous among the
-// tools that this origin may call.
-func (o *Origin) FindTool(name string) (*Handler, error) {
-	plugin, tool, full := strings.Cut(name, "/")
-	if !full {
-		return o.findBare(name)
-	}
-	if u := o.unit(plugin); u != nil {
-		if h := u.handlers[wire.ToolPrefix+tool]; h != nil {
-			return h, o.mayCall(h)
+// Offers returns what plugins offer of one kind, in load order.
+func (r *Registry) Offers(kind string) (offers []*Handler) {
+	for _, h := range r.table.Load().offers {
+		if h.Offer.Kind == kind && h.unit.Gate() != Refusing {
+			offers = append(offers, h)
 		}
-		return nil, o.unknownTool(name, "")
 	}
-	return nil, o.unknownTool(name, plugin)
+	return offers
 }
 
-func (o *Origin) findBare(name string) (*Handler, error) {
+// FindTool resolves "plugin/tool", or a bare name that is unambiguous among the
+// tools that this origin may call.
+func (o *Origin) FindTool(ctx context.Context, name string) (*Handler, error) {
+	plugin, tool, full := strings.Cut(name, "/")
+	if !full {
+		return o.findBare(ctx, name)
+	}
+	h, err := o.find(ctx, plugin, wire.ToolPrefix+tool)
+	switch {
+	case err != nil:
+		return nil, err
+	case h != nil:
+		return h, o.mayCall(h)
+	case o.unit(plugin) == nil:
+		return nil, o.unknownTool(name, plugin)
+	}
+	return nil, o.unknownTool(name, "")
+}
+
+// FindOffer returns the handler of one plugin's offer.
+func (o *Origin) FindOffer(ctx context.Context, plugin, kind, name string) (*Handler, error) {
+	h, err := o.find(ctx, plugin, kind+"/"+name)
+	if err == nil && (h == nil || h.Tool != nil || h.event != nil) {
+		return nil, wire.Errorf(wire.NotFound, "plugin %q is not running, or offers no %s %q", plugin, kind, name)
+	}
+	return h, err
+}
+
+// find returns a plugin's handler, or nil. A plugin may declare more once it
+// runs, so a name that its stand-in lacks waits for that.
+func (o *Origin) find(ctx context.Context, plugin, key string) (*Handler, error) {
+	for {
+		u := o.unit(plugin)
+		if u == nil {
+			return nil, nil
+		}
+		if h := u.handler(key); h != nil || !u.isStandIn() {
+			return h, nil
+		}
+		// A stand-in admits nobody: the wait ends when it is replaced, or refuses.
+		if _, err := o.admit(ctx, u.lifecycleHandler(key, 0)); err != ErrReplaced {
+			return nil, err
+		}
+	}
+}
+
+func (o *Origin) findBare(ctx context.Context, name string) (*Handler, error) {
 	all := o.task.registry.table.Load().bare[name]
 	if len(all) == 0 {
 		return nil, o.unknownTool(name, "")
@@ -48,7 +89,7 @@ func (o *Origin) findBare(name string) (*Handler, error) {
 	case 0:
 		return nil, o.mayCall(all[0])
 	case 1:
-		return o.FindTool(allowed[0])
+		return o.FindTool(ctx, allowed[0])
 	}
 	return nil, wire.Errorf(wire.Conflict, "tool name %q is ambiguous; use %s", name, strings.Join(allowed, " or "))
 }

@@ -20,7 +20,7 @@ type Origin struct {
 	parent *Origin
 	caller *Handler // nil at the door
 	depth  int
-	stream func(json.RawMessage)
+	tap    Tap
 	// storm is shared by all calls below one first nested call. Once one of them
 	// is too deep the rest fail at once, or hooks that call each other would
 	// still make an exponential number of calls.
@@ -38,11 +38,27 @@ func (o *Origin) Source() string {
 	return "plugin:" + o.caller.Plugin()
 }
 
-// Streaming returns an origin like o whose handlers' chunks go to sink.
-func (o *Origin) Streaming(sink func(json.RawMessage)) *Origin {
-	streaming := *o
-	streaming.stream = sink
-	return &streaming
+// Caller names the calling plugin, and is empty at the door.
+func (o *Origin) Caller() string {
+	if o.caller == nil {
+		return ""
+	}
+	return o.caller.Plugin()
+}
+
+// Tap lets a caller listen in on the handler that it invokes.
+type Tap struct {
+	// Chunk receives the pieces of a streamed result.
+	Chunk func(json.RawMessage)
+	// Ask serves the handler's own requests in place of the host.
+	Ask AskFunc
+}
+
+// With returns an origin like o whose handlers are tapped.
+func (o *Origin) With(tap Tap) *Origin {
+	tapped := *o
+	tapped.tap = tap
+	return &tapped
 }
 
 func (o *Origin) nested(caller *Handler, method string) (*Origin, error) {
@@ -89,14 +105,12 @@ func (o *Origin) unit(name string) *Unit {
 	if life := o.task.lifecycle.Load(); life != nil && life.peers[name] != nil {
 		return life.peers[name]
 	}
-	if u := o.task.registry.table.Load().units[name]; u != nil {
-		return u
-	}
+	u := o.task.registry.table.Load().units[name]
 	// A plugin that has left the table can still call itself while it drains.
-	if o.caller != nil && o.caller.Plugin() == name && o.caller.unit.Gate() == Draining {
+	if o.caller != nil && o.caller.Plugin() == name && o.caller.unit.Gate() == Draining && (u == nil || u.isStandIn()) {
 		return o.caller.unit
 	}
-	return nil
+	return u
 }
 
 // link is an Origin as the handlers that it calls see it.
@@ -122,11 +136,14 @@ func (l *link) Ask(ctx context.Context, from *wire.Site, method string, params j
 	if err != nil {
 		return nil, err
 	}
+	if l.tap.Ask != nil {
+		return l.tap.Ask(ctx, child, method, params)
+	}
 	return l.task.registry.ask(ctx, child, method, params)
 }
 
 func (l *link) Chunk(value json.RawMessage) {
-	if l.stream != nil {
-		l.stream(value)
+	if l.tap.Chunk != nil {
+		l.tap.Chunk(value)
 	}
 }

@@ -16,6 +16,7 @@ type plugin struct {
 	faults  atomic.Int64
 	waiting atomic.Int64
 	turns   sync.Map // tool name to turn
+	meters  sync.Map // handler name to *meter
 
 	log     *feed.Feed[LogEntry]
 	logRate *rate.Limiter

@@ -61,6 +61,9 @@ func New(ask AskFunc) *Registry {
 // Attention signals that some unit's Health has changed.
 func (r *Registry) Attention() <-chan struct{} { return r.attention }
 
+// Changed returns a channel that is closed when the table next changes.
+func (r *Registry) Changed() <-chan struct{} { return r.table.Load().replaced }
+
 func (r *Registry) callAttention() {
 	select {
 	case r.attention <- struct{}{}:
@@ -105,7 +108,7 @@ func (r *Registry) BeginClose() {
 }
 
 func (r *Registry) installLocked(units map[string]*Unit) {
-	r.table.Store(newTable(units, r.policy))
+	close(r.table.Swap(newTable(units, r.policy)).replaced)
 	r.broadcastLocked()
 }
 

@@ -12,11 +12,13 @@ import (
 
 // table is an immutable snapshot of where calls go.
 type table struct {
+	replaced chan struct{}
 	policy   Policy
 	units    map[string]*Unit
 	position map[string]int // in load order
 	chains   map[string]*chain
 	tools    []*Handler
+	offers   []*Handler
 	bare     map[string][]*Handler // tools by their name without the plugin
 }
 
@@ -29,6 +31,7 @@ type chain struct {
 
 func newTable(units map[string]*Unit, policy Policy) *table {
 	t := &table{
+		replaced: make(chan struct{}),
 		policy:   policy,
 		units:    units,
 		position: make(map[string]int, len(units)),
@@ -53,12 +56,14 @@ func newTable(units map[string]*Unit, policy Policy) *table {
 }
 
 func (t *table) add(u *Unit) {
-	for _, tool := range u.Manifest.Tools {
-		h := u.handlers[wire.ToolPrefix+tool.Name]
-		t.tools = append(t.tools, h)
-		t.bare[tool.Name] = append(t.bare[tool.Name], h)
+	has := u.repertoire.Load()
+	t.tools = append(t.tools, has.tools...)
+	t.offers = append(t.offers, has.offers...)
+	for _, h := range has.tools {
+		t.bare[h.Tool.Name] = append(t.bare[h.Tool.Name], h)
 	}
-	for _, event := range u.Manifest.Events {
+	for _, h := range has.hooks {
+		event := h.event
 		if u.Gate() == Refusing && !event.Guard {
 			continue
 		}
@@ -67,7 +72,7 @@ func (t *table) add(u *Unit) {
 			c = new(chain)
 			t.chains[event.Name] = c
 		}
-		c.hooks = append(c.hooks, u.handlers[wire.HookPrefix+event.Name])
+		c.hooks = append(c.hooks, h)
 		c.filtered = c.filtered || len(event.Tools) > 0
 	}
 }

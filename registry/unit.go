@@ -2,9 +2,9 @@ package registry
 
 import (
 	"sync/atomic"
-	"time"
 
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/manifest"
 )
 
@@ -17,12 +17,11 @@ const faultsToDegrade = 3
 type Unit struct {
 	Manifest *manifest.Manifest
 
-	registry *Registry
-	plugin   *plugin
-	site     wire.Site // the template for its handlers' sites
-	funcs    map[string]wire.Func
-	handlers map[string]*Handler
-	config   atomic.Pointer[manifest.Config]
+	registry   *Registry
+	plugin     *plugin
+	site       wire.Site // the template for its handlers' sites
+	repertoire atomic.Pointer[repertoire]
+	config     atomic.Pointer[manifest.Config]
 
 	gate    atomic.Uint32
 	cohort  atomic.Pointer[cohort]
@@ -35,80 +34,57 @@ type Unit struct {
 	stuck   atomic.Bool
 }
 
-// Handler is one tool, hook or lifecycle handler of a unit.
-type Handler struct {
-	// Tool and FullName, which is plugin/tool, are set for tools.
-	Tool     *manifest.Tool
-	FullName string
-
-	unit  *Unit
-	key   string
-	event *manifest.Event // set for hooks
-	turn  turn            // set for tools that are not concurrent
-	fn    wire.Func
-	site  wire.Site
-}
-
-// Plugin returns the name of the plugin that h belongs to.
-func (h *Handler) Plugin() string { return h.site.Plugin }
-
-func (h *Handler) isGuard() bool { return h.event != nil && h.event.Guard }
-
-// String names h in errors.
-func (h *Handler) String() string {
-	if h.Tool != nil {
-		return h.FullName
-	}
-	return h.site.Plugin + ":" + h.site.Event
-}
-
-// Running is what a started plugin brings to its unit.
-type Running struct {
-	Funcs   map[string]wire.Func
-	Config  *manifest.Config
-	DataDir string
-}
-
-// NewUnit returns a unit that is in no table, with its gate at Starting.
-func (r *Registry) NewUnit(m *manifest.Manifest, running Running) *Unit {
+// NewUnit returns a unit that is in no table, with its gate at Starting and no
+// functions until Bind.
+func (r *Registry) NewUnit(m *manifest.Manifest, config *manifest.Config, dataDir string) *Unit {
 	version := m.Version.String()
 	u := &Unit{
 		Manifest: m,
 		registry: r,
 		plugin:   r.plugin(m.Name),
-		site:     wire.Site{Plugin: m.Name, Version: version, DataDir: running.DataDir, Log: r.LogFunc(m.Name, version)},
-		funcs:    running.Funcs,
-		handlers: make(map[string]*Handler, len(m.Events)+len(m.Tools)),
+		site:     wire.Site{Plugin: m.Name, Version: version, DataDir: dataDir, Log: r.LogFunc(m.Name, version)},
 	}
-	u.config.Store(running.Config)
+	u.config.Store(config)
 	u.cohort.Store(newCohort(closed))
+	u.repertoire.Store(u.newRepertoire(nil, loader.Declared{}))
+	return u
+}
 
-	for i := range m.Events {
-		event := &m.Events[i]
-		h := u.newHandler(wire.HookPrefix, event.Name, event.Timeout)
-		h.event = event
-		u.handlers[h.key] = h
-	}
-	for i := range m.Tools {
-		tool := &m.Tools[i]
-		h := u.newHandler(wire.ToolPrefix, tool.Name, tool.Timeout)
-		h.Tool, h.FullName = tool, m.Name+"/"+tool.Name
-		if !tool.Concurrent {
-			h.turn = u.plugin.turn(tool.Name)
-		}
-		u.handlers[h.key] = h
+// StandIn returns a unit that holds a plugin's place while it has no process.
+// It keeps what previous, which may be nil, declared for the same manifest, so
+// that a restart does not change the list of tools.
+func (r *Registry) StandIn(m *manifest.Manifest, previous *Unit) *Unit {
+	u := r.NewUnit(m, nil, "")
+	if previous != nil && previous.Manifest == m {
+		declared := previous.repertoire.Load().declared
+		declared.Handlers = nil
+		u.repertoire.Store(u.newRepertoire(nil, declared))
 	}
 	return u
 }
 
-func (u *Unit) newHandler(prefix, name string, timeout time.Duration) *Handler {
-	h := &Handler{unit: u, key: prefix + name, fn: u.funcs[prefix+name], site: u.site}
-	h.site.Event, h.site.Timeout, h.site.Owner = name, timeout, h
-	return h
+// Bind gives the unit the functions of its process.
+func (u *Unit) Bind(funcs map[string]wire.Func) {
+	u.registry.mu.Lock()
+	defer u.registry.mu.Unlock()
+	u.repertoire.Store(u.newRepertoire(funcs, u.repertoire.Load().declared))
 }
 
+// Declare replaces the tools and offers that are known only at run time.
+func (u *Unit) Declare(declared loader.Declared) {
+	r := u.registry
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	u.repertoire.Store(u.newRepertoire(u.repertoire.Load().funcs, declared))
+	if units := r.table.Load().units; units[u.plugin.name] == u {
+		r.installLocked(units)
+	}
+}
+
+func (u *Unit) isStandIn() bool { return u.config.Load() == nil }
+
 // Has reports whether the unit has the named lifecycle handler.
-func (u *Unit) Has(handler string) bool { return u.funcs[handler] != nil }
+func (u *Unit) Has(handler string) bool { return u.repertoire.Load().funcs[handler] != nil }
 
 // Health is what calls have found out about a unit.
 type Health struct {

@@ -23,6 +23,12 @@ type Record struct {
 	Pending  string    `json:"pending,omitempty"` // digest of an upgrade under way
 	Pin      *Pin      `json:"pin,omitempty"`
 	Disabled bool      `json:"disabled,omitempty"`
+
+	// RefusedConfig is the sum of a config.json that on_reload refused.
+	RefusedConfig string `json:"refused_config,omitempty"`
+	// Registered stands for Current when the plugin is registered in code. It
+	// has no digest and no config.
+	Registered *Version `json:"registered,omitempty"`
 }
 
 // Version is a captured version that has served, with what it needs to serve again.
