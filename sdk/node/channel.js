@@ -1,0 +1,102 @@
+// The JSON-RPC connection to the host.
+"use strict";
+
+const fs = require("node:fs");
+const net = require("node:net");
+
+/** @typedef {import("./index.js").Json} Message */
+
+// Node cannot move a descriptor, so the host keeps the protocol off standard input and output.
+const INPUT = 3;
+const OUTPUT = 4;
+
+const MAX_MESSAGE = 16 << 20;
+
+/** @param {object} message */
+function encode(message) {
+  return Buffer.from(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+}
+
+/** Reports whether a host started this process. */
+function isConnected() {
+  try {
+    return fs.fstatSync(INPUT).isFIFO() && fs.fstatSync(OUTPUT).isFIFO();
+  } catch {
+    return false;
+  }
+}
+
+class Channel {
+  #lastId = 0;
+  /** @type {Map<number, (reply: Message) => void>} */
+  #waiting = new Map();
+
+  /**
+   * Passes on the host's requests and notices, and delivers its replies, until it hangs up.
+   * @param {(message: Message) => void} receive
+   * @returns {Promise<void>}
+   */
+  listen(receive) {
+    const input = new net.Socket({ fd: INPUT, readable: true, writable: false });
+    let unfinished = "";
+    input.setEncoding("utf8").on("data", (/** @type {string} */ text) => {
+      const lines = text.split("\n");
+      lines[0] = unfinished + lines[0];
+      unfinished = lines.pop() ?? "";
+      for (const line of lines) {
+        const message = JSON.parse(line);
+        if (message.method) {
+          receive(message);
+        } else {
+          this.#waiting.get(message.id)?.(message);
+          this.#waiting.delete(message.id);
+        }
+      }
+    });
+    return new Promise((resolve) => input.on("close", () => resolve()));
+  }
+
+  /**
+   * Writes a line before it returns, so that not even process.exit loses it.
+   * @param {Buffer} line
+   */
+  send(line) {
+    try {
+      for (let written = 0; written < line.length; ) {
+        written += fs.writeSync(OUTPUT, line, written);
+      }
+    } catch (error) {
+      // With EPIPE the host is gone, and the input is about to end.
+      if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EPIPE") throw error;
+    }
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} params
+   */
+  notify(method, params) {
+    const line = encode({ method, params });
+    if (line.length > MAX_MESSAGE) {
+      throw new RangeError(
+        `the value is over the limit of ${MAX_MESSAGE >> 20} MB for one message`,
+      );
+    }
+    this.send(line);
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} params
+   * @returns {Promise<Message>} the reply
+   */
+  request(method, params) {
+    const id = ++this.#lastId;
+    this.send(encode({ id, method, params }));
+    return new Promise((resolve) => this.#waiting.set(id, resolve));
+  }
+}
+
+exports.Channel = Channel;
+exports.encode = encode;
+exports.isConnected = isConnected;

@@ -1,0 +1,180 @@
+// Serves the host's calls.
+"use strict";
+
+const { setImmediate: nextTurn } = require("node:timers/promises");
+const { isGeneratorObject } = require("node:util").types;
+const { Channel, encode } = require("./channel.js");
+const { Call, Context } = require("./context.js");
+const { findHandlers, load } = require("./entry.js");
+const { CallError, deliberate, failure } = require("./errors.js");
+const { createLog } = require("./log.js");
+const { formatStack, summarize } = require("./stack.js");
+
+/** @import { Plugin } from "./context.js" */
+/** @import { Handler, Json } from "./index.js" */
+
+const PROTOCOL = 1;
+
+/**
+ * Runs the plugin until the host hangs up.
+ * @param {string} entry
+ */
+function serve(entry) {
+  const channel = new Channel();
+  const log = createLog(channel);
+  const server = new Server({ channel, log, dataDir: "", writes: [] });
+  // One forgotten await must not end the other calls.
+  process.on("unhandledRejection", (why) => log.error(`unhandled rejection: ${formatStack(why)}`));
+  process.removeAllListeners("warning").on("warning", (/** @type {Json} */ warning) => {
+    // A plugin needs no package.json, and this warning would name the host's own.
+    if (warning.code !== "MODULE_TYPELESS_PACKAGE_JSON") log.warn(String(warning));
+  });
+  return channel.listen(({ id, method, params }) => {
+    if (method === "hello") server.greet(id, params, entry);
+    else if (method === "cancel") server.cancel(params.id);
+    else if (id !== undefined) server.dispatch(id, method, params);
+  });
+}
+
+class Server {
+  #plugin;
+  /** @type {Map<string, Handler>} */
+  #declared = new Map();
+  #handlers = this.#declared; // those, and the tools that on_load added
+  /** @type {Map<number, Call>} */
+  #running = new Map();
+  #config = {};
+  #lastReload = { id: 0, replaced: {} };
+
+  /** @param {Plugin} plugin */
+  constructor(plugin) {
+    this.#plugin = plugin;
+  }
+
+  /**
+   * @param {number} id
+   * @param {Json} hello
+   * @param {string} entry
+   */
+  greet(id, hello, entry) {
+    Object.assign(this.#plugin, { dataDir: hello.data_dir, writes: hello.writes });
+    this.#config = freeze(hello.config);
+    this.#answer(new Call(id, "hello", this.#config), async () => {
+      this.#handlers = this.#declared = findHandlers(await load(entry), hello);
+      return { protocol: PROTOCOL, handlers: [...this.#handlers.keys()] };
+    });
+  }
+
+  /**
+   * @param {number} id
+   * @param {string} method
+   * @param {Json} params
+   */
+  dispatch(id, method, params) {
+    const call = new Call(id, method, method === "on_reload" ? freeze(params.input) : this.#config);
+    this.#answer(call, () => this.#run(call, params));
+  }
+
+  /** @param {number} id */
+  cancel(id) {
+    // If it is for the last on_reload, that reply came too late for the host.
+    if (id === this.#lastReload.id) this.#config = this.#lastReload.replaced;
+    this.#running.get(id)?.cancel();
+  }
+
+  /**
+   * @param {Call} call
+   * @param {Json} params
+   */
+  async #run(call, params) {
+    const { method } = call;
+    const handler = this.#handlers.get(method);
+    if (!handler) throw new CallError(`there is no handler "${method}"`);
+    if (method === "on_load") call.added = new Map();
+    const ctx = new Context(this.#plugin, call, params);
+    let result = await handler(ctx, params.input);
+    if (method.startsWith("model/") && isGeneratorObject(result)) result = await drain(ctx, result);
+    if (deliberate(result)) throw result;
+    if (method === "on_load") return this.#adoptTools(call);
+    if (method === "on_reload") return this.#adoptConfig(call);
+    return result;
+  }
+
+  /** @param {Call} call */
+  #adoptConfig(call) {
+    if (call.cancelled) return;
+    this.#lastReload = { id: call.id, replaced: this.#config };
+    this.#config = call.config;
+  }
+
+  /**
+   * Puts an on_load's tools in force, and returns its result.
+   * @param {Call} call
+   */
+  #adoptTools({ added = new Map() }) {
+    this.#handlers = new Map(this.#declared);
+    for (const [name, { handler }] of added) this.#handlers.set(`tool/${name}`, handler);
+    return added.size > 0 ? { tools: [...added.values()].map(({ entry }) => entry) } : null;
+  }
+
+  /**
+   * Replies to a call with whatever becomes of work.
+   * @param {Call} call
+   * @param {() => Promise<unknown>} work
+   */
+  async #answer(call, work) {
+    this.#running.set(call.id, call);
+    let line;
+    try {
+      line = encodeReply(call, "result", (await work()) ?? null);
+    } catch (error) {
+      const intended = deliberate(error);
+      if (!intended && !call.cancelled) this.#plugin.log.error(error);
+      line = encodeReply(call, "error", intended ?? failure(summarize(error)));
+    }
+    call.added = undefined;
+    this.#running.delete(call.id);
+    this.#plugin.channel.send(line);
+  }
+}
+
+/**
+ * @param {Call} call
+ * @param {"result" | "error"} member
+ * @param {unknown} value
+ */
+function encodeReply({ id, event }, member, value) {
+  try {
+    if (typeof value === "function") throw new TypeError("it is a function");
+    return encode({ id, [member]: value });
+  } catch (error) {
+    return encode({ id, error: failure(`the result of ${event} is not JSON: ${error}`) });
+  }
+}
+
+/**
+ * Sends what a generator yields as chunks, and returns what it returns.
+ * @param {Context} ctx
+ * @param {Generator | AsyncGenerator} chunks
+ */
+async function drain(ctx, chunks) {
+  try {
+    for (;;) {
+      ctx.signal.throwIfAborted();
+      const { done, value } = await chunks.next();
+      if (done) return value;
+      ctx.chunk(value);
+      await nextTurn(); // lets other calls and a cancellation in, even if the generator never waits
+    }
+  } finally {
+    await chunks.return(undefined);
+  }
+}
+
+/** @param {Json} value */
+function freeze(value) {
+  if (typeof value === "object" && value !== null) Object.values(value).forEach(freeze);
+  return Object.freeze(value);
+}
+
+module.exports = { serve };

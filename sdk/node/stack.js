@@ -1,0 +1,64 @@
+// Words an exception for the plugin's author.
+"use strict";
+
+const path = require("node:path");
+const querystring = require("node:querystring");
+const { inspect } = require("node:util");
+
+const SDK_DIR = __dirname + path.sep;
+const PLUGIN_DIR = process.cwd() + path.sep;
+
+/**
+ * Formats an exception with its causes, without the frames of Node and the SDK.
+ * @param {unknown} error
+ */
+function formatStack(error) {
+  return inspect(error)
+    .replace(/file:\/\/(\/\S*)/g, (_, file) => querystring.unescape(file))
+    .split("\n")
+    .filter((line) => !isOurs(line) || line.endsWith("{"))
+    .map((line) => (isOurs(line) ? "{" : line))
+    .join("\n");
+}
+
+/** @param {string} line */
+function isOurs(line) {
+  return /^\s+at /.test(line) && (line.includes(SDK_DIR) || /[ (]node:/.test(line));
+}
+
+/**
+ * Gives an exception's type and text, and where in the plugin it arose.
+ * @param {unknown} error
+ */
+function summarize(error) {
+  if (!(error instanceof Error)) return `the plugin threw ${inspect(error)}`;
+  const place = formatStack(error)
+    .split("\n")
+    .map(placeInPlugin)
+    .find((found) => found && !found.startsWith(`node_modules${path.sep}`));
+  return `${error.name}: ${error.message}${place ? ` (${PLUGIN_DIR}${place})` : ""}`;
+}
+
+/**
+ * Returns "file:line" if a frame, or the heading of a syntax error, lies in the plugin's folder.
+ * @param {string} line
+ */
+function placeInPlugin(line) {
+  const start = line.indexOf(PLUGIN_DIR);
+  if (start < 0 || (start > 0 && !/^\s+at /.test(line))) return undefined;
+  return /^.+?:\d+/.exec(line.slice(start + PLUGIN_DIR.length))?.[0];
+}
+
+/**
+ * Node keeps the place of an ES module's syntax error out of its stack, until the error leaves a
+ * script. So this throws it through one.
+ * @param {SyntaxError} error
+ */
+function revealPlace(error) {
+  if (!error.stack?.startsWith("SyntaxError") || formatStack(error).includes(PLUGIN_DIR)) return;
+  try {
+    require("node:vm").runInNewContext("throw error", { error });
+  } catch {}
+}
+
+module.exports = { formatStack, revealPlace, summarize };
