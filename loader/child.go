@@ -5,43 +5,35 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/loader/internal/launch"
-	"github.com/plughost/plughost/loader/internal/process"
-	"github.com/plughost/plughost/loader/internal/transcript"
 )
 
-// child is the body of a plugin that runs in a process of its own.
+// child is the body of a plugin whose process speaks the plugin protocol.
 type child struct {
-	output     *transcript.Transcript
-	removeCopy func()
-	process    *process.Process
-	conn       *wire.Conn
-	supervisor sync.WaitGroup
-	cause      error // set before conn is closed
+	*program
+	conn  *wire.Conn
+	cause error // set before conn is closed
 }
 
-func (c *child) start(command process.Command, spec Spec) (err error) {
-	if c.process, err = process.Start(command); err != nil {
-		return launch.Explain(command.Path, err)
+// spawn gives the instance a process.
+func (l *Loader) spawn(ctx context.Context, instance *Instance, spec Spec, call invocation) error {
+	p, err := l.run(ctx, spec, call)
+	if err != nil {
+		return err
 	}
-	c.conn = wire.NewConn(c.process.Input, wire.Peer{
-		Log:    c.output.Log,
-		Stray:  c.output.Print,
-		Ask:    spec.Ask,
-		Broken: c.process.Stop,
+	c := &child{program: p}
+	c.conn = wire.NewConn(p.Input, wire.Peer{Log: p.output.Log, Stray: p.output.Print, Ask: spec.Ask, Broken: p.Stop})
+	p.supervise(c.conn.Read, func(cause error) {
+		c.cause = cause
+		c.conn.Close(cause)
 	})
-	c.supervisor.Go(func() {
-		state, forced := c.process.Run(c.conn.Read, c.output.Read)
-		how := state.String()
-		if forced {
-			how = "its connection was closed, and it had to be killed"
-		}
-		c.cause = fmt.Errorf("the plugin's process ended (%s)%s", how, c.output.Postscript())
-		c.conn.Close(c.cause)
-	})
+	if instance.Handlers, err = c.greet(ctx, spec); err != nil {
+		p.close()
+		return err
+	}
+	instance.body, instance.PID, instance.Confinement = c, p.PID(), p.confinement
+	instance.declareOnLoad(spec.Declare, c.handler)
 	return nil
 }
 
@@ -55,7 +47,7 @@ func (c *child) greet(ctx context.Context, spec Spec) (map[string]wire.Func, err
 		Config:  spec.Config.JSON,
 		Writes:  append([]string{}, m.Writes...),
 	}
-	hello.Tools, hello.Events = declared(m)
+	hello.Tools, hello.Events, hello.Offers = promised(m)
 	names, err := c.conn.Greet(ctx, hello, m.Timeout)
 	switch {
 	case ctx.Err() != nil:
@@ -71,13 +63,13 @@ func (c *child) greet(ctx context.Context, spec Spec) (map[string]wire.Func, err
 	}
 	handlers := make(map[string]wire.Func, len(names))
 	for _, name := range names {
-		handlers[name] = neverNil(name, c.handler(name))
+		handlers[name] = c.handler(name)
 	}
 	return handlers, nil
 }
 
 func (c *child) handler(name string) wire.Func {
-	remote := c.conn.Handler(name)
+	remote := neverNil(name, c.conn.Handler(name))
 	return func(ctx context.Context, call wire.Call, in json.RawMessage) (json.RawMessage, error) {
 		out, err := remote(ctx, call, in)
 		if failure, ok := err.(*wire.Error); ok {
@@ -90,9 +82,3 @@ func (c *child) handler(name string) wire.Func {
 func (c *child) done() <-chan struct{} { return c.conn.Done() }
 func (c *child) err() error            { return c.cause }
 func (c *child) abort()                { c.conn.Abort(aborted()) }
-
-func (c *child) close() {
-	c.process.Stop()
-	c.supervisor.Wait()
-	c.removeCopy()
-}

@@ -21,17 +21,20 @@ type inProcess struct {
 	running map[*context.CancelCauseFunc]struct{}
 }
 
-func (i *Instance) bind(program wire.Program) {
+func (i *Instance) bind(spec Spec) {
 	body := &inProcess{errAborted: aborted(), running: map[*context.CancelCauseFunc]struct{}{}}
 	body.life, body.end = context.WithCancel(context.Background())
 	tools, events := declared(i.manifest)
-	i.body, i.Handlers = body, program.Handlers(tools, events, nil)
+	i.body, i.Handlers = body, wire.Program(*spec.Code).Handlers(promised(i.manifest))
 	for name, f := range i.Handlers {
 		// Hooks stay bare, so that they cost nanoseconds.
 		if !strings.HasPrefix(name, wire.HookPrefix) {
 			i.Handlers[name] = neverNil(name, body.supervise(wire.Bounded(f)))
 		}
 	}
+	anyTool := i.Handlers[wire.AnyTool]
+	delete(i.Handlers, wire.AnyTool)
+	i.declareOnLoad(spec.Declare, func(string) wire.Func { return anyTool })
 }
 
 // supervise lets abort end the wait for a bounded handler, and checks its result.

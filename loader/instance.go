@@ -14,8 +14,8 @@ import (
 
 // Instance is a running version of a plugin.
 type Instance struct {
-	// Handlers holds every declared tool and hook, and the lifecycle handlers
-	// that the plugin has, by their names in package wire.
+	// Handlers holds every declared tool, hook and offer, and the optional
+	// handlers that the plugin has, by their names in package wire.
 	Handlers map[string]wire.Func
 	// PID is the plugin's own process, or 0 if it runs in the host's.
 	PID int
@@ -69,40 +69,45 @@ func aborted() *wire.Error {
 	return wire.Errorf(wire.Unavailable, "the call was cancelled, because its plugin is being stopped by force")
 }
 
-// declared returns the names of a manifest's tools and events.
-func declared(m *manifest.Manifest) (tools, events []string) {
-	tools, events = []string{}, []string{}
+// promised returns the names of a manifest's tools and events, and the handler names of its offers.
+func promised(m *manifest.Manifest) (tools, events, offers []string) {
+	tools, events, offers = []string{}, []string{}, []string{}
 	for _, tool := range m.Tools {
 		tools = append(tools, tool.Name)
 	}
 	for _, event := range m.Events {
 		events = append(events, event.Name)
 	}
-	return tools, events
+	for _, offer := range m.Offers {
+		offers = append(offers, offer.Kind+"/"+offer.Name)
+	}
+	return tools, events, offers
 }
 
 // requiredHandlers returns the names of the handlers that a manifest promises.
 func requiredHandlers(m *manifest.Manifest) (names []string) {
-	for _, tool := range m.Tools {
-		names = append(names, wire.ToolPrefix+tool.Name)
+	tools, events, offers := promised(m)
+	for _, tool := range tools {
+		names = append(names, wire.ToolPrefix+tool)
 	}
-	for _, event := range m.Events {
-		names = append(names, wire.HookPrefix+event.Name)
+	for _, event := range events {
+		names = append(names, wire.HookPrefix+event)
 	}
-	return names
+	return append(names, offers...)
 }
 
-// checkHandlers names every declared tool and event that has no handler.
+// checkHandlers names all that the manifest promises and that has no handler.
 func (i *Instance) checkHandlers() error {
 	var missing []string
-	for _, name := range requiredHandlers(i.manifest) {
-		if i.Handlers[name] != nil {
-			continue
-		}
-		if tool, isTool := strings.CutPrefix(name, wire.ToolPrefix); isTool {
-			missing = append(missing, fmt.Sprintf("the tool %q", tool))
-		} else {
-			missing = append(missing, fmt.Sprintf("the event %q", strings.TrimPrefix(name, wire.HookPrefix)))
+	for _, handler := range requiredHandlers(i.manifest) {
+		switch kind, name, _ := strings.Cut(handler, "/"); {
+		case i.Handlers[handler] != nil:
+		case kind+"/" == wire.HookPrefix:
+			missing = append(missing, fmt.Sprintf("the event %q", name))
+		case kind+"/" == wire.ModelPrefix:
+			missing = append(missing, fmt.Sprintf(`the model %q (in Python and JavaScript its function is "chat")`, name))
+		default:
+			missing = append(missing, fmt.Sprintf("the %s %q", kind, name))
 		}
 	}
 	if missing == nil {

@@ -5,17 +5,27 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"slices"
+	"sync"
 
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader/internal/launch"
-	"github.com/plughost/plughost/loader/internal/transcript"
+	"github.com/plughost/plughost/loader/internal/sandbox"
 	"github.com/plughost/plughost/manifest"
 	"github.com/plughost/plughost/sdk/plugin"
 )
 
 // runtimes is what a Loader remembers between starts.
-type runtimes = launch.Launcher
+type runtimes struct {
+	launcher launch.Launcher
+	probe    sync.Once
+	probed   sandbox.System
+}
+
+// system is found out only when a plugin needs it.
+func (r *runtimes) system() sandbox.System {
+	r.probe.Do(func() { r.probed = sandbox.Probe() })
+	return r.probed
+}
 
 // Spec says what to start.
 type Spec struct {
@@ -42,14 +52,26 @@ type Spec struct {
 // manifest's timeout. It does not call on_load. ctx bounds only the start, and
 // after a failure nothing is left behind.
 func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
+	if spec.Log == nil {
+		spec.Log = func(wire.LogLine) {}
+	}
+	if spec.Progress == nil {
+		spec.Progress = func(string) {}
+	}
 	env, secrets, err := spec.Manifest.Environment(spec.Config, os.LookupEnv)
 	if err != nil {
 		return nil, err
 	}
 	instance := &Instance{manifest: spec.Manifest, env: env}
-	if spec.Code != nil {
-		instance.bind(wire.Program(*spec.Code))
-	} else if err := l.spawn(ctx, instance, spec, secrets); err != nil {
+	switch {
+	case spec.Code != nil:
+		instance.bind(spec)
+	case spec.Manifest.MCP != nil:
+		err = errors.New(`this version cannot run an "mcp" server`)
+	default:
+		err = l.spawn(ctx, instance, spec, invocation{spec.Manifest.Command, env, secrets})
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := instance.checkHandlers(); err != nil {
@@ -57,49 +79,4 @@ func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
 		return nil, err
 	}
 	return instance, nil
-}
-
-// spawn gives the instance a process that runs in a copy of the captured version.
-func (l *Loader) spawn(ctx context.Context, instance *Instance, spec Spec, secrets []string) error {
-	dir, removeCopy, err := l.store.Checkout(spec.Digest)
-	if err != nil {
-		return err
-	}
-	output := transcript.New(spec.Log, dir, spec.SourceDir, slices.Concat(secrets, spec.Config.Secrets))
-	child := &child{output: output, removeCopy: removeCopy}
-	if err := l.launch(ctx, child, spec, dir, instance.env); err != nil {
-		removeCopy()
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		return errors.New(output.Clean(err.Error()))
-	}
-	if instance.Handlers, err = child.greet(ctx, spec); err != nil {
-		child.close()
-		return err
-	}
-	instance.body, instance.PID = child, child.process.PID()
-	return nil
-}
-
-func (l *Loader) launch(ctx context.Context, child *child, spec Spec, dir string, env []string) (err error) {
-	version := launch.Plugin{
-		Entry:     spec.Manifest.Entry,
-		Command:   spec.Manifest.Command,
-		Env:       env,
-		Dir:       dir,
-		SourceDir: spec.SourceDir,
-		Progress:  spec.Progress,
-	}
-	if version.CacheDir, err = l.store.CacheDir(spec.Digest); err != nil {
-		return err
-	}
-	if version.SDKDir, err = l.store.SDKDir(); err != nil {
-		return err
-	}
-	command, err := l.runtimes.Prepare(ctx, version)
-	if err != nil {
-		return err
-	}
-	return child.start(command, spec)
 }

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,34 +12,77 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/loader/internal/realpath"
 )
 
 // anyCommand finds a bare name on PATH, and a relative path in the copy.
-func anyCommand(p Plugin) (process.Command, error) {
+func (l *Launcher) anyCommand(ctx context.Context, p Plugin) (r recipe, err error) {
+	var shortcuts []string
+	if p.confined() {
+		shortcuts = l.lendInterpreters(ctx, p, &r)
+	}
 	name := p.Command[0]
-	command := process.Command{Path: name, Args: p.Command[1:]}
+	r.Path, r.Args = name, p.Command[1:]
 	inFolder := filepath.Join(p.Dir, name)
 	switch {
 	case filepath.IsAbs(name):
 	case strings.Contains(name, "/") && filepath.IsLocal(name):
-		command.Path = inFolder
+		r.Path = inFolder
 	case strings.Contains(name, "/"):
-		command.Path = filepath.Join(p.SourceDir, name)
+		r.Path = filepath.Join(p.SourceDir, name)
 	default:
-		var err error
-		if command.Path, err = exec.LookPath(name); err != nil && exists(inFolder) {
-			return command, fmt.Errorf("command %q is not on PATH: write %q for the file in the plugin's folder", name, "./"+name)
+		if r.Path, err = lookPath(name, shortcuts); err != nil && exists(inFolder) {
+			return r, fmt.Errorf("command %q is not on PATH: write %q for the file in the plugin's folder", name, "./"+name)
 		} else if err != nil {
-			return command, fmt.Errorf("command %q is not on PATH: install it, or give its full path", name)
+			return r, fmt.Errorf("command %q is not on PATH: install it, or give its full path", name)
 		}
 	}
-	return command, nil
+	return r, nil
+}
+
+// lendInterpreters lets a confined command use the host's Python and Node,
+// since any program may be a script. It returns the folders that it puts first
+// on PATH, to pass by the shims of version managers.
+func (l *Launcher) lendInterpreters(ctx context.Context, p Plugin, r *recipe) (shortcuts []string) {
+	for _, wanted := range []interpreter{pythonInterpreter(), nodeInterpreter()} {
+		path, err := l.interpreters.find(ctx, wanted)
+		if err != nil {
+			continue // the command may well not need it
+		}
+		r.borrow = append(r.borrow, installation(path)...)
+		if onPath, _ := exec.LookPath(wanted.name); realpath.Of(onPath) != realpath.Of(path) {
+			shortcuts = append(shortcuts, filepath.Dir(path))
+		}
+	}
+	r.borrow = append(r.borrow, pythonBehind(filepath.Join(p.Dir, ".venv"))...)
+	r.Env = append(r.Env, pathWith(shortcuts...))
+	return shortcuts
+}
+
+func lookPath(name string, first []string) (string, error) {
+	for _, dir := range first {
+		if path := filepath.Join(dir, name); isProgram(path) {
+			return path, nil
+		}
+	}
+	return exec.LookPath(name)
+}
+
+// pathWith returns the variable PATH with dirs at its start.
+func pathWith(dirs ...string) string {
+	return "PATH=" + strings.Join(append(dirs, os.Getenv("PATH")), string(filepath.ListSeparator))
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // Explain says why the system would not start the program at path, and how to mend that.
 func Explain(path string, err error) error {
 	switch {
+	case errors.Is(err, fs.ErrPermission) && isProgram(path):
+		return fmt.Errorf(`cannot run %s: permission denied (if the plugin is confined, add the program's interpreter to "read" in its permissions)`, path)
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("cannot run %s: it is not executable (try chmod +x)", path)
 	case errors.Is(err, syscall.ENOEXEC):

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/loader/internal/sandbox"
 	"github.com/plughost/plughost/sdk"
 )
 
@@ -25,33 +26,51 @@ const (
 	looseModule = "local/plugin"
 )
 
-// goCommand builds the entry's package, once for each version of it and of the SDK.
-func (l *Launcher) goCommand(ctx context.Context, p Plugin) (process.Command, error) {
-	command := process.Command{Path: filepath.Join(p.CacheDir, "plugin-"+fingerprint(sdk.Go()))}
-	if exists(command.Path) {
-		return command, nil
+// golang builds the entry's package, once for each version of it and of the SDK.
+func (l *Launcher) golang(ctx context.Context, p Plugin) (r recipe, err error) {
+	r.Path = filepath.Join(p.CacheDir, "plugin-"+fingerprint(sdk.Go()))
+	if p.confined() {
+		r.Path += "-confined" // another build may have taken in what this one cannot read
 	}
+	r.read = []string{r.Path}
+	if target := p.heapTarget(); target > 0 {
+		r.Env = []string{fmt.Sprint("GOMEMLIMIT=", target)}
+	}
+	if !exists(r.Path) {
+		err = l.buildGo(ctx, p, r.Path)
+	}
+	return r, err
+}
+
+func (l *Launcher) buildGo(ctx context.Context, p Plugin, binary string) error {
 	goTool, err := exec.LookPath("go")
 	if err != nil {
-		return command, errors.New(`go is not on PATH: install Go (https://go.dev/dl/), or build the plugin elsewhere and name the program in "command"`)
+		return errors.New(`go is not on PATH: install Go (https://go.dev/dl/), or build the plugin elsewhere and name the program in "command"`)
 	}
-	b := build{Plugin: p, goTool: goTool, sdk: filepath.Join(p.SDKDir, "go"), module: moduleRoot(p)}
+	b := build{Plugin: p, sdk: filepath.Join(p.SDKDir, "go"), module: moduleRoot(p)}
 	if err := l.extract(b.sdk, sdk.Go); err != nil {
-		return command, err
+		return err
 	}
 	if b.scratch, err = os.MkdirTemp(p.CacheDir, "build-"); err != nil {
-		return command, err
+		return err
 	}
 	defer os.RemoveAll(b.scratch)
+	b.tool = process.Command{Path: goTool, Env: append(toolEnv(), "GOWORK=off", "GO111MODULE=on", "GOOS=", "GOARCH=", "GOTMPDIR="+b.scratch)}
 
 	p.Progress("building with go build")
 	defer p.Progress("")
 	ctx, cancel := context.WithTimeoutCause(ctx, buildLimit, fmt.Errorf("it did not finish within %v", buildLimit))
 	defer cancel()
-	if err := b.run(ctx, command.Path); err != nil {
-		return command, fmt.Errorf("go build failed: %w", err)
+	if p.confined() {
+		err = b.confineTool(ctx)
 	}
-	return command, nil
+	if err == nil {
+		err = b.run(ctx, binary)
+	}
+	if err != nil {
+		return fmt.Errorf("go build failed: %w", err)
+	}
+	return nil
 }
 
 func fingerprint(files map[string][]byte) string {
@@ -74,7 +93,43 @@ func moduleRoot(p Plugin) string {
 // build is one run of the compiler. It works in the plugin's disposable copy.
 type build struct {
 	Plugin
-	goTool, sdk, module, scratch string
+	tool                 process.Command
+	sdk, module, scratch string
+}
+
+// confineTool lets the go command read only what the plugin may, and Go's own
+// folders. It runs none of the plugin's code, so it can share their caches.
+// C could take any cached file into the program, so cgo is off.
+func (b *build) confineTool(ctx context.Context) error {
+	var env struct{ GOROOT, GOENV, GOPATH, GOCACHE, GOMODCACHE string }
+	query := b.tool
+	query.Args = []string{"env", "-json"}
+	answer, err := process.Output(ctx, query)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(answer, &env); err != nil {
+		return err
+	}
+	caches := []string{env.GOCACHE, env.GOMODCACHE}
+	if paths := filepath.SplitList(env.GOPATH); len(paths) > 0 {
+		caches = append(caches, filepath.Join(paths[0], "pkg", "sumdb"))
+	}
+	caches = slices.DeleteFunc(caches, func(dir string) bool { return !filepath.IsAbs(dir) || os.MkdirAll(dir, 0o777) != nil })
+	// Some systems make the folders of GOROOT links.
+	parts, _ := filepath.Glob(filepath.Join(env.GOROOT, "*"))
+	granted := b.Sandbox.Access
+	b.tool.Sandbox = &sandbox.Sandbox{System: b.Sandbox.System, Access: &sandbox.Access{
+		Network: granted.Network,
+		Read:    slices.Concat(granted.Read, granted.Write, b.lendable(append(parts, env.GOROOT, env.GOENV)), b.certificates(), []string{b.sdk}),
+		Write:   append(b.lendable(caches), b.Dir, b.scratch),
+	}}
+	b.tool.Path = filepath.Join(env.GOROOT, "bin", "go")
+	b.tool.Env = append(b.tool.Env, "GOROOT="+env.GOROOT, "CGO_ENABLED=0", "TMPDIR="+b.scratch)
+	if !granted.Network {
+		b.tool.Env = append(b.tool.Env, "GOPROXY=off")
+	}
+	return nil
 }
 
 func (b build) run(ctx context.Context, binary string) error {
@@ -99,7 +154,7 @@ func (b build) run(ctx context.Context, binary string) error {
 // linkSDK has the copy's go.mod take the SDK from disk, so that no network is needed.
 func (b build) linkSDK(ctx context.Context) error {
 	for _, name := range []string{"go.mod", "go.sum"} {
-		if err := unlink(filepath.Join(b.module, name)); err != nil {
+		if err := b.unlink(filepath.Join(b.module, name)); err != nil {
 			return err
 		}
 	}
@@ -119,7 +174,11 @@ func (b build) linkSDK(ctx context.Context) error {
 
 // unlink makes path a writable file of its own, so that an edit cannot reach
 // through a link to the author's.
-func unlink(path string) error {
+func (b build) unlink(path string) error {
+	// This runs in the host, which no sandbox holds back.
+	if b.confined() && !(b.holds(filepath.Dir(path)) && b.holds(path)) {
+		return fmt.Errorf("%s leads out of the folder of a confined plugin: replace the link with a copy", path)
+	}
 	content, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return os.RemoveAll(path)
@@ -156,8 +215,9 @@ func (b build) outsideReplacements(ctx context.Context) (edits []string, err err
 
 // goIn runs the go command in dir. The positions in its error are absolute.
 func (b build) goIn(ctx context.Context, dir string, args ...string) ([]byte, error) {
-	env := []string{"GOWORK=off", "GO111MODULE=on", "GOOS=", "GOARCH=", "GOTMPDIR=" + b.scratch, "PWD=" + dir}
-	output, err := runTool(ctx, dir, env, b.goTool, args...)
+	command := b.tool
+	command.Dir, command.Args, command.Env = dir, args, append(slices.Clip(command.Env), "PWD="+dir)
+	output, err := process.Output(ctx, command)
 	if err == nil || ctx.Err() != nil {
 		return output, err
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/loader/internal/sandbox"
 )
 
 // Plugin is a version of a plugin, ready to be run.
@@ -24,29 +25,45 @@ type Plugin struct {
 	CacheDir  string   // kept as long as this version is
 	SDKDir    string   // shared by all plugins
 	Progress  func(text string)
+
+	// Sandbox, if not nil, holds what the plugin was granted. What its runtime needs is added.
+	Sandbox *sandbox.Sandbox
+	// Private reports whether a path, free of links, must stay closed even to the runtime.
+	Private func(path string) bool
 }
 
 // Launcher remembers what plugins share. Its zero value is ready to use.
 type Launcher struct {
-	python     pythonFinder
-	extracting sync.Mutex
+	interpreters finder
+	extracting   sync.Mutex
+}
+
+// recipe is a runtime's command, and what that needs if it is confined.
+type recipe struct {
+	process.Command
+	read, write []string // the host's own files
+	borrow      []string // files of the system, to be read
 }
 
 // Prepare builds the plugin if need be, and returns its command.
-func (l *Launcher) Prepare(ctx context.Context, p Plugin) (command process.Command, err error) {
+func (l *Launcher) Prepare(ctx context.Context, p Plugin) (_ process.Command, err error) {
+	var r recipe
 	switch extension := filepath.Ext(p.Entry); {
 	case len(p.Command) > 0:
-		command, err = anyCommand(p)
+		r, err = l.anyCommand(ctx, p)
 	case extension == ".py":
-		command, err = l.pythonCommand(ctx, p)
+		r, err = l.python(ctx, p)
 	case extension == ".go":
-		command, err = l.goCommand(ctx, p)
+		r, err = l.golang(ctx, p)
 	default:
-		err = fmt.Errorf("entry %q is neither a .py nor a .go file: use \"command\" for other programs", p.Entry)
+		r, err = l.node(ctx, p)
 	}
-	command.Dir = p.Dir
-	command.Env = slices.Concat(inherited(), command.Env, p.Env) // the last of a name counts
-	return command, err
+	r.Dir, r.Sandbox = p.Dir, p.Sandbox
+	if err == nil && p.confined() {
+		err = p.confine(&r)
+	}
+	r.Env = slices.Concat(inherited(), r.Env, p.Env) // the last of a name counts
+	return r.Command, err
 }
 
 // inherited returns the few variables that a plugin gets from the host.
@@ -64,11 +81,19 @@ func isInherited(name string) bool {
 	switch name {
 	case "PATH", "HOME", "LANG", "LANGUAGE", "TZ", "TMPDIR", "TMP", "TEMP",
 		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
-		"http_proxy", "https_proxy", "all_proxy", "no_proxy",
-		"SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS":
+		"http_proxy", "https_proxy", "all_proxy", "no_proxy":
 		return true
 	}
-	return strings.HasPrefix(name, "LC_")
+	return strings.HasPrefix(name, "LC_") || slices.Contains(certificateVariables(), name)
+}
+
+func certificateVariables() []string {
+	return []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"}
+}
+
+// toolEnv is the environment of the host's own tools, such as a compiler: all but its tokens.
+func toolEnv() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "PLUGHOST_") })
 }
 
 // extract writes an SDK into dir, unless that was done before.

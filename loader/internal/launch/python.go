@@ -2,63 +2,88 @@ package launch
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
-	"sync"
-	"time"
+	"regexp"
 
-	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/loader/internal/realpath"
 	"github.com/plughost/plughost/sdk"
 )
 
-func (l *Launcher) pythonCommand(ctx context.Context, p Plugin) (command process.Command, err error) {
-	sdkDir := filepath.Join(p.SDKDir, "python")
-	if err := l.extract(sdkDir, sdk.Python); err != nil {
-		return command, err
+func pythonInterpreter() interpreter {
+	return interpreter{
+		name:     "python3",
+		install:  "Python 3.9 or later (https://www.python.org/downloads/)",
+		whereAmI: []string{"-IS", "-c", "import sys; print(sys.executable)"},
 	}
-	command.Args = []string{filepath.Join(sdkDir, "run_plugin.py"), p.Entry, filepath.Join(p.CacheDir, "bytecode")}
+}
+
+func (l *Launcher) python(ctx context.Context, p Plugin) (r recipe, err error) {
+	sdkDir, bytecode := filepath.Join(p.SDKDir, "python"), filepath.Join(p.CacheDir, "bytecode")
+	if err := l.extract(sdkDir, sdk.Python); err != nil {
+		return r, err
+	}
+	r.Args = []string{filepath.Join(sdkDir, "run_plugin.py"), p.Entry, bytecode}
+	r.read, r.write = []string{sdkDir}, []string{bytecode}
 
 	venv := filepath.Join(p.Dir, ".venv")
 	if _, err := os.Lstat(venv); err != nil {
-		command.Path, err = l.python.find(ctx)
-		return command, err
+		if r.Path, err = l.interpreters.find(ctx, pythonInterpreter()); err == nil && p.confined() {
+			r.borrow = installation(r.Path)
+		}
+		return r, err
 	}
 	bin := filepath.Join(venv, "bin")
-	command.Path = filepath.Join(bin, "python")
-	command.Env = []string{"VIRTUAL_ENV=" + venv, "PATH=" + bin + string(filepath.ListSeparator) + os.Getenv("PATH")}
-	if !exists(command.Path) {
-		return command, fmt.Errorf("%s is missing, or links to a Python that is not installed: make it anew with `python3 -m venv --clear .venv`", command.Path)
+	r.Path = filepath.Join(bin, "python")
+	r.Env = []string{"VIRTUAL_ENV=" + venv, pathWith(bin)}
+	if !exists(r.Path) {
+		return r, fmt.Errorf("%s is missing, or links to a Python that is not installed: make it anew with `python3 -m venv --clear .venv`", r.Path)
 	}
-	return command, nil
+	if p.confined() {
+		r.borrow = pythonBehind(venv)
+	}
+	return r, nil
 }
 
-// pythonFinder finds the interpreter behind the python3 on PATH. That is often
-// a version manager's shim, which is slow, and chooses by the working directory.
-type pythonFinder struct {
-	mu   sync.Mutex
-	path string
+// pythonBehind returns the program and the libraries of the Python that a
+// virtual environment was made from. A plugin's author can make that point
+// anywhere, so a folder counts only if it really holds a standard library.
+func pythonBehind(venv string) (files []string) {
+	home := venvHome(venv)
+	if home == "" {
+		return nil
+	}
+	program := realpath.Of(filepath.Join(venv, "bin", "python"))
+	if isProgram(program) {
+		files = append(files, program)
+	}
+	for _, bin := range []string{home, filepath.Dir(program)} {
+		prefix := filepath.Dir(bin)
+		landmarks, _ := fs.Glob(os.DirFS(prefix), "lib*/python3*/os.py")
+		for _, landmark := range landmarks {
+			real := realpath.Of(filepath.Join(prefix, landmark))
+			if match := regexp.MustCompile(`^(.*/lib(?:64)?)/python3[^/]*/os\.py$`).FindStringSubmatch(real); match != nil && exists(real) {
+				files = append(files, match[1])
+			}
+		}
+	}
+	return files
 }
 
-func (f *pythonFinder) find(ctx context.Context) (string, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.path != "" && exists(f.path) {
-		return f.path, nil
-	}
-	python, err := exec.LookPath("python3")
+// venvHome returns the folder of the Python that made a virtual environment, or "".
+func venvHome(venv string) string {
+	file, err := store.OpenRegular(filepath.Join(venv, "pyvenv.cfg"))
 	if err != nil {
-		return "", errors.New("python3 is not on PATH: install Python 3.9 or later (https://www.python.org/downloads/)")
+		return ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	path, err := runTool(ctx, "", nil, python, "-IS", "-c", "import sys; print(sys.executable)")
-	if err != nil {
-		return "", fmt.Errorf("%s does not run (install Python 3.9 or later): %w", python, err)
+	defer file.Close()
+	settings, _ := io.ReadAll(io.LimitReader(file, 64<<10))
+	if match := regexp.MustCompile(`(?m)^home\s*=\s*(.*\S)`).FindSubmatch(settings); match != nil {
+		return string(match[1])
 	}
-	f.path = strings.TrimSpace(string(path))
-	return f.path, nil
+	return ""
 }

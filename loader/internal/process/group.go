@@ -6,61 +6,82 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"time"
 )
 
 // wardenScript waits for the end of its input, which comes however the host
-// ends, and then kills its process group. The kernel's parent-death signal
-// cannot replace it: that misses grandchildren, and fires when a thread ends.
-const wardenScript = `trap '' HUP INT QUIT TERM TSTP TTIN TTOU; read _; kill -s KILL 0`
+// ends, and then kills the program, wherever it went, and its group. The
+// kernel's parent-death signal cannot replace it: that misses grandchildren,
+// and fires when a thread ends.
+const wardenScript = `trap '' HUP INT QUIT TERM TSTP TTIN TTOU; read _; kill -s KILL "$1"; kill -s KILL 0`
 
-// Group is a process group that ends with the host. Being a group of its own,
-// it does not get the terminal's Ctrl-C.
-type Group struct {
-	warden   *exec.Cmd // the leader: while it is unreaped, the group's id cannot be reused
+// group is a program, its descendants, and a warden that ends them with the
+// host. Being a process group of its own, it does not get the terminal's Ctrl-C.
+type group struct {
+	leader   *exec.Cmd
+	warden   *exec.Cmd // while it is unreaped, the group's id cannot be reused
 	lifeline io.Closer
 }
 
-// NewGroup starts an empty group. The caller must Close it.
-func NewGroup() (*Group, error) {
-	warden := exec.Command("/bin/sh", "-c", wardenScript, "plughost-warden")
+// startGroup starts a command, with the files that connect gives it. The
+// caller must wait for the leader, and kill the group.
+func startGroup(command Command, connect func(*exec.Cmd)) (*group, error) {
+	leader, err := startLeader(command, connect)
+	if err != nil {
+		return nil, err
+	}
+	// The warden comes second, so that the program starts up meanwhile.
+	pid := leader.Process.Pid
+	warden := exec.Command("/bin/sh", "-c", wardenScript, "plughost-warden", strconv.Itoa(pid))
 	warden.Dir, warden.Env = "/", []string{}
-	warden.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := warden.StdinPipe()
-	if err == nil {
+	warden.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: pid}
+	g := &group{leader: leader, warden: warden}
+	if g.lifeline, err = warden.StdinPipe(); err == nil {
 		err = warden.Start()
 	}
-	if err != nil {
-		return nil, fmt.Errorf("start a process group: %w", err)
+	switch {
+	case errors.Is(err, syscall.EPERM):
+		// The group is empty: on macOS a leader that has exited no longer counts.
+		g.warden = nil
+	case err != nil:
+		g.signal(syscall.SIGKILL)
+		_ = leader.Wait()
+		return nil, fmt.Errorf("start its warden: %v", err) // not %w: the program is not at fault
 	}
-	return &Group{warden, lifeline}, nil
+	return g, nil
 }
 
-// Start starts, in the group, the command that prepare makes.
-//
-// A program that was just written is "busy" while a child that another
-// goroutine has forked still holds the descriptor. That passes within moments,
-// but a command cannot be started twice: hence prepare.
-func (g *Group) Start(prepare func() *exec.Cmd) (*exec.Cmd, error) {
+// startLeader tries again while the program is "busy". One that was just
+// written is, until each child that another goroutine forked meanwhile has let
+// go of the descriptor.
+func startLeader(command Command, connect func(*exec.Cmd)) (*exec.Cmd, error) {
 	for pause := time.Millisecond; ; pause *= 2 {
-		cmd := prepare()
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.warden.Process.Pid}
-		if err := cmd.Start(); !errors.Is(err, syscall.ETXTBSY) || pause > 2*time.Second {
+		cmd := exec.Command(command.Path, command.Args...)
+		cmd.Dir, cmd.Env = command.Dir, command.Env
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		connect(cmd)
+		if err := command.Sandbox.Start(cmd); !errors.Is(err, syscall.ETXTBSY) || pause > 2*time.Second {
 			return cmd, err
 		}
 		time.Sleep(pause)
 	}
 }
 
-// Signal signals every process in the group. It must not be called after Close.
-func (g *Group) Signal(signal syscall.Signal) {
-	_ = syscall.Kill(-g.warden.Process.Pid, signal) // fails only if none is left
+// signal signals every process in the group. It must not be called after kill.
+func (g *group) signal(signal syscall.Signal) {
+	if g.warden != nil {
+		_ = syscall.Kill(-g.leader.Process.Pid, signal) // fails only if none is left
+	}
 }
 
-// Close kills every process in the group.
-func (g *Group) Close() {
-	g.Signal(syscall.SIGKILL)
-	_ = g.lifeline.Close()
-	_ = g.warden.Wait()
+// kill kills every process in the group, and the leader even if it has left.
+func (g *group) kill() {
+	g.signal(syscall.SIGKILL)
+	_ = g.leader.Process.Kill()
+	if g.warden != nil {
+		_ = g.lifeline.Close()
+		_ = g.warden.Wait()
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/plughost/plughost/loader/internal/sandbox"
 )
 
 const (
@@ -23,16 +25,20 @@ type Command struct {
 	Args []string // without the program's name
 	Dir  string
 	Env  []string
+	// Aside gives the program its input and output as descriptors 3 and 4. Its
+	// standard input is then empty, and its standard output joins its errors.
+	Aside bool
+	// Sandbox is nil for a program that is not confined.
+	Sandbox *sandbox.Sandbox
 }
 
-// Process is a running program, in a Group of its own.
+// Process is a running program, in a process group of its own.
 type Process struct {
 	// Input is the program's standard input. It does not block a thread.
 	Input *os.File
 
 	stdout, stderr *os.File
-	cmd            *exec.Cmd
-	group          *Group
+	group          *group
 	stopping       chan struct{}
 	stop           sync.Once
 }
@@ -54,25 +60,21 @@ func Start(command Command) (_ *Process, err error) {
 			return nil, err
 		}
 	}
-	group, err := NewGroup()
-	if err != nil {
-		return nil, err
-	}
-	cmd, err := group.Start(func() *exec.Cmd {
-		cmd := exec.Command(command.Path, command.Args...)
-		cmd.Dir, cmd.Env = command.Dir, command.Env
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
-		return cmd
+	group, err := startGroup(command, func(cmd *exec.Cmd) {
+		if command.Aside {
+			cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirs[2], theirs[2], theirs[:2]
+		} else {
+			cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
+		}
 	})
 	if err != nil {
-		group.Close()
 		return nil, err
 	}
-	return &Process{Input: ours[0], stdout: ours[1], stderr: ours[2], cmd: cmd, group: group, stopping: make(chan struct{})}, nil
+	return &Process{Input: ours[0], stdout: ours[1], stderr: ours[2], group: group, stopping: make(chan struct{})}, nil
 }
 
 // PID is the id of the program's own process.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
+func (p *Process) PID() int { return p.group.leader.Process.Pid }
 
 // Stop has Run end the program: by closing its input, then with SIGTERM, then
 // with SIGKILL. It does not wait.
@@ -88,7 +90,7 @@ func (p *Process) Run(readStdout, readStderr func(io.Reader)) (state *os.Process
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
-		_ = p.cmd.Wait() // ProcessState says more
+		_ = p.group.leader.Wait() // ProcessState says more
 	}()
 
 	select {
@@ -97,11 +99,10 @@ func (p *Process) Run(readStdout, readStderr func(io.Reader)) (state *os.Process
 	}
 	closeAll(p.Input)
 	if forced = !closesWithin(exited, patience); forced {
-		p.group.Signal(syscall.SIGTERM)
+		p.group.signal(syscall.SIGTERM)
 		closesWithin(exited, patience)
 	}
-	p.group.Close()
-	_ = p.cmd.Process.Kill() // in case it left the group
+	p.group.kill()
 	<-exited
 
 	deadline := time.Now().Add(lastWords)
@@ -109,7 +110,7 @@ func (p *Process) Run(readStdout, readStderr func(io.Reader)) (state *os.Process
 	_ = p.stderr.SetReadDeadline(deadline)
 	readers.Wait()
 	closeAll(p.stdout, p.stderr)
-	return p.cmd.ProcessState, forced
+	return p.group.leader.ProcessState, forced
 }
 
 func closesWithin(done <-chan struct{}, limit time.Duration) bool {

@@ -1,0 +1,88 @@
+package sandbox
+
+import (
+	"fmt"
+	"os/exec"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// namespaces hide other processes from a program, and end its descendants with
+// it. No user is mapped into them, so the program keeps the host's identity
+// towards files, but has no capabilities, even if the host runs as root.
+const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
+
+// Probe asks the kernel what it can enforce. That takes one short process.
+func Probe() System {
+	system := System{landlock: landlockVersion(), limitsMemory: true}
+	switch {
+	case system.landlock < landlockTruncate:
+		system.noFiles = "needs Linux 6.2 or later with Landlock turned on"
+	case system.landlock < landlockUnixSockets && auditArch() == 0:
+		system.noFiles = "Unix sockets cannot be closed off on " + runtime.GOARCH + " with this kernel"
+	}
+	trial := exec.Command("/bin/sh", "-c", ":")
+	trial.Env = []string{}
+	trial.SysProcAttr = &syscall.SysProcAttr{Cloneflags: namespaces | unix.CLONE_NEWNET}
+	if trial.Run() != nil {
+		system.noNamespaces = "user namespaces are turned off, as in most containers"
+	}
+	return system
+}
+
+// start confines one thread of the host, and forks from there: the program
+// inherits the thread's limits, and the thread is thrown away.
+func (s System) start(cmd *exec.Cmd, access Access) error {
+	if s.noNamespaces == "" {
+		cmd.SysProcAttr.Cloneflags = namespaces
+		if !access.Network {
+			cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWNET
+		}
+	}
+	return onDisposableThread(func() error {
+		if err := s.restrictThread(access); err != nil {
+			return fmt.Errorf("confine it: %v", err) // not %w: the program is not at fault
+		}
+		return cmd.Start()
+	})
+}
+
+func (s System) restrictThread(access Access) error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	if s.landlock > 0 {
+		if err := applyLandlock(s.landlock, access); err != nil {
+			return fmt.Errorf("landlock: %w", err)
+		}
+	}
+	if s.landlock > 0 && s.landlock < landlockUnixSockets && auditArch() != 0 {
+		if err := refuseUnixSockets(); err != nil {
+			return fmt.Errorf("seccomp: %w", err)
+		}
+	}
+	if s.noNamespaces != "" {
+		var none [2]unix.CapUserData
+		return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+	}
+	return nil
+}
+
+// onDisposableThread runs f on a thread that ends afterwards, as the thread of
+// a goroutine does that never unlocks it.
+func onDisposableThread(f func() error) error {
+	result := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() != unix.Getpid() {
+			result <- f()
+			return
+		}
+		// The main thread never ends. While it is held here, the next try gets another.
+		defer runtime.UnlockOSThread()
+		result <- onDisposableThread(f)
+	}()
+	return <-result
+}
