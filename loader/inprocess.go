@@ -24,7 +24,6 @@ type inProcess struct {
 func (i *Instance) bind(spec Spec) {
 	body := &inProcess{errAborted: aborted(), running: map[*context.CancelCauseFunc]struct{}{}}
 	body.life, body.end = context.WithCancel(context.Background())
-	tools, events := declared(i.manifest)
 	i.body, i.Handlers = body, wire.Program(*spec.Code).Handlers(promised(i.manifest))
 	for name, f := range i.Handlers {
 		// Hooks stay bare, so that they cost nanoseconds.

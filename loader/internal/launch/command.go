@@ -36,6 +36,7 @@ func (l *Launcher) anyCommand(ctx context.Context, p Plugin) (r recipe, err erro
 		} else if err != nil {
 			return r, fmt.Errorf("command %q is not on PATH: install it, or give its full path", name)
 		}
+		r.borrow = append(r.borrow, r.Path) // the operator has put it on PATH
 	}
 	return r, nil
 }
@@ -82,7 +83,7 @@ func isProgram(path string) bool {
 func Explain(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission) && isProgram(path):
-		return fmt.Errorf(`cannot run %s: permission denied (if the plugin is confined, add the program's interpreter to "read" in its permissions)`, path)
+		return fmt.Errorf(`cannot run %s: permission denied (if the plugin is confined, add the program and its interpreter to "read" in its permissions)`, path)
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("cannot run %s: it is not executable (try chmod +x)", path)
 	case errors.Is(err, syscall.ENOEXEC):

@@ -22,9 +22,6 @@ func (p Plugin) confine(r *recipe) error {
 			return err
 		}
 	}
-	if isProgram(r.Path) {
-		r.borrow = append(r.borrow, r.Path)
-	}
 	granted := p.Sandbox.Access
 	r.Sandbox = &sandbox.Sandbox{System: p.Sandbox.System, Memory: p.Sandbox.Memory, Access: &sandbox.Access{
 		Network: granted.Network,

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/loader/internal/realpath"
@@ -58,7 +59,7 @@ func pythonBehind(venv string) (files []string) {
 		return nil
 	}
 	program := realpath.Of(filepath.Join(venv, "bin", "python"))
-	if isProgram(program) {
+	if isProgram(program) && strings.HasPrefix(filepath.Base(program), "python") {
 		files = append(files, program)
 	}
 	for _, bin := range []string{home, filepath.Dir(program)} {

@@ -46,7 +46,7 @@ func forbidden(version int, network bool) unix.LandlockRulesetAttr {
 		return rights
 	}
 	all := unix.LandlockRulesetAttr{
-		Access_fs: (unix.LANDLOCK_ACCESS_FS_REFER - 1) |
+		Handled_access_fs: (unix.LANDLOCK_ACCESS_FS_REFER - 1) |
 			since(landlockRefer, unix.LANDLOCK_ACCESS_FS_REFER) |
 			since(landlockTruncate, unix.LANDLOCK_ACCESS_FS_TRUNCATE) |
 			since(landlockIoctl, unix.LANDLOCK_ACCESS_FS_IOCTL_DEV) |
@@ -54,7 +54,7 @@ func forbidden(version int, network bool) unix.LandlockRulesetAttr {
 		Scoped: since(landlockScopes, unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET|unix.LANDLOCK_SCOPE_SIGNAL),
 	}
 	if !network {
-		all.Access_net = since(landlockTCP, unix.LANDLOCK_ACCESS_NET_BIND_TCP|unix.LANDLOCK_ACCESS_NET_CONNECT_TCP) |
+		all.Handled_access_net = since(landlockTCP, unix.LANDLOCK_ACCESS_NET_BIND_TCP|unix.LANDLOCK_ACCESS_NET_CONNECT_TCP) |
 			since(landlockUDP, unix.LANDLOCK_ACCESS_NET_BIND_UDP|unix.LANDLOCK_ACCESS_NET_CONNECT_SEND_UDP)
 	}
 	return all
@@ -73,7 +73,7 @@ func applyLandlock(version int, access Access) error {
 		writeRights: append(systemSinks(), access.Write...),
 	} {
 		for _, path := range paths {
-			if err := allow(ruleset, path, rights&all.Access_fs); err != nil {
+			if err := allow(ruleset, path, rights&all.Handled_access_fs); err != nil {
 				return fmt.Errorf("allow %s: %w", path, err)
 			}
 		}
