@@ -27,7 +27,8 @@ func ReadLines(r io.Reader, limit int, handle func(line, tail []byte)) {
 				overflow = append(lastBytes(overflow), piece...)
 			}
 		}
-		line = bytes.TrimRight(append(line, overflow...), "\r\n")
+		line = bytes.TrimSuffix(append(line, overflow...), []byte("\n"))
+		line = bytes.TrimSuffix(line, []byte("\r"))
 		if len(line) > limit {
 			handle(line[:limit:limit], lastBytes(line))
 		} else if skipSpace(line, 0) < len(line) {

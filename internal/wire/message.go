@@ -13,6 +13,9 @@ const Protocol = 1
 // MaxMessage is the longest line that either side may send.
 const MaxMessage = 16 << 20
 
+// envelopeSize is more than a chunk notice adds to its value.
+const envelopeSize = 128
+
 // The protocol's own methods.
 const (
 	methodHello  = "hello"

@@ -64,6 +64,9 @@ func (c Call) Chunk(value any) error {
 	if err != nil {
 		return fmt.Errorf("encode a chunk: %w", err)
 	}
+	if len(encoded) > MaxMessage-envelopeSize {
+		return tooLarge("a chunk")
+	}
 	c.link.Chunk(encoded)
 	return nil
 }

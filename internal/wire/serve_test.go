@@ -1,0 +1,70 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestAHandlerThatEndsBadlyFailsOnlyItsCall(t *testing.T) {
+	p := serve(t, Program{Tools: map[string]Func{
+		"t":     echo,
+		"panic": func(context.Context, Call, json.RawMessage) (json.RawMessage, error) { panic("oh no") },
+		"exit": func(context.Context, Call, json.RawMessage) (json.RawMessage, error) {
+			runtime.Goexit()
+			return nil, nil
+		},
+		"garbage": func(context.Context, Call, json.RawMessage) (json.RawMessage, error) {
+			return json.RawMessage("{oops"), nil
+		},
+	}})
+	p.call(request{handler: "tool/panic"}).fails(t, PluginFault, "panic: oh no")
+	p.call(request{handler: "tool/exit"}).fails(t, PluginFault, "ended its goroutine")
+	p.call(request{handler: "tool/garbage"}).fails(t, PluginFault, "not valid JSON")
+	p.call(request{handler: "tool/absent"}).fails(t, PluginFault, `there is no handler "tool/absent"`)
+	p.call(request{in: strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth)}).fails(t, Invalid, "nested too deeply")
+	p.call(request{in: "1"}).is(t, "1")
+}
+
+func TestAConfigThatTheHostGaveUpOnIsTakenBack(t *testing.T) {
+	p := serve(t, Program{
+		OnReload: func(context.Context, Call) error { return nil },
+		Tools: map[string]Func{"t": func(_ context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {
+			return c.config, nil
+		}},
+	})
+	p.call(request{handler: OnReload, in: `{"n":1}`}).is(t, "")
+	p.call(request{handler: OnReload, in: `{"n":2}`}).is(t, "")
+	late := p.lastID.Load()
+	p.call(request{}).is(t, `{"n":2}`)
+	if err := p.out.send(encodeNotice(noticeCancel, cancellation{late})); err != nil {
+		t.Fatal(err)
+	}
+	p.call(request{}).is(t, `{"n":1}`)
+}
+
+func TestAddedToolsLastUntilTheNextSuccessfulLoad(t *testing.T) {
+	name := func(_ context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {
+		return Optional(c.Event())
+	}
+	p := serve(t, Program{
+		Tools: map[string]Func{"t": echo},
+		OnLoad: func(_ context.Context, c Call, state json.RawMessage) error {
+			err := c.AddTool(Tool{Name: unquote(state)}, name)
+			if unquote(state) == "refused" {
+				return errors.New("no")
+			}
+			return err
+		},
+	})
+	p.call(request{handler: OnLoad, in: `"t"`}).is(t, `{"tools":[{"name":"t"}]}`)
+	p.call(request{in: "1"}).is(t, `"t"`)
+	p.call(request{handler: OnLoad, in: `"u"`}).is(t, `{"tools":[{"name":"u"}]}`)
+	p.call(request{handler: OnLoad, in: `"refused"`}).fails(t, PluginFault, "no")
+	p.call(request{in: "1"}).is(t, "1")
+	p.call(request{handler: "tool/u"}).is(t, `"u"`)
+	p.call(request{handler: "tool/refused"}).fails(t, PluginFault, `there is no tool "refused"`)
+}

@@ -1,0 +1,3 @@
+def bump(ctx, event):
+    event["count"] += 1
+    return event
