@@ -3,6 +3,7 @@ package loader
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -63,6 +64,14 @@ func (l *Loader) confine(version *launch.Plugin, spec Spec) (description string,
 			description += fmt.Sprintf("; not granted, since missing at the start: %q", absent)
 		}
 		box.Access.Write = append(box.Access.Write, spec.DataDir)
+		// On a full disk these are links into the store, and not part of the copy.
+		packages, err := l.store.Packages(spec.Digest)
+		if err != nil {
+			return "", err
+		}
+		for path := range packages {
+			box.Access.Read = append(box.Access.Read, filepath.Join(version.Dir, path))
+		}
 	}
 	version.Sandbox = box
 	version.Private = func(path string) bool { return place.objection(path, false) != "" }

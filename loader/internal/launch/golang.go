@@ -28,7 +28,8 @@ const (
 
 // golang builds the entry's package, once for each version of it and of the SDK.
 func (l *Launcher) golang(ctx context.Context, p Plugin) (r recipe, err error) {
-	r.Path = filepath.Join(p.CacheDir, "plugin-"+fingerprint(sdk.Go()))
+	l.goSDK.once.Do(func() { l.goSDK.fingerprint = fingerprint(sdk.Go()) })
+	r.Path = filepath.Join(p.CacheDir, "plugin-"+l.goSDK.fingerprint)
 	if p.confined() {
 		r.Path += "-confined" // another build may have taken in what this one cannot read
 	}

@@ -36,6 +36,10 @@ type Plugin struct {
 type Launcher struct {
 	interpreters finder
 	extracting   sync.Mutex
+	goSDK        struct {
+		once        sync.Once
+		fingerprint string
+	}
 }
 
 // recipe is a runtime's command, and what that needs if it is confined.

@@ -4,7 +4,6 @@ package process
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"strconv"
 	"syscall"
@@ -20,9 +19,8 @@ const wardenScript = `trap '' HUP INT QUIT TERM TSTP TTIN TTOU; read _; kill -s 
 // group is a program, its descendants, and a warden that ends them with the
 // host. Being a process group of its own, it does not get the terminal's Ctrl-C.
 type group struct {
-	leader   *exec.Cmd
-	warden   *exec.Cmd // while it is unreaped, the group's id cannot be reused
-	lifeline io.Closer
+	leader *exec.Cmd
+	warden *exec.Cmd // while it is unreaped, the group's id cannot be reused
 }
 
 // startGroup starts a command, with the files that connect gives it. The
@@ -33,24 +31,28 @@ func startGroup(command Command, connect func(*exec.Cmd)) (*group, error) {
 		return nil, err
 	}
 	// The warden comes second, so that the program starts up meanwhile.
-	pid := leader.Process.Pid
-	warden := exec.Command("/bin/sh", "-c", wardenScript, "plughost-warden", strconv.Itoa(pid))
-	warden.Dir, warden.Env = "/", []string{}
-	warden.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: pid}
-	g := &group{leader: leader, warden: warden}
-	if g.lifeline, err = warden.StdinPipe(); err == nil {
-		err = warden.Start()
+	g := &group{leader: leader}
+	if err = g.startWarden(leader.Process.Pid); errors.Is(err, syscall.EPERM) {
+		// The leader has left its group already, or, on macOS, has exited.
+		err = g.startWarden(0)
 	}
-	switch {
-	case errors.Is(err, syscall.EPERM):
-		// The group is empty: on macOS a leader that has exited no longer counts.
-		g.warden = nil
-	case err != nil:
+	if err != nil {
 		g.signal(syscall.SIGKILL)
 		_ = leader.Wait()
 		return nil, fmt.Errorf("start its warden: %v", err) // not %w: the program is not at fault
 	}
 	return g, nil
+}
+
+func (g *group) startWarden(inGroup int) error {
+	g.warden = exec.Command("/bin/sh", "-c", wardenScript, "plughost-warden", strconv.Itoa(g.leader.Process.Pid))
+	g.warden.Dir, g.warden.Env = "/", []string{}
+	g.warden.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: inGroup}
+	// The Cmd keeps the pipe open until Wait.
+	if _, err := g.warden.StdinPipe(); err != nil {
+		return err
+	}
+	return g.warden.Start()
 }
 
 // startLeader tries again while the program is "busy". One that was just
@@ -71,17 +73,13 @@ func startLeader(command Command, connect func(*exec.Cmd)) (*exec.Cmd, error) {
 
 // signal signals every process in the group. It must not be called after kill.
 func (g *group) signal(signal syscall.Signal) {
-	if g.warden != nil {
-		_ = syscall.Kill(-g.leader.Process.Pid, signal) // fails only if none is left
-	}
+	_ = syscall.Kill(-g.leader.Process.Pid, signal) // fails only if none is left
 }
 
-// kill kills every process in the group, and the leader even if it has left.
+// kill kills every process in the group, and the leader and warden wherever they are.
 func (g *group) kill() {
 	g.signal(syscall.SIGKILL)
 	_ = g.leader.Process.Kill()
-	if g.warden != nil {
-		_ = g.lifeline.Close()
-		_ = g.warden.Wait()
-	}
+	_ = g.warden.Process.Kill()
+	_ = g.warden.Wait()
 }

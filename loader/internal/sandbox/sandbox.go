@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -33,7 +32,8 @@ func (s *Sandbox) Start(cmd *exec.Cmd) error {
 	}
 	if s.Memory > 0 && s.System.limitsMemory {
 		// Go has no way to set a limit between fork and exec, and after that is too late.
-		script := "ulimit -d " + strconv.FormatInt(s.Memory>>10, 10) + ` && exec "$@"`
+		// Each thread's whole stack counts towards it, and would take 8 MB.
+		script := fmt.Sprintf(`ulimit -S -s 2048; ulimit -d %d && exec "$@"`, s.Memory>>10)
 		cmd.Path, cmd.Args = "/bin/sh", slices.Concat([]string{"sh", "-c", script, "sh", cmd.Path}, cmd.Args[1:])
 	}
 	if s.Access == nil {
