@@ -82,8 +82,9 @@ func (d *configDraft) build(m *Manifest) {
 			}
 		}
 	}
+	holders := d.secrets.Holders()
 	for _, key := range m.SharedConfig {
-		if d.secrets.Touches(jsondoc.Path{key}) {
+		if holders[key] {
 			d.report(jsondoc.Path{key}, `holds a secret, but the manifest's "shared_config" shows it to other plugins; write a plain value, or stop sharing it`)
 		}
 	}

@@ -40,6 +40,11 @@ func TestUnreadableConfigs(t *testing.T) {
 		`{"a": hunter2}`:        `:1: invalid JSON at column 7: names and strings need double quotes; other values are numbers, true, false and null`,
 		`{"a": "C:\hunter2"}`:   `:1: invalid JSON at column 7: a string must end on the line where it starts, with \\ for a backslash and \t for a tab`,
 		"{\n\"a\": \"hunter2":   `:2: invalid JSON: the file ends before a string, comment or bracket is closed`,
+		"```json\n{}\n```":      `:1: invalid JSON at column 1: found a backtick; remove the Markdown fence around the JSON`,
+		"{\n# note\n}":          `:2: invalid JSON at column 1: start a comment with //, not with #`,
+		`{“a”: 1}`:              `:1: invalid JSON at column 2: found “, want a straight double quote (")`,
+		`{"a": 'hunter2'}`:      `:1: invalid JSON at column 7: found ', want a straight double quote (")`,
+		"{\"a\":\u00a01}":       `:1: invalid JSON at column 6: found the invisible character U+00A0; remove it`,
 		`{}}`:                   `:1: invalid JSON at column 3: text follows the end of the document; check the brackets`,
 		"{\n\"a\": \"\xe5\"}":   `:2: this is not UTF-8 text; save the file as UTF-8`,
 		`{"a": 1, "\u0061": 2}`: `:1: a: already set on line 1; keep one of the two`,
@@ -72,13 +77,15 @@ func TestMismatches(t *testing.T) {
 		{`{"oneOf": [{"type": "null"}, {"required": ["b"]}]}`, `{}`, `a.b: is required (in the closest of the schema's alternatives)`},
 		{`{"dependentRequired": {"b": ["c"]}}`, `{"b": 1}`, `a.c: is required when "b" is set`},
 		{`{"propertyNames": {"pattern": "^x"}}`, `{"é /~": 1}`, `a["é /~"]: found this name, want a string that matches ^x`},
-		{`{"items": {"properties": {"b": {"type": "string", "default": 1}}}}`, `[{}]`, `a[0].b: found 1, want a string (this is the schema's default)`},
+		{`{"items": {"properties": {"b": {"type": "string", "default": 1}}}}`, `[{}]`, `a[0].b: found 1, want a string (this is the manifest's default)`},
 		{`{"properties": {"": {"additionalProperties": false}}}`, `{"": {"b": 1}}`, `a[""].b: unknown field; remove it`},
+		{`{"additionalProperties": {"items": {"type": "null"}}}`, `{"": [1]}`, `a[""][0]: found 1, want null`},
+		{`{"properties": {"": {"writeOnly": true, "type": "null"}}}`, `{"": "hunter2"}`, `a[""]: found a secret string, want null`},
 		{`{"writeOnly": true, "format": "email"}`, `"hunter2"`, `a: found a secret string, want a string in the format "email"`},
 		{`{"writeOnly": true, "items": {"minLength": 9}}`, `["hunter2"]`, `a[0]: found a secret string, want at least 9 characters`},
 		{`{"type": "integer"}`, `"${env:KEY}"`, `a: found a secret string, want an integer`},
 		{`{"format": "uri"}`, `"${env:UNSET}"`, `a: the environment variable UNSET is not set; set it where plughost starts`},
-		{`{"properties": {"b": {"$ref": "#/properties/a", "default": {}}}}`, `{}`, `the schema's defaults go past the limit of 1 MiB or 100 levels; does one contain itself?`},
+		{`{"properties": {"b": {"$ref": "#/properties/a", "default": {}}}}`, `{}`, `the schema's defaults go past the limit of 100 levels; does one contain itself?`},
 	} {
 		_, err := parseConfig(t, `{"properties": {"a": `+test[0]+`}}`, `{"a": `+test[1]+`}`)
 		expect(t, err, "config.json:1: "+test[2])
@@ -87,7 +94,7 @@ func TestMismatches(t *testing.T) {
 
 func TestProblemsAreCapped(t *testing.T) {
 	_, err := parseConfig(t, `{"items": false}`, "["+strings.Repeat("1,\n", 150)+"]")
-	expect(t, err.(manifest.Problems)[99:], "config.json:100: [99]: the schema allows nothing here", "config.json: and 50 more")
+	expect(t, err.(manifest.Problems)[99:], "config.json:100: [99]: the schema allows nothing here", "config.json: and at least 50 more")
 }
 
 func TestDefaultsAndSecrets(t *testing.T) {
@@ -100,7 +107,7 @@ func TestDefaultsAndSecrets(t *testing.T) {
 		{`{"properties": {"a": {"default": "${env:KEY}"}}}`, `{}`, `{"a":"hunter2"} {"a":"[redacted]"} [hunter2]`},
 		{`{"$schema": "http://json-schema.org/draft-07/schema#", "definitions": {"s": {}},
 			"properties": {"a": {"$ref": "#/definitions/s", "writeOnly": true, "default": "xy"}}}`, `{}`, `{"a":"xy"} {"a":"[redacted]"} [xy]`},
-		{``, `{"a": "<${env:KEY}${env:EMPTY}>"}`, `{"a":"<hunter2>"} {"a":"[redacted]"} [hunter2]`},
+		{``, `{"a": "<${env:KEY}${env:EMPTY}>"}`, `{"a":"<hunter2>"} {"a":"[redacted]"} [<hunter2> hunter2]`},
 		{``, `{"a": "${env:NESTED}"}`, `{"a":"${env:KEY}"} {"a":"[redacted]"} [${env:KEY}]`},
 		{``, `{"a": "$${env:KEY} ${HOME}"}`, `{"a":"${env:KEY} ${HOME}"} {"a":"${env:KEY} ${HOME}"} []`},
 	} {
@@ -111,19 +118,19 @@ func TestDefaultsAndSecrets(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	m := mustRead(t, `"env": {"B": "${config.db.port}/${config.name}", "A": "key=${env:KEY}"}`)
-	config, err := m.ParseConfig("", []byte(`{"db": {"port": 5432}, "name": "$${env:PLUGHOST_TOKEN}"}`), lookup)
+	m := mustRead(t, `"env": {"B": "${config.db.port}/${config.name}", "A": "key=${env:KEY}", "C": "${config.c}"}`)
+	config, err := m.ParseConfig("", []byte(`{"db": {"port": 5432}, "name": "$${env:PLUGHOST_TOKEN}", "c": [1]}`), lookup)
 	check(t, err)
 	env, secrets, err := m.Environment(config, lookup)
-	expect(t, []any{env, secrets, err}, "[[A=key=hunter2 B=5432/${env:PLUGHOST_TOKEN}] [hunter2] <nil>]")
+	expect(t, []any{env, secrets, err}, "[[A=key=hunter2 B=5432/${env:PLUGHOST_TOKEN} C=[1]] [hunter2] <nil>]")
 
-	config, err = m.ParseConfig("", []byte(`{"name": "\u0000"}`), nil)
+	config, err = m.ParseConfig("", []byte(`{"name": "", "c": "\u0000"}`), nil)
 	check(t, err)
 	_, _, err = m.Environment(config, nil)
 	expect(t, err,
 		`manifest.json:1: env.A: the environment variable KEY is not set; set it where plughost starts`,
 		`manifest.json:1: env.B: the config has no "db.port"; set it in config.json, or give it a default`,
-		`manifest.json:1: env.B: the value has a NUL character, which no variable can hold`)
+		`manifest.json:1: env.C: the value has a NUL character, which no process can be given`)
 }
 
 func TestKeepSecrets(t *testing.T) {

@@ -7,29 +7,46 @@ import (
 	"testing"
 
 	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/manifest"
 )
 
-func manual(t *testing.T) string {
+func manual(t testing.TB) string {
 	page, err := os.ReadFile("../docs/manifest.md")
 	check(t, err)
 	return string(page)
 }
 
-// The page has one manifest, and then configs, each followed by its outcome.
-func TestDocumentedExamples(t *testing.T) {
-	blocks := regexp.MustCompile("(?s)```\\w+\n(.*?)\n```").FindAllStringSubmatch(manual(t), -1)
-	if len(blocks) < 3 || len(blocks)%2 == 0 {
-		t.Fatalf("found %d examples", len(blocks))
+func examples(t testing.TB) (blocks []string) {
+	for _, match := range regexp.MustCompile("(?s)```\\w+\n(.*?)\n```").FindAllStringSubmatch(manual(t), -1) {
+		blocks = append(blocks, match[1])
 	}
-	m, err := read(t, blocks[0][1])
-	check(t, err)
-	for i := 1; i < len(blocks); i += 2 {
-		config, err := m.ParseConfig("config.json", []byte(blocks[i][1]), func(string) (string, bool) { return "key", true })
-		if err != nil {
-			expect(t, err, blocks[i+1][1])
-		} else {
-			expect(t, string(config.Redacted), blocks[i+1][1])
+	return blocks
+}
+
+// Each config on the page is followed by its outcome, and belongs to the last
+// manifest before it that has presets, or else to the first.
+func TestDocumentedExamples(t *testing.T) {
+	blocks, configs := examples(t), 0
+	var owner *manifest.Manifest
+	for i := 0; i < len(blocks); i++ {
+		if strings.HasPrefix(blocks[i], "// "+manifest.FileName) {
+			m, err := read(t, blocks[i])
+			check(t, err)
+			if owner == nil || strings.Contains(blocks[i], `"presets"`) {
+				owner = m
+			}
+			continue
 		}
+		config, err := owner.ParseConfig("config.json", []byte(blocks[i]), func(string) (string, bool) { return "key", true })
+		i, configs = i+1, configs+1
+		if err != nil {
+			expect(t, err, blocks[i])
+		} else {
+			expect(t, string(config.Redacted), blocks[i])
+		}
+	}
+	if configs == 0 {
+		t.Fatal("found no examples")
 	}
 }
 

@@ -29,19 +29,14 @@ func (m *Manifest) Environment(config *Config, lookup func(string) (string, bool
 // EnvNames returns, sorted, the variables of the host that the manifest and a
 // config can read through ${env:NAME}.
 func (m *Manifest) EnvNames(configSource []byte) []string {
-	names := slices.Clone(m.envNames)
+	values := m.configSchema.Defaults()
+	for _, preset := range m.presets {
+		values = append(values, preset.then)
+	}
 	if config, _ := jsondoc.Parse(configSource); config != nil {
-		names = append(names, envNamesIn(config.Value)...)
+		values = append(values, config.Value)
 	}
-	return sortedSet(names)
-}
-
-func (r *reader) noteEnvNames(nodes ...*jsondoc.Node) {
-	for _, node := range nodes {
-		if node != nil {
-			r.manifest.envNames = append(r.manifest.envNames, envNamesIn(node.Value)...)
-		}
-	}
+	return sortedSet(append(envNamesIn(values), m.envNames...))
 }
 
 func envNamesIn(value any) (names []string) {

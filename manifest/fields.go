@@ -49,7 +49,6 @@ func (r *reader) plugin(root *jsondoc.Node) {
 	m.ConfigSchema, m.configSchema = r.schema(top.field("config_schema"))
 	m.presets = r.presets(top.field("presets"))
 	m.SharedConfig = r.sharedConfig(top.field("shared_config"))
-	r.noteEnvNames(top.node.Find("config_schema"), top.node.Find("presets"))
 
 	// These are for people and other programs.
 	top.known = append(top.known, "$schema", "author", "license", "homepage", "repository", "keywords")

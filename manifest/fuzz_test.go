@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -24,13 +25,20 @@ func expectProblems(t *testing.T, err error) {
 }
 
 func FuzzManifest(f *testing.F) {
-	f.Add(`{"name": "p", "version": "1", "config_schema": ` + fuzzSchema + `}`)
-	f.Add(`{"name": "p", "version": "v1.2-rc.1", "dependencies": {"a": "^1 || >2"}, "ignore": ["{a,b}/**"], // c
+	f.Add(`{"name": "p", "version": "1", "entry": "plugin.py", "config_schema": ` + fuzzSchema + `}`)
+	f.Add(`{"name": "p", "version": "v1.2-rc.1", "command": ["a"], "dependencies": {"a": "^1 || >2"}, "ignore": ["{a,b}/**"], // c
 		"env": {"A": "${env:KEY}${config.n}"}, "context": {"reads": ["*"]}, "timeout": "1s", "priority": 1,
 		"events": ["e", {"name": "g", "tools": ["a/[b-c]*"], "guard": true}],
 		"tools": [{"name": "t", "parameters": {"$dynamicAnchor": "a", "items": {"$dynamicRef": "#a"}, "if": false}}]}`)
+	for _, example := range examples(f) {
+		f.Add(example)
+	}
+	f.Add(withServer(`{"url": "http://${config.n}", "headers": {"A": "${env:KEY}"}}, "shared_config": ["n"],
+		"permissions": {"read": ["a"]}, "limits": {"memory": "1GB"}, "presets": [{"when": {"n": 0}, "then": {"self": {"n": 1}}}]`))
+	dir := folder(f, nil)
 	f.Fuzz(func(t *testing.T, source string) {
-		m, err := manifest.Parse([]byte(source))
+		write(t, filepath.Join(dir, manifest.FileName), source)
+		m, err := manifest.Read(dir, "")
 		if err != nil {
 			expectProblems(t, err)
 			return
@@ -41,6 +49,12 @@ func FuzzManifest(f *testing.F) {
 		m.Ignores("a/b/c")
 		config, err := m.ParseConfig("c", []byte(`{"n": 0, "list": [1, 1, {}], "self": {"key": ""}}`), lookup)
 		errs := []error{err}
+		m.EnvNames(nil)
+		if shared := m.Shared(config); bytes.Contains(shared, []byte("hunter2")) && !strings.Contains(source, "hunter2") {
+			t.Fatalf("a secret is shared: %s", shared)
+		}
+		_, _, err = m.Server(config, lookup)
+		errs = append(errs, err)
 		_, _, err = m.Environment(config, lookup)
 		for _, tool := range m.Tools {
 			errs = append(errs, tool.CheckArgs([]byte(`[[1], {"a": "b"}]`)))

@@ -73,7 +73,7 @@ type Manifest struct {
 	presets      []preset
 	env          []template // sorted by name
 	server       *serverTemplate
-	envNames     []string // each ${env:NAME} in env, server and the config's defaults
+	envNames     []string // each ${env:NAME} in env and server
 	ignore       []string // globs from the folder's root
 }
 

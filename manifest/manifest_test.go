@@ -65,7 +65,6 @@ func TestBadFields(t *testing.T) {
 		`"timeout": "-1s"`:                `timeout: found "-1s", want a duration from "1ms" to "24h", such as "30s"`,
 		`"priority": 1.5`:                 `priority: found 1.5, want an integer from -1000000000 to 1000000000`,
 		`"reload": "hot"`:                 `reload: found "hot", want "handover" or "overlap"`,
-		`"slots": []`:                     `slots: not supported by this version of plughost`,
 		`"command": ["sh"]`:               `command: "entry" is set too; keep one of the two`,
 		`"ignore": ["*.py"]`:              `entry: "plugin.py" is covered by "ignore"; narrow the globs there`,
 		`"ignore": ["!a"]`:                `ignore[0]: found "!a", want a glob such as "*.log" or "build/**", with no "!" in front and at most 4 "{"`,
@@ -96,18 +95,18 @@ func TestBadFields(t *testing.T) {
 
 func TestBadPrograms(t *testing.T) {
 	for program, want := range map[string]string{
-		``:                   `entry: is required, as in "entry": "plugin.py", unless there is a "command"`,
+		``:                   `entry: is required, as in "entry": "plugin.py", unless there is a "command" or an "mcp"`,
 		`"entry": "../a.py"`: `entry: found "../a.py", want a path inside the plugin's folder, such as "plugin.py"`,
-		`"entry": "a.mjs"`:   `entry: JavaScript entries are not supported by this version of plughost`,
-		`"entry": "a.sh"`:    `entry: found "a.sh", want a .py or .go file; use "command" for any other program`,
+		`"entry": "a.mjs"`:   `entry: cannot use "a.mjs": no such file or directory`,
+		`"entry": "a.sh"`:    `entry: found "a.sh", want a .py, .js, .mjs, .cjs or .go file; use "command" for any other program`,
 		`"command": []`:      `command: found an empty list, want a list of a program and its arguments, such as ["sh", "plugin.sh"]`,
-		`"mcp": {}`:          `mcp: not supported by this version of plughost`,
+		`"mcp": {}`:          `mcp.command: is required, as in "command": "npx", unless there is a "url"`,
 	} {
 		_, err := read(t, `{"name": "p", "version": "1", `+program+`}`)
 		expect(t, err, "manifest.json:1: "+want)
 	}
 	_, err := manifest.Parse([]byte(withFields("")))
-	expect(t, err, `manifest.json:1: entry: a plugin registered in code has no "entry" or "command"; remove it`)
+	expect(t, err, `manifest.json:1: entry: a plugin registered in code has no "entry"; remove it`)
 	_, err = read(t, "// nothing")
 	expect(t, err, `manifest.json: the file is empty, want an object with at least "name" and "version"`)
 }
@@ -129,6 +128,7 @@ func TestRefsStayInTheFolder(t *testing.T) {
 		"../outside.json":     refers + `"../outside.json"` + outside,
 		"file:///schema.json": refers + `"file:///schema.json"` + outside,
 		"..%2Foutside.json":   refers + `"../outside.json": path escapes from parent`,
+		"%2E/config.json":     refers + `"config.json": that file is not stored with the plugin's code; rename it, or stop ignoring it`,
 		"link.json":           refers + `"link.json": path escapes from parent`,
 		"pipe.json":           refers + `"pipe.json": not a regular file`,
 		"bad.json":            `bad.json:2: minimum: found "1", want a number`,
@@ -141,17 +141,6 @@ func TestRefsStayInTheFolder(t *testing.T) {
 	config, err := m.ParseConfig("", nil, nil)
 	check(t, err)
 	expect(t, fmt.Sprintf("%s %s", config.JSON, config.Redacted), `{"port":5432} {"port":"[redacted]"}`)
-}
-
-func TestSchemaLimits(t *testing.T) {
-	doubling := `"d0": {}`
-	for i := 1; i <= 40; i++ {
-		doubling += fmt.Sprintf(`, "d%d": {"allOf": [{"$ref": "#/$defs/d%d"}, {"$ref": "#/$defs/d%[2]d"}]}`, i, i-1)
-	}
-	_, err := read(t, withFields(`"config_schema": {"$ref": "#/$defs/d40", "$defs": {`+doubling+`}}`))
-	expect(t, err, "manifest.json:1: config_schema: the schema is too large: with each $ref written out it is past the limit of 50000 parts")
-	_, err = read(t, withFields(`"config_schema": {"allOf": [`+strings.Repeat("{},", 5000)+`]}`))
-	expect(t, err, "manifest.json:1: config_schema: the schema is too large: it is past the limit of 5000 parts")
 }
 
 func TestCheckArgs(t *testing.T) {
@@ -170,7 +159,7 @@ func TestCheckArgs(t *testing.T) {
 		{1, `{"pin": 1234}`, "city: is required; want a string\npin: found a secret value, want a number of at most 9"},
 		{1, `{"pin": 1e9999999}`, "the number is past the limit of 1000 digits and exponents from -1000 to 1000"},
 		{2, nested(5), "<nil>"},
-		{2, nested(60), "checking this takes too many steps; simplify the schema's recursive $ref, or nest the value less deeply"},
+		{2, nested(60), "checking this takes too many steps; simplify the schema, or make the value smaller"},
 		{2, nested(5000), "nested deeper than the limit of 100 levels"},
 	} {
 		calls.Go(func() { expect(t, m.Tools[test.tool].CheckArgs([]byte(test.args)), test.want) })
@@ -198,11 +187,4 @@ func TestGlobs(t *testing.T) {
 func TestRisk(t *testing.T) {
 	expect(t, []bool{manifest.High.AtLeast(manifest.Medium), manifest.Low.AtLeast(manifest.Low),
 		manifest.Medium.AtLeast(manifest.High), manifest.High.AtLeast("never")}, "[true true false false]")
-}
-
-func BenchmarkCheckArgs(b *testing.B) {
-	m := mustRead(b, `"tools": [{"name": "t", "parameters": {"type": "object", "properties": {"city": {"type": "string"}}}}]`)
-	for args := []byte(`{"city": "Oslo"}`); b.Loop(); {
-		check(b, m.Tools[0].CheckArgs(args))
-	}
 }

@@ -6,12 +6,18 @@ import (
 	"github.com/plughost/plughost/manifest/internal/jsondoc"
 )
 
+const maxPresets = 100
+
 // preset gives the defaults in then to a config that has the values in when.
 type preset struct{ when, then map[string]any }
 
 func (r *reader) presets(node *jsondoc.Node) (presets []preset) {
 	const example = `{"when": {"debug": true}, "then": {"log_level": "debug"}}`
-	for _, item := range r.list(node, "a list such as ["+example+"]") {
+	items := r.list(node, "a list such as ["+example+"]")
+	if len(items) > maxPresets {
+		r.report(node.Fault("found %d presets, want at most %d", len(items), maxPresets))
+	}
+	for _, item := range items {
 		fields := r.object(item, "an object such as "+example)
 		settings := func(name string) map[string]any {
 			node := fields.field(name)

@@ -68,7 +68,7 @@ func (p Problems) asError() error {
 			cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
 	})
 	if p = slices.Compact(p); len(p) > maxProblems {
-		rest := Problem{File: p[maxProblems].File, Message: fmt.Sprintf("and %d more", len(p)-maxProblems)}
+		rest := Problem{File: p[maxProblems].File, Message: fmt.Sprintf("and at least %d more", len(p)-maxProblems)}
 		return slices.Concat(p[:maxProblems], Problems{rest})
 	}
 	return p

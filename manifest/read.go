@@ -45,6 +45,13 @@ func newReader(dir, shownDir, name string) *reader {
 func (r *reader) parse(source []byte) *jsondoc.Node {
 	root, faults := jsondoc.Parse(source)
 	r.problems.add(r.manifest.file, faults...)
+	if root == nil {
+		return nil
+	}
+	if err := r.schemas.Reserve(root); err != nil {
+		r.report(jsondoc.Fault{Message: err.Error()})
+		return nil
+	}
 	return root
 }
 

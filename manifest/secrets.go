@@ -13,6 +13,9 @@ const placeholder = "[redacted]"
 
 // redact returns value without its secrets, and the strings and numbers in them.
 func redact(value any, secrets schema.Secrets) (redacted any, hidden []string) {
+	if len(secrets) == 0 {
+		return value, nil
+	}
 	redacted = jsondoc.Rewrite(value, func(path jsondoc.Path, value any) (any, bool) {
 		if !secrets[path.Pointer()] {
 			return nil, false

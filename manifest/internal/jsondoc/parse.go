@@ -21,6 +21,9 @@ const (
 	MaxSize = 1 << 20
 	// MaxDepth is how deep objects and lists may nest.
 	MaxDepth = 100
+	// MaxPathLength bounds the names that lead to an object or a list, in bytes,
+	// because they are spelled out again for each value in it.
+	MaxPathLength = 4096
 	// maxDigits bounds a number's length and its exponent, because numbers are
 	// compared exactly and 1e999999999 would take minutes to write out.
 	maxDigits = 1000
@@ -61,7 +64,7 @@ func Parse(source []byte) (*Node, []Fault) {
 		return nil, []Fault{syntaxFault(err, text)}
 	}
 	root := &Node{Line: b.line(tree.StartOffset)}
-	b.fill(root, tree)
+	b.fill(root, tree, 0)
 	return root, b.faults
 }
 
@@ -78,6 +81,11 @@ func decode(source []byte) []byte {
 
 // TooDeep is the message for a value that nests deeper than MaxDepth.
 func TooDeep() string { return fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth) }
+
+// PathTooLong is the message for a value that is past MaxPathLength.
+func PathTooLong() string {
+	return fmt.Sprintf("the names that lead to an object or a list are past the limit of %d bytes", MaxPathLength)
+}
 
 // survey looks at the brackets before the parser does, whose stack has no limit.
 func survey(text []byte) (empty bool, tooDeepAt int) {
@@ -114,36 +122,6 @@ func survey(text []byte) (empty bool, tooDeepAt int) {
 	return empty, -1
 }
 
-// syntaxFault rewords an error of the parser, which quotes the text.
-func syntaxFault(err error, text []byte) Fault {
-	var line, column int
-	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column)
-	_, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ": ")
-	advice := `want a value: a string in double quotes, a number, true, false, null, {...} or [...]`
-	switch {
-	case strings.HasPrefix(cause, `invalid literal: "`):
-		advice = `a string must end on the line where it starts, with \\ for a backslash and \t for a tab`
-	case strings.HasPrefix(cause, "invalid literal"):
-		advice = "names and strings need double quotes; other values are numbers, true, false and null"
-	case strings.HasSuffix(cause, "unexpected EOF"):
-		return Fault{
-			Line:    min(line, bytes.Count(text, []byte("\n"))),
-			Message: "invalid JSON: the file ends before a string, comment or bracket is closed",
-		}
-	case strings.Contains(cause, "after top-level value"):
-		advice = "text follows the end of the document; check the brackets"
-	case strings.Contains(cause, "after object name"):
-		advice = `want ":" after the name`
-	case strings.Contains(cause, "object name"):
-		advice = "want a name in double quotes"
-	case strings.Contains(cause, "after object value"):
-		advice = `want "," or "}"; is a comma missing before this?`
-	case strings.Contains(cause, "after array value"):
-		advice = `want "," or "]"; is a comma missing before this?`
-	}
-	return Fault{Line: line, Message: fmt.Sprintf("invalid JSON at column %d: %s", column, advice)}
-}
-
 // builder turns the parser's tree into nodes.
 type builder struct {
 	newlines []int // offsets
@@ -155,7 +133,11 @@ func (b *builder) line(offset int) int {
 	return before + 1
 }
 
-func (b *builder) fill(node *Node, tree hujson.Value) {
+func (b *builder) fill(node *Node, tree hujson.Value, pathLength int) {
+	if _, isLiteral := tree.Value.(hujson.Literal); !isLiteral && pathLength > MaxPathLength {
+		b.faults = append(b.faults, node.Fault("%s", PathTooLong()))
+		return
+	}
 	switch value := tree.Value.(type) {
 	case *hujson.Object:
 		object := make(map[string]any, len(value.Members))
@@ -166,7 +148,7 @@ func (b *builder) fill(node *Node, tree hujson.Value) {
 				b.faults = append(b.faults, child.Fault("already set on line %d; keep one of the two", first.Line))
 				continue
 			}
-			b.fill(child, member.Value)
+			b.fill(child, member.Value, pathLength+len(child.Key))
 			object[child.Key], node.members[child.Key] = child.Value, child
 			node.Children = append(node.Children, child)
 		}
@@ -175,7 +157,7 @@ func (b *builder) fill(node *Node, tree hujson.Value) {
 		node.Value = list
 		for i, element := range value.Elements {
 			child := &Node{Key: strconv.Itoa(i), Line: b.line(element.StartOffset), parent: node}
-			b.fill(child, element)
+			b.fill(child, element, pathLength)
 			list[i] = child.Value
 			node.Children = append(node.Children, child)
 		}

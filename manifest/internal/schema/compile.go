@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -23,19 +24,16 @@ const (
 	// reference to "../x" leaves it and is not taken for "x".
 	folderURL = "plugin:///folder/"
 	rootURL   = folderURL + "manifest.json"
-
-	// The time to compile grows with the square of a schema's parts.
-	maxParts    = 5_000
-	maxAllParts = 100_000
 )
 
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct {
-	root *jsonschema.Schema
-	// parts holds all that root reaches, and written how each part was spelled.
-	parts   map[string]*jsonschema.Schema
-	written map[*jsonschema.Schema]*jsondoc.Node
-	meter   *meter // nil unless the schema is recursive
+	root  *jsonschema.Schema
+	parts map[string]*jsonschema.Schema // all that root reaches, by location
+	// The annotations are copied out, so that the document need not be kept.
+	defaults  map[*jsonschema.Schema]fallback
+	writeOnly map[*jsonschema.Schema]bool
+	meter     *meter // nil if the schema cannot take too many steps
 }
 
 // Compiler compiles the schemas of one manifest.
@@ -110,11 +108,11 @@ func (c *compilation) compile() (schema *Schema, err error) {
 	if schema.root, err = c.resolve(rootURL); err != nil {
 		return nil, err
 	}
-	size, recursive := schema.survey()
-	if size > maxExpansion {
+	extent := schema.survey()
+	if extent.parts > maxExpansion {
 		return nil, fmt.Errorf("%w: with each $ref written out it is past the limit of %d parts", errTooLarge, maxExpansion)
 	}
-	if !recursive {
+	if extent.steps <= stepsPerValue {
 		schema.dropMeter()
 	}
 	return schema, c.annotate(schema)
@@ -141,35 +139,22 @@ func (c *compilation) load(address string) (io.ReadCloser, error) {
 	if len(faults) > 0 {
 		return nil, errReported
 	}
+	if err := c.Reserve(document); err != nil {
+		return nil, fmt.Errorf("%w: %w", errTooLarge, err)
+	}
 	return c.admit(address, document)
 }
 
 // admit hands a document to the library, if it is within the limits.
 func (c *compilation) admit(address string, document *jsondoc.Node) (io.ReadCloser, error) {
-	parts := countParts(document)
-	if c.parts += parts; c.parts > maxParts {
+	if c.parts += countParts(document); c.parts > maxParts {
 		return nil, fmt.Errorf("%w: it is past the limit of %d parts", errTooLarge, maxParts)
-	}
-	if c.Compiler.parts += parts; c.Compiler.parts > maxAllParts {
-		return nil, fmt.Errorf("%w: with the manifest's other schemas it is past the limit of %d parts", errTooLarge, maxAllParts)
 	}
 	c.documents[address], c.latest = document, address
 	return io.NopCloser(bytes.NewReader(jsondoc.Encode(document.Value))), nil
 }
 
-// countParts counts the values that could be schemas.
-func countParts(node *jsondoc.Node) (parts int) {
-	switch node.Value.(type) {
-	case map[string]any, bool:
-		parts++
-	}
-	for _, child := range node.Children {
-		parts += countParts(child)
-	}
-	return parts
-}
-
-// annotate finds where each part was written, and reports misspelled keywords.
+// annotate reads defaults and secrets from the documents, and reports misspelled keywords.
 // The library drops null defaults, and in older drafts all that is beside a $ref.
 func (c *compilation) annotate(schema *Schema) (failure error) {
 	addresses := map[string]string{} // by the $id that the library knows a document by
@@ -181,14 +166,19 @@ func (c *compilation) annotate(schema *Schema) (failure error) {
 		id, _, _ := strings.Cut(root.Location, "#")
 		addresses[id] = address
 	}
-	schema.written = map[*jsonschema.Schema]*jsondoc.Node{}
+	schema.defaults, schema.writeOnly = map[*jsonschema.Schema]fallback{}, map[*jsonschema.Schema]bool{}
 	for location, part := range schema.parts {
 		id, pointer, _ := strings.Cut(location, "#")
 		node := c.documents[addresses[id]].Find(parsePointer(pointer)...)
 		if node == nil {
 			continue // part of a metaschema
 		}
-		schema.written[part] = node
+		if written := node.Find("default"); written != nil {
+			schema.defaults[part] = fallback{written.Value, len(written.JSON())}
+		}
+		if mark := node.Find("writeOnly"); mark != nil && mark.Value == true {
+			schema.writeOnly[part] = true
+		}
 		if part.Enum != nil && len(part.Enum) == 0 {
 			part.Always = new(false) // the library would allow everything
 		}
@@ -203,19 +193,15 @@ func (c *compilation) annotate(schema *Schema) (failure error) {
 func fileName(address string) (name string, inside bool) {
 	escaped, inside := strings.CutPrefix(address, folderURL)
 	name, err := url.PathUnescape(escaped)
-	return name, inside && err == nil
+	return path.Clean(name), inside && err == nil
 }
 
 // parsePointer reads a JSON Pointer that the library has also percent-encoded.
 func parsePointer(pointer string) jsondoc.Path {
-	path := strings.Split(pointer, "/")[1:]
-	for i, key := range path {
-		if plain, err := url.PathUnescape(key); err == nil {
-			key = plain
-		}
-		path[i] = strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")
+	if plain, err := url.PathUnescape(pointer); err == nil {
+		pointer = plain
 	}
-	return path
+	return jsondoc.ParsePointer(pointer)
 }
 
 // isDuration allows "30s", as the manifest does, beside the standard's "PT30S".

@@ -12,38 +12,71 @@ import (
 
 // A validation cannot be cancelled, and a few lines of $ref can double its cost
 // again and again. So a schema's size is bounded with its references written
-// out, and a recursive one, which has no such size, is metered as it runs.
+// out, and one that may take many steps for one value is metered as it runs.
 const (
 	maxExpansion  = 50_000
+	baseSteps     = 100_000
 	stepsPerValue = 100
+	maxSteps      = 1_000_000
 )
 
-var errTooCostly = errors.New("checking this takes too many steps; simplify the schema's recursive $ref, or nest the value less deeply")
+var errTooCostly = errors.New("checking this takes too many steps; simplify the schema, or make the value smaller")
 
-// survey fills in s.parts, and measures the schema with each $ref written out.
-func (s *Schema) survey() (size int, recursive bool) {
-	s.parts = map[string]*jsonschema.Schema{}
-	sizes := map[*jsonschema.Schema]int{} // 0 while a part is being measured
-	var measure func(*jsonschema.Schema) int
-	measure = func(part *jsonschema.Schema) int {
-		if size, seen := sizes[part]; seen {
-			recursive = recursive || size == 0
-			return size
-		}
-		sizes[part], s.parts[part.Location] = 0, part
-		recursive = recursive || part.DynamicRef != nil || part.RecursiveRef != nil
-		size := 1
-		for _, inner := range subschemas(part) {
-			size = min(size+measure(inner), maxExpansion+1)
-		}
-		sizes[part] = size
-		return size
-	}
-	size = measure(s.root)
-	return size, recursive
+// extent is the size of a schema with each $ref written out.
+type extent struct {
+	parts int
+	steps int // at most, for any one value inside what is checked
 }
 
-// dropMeter spares a schema of bounded size the meter's lock.
+// survey fills in s.parts, and measures the schema.
+func (s *Schema) survey() extent {
+	const unbounded = stepsPerValue + 1
+	s.parts = map[string]*jsonschema.Schema{}
+	extents := map[*jsonschema.Schema]extent{}
+	var measure func(*jsonschema.Schema) extent
+	measure = func(part *jsonschema.Schema) extent {
+		if known, seen := extents[part]; seen {
+			return known
+		}
+		extents[part], s.parts[part.Location] = extent{steps: unbounded}, part // what a recursive $ref finds
+		total, widest := extent{parts: 1, steps: stepsFor(part.Enum)}, 0
+		for _, inner := range overlapping(part) {
+			size := measure(inner)
+			total.parts, total.steps = total.parts+size.parts, total.steps+size.steps
+		}
+		for _, inner := range disjoint(part) {
+			size := measure(inner)
+			total.parts, widest = total.parts+size.parts, max(widest, size.steps)
+		}
+		if part.DynamicRef != nil || part.RecursiveRef != nil {
+			widest = unbounded
+		}
+		extents[part] = extent{min(total.parts, maxExpansion+1), min(total.steps+widest, unbounded)}
+		return extents[part]
+	}
+	return measure(s.root)
+}
+
+// stepsFor weighs one part by its enum, in which strings are quick to compare.
+func stepsFor(enum []any) int {
+	hundredths := 100
+	for _, choice := range enum {
+		if _, isText := choice.(string); isText {
+			hundredths++
+		} else {
+			hundredths += 50
+		}
+	}
+	return hundredths / 100
+}
+
+// allowedSteps also refuses a value that is past the limits.
+func allowedSteps(value any) (int, error) {
+	values, err := countValues(value, 0, 0)
+	return min(baseSteps+stepsPerValue*values, maxSteps), err
+}
+
+// dropMeter spares a simple schema the meter's lock.
 func (s *Schema) dropMeter() {
 	s.meter = nil
 	for _, part := range s.parts {
@@ -57,12 +90,19 @@ type meter struct {
 	left int
 }
 
-func (m *meter) Compile(jsonschema.CompilerContext, map[string]any) (jsonschema.ExtSchema, error) {
-	return m, nil
+func (m *meter) Compile(_ jsonschema.CompilerContext, part map[string]any) (jsonschema.ExtSchema, error) {
+	enum, _ := part["enum"].([]any)
+	return toll{m, stepsFor(enum)}, nil
 }
 
-func (m *meter) Validate(jsonschema.ValidationContext, any) error {
-	if m.left--; m.left < 0 {
+// toll takes the steps of one part off the meter.
+type toll struct {
+	meter *meter
+	steps int
+}
+
+func (t toll) Validate(jsonschema.ValidationContext, any) error {
+	if t.meter.left -= t.steps; t.meter.left < 0 {
 		panic(errTooCostly) // the only way out of the library; run recovers it
 	}
 	return nil
@@ -70,7 +110,7 @@ func (m *meter) Validate(jsonschema.ValidationContext, any) error {
 
 // run validates value within the limits.
 func (s *Schema) run(value any) (err error) {
-	values, err := countValues(value, 0)
+	steps, err := allowedSteps(value)
 	if err != nil {
 		return err
 	}
@@ -84,30 +124,33 @@ func (s *Schema) run(value any) (err error) {
 	if s.meter != nil {
 		s.meter.mu.Lock()
 		defer s.meter.mu.Unlock()
-		s.meter.left = maxExpansion + stepsPerValue*values
+		s.meter.left = steps
 	}
 	return s.root.Validate(value)
 }
 
-// countValues also refuses nesting and numbers that are past the limits.
-func countValues(value any, depth int) (count int, err error) {
-	add := func(inner any) {
-		if depth >= jsondoc.MaxDepth {
+func countValues(value any, depth, pathLength int) (count int, err error) {
+	add := func(key string, inner any) {
+		switch {
+		case err != nil:
+		case depth >= jsondoc.MaxDepth:
 			err = errors.New(jsondoc.TooDeep())
-		} else if err == nil {
+		case pathLength > jsondoc.MaxPathLength:
+			err = errors.New(jsondoc.PathTooLong())
+		default:
 			var more int
-			more, err = countValues(inner, depth+1)
+			more, err = countValues(inner, depth+1, pathLength+len(key))
 			count += more
 		}
 	}
 	switch value := value.(type) {
 	case map[string]any:
-		for _, member := range value {
-			add(member)
+		for key, member := range value {
+			add(key, member)
 		}
 	case []any:
 		for _, item := range value {
-			add(item)
+			add("", item)
 		}
 	case json.Number:
 		err = jsondoc.CheckNumber(value)

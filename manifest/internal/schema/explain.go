@@ -14,6 +14,9 @@ import (
 	"github.com/plughost/plughost/manifest/internal/suggest"
 )
 
+// maxExplained bounds the work on a large value that is wrong throughout.
+const maxExplained = 1000
+
 // Mismatch is one way in which a value differs from its schema.
 type Mismatch struct {
 	Path    jsondoc.Path
@@ -49,7 +52,7 @@ type explainer struct {
 
 func (e explainer) explain(failure *jsonschema.ValidationError) []Mismatch {
 	part, keyword := e.locate(failure.AbsoluteKeywordLocation)
-	path := parsePointer(failure.InstanceLocation)
+	path := placeOf(failure, keyword, e.value)
 	switch {
 	case len(failure.Causes) == 0, keyword == "minContains":
 		if mismatches := e.explainKeyword(failure, part, keyword, path); len(mismatches) > 0 {
@@ -61,7 +64,9 @@ func (e explainer) explain(failure *jsonschema.ValidationError) []Mismatch {
 	}
 	var mismatches []Mismatch
 	for _, cause := range failure.Causes {
-		mismatches = append(mismatches, e.explain(cause)...)
+		if mismatches = append(mismatches, e.explain(cause)...); len(mismatches) >= maxExplained {
+			break
+		}
 	}
 	return mismatches
 }
@@ -119,6 +124,10 @@ func (e explainer) explainKeyword(failure *jsonschema.ValidationError, part *jso
 		return missing(part, names, object, path, " when "+jsondoc.Describe(trigger)+" is set")
 	case "additionalProperties":
 		return unknown(part, object, path)
+	default:
+		if detail != "" {
+			return nil // in a part that only a $dynamicRef reaches
+		}
 	}
 	found, want := e.show(path), expectation(part, keyword)
 	if strings.HasSuffix(strings.TrimSuffix(failure.KeywordLocation, "/"+keyword), "/propertyNames") && len(path) > 0 {

@@ -47,11 +47,15 @@ func possible(s *jsonschema.Schema) parts {
 		valuesOf(s.DependentSchemas), valuesOf(s.Dependencies))
 }
 
-// subschemas returns every schema that s names.
-func subschemas(s *jsonschema.Schema) parts {
-	return slices.Concat(possible(s), valuesOf(s.Properties), valuesOf(s.PatternProperties),
-		gather(s.Not, s.PropertyNames, s.AdditionalProperties, s.UnevaluatedProperties, s.ContentSchema),
-		gather(s.Items, s.AdditionalItems, s.PrefixItems, s.Items2020, s.Contains, s.UnevaluatedItems))
+// overlapping returns the schemas inside s of which all may meet in one value.
+func overlapping(s *jsonschema.Schema) parts {
+	return slices.Concat(possible(s), valuesOf(s.PatternProperties),
+		gather(s.Not, s.PropertyNames, s.UnevaluatedProperties, s.ContentSchema, s.Contains, s.UnevaluatedItems))
+}
+
+// disjoint returns the other schemas inside s, of which a value meets only one.
+func disjoint(s *jsonschema.Schema) parts {
+	return append(valuesOf(s.Properties), gather(s.AdditionalProperties, s.Items, s.AdditionalItems, s.PrefixItems, s.Items2020)...)
 }
 
 // with returns p and all that follow reaches from it, each once, nearest first.

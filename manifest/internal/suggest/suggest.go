@@ -26,7 +26,7 @@ func Nearest(word string, known []string, maxEdits int) (string, bool) {
 
 // UnknownField is the message for a field that is not among the known ones.
 func UnknownField(name string, known []string) string {
-	const maxListed = 30
+	const maxListed = 40
 	if nearest, ok := Nearest(name, known, min(len(name)/4+1, 3)); ok {
 		return fmt.Sprintf("unknown field; did you mean %q?", nearest)
 	}

@@ -1,0 +1,108 @@
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/plughost/plughost/manifest/internal/jsondoc"
+)
+
+// Complete returns value with defaults for its missing members, and integers
+// spelled as integers (600 for 6e2 or 600.0). It does not change its argument,
+// and a nil schema adds nothing.
+func (s *Schema) Complete(value any) (any, error) {
+	if s == nil {
+		return value, nil
+	}
+	steps, err := allowedSteps(value)
+	c := completion{schema: s, steps: steps, err: err}
+	value = c.complete(parts{s.root}, value, 0)
+	return value, c.err
+}
+
+// Defaults returns every default in the schema, which may be nil.
+func (s *Schema) Defaults() (values []any) {
+	if s != nil {
+		for _, fallback := range s.defaults {
+			values = append(values, fallback.value)
+		}
+	}
+	return values
+}
+
+// fallback is the default of a part, with its size as JSON.
+type fallback struct {
+	value any
+	size  int
+}
+
+type completion struct {
+	schema *Schema
+	added  int // bytes
+	steps  int // left
+	err    error
+}
+
+func (c *completion) complete(applying parts, value any, depth int) any {
+	if depth > jsondoc.MaxDepth {
+		c.err = fmt.Errorf("the schema's defaults go past the limit of %d levels; does one contain itself?", jsondoc.MaxDepth)
+	} else if c.added > jsondoc.MaxSize {
+		c.err = errors.New("defaults and written-out integers add more than the limit of 1 MiB")
+	}
+	if c.err != nil {
+		return nil
+	}
+	if applying = applying.with(certain); len(applying) == 0 {
+		return value
+	}
+	if c.steps -= len(applying); c.steps < 0 {
+		c.err = errTooCostly
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		object := maps.Clone(value)
+		c.addDefaults(applying, object)
+		for name, member := range object {
+			object[name] = c.complete(applying.member(name), member, depth+1)
+		}
+		return object
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = c.complete(applying.item(i), item, depth+1)
+		}
+		return list
+	case json.Number:
+		if slices.ContainsFunc(applying, func(s *jsonschema.Schema) bool { return slices.Contains(s.Types, "integer") }) {
+			if exact, ok := new(big.Rat).SetString(string(value)); ok && exact.IsInt() {
+				digits := exact.RatString()
+				c.added += max(len(digits)-len(value), 0)
+				return json.Number(digits)
+			}
+		}
+	}
+	return value
+}
+
+func (c *completion) addDefaults(applying parts, object map[string]any) {
+	for _, s := range applying {
+		for name, property := range s.Properties {
+			if _, set := object[name]; set {
+				continue
+			}
+			for _, part := range (parts{property}).with(certain) {
+				if fallback, ok := c.schema.defaults[part]; ok {
+					object[name] = fallback.value
+					c.added += len(name) + fallback.size
+					break
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package schema
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/plughost/plughost/manifest/internal/jsondoc"
+)
+
+// Secrets is a set of secret places in a value, by JSON Pointer.
+type Secrets map[string]bool
+
+// Covers reports whether path is at or inside a secret.
+func (s Secrets) Covers(path jsondoc.Path) bool {
+	if len(s) == 0 {
+		return false
+	}
+	for length := range len(path) + 1 {
+		if s[path[:length].Pointer()] {
+			return true
+		}
+	}
+	return false
+}
+
+// Holders returns the names of the top-level members that have a secret in them.
+func (s Secrets) Holders() map[string]bool {
+	holders := map[string]bool{}
+	for pointer := range s {
+		if path := jsondoc.ParsePointer(pointer); len(path) > 0 {
+			holders[path[0]] = true
+		}
+	}
+	return holders
+}
+
+// MarkSecrets adds the places in value that the schema calls writeOnly. It errs
+// on the safe side: a mark counts in any branch, whether or not that matches.
+// If it runs out of steps, the whole value is secret.
+func (s *Schema) MarkSecrets(value any, secrets Secrets) {
+	if len(s.writeOnly) > 0 {
+		steps, _ := allowedSteps(value) // Check reports what is past the limits
+		(&marker{s, secrets, steps}).mark(parts{s.root}, value, nil)
+	}
+}
+
+type marker struct {
+	schema  *Schema
+	secrets Secrets
+	steps   int // left
+}
+
+func (m *marker) mark(applying parts, value any, path jsondoc.Path) {
+	if len(applying) == 0 {
+		return
+	}
+	if m.steps < 0 {
+		m.secrets[""] = true
+		return
+	}
+	applying = applying.with(possible)
+	m.steps -= len(applying)
+	if slices.ContainsFunc(applying, func(part *jsonschema.Schema) bool { return m.schema.writeOnly[part] }) {
+		m.secrets[path.Pointer()] = true
+		return
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for name, member := range value {
+			inner := applying.member(name)
+			if len(inner) == 0 {
+				inner = applying.each(func(s *jsonschema.Schema) *jsonschema.Schema { return s.UnevaluatedProperties })
+			}
+			m.mark(inner, member, path.To(name))
+		}
+	case []any:
+		contained := applying.each(func(s *jsonschema.Schema) *jsonschema.Schema { return s.Contains })
+		for i, item := range value {
+			inner := applying.item(i)
+			if len(inner) == 0 {
+				inner = applying.each(func(s *jsonschema.Schema) *jsonschema.Schema { return s.UnevaluatedItems })
+			}
+			m.mark(append(inner, contained...), item, path.To(strconv.Itoa(i)))
+		}
+	}
+}
