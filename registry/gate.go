@@ -76,8 +76,9 @@ func (u *Unit) SetGate(g Gate) {
 func (u *Unit) Refuse(reason string) {
 	u.registry.mu.Lock()
 	defer u.registry.mu.Unlock()
-	u.refusal = reason
-	u.setGateLocked(Refusing)
+	if u.refusal = reason; u.Gate() != Refusing {
+		u.setGateLocked(Refusing)
+	}
 }
 
 // Hold makes calls wait for a restart, unless a step already holds them.

@@ -95,7 +95,7 @@ func (h *Handler) judge(ctx context.Context, err error) error {
 func (h *Handler) fault(code wire.Code, message string) *wire.Error {
 	err := h.errorf(code, "plugin %q failed in %s: %s", h.Plugin(), h.site.Event, message)
 	h.site.Log(wire.LogLine{Level: "error", Message: err.Message})
-	h.unit.noteFault()
+	h.unit.noteFault(err)
 	return err
 }
 

@@ -64,7 +64,7 @@ func (o *Origin) find(ctx context.Context, plugin, key string) (*Handler, error)
 		if u == nil {
 			return nil, nil
 		}
-		if h := u.handler(key); h != nil || !u.isStandIn() {
+		if h := u.handler(key); h != nil || !u.IsStandIn() {
 			return h, nil
 		}
 		// A stand-in admits nobody: the wait ends when it is replaced, or refuses.

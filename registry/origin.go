@@ -107,7 +107,7 @@ func (o *Origin) unit(name string) *Unit {
 	}
 	u := o.task.registry.table.Load().units[name]
 	// A plugin that has left the table can still call itself while it drains.
-	if o.caller != nil && o.caller.Plugin() == name && o.caller.unit.Gate() == Draining && (u == nil || u.isStandIn()) {
+	if o.caller != nil && o.caller.Plugin() == name && o.caller.unit.Gate() == Draining && (u == nil || u.IsStandIn()) {
 		return o.caller.unit
 	}
 	return u

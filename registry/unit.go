@@ -28,7 +28,8 @@ type Unit struct {
 	earlier []*cohort // cohorts of drains that were given up; under registry.mu
 	refusal string    // under registry.mu
 
-	streak  atomic.Int32 // faults in a row
+	streak  atomic.Int32               // faults in a row
+	fault   atomic.Pointer[wire.Error] // the latest
 	tripped atomic.Bool
 	wanted  atomic.Bool
 	stuck   atomic.Bool
@@ -81,7 +82,8 @@ func (u *Unit) Declare(declared loader.Declared) {
 	}
 }
 
-func (u *Unit) isStandIn() bool { return u.config.Load() == nil }
+// IsStandIn reports whether u only holds a place.
+func (u *Unit) IsStandIn() bool { return u.config.Load() == nil }
 
 // Has reports whether the unit has the named lifecycle handler.
 func (u *Unit) Has(handler string) bool { return u.repertoire.Load().funcs[handler] != nil }
@@ -110,7 +112,16 @@ func (u *Unit) noteSuccess() {
 	}
 }
 
-func (u *Unit) noteFault() {
+// LastFault returns the unit's latest fault, or nil.
+func (u *Unit) LastFault() error {
+	if fault := u.fault.Load(); fault != nil {
+		return fault
+	}
+	return nil
+}
+
+func (u *Unit) noteFault(fault *wire.Error) {
+	u.fault.Store(fault)
 	u.plugin.faults.Add(1)
 	if u.streak.Add(1) == faultsToDegrade {
 		u.tripped.Store(true)

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/host"
+)
+
+const forceUsage = "cancel running calls instead of waiting for them"
+
+func (a *app) reloadCommand() *cobra.Command {
+	cmd := a.change(&cobra.Command{
+		Use:   "reload NAME",
+		Short: "Load what the plugin's folder holds now, and lift its pin",
+		Example: `  plughost reload weather
+  plughost reload weather --force`,
+		SuggestFor: []string{"restart", "unpin"},
+	}, "force")
+	cmd.Flags().Bool("force", false, forceUsage)
+	return cmd
+}
+
+func (a *app) rollbackCommand() *cobra.Command {
+	cmd := a.change(&cobra.Command{
+		Use:   "rollback NAME",
+		Short: "Bring back the previous version, with its config",
+		Long: `Bring back the previous version, with its config.
+
+The plugin's folder is not touched. The plugin is pinned to the restored version
+until its code is edited or it is reloaded. "plughost show NAME" lists the
+versions that it can go back to.`,
+		Example: `  plughost rollback weather
+  plughost rollback weather --to 1.1.0`,
+		SuggestFor: []string{"revert", "undo"},
+	}, "to", "force")
+	cmd.Flags().String("to", "", "go back as far as this `VERSION` or digest")
+	cmd.Flags().Bool("force", false, forceUsage)
+	return cmd
+}
+
+func (a *app) enableCommand() *cobra.Command {
+	return a.change(&cobra.Command{
+		Use:     "enable NAME",
+		Short:   "Start a disabled plugin, and those that wait for it",
+		Example: "  plughost enable weather",
+	})
+}
+
+func (a *app) disableCommand() *cobra.Command {
+	return a.change(&cobra.Command{
+		Use:        "disable NAME",
+		Short:      "Unload a plugin and its dependents, until it is enabled",
+		Example:    "  plughost disable weather",
+		SuggestFor: []string{"stop", "unload"},
+	})
+}
+
+// change makes cmd post to the plugin's route of the same name, with the named
+// flags as its query.
+func (a *app) change(cmd *cobra.Command, flags ...string) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = asInUse, a.completePlugins()
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		r := client.Request{Method: http.MethodPost, Path: pluginPath(args[0]) + "/" + cmd.Name(), Query: queryOf(cmd, flags...)}
+		return ask(a, cmd, r, func(p host.Status) {
+			summary := strings.TrimSpace(p.Name+" "+p.Version) + " is " + string(p.State)
+			if note := noteCell(p).Text; note != "" {
+				summary += ": " + note
+			}
+			a.out.Linef("%s", summary)
+		})
+	}
+	return cmd
+}
+
+// queryOf returns the values of flags that have the name of a query parameter.
+func queryOf(cmd *cobra.Command, flags ...string) url.Values {
+	query := url.Values{}
+	for _, name := range flags {
+		query.Set(name, cmd.Flag(name).Value.String())
+	}
+	return query
+}

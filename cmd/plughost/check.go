@@ -1,0 +1,69 @@
+package main
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/check"
+	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check [DIR]...",
+		Short: "Check manifests, configs and dependencies, without running anything",
+		Long: `Check manifests, configs and dependencies. It needs no host, and runs no plugin code.
+
+DIR is a plugin's folder, or a folder of them. A single plugin may depend on
+those beside it. Without DIR, the settings and their directories are checked.`,
+		Example: `  plughost check
+  plughost check plugins/weather
+  plughost check ./plugins /opt/plugins --json`,
+		SuggestFor:        []string{"validate", "lint"},
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		RunE: func(_ *cobra.Command, dirs []string) error {
+			report := a.check(dirs)
+			a.print(report, func() { a.printReport(report) })
+			if !report.OK {
+				return errReported
+			}
+			return nil
+		},
+	}
+}
+
+func (a *app) check(dirs []string) *check.Report {
+	if len(dirs) > 0 && a.source.File == "" {
+		return check.Run(dirs, check.Policy{})
+	}
+	s, err := a.source.Load()
+	policy := check.Policy{Disabled: s.Plugins.Disabled}
+	if len(dirs) == 0 {
+		dirs, policy.Required = s.Directories(), s.Plugins.Required
+	}
+	report := check.Run(dirs, policy)
+	if err != nil {
+		report.OK, report.Problems = false, append(strings.Split(err.Error(), "\n"), report.Problems...)
+	}
+	return report
+}
+
+func (a *app) printReport(report *check.Report) {
+	failed := terminal.Cell{Text: "FAIL", Colour: terminal.Red}
+	var rows []terminal.Row
+	for _, p := range report.Plugins {
+		verdict, note := terminal.Cell{Text: "ok", Colour: terminal.Green}, ""
+		if len(p.Problems) > 0 {
+			verdict, note = failed, strings.Join(p.Problems, "\n")
+		} else if p.Disabled {
+			note = "disabled"
+		}
+		rows = append(rows, terminal.Row{verdict, {Text: p.Name}, {Text: cmp.Or(p.Version, "-")}, {Text: note}})
+	}
+	a.out.Table(rows...)
+	for _, problem := range report.Problems {
+		a.out.Table(terminal.Row{failed, {Text: problem}})
+	}
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/host"
+)
+
+func (a *app) logsCommand() *cobra.Command {
+	return feed(a, &cobra.Command{
+		Use:   "logs NAME",
+		Short: "Show what a plugin has logged or printed",
+		Example: `  plughost logs weather
+  plughost logs weather -f --json`,
+	}, func(name string) string { return pluginPath(name) + "/logs" }, logRow)
+}
+
+func (a *app) journalCommand() *cobra.Command {
+	return feed(a, &cobra.Command{
+		Use:   "journal [NAME]",
+		Short: "Show each change of state, with its reason",
+		Example: `  plughost journal
+  plughost journal weather -f`,
+	}, func(string) string { return "/v1/journal" }, journalRow)
+}
+
+// feed makes cmd print the entries at a path, and with -f those that follow.
+func feed[Entry any](a *app, cmd *cobra.Command, path func(plugin string) string, row func(Entry) terminal.Row) *cobra.Command {
+	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing entries as they come; with --json, one a line")
+	cmd.Args, cmd.ValidArgsFunction = asInUse, a.completePlugins()
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		plugin := strings.Join(args, "")
+		r := client.Request{Path: path(plugin), Query: url.Values{"plugin": {plugin}}}
+		if *follow {
+			return followFeed(a, cmd, r, row)
+		}
+		return ask(a, cmd, r, func(answer struct{ Entries []Entry }) {
+			var rows []terminal.Row
+			for _, entry := range answer.Entries {
+				rows = append(rows, row(entry))
+			}
+			a.out.Table(rows...)
+		})
+	}
+	return cmd
+}
+
+func followFeed[Entry any](a *app, cmd *cobra.Command, r client.Request, row func(Entry) terminal.Row) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	r.Query.Set("follow", "true")
+	return c.Follow(cmd.Context(), r, func(line json.RawMessage) error {
+		var entry Entry
+		if err := json.Unmarshal(line, &entry); err != nil {
+			return err
+		}
+		if a.json {
+			a.out.JSONLine(line)
+		} else {
+			a.out.Table(row(entry))
+		}
+		return a.out.Err()
+	})
+}
+
+func journalRow(e host.JournalEntry) terminal.Row {
+	state := stateCell(string(e.State))
+	state.Width = len("unloading")
+	return terminal.Row{timeCell(e.Time), {Text: e.Plugin, Width: 16}, {Text: e.Version, Width: 6}, state, {Text: e.Reason}}
+}
+
+func logRow(e host.LogEntry) terminal.Row {
+	colours := map[string]terminal.Colour{"debug": terminal.Faint, "warn": terminal.Yellow, "error": terminal.Red}
+	message := e.Message
+	if len(e.Fields) > 0 {
+		message += " " + string(e.Fields)
+	}
+	return terminal.Row{timeCell(e.Time), {Text: e.Version}, {Text: e.Level, Colour: colours[e.Level], Width: len("error")}, {Text: message}}
+}
+
+func timeCell(t time.Time) terminal.Cell {
+	return terminal.Cell{Text: t.Local().Format(time.DateTime + ".000"), Colour: terminal.Faint}
+}

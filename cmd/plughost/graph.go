@@ -1,0 +1,67 @@
+package main
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/host"
+)
+
+func (a *app) graphCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "graph",
+		Short: "Show the plugins in load order, each with what it depends on",
+		Example: `  plughost graph
+  plughost graph --json`,
+		SuggestFor:        []string{"deps", "tree"},
+		Args:              asInUse,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return ask(a, cmd, client.Request{Path: "/v1/plugins"}, a.printGraph)
+		},
+	}
+}
+
+// printGraph shows direct dependencies only: theirs stand higher up.
+func (a *app) printGraph(list pluginList) {
+	byName := map[string]host.Status{}
+	for _, p := range list.Plugins {
+		byName[p.Name] = p
+	}
+	rows := []terminal.Row{terminal.Heading("PLUGIN", "VERSION", "STATE")}
+	row := func(label string, p host.Status) {
+		rows = append(rows, terminal.Row{{Text: label}, {Text: cmp.Or(p.Version, "-")}, stateCell(cmp.Or(string(p.State), "missing"))})
+	}
+	for _, p := range list.Plugins {
+		row(p.Name, p)
+		needs := needsOf(p)
+		for i, n := range needs {
+			branch := "├─ "
+			if i == len(needs)-1 {
+				branch = "└─ "
+			}
+			row(branch+n.String(), byName[n.name])
+		}
+	}
+	a.out.Table(rows...)
+}
+
+type need struct{ name, versions, note string }
+
+func (n need) String() string { return n.name + " " + cmp.Or(n.versions, "*") + n.note }
+
+func needsOf(p host.Status) (needs []need) {
+	add := func(ranges map[string]string, note string) {
+		for _, name := range slices.Sorted(maps.Keys(ranges)) {
+			needs = append(needs, need{name, ranges[name], note})
+		}
+	}
+	add(p.Dependencies, "")
+	add(p.OptionalDependencies, " (optional)")
+	return needs
+}

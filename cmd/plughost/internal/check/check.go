@@ -1,0 +1,171 @@
+// Package check finds what would keep plugins from loading. It needs no host,
+// and runs no plugin code.
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/manifest"
+)
+
+// Policy is what the settings say about plugins, by name.
+type Policy struct{ Disabled, Required []string }
+
+// Report is the result of a check.
+type Report struct {
+	OK       bool      `json:"ok"`
+	Plugins  []*Plugin `json:"plugins"`
+	Problems []string  `json:"problems"` // those of no one plugin
+}
+
+// Plugin is one checked folder.
+type Plugin struct {
+	Name     string   `json:"name"` // the folder's, if the manifest cannot be read
+	Version  string   `json:"version,omitempty"`
+	Dir      string   `json:"dir"`
+	Disabled bool     `json:"disabled,omitempty"`
+	Problems []string `json:"problems"`
+
+	manifest *manifest.Manifest
+}
+
+// Run checks paths together. Each is a plugin folder, or a folder of them.
+func Run(paths []string, policy Policy) *Report {
+	r := &Report{Plugins: []*Plugin{}, Problems: []string{}}
+	var folders, siblings []string
+	for _, path := range paths {
+		found, beside := r.find(path)
+		folders, siblings = append(folders, found...), append(siblings, beside...)
+	}
+	slices.Sort(folders)
+	folders = slices.Compact(folders)
+	for _, dir := range folders {
+		r.Plugins = append(r.Plugins, examine(dir, policy))
+	}
+	winners := elect(r.Plugins)
+	siblings = slices.DeleteFunc(siblings, func(dir string) bool { return slices.Contains(folders, dir) })
+	resolve(winners, elect(describe(siblings)))
+	for _, name := range policy.Required {
+		if p := winners[name]; p == nil || p.Disabled {
+			r.Problems = append(r.Problems, fmt.Sprintf("the required plugin %q is missing or disabled", name))
+		}
+	}
+	r.OK = len(r.Problems) == 0 && !slices.ContainsFunc(r.Plugins, func(p *Plugin) bool { return len(p.Problems) > 0 })
+	return r
+}
+
+// find returns the plugin folders that path stands for. For a single plugin it
+// also returns the folders beside it.
+func (r *Report) find(path string) (folders, siblings []string) {
+	dir, err := filepath.Abs(path)
+	info, statErr := os.Stat(path)
+	switch err = cmp.Or(err, statErr); {
+	case os.IsNotExist(err):
+		r.Problems = append(r.Problems, path+": no such folder")
+	case err != nil:
+		r.Problems = append(r.Problems, err.Error())
+	case !info.IsDir():
+		r.Problems = append(r.Problems, path+": is a file; name the plugin's folder")
+	case holdsManifest(dir):
+		siblings, _ = scan(filepath.Dir(dir))
+		return []string{dir}, siblings
+	default:
+		folders, problems := scan(dir)
+		for _, problem := range problems {
+			r.Problems = append(r.Problems, problem.Error())
+		}
+		if len(folders)+len(problems) == 0 {
+			r.Problems = append(r.Problems, fmt.Sprintf("%s: holds no plugin (a folder with a %s)", path, manifest.FileName))
+		}
+		return folders, nil
+	}
+	return nil, nil
+}
+
+func holdsManifest(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, manifest.FileName))
+	return err == nil
+}
+
+func scan(root string) ([]string, []error) {
+	folders, _, problems := loader.Scan([]string{root}, func(string) bool { return false })
+	return folders, problems
+}
+
+// examine finds the problems that a folder has by itself.
+func examine(dir string, policy Policy) *Plugin {
+	folder := loader.Look(dir, nil)
+	p := newPlugin(dir, folder.Manifest)
+	p.Disabled = p.Disabled || slices.Contains(policy.Disabled, p.Name)
+	p.add(folder.Err)
+	if m := folder.Manifest; m != nil && folder.Err == nil {
+		config, err := m.ParseConfig(filepath.Join(dir, manifest.ConfigFileName), folder.Config, os.LookupEnv)
+		if err == nil {
+			_, _, err = m.Environment(config, os.LookupEnv)
+		}
+		p.add(err)
+	}
+	return p
+}
+
+// describe reads just the manifests of folders that are not being checked.
+func describe(folders []string) (plugins []*Plugin) {
+	for _, dir := range folders {
+		if m, err := manifest.Read(dir, dir); err == nil {
+			plugins = append(plugins, newPlugin(dir, m))
+		}
+	}
+	return plugins
+}
+
+func newPlugin(dir string, m *manifest.Manifest) *Plugin {
+	p := &Plugin{Name: filepath.Base(dir), Dir: dir, Problems: []string{}, manifest: m}
+	if m != nil {
+		p.Name, p.Version, p.Disabled = m.Name, m.Version.String(), !m.Enabled
+	}
+	return p
+}
+
+func (p *Plugin) add(err error) {
+	if err != nil {
+		p.Problems = append(p.Problems, strings.Split(err.Error(), "\n")...)
+	}
+}
+
+// elect gives each name to its highest version, and tells the others.
+func elect(plugins []*Plugin) map[string]*Plugin {
+	claims := slices.DeleteFunc(slices.Clone(plugins), func(p *Plugin) bool { return p.manifest == nil })
+	slices.SortStableFunc(claims, func(a, b *Plugin) int { return b.manifest.Version.Compare(a.manifest.Version) })
+	winners := map[string]*Plugin{}
+	for _, p := range claims {
+		if winner := winners[p.Name]; winner != nil {
+			p.add(fmt.Errorf("%s is shadowed by %s %s in %s; remove or rename one of them", p.Dir, winner.Name, winner.Version, winner.Dir))
+		} else {
+			winners[p.Name] = p
+		}
+	}
+	return winners
+}
+
+// resolve tells each checked plugin why its dependencies would block it.
+func resolve(checked, siblings map[string]*Plugin) {
+	var choices []depgraph.Choice
+	for _, plugins := range []map[string]*Plugin{checked, siblings} {
+		for name, p := range plugins {
+			if !p.Disabled && cmp.Or(checked[name], p) == p {
+				choices = append(choices, depgraph.Choice{Wanted: p.manifest.Node(), Changing: true})
+			}
+		}
+	}
+	resolution := depgraph.Resolve(choices)
+	for name, p := range checked {
+		p.add(resolution.Blocked[name])
+	}
+}

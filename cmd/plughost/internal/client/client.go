@@ -1,0 +1,126 @@
+// Package client reaches the running host through its state folder.
+package client
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"syscall"
+
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/store"
+)
+
+// Client makes requests of one host.
+type Client struct {
+	stateDir, address, token string
+	http                     *http.Client
+}
+
+// Find returns a client of the host that uses stateDir. If token is "", the
+// one in that folder is used.
+func Find(stateDir, token string) (*Client, error) {
+	address, addressErr := store.Address.Read(stateDir)
+	saved, tokenErr := store.Token.Read(stateDir)
+	if err := cmp.Or(addressErr, tokenErr); err != nil {
+		return nil, fmt.Errorf("finding the host: %w", err)
+	}
+	// A transport of its own, so that the token never goes to an HTTP_PROXY.
+	c := &Client{stateDir, address, cmp.Or(token, saved), &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
+	if address == "" {
+		return nil, c.noHost()
+	}
+	return c, nil
+}
+
+func (c *Client) noHost() error {
+	return fmt.Errorf("no host is running with the state folder %s\n"+
+		`start one with "plughost serve", or name the folder of another with --state`, c.stateDir)
+}
+
+// Request is a request of the HTTP API.
+type Request struct {
+	Method string // GET by default
+	Path   string // not escaped
+	Query  url.Values
+	Body   io.Reader
+}
+
+// Refusal is an error that the host answered with.
+type Refusal struct {
+	Cause host.Error        `json:"error"`
+	Trace []host.TraceEntry `json:"trace,omitzero"`
+}
+
+func (r *Refusal) Error() string {
+	text := string(r.Cause.Code)
+	if plugin := r.Cause.Plugin; plugin != "" && !strings.Contains(r.Cause.Message, plugin) {
+		text += " (" + plugin + ")"
+	}
+	return text + ": " + r.Cause.Message
+}
+
+// Do decodes the host's answer into answer, and also returns it as it came.
+func (c *Client) Do(ctx context.Context, r Request, answer any) (json.RawMessage, error) {
+	body, err := c.open(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	text, err := io.ReadAll(body)
+	if err = cmp.Or(err, json.Unmarshal(text, answer)); err != nil {
+		return nil, fmt.Errorf("reading the answer of %s: %w", c.address, err)
+	}
+	return text, nil
+}
+
+// Follow calls each for every line of a stream, until the host ends it.
+func (c *Client) Follow(ctx context.Context, r Request, each func(json.RawMessage) error) error {
+	body, err := c.open(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	for lines := bufio.NewReader(body); ; {
+		line, err := lines.ReadBytes('\n')
+		if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("lost the host at %s: %w", c.address, err)
+		}
+		if err := each(line); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) open(ctx context.Context, r Request) (io.ReadCloser, error) {
+	target := url.URL{Scheme: "http", Host: c.address, Path: r.Path, RawQuery: r.Query.Encode()}
+	request, err := http.NewRequestWithContext(ctx, r.Method, target.String(), r.Body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	response, err := c.http.Do(request)
+	if errors.Is(err, syscall.ECONNREFUSED) { // it was killed, and left its address behind
+		return nil, c.noHost()
+	} else if err != nil {
+		return nil, fmt.Errorf("asking the host at %s: %w", c.address, errors.Unwrap(err))
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	var refusal Refusal
+	if json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Cause.Code == "" {
+		return nil, fmt.Errorf("%s answered %q, and does not seem to be a plughost", c.address, response.Status)
+	}
+	return nil, &refusal
+}

@@ -1,0 +1,45 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"syscall"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/settings"
+	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/server"
+)
+
+func listen(address settings.Address) (*net.TCPListener, error) {
+	listener, err := net.Listen("tcp", string(address))
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("the address %s is already in use, perhaps by another plughost\n"+
+			"stop that program, or choose another address with --listen (port 0 takes any free one)", address)
+	} else if err != nil {
+		return nil, err
+	}
+	return listener.(*net.TCPListener), nil
+}
+
+// dialable returns where a client on this machine reaches a listener.
+func dialable(address *net.TCPAddr) string {
+	if address.IP.IsUnspecified() {
+		return fmt.Sprintf("127.0.0.1:%d", address.Port)
+	}
+	return address.String()
+}
+
+// issueTokens returns the tokens of the state folder, and the operator's own.
+// That one never goes to disk, and it revokes the folder's earlier token; a new
+// one is made so that commands on this machine still find their way in.
+func issueTokens(stateDir, own string) (server.Options, error) {
+	if own != "" {
+		if err := store.Token.Remove(stateDir); err != nil {
+			return server.Options{}, err
+		}
+	}
+	token, tokenErr := store.Token.Secret(stateDir)
+	callToken, callErr := store.CallToken.Secret(stateDir)
+	return server.Options{Tokens: []string{token, own}, CallTokens: []string{callToken}}, errors.Join(tokenErr, callErr)
+}

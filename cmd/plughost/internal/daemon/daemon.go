@@ -1,0 +1,177 @@
+// Package daemon runs a host as a program: it listens, follows its settings,
+// and stops on a signal.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	stdlog "log"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/logging"
+	"github.com/plughost/plughost/cmd/plughost/internal/settings"
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/server"
+)
+
+// answerLimit is how long clients get, after the last call has ended, to read
+// their answers.
+const answerLimit = 5 * time.Second
+
+// Options is what the command line and the environment say.
+type Options struct {
+	Source settings.Source
+	Token  string // an admin token of the operator's own, or ""
+	Strict bool   // a plugin that fails at start-up ends the host
+	Log    io.Writer
+}
+
+type daemon struct {
+	Options
+	initial settings.Settings
+	log     *logging.Log
+	host    *host.Host
+	web     *http.Server
+	tasks   sync.WaitGroup
+}
+
+// Run serves until the process gets SIGINT or SIGTERM, and then drains.
+func Run(opts Options) error {
+	initial, follower, err := opts.Source.Follow()
+	if err != nil {
+		return err
+	}
+	stopping, forced, release := watchSignals()
+	defer release()
+	d := &daemon{Options: opts, initial: initial, log: logging.New(opts.Log, initial.Log.Level, initial.Log.Format)}
+	defer d.log.Close()
+
+	// Listen first, so that a taken port starts no plugin.
+	listener, err := listen(initial.Admin.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered})
+	if err != nil {
+		return err
+	}
+	err = d.serve(stopping, listener, follower)
+	return errors.Join(err, d.stop(forced))
+}
+
+// serve opens the doors and waits for a reason to stop. The host holds the
+// state folder's lock throughout.
+func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, follower *settings.Follower) error {
+	stateDir, address := d.host.StateDir(), listener.Addr().(*net.TCPAddr)
+	if err := store.Address.Remove(stateDir); err != nil { // left by a host that was killed
+		return err
+	}
+	access, err := issueTokens(stateDir, d.Token)
+	if err != nil {
+		return fmt.Errorf("writing the tokens: %w", err)
+	}
+	access.Loopback = address.IP.IsLoopback()
+	d.web = &http.Server{
+		Handler:           server.New(d.host, access),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          stdlog.New(httpLog{d.log}, "", 0),
+	}
+	ctx, cancel := context.WithCancel(stopping)
+	defer cancel()
+	broken := make(chan error, 1)
+	d.tasks.Go(func() { broken <- d.web.Serve(listener) })
+	d.tasks.Go(func() { follower.Run(ctx, d.reconfigure) })
+
+	if d.Strict {
+		if err := d.requireCleanStart(ctx); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	if err := store.Address.Write(stateDir, dialable(address)); err != nil {
+		return fmt.Errorf("writing the address: %w", err)
+	}
+	d.log.Logger().Info().Str("address", address.String()).Str("state_dir", stateDir).
+		Strs("directories", d.initial.Directories()).Msg("listening")
+	select {
+	case <-ctx.Done():
+		d.log.Logger().Info().Msg("stopping: running calls finish first; a second signal forces it")
+		return nil
+	case err := <-broken:
+		return fmt.Errorf("serving %s: %w", address, err)
+	}
+}
+
+// stop closes the host before the listener, so that late callers are told
+// `unavailable`, and followers of the journal see the plugins unload.
+func (d *daemon) stop(forced context.Context) error {
+	// Once the host is closed the folder, and its address, may be another host's.
+	err := errors.Join(store.Address.Remove(d.host.StateDir()), d.host.Close(forced))
+	if d.web != nil {
+		ctx, cancel := context.WithTimeout(forced, answerLimit)
+		defer cancel()
+		if d.web.Shutdown(ctx) != nil {
+			_ = d.web.Close() // what is left are clients that neither send nor read
+		}
+	}
+	d.tasks.Wait()
+	if err != nil && forced.Err() != nil {
+		return fmt.Errorf("forced to stop by a second signal: %w", err)
+	}
+	return err
+}
+
+func (d *daemon) requireCleanStart(ctx context.Context) error {
+	if err := d.host.Settle(ctx); err != nil {
+		return err
+	}
+	var failures []string
+	for _, p := range d.host.Plugins() {
+		switch {
+		case p.State == "disabled":
+		case p.Error != "":
+			failures = append(failures, p.Name+": "+p.Error)
+		case p.State == "failed" || p.State == "blocked":
+			failures = append(failures, p.Name+": "+p.Reason)
+		}
+	}
+	if failures != nil {
+		return errors.New("--strict: not every plugin started\n" + strings.Join(failures, "\n"))
+	}
+	return d.host.Ready()
+}
+
+func (d *daemon) reconfigure(next settings.Settings, err error) {
+	if err == nil {
+		err = d.host.Configure(next.Host())
+	}
+	if err != nil {
+		d.log.Logger().Error().Err(err).Msg("settings refused; the old ones stay in force")
+		return
+	}
+	d.log.Configure(next.Log.Level, next.Log.Format)
+	log := d.log.Logger().With().Str("file", d.Source.Name()).Logger()
+	if next.Admin.Listen != d.initial.Admin.Listen {
+		log.Warn().Msg("admin.listen has changed, which takes a restart")
+	}
+	if next.StateDir != d.initial.StateDir {
+		log.Warn().Msg("state_dir has changed, which takes a restart")
+	}
+	log.Info().Msg("settings reloaded")
+}
+
+// httpLog passes on the complaints of net/http.
+type httpLog struct{ log *logging.Log }
+
+func (l httpLog) Write(line []byte) (int, error) {
+	l.log.Logger().Warn().Str("error", strings.TrimSpace(string(line))).Msg("HTTP server")
+	return len(line), nil
+}

@@ -1,0 +1,183 @@
+package settings
+
+import (
+	"cmp"
+	"encoding"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"gopkg.in/yaml.v3"
+)
+
+// decode fills the struct that into points to, and reports every problem of
+// the file at once. It walks the YAML tree itself, because the library's
+// errors give neither the field nor what is allowed.
+func decode(file, text string, into any) error {
+	var document yaml.Node
+	stream := yaml.NewDecoder(strings.NewReader(text))
+	if err := stream.Decode(&document); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return syntaxError(file, err)
+	}
+	d := decoder{file: file}
+	d.value(document.Content[0], reflect.ValueOf(into).Elem(), "")
+
+	var second yaml.Node
+	if err := stream.Decode(&second); err == nil && !isNull(second.Content[0]) {
+		d.report(&second, "", `a second document begins here; remove the "---"`)
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		d.problems = append(d.problems, syntaxError(file, err))
+	}
+	return errors.Join(d.problems...)
+}
+
+func syntaxError(file string, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	switch {
+	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
+		message += " (indent with spaces, not tabs, and quote a value that starts with a symbol)"
+	case strings.Contains(message, "UTF-"), strings.Contains(message, "control characters"):
+		message += " (save the file as UTF-8)"
+	}
+	if rest, ok := strings.CutPrefix(message, "line "); ok {
+		return fmt.Errorf("%s:%s", file, rest)
+	}
+	return fmt.Errorf("%s: %s", file, message)
+}
+
+type decoder struct {
+	file     string
+	problems []error
+}
+
+func (d *decoder) report(at *yaml.Node, field, format string, args ...any) {
+	if field != "" {
+		field += ": "
+	}
+	d.problems = append(d.problems, fmt.Errorf("%s:%d: %s%s", d.file, at.Line, field, fmt.Sprintf(format, args...)))
+}
+
+func (d *decoder) mismatch(node *yaml.Node, field, rule string) {
+	found := strconv.Quote(node.Value)
+	switch node.Kind {
+	case yaml.SequenceNode:
+		found = "a list"
+	case yaml.MappingNode:
+		found = "a section"
+	}
+	d.report(node, field, "%s, found %s", rule, found)
+}
+
+// value decodes node into target. A key without a value keeps its default.
+func (d *decoder) value(node *yaml.Node, target reflect.Value, field string) {
+	node = cmp.Or(node.Alias, node) // the depth of Settings bounds any chain of aliases
+	if isNull(node) {
+		return
+	}
+	switch target.Kind() {
+	case reflect.Struct:
+		d.section(node, target, field)
+	case reflect.Map:
+		target.Set(reflect.MakeMap(target.Type()))
+		d.eachKey(node, field, func(key, value *yaml.Node, field string) {
+			item := reflect.New(target.Type().Elem()).Elem()
+			d.value(value, item, field)
+			target.SetMapIndex(reflect.ValueOf(key.Value), item)
+		})
+	case reflect.Slice:
+		d.list(node, target, field)
+	default:
+		if err := d.scalar(node, target); err != nil {
+			d.mismatch(node, field, err.Error())
+		}
+	}
+}
+
+func (d *decoder) section(node *yaml.Node, target reflect.Value, field string) {
+	known := map[string]reflect.Value{}
+	for f, value := range target.Fields() {
+		known[f.Tag.Get("yaml")] = value
+	}
+	d.eachKey(node, field, func(key, value *yaml.Node, field string) {
+		if target, ok := known[key.Value]; ok {
+			d.value(value, target, field)
+		} else {
+			d.report(key, field, "unknown setting; %s", hint(key.Value, slices.Sorted(maps.Keys(known))))
+		}
+	})
+}
+
+func (d *decoder) eachKey(node *yaml.Node, field string, visit func(key, value *yaml.Node, field string)) {
+	if node.Kind != yaml.MappingNode {
+		d.mismatch(node, field, `must be a section of "key: value" lines`)
+		return
+	}
+	lines := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key := pair[0]
+		field := strings.TrimPrefix(field+"."+key.Value, ".")
+		if line, repeated := lines[key.Value]; repeated {
+			d.report(key, field, "is already set on line %d", line)
+			continue
+		}
+		lines[key.Value] = key.Line
+		visit(key, pair[1], field)
+	}
+}
+
+func (d *decoder) list(node *yaml.Node, target reflect.Value, field string) {
+	if node.Kind != yaml.SequenceNode {
+		d.mismatch(node, field, "must be a list, such as [a, b]")
+		return
+	}
+	items := slices.DeleteFunc(slices.Clone(node.Content), isNull)
+	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
+	for i, item := range items {
+		d.value(item, target.Index(i), field)
+	}
+}
+
+// scalar's error is the rule that node breaks.
+func (d *decoder) scalar(node *yaml.Node, target reflect.Value) (err error) {
+	if node.Kind != yaml.ScalarNode {
+		return errors.New("must be a single value")
+	}
+	switch target := target.Addr().Interface().(type) {
+	case encoding.TextUnmarshaler:
+		return target.UnmarshalText([]byte(node.Value))
+	case *Path:
+		*target, err = resolvePath(node.Value, filepath.Dir(d.file))
+		return err
+	case *bool:
+		if node.Decode(target) != nil {
+			return errors.New("must be true or false")
+		}
+	case *int:
+		if *target, err = strconv.Atoi(node.Value); err != nil {
+			return errors.New("must be a whole number")
+		}
+	default:
+		return node.Decode(target)
+	}
+	return nil
+}
+
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
+
+func hint(typed string, known []string) string {
+	distance := func(name string) int { return levenshtein.ComputeDistance(strings.ToLower(typed), name) }
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= max(2, len(nearest)/3) {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "the settings here are " + strings.Join(known, ", ")
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/host"
+)
+
+type pluginList struct{ Plugins []host.Status }
+
+func (a *app) listCommand() *cobra.Command {
+	var category string
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the plugins in load order, and what is wrong with any",
+		Example: `  plughost list
+  plughost list --category security --json`,
+		Aliases:           []string{"ls"},
+		SuggestFor:        []string{"status", "plugins", "ps"},
+		Args:              asInUse,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return ask(a, cmd, client.Request{Path: "/v1/plugins", Query: url.Values{"category": {category}}}, a.printPlugins)
+		},
+	}
+	cmd.Flags().StringVar(&category, "category", "", "list only the plugins of this `NAME`")
+	return cmd
+}
+
+func (a *app) printPlugins(list pluginList) {
+	if len(list.Plugins) == 0 {
+		a.out.Linef("No plugins. A plugin is a folder with a manifest.json, in a plugin directory.")
+		return
+	}
+	rows := []terminal.Row{terminal.Heading("NAME", "VERSION", "STATE", "PID", "CALLS", "NOTE")}
+	for _, p := range list.Plugins {
+		rows = append(rows, terminal.Row{
+			{Text: p.Name}, {Text: cmp.Or(p.Version, "-")}, stateCell(string(p.State)), {Text: pid(p)},
+			{Text: strconv.FormatInt(p.Counts.Calls, 10)}, noteCell(p),
+		})
+	}
+	a.out.Table(rows...)
+}
+
+func pid(p host.Status) string {
+	if p.PID == 0 {
+		return "-"
+	}
+	return strconv.Itoa(p.PID)
+}
+
+func stateCell(state string) terminal.Cell {
+	cell := terminal.Cell{Text: state, Colour: terminal.Yellow}
+	switch state {
+	case "active":
+		cell.Colour = terminal.Green
+	case "failed", "blocked":
+		cell.Colour = terminal.Red
+	case "idle", "stopped", "disabled":
+		cell.Colour = terminal.Faint
+	}
+	return cell
+}
+
+// noteCell says whatever is unusual about a plugin.
+func noteCell(p host.Status) terminal.Cell {
+	var notes []string
+	cell := terminal.Cell{Colour: terminal.Yellow}
+	if p.Pinned {
+		notes = append(notes, "pinned by a rollback")
+	}
+	if p.Progress != "" {
+		notes = append(notes, p.Progress)
+	}
+	if len(p.Shadowed) > 0 {
+		notes = append(notes, "shadowed: "+strings.Join(p.Shadowed, ", "))
+	}
+	if p.Error != "" {
+		notes, cell.Colour = append(notes, abridge(p.Error, "... more in: plughost show "+p.Name)), terminal.Red
+	} else if p.State != "active" && p.Progress == "" && p.Reason != "" {
+		notes, cell.Colour = append(notes, p.Reason), terminal.Faint
+	}
+	cell.Text = strings.Join(notes, "; ")
+	return cell
+}
+
+// abridge keeps both ends of a long error: a compiler puts the cause first, a
+// traceback last.
+func abridge(text, gap string) string {
+	const keep = 3
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	if len(lines) <= 2*keep+1 {
+		return text
+	}
+	return strings.Join(lines[:keep], "\n") + "\n" + gap + "\n" + strings.Join(lines[len(lines)-keep:], "\n")
+}

@@ -1,0 +1,107 @@
+// Command plughost runs plugins, and operates a running host.
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/cmd/plughost/internal/settings"
+	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// errReported fails a command that has already printed why.
+var errReported = errors.New("failed")
+
+// app is what all commands share.
+type app struct {
+	source      settings.Source
+	json        bool
+	out, errOut *terminal.Printer
+	// understood is set once the command line has been accepted, and so tells
+	// a failure from wrong usage.
+	understood bool
+}
+
+func main() {
+	a := &app{out: terminal.NewPrinter(os.Stdout), errOut: terminal.NewPrinter(os.Stderr)}
+	cmd, err := a.root().ExecuteC()
+	switch err = errors.Join(err, a.out.Err()); {
+	case err == nil:
+	case a.understood:
+		a.report(err)
+		os.Exit(exitFailure)
+	default:
+		a.errOut.Linef("plughost: %v", err)
+		a.errOut.Linef("See %q.", cmd.CommandPath()+" --help")
+		os.Exit(exitUsage)
+	}
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "plughost",
+		Short: "Run plugins that reload without a dropped call, and roll back with one command",
+		Example: `  plughost serve
+  plughost list
+  plughost call weather/forecast '{"city": "Oslo"}'
+  plughost rollback weather`,
+		Version:          buildInfo().Version,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.understood = true },
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.source.File, "config", "", "the settings `FILE` (default ./config.yaml, if there is one)")
+	flags.StringVar(&a.source.StateDir, "state", "", "the host's state `DIR` (default ./.plughost, or state_dir of the settings)")
+	flags.BoolVar(&a.json, "json", false, "print JSON")
+	_ = root.MarkPersistentFlagDirname("state") // fails only for a flag that does not exist
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Run", a.serveCommand(), a.checkCommand())
+	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand())
+	group("Change", a.reloadCommand(), a.rollbackCommand(), a.enableCommand(), a.disableCommand())
+	group("Call", a.callCommand(), a.emitCommand())
+	root.AddCommand(a.versionCommand())
+	return root
+}
+
+// report prints a failure: always for people, and with --json for programs too.
+func (a *app) report(err error) {
+	if errors.Is(err, errReported) {
+		return
+	}
+	refusal, refused := errors.AsType[*client.Refusal](err)
+	if !refused {
+		refusal = &client.Refusal{}
+		refusal.Cause.Code, refusal.Cause.Message = "failed", err.Error()
+	}
+	if a.json {
+		a.out.JSON(refusal)
+	} else if refusal.Trace != nil {
+		a.printTrace(refusal.Trace)
+	}
+	a.errOut.Linef("plughost: %v", err)
+}
+
+// print prints answer under --json, and otherwise leaves it to forPeople.
+func (a *app) print(answer any, forPeople func()) {
+	if a.json {
+		a.out.JSON(answer)
+	} else {
+		forPeople()
+	}
+}

@@ -1,0 +1,45 @@
+# Settings for `plughost serve`. Copy this file to config.yaml, or name it with
+# --config. Every key is optional, and the values shown are the defaults.
+#
+# Edits apply while the host runs, except where a restart is noted. A bad edit
+# is logged, and leaves the old settings in force. Flags beat this file.
+
+plugins:
+  # Where plugin folders are. Paths are relative to this file.
+  directories: [./plugins]
+  # With false, folders are read only at start-up and by `plughost reload`.
+  auto_scan: true
+  # Plugins that are not to run, such as [legacy-search].
+  disabled: []
+  # While one of these is not serving, outside calls are refused and /readyz
+  # fails. Name your guards here, such as [permission-guard].
+  required: []
+  # Replaces the priority of a plugin's hooks, such as {permission-guard: 1000}.
+  # Higher runs first.
+  priority_overrides: {}
+
+reload:
+  # How long a folder must be quiet before its edit is loaded.
+  debounce: 200ms
+  # How often every folder is compared with what runs, in case an event was lost.
+  rescan: 30s
+  # How long new code is on probation. 0s turns probation off.
+  probation: 60s
+
+tools:
+  # The risk from which a call needs confirmation: low, medium, high or never.
+  confirm_from: high
+
+admin:
+  # The address of the HTTP API. A change takes a restart.
+  listen: 127.0.0.1:7420
+
+# Stored versions, plugins' data and the tokens. A change takes a restart.
+state_dir: ./.plughost
+
+log:
+  # debug, info, warn or error. The variable LOG_LEVEL beats it. For one
+  # plugin's debug lines, put a file named _debug.txt in its folder.
+  level: info
+  # text, json, or auto: text on a terminal and JSON otherwise.
+  format: auto

@@ -1,0 +1,138 @@
+// Package host is plughost as a library. A Host loads plugins from folders and
+// from code, keeps them up to date, and carries events and tool calls to them.
+//
+// Hosts share nothing, so a process may have several.
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/plughost/plughost/hotreload"
+	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/manifest"
+	"github.com/plughost/plughost/registry"
+)
+
+// Options configure a Host. The zero value gives a silent host for plugins that
+// are registered in code.
+type Options struct {
+	Settings
+	// StateDir holds versions, records and the plugins' data. One host at a time
+	// may use it. If it is empty, a temporary folder serves until Close.
+	StateDir string
+	// Logger receives the host's log and the plugins'. If it is nil, nothing is logged.
+	Logger *zerolog.Logger
+}
+
+// Host runs plugins. It is safe for concurrent use.
+type Host struct {
+	store      *store.Store
+	temporary  bool
+	logger     zerolog.Logger
+	registry   *registry.Registry
+	reconciler *hotreload.Reconciler
+
+	door        door
+	confirmFrom atomic.Pointer[manifest.Risk]
+	services    sync.Map // request name to Service
+
+	closed   context.Context // ends when Close is done
+	endFeeds context.CancelFunc
+	changing sync.Mutex // held by Configure and Close
+}
+
+// New reads the plugin directories and begins to start their plugins. It does
+// not wait for that: a call waits for the plugins it needs, and [Host.Settle]
+// for all. A plugin that cannot start is no error; its [Status] says why.
+func New(options Options) (*Host, error) {
+	h := &Host{logger: zerolog.Nop(), temporary: options.StateDir == ""}
+	if options.Logger != nil {
+		h.logger = *options.Logger
+	}
+	h.registry = registry.New(h.serve)
+	settings, err := h.apply(options.Settings)
+	if err != nil {
+		return nil, err
+	}
+	if h.temporary {
+		if options.StateDir, err = os.MkdirTemp("", "plughost-"); err != nil {
+			return nil, err
+		}
+	}
+	if h.store, err = store.Open(options.StateDir); err != nil {
+		return nil, err
+	}
+	h.door.emptied = make(chan struct{}, 1)
+	h.closed, h.endFeeds = context.WithCancel(context.Background())
+	h.reconciler = hotreload.New(h.store, h.registry, settings)
+	h.reconciler.Run()
+	return h, nil
+}
+
+// Configure replaces the settings of a running host. If it returns an error, the
+// old ones stay in force.
+func (h *Host) Configure(settings Settings) error {
+	h.changing.Lock()
+	defer h.changing.Unlock()
+	if err := h.door.check(); err != nil {
+		return err
+	}
+	applied, err := h.apply(settings)
+	if err == nil {
+		h.reconciler.Configure(applied)
+	}
+	return err
+}
+
+// StateDir returns the absolute path of the state folder.
+func (h *Host) StateDir() string { return h.store.Dir() }
+
+// Settle waits until no plugin is starting or being replaced.
+func (h *Host) Settle(ctx context.Context) error { return h.reconciler.Settle(ctx) }
+
+// Ready returns nil once every plugin has had its first try at starting, for as
+// long as every required plugin serves and the host is not closing.
+func (h *Host) Ready() error {
+	if err := h.door.check(); err != nil {
+		return err
+	}
+	if err := h.reconciler.Ready(); err != nil {
+		return err
+	}
+	return h.registry.CheckRequired()
+}
+
+// Close refuses new calls, lets the running ones finish, and unloads the plugins,
+// dependents first. If ctx ends first, it ends them by force and names them in
+// its error. It is safe to call twice, but not from a plugin's handler.
+func (h *Host) Close(ctx context.Context) error {
+	h.changing.Lock()
+	defer h.changing.Unlock()
+	if h.closed.Err() != nil {
+		return nil
+	}
+	defer h.endFeeds()
+	h.door.shut(ctx)
+	err := errors.Join(h.reconciler.Close(ctx), h.store.Close())
+	if h.temporary {
+		err = errors.Join(err, os.RemoveAll(h.store.Dir()))
+	}
+	return err
+}
+
+// Emit runs the hooks of an event, as a task of its own. See [Task.Emit].
+func (h *Host) Emit(ctx context.Context, event string, payload any) (Outcome, error) {
+	return h.NewTask(TaskOptions{}).Emit(ctx, event, payload)
+}
+
+// CallTool calls a tool, as a task of its own. See [Task.CallTool].
+func (h *Host) CallTool(ctx context.Context, tool string, args any) (json.RawMessage, error) {
+	return h.NewTask(TaskOptions{}).CallTool(ctx, tool, args)
+}

@@ -1,0 +1,112 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+
+	"github.com/plughost/plughost/hotreload"
+	"github.com/plughost/plughost/manifest"
+	"github.com/plughost/plughost/registry"
+)
+
+type (
+	// Status is what the host knows of one plugin.
+	Status = hotreload.Status
+	// State is where a plugin is in its life, such as "active".
+	State = hotreload.State
+	// Usage is how one tool, skill or other offer has fared.
+	Usage = registry.Usage
+	// HookInfo describes one hook of a chain.
+	HookInfo = registry.HookInfo
+	// JournalEntry is one transition of one version of a plugin.
+	JournalEntry = registry.JournalEntry
+	// LogEntry is one line of a plugin's log.
+	LogEntry = registry.LogEntry
+)
+
+// Plugins returns every plugin in load order.
+func (h *Host) Plugins() []Status { return h.reconciler.Plugins() }
+
+// Plugin returns one plugin, or a NotFound error.
+func (h *Host) Plugin(name string) (Status, error) { return h.reconciler.Plugin(name) }
+
+// Events returns each event's hooks in running order.
+func (h *Host) Events() map[string][]HookInfo { return h.registry.Chains() }
+
+// Listens reports whether any plugin has a hook on an event.
+func (h *Host) Listens(event string) bool { return h.registry.Listens(event) }
+
+// Tool describes a tool that can be called from outside.
+type Tool struct {
+	// Name is "plugin/tool".
+	Name        string `json:"name"`
+	Plugin      string `json:"plugin"`
+	Description string `json:"description"`
+	// Parameters is the JSON Schema of the arguments, or nil.
+	Parameters json.RawMessage `json:"parameters,omitempty"`
+	Risk       string          `json:"risk"`
+	// Confirm says that a call needs confirmation.
+	Confirm    bool `json:"confirm"`
+	Concurrent bool `json:"concurrent"`
+	// Degraded says that the plugin's last calls were all faults.
+	Degraded bool `json:"degraded"`
+	// Extra holds what else an MCP server says of the tool.
+	Extra json.RawMessage `json:"extra,omitempty"`
+}
+
+// Tools returns the tools that can be called from outside, in load order.
+func (h *Host) Tools() []Tool {
+	handlers := h.registry.Tools()
+	tools := make([]Tool, len(handlers))
+	for i, handler := range handlers {
+		tool := handler.Tool
+		tools[i] = Tool{
+			Name: handler.FullName, Plugin: handler.Plugin(), Description: tool.Description, Parameters: tool.Parameters,
+			Risk: string(tool.Risk), Confirm: h.needsConfirmation(tool), Concurrent: tool.Concurrent,
+			Degraded: handler.Degraded(), Extra: tool.Extra,
+		}
+	}
+	return tools
+}
+
+func (h *Host) needsConfirmation(tool *manifest.Tool) bool {
+	if tool.Confirm != nil {
+		return *tool.Confirm
+	}
+	return tool.Risk.AtLeast(*h.confirmFrom.Load())
+}
+
+// Changed returns a channel that is closed when tools, offers or hooks may next
+// have changed. Take it before reading them.
+func (h *Host) Changed() <-chan struct{} { return h.registry.Changed() }
+
+// Done returns a channel that is closed when [Host.Close] has finished.
+func (h *Host) Done() <-chan struct{} { return h.closed.Done() }
+
+// FeedOptions select entries of the journal or a log.
+type FeedOptions struct {
+	// Plugin names the plugin. For the journal it may be empty, to get all.
+	Plugin string
+	// Follow waits for more entries, until the context ends or the host is closed.
+	Follow bool
+}
+
+// Journal yields the latest 10,000 transitions, oldest first.
+func (h *Host) Journal(ctx context.Context, options FeedOptions) iter.Seq[JournalEntry] {
+	return untilClosed(ctx, h, options, h.registry.Journal)
+}
+
+// Logs yields the latest 1,000 lines of a plugin's log, oldest first.
+func (h *Host) Logs(ctx context.Context, options FeedOptions) iter.Seq[LogEntry] {
+	return untilClosed(ctx, h, options, h.registry.Logs)
+}
+
+func untilClosed[Entry any](ctx context.Context, h *Host, options FeedOptions, read func(context.Context, string, bool) iter.Seq[Entry]) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(h.closed, cancel)()
+		read(ctx, options.Plugin, options.Follow)(yield)
+	}
+}

@@ -1,0 +1,82 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/manifest"
+	"github.com/plughost/plughost/sdk/plugin"
+)
+
+// Register adds a plugin that runs in this process, given the texts of its
+// manifest, which has no "entry", and its config, which may be empty. It waits
+// until the plugin serves, is idle, or is blocked for want of a dependency. One
+// that cannot load is an error, and is not kept.
+//
+// Registering a name again replaces that plugin, as an edit of a folder would.
+// No file can disable or shadow a registered plugin.
+func (h *Host) Register(ctx context.Context, manifestJSON, config string, code plugin.Plugin) error {
+	m, err := manifest.Parse([]byte(manifestJSON))
+	if err != nil {
+		return wire.Errorf(Invalid, "%v", err)
+	}
+	return h.reconciler.Register(ctx, m, []byte(config), code)
+}
+
+// ReloadOptions are the options of [Host.Reload].
+type ReloadOptions struct {
+	// Force cancels running calls instead of waiting for them.
+	Force bool
+}
+
+// Reload loads what a plugin's folder holds and lifts its pin. If nothing has
+// changed it restarts the plugin. After an error the old version serves on.
+// If ctx ends, the wait ends, but not the reload.
+func (h *Host) Reload(ctx context.Context, name string, options ReloadOptions) error {
+	return h.reconciler.Reload(ctx, name, options.Force)
+}
+
+// RollbackOptions are the options of [Host.Rollback].
+type RollbackOptions struct {
+	// To is a version, or the start of a digest, in the plugin's history. The
+	// default is the version that was replaced last.
+	To string
+	// Force cancels running calls instead of waiting for them.
+	Force bool
+}
+
+// Rollback restores an earlier version with its config, and pins the plugin there
+// until its code is edited or reloaded. It never writes to the plugin's folder.
+// If ctx ends, the wait ends, but not the rollback.
+func (h *Host) Rollback(ctx context.Context, name string, options RollbackOptions) error {
+	return h.reconciler.Rollback(ctx, name, options.To, options.Force)
+}
+
+// Change is a file that is "added", "removed" or "changed".
+type Change = loader.Change
+
+// Diff lists what a rollback to a version would change. See [RollbackOptions] for to.
+func (h *Host) Diff(name, to string) ([]Change, error) { return h.reconciler.Diff(name, to) }
+
+// Disable unloads a plugin, and before it those that depend on it. That holds
+// over restarts, until [Host.Enable].
+func (h *Host) Disable(ctx context.Context, name string) error {
+	return h.reconciler.SetEnabled(ctx, name, false)
+}
+
+// Enable undoes [Host.Disable], and waits until the plugin has had its try at starting.
+func (h *Host) Enable(ctx context.Context, name string) error {
+	return h.reconciler.SetEnabled(ctx, name, true)
+}
+
+// Config returns a plugin's config in force, with each secret as "[redacted]".
+func (h *Host) Config(name string) (json.RawMessage, error) { return h.reconciler.Config(name) }
+
+// SetConfig checks a config, writes it to the plugin's config.json, and waits until
+// it is in force. A secret given as "[redacted]" keeps its value. If the running
+// plugin refuses the config, the old file is put back.
+func (h *Host) SetConfig(ctx context.Context, name string, source []byte) error {
+	return h.reconciler.SetConfig(ctx, name, source)
+}

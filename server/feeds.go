@@ -1,0 +1,49 @@
+package server
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"slices"
+
+	"github.com/plughost/plughost/host"
+)
+
+func (s *server) journal(w http.ResponseWriter, r *request) error {
+	return serveFeed(w, r, r.query.Get("plugin"), s.host.Journal)
+}
+
+func (s *server) logs(w http.ResponseWriter, r *request) error {
+	status, err := s.host.Plugin(r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	return serveFeed(w, r, status.Name, s.host.Logs)
+}
+
+func serveFeed[Entry any](w http.ResponseWriter, r *request, plugin string, open func(context.Context, host.FeedOptions) iter.Seq[Entry]) error {
+	follow, err := r.flag("follow")
+	if err != nil {
+		return err
+	}
+	follow = follow && r.Method != http.MethodHead
+	entries := open(r.Context(), host.FeedOptions{Plugin: plugin, Follow: follow})
+	if !follow {
+		return reply(w, object{"entries": list(slices.Collect(entries))})
+	}
+	stream(w, entries)
+	return nil
+}
+
+// stream sends one entry a line, until the entries end or the client leaves.
+func stream[Entry any](w http.ResponseWriter, entries iter.Seq[Entry]) {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	connection, encoder := http.NewResponseController(w), newEncoder(w)
+	_ = connection.Flush() // the client learns that it is in, even if no entry comes
+	for entry := range entries {
+		if encoder.Encode(entry) != nil {
+			return
+		}
+		_ = connection.Flush() // if the connection broke, the next write says so
+	}
+}

@@ -1,0 +1,71 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+const maxBody = 16 << 20
+
+// request is an HTTP request that the gate has admitted.
+type request struct {
+	*http.Request
+	roles role
+	query url.Values
+}
+
+// flag reads a yes-or-no query parameter. Its bare name means yes.
+func (r *request) flag(name string) (bool, error) {
+	text := r.query.Get(name)
+	if text == "" {
+		return r.query.Has(name), nil
+	}
+	value, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, wire.Errorf(wire.Invalid, "?%s= must be true or false, not %q", name, text)
+	}
+	return value, nil
+}
+
+// body returns the body as it was sent. Content-Type is ignored, so that a
+// plain `curl -d` works.
+func (r *request) body() ([]byte, error) {
+	if r.ContentLength <= maxBody {
+		body, err := io.ReadAll(r.Body)
+		if err == nil {
+			return body, nil
+		}
+		if _, overLimit := errors.AsType[*http.MaxBytesError](err); !overLimit {
+			return nil, wire.Errorf(wire.Invalid, "reading the body: %v", err)
+		}
+	}
+	return nil, wire.Errorf(wire.TooLarge, "the body is over the limit of %d MB", maxBody>>20)
+}
+
+// jsonBody returns the body as UTF-8 text, and an empty body as {}. Whoever
+// takes it checks the syntax.
+func (r *request) jsonBody() (json.RawMessage, error) {
+	body, err := r.body()
+	if err != nil {
+		return nil, err
+	}
+	body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if err != nil || !utf8.Valid(body) {
+		return nil, wire.Errorf(wire.Invalid, "the body is not UTF-8 text")
+	}
+	if body = bytes.TrimSpace(body); len(body) == 0 {
+		return json.RawMessage("{}"), nil
+	}
+	return body, nil
+}

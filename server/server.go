@@ -1,0 +1,138 @@
+// Package server is the HTTP API of a host, as a handler that any Go program
+// can mount. The routes are described in docs/api.md.
+package server
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// Options says who may use the API. With the zero value nobody may, beyond
+// the health checks.
+type Options struct {
+	// Tokens are the bearer tokens that open every route.
+	Tokens []string
+	// CallTokens open only events and tools, and cannot confirm a call.
+	CallTokens []string
+	// Loopback says that the listener is reachable from this machine alone.
+	// Lists and status can then be read without a token, and a request whose
+	// Host header does not name this machine is refused.
+	Loopback bool
+}
+
+// New returns the API of h. To serve it below a path, wrap it in
+// [http.StripPrefix]. Its streams end when h is closed, so close h before
+// shutting the [http.Server] down.
+func New(h *host.Host, opts Options) http.Handler {
+	s := &server{host: h, gate: newGate(opts)}
+	byPath := map[string]methods{}
+	for _, r := range s.routes() {
+		if byPath[r.path] == nil {
+			byPath[r.path] = methods{}
+		}
+		byPath[r.path][r.method] = r
+	}
+	mux := http.NewServeMux()
+	for path, routes := range byPath {
+		mux.Handle(path, s.door(routes))
+	}
+	mux.Handle("/", s.door(nil))
+	return mux
+}
+
+type server struct {
+	host *host.Host
+	gate gate
+}
+
+// A route is one method on one path. Admins may use every route; admits says
+// who else may.
+type route struct {
+	method, path string
+	admits       role
+	handle       func(http.ResponseWriter, *request) error
+}
+
+func (s *server) routes() []route {
+	return []route{
+		{"GET", "/healthz", anyone, s.health},
+		{"GET", "/readyz", anyone, s.ready},
+
+		{"GET", "/v1/plugins", local, s.listPlugins},
+		{"GET", "/v1/plugins/{name}", local, s.showPlugin},
+		{"POST", "/v1/plugins/{name}/reload", admin, s.reload},
+		{"POST", "/v1/plugins/{name}/rollback", admin, s.rollback},
+		{"POST", "/v1/plugins/{name}/enable", admin, s.enable},
+		{"POST", "/v1/plugins/{name}/disable", admin, s.disable},
+		{"GET", "/v1/plugins/{name}/config", admin, s.showConfig},
+		{"PUT", "/v1/plugins/{name}/config", admin, s.setConfig},
+		{"GET", "/v1/plugins/{name}/logs", admin, s.logs},
+		{"GET", "/v1/journal", admin, s.journal},
+
+		{"GET", "/v1/events", local | caller, s.listEvents},
+		{"GET", "/v1/tools", local | caller, s.listTools},
+		{"POST", "/v1/events/{event...}", caller, s.emit},
+		{"POST", "/v1/tools/{tool...}", caller, s.callTool},
+	}
+}
+
+// methods holds the routes of one path.
+type methods map[string]route
+
+// door serves one path. It picks the method itself, because the refusals of
+// http.ServeMux are not JSON.
+func (s *server) door(routes methods) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if err := s.dispatch(w, r, routes); err != nil {
+			writeError(w, err, nil)
+		}
+	}
+}
+
+func (s *server) dispatch(w http.ResponseWriter, r *http.Request, routes methods) error {
+	if err := s.gate.checkSite(r); err != nil {
+		return err
+	}
+	if routes == nil {
+		return wire.Errorf(wire.NotFound, "no route %q; the plugins are at /v1/plugins", r.URL.Path)
+	}
+	method := r.Method
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	route, ok := routes[method]
+	if !ok {
+		allowed := strings.Join(slices.Sorted(maps.Keys(routes)), ", ")
+		w.Header().Set("Allow", allowed)
+		return wire.Errorf(methodNotAllowed, "%q takes %s, not %s", r.URL.Path, allowed, r.Method)
+	}
+	roles, err := s.gate.admit(r, route.admits)
+	if err != nil {
+		return err
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+	return route.handle(w, &request{Request: r, roles: roles, query: r.URL.Query()})
+}
+
+func (s *server) health(w http.ResponseWriter, _ *request) error {
+	return reply(w, object{"status": "ok"})
+}
+
+func (s *server) ready(w http.ResponseWriter, r *request) error {
+	err := s.host.Ready()
+	switch {
+	case err == nil:
+		return reply(w, object{"status": "ready"})
+	case r.roles.has(local | admin):
+		return wire.Errorf(wire.Unavailable, "%v", err)
+	default: // the reason names plugins, which is data
+		return wire.Errorf(wire.Unavailable, "the host is not ready")
+	}
+}
