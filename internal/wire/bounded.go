@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 )
@@ -77,18 +75,6 @@ var errGoexit = errors.New("the handler ended its goroutine without returning")
 type reply struct {
 	value json.RawMessage
 	err   error
-}
-
-func recovering(ctx context.Context, f Func, c Call, in json.RawMessage) (out json.RawMessage, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			out, err = nil, Errorf(PluginFault, "panic: %v", cause)
-			if c.site.Log != nil {
-				c.site.Log(LogLine{Level: "error", Message: fmt.Sprintf("panic: %v\n%s", cause, debug.Stack())})
-			}
-		}
-	}()
-	return f(ctx, c, in)
 }
 
 // askCounter counts the requests that a call had open when its time ran out.

@@ -1,0 +1,66 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+)
+
+// recovering runs f, and turns a panic into a fault whose stack is in the log.
+func recovering(ctx context.Context, f Func, c Call, in json.RawMessage) (out json.RawMessage, err error) {
+	defer func() {
+		cause := recover()
+		if cause == nil {
+			return
+		}
+		summary := fmt.Sprintf("panic: %v", cause)
+		report := summary
+		for i, frame := range handlerFrames() {
+			place := fmt.Sprintf("%s:%d", untrim(frame.File), frame.Line)
+			if i == 0 {
+				summary += " (" + place + ")"
+			}
+			report += "\n" + frame.Function + "\n\t" + place
+		}
+		if c.site.Log != nil {
+			c.site.Log(LogLine{Level: "error", Message: report})
+		}
+		out, err = nil, &Error{Code: PluginFault, Message: summary}
+	}()
+	return f(ctx, c, in)
+}
+
+// handlerFrames returns the stack without the frames of the runtime and this package.
+func handlerFrames() (frames []runtime.Frame) {
+	callers := make([]uintptr, 64)
+	stack := runtime.CallersFrames(callers[:runtime.Callers(1, callers)])
+	own, more := stack.Next()
+	for more {
+		var frame runtime.Frame
+		frame, more = stack.Next()
+		if !strings.HasPrefix(frame.Function, "runtime.") && path.Dir(frame.File) != path.Dir(own.File) {
+			frames = append(frames, frame)
+		}
+	}
+	return frames
+}
+
+// untrim undoes -trimpath for the plugin's own files, since it runs in their folder.
+func untrim(file string) string {
+	build, ok := debug.ReadBuildInfo()
+	if !ok {
+		return file
+	}
+	relative, own := strings.CutPrefix(file, build.Main.Path+"/")
+	absolute, _ := filepath.Abs(relative)
+	if _, err := os.Stat(absolute); !own || err != nil {
+		return file
+	}
+	return absolute
+}
