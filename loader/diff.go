@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/plughost/plughost/loader/internal/snapshot"
 )
@@ -53,7 +54,7 @@ func (l *Loader) storedFiles(digest string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := snapshot.Take(dir, func(string) bool { return false }, nil)
+	stored, err := snapshot.Take(dir, func(string) bool { return false }, nil, time.Now())
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -48,24 +49,27 @@ func (r rules) ignores(path string) bool { return r.manifest != nil && r.manifes
 
 // Look reads a plugin folder. With the previous result for that folder, which
 // may be nil, unchanged files are not read again, and Manifest keeps its
-// pointer while Digest stays the same.
+// pointer while Digest stays the same. If nothing has changed it may return previous.
 func Look(dir string, previous *Folder) *Folder {
 	previous = cmp.Or(previous, &Folder{})
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
-	f := &Folder{Dir: dir, rules: previous.rules}
+	if previous.Dir == dir && previous.Err == nil && previous.snapshot.Current() && !previous.relinked() {
+		return previous
+	}
+	f, began := &Folder{Dir: dir, rules: previous.rules}, time.Now()
 	manifestErr := f.readRules()
 
 	var filesErr, configErr error
-	if f.snapshot, filesErr = snapshot.Take(dir, f.rules.ignores, previous.snapshot); filesErr == nil {
+	if f.snapshot, filesErr = snapshot.Take(dir, f.rules.ignores, previous.snapshot, began); filesErr == nil {
 		f.tree, f.Digest, f.Files = f.snapshot.Tree, f.snapshot.Tree.Digest, f.snapshot.Files()
 	}
 	// The manifest is read after the digest is taken. An edit in between then
 	// shows as a new digest next time, and cannot leave a stale manifest in place.
 	switch {
 	case manifestErr != nil:
-	case f.Digest != "" && f.Digest == previous.Digest && previous.Manifest != nil:
+	case f.Digest != "" && f.Digest == previous.Digest && dir == previous.Dir && previous.Manifest != nil:
 		f.Manifest = previous.Manifest
 	default:
 		if f.Manifest, manifestErr = manifest.Read(dir, dir); manifestErr == nil {
@@ -93,14 +97,21 @@ func (f *Folder) readRules() error {
 
 func (f *Folder) listWatches() {
 	f.Watch = slices.Clone(f.snapshot.Dirs)
-	for _, name := range []string{manifest.FileName, manifest.ConfigFileName} {
-		for _, hop := range linkHops(filepath.Join(f.Dir, name)) {
-			f.linked = append(f.linked, hop)
-			f.Watch = append(f.Watch, filepath.Dir(hop))
-		}
+	f.linked = settingsLinks(f.Dir)
+	for _, hop := range f.linked {
+		f.Watch = append(f.Watch, filepath.Dir(hop))
 	}
 	slices.Sort(f.Watch)
 	f.Watch = slices.Compact(f.Watch)
+}
+
+// relinked is true if manifest.json or config.json takes another way to its file now.
+func (f *Folder) relinked() bool {
+	return len(f.linked) > 0 && !slices.Equal(f.linked, settingsLinks(f.Dir))
+}
+
+func settingsLinks(dir string) []string {
+	return append(linkHops(filepath.Join(dir, manifest.FileName)), linkHops(filepath.Join(dir, manifest.ConfigFileName))...)
 }
 
 // Matters reports whether a change at an absolute path may change what Look returns.

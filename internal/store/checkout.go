@@ -77,6 +77,10 @@ func (s *Store) fillLeanCopy(files, dir string, packages map[string]string) erro
 		if err := os.Symlink(s.path(packagesDir, tree, filesDir), to); err != nil {
 			return err
 		}
+		// Node resolves links, and then looks for a package's neighbours under this name.
+		if err := os.Symlink(filesDir, s.path(packagesDir, tree, "node_modules")); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
 	}
 	return mirror(files, dir, func(from, to string) error {
 		info, err := os.Stat(from)

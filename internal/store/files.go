@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sync/errgroup"
 )
 
 // ErrNotRegular is why OpenRegular refuses a folder, pipe, socket or device.
@@ -73,12 +74,16 @@ func syncTree(root string, entries int) error {
 	if entries > 64 {
 		return syncFileSystem(root)
 	}
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Type() == fs.ModeSymlink {
-			return err
+	// Flushes that wait together share one commit of the file system's journal.
+	var flushes errgroup.Group
+	flushes.SetLimit(16)
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type() != fs.ModeSymlink {
+			flushes.Go(func() error { return syncPath(path) })
 		}
-		return syncPath(path)
+		return err
 	})
+	return errors.Join(err, flushes.Wait())
 }
 
 // removeTree also removes folders that a plugin has made read-only.

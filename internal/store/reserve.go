@@ -66,3 +66,17 @@ func writeNoise(file *os.File, size int64) error {
 	_, err := io.CopyN(file, rand.Reader, size)
 	return err
 }
+
+// makeRoom frees a part of the reserve if the disk is full, for the files that
+// a host writes as it starts.
+func (s *Store) makeRoom() {
+	probe := s.path(tempDir, "room")
+	// Without room the first write that needs it says so.
+	_ = s.reserve.spendOn(func() error {
+		file, err := os.Create(probe)
+		if err != nil {
+			return err
+		}
+		return errors.Join(allocate(file, reserveSlice), file.Close(), os.Remove(probe))
+	})
+}

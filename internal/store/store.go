@@ -185,5 +185,6 @@ func (s *Store) layOut() error {
 			return err
 		}
 	}
+	s.makeRoom()
 	return syncPath(s.dir)
 }

@@ -6,8 +6,6 @@ import (
 	"io"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/plughost/plughost/internal/store"
 )
 
@@ -16,27 +14,6 @@ type file struct {
 	tree  *store.Tree
 	index int
 	stamp stamp
-}
-
-// stamp changes when a file's content does. It needs ctime, because cp -p and
-// rsync --inplace can keep all the rest.
-type stamp struct {
-	device, inode      uint64
-	size, mtime, ctime int64
-}
-
-func stampOf(info *unix.Stat_t) stamp {
-	return stamp{uint64(info.Dev), info.Ino, info.Size, info.Mtim.Nano(), info.Ctim.Nano()}
-}
-
-// settled reports whether a write after now must change the stamp. One within
-// the same tick of the file system's clock would not.
-func (s stamp) settled(now time.Time) bool {
-	tick := 20 * time.Millisecond
-	if s.ctime%int64(time.Second) == 0 {
-		tick = 2 * time.Second // the file system keeps no fractions
-	}
-	return now.Sub(time.Unix(0, s.ctime)) > tick
 }
 
 // hashFiles fills in each file's sum, and returns the sums that the next call

@@ -5,6 +5,10 @@ import (
 	"strings"
 )
 
+// vimProbe is the file with which vim tries out a folder. Further down, where
+// numbered data files lie, it is not taken for litter.
+const vimProbe = "4913"
+
 // IsPackageFolder reports whether a folder of that name holds installed packages.
 func IsPackageFolder(name string) bool { return name == "node_modules" || name == ".venv" }
 
@@ -13,8 +17,7 @@ func IsPackageFolder(name string) bool { return name == "node_modules" || name =
 func IsLitter(name string) bool {
 	switch name {
 	case ".git", ".hg", ".svn", ".jj", ".idea", ".vscode", ".plughost", "_debug.txt",
-		".mypy_cache", ".pytest_cache", ".ruff_cache", "Thumbs.db", "desktop.ini", "lost+found",
-		"4913", "5036", "5159": // vim's probes of a folder
+		".mypy_cache", ".pytest_cache", ".ruff_cache", "Thumbs.db", "desktop.ini", "lost+found":
 		return true
 	}
 	return isPackageLitter(name) || isVolumeInternal(name) || temporaryName.MatchString(name) || hasRandomTail(name)

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/plughost/plughost/internal/store"
@@ -22,13 +23,16 @@ type Snapshot struct {
 	ignores      func(path string) bool
 	stateFolders []string
 	sums         map[stamp][sha256.Size]byte
+	began        time.Time
+	witnesses    struct{ own, packages []witness }
 }
 
 // Take reads the folder dir, but for the relative paths that ignores names.
 // It does not read files again that are unchanged since previous, which may be
-// nil. With an error it still returns what can be watched.
-func Take(dir string, ignores func(path string) bool, previous *Snapshot) (*Snapshot, error) {
-	s := &Snapshot{Dirs: []string{dir}, ignores: ignores}
+// nil. With an error it still returns what can be watched. began is when the
+// caller began to read the folder.
+func Take(dir string, ignores func(path string) bool, previous *Snapshot, began time.Time) (*Snapshot, error) {
+	s := &Snapshot{Dirs: []string{dir}, ignores: ignores, began: began}
 	if previous != nil {
 		s.sums = previous.sums
 	}
@@ -36,7 +40,7 @@ func Take(dir string, ignores func(path string) bool, previous *Snapshot) (*Snap
 	if err != nil {
 		return s, err
 	}
-	if s.sums, err = hashFiles(w.files, s.sums, w.began); err != nil {
+	if s.sums, err = hashFiles(w.files, s.sums, began); err != nil {
 		return s, err
 	}
 	for _, packages := range w.version.Packages {
@@ -111,8 +115,11 @@ func (s *Snapshot) covers(relative string) bool {
 }
 
 func (s *Snapshot) leavesOut(relative string, isLitter func(name string) bool) bool {
-	if relative == manifest.FileName {
+	switch relative {
+	case manifest.FileName:
 		return false
+	case manifest.ConfigFileName, vimProbe:
+		return true
 	}
-	return relative == manifest.ConfigFileName || isLitter(path.Base(relative)) || s.ignores(relative)
+	return isLitter(path.Base(relative)) || s.ignores(relative)
 }

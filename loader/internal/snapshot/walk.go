@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -29,7 +28,6 @@ const (
 type walk struct {
 	*Snapshot
 	dir, realDir string
-	began        time.Time
 	version      *store.Tree
 	files        []file
 	entries      int
@@ -60,14 +58,33 @@ func list(s *Snapshot, dir string) (*walk, error) {
 		return nil, err
 	}
 	w := &walk{
-		Snapshot: s, dir: dir, realDir: realDir, began: time.Now(),
+		Snapshot: s, dir: dir, realDir: realDir,
 		version: &store.Tree{Source: dir, Packages: map[string]*store.Tree{}},
 	}
+	root := place{tree: w.version}
+	var info unix.Stat_t
+	if err := w.witness(root, true, &info); err != nil {
+		return nil, err
+	}
+	_ = w.witness(root.child(manifest.ConfigFileName), true, &info) // whoever reads it reports an error
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	return w, w.visitAll(place{tree: w.version}, entries)
+	return w, w.visitAll(root, entries)
+}
+
+// witness is a stat that Current will repeat.
+func (w *walk) witness(at place, follow bool, info *unix.Stat_t) error {
+	source, group := w.source(at), &w.witnesses.own
+	if at.tree != w.version {
+		group = &w.witnesses.packages
+	}
+	err := stat(source, follow, info)
+	if err == nil {
+		*group = append(*group, witness{source, follow, stampOf(info)})
+	}
+	return err
 }
 
 func (w *walk) source(at place) string { return w.dir + "/" + at.path }
@@ -85,7 +102,7 @@ func (w *walk) visitAll(parent place, entries []fs.DirEntry) error {
 		if w.entries++; w.entries > maxEntries {
 			return w.tooLarge(fmt.Sprintf("%d files and folders", maxEntries), at)
 		}
-		if err := w.visit(at, unix.Lstat); err != nil && !vanished(err) {
+		if err := w.visit(at, false); err != nil && !vanished(err) {
 			return err
 		}
 	}
@@ -97,14 +114,10 @@ func vanished(err error) bool {
 }
 
 // visit passes over pipes, sockets and devices.
-func (w *walk) visit(at place, stat func(string, *unix.Stat_t) error) error {
+func (w *walk) visit(at place, follow bool) error {
 	var info unix.Stat_t
-	err := stat(w.source(at), &info)
-	for err == unix.EINTR {
-		err = stat(w.source(at), &info)
-	}
-	if err != nil {
-		return &fs.PathError{Op: "stat", Path: w.source(at), Err: err}
+	if err := w.witness(at, follow, &info); err != nil {
+		return err
 	}
 	switch info.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
@@ -159,7 +172,7 @@ func (w *walk) visitLink(at place) error {
 	// Following only once on the way down keeps a loop of links finite.
 	if !at.followed && (at.path == manifest.FileName || isVolumeInternal(first)) {
 		at.followed = true
-		return w.visit(at, unix.Stat)
+		return w.visit(at, true)
 	}
 	target = w.portable(at, target)
 	at.add(store.Entry{Kind: store.Link, Target: target, Sum: sha256.Sum256([]byte(target))})
