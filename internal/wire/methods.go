@@ -55,7 +55,10 @@ func (c Call) Set(key string, value any) error {
 	if err != nil {
 		return fmt.Errorf("set %q: %w", key, err)
 	}
-	return c.link.Set(c.site, key, encoded)
+	if err := c.link.Set(c.site, key, encoded); err != nil {
+		return Errorf(PluginFault, "%v", err) // the plugin's mistake, not its caller's
+	}
+	return nil
 }
 
 // Chunk sends one piece of a streamed result ahead of the result itself.
