@@ -40,7 +40,9 @@ func (h *Host) Listens(event string) bool { return h.registry.Listens(event) }
 // Tool describes a tool that can be called from outside.
 type Tool struct {
 	// Name is "plugin/tool".
-	Name        string `json:"name"`
+	Name string `json:"name"`
+	// Alias is the name that models and MCP clients see. See [Alias].
+	Alias       string `json:"alias"`
 	Plugin      string `json:"plugin"`
 	Description string `json:"description"`
 	// Parameters is the JSON Schema of the arguments, or nil.
@@ -62,7 +64,8 @@ func (h *Host) Tools() []Tool {
 	for i, handler := range handlers {
 		tool := handler.Tool
 		tools[i] = Tool{
-			Name: handler.FullName, Plugin: handler.Plugin(), Description: tool.Description, Parameters: tool.Parameters,
+			Name: handler.FullName, Alias: Alias(handler.Plugin(), tool.Name), Plugin: handler.Plugin(),
+			Description: tool.Description, Parameters: tool.Parameters,
 			Risk: string(tool.Risk), Confirm: h.needsConfirmation(tool), Concurrent: tool.Concurrent,
 			Degraded: handler.Degraded(), Extra: tool.Extra,
 		}

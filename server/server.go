@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -23,13 +24,15 @@ type Options struct {
 	// Lists and status can then be read without a token, and a request whose
 	// Host header does not name this machine is refused.
 	Loopback bool
+	// Agent runs the tasks of /v1/run, and the skills of /mcp. It may be nil.
+	Agent *agent.Agent
 }
 
 // New returns the API of h. To serve it below a path, wrap it in
 // [http.StripPrefix]. Its streams end when h is closed, so close h before
 // shutting the [http.Server] down.
 func New(h *host.Host, opts Options) http.Handler {
-	s := &server{host: h, gate: newGate(opts)}
+	s := &server{host: h, agent: opts.Agent, gate: newGate(opts)}
 	byPath := map[string]methods{}
 	for _, r := range s.routes() {
 		if byPath[r.path] == nil {
@@ -46,8 +49,9 @@ func New(h *host.Host, opts Options) http.Handler {
 }
 
 type server struct {
-	host *host.Host
-	gate gate
+	host  *host.Host
+	agent *agent.Agent
+	gate  gate
 }
 
 // A route is one method on one path. Admins may use every route; admits says
@@ -59,7 +63,7 @@ type route struct {
 }
 
 func (s *server) routes() []route {
-	return []route{
+	return slices.Concat([]route{
 		{"GET", "/healthz", anyone, s.health},
 		{"GET", "/readyz", anyone, s.ready},
 
@@ -78,7 +82,7 @@ func (s *server) routes() []route {
 		{"GET", "/v1/tools", local | caller, s.listTools},
 		{"POST", "/v1/events/{event...}", caller, s.emit},
 		{"POST", "/v1/tools/{tool...}", caller, s.callTool},
-	}
+	}, s.runRoutes(), s.mcpRoutes())
 }
 
 // methods holds the routes of one path.

@@ -71,10 +71,11 @@ func (a *app) root() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Run", a.serveCommand(), a.checkCommand())
-	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand())
+	group("Run", a.serveCommand(), a.mcpCommand())
+	group("Write", a.newCommand(), a.importCommand(), a.checkCommand(), a.testCommand())
+	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand(), a.uiCommand())
 	group("Change", a.reloadCommand(), a.rollbackCommand(), a.enableCommand(), a.disableCommand())
-	group("Call", a.callCommand(), a.emitCommand())
+	group("Call", a.callCommand(), a.emitCommand(), a.runCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

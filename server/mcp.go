@@ -1,0 +1,3 @@
+package server
+
+func (s *server) mcpRoutes() []route { return nil }
