@@ -97,12 +97,15 @@ func TestRequireBlocksUntilThePluginIsGranted(t *testing.T) {
 		text := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(page)[1]
 		return strings.NewReplacer("/srv/", h.Path("srv")+"/", "~/", h.Path("home")+"/").Replace(string(text))
 	}
-	h.Put(nosy("free", nil))
+	h.Put(nosy("free", nil), nosy("online", rig.M{"permissions": rig.M{"network": true}}))
 	h.Serving("free", "1.0.0")
+	online := h.Serving("online", "1.0.0").PID
 	settings := h.Read("config.yaml")
 	h.Set("sandbox.require", true)
 	h.Until("a running plugin is confined", func() bool { return confinementOf(h, "free") != "" })
 	h.Call("free/peek", rig.M{"at": h.Path(".plughost/token")}).Fails("tool_error", "Permission denied")
+	rig.Contains(t, h.InState("online", "blocked").Error, "network: true")
+	h.Ended(online)
 
 	h.Write("plugins/notes/plugin.py", "")
 	h.Write("plugins/notes/manifest.json", example("json"))
