@@ -29,7 +29,7 @@ func restingLook(t *testing.T, dir string) *loader.Folder {
 	return nil
 }
 
-func wantFailure(t *testing.T, err error, parts ...string) {
+func wantFailure(t testing.TB, err error, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if err == nil || !strings.Contains(err.Error(), part) {

@@ -153,18 +153,6 @@ func mustCall(t testing.TB, instance *loader.Instance, tool string, args object)
 	return result
 }
 
-func wantFailure(t testing.TB, err error, parts ...string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("no error, want one with %q", parts)
-	}
-	for _, part := range parts {
-		if !strings.Contains(err.Error(), part) {
-			t.Fatalf("the error lacks %q:\n%v", part, err)
-		}
-	}
-}
-
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
