@@ -18,7 +18,7 @@ func TestRoutesAdmitWhomTheManualSays(t *testing.T) {
 	if len(rows) < 17 {
 		t.Fatalf("found only %d routes in the manual", len(rows))
 	}
-	fill := strings.NewReplacer("{name}", "absent", "{event}", "e", "{plugin}", "absent", "{tool}", "t")
+	fill := strings.NewReplacer("{name}", "absent", "{event}", "e", "{plugin}", "absent", "{tool}", "absent")
 	for _, loopback := range []bool{true, false} {
 		s := start(t, loopback)
 		for _, row := range rows {

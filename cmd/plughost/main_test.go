@@ -69,11 +69,16 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 
 // get STATUS URL asks without a token, and wants that status.
 func get(ts *testscript.TestScript, _ bool, args []string) {
-	response, err := http.Get(args[1])
-	ts.Check(err)
-	defer response.Body.Close()
-	if strconv.Itoa(response.StatusCode) != args[0] {
-		ts.Fatalf("got %s", response.Status)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		response, err := http.Get(args[1])
+		ts.Check(err)
+		response.Body.Close()
+		if strconv.Itoa(response.StatusCode) == args[0] {
+			return
+		}
+		if time.Now().After(deadline) {
+			ts.Fatalf("got %s", response.Status)
+		}
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -143,11 +142,14 @@ const notesFile = "stage/notes"
 
 // Notes returns those of the probes' notes that contain part, oldest first.
 // A note reads "NAME VERSION TEXT", such as "a 1.0.0 on_load".
-func (h *Host) Notes(part string) []string {
+func (h *Host) Notes(part string) (notes []string) {
 	h.t.Helper()
-	return slices.DeleteFunc(strings.Split(h.Read(notesFile), "\n"), func(note string) bool {
-		return note == "" || !strings.Contains(note, part)
-	})
+	for note := range strings.SplitSeq(h.Read(notesFile), "\n") {
+		if note != "" && strings.Contains(note, part) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
 }
 
 // Noted waits for a note that contains part.
