@@ -109,9 +109,9 @@ func TestResolve(t *testing.T) {
 	}{
 		{"a missing plugin blocks its dependents and nothing else", "+a 1 gone:^1; +b 1 a; +c 1 b; +d 1 ?a", []string{
 			"[d]",
-			`blocked a: needs "gone" ^1, which is missing or disabled`,
-			`blocked b: needs "a", which is blocked: needs "gone" ^1, which is missing or disabled`,
-			`blocked c: needs "b", which is blocked by "a": needs "gone" ^1, which is missing or disabled`,
+			`blocked a: needs "gone" ^1, which is missing, disabled or failed`,
+			`blocked b: needs "a", which is blocked: needs "gone" ^1, which is missing, disabled or failed`,
+			`blocked c: needs "b", which is blocked by "a": needs "gone" ^1, which is missing, disabled or failed`,
 		}},
 		{"a new cycle", "+a 1 b; +b 1 a; +c 1 c; +d 1", []string{
 			"[d]",
@@ -135,16 +135,16 @@ func TestResolve(t *testing.T) {
 			"[a b c]", `refused b: needs "a" ^2, found 1.0.0` + widen,
 		}},
 		{"neither release can run", "a 1 old => a 2 new", []string{
-			"[]", `blocked a: needs "new", which is missing or disabled`,
+			"[]", `blocked a: needs "new", which is missing, disabled or failed`,
 		}},
 		{"a joint upgrade", "z 1 => z 2; b 1 z:^1 => b 2 z:^2; c 1 b => c 2 b", []string{"[z b c]", "joint [z b]"}},
 		{"a joint upgrade fails as a whole", "a 1 => a 2; b 1 a:^1 => b 2 a:^2 gone", []string{
 			"[a b]",
 			`refused a: version 2.0.0 would break "b", which needs "a" ^1` + update,
-			`refused b: needs "gone", which is missing or disabled`,
+			`refused b: needs "gone", which is missing, disabled or failed`,
 		}},
 		{"a refused release holds nothing back", "a 1 => a 2; b 1 a => b 2 a:^1 gone", []string{
-			"[a b]", `refused b: needs "gone", which is missing or disabled`,
+			"[a b]", `refused b: needs "gone", which is missing, disabled or failed`,
 		}},
 		{"a refusal is taken back with its cause", "a 1 => a 2; b 1 a:^1; +c 1 a:^1; d 1 => d 2 c", []string{
 			"[a b c d]", `refused a: version 2.0.0 would break "b", which needs "a" ^1` + update,

@@ -64,7 +64,7 @@ func (t *trial) unmetNeed(i int, blocked []error) error {
 		switch {
 		case need.Optional, present && t.holdsBack(i, need, j):
 		case !present:
-			return fmt.Errorf("needs %s, which is missing or disabled", describe(need))
+			return fmt.Errorf("needs %s, which is missing, disabled or failed", describe(need))
 		case !need.Range.Allows(t.nodes[j].Version):
 			return fmt.Errorf("needs %s, found %s (install a version in that range, or widen it)",
 				describe(need), t.nodes[j].Version)

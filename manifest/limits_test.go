@@ -17,6 +17,7 @@ func TestManifestLimits(t *testing.T) {
 		{`"config_schema": {"allOf": [` + strings.Repeat("{},", 5000) + `]}`, tooLarge + "it is past the limit of 5000 parts"},
 		{`"config_schema": {"pattern": "` + strings.Repeat("a{1000}", 60) + `"}`, tooLarge + "it is past the limit of 5000 parts"},
 		{`"tools": [` + strings.Repeat("{},", 30_000) + `]`, ": the manifest and its schemas are past the limit of 30000 parts"},
+		{`"keywords": [` + strings.Repeat("1,", 100_000) + `]`, ":1: the file is past the limit of 100000 values"},
 		{`"presets": [` + strings.Repeat(`{"when": {}, "then": {}},`, 101) + `]`, ":1: presets: found 101 presets, want at most 100"},
 	} {
 		_, err := read(t, withFields(test[0]))

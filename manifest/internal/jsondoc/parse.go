@@ -24,6 +24,9 @@ const (
 	// MaxPathLength bounds the names that lead to an object or a list, in bytes,
 	// because they are spelled out again for each value in it.
 	MaxPathLength = 4096
+	// maxValues bounds the memory for a file of very short values. They are
+	// counted by the commas and opening brackets before them.
+	maxValues = 100_000
 	// maxDigits bounds a number's length and its exponent, because numbers are
 	// compared exactly and 1e999999999 would take minutes to write out.
 	maxDigits = 1000
@@ -52,12 +55,12 @@ func Parse(source []byte) (*Node, []Fault) {
 		offset := bytes.IndexAny(text, "\x00\uFFFD")
 		return nil, []Fault{{Line: b.line(offset), Message: "this is not UTF-8 text; save the file as UTF-8"}}
 	}
-	empty, tooDeepAt := survey(text)
+	empty, excess, offset := survey(text)
 	if empty {
 		return nil, nil
 	}
-	if tooDeepAt >= 0 {
-		return nil, []Fault{{Line: b.line(tooDeepAt), Message: TooDeep()}}
+	if excess != "" {
+		return nil, []Fault{{Line: b.line(offset), Message: excess}}
 	}
 	tree, err := hujson.Parse(text)
 	if err != nil {
@@ -88,9 +91,10 @@ func PathTooLong() string {
 }
 
 // survey looks at the brackets before the parser does, whose stack has no limit.
-func survey(text []byte) (empty bool, tooDeepAt int) {
+// The excess, if any, says which limit the text goes past at offset.
+func survey(text []byte) (empty bool, excess string, offset int) {
 	empty = true
-	for i, depth := 0, 0; i < len(text); i++ {
+	for i, depth, values := 0, 0, 0; i < len(text); i++ {
 		switch rest := text[i:]; {
 		case rest[0] == ' ', rest[0] == '\t', rest[0] == '\n':
 			continue
@@ -100,7 +104,7 @@ func survey(text []byte) (empty bool, tooDeepAt int) {
 		case bytes.HasPrefix(rest, []byte("/*")):
 			length := bytes.Index(rest[2:], []byte("*/"))
 			if length < 0 {
-				return false, -1
+				return false, "", 0
 			}
 			i += length + len("*/") + 1
 			continue
@@ -112,14 +116,19 @@ func survey(text []byte) (empty bool, tooDeepAt int) {
 			}
 		case rest[0] == '{', rest[0] == '[':
 			if depth++; depth > MaxDepth {
-				return false, i
+				return false, TooDeep(), i
+			}
+			fallthrough
+		case rest[0] == ',':
+			if values++; values > maxValues {
+				return false, fmt.Sprintf("the file is past the limit of %d values", maxValues), i
 			}
 		case rest[0] == '}', rest[0] == ']':
 			depth--
 		}
 		empty = false
 	}
-	return empty, -1
+	return empty, "", 0
 }
 
 // builder turns the parser's tree into nodes.
