@@ -1,0 +1,95 @@
+"""Answers repeated tool calls from memory.
+
+Its low priority makes it the last hook before a tool and the first after it. So it sees the final
+arguments and the raw result, and the other hooks treat a hit as they treat any call.
+
+The handlers are async and never wait, so they take turns on one thread and need no lock.
+"""
+
+import hashlib
+import json
+import time
+from fnmatch import fnmatchcase
+from typing import Any, TypedDict
+
+from plughost import Answer, Context
+
+
+class Entry(TypedDict):
+    tool: str
+    time: float
+    result: str  # as JSON
+
+
+entries: dict[str, Entry] = {}  # oldest first
+counts = {"hits": 0, "misses": 0}
+# The tool and key of each call that missed, by call_id. If a retry turns to another tool, the
+# result is still filed under what was asked for.
+missed: dict[str, tuple[str, str]] = {}
+
+
+async def on_load(ctx: Context, state: dict[str, Any] | None) -> None:
+    if state:
+        entries.update(state["entries"])
+        counts.update(state["counts"])
+    prune(ctx)
+
+
+async def on_reload(ctx: Context) -> None:
+    prune(ctx)
+
+
+async def on_unload(ctx: Context) -> dict[str, Any]:
+    prune(ctx)
+    return {"entries": list(entries.items()), "counts": counts}
+
+
+async def pre_tool_call(ctx: Context, event: dict[str, Any]) -> Answer | None:
+    if not is_cached(ctx, event["tool"]):
+        return None
+    # A tool may answer each caller differently, as storage does.
+    call = json.dumps([ctx.source, event["tool"], event["args"]], sort_keys=True)
+    key = hashlib.sha256(call.encode()).hexdigest()
+    if (entry := entries.get(key)) and is_fresh(ctx, entry):
+        counts["hits"] += 1
+        missed.pop(event["call_id"], None)
+        return Answer(json.loads(entry["result"]))
+    counts["misses"] += 1
+    missed.setdefault(event["call_id"], (event["tool"], key))
+    return None
+
+
+async def post_tool_call(ctx: Context, event: dict[str, Any]) -> None:
+    if event["call_id"] in missed:
+        tool, key = missed[event["call_id"]]
+        entries.pop(key, None)
+        entries[key] = Entry(tool=tool, time=time.time(), result=json.dumps(event["result"]))
+        prune(ctx)
+
+
+async def on_tool_done(ctx: Context, event: dict[str, Any]) -> None:
+    missed.pop(event["call_id"], None)
+
+
+async def stats(ctx: Context, args: dict[str, Any]) -> dict[str, int]:
+    prune(ctx)
+    return {"entries": len(entries), **counts, "ttl": ctx.config["ttl"]}
+
+
+def is_cached(ctx: Context, tool: str) -> bool:
+    return any(fnmatchcase(tool, glob) for glob in ctx.config["tools"])
+
+
+def is_fresh(ctx: Context, entry: Entry) -> bool:
+    return bool(time.time() - entry["time"] < ctx.config["ttl"])
+
+
+def prune(ctx: Context) -> None:
+    """Keeps the newest entries that the config allows and has room for."""
+    room = ctx.config["max_kb"] * 1024
+    for key, entry in reversed(list(entries.items())):
+        size = len(key) + len(entry["tool"]) + len(entry["result"])
+        if size <= room and is_fresh(ctx, entry) and is_cached(ctx, entry["tool"]):
+            room -= size
+        else:
+            del entries[key]

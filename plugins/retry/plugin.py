@@ -1,0 +1,23 @@
+"""Tries a failed tool call again. Each attempt passes the guards anew."""
+
+import asyncio
+from fnmatch import fnmatchcase
+from typing import Any
+
+from plughost import Context, Retry
+
+LAST_ATTEMPT = 3  # the host makes no more
+
+
+async def on_tool_error(ctx: Context, event: dict[str, Any]) -> Retry | None:
+    tool, code, attempt = event["tool"], event["error"]["code"], event["attempt"]
+    if attempt >= LAST_ATTEMPT:
+        return None
+    for rule in ctx.config["rules"]:
+        if fnmatchcase(tool, rule["tool"]) and code in rule["on"]:
+            following = rule.get("fallback", tool)
+            ctx.log("trying again", tool=tool, code=code, next=following)
+            if following == tool:
+                await asyncio.sleep(ctx.config["delay_ms"] * 2 ** (attempt - 1) / 1000)
+            return Retry(tool=following)
+    return None
