@@ -1,5 +1,68 @@
 // Package agent runs an agent loop over a host's plugins.
+//
+// The loop holds no policy. Safety, memory, caching, retries and formatting are
+// hooks; models, skills and the loop's own parts, its slots, are what plugins
+// offer. It looks them up afresh at each step, so any of them can be replaced
+// while a task runs. docs/agents.md has every payload.
 package agent
 
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wire"
+)
+
 // Agent runs tasks. It is safe for concurrent use.
-type Agent struct{}
+type Agent struct {
+	host     *host.Host
+	settings atomic.Pointer[Settings]
+	bench    bench
+
+	mu      sync.Mutex // orders the start of a task against Close
+	closing context.Context
+	close   context.CancelFunc
+	tasks   sync.WaitGroup
+}
+
+// New returns the agent of h, and from then on answers its plugins' call_skill.
+func New(h *host.Host, settings Settings) (*Agent, error) {
+	a := &Agent{host: h}
+	if err := a.Configure(settings); err != nil {
+		return nil, err
+	}
+	a.closing, a.close = context.WithCancel(context.Background())
+	h.Provide(wire.AskCallSkill, a.serveCallSkill)
+	return a, nil
+}
+
+// Configure replaces the settings, also for the next steps of running tasks.
+// If it returns an error, the old ones stay in force.
+func (a *Agent) Configure(settings Settings) error {
+	if err := settings.Check(); err != nil {
+		return err
+	}
+	a.settings.Store(settings.clone())
+	return nil
+}
+
+// Close refuses new tasks, ends those that wait for a confirmation, and waits
+// for the others until ctx ends. Call it before closing the host.
+func (a *Agent) Close(ctx context.Context) error {
+	a.mu.Lock()
+	a.close()
+	a.mu.Unlock()
+	finished := make(chan struct{})
+	go func() {
+		a.tasks.Wait()
+		close(finished)
+	}()
+	select {
+	case <-finished:
+		return nil
+	case <-ctx.Done():
+		return wire.Errorf(host.Unavailable, "tasks of the agent were still running")
+	}
+}

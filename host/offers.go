@@ -35,7 +35,8 @@ type InvokeOptions struct {
 }
 
 // Invoke runs the serving version of an offer, which is known by its Plugin,
-// Kind and Name. No hook sees the call.
+// Kind and Name. No hook sees the call. A plugin's task reaches only that
+// plugin's offers, and those of its dependencies.
 func (t *Task) Invoke(ctx context.Context, offer Offer, input any, options InvokeOptions) (json.RawMessage, error) {
 	encoded, err := encode("the input", input)
 	if err != nil {
@@ -45,6 +46,9 @@ func (t *Task) Invoke(ctx context.Context, offer Offer, input any, options Invok
 		return nil, err
 	}
 	defer t.leave()
+	if err := t.mayInvoke(offer); err != nil {
+		return nil, err
+	}
 	origin := t.origin.With(t.host.tap(options))
 	for {
 		handler, err := origin.FindOffer(ctx, offer.Plugin, offer.Kind, offer.Name)
@@ -55,6 +59,40 @@ func (t *Task) Invoke(ctx context.Context, offer Offer, input any, options Invok
 			return result, err
 		}
 	}
+}
+
+func (t *Task) mayInvoke(offer Offer) error {
+	name := t.origin.Caller()
+	if name == "" || name == offer.Plugin {
+		return nil
+	}
+	caller, err := t.host.Plugin(name)
+	if err != nil {
+		return err
+	}
+	_, required := caller.Dependencies[offer.Plugin]
+	if _, optional := caller.OptionalDependencies[offer.Plugin]; required || optional {
+		return nil
+	}
+	denial := wire.Errorf(Denied, "plugin %q may not call the %s %s/%s; add %q to the dependencies in its manifest",
+		name, offer.Kind, offer.Plugin, offer.Name, offer.Plugin)
+	denial.Plugin = name
+	return denial
+}
+
+// Notify shows an event to all its hooks as a notice: none can change it, end
+// its chain or fail the caller.
+func (t *Task) Notify(ctx context.Context, event string, payload any) error {
+	encoded, err := encode("the payload", payload)
+	if err != nil {
+		return err
+	}
+	if err := t.enter(); err != nil {
+		return err
+	}
+	defer t.leave()
+	t.origin.Notify(ctx, registry.Event{Name: event, Payload: encoded}, "")
+	return nil
 }
 
 func (h *Host) tap(options InvokeOptions) registry.Tap {
