@@ -103,6 +103,9 @@ func Make(facts []Fact, shutdown bool) Plan {
 	}
 	p.planStarts(resolution)
 	p.planStops(facts, shutdown)
+	if p.Starts == nil && p.Stops == nil {
+		p.untangle(resolution.Order)
+	}
 	return p.Plan
 }
 

@@ -31,9 +31,23 @@ func (p *planner) planStarts(resolution depgraph.Resolution) {
 	}
 }
 
+// untangle is for changes that all wait for each other, as when a joint upgrade
+// needs a new plugin that needs a part of it. They then switch together, at the
+// price that a plugin which was to be unloaded first is unloaded just after.
+func (p *planner) untangle(order []string) {
+	for name, f := range p.facts {
+		if f.Busy || len(f.Leaving) > 0 || p.rests(name) {
+			return
+		}
+	}
+	if due := slices.DeleteFunc(order, func(name string) bool { return !p.Verdicts[name].Due }); len(due) > 0 {
+		p.Starts = [][]string{due}
+	}
+}
+
 func (p *planner) consider(group []string) {
 	for _, name := range group {
-		if p.facts[name].Busy || p.rests(name) || !p.hasItsNeeds(name, group) || !p.suitsDependents(name, group) {
+		if p.facts[name].Busy || p.rests(name) || !p.hasItsNeeds(name, group) || !p.suitsDependents(name, group) || p.closesCycle(name, group) {
 			return
 		}
 	}
@@ -83,4 +97,23 @@ func (p *planner) suitsDependents(name string, group []string) bool {
 	return !slices.ContainsFunc(p.dependents[name], func(d dependent) bool {
 		return !d.need.Optional && !d.need.Range.Allows(version) && !slices.Contains(group, d.name)
 	})
+}
+
+// closesCycle reports whether a target needs a plugin that, in a version that is
+// still alive, needs it in turn. Neither could then be unloaded first.
+func (p *planner) closesCycle(name string, group []string) bool {
+	seen := map[string]bool{}
+	var reaches func(release *Release) bool
+	reaches = func(release *Release) bool {
+		return slices.ContainsFunc(release.Needs, func(need depgraph.Need) bool {
+			if need.Optional || seen[need.Name] || p.facts[need.Name] == nil {
+				return false
+			}
+			if seen[need.Name] = true; slices.Contains(group, need.Name) {
+				return need.Name == name || reaches(p.Verdicts[need.Name].Target)
+			}
+			return slices.ContainsFunc(slices.Collect(p.facts[need.Name].alive), reaches)
+		})
+	}
+	return reaches(p.Verdicts[name].Target)
 }
