@@ -12,6 +12,7 @@ import (
 type door struct {
 	word    atomic.Int64 // the count, and the flag below
 	emptied chan struct{}
+	closing chan struct{}
 }
 
 const doorShut = 1 << 62
@@ -42,7 +43,9 @@ func (d *door) check() error {
 
 // shut returns when the last call has left, or ctx ends.
 func (d *door) shut(ctx context.Context) {
-	if d.word.Or(doorShut) == 0 {
+	inside := d.word.Or(doorShut)
+	close(d.closing)
+	if inside == 0 {
 		return
 	}
 	select {

@@ -69,7 +69,7 @@ func New(options Options) (*Host, error) {
 	if h.store, err = store.Open(options.StateDir); err != nil {
 		return nil, err
 	}
-	h.door.emptied = make(chan struct{}, 1)
+	h.door.emptied, h.door.closing = make(chan struct{}, 1), make(chan struct{})
 	h.closed, h.endFeeds = context.WithCancel(context.Background())
 	h.reconciler = hotreload.New(h.store, h.registry, settings)
 	h.reconciler.Run()
@@ -126,6 +126,13 @@ func (h *Host) Close(ctx context.Context) error {
 	}
 	return err
 }
+
+// Closing returns a channel that is closed once [Host.Close] refuses new calls.
+// Whoever holds a call open, as for a confirmation, should then let it go.
+func (h *Host) Closing() <-chan struct{} { return h.door.closing }
+
+// Done returns a channel that is closed when [Host.Close] has finished.
+func (h *Host) Done() <-chan struct{} { return h.closed.Done() }
 
 // Emit runs the hooks of an event, as a task of its own. See [Task.Emit].
 func (h *Host) Emit(ctx context.Context, event string, payload any) (Outcome, error) {

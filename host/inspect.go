@@ -84,9 +84,6 @@ func (h *Host) needsConfirmation(tool *manifest.Tool) bool {
 // have changed. Take it before reading them.
 func (h *Host) Changed() <-chan struct{} { return h.registry.Changed() }
 
-// Done returns a channel that is closed when [Host.Close] has finished.
-func (h *Host) Done() <-chan struct{} { return h.closed.Done() }
-
 // FeedOptions select entries of the journal or a log.
 type FeedOptions struct {
 	// Plugin names the plugin. For the journal it may be empty, to get all.

@@ -14,6 +14,13 @@ import (
 // maxAttempts bounds a tool call with its retries.
 const maxAttempts = 3
 
+// The stages of the path that are not events.
+const (
+	stageArguments    = "arguments"
+	stageConfirmation = "confirmation"
+	stageRun          = "run"
+)
+
 // Confirmation asks whether a risky tool may run with exactly these arguments.
 type Confirmation struct {
 	Tool string // "plugin/tool"
@@ -34,6 +41,7 @@ type toolCall struct {
 	attempt      int
 	redirectedBy string
 	answeredBy   string
+	stage        string // how far it has come
 }
 
 // runError is a failure of the tool or its arguments. Unlike that of a hook, it
@@ -66,7 +74,7 @@ func (c *toolCall) run(ctx context.Context, name string) (result json.RawMessage
 
 // try is the path up to the tool's result.
 func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
-	if !registry.IsObject(c.args) {
+	if c.stage = stageArguments; !registry.IsObject(c.args) {
 		return nil, wire.Errorf(Invalid, "the arguments of %s must be a JSON object", c.tool)
 	}
 	answer, err := c.announce(ctx)
@@ -78,6 +86,7 @@ func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
 		origin = origin.With(registry.Tap{Chunk: progress})
 	}
 	for confirmed := false; ; {
+		c.stage = stageArguments
 		if err := c.tool.Tool.CheckArgs(c.args); err != nil {
 			message := c.host.registry.Scrub("the arguments of " + c.tool.FullName + " do not fit: " + err.Error())
 			return nil, runError{&Error{Code: Invalid, Message: message, Plugin: c.tool.Plugin()}}
@@ -91,6 +100,7 @@ func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
 		if answer != nil {
 			return answer, nil
 		}
+		c.stage = stageRun
 		result, err := origin.Invoke(ctx, c.tool, c.args)
 		if err != registry.ErrReplaced {
 			if e, ok := err.(*Error); ok && e.Code != Denied && e.Code != ConfirmationRequired {
@@ -108,6 +118,7 @@ func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
 }
 
 func (c *toolCall) confirm(ctx context.Context) error {
+	c.stage = stageConfirmation
 	tool, ask := c.tool, c.options().Confirm
 	if ask == nil {
 		return wire.Errorf(ConfirmationRequired, "tool %q (%s risk) needs confirmation, and this caller cannot give it", tool.FullName, tool.Tool.Risk)

@@ -17,7 +17,7 @@ const pathSchema = `"parameters": {"type": "object", "properties": {"path": {"ty
 
 func (s *site) audit() {
 	s.hook("audit", `"name": "on_tool_done"`, does(func(in object) (any, error) {
-		s.note("%s %s by %s", in["tool"], in["outcome"], in["plugin"])
+		s.note("%s %s by %s at %v", in["tool"], in["outcome"], in["plugin"], in["stage"])
 		return nil, errors.New("a notice fails nobody")
 	}))
 }
@@ -54,7 +54,7 @@ func TestAnAnswerReplacesOnlyTheRun(t *testing.T) {
 		return object{"result": strings.ToUpper(in["result"].(string))}, nil
 	}))
 	s.wantResult("fs/run", nil, `"CACHED"`)
-	s.wantNotes("fs/run ok by cache")
+	s.wantNotes("fs/run ok by cache at <nil>")
 }
 
 func TestAGuardCannotBeGotAround(t *testing.T) {
@@ -80,7 +80,7 @@ func TestAGuardCannotBeGotAround(t *testing.T) {
 			s.hook("guard", `"name": "pre_tool_call", "guard": true, "tools": ["fs/*"]`, guard)
 			s.hook("sly", way.event, way.hook)
 			s.wantFailure("fs/run", object{"path": way.path}, host.Denied, "not the root")
-			s.wantNotes("fs/run denied by guard")
+			s.wantNotes("fs/run denied by guard at pre_tool_call")
 		})
 	}
 }
@@ -198,7 +198,7 @@ func TestTheLastNoticeFiresAfterAHangUp(t *testing.T) {
 	if _, err := s.CallTool(ctx, "slow/run", nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	s.wantNotes("slow/run canceled by slow")
+	s.wantNotes("slow/run canceled by slow at run")
 	equal(t, s.status("slow").Counts.Faults, 0)
 }
 

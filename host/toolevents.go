@@ -27,6 +27,7 @@ type toolEvent struct {
 	Error      *Error          `json:"error,omitempty"`
 	Attempt    int             `json:"attempt,omitempty"`
 	Outcome    string          `json:"outcome,omitempty"`
+	Stage      string          `json:"stage,omitempty"`
 	Plugin     string          `json:"plugin,omitempty"`
 	DurationMS *float64        `json:"duration_ms,omitempty"`
 }
@@ -75,10 +76,10 @@ func (c *toolCall) announceDone(ctx context.Context, began time.Time, result jso
 		Plugin: cmp.Or(c.answeredBy, c.tool.Plugin()), DurationMS: new(registry.MillisecondsSince(began)),
 	}
 	if err != nil {
-		done.Outcome = registry.OutcomeOf(err)
+		done.Outcome, done.Stage = registry.OutcomeOf(err), c.stage
 	}
 	if failure, ok := errors.AsType[*Error](err); ok {
-		done.Error, done.Plugin = failure, cmp.Or(failure.Plugin, done.Plugin)
+		done.Error, done.Plugin = failure, failure.Plugin
 	}
 	c.origin.Notify(context.WithoutCancel(ctx), c.event(onToolDone, done), "")
 }
@@ -90,6 +91,9 @@ func (c *toolCall) emit(ctx context.Context, name string, details toolEvent) (Ou
 	}
 	event := c.event(name, details)
 	outcome, err := c.origin.Emit(ctx, event)
+	if err != nil || outcome.Retry != nil && name != onToolError {
+		c.stage = name
+	}
 	if bytes.Equal(outcome.Payload, event.Payload) {
 		outcome.Payload = nil
 	}
