@@ -87,6 +87,9 @@ func promised(m *manifest.Manifest) (tools, events, offers []string) {
 // requiredHandlers returns the names of the handlers that a manifest promises.
 func requiredHandlers(m *manifest.Manifest) (names []string) {
 	tools, events, offers := promised(m)
+	if m.MCP != nil {
+		tools = nil // they only amend what the server lists
+	}
 	for _, tool := range tools {
 		names = append(names, wire.ToolPrefix+tool)
 	}

@@ -3,7 +3,6 @@ package loader
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
 	"sync"
 
@@ -67,7 +66,7 @@ func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
 	case spec.Code != nil:
 		instance.bind(spec)
 	case spec.Manifest.MCP != nil:
-		err = errors.New(`this version cannot run an "mcp" server`)
+		err = l.connect(ctx, instance, spec, invocation{env: env, secrets: secrets})
 	default:
 		err = l.spawn(ctx, instance, spec, invocation{spec.Manifest.Command, env, secrets})
 	}

@@ -1,0 +1,217 @@
+// Package mcpclient is the host's end of the connection to an MCP server.
+//
+// The official SDK speaks the protocol. Its types drop what they do not know,
+// though, so both transports show each message to a tap, which keeps a result
+// as the server wrote it.
+package mcpclient
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+const (
+	firstPause = 250 * time.Millisecond
+	lastPause  = 30 * time.Second
+)
+
+// Server is a way to reach an MCP server: a [Pipe] or a [Remote].
+type Server interface {
+	connect(ctx context.Context, sdk *mcp.Client, tap *tap) (*session, error)
+	// explain says why a request got no response, given the SDK's error.
+	explain(err error, x *exchange) error
+}
+
+// session is one handshake's worth of connection.
+type session struct {
+	*mcp.ClientSession
+	// lost ends when the next request needs a new session.
+	lost  context.Context
+	lose  context.CancelFunc
+	close func()
+}
+
+// Options are what a Client needs of its owner.
+type Options struct {
+	// Timeout bounds a handshake or a listing that no caller is waiting for.
+	Timeout time.Duration
+	Log     func(wire.LogLine)
+	// Listed gets the first catalog during Connect, and later each that differs.
+	Listed func(*Client, Catalog)
+}
+
+// Client keeps a session with one server, and follows what that server lists.
+type Client struct {
+	Options
+	server Server
+	sdk    *mcp.Client
+	tap    tap
+
+	session  atomic.Pointer[session]
+	renewing chan struct{} // held while session is replaced
+	stale    chan struct{} // the catalog must be read again
+
+	life  context.Context
+	end   context.CancelFunc
+	tasks sync.WaitGroup
+}
+
+// Connect shakes hands and reads the catalog. ctx bounds only that.
+func Connect(ctx context.Context, server Server, options Options) (*Client, error) {
+	c := &Client{Options: options, server: server, renewing: make(chan struct{}, 1), stale: make(chan struct{}, 1)}
+	c.life, c.end = context.WithCancel(context.Background())
+	c.sdk = mcp.NewClient(&mcp.Implementation{Name: "plughost", Version: "1"}, &mcp.ClientOptions{
+		Capabilities:               &mcp.ClientCapabilities{}, // the default would promise roots
+		ToolListChangedHandler:     func(context.Context, *mcp.ToolListChangedRequest) { c.lookAgain() },
+		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) { c.lookAgain() },
+		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) { c.lookAgain() },
+		LoggingMessageHandler:      c.passOnLog,
+	})
+	c.sdk.AddSendingMiddleware(c.watchRequests)
+	catalog, err := c.list(ctx, Catalog{})
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	c.Listed(c, catalog)
+	c.tasks.Go(func() { c.follow(catalog) })
+	return c, nil
+}
+
+// Close ends the session, once the running requests have returned.
+func (c *Client) Close() {
+	c.end()
+	c.renewing <- struct{}{}
+	defer func() { <-c.renewing }()
+	c.tasks.Wait()
+}
+
+func (c *Client) lookAgain() {
+	select {
+	case c.stale <- struct{}{}:
+	default: // a look is due already
+	}
+}
+
+// follow reads the catalog whenever it may have changed, and keeps trying while
+// that fails. This is also what finds a remote server again when nobody calls it.
+func (c *Client) follow(known Catalog) {
+	var pause time.Duration
+	for {
+		select {
+		case <-c.stale:
+		case <-c.life.Done():
+			return
+		}
+		ctx, cancel := context.WithTimeout(c.life, c.Timeout)
+		catalog, err := c.list(ctx, known)
+		cancel()
+		if err == nil {
+			if pause = firstPause; !reflect.DeepEqual(catalog, known) {
+				known = catalog
+				c.Listed(c, catalog)
+			}
+		} else if c.life.Err() == nil && !Ended(err) {
+			pause = min(max(2*pause, firstPause), lastPause)
+			c.warn("trying again in %v: %v", pause, err)
+			c.lookAgain()
+		}
+		c.rest(pause)
+	}
+}
+
+// rest keeps a server that fails, or never stops changing, from being asked in
+// a tight loop. A long rest ends early once a call has found the server again.
+func (c *Client) rest(pause time.Duration) {
+	for before := c.session.Load(); pause > 0 && c.session.Load() == before; pause -= firstPause {
+		select {
+		case <-time.After(firstPause):
+		case <-c.life.Done():
+			return
+		}
+	}
+}
+
+// current returns the session, which it first opens if there is none.
+func (c *Client) current(ctx context.Context) (*session, error) {
+	if s := c.session.Load(); s != nil && s.lost.Err() == nil {
+		return s, nil
+	}
+	select {
+	case c.renewing <- struct{}{}:
+		defer func() { <-c.renewing }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-c.life.Done():
+		return nil, ErrUnsent
+	}
+	previous := c.session.Load()
+	if previous != nil && previous.lost.Err() == nil {
+		return previous, nil
+	} else if c.life.Err() != nil {
+		return nil, ErrUnsent
+	}
+	s, err := c.server.connect(ctx, c.sdk, &c.tap)
+	if err != nil {
+		return nil, err
+	}
+	c.session.Store(s)
+	c.tasks.Go(func() {
+		select {
+		case <-s.lost.Done():
+			c.lookAgain()
+		case <-c.life.Done():
+		}
+		s.close()
+	})
+	if previous != nil {
+		c.Log(wire.LogLine{Level: "info", Message: "connected to the server again"})
+	}
+	return s, nil
+}
+
+// discoverPatience is how long a server may ignore server/discover before it is
+// taken for one that knows only initialize.
+const discoverPatience = 3 * time.Second
+
+// watchRequests looks after the requests that the SDK makes by itself.
+func (c *Client) watchRequests(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		if method == "server/discover" {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, discoverPatience)
+			defer cancel()
+		}
+		return next(ctx, method, request)
+	}
+}
+
+func (c *Client) passOnLog(_ context.Context, notice *mcp.LoggingMessageRequest) {
+	if notice.Params == nil {
+		return
+	}
+	line := wire.LogLine{Level: string(notice.Params.Level)}
+	switch line.Level {
+	case "critical", "alert", "emergency":
+		line.Level = "error"
+	}
+	var isText bool
+	if line.Message, isText = notice.Params.Data.(string); !isText {
+		encoded, _ := json.Marshal(notice.Params.Data) // it came as JSON
+		line.Message = string(encoded)
+	}
+	c.Log(line)
+}
+
+func (c *Client) warn(format string, args ...any) {
+	c.Log(wire.LogLine{Level: "warn", Message: fmt.Sprintf(format, args...)})
+}

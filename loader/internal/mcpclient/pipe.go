@@ -1,0 +1,208 @@
+package mcpclient
+
+import (
+	"context"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// lastWithInitialize is the newest revision that begins with initialize.
+const lastWithInitialize = "2025-11-25"
+
+// Pipe is a server on the standard input and output of a process. Unlike the
+// SDK's own transport, it outlasts a stray line and an answer that is too large.
+type Pipe struct {
+	input  io.Writer
+	stray  func(line []byte)
+	broken func()
+
+	incoming chan jsonrpc.Message
+	writing  chan struct{} // held during a write
+	life     context.Context
+	end      context.CancelFunc
+	waiting  sync.Map // jsonrpc.ID -> waiter
+}
+
+// waiter is a request that has no response yet.
+type waiter struct {
+	*exchange
+	stopCleanup func() bool
+}
+
+// NewPipe returns a Pipe that writes to input. stray gets each line of output
+// that is not part of the protocol. broken is called when the Pipe is of no more
+// use, and must have the process ended.
+func NewPipe(input io.Writer, stray func(line []byte), broken func()) *Pipe {
+	p := &Pipe{input: input, stray: stray, broken: broken, incoming: make(chan jsonrpc.Message), writing: make(chan struct{}, 1)}
+	p.life, p.end = context.WithCancel(context.Background())
+	return p
+}
+
+// Read handles the process's output until it ends.
+func (p *Pipe) Read(output io.Reader) {
+	defer p.end()
+	wire.ReadLines(output, wire.MaxMessage, func(line, tail []byte) {
+		if tail != nil {
+			p.refuse(line, tail)
+		} else if message, err := jsonrpc.DecodeMessage(line); err != nil {
+			p.stray(line)
+		} else {
+			select {
+			case p.incoming <- message:
+			case <-p.life.Done():
+			}
+		}
+	})
+}
+
+// A response has its id before its result, or after it.
+var (
+	leadingID  = regexp.MustCompile(`^\s*\{[^{]*"id"\s*:\s*(\d+)`)
+	trailingID = regexp.MustCompile(`"id"\s*:\s*(\d+)[^}]*\}\s*$`)
+)
+
+// refuse fails the request that an overlong line answers.
+func (p *Pipe) refuse(head, tail []byte) {
+	match := leadingID.FindSubmatch(head)
+	if match == nil {
+		match = trailingID.FindSubmatch(tail)
+	}
+	if match == nil {
+		p.stray(head)
+		return
+	}
+	number, _ := strconv.ParseFloat(string(match[1]), 64) // it is all digits
+	id, _ := jsonrpc.MakeID(number)
+	if x := p.claim(id); x != nil {
+		x.giveUp(tooLarge())
+	}
+}
+
+func (p *Pipe) claim(id jsonrpc.ID) *exchange {
+	found, ok := p.waiting.LoadAndDelete(id)
+	if !ok {
+		return nil
+	}
+	w := found.(waiter)
+	w.stopCleanup()
+	return w.exchange
+}
+
+// connect tries initialize first, since there are servers that exit on, or
+// ignore, a server/discover. One that refuses it may know only the newer way.
+func (p *Pipe) connect(ctx context.Context, sdk *mcp.Client, tap *tap) (*session, error) {
+	opened, err := sdk.Connect(ctx, p.line(tap), &mcp.ClientSessionOptions{ProtocolVersion: lastWithInitialize})
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && p.life.Err() == nil {
+		if second, failure := sdk.Connect(ctx, p.line(tap), nil); failure == nil {
+			opened, err = second, nil
+		}
+	}
+	if err != nil {
+		if p.life.Err() != nil {
+			err = errCutOff
+		}
+		p.end()
+		return nil, err
+	}
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		_ = opened.Wait() // the process's end says more
+		p.end()
+		p.broken()
+	})
+	// The session is never renewed: it is the process that gets replaced.
+	return &session{ClientSession: opened, lost: context.Background(), close: func() {
+		p.end()
+		_ = opened.Close()
+		watcher.Wait()
+	}}, nil
+}
+
+func (p *Pipe) explain(err error, x *exchange) error {
+	switch {
+	case p.life.Err() == nil:
+		return err
+	case x.taken.Load():
+		return errCutOff
+	}
+	return ErrUnsent
+}
+
+// line is one attempt at a session over a Pipe, in the shape that the SDK wants.
+type line struct {
+	pipe  *Pipe
+	tap   *tap
+	open  context.Context
+	close context.CancelFunc
+}
+
+func (p *Pipe) line(tap *tap) *line {
+	l := &line{pipe: p, tap: tap}
+	l.open, l.close = context.WithCancel(p.life)
+	return l
+}
+
+func (l *line) Connect(context.Context) (mcp.Connection, error) { return l, nil }
+func (l *line) SessionID() string                               { return "" }
+func (l *line) Close() error                                    { l.close(); return nil }
+
+func (l *line) Read(context.Context) (jsonrpc.Message, error) {
+	for {
+		select {
+		case <-l.open.Done():
+			return nil, io.EOF
+		case message := <-l.pipe.incoming:
+			if response, ok := message.(*jsonrpc.Response); ok {
+				if x := l.pipe.claim(response.ID); x != nil {
+					x.response.Store(response)
+				}
+			}
+			if !l.tap.progress(message) {
+				return message, nil
+			}
+		}
+	}
+}
+
+// Write waits no longer than ctx lasts, but never leaves half a line behind.
+func (l *line) Write(ctx context.Context, message jsonrpc.Message) error {
+	data, err := jsonrpc.EncodeMessage(message)
+	if err != nil {
+		return err
+	}
+	p, x := l.pipe, exchangeOf(ctx)
+	select {
+	case p.writing <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-l.open.Done():
+		return io.ErrClosedPipe
+	}
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
+		p.waiting.Store(request.ID, waiter{x, context.AfterFunc(ctx, func() { p.waiting.Delete(request.ID) })})
+	}
+	written := make(chan error, 1)
+	go func() {
+		defer func() { <-p.writing }()
+		_, err := p.input.Write(append(data, '\n'))
+		if x.taken.Store(err == nil); err != nil {
+			p.end()
+			p.broken()
+		}
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

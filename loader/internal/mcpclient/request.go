@@ -1,0 +1,167 @@
+package mcpclient
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+var (
+	// ErrUnsent means that the connection had ended for good, so the request never ran.
+	ErrUnsent = errors.New("the connection to the server has ended")
+	// errCutOff means that it ended for good while the request was running.
+	errCutOff = errors.New("the connection to the server ended")
+)
+
+// Ended reports whether err says that the connection is over for good.
+func Ended(err error) bool { return errors.Is(err, ErrUnsent) || errors.Is(err, errCutOff) }
+
+// A Request asks something of a server, and returns the whole result. progress
+// gets {"progress", "total", "message"}, and must not block.
+type Request func(ctx context.Context, in json.RawMessage, progress func(json.RawMessage)) (json.RawMessage, error)
+
+// Tool returns the Request that calls a tool with its arguments. A result with
+// isError is a tool error.
+func (c *Client) Tool(name string) Request {
+	return func(ctx context.Context, args json.RawMessage, progress func(json.RawMessage)) (json.RawMessage, error) {
+		params := &mcp.CallToolParams{Name: name, Arguments: args}
+		result, err := requestWithProgress(ctx, c, (*mcp.ClientSession).CallTool, params, progress)
+		if err == nil {
+			err = toolError(result)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return result, nil
+	}
+}
+
+// Prompt returns the Request that gets a prompt, given the params of prompts/get.
+func (c *Client) Prompt(name string) Request {
+	return func(ctx context.Context, in json.RawMessage, progress func(json.RawMessage)) (json.RawMessage, error) {
+		var given struct{ Arguments map[string]string }
+		if json.Unmarshal(in, &given) != nil {
+			return nil, wire.Errorf(wire.Invalid, `a prompt takes an object whose "arguments" are strings`)
+		}
+		params := &mcp.GetPromptParams{Name: name, Arguments: given.Arguments}
+		return requestWithProgress(ctx, c, (*mcp.ClientSession).GetPrompt, params, progress)
+	}
+}
+
+// Resource returns the Request that reads a resource, given the params of
+// resources/read. If they have no "uri", it reads uri.
+func (c *Client) Resource(uri string) Request {
+	return func(ctx context.Context, in json.RawMessage, progress func(json.RawMessage)) (json.RawMessage, error) {
+		given := struct{ URI string }{uri}
+		if json.Unmarshal(in, &given) != nil || given.URI == "" {
+			return nil, wire.Errorf(wire.Invalid, `a resource takes an object whose "uri" is a string`)
+		}
+		return requestWithProgress(ctx, c, (*mcp.ClientSession).ReadResource, &mcp.ReadResourceParams{URI: given.URI}, progress)
+	}
+}
+
+// Answers reports whether the server reacts to a ping, in any way, before ctx ends.
+func (c *Client) Answers(ctx context.Context) bool {
+	_ = c.session.Load().Ping(ctx, nil) // a refusal is an answer too
+	return ctx.Err() == nil
+}
+
+// method is one of the SDK's typed requests.
+type method[P, R any] = func(*mcp.ClientSession, context.Context, P) (R, error)
+
+func requestWithProgress[P mcp.RequestParams, R any](ctx context.Context, c *Client, send method[P, R], params P, progress func(json.RawMessage)) (json.RawMessage, error) {
+	token, stop := c.tap.listen(progress)
+	defer stop()
+	params.SetMeta(map[string]any{"progressToken": token})
+	return request(ctx, c, send, params)
+}
+
+// request returns the result as the server wrote it. A request that a lost
+// session kept from running is made once more, in a new one.
+func request[P, R any](ctx context.Context, c *Client, send method[P, R], params P) (json.RawMessage, error) {
+	for again := true; ; again = false {
+		s, err := c.current(ctx)
+		if err != nil {
+			return nil, err
+		}
+		watched, x := withExchange(ctx)
+		typed, err := send(s.ClientSession, watched, params)
+		cause := context.Cause(watched)
+		x.giveUp(nil)
+
+		switch response := x.response.Load(); {
+		case again && err != nil && cause == nil && !x.taken.Load() && s.lost.Err() != nil:
+		case response != nil:
+			return outcome(response)
+		case err == nil:
+			return json.Marshal(typed) // from the SDK's cache
+		case cause != nil:
+			return nil, cause
+		default:
+			return nil, c.server.explain(err, x)
+		}
+	}
+}
+
+// codeResourceNotFound is what revisions before 2026-07-28 answer for an unknown URI.
+const codeResourceNotFound = -32002
+
+func outcome(response *jsonrpc.Response) (json.RawMessage, error) {
+	refusal, refused := errors.AsType[*jsonrpc.Error](response.Error)
+	if !refused {
+		if !bytes.HasPrefix(response.Result, []byte("{")) {
+			return nil, wire.Errorf(wire.PluginFault, "the server's result is not an object")
+		} else if needsInput(response.Result) {
+			return nil, wire.Errorf(wire.ToolError, "the server asks for more input, which plughost cannot give it")
+		}
+		return response.Result, nil
+	}
+	code := wire.ToolError
+	switch refusal.Code {
+	case jsonrpc.CodeInvalidParams:
+		code = wire.Invalid
+	case jsonrpc.CodeMethodNotFound, codeResourceNotFound:
+		code = wire.NotFound
+	case jsonrpc.CodeInternalError, jsonrpc.CodeInvalidRequest, jsonrpc.CodeParseError:
+		code = wire.PluginFault
+	}
+	return nil, &wire.Error{Code: code, Message: refusal.Message}
+}
+
+// needsInput reports whether a result only asks for another round.
+func needsInput(raw json.RawMessage) bool {
+	var result struct{ ResultType string }
+	return bytes.Contains(raw, []byte("input_required")) && json.Unmarshal(raw, &result) == nil && result.ResultType == "input_required"
+}
+
+// toolError returns the error that a tool's result reports, if any.
+func toolError(raw json.RawMessage) error {
+	if !bytes.Contains(raw, []byte(`"isError"`)) {
+		return nil
+	}
+	var result struct {
+		IsError           bool
+		Content           []struct{ Text string }
+		StructuredContent json.RawMessage
+	}
+	_ = json.Unmarshal(raw, &result) // whatever can be read of it will do
+	if !result.IsError {
+		return nil
+	}
+	var texts []string
+	for _, part := range result.Content {
+		if part.Text != "" {
+			texts = append(texts, part.Text)
+		}
+	}
+	message := cmp.Or(strings.Join(texts, "\n"), string(result.StructuredContent), "the tool failed, and gave no reason")
+	return &wire.Error{Code: wire.ToolError, Message: message}
+}
