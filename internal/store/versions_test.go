@@ -125,6 +125,7 @@ func TestFullDiskRefusesUpgradesButNotRollbacks(t *testing.T) {
 		running := checkOut(t, s, records(t, s)[0].Current.Digest)
 		wantText(t, running+"/file", program)
 		wantText(t, running+"/node_modules/file", "package")
+		wantText(t, running+"/node_modules/../node_modules/file", "package") // as one package finds another
 
 		must(t, os.Remove(disk+"/filler"))
 		wantStored(t, s, old.Digest, put(t, s, next))

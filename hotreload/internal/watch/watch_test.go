@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,8 +24,9 @@ const debounce = 10 * time.Millisecond
 // root, and a look at it reads the file "f".
 type reader struct {
 	*watch.Watcher
-	t    *testing.T
-	root string
+	t     *testing.T
+	root  string
+	begun atomic.Int64 // looks, also those that wait for mu
 
 	mu       sync.Mutex
 	texts    map[string]string
@@ -54,11 +56,12 @@ func (r *reader) locked(do func()) {
 func (r *reader) path(name string) string { return filepath.Join(r.root, name) }
 
 func (r *reader) look(owner string) {
-	r.locked(func() {
-		text, _ := os.ReadFile(r.path(owner + "/f"))
-		r.texts[owner] = string(text)
-		r.looks[owner]++
-	})
+	r.begun.Add(1)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	text, _ := os.ReadFile(r.path(owner + "/f"))
+	r.texts[owner] = string(text)
+	r.looks[owner]++
 	r.Watch(owner, watch.Target{
 		Dirs:    []string{r.path(owner)},
 		Matters: func(path string) bool { return strings.HasPrefix(path, r.path(owner)) && !strings.HasSuffix(path, "~") },
@@ -195,10 +198,11 @@ func TestLinksAreFollowedWhereverTheyPoint(t *testing.T) {
 
 func TestOnlyWhatMattersCausesALook(t *testing.T) {
 	r := newReader(t, watch.Options{Debounce: debounce})
-	for _, owner := range []string{"a", "forgotten", "other"} {
+	owners := []string{"a", "forgotten", "other"}
+	for _, owner := range owners {
 		r.write(owner+"/f", "")
-		r.follow(owner)
 	}
+	r.follow(owners...)
 	r.Forget("forgotten")
 	r.write("forgotten/f", "unseen")
 	r.write("a/f~", "litter")
@@ -242,11 +246,7 @@ func TestLostEventsCauseARescan(t *testing.T) {
 	r.write("a/g", "")
 	r.follow("a")
 	r.locked(func() { // the next look blocks the watcher
-		r.write("a/f", "")
-		for !r.Busy("a") {
-			r.write("a/f", "")
-		}
-		for r.Busy("a") {
+		for r.write("a/f", ""); int(r.begun.Load()) == r.looks["a"]; {
 			time.Sleep(debounce)
 		}
 		for range queue/2 + 4096 {
