@@ -22,6 +22,9 @@ const MarkerFile = "plughost-state.json"
 
 const formatVersion = 1
 
+// ErrInUse means that another host holds the folder's lock.
+var ErrInUse = errors.New("in use by another host: stop that host, or give this one a state folder of its own")
+
 const (
 	recordsDir  = "records"
 	damagedDir  = "damaged"
@@ -112,7 +115,7 @@ func (s *Store) claim() error {
 	}
 	locked, err := s.lock.TryLock()
 	if err == nil && !locked {
-		return errors.New("in use by another host: stop that host, or give this one a state folder of its own")
+		return ErrInUse
 	}
 	return err
 }

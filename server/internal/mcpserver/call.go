@@ -1,0 +1,151 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/plughost/plughost/host"
+)
+
+// progressBacklog is how many reports may wait for a slow client. More are dropped.
+const progressBacklog = 64
+
+// A call is one trip along the tool path. It runs on its own, because it can
+// outlast the request that began it: a stateless client gets a question as the
+// result of one request, and brings the answer with the next.
+type call struct {
+	name      string // as the client wrote it
+	args      json.RawMessage
+	cancel    context.CancelFunc
+	questions chan question
+	chunks    chan json.RawMessage // nil if the client wants no progress
+	reported  int
+
+	done   chan struct{} // closed once the fields below are set
+	result object
+	err    error
+}
+
+func (s *Server) callTool(ctx context.Context, r *mcp.CallToolRequest) (object, error) {
+	begin := s.begin
+	if r.Params.RequestState != "" {
+		begin = s.parked.resume
+	}
+	c, err := begin(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.attend(ctx, r, c)
+}
+
+func (s *Server) begin(r *mcp.CallToolRequest) (*call, error) {
+	c := &call{name: r.Params.Name, args: r.Params.Arguments, questions: make(chan question), done: make(chan struct{})}
+	t, known := s.current().targets.find(c.name)
+	if !known {
+		// The host says why a tool has gone, and waits for one that is on its way.
+		plugin, tool, _ := strings.Cut(c.name, "__")
+		if host.Alias(plugin, tool) != c.name {
+			return nil, invalidParams("unknown tool %.200q; list the tools again", c.name)
+		}
+		t.name = plugin + "/" + tool
+	}
+	options := host.TaskOptions{Source: source, Confirm: func(ctx context.Context, about host.Confirmation) (bool, error) {
+		return c.confirm(ctx, about, s.host.Closing())
+	}}
+	if r.Params.GetProgressToken() != nil {
+		c.chunks = make(chan json.RawMessage, progressBacklog)
+		options.Progress = c.queue
+	}
+	var ctx context.Context
+	ctx, c.cancel = context.WithCancel(context.Background())
+	go func() {
+		defer close(c.done)
+		defer c.cancel()
+		c.result, c.err = s.perform(ctx, s.host.NewTask(options), t, c)
+	}()
+	return c, nil
+}
+
+func (s *Server) perform(ctx context.Context, task *host.Task, t target, c *call) (_ object, err error) {
+	raw := c.args
+	if len(raw) == 0 || string(raw) == "null" {
+		raw = json.RawMessage("{}")
+	}
+	if t.skill {
+		raw, err = s.agent.CallSkill(ctx, task, t.name, raw)
+	} else {
+		raw, err = task.CallTool(ctx, t.name, raw)
+	}
+	latest, listed := s.current().targets.find(c.name)
+	if err == nil {
+		return toolResult(raw, t.whole || latest.whole), nil
+	}
+	failure, ok := errors.AsType[*host.Error](err)
+	switch {
+	case !ok || s.turnedAway(failure):
+		return nil, err
+	case !listed && failure.Code == host.NotFound:
+		failure = &host.Error{Code: host.NotFound, Message: failure.Message + " (the tools may have changed; list them again)"}
+	}
+	return toolFailure(failure), nil
+}
+
+// attend serves a call for as long as one request lasts.
+func (s *Server) attend(ctx context.Context, r *mcp.CallToolRequest, c *call) (object, error) {
+	for {
+		select {
+		case chunk := <-c.chunks:
+			c.report(ctx, r, chunk)
+		case q := <-c.questions:
+			switch {
+			case !canElicit(r):
+				q.reply <- verdict{err: errNoElicitation}
+			case !isStateless(r):
+				q.elicit(ctx, r.Session)
+			default:
+				if request := s.parked.park(c, q); request != nil {
+					return request, nil
+				}
+			}
+		case <-c.done:
+			for len(c.chunks) > 0 {
+				c.report(ctx, r, <-c.chunks)
+			}
+			return c.result, c.err
+		case <-ctx.Done():
+			c.cancel()
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (c *call) queue(chunk json.RawMessage) {
+	select {
+	case c.chunks <- chunk:
+	default:
+	}
+}
+
+// report sends a chunk as progress. One of any other shape is counted, and
+// becomes the message.
+func (c *call) report(ctx context.Context, r *mcp.CallToolRequest, chunk json.RawMessage) {
+	var given struct {
+		Progress *float64
+		Total    float64
+		Message  string
+	}
+	c.reported++
+	params := &mcp.ProgressNotificationParams{ProgressToken: r.Params.GetProgressToken()}
+	if json.Unmarshal(chunk, &given) == nil && given.Progress != nil {
+		params.Progress, params.Total, params.Message = *given.Progress, given.Total, given.Message
+	} else {
+		params.Progress, params.Message = float64(c.reported), textOf(chunk)
+	}
+	if params.ProgressToken != nil {
+		_ = r.Session.NotifyProgress(ctx, params) // a client that has left cannot be told
+	}
+}

@@ -1,0 +1,161 @@
+package mcpserver
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/plughost/plughost/host"
+)
+
+// object is a JSON object. What came from a plugin stays in it as raw JSON.
+type object = map[string]any
+
+// members returns the members of raw, and none if it is no object.
+func members(raw json.RawMessage) object {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(raw, &fields)
+	all := make(object, len(fields))
+	for key, value := range fields {
+		all[key] = value
+	}
+	return all
+}
+
+// decode reads checked JSON without rounding its numbers.
+func decode(raw json.RawMessage) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value)
+	return value
+}
+
+// marshal encodes a value that is made of checked JSON, and so cannot fail.
+func marshal(value any) json.RawMessage {
+	encoded, _ := json.Marshal(value)
+	return encoded
+}
+
+// isStateless goes by the request alone. What a session's client asked for in
+// its handshake need not be what it got.
+func isStateless(r mcp.Request) bool {
+	if reflect.ValueOf(r.GetParams()).IsNil() {
+		return false
+	}
+	revision, _ := r.GetParams().GetMeta()[mcp.MetaKeyProtocolVersion].(string)
+	return revision >= firstStateless
+}
+
+// result is an object that the SDK can send.
+type result struct {
+	mcp.ResultBase
+	fields object
+}
+
+func newResult(fields object, r mcp.Request) *result {
+	if isStateless(r) && fields["resultType"] == nil {
+		fields["resultType"] = "complete"
+	}
+	return &result{fields: fields}
+}
+
+// MarshalJSON adds the SDK's own metadata, such as this server's name.
+func (r *result) MarshalJSON() ([]byte, error) {
+	if len(r.Meta) > 0 {
+		given, _ := r.fields["_meta"].(json.RawMessage)
+		meta := members(given)
+		maps.Copy(meta, r.Meta)
+		r.fields["_meta"] = meta
+	}
+	return json.Marshal(r.fields)
+}
+
+// uncached marks a result as one that a reload may change at any time.
+func uncached(fields object, r mcp.Request) object {
+	if isStateless(r) {
+		fields["ttlMs"], fields["cacheScope"] = 0, "private"
+	}
+	return fields
+}
+
+// passOn returns an MCP server's result, less what belongs to its own revision.
+func passOn(raw json.RawMessage) object {
+	fields := members(raw)
+	for _, key := range []string{"resultType", "ttlMs", "cacheScope"} {
+		delete(fields, key)
+	}
+	return fields
+}
+
+// toolResult wraps what a tool returned. Even that of an MCP server's tool may
+// need it, when a hook has answered in its place.
+func toolResult(raw json.RawMessage, whole bool) object {
+	if whole {
+		fields := passOn(raw)
+		if content, _ := fields["content"].(json.RawMessage); bytes.HasPrefix(content, []byte("[")) {
+			return fields
+		}
+	}
+	fields := textResult(textOf(raw))
+	if bytes.HasPrefix(raw, []byte("{")) {
+		fields["structuredContent"] = raw
+	}
+	return fields
+}
+
+// textOf returns a JSON string's text, and any other value as it is written.
+func textOf(raw json.RawMessage) (text string) {
+	if bytes.HasPrefix(raw, []byte(`"`)) && json.Unmarshal(raw, &text) == nil {
+		return text
+	}
+	return string(raw)
+}
+
+func textResult(text string) object {
+	return object{"content": []object{{"type": "text", "text": text}}}
+}
+
+// toolFailure words an error for the model, which then can choose another way.
+func toolFailure(e *host.Error) object {
+	var text string
+	switch {
+	case e.Code == host.ToolError:
+		text = e.Message
+	case e.Code == host.Denied && e.Plugin != "":
+		text = fmt.Sprintf("denied by %s: %s", e.Plugin, e.Message)
+	default:
+		text = fmt.Sprintf("%s: %s", strings.ReplaceAll(string(e.Code), "_", " "), e.Message)
+	}
+	fields := textResult(text)
+	fields["isError"] = true
+	return fields
+}
+
+func invalidParams(format string, args ...any) error {
+	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf(format, args...)}
+}
+
+// turnedAway reports whether a request did not run because the host is closing.
+func (s *Server) turnedAway(e *host.Error) bool {
+	return e.Code == host.Unavailable && e.Plugin == "" && isClosed(s.host.Closing())
+}
+
+func (s *Server) protocolError(err error) error {
+	e, ok := errors.AsType[*host.Error](err)
+	switch {
+	case !ok:
+		return err
+	case s.turnedAway(e):
+		return &jsonrpc.Error{Code: codeTurnedAway, Message: e.Message}
+	case e.Code == host.Invalid, e.Code == host.NotFound:
+		return invalidParams("%s", e.Message)
+	}
+	return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: e.Message}
+}
