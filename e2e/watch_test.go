@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -139,5 +140,33 @@ func TestRestlessFolderIsReported(t *testing.T) {
 		must(t, os.WriteFile(h.Path("plugins/a/busy.txt"), []byte(time.Now().String()), 0o644))
 		return strings.Contains(s.Error, "busy.txt")
 	})
+	h.Serving("a", "1.0.0")
+}
+
+func TestRestlessFolderDoesNotKeepTheHostFromBeingReady(t *testing.T) {
+	t.Parallel()
+	h := rig.New(t, rig.Plugin{Name: "a"}, rig.Plugin{Name: "b"})
+	h.Set("reload.debounce", "1s")
+	file, err := os.Create(h.Path("plugins/a/busy.txt"))
+	must(t, err)
+	defer file.Close()
+	quiet := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-quiet:
+				return
+			default:
+				fmt.Fprint(file, ".")
+				time.Sleep(100 * time.Microsecond)
+			}
+		}
+	}()
+	settle := sync.OnceFunc(func() { close(quiet) })
+	defer settle()
+
+	h.Start()
+	h.Serving("b", "1.0.0")
+	settle()
 	h.Serving("a", "1.0.0")
 }

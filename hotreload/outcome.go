@@ -133,7 +133,9 @@ func (m *move) abandonLocked(err error, superseded bool) (unsaved bool) {
 	switch {
 	case superseded || failure.move != m:
 	case errors.Is(failure.error, loader.ErrChanged):
-		e.stale = e.claim != nil && e.claim.Folder == m.folder
+		if e.stale = e.claim != nil && e.claim.Folder == m.folder; e.stale && e.claim.Restless != "" {
+			e.stale, m.to.failure = false, loader.ErrChanged // or the host would never settle
+		}
 		m.step.survey.Doubt(m.dir)
 	case m.to == e.running.itsRelease():
 		e.trouble = fmt.Errorf("a restart failed: %w", failure.error)

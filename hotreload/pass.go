@@ -79,7 +79,7 @@ func (r *Reconciler) standInLocked(e *entry) *registry.Unit {
 		state, _ = r.whyStoppedLocked(e)
 	}
 	if m == nil || !e.present() || r.disabledByLocked(e) != "" {
-		e.demanded = false
+		e.demanded, e.crashes = false, 0
 		return nil
 	}
 

@@ -4,11 +4,15 @@ import (
 	"fmt"
 
 	"github.com/plughost/plughost/hotreload/internal/survey"
+	"github.com/plughost/plughost/loader"
 )
 
 func (r *Reconciler) takeClaimLocked(name string, claim *survey.Claim) {
 	e := r.entryLocked(name)
 	e.claim, e.stale = claim, false
+	if e.offer != nil && e.offer.failure == loader.ErrChanged {
+		e.offer.failure = nil
+	}
 	switch {
 	case claim == nil:
 		e.described = nil

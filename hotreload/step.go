@@ -37,15 +37,15 @@ type move struct {
 	folder  *loader.Folder
 	upgrade bool // new code replaces code that has served
 
-	next     *instance
-	trouble  error
-	ownState bool // the restored version refused the newer state
+	next    *instance
+	trouble error
 
 	// These are guarded by Reconciler.mu.
 	progress  string
 	switching bool // it journals the plugin's states
 	loading   bool // on_load runs behind the stand-in
 	ahead     bool // saves write the record as it will be after the move
+	ownState  bool // the restored version refused the newer state
 	unsaved   bool // its commit changed the record
 }
 

@@ -144,7 +144,9 @@ func (s *step) load(m *move, peers registry.Peers) error {
 
 	err := m.next.unit.Load(s.firm, peers, state)
 	if err != nil && m.request.restores() && s.firm.Err() == nil && !m.next.ended() {
+		s.mu.Lock()
 		m.ownState = true
+		s.mu.Unlock()
 		err = m.next.unit.Load(s.firm, peers, stateOf(m.request.version))
 	}
 	if err == nil && m.next.ended() {
