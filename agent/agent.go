@@ -8,9 +8,12 @@ package agent
 
 import (
 	"context"
+	"net/http"
 	"sync"
 	"sync/atomic"
 
+	"github.com/plughost/plughost/agent/internal/history"
+	"github.com/plughost/plughost/agent/internal/provider"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -19,6 +22,9 @@ import (
 type Agent struct {
 	host     *host.Host
 	settings atomic.Pointer[Settings]
+	client   *http.Client
+	sessions history.Store // the default of the session slot
+	saving   locks         // by session
 	bench    bench
 
 	mu      sync.Mutex // orders the start of a task against Close
@@ -29,7 +35,7 @@ type Agent struct {
 
 // New returns the agent of h, and from then on answers its plugins' call_skill.
 func New(h *host.Host, settings Settings) (*Agent, error) {
-	a := &Agent{host: h}
+	a := &Agent{host: h, client: provider.NewClient()}
 	if err := a.Configure(settings); err != nil {
 		return nil, err
 	}
@@ -54,6 +60,7 @@ func (a *Agent) Close(ctx context.Context) error {
 	a.mu.Lock()
 	a.close()
 	a.mu.Unlock()
+	defer a.client.CloseIdleConnections()
 	finished := make(chan struct{})
 	go func() {
 		a.tasks.Wait()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/manifest"
@@ -81,7 +82,11 @@ func (a *Agent) CallSkill(ctx context.Context, task *host.Task, name string, arg
 	if err != nil {
 		return nil, err
 	}
-	return result, s.checkResult(result)
+	result = chat.Encode(result)
+	if err := s.checkResult(result); err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 func (a *Agent) serveCallSkill(ctx context.Context, from *host.Task, params json.RawMessage) (json.RawMessage, error) {
@@ -127,18 +132,24 @@ func (s skill) checkArgs(args json.RawMessage) error {
 	return nil
 }
 
+// A miss is a result that lacks an expected field. It passes the task to the next candidate.
+type miss struct{ cause *host.Error }
+
+func (m miss) Error() string { return m.cause.Message }
+func (m miss) Unwrap() error { return m.cause }
+
 func (s skill) checkResult(result json.RawMessage) error {
 	var fields map[string]*json.RawMessage
 	_ = json.Unmarshal(result, &fields) // what is no object has no fields
 	for _, field := range s.Expects {
 		if fields[field] == nil {
-			return s.errorf(host.ToolError, "the result of skill %s lacks %q", s.Name, field)
+			return miss{s.errorf(host.ToolError, "the result of skill %s lacks %q", s.Name, field)}
 		}
 	}
 	return nil
 }
 
-func (s skill) errorf(code host.Code, format string, args ...any) error {
+func (s skill) errorf(code host.Code, format string, args ...any) *host.Error {
 	err := wire.Errorf(code, format, args...)
 	err.Plugin = s.Plugin
 	return err

@@ -1,0 +1,165 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/plughost/plughost/agent/internal/chat"
+)
+
+// The events, in their order.
+const (
+	beforeRun           = "before_run"
+	beforeBuildMessages = "before_build_messages"
+	preModelCall        = "pre_model_call"
+	postModelCall       = "post_model_call"
+	afterRun            = "after_run"
+	sessionPersist      = "session_persist"
+	onError             = "on_error"
+)
+
+type (
+	// object is a payload on its way to plugins.
+	object map[string]any
+	// members is one on its way back.
+	members = chat.Object
+)
+
+func (o object) encode() json.RawMessage { return chat.Encode(o) }
+
+// list keeps an empty list from being sent as null.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+// beforeRun returns the output if a hook answered.
+func (r *run) beforeRun(ctx context.Context) (output json.RawMessage, err error) {
+	headers := map[string]string{}
+	for _, name := range sortedKeys(r.request.Headers) {
+		headers[strings.ToLower(name)] = r.request.Headers[name]
+	}
+	payload := object{"input": r.input, "headers": headers, "session": r.request.Session, "agent": r.request.Agent}
+	err = r.emit(ctx, beforeRun, payload, func(answer json.RawMessage, payload members) error {
+		if !isInput(payload["input"]) {
+			return errInput()
+		}
+		output, r.input = answer, payload["input"]
+		return nil
+	})
+	return output, err
+}
+
+func errInput() error { return errors.New(`"input" must stay text, or a list of content parts`) }
+
+// buildMessages returns what the model is to see first.
+func (r *run) buildMessages(ctx context.Context) (messages []json.RawMessage, err error) {
+	profile, err := r.profile()
+	if err != nil {
+		return nil, err
+	}
+	if err := r.loadHistory(ctx); err != nil {
+		return nil, err
+	}
+	var (
+		input, system, history = r.input, profile.System, r.history
+		answered               bool
+	)
+	payload := object{"input": input, "system": system, "history": list(history), "session": r.request.Session}
+	err = r.emit(ctx, beforeBuildMessages, payload, func(answer json.RawMessage, payload members) (err error) {
+		if answered = answer != nil; answered {
+			messages, err = chat.Messages(answer)
+			return about("the answer", err)
+		}
+		if input, system = payload["input"], chat.Text(payload["system"]); !isInput(input) {
+			return errInput()
+		}
+		history, err = chat.Messages(payload["history"])
+		return about(`"history"`, err)
+	})
+	if answered || err != nil {
+		return messages, err
+	}
+	filled, err := r.slot(ctx, promptGenerator, object{"input": input, "system": system, "history": list(history)},
+		func(decision json.RawMessage) (err error) {
+			messages, err = chat.Messages(decision)
+			return err
+		})
+	if filled || err != nil {
+		return messages, err
+	}
+	if system != "" {
+		messages = append(messages, chat.Message("system", system))
+	}
+	return append(append(messages, history...), chat.Message("user", input)), nil
+}
+
+// askModel makes one model call, with the hooks around it.
+func (r *run) askModel(ctx context.Context, model string, messages []json.RawMessage, offered []function) (response json.RawMessage, reply chat.Reply, err error) {
+	request := object{"messages": list(messages)}.encode()
+	if len(offered) > 0 {
+		request = chat.With(request, "tools", describe(offered))
+	}
+	take := func(value json.RawMessage) (err error) {
+		response = chat.Response(value)
+		reply, err = chat.Read(response)
+		return about("the response", err)
+	}
+
+	answered := false
+	err = r.emit(ctx, preModelCall, object{"model": model, "request": request}, func(answer json.RawMessage, payload members) error {
+		var named bool
+		if model, named = chat.String(payload["model"]); !named || payload["request"][0] != '{' {
+			return errors.New(`"model" must stay a name, and "request" an object`)
+		}
+		if request, answered = payload["request"], answer != nil; answered {
+			return take(answer)
+		}
+		return nil
+	})
+	if err == nil && !answered {
+		err = r.stage(ctx, "model", func() (err error) {
+			response, err = r.requestModel(ctx, model, request)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, reply, err
+	}
+	err = r.emit(ctx, postModelCall, object{"model": model, "request": request, "response": response}, func(answer json.RawMessage, payload members) error {
+		if answer != nil {
+			return take(answer)
+		}
+		return take(payload["response"])
+	})
+	return response, reply, err
+}
+
+// parse turns the last response into the output.
+func (r *run) parse(ctx context.Context, response json.RawMessage, reply chat.Reply) (json.RawMessage, error) {
+	output := chat.Encode(reply.Text)
+	_, err := r.slot(ctx, responseParser, object{"response": response}, func(decision json.RawMessage) error {
+		output = chat.Encode(decision)
+		return nil
+	})
+	return output, err
+}
+
+func (r *run) afterRun(ctx context.Context, output json.RawMessage) (json.RawMessage, error) {
+	payload := object{"output": output, "input": r.input, "session": r.request.Session}
+	err := r.emit(ctx, afterRun, payload, func(answer json.RawMessage, payload members) error {
+		if output = answer; answer == nil {
+			output = payload["output"]
+		}
+		return nil
+	})
+	return output, err
+}
+
+// about gives an error of the form "must be..." its subject.
+func about(subject string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %w", subject, err)
+}

@@ -1,0 +1,136 @@
+// Package provider speaks to OpenAI-compatible servers.
+package provider
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/plughost/plughost/agent/internal/chat"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+const (
+	defaultTimeout = 10 * time.Minute
+	maxAttempts    = 4
+	firstBackoff   = 500 * time.Millisecond
+	longestWait    = time.Minute
+	maxComplaint   = 500
+)
+
+// Endpoint is one model on one server.
+type Endpoint struct {
+	Name                   string // for errors
+	BaseURL, Model, APIKey string
+	Timeout                time.Duration
+}
+
+// NewClient returns a client that follows no redirect, so that a key goes only
+// to the address that it was written beside.
+func NewClient() *http.Client {
+	return &http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// Chat sends a request and returns the whole response. If text is not nil the
+// response is streamed, and text gets its pieces.
+func (e Endpoint) Chat(ctx context.Context, client *http.Client, request json.RawMessage, text func(string)) (json.RawMessage, error) {
+	timeout := cmp.Or(e.Timeout, defaultTimeout)
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	response, err := e.exchange(bounded, client, chat.With(chat.With(request, "model", e.Model), "stream", text != nil), text)
+	switch {
+	case err == nil:
+		return response, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case bounded.Err() != nil:
+		return nil, wire.Errorf(wire.Timeout, "model %q did not finish within %v; raise models.%s.timeout", e.Name, timeout, e.Name)
+	}
+	code := wire.Unavailable
+	if known, ok := errors.AsType[*wire.Error](err); ok {
+		code = known.Code
+	}
+	return nil, wire.Errorf(code, "model %q: %s", e.Name, e.withoutKey(err.Error()))
+}
+
+func (e Endpoint) exchange(ctx context.Context, client *http.Client, body []byte, text func(string)) (json.RawMessage, error) {
+	for attempt := 1; ; attempt++ {
+		response, err := e.post(ctx, client, body)
+		if err != nil {
+			return nil, err
+		}
+		if response.StatusCode == http.StatusOK {
+			defer response.Body.Close()
+			return read(response, text)
+		}
+		complaint, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status is the error
+		response.Body.Close()
+		refusal := fmt.Sprintf("the server answered %s: %s", response.Status, complaintIn(complaint))
+
+		wait := waitAfter(response.Header.Get("Retry-After"), attempt)
+		switch {
+		case response.StatusCode != http.StatusTooManyRequests && response.StatusCode < 500:
+			return nil, wire.Errorf(wire.Invalid, "%s", refusal)
+		case attempt == maxAttempts:
+			return nil, fmt.Errorf("after %d attempts %s", attempt, refusal)
+		case wait > longestWait:
+			return nil, fmt.Errorf("asking for a wait of %v, %s", wait.Round(time.Second), refusal)
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (e Endpoint) post(ctx context.Context, client *http.Client, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.BaseURL, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.URL.Path = strings.TrimRight(request.URL.Path, "/") + "/chat/completions"
+	request.Header.Set("Content-Type", "application/json")
+	if e.APIKey != "" {
+		request.Header.Set("Authorization", "Bearer "+e.APIKey)
+	}
+	response, err := client.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok { // its text has the query, which may hold a key
+		return nil, fmt.Errorf("no answer from %s: %w", request.URL.Host, failure.Err)
+	}
+	return response, err
+}
+
+// waitAfter follows a Retry-After of seconds or a date, and otherwise backs off.
+func waitAfter(header string, attempt int) time.Duration {
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, 1e9) * float64(time.Second))
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return time.Until(date)
+	}
+	return firstBackoff << (attempt - 1)
+}
+
+// withoutKey removes the key, which servers like to quote, and only then cuts the text.
+func (e Endpoint) withoutKey(text string) string {
+	if e.APIKey != "" {
+		text = strings.ReplaceAll(text, e.APIKey, "[redacted]")
+	}
+	if len(text) > maxComplaint {
+		return strings.ToValidUTF8(text[:maxComplaint], "") + "..."
+	}
+	return text
+}

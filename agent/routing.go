@@ -1,0 +1,129 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/plughost/plughost/agent/internal/chat"
+	"github.com/plughost/plughost/host"
+)
+
+// field holds the skills that are still candidates for a task, the likeliest first.
+type field struct {
+	mu         sync.Mutex
+	candidates []candidate
+}
+
+type candidate struct {
+	skill
+	score int // 0 if nothing selected it, and it is there for the model to judge
+}
+
+// route narrows the field. The second stage of routing is the model's choice among what is left.
+func (r *run) route(ctx context.Context, profile Profile) (*field, error) {
+	input, candidates := chat.Text(r.input), []candidate{}
+	for _, s := range r.skills() {
+		if !profile.allows(s.Name, s.Category) {
+			continue
+		}
+		matched := slices.DeleteFunc(list(s.Keywords), func(keyword string) bool { return !mentions(input, keyword) })
+		score, fits := len(matched), len(matched) > 0 || len(s.Keywords) == 0
+		if can, asked := r.canHandle(ctx, s, input, matched); asked {
+			score, fits = max(score, 1), can
+		}
+		if fits {
+			candidates = append(candidates, candidate{s, score})
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+	return &field{candidates: candidates}, ctx.Err()
+}
+
+// canHandle asks a skill that has such a function. One that fails cannot handle
+// the task, and its log says why. A lazy plugin is not started just to be asked.
+func (r *run) canHandle(ctx context.Context, s skill, input string, keywords []string) (can, asked bool) {
+	if status, err := r.host.Plugin(s.Plugin); err != nil || status.State == "idle" && len(keywords) == 0 {
+		return false, false
+	}
+	question := host.Offer{Plugin: s.Plugin, Kind: "can_handle", Name: s.offer.Name}
+	answer, err := r.task.Invoke(ctx, question, object{"input": input, "skill": s.offer.Name, "keywords": keywords}, host.InvokeOptions{})
+	if failure, ok := errors.AsType[*host.Error](err); ok && failure.Code == host.NotFound && failure.Plugin == "" {
+		return false, false
+	}
+	return err == nil && string(answer) == "true", true
+}
+
+// mentions reports whether a word of text begins with keyword, in any case. In
+// scripts that put no spaces between words, a word may begin anywhere.
+func mentions(text, keyword string) bool {
+	const wordStart = `(?:^|[^\pL\pN]|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])`
+	words := strings.Fields(regexp.QuoteMeta(keyword))
+	found, _ := regexp.MatchString(`(?i)`+wordStart+strings.Join(words, `\s+`), text)
+	return found && len(words) > 0
+}
+
+// among returns the serving versions of the candidates.
+func (f *field) among(serving []skill) (skills []skill) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, c := range f.candidates {
+		if at := slices.IndexFunc(serving, func(s skill) bool { return s.Name == c.Name }); at >= 0 {
+			skills = append(skills, serving[at])
+		}
+	}
+	return skills
+}
+
+// drop takes a skill out of the field, and returns those that are left.
+func (f *field) drop(name string) []candidate {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.candidates = slices.DeleteFunc(f.candidates, func(c candidate) bool { return c.Name == name })
+	return slices.Clone(f.candidates)
+}
+
+// trySkills does without a model: it runs the selected skills in turn, until one
+// has a result. It returns nothing if there is none to run.
+func (r *run) trySkills(ctx context.Context, f *field) (output json.RawMessage, err error) {
+	err = r.stage(ctx, "skills", func() (err error) {
+		for _, c := range f.candidates {
+			args, fillable := c.argsFor(chat.Text(r.input))
+			if c.score == 0 || c.Instructions || !fillable {
+				continue
+			}
+			r.stream.tool(c.Name)
+			output, err = r.CallSkill(ctx, r.task, c.Name, args)
+			if _, missed := errors.AsType[miss](err); !missed {
+				break
+			}
+		}
+		return err
+	})
+	return output, err
+}
+
+// argsFor fills the parameters with the input, if they ask for just one text.
+func (s skill) argsFor(input string) (args object, ok bool) {
+	var schema struct {
+		Properties map[string]struct{ Type any }
+		Required   []string
+	}
+	_ = json.Unmarshal(s.Parameters, &schema) // what cannot be read is not filled
+	wanted := schema.Required
+	if len(wanted) == 0 {
+		wanted = sortedKeys(schema.Properties)
+	}
+	switch {
+	case s.Parameters == nil:
+		return object{"input": input}, true
+	case len(wanted) == 1 && schema.Properties[wanted[0]].Type == "string":
+		return object{wanted[0]: input}, true
+	}
+	return object{}, len(schema.Required) == 0
+}

@@ -1,0 +1,212 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+	"sync"
+
+	"github.com/plughost/plughost/agent/internal/chat"
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+const maxSessionID = 200
+
+// Request is a task for [Agent.Run].
+type Request struct {
+	// Input is text, or anything that encodes to a list of content parts.
+	Input any
+	// Session names the conversation that the task continues, if any.
+	Session string
+	// Agent names a profile. The default is "default".
+	Agent string
+	// Headers are for the hooks of before_run, which get the names in lower case.
+	Headers map[string]string
+	// Source and Trace are those of [host.TaskOptions].
+	Source string
+	Trace  bool
+	// Confirm is that of [host.TaskOptions], and is asked one question at a time.
+	Confirm func(context.Context, host.Confirmation) (bool, error)
+	// Progress, if set, has the answer streamed. Calls of it do not overlap, and
+	// the task waits for each.
+	Progress func(Progress)
+}
+
+// Progress is a piece of text, or the name of a tool or skill that is about to run.
+//
+// Step goes up whenever a new text begins. If the output is text, the pieces
+// of the last step add up to it.
+type Progress struct {
+	Step int    `json:"step"`
+	Text string `json:"text,omitempty"`
+	Tool string `json:"tool,omitempty"`
+}
+
+// Result is what came of a task.
+type Result struct {
+	// Output is a JSON string, unless a skill, parser or hook gave another value.
+	Output json.RawMessage
+	// Trace is also there after an error.
+	Trace []host.TraceEntry
+}
+
+// A run is one task on its way through the loop.
+type run struct {
+	*Agent
+	request Request
+	task    *host.Task
+	stream  stream
+	asking  sync.Mutex
+
+	input   json.RawMessage
+	history []json.RawMessage
+	turn    []json.RawMessage // what this task adds to the history
+}
+
+// Run runs a task to its end, or until ctx ends. Its error is a [*host.Error],
+// or that of ctx.
+func (a *Agent) Run(ctx context.Context, request Request) (Result, error) {
+	r, err := a.begin(request)
+	if err != nil {
+		return Result{}, err
+	}
+	defer a.tasks.Done()
+	output, err := r.finish(ctx)
+	result := Result{Trace: r.task.Trace()}
+	if err != nil {
+		return result, err
+	}
+	result.Output = output
+	r.stream.conclude(output)
+	if a.host.Listens(sessionPersist) {
+		a.tasks.Go(func() { r.announce(context.WithoutCancel(ctx)) })
+	}
+	return result, nil
+}
+
+func (a *Agent) begin(request Request) (*run, error) {
+	request.Agent = cmp.Or(request.Agent, defaultName)
+	r := &run{Agent: a, request: request, stream: stream{send: request.Progress}}
+	var err error
+	if r.input, err = json.Marshal(request.Input); err != nil || !isInput(r.input) {
+		return nil, wire.Errorf(host.Invalid, `"input" must be text, or a list of content parts, and not empty`)
+	}
+	if len(request.Session) > maxSessionID {
+		return nil, wire.Errorf(host.Invalid, `"session" must not be over %d bytes`, maxSessionID)
+	}
+	if _, err := r.profile(); err != nil {
+		return nil, err
+	}
+	r.task = a.host.NewTask(host.TaskOptions{Source: request.Source, Trace: request.Trace, Confirm: r.confirm})
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.closing.Err() != nil {
+		return nil, errClosing()
+	}
+	a.tasks.Add(1)
+	return r, nil
+}
+
+func errClosing() error { return wire.Errorf(host.Unavailable, "the host is shutting down") }
+
+func isInput(input json.RawMessage) bool {
+	if text, ok := chat.String(input); ok {
+		return strings.TrimSpace(text) != ""
+	}
+	var parts []chat.Object
+	return json.Unmarshal(input, &parts) == nil && len(parts) > 0
+}
+
+func (r *run) profile() (Profile, error) { return r.settings.Load().profile(r.request.Agent) }
+
+// finish takes the output, wherever it came from, past after_run and into the session.
+func (r *run) finish(ctx context.Context) (json.RawMessage, error) {
+	output, err := orRescue(r.answer(ctx))
+	if err != nil {
+		return nil, err
+	}
+	if output, err = orRescue(r.afterRun(ctx, output)); err != nil {
+		return nil, err
+	}
+	return orRescue(output, r.remember(ctx, output))
+}
+
+// answer finds the output: from a hook, from a skill alone, or from the model.
+func (r *run) answer(ctx context.Context) (json.RawMessage, error) {
+	if output, err := r.beforeRun(ctx); output != nil || err != nil {
+		return output, err
+	}
+	r.turn = append(r.turn, chat.Message("user", r.input))
+	profile, err := r.profile()
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := r.route(ctx, profile)
+	if err != nil {
+		return nil, err
+	}
+	if profile.Model == "" && r.settings.Load().Slots[modelRequester] == "" {
+		if output, err := r.trySkills(ctx, candidates); output != nil || err != nil {
+			return output, err
+		}
+	}
+	return r.converse(ctx, candidates)
+}
+
+// converse is the loop: it asks the model, and runs the tools that it asks for.
+func (r *run) converse(ctx context.Context, candidates *field) (json.RawMessage, error) {
+	messages, err := r.buildMessages(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for step := 1; ; step++ {
+		profile, err := r.profile()
+		if err != nil {
+			return nil, err
+		}
+		offered, err := r.offer(ctx, profile, candidates, step)
+		if err != nil {
+			return nil, err
+		}
+		response, reply, err := r.askModel(ctx, profile.Model, messages, offered)
+		if err != nil {
+			return nil, err
+		}
+		if len(reply.Calls) == 0 {
+			r.turn = append(r.turn, reply.Message)
+			return r.parse(ctx, response, reply)
+		}
+		if step >= profile.MaxSteps {
+			return nil, r.fail(ctx, "max_steps", wire.Errorf(host.Conflict,
+				"the model still asked for tools after %d steps, which is the limit; raise agents.%s.max_steps", step, r.request.Agent))
+		}
+		results, err := r.runCalls(ctx, reply.Calls, offered, candidates)
+		if err != nil {
+			return nil, r.fail(ctx, "tools", err)
+		}
+		added := append([]json.RawMessage{reply.Message}, results...)
+		messages, r.turn = append(messages, added...), append(r.turn, added...)
+	}
+}
+
+func (r *run) confirm(ctx context.Context, question host.Confirmation) (bool, error) {
+	if profile, err := r.profile(); err == nil && profile.AutoApprove {
+		return true, nil
+	}
+	if r.request.Confirm == nil {
+		return false, wire.Errorf(host.ConfirmationRequired, "tool %q (%s risk) needs confirmation, and this caller cannot give it; "+
+			"agents.%s.auto_approve would skip it", question.Tool, question.Risk, r.request.Agent)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.closing, cancel)()
+	r.asking.Lock()
+	defer r.asking.Unlock()
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
+	return r.request.Confirm(ctx, question)
+}

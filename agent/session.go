@@ -1,0 +1,101 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/plughost/plughost/agent/internal/chat"
+)
+
+func (r *run) loadHistory(ctx context.Context) error {
+	session := r.request.Session
+	if session == "" {
+		return nil
+	}
+	filled, err := r.slot(ctx, sessionStore, object{"action": "load", "session": session}, func(decision json.RawMessage) (err error) {
+		r.history, err = chat.Messages(chat.Encode(decision))
+		return err
+	})
+	if !filled {
+		r.history = r.sessions.Load(session)
+	}
+	return err
+}
+
+// remember adds the task's turn to its session. It reads the history again,
+// since another task may have added to it meanwhile.
+func (r *run) remember(ctx context.Context, output json.RawMessage) error {
+	r.endTurn(output)
+	session := r.request.Session
+	if session == "" {
+		return nil
+	}
+	defer r.saving.lock(session)()
+	if err := r.loadHistory(ctx); err != nil {
+		return err
+	}
+	messages := slices.Concat(r.history, r.turn)
+	filled, err := r.slot(ctx, sessionStore, object{"action": "save", "session": session, "messages": messages},
+		func(json.RawMessage) error { return nil })
+	if !filled {
+		r.sessions.Save(session, messages)
+	}
+	return err
+}
+
+// endTurn has the turn end with the output as the caller gets it, so that what
+// a hook removed is not kept.
+func (r *run) endTurn(output json.RawMessage) {
+	if len(r.turn) == 0 {
+		r.turn = append(r.turn, chat.Message("user", r.input))
+	}
+	last := &r.turn[len(r.turn)-1]
+	var shape struct{ Role string }
+	if json.Unmarshal(*last, &shape) == nil && shape.Role == "assistant" {
+		*last = chat.With(*last, "content", asText(output))
+	} else {
+		r.turn = append(r.turn, chat.Message("assistant", asText(output)))
+	}
+}
+
+// asText returns a string's text, and any other value as JSON.
+func asText(value json.RawMessage) string {
+	if text, ok := chat.String(value); ok {
+		return text
+	}
+	return string(chat.Encode(value))
+}
+
+func (r *run) announce(ctx context.Context) {
+	// The answer has been sent, so there is nobody left to tell of an error.
+	_ = r.task.Notify(ctx, sessionPersist, object{"session": r.request.Session, "messages": slices.Concat(r.history, r.turn)})
+}
+
+// locks has a lock for each name that is in use.
+type locks struct {
+	mu   sync.Mutex
+	held map[string]chan struct{}
+}
+
+func (l *locks) lock(name string) (unlock func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.held == nil {
+		l.held = map[string]chan struct{}{}
+	}
+	for l.held[name] != nil {
+		released := l.held[name]
+		l.mu.Unlock()
+		<-released
+		l.mu.Lock()
+	}
+	l.held[name] = make(chan struct{})
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		close(l.held[name])
+		delete(l.held, name)
+	}
+}

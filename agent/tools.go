@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/plughost/plughost/agent/internal/chat"
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// maxParallel bounds how many of one response's calls run at a time.
+const maxParallel = 32
+
+// A function is a tool or skill that the model may call in one step.
+type function struct {
+	Name        string `json:"name"`
+	Kind        string `json:"kind"` // "tool" or "skill"
+	Description string `json:"description"`
+
+	alias      string
+	parameters json.RawMessage
+	alone      bool
+}
+
+func describe(functions []function) (described []json.RawMessage) {
+	for _, f := range functions {
+		described = append(described, chat.Function(f.alias, f.Description, f.parameters))
+	}
+	return described
+}
+
+// offer returns what the profile allows at this moment, or the tool_manager's choice from that.
+func (r *run) offer(ctx context.Context, profile Profile, candidates *field, step int) ([]function, error) {
+	var allowed []function
+	for _, s := range candidates.among(r.skills()) {
+		if profile.allows(s.Name, s.Category) {
+			allowed = append(allowed, function{s.Name, "skill", s.Description, s.Alias, s.Parameters, false})
+		}
+	}
+	skills := allowed
+	for _, tool := range r.host.Tools() {
+		if profile.allows(tool.Name, "") && !slices.ContainsFunc(skills, func(s function) bool { return s.alias == tool.Alias }) {
+			allowed = append(allowed, function{tool.Name, "tool", tool.Description, tool.Alias, tool.Parameters, !tool.Concurrent})
+		}
+	}
+	input := object{"input": r.input, "agent": r.request.Agent, "step": step, "tools": list(allowed)}
+	_, err := r.slot(ctx, toolManager, input, func(decision json.RawMessage) error {
+		var names []string
+		if json.Unmarshal(decision, &names) != nil || names == nil {
+			return errors.New("must be a list of names")
+		}
+		allowed = slices.DeleteFunc(allowed, func(f function) bool { return !slices.Contains(names, f.Name) })
+		return nil
+	})
+	return allowed, err
+}
+
+// runCalls runs a response's calls in parallel, but one that is not concurrent
+// alone, and returns the messages that answer them. The model is told of a call
+// that fails or is denied, and may try another way.
+func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []function, candidates *field) ([]json.RawMessage, error) {
+	targets := make([]function, len(calls))
+	for i, call := range calls {
+		if at := slices.IndexFunc(offered, func(f function) bool { return f.alias == call.Name }); at >= 0 {
+			targets[i] = offered[at]
+		}
+	}
+	results := make([]json.RawMessage, len(calls))
+	for start, end := 0, 0; start < len(calls); start = end {
+		for end = start + 1; end < len(calls) && !targets[start].alone && !targets[end].alone; {
+			end++
+		}
+		var batch errgroup.Group
+		batch.SetLimit(maxParallel)
+		for _, target := range targets[start:end] {
+			if target.Name != "" {
+				r.stream.tool(target.Name)
+			}
+		}
+		for i := start; i < end; i++ {
+			batch.Go(func() (err error) {
+				result, err := r.runCall(ctx, calls[i], targets[i], candidates)
+				results[i], err = answerTo(calls[i], result, err)
+				return err
+			})
+		}
+		if err := batch.Wait(); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+func (r *run) runCall(ctx context.Context, call chat.Call, target function, candidates *field) (json.RawMessage, error) {
+	switch {
+	case target.Name == "":
+		return nil, wire.Errorf(host.NotFound, "%.100q is not among the tools that were offered", call.Name)
+	case !json.Valid(call.Args):
+		return nil, wire.Errorf(host.Invalid, "the arguments are not valid JSON")
+	case target.Kind == "tool":
+		return r.task.CallTool(ctx, target.Name, call.Args)
+	}
+	result, err := r.CallSkill(ctx, r.task, target.Name, call.Args)
+	if miss, ok := errors.AsType[miss](err); ok {
+		var others []string
+		for _, s := range candidates.drop(target.Name) {
+			others = append(others, s.Alias)
+		}
+		if others != nil {
+			miss.cause.Message += "; pass the task to the next skill that fits: " + strings.Join(others, ", ")
+		}
+	}
+	return result, err
+}
+
+// answerTo returns the message for the model, or the error that ends the task.
+func answerTo(call chat.Call, result json.RawMessage, err error) (json.RawMessage, error) {
+	if err == nil {
+		return chat.ToolMessage(call, asText(result)), nil
+	}
+	failure, ok := errors.AsType[*host.Error](err)
+	if !ok || failure.Code == host.ConfirmationRequired {
+		return nil, err
+	}
+	return chat.ToolMessage(call, asText(object{"error": failure}.encode())), nil
+}
