@@ -30,6 +30,32 @@ tools:
   # The risk from which a call needs confirmation: low, medium, high or never.
   confirm_from: high
 
+sandbox:
+  # With true every plugin is confined, and gets only what is granted below. One
+  # that asks for more is blocked, and `plughost show` has the lines to add.
+  require: false
+  # What each plugin may ask for. Paths start at its folder. For example:
+  #   weather: {network: true, read: [~/maps], write: [/var/cache/weather], env: [WEATHER_KEY]}
+  grants:
+
+# Models on OpenAI-compatible servers. For example:
+#   llama3.2:
+#     base_url: http://localhost:11434/v1
+#   big:
+#     base_url: https://api.deepseek.com
+#     model: deepseek-chat
+#     api_key: ${env:DEEPSEEK_API_KEY}
+#     timeout: 10m
+models:
+
+# Named agents. A task that names none gets `default`. For example:
+#   default: {model: llama3.2}
+#   librarian: {model: big, system: Be brief., tools: [notes/*], max_steps: 20, auto_approve: false}
+agents:
+
+# Plugins that replace parts of the agent, such as {session: sessions}.
+slots:
+
 admin:
   # The address of the HTTP API. A change takes a restart.
   listen: 127.0.0.1:7420

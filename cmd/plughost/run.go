@@ -1,5 +1,202 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
 
-func (a *app) runCommand() *cobra.Command { return &cobra.Command{Use: "run", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/plughost/plughost/agent"
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/host"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	c := conversation{app: a, headers: map[string]string{}}
+	cmd := &cobra.Command{
+		Use:   "run [INPUT]",
+		Short: "Give the agent a task, or talk to it",
+		Long: `Give the agent a task, and print its answer as it comes.
+
+INPUT is the task, or "-" for standard input. Without it, each line that you
+type is a task of one conversation, until Ctrl-D. Before a risky tool runs you
+are shown the call, and asked.`,
+		Example: `  plughost run "What do my notes say about the boiler?"
+  plughost run --agent reviewer - < change.diff
+  plughost run --session trip`,
+		SuggestFor: []string{"chat", "ask", "agent"},
+		Args:       asInUse,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if c.client, err = a.connect(); err != nil {
+				return err
+			}
+			c.keyboard, c.query = bufio.NewReader(cmd.InOrStdin()), queryOf(cmd, "trace")
+			c.query.Set("stream", "true")
+			switch {
+			case len(args) == 0:
+				return c.talk(cmd.Context())
+			case args[0] != fromStdin:
+				return c.run(cmd.Context(), args[0])
+			}
+			input, err := io.ReadAll(c.keyboard)
+			if err != nil {
+				return err
+			}
+			return c.run(cmd.Context(), string(input))
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.agent, "agent", "", "the `NAME` of an agent in the settings")
+	flags.StringVar(&c.session, "session", "", "the `ID` of a conversation to begin or continue")
+	flags.Func("header", "`NAME=VALUE` for the hooks of before_run; may be repeated", func(header string) error {
+		name, value, ok := strings.Cut(header, "=")
+		if c.headers[name] = value; !ok {
+			return errors.New("write it as NAME=VALUE")
+		}
+		return nil
+	})
+	flags.Bool("trace", false, "also list each hook that ran")
+	return cmd
+}
+
+// A conversation is the tasks of one `plughost run`. Answers go to standard
+// output, and all else to standard error.
+type conversation struct {
+	*app
+	client         *client.Client
+	keyboard       *bufio.Reader
+	query          url.Values
+	agent, session string
+	headers        map[string]string
+
+	step     int
+	openLine bool // text was printed, and no line break since
+}
+
+// runLine is a line of the stream of /v1/run.
+type runLine struct {
+	agent.Progress
+	client.Refusal
+	Output       json.RawMessage
+	Confirmation *struct {
+		ID, Tool, Risk string
+		Args           json.RawMessage
+	}
+}
+
+// talk runs each line as a task. One that fails does not end the conversation.
+func (c *conversation) talk(ctx context.Context) (outcome error) {
+	c.session = cmp.Or(c.session, strings.ToLower(rand.Text()[:12]))
+	typed := terminal.Is(os.Stdin)
+	if typed {
+		c.errOut.Linef("Session %s. Ctrl-D ends it.", c.session)
+	}
+	for {
+		if typed {
+			c.errOut.Text("> ")
+		}
+		input, end := c.keyboard.ReadString('\n')
+		if input = strings.TrimSpace(input); input != "" {
+			if err := c.run(ctx, input); err != nil {
+				c.report(err)
+				outcome = errReported
+			}
+		}
+		if end != nil && typed {
+			c.errOut.Text("\n")
+			return nil
+		} else if end != nil {
+			return outcome
+		}
+	}
+}
+
+// run follows one task through its confirmations.
+func (c *conversation) run(ctx context.Context, input string) error {
+	last, err := c.follow(ctx, "/v1/run", map[string]any{"input": input, "agent": c.agent, "session": c.session, "headers": c.headers})
+	for err == nil && last.Confirmation != nil {
+		call := last.Confirmation
+		c.errOut.Text(fmt.Sprintf("Run %s (%s risk) with %s? [y/N] ", call.Tool, call.Risk, call.Args))
+		typed, noAnswer := c.keyboard.ReadString('\n')
+		if !terminal.Is(os.Stdin) || noAnswer != nil {
+			c.errOut.Text("\n")
+		}
+		if typed = strings.ToLower(strings.TrimSpace(typed)); noAnswer != nil && typed == "" {
+			return &last.Refusal
+		}
+		last, err = c.follow(ctx, "/v1/run/"+call.ID, map[string]bool{"approve": typed == "y" || typed == "yes"})
+	}
+	switch {
+	case err != nil:
+		return err
+	case last.Cause.Code != "":
+		return &last.Refusal
+	case last.Output == nil:
+		return errors.New("the host ended the stream before the task was finished")
+	case c.json:
+		c.out.JSON(struct {
+			Output json.RawMessage   `json:"output"`
+			Trace  []host.TraceEntry `json:"trace,omitzero"`
+		}{last.Output, last.Trace})
+		return nil
+	case last.Output[0] != '"': // text has been printed as it came
+		c.out.JSON(last.Output)
+	}
+	c.printTrace(last.Trace)
+	return nil
+}
+
+// follow prints one request's stream, and returns its last line.
+func (c *conversation) follow(ctx context.Context, path string, body any) (last runLine, err error) {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return last, err
+	}
+	defer c.endLine()
+	request := client.Request{Method: http.MethodPost, Path: path, Query: c.query, Body: bytes.NewReader(encoded)}
+	err = c.client.Follow(ctx, request, func(line json.RawMessage) error {
+		last = runLine{}
+		if err := json.Unmarshal(line, &last); err != nil {
+			return err
+		}
+		c.show(last.Progress)
+		return c.out.Err()
+	})
+	return last, err
+}
+
+func (c *conversation) show(p agent.Progress) {
+	if c.json {
+		return
+	}
+	if p.Step != c.step || p.Tool != "" {
+		c.endLine()
+	}
+	c.step = p.Step
+	if p.Tool != "" {
+		c.errOut.Linef("[%s]", p.Tool)
+	}
+	if p.Text != "" {
+		c.out.Text(p.Text)
+		c.openLine = !strings.HasSuffix(p.Text, "\n")
+	}
+}
+
+func (c *conversation) endLine() {
+	if c.openLine {
+		c.out.Text("\n")
+	}
+	c.openLine = false
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/cmd/plughost/internal/feedback"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
 )
@@ -15,19 +16,43 @@ import (
 func (a *app) showCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show NAME",
-		Short: "Show one plugin in full, with the versions it can roll back to",
+		Short: "Show one plugin in full, with its earlier versions and how its tools have fared",
 		Example: `  plughost show weather
   plughost show weather --json`,
 		SuggestFor:        []string{"info", "inspect", "describe", "history"},
 		Args:              asInUse,
 		ValidArgsFunction: a.completePlugins(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return ask(a, cmd, client.Request{Path: pluginPath(args[0])}, a.printPlugin)
+			c, err := a.connect()
+			if err != nil {
+				return err
+			}
+			var (
+				plugin host.Status
+				others struct {
+					Plugins []host.Status
+					Events  map[string][]host.HookInfo
+				}
+			)
+			raw, err := c.Do(cmd.Context(), client.Request{Path: pluginPath(args[0])}, &plugin)
+			for _, path := range []string{"/v1/plugins", "/v1/events"} {
+				if err == nil {
+					_, err = c.Do(cmd.Context(), client.Request{Path: path}, &others)
+				}
+			}
+			if err != nil {
+				return err
+			}
+			a.print(raw, func() {
+				a.printPlugin(plugin, feedback.Namespaces(plugin.Name, others.Plugins, others.Events))
+				a.printUsage(plugin.Usage)
+			})
+			return nil
 		},
 	}
 }
 
-func (a *app) printPlugin(p host.Status) {
+func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 	var rows []terminal.Row
 	field := func(label string, colour terminal.Colour, lines ...string) {
 		if text := strings.Join(lines, "\n"); text != "" {
@@ -42,6 +67,7 @@ func (a *app) printPlugin(p host.Status) {
 	field("Reason", "", p.Reason)
 	field("Progress", terminal.Yellow, p.Progress)
 	field("Error", terminal.Red, p.Error)
+	field("Last crash", terminal.Yellow, p.LastCrash)
 	if p.Pinned {
 		field("Pinned", terminal.Yellow, "until its code is edited, or: plughost reload "+p.Name)
 	}
@@ -49,6 +75,7 @@ func (a *app) printPlugin(p host.Status) {
 		field("Probation", "", left.Round(time.Second).String()+" left")
 	}
 	field("PID", "", pid(p))
+	field("Confinement", "", p.Confinement)
 	field("Digest", "", shortDigest(p.Digest))
 	field("Folder", "", p.Dir)
 	field("Shadowed", terminal.Yellow, p.Shadowed...)
@@ -59,6 +86,12 @@ func (a *app) printPlugin(p host.Status) {
 	field("Needs", "", needs...)
 	field("Tools", "", strings.Join(p.Tools, ", "))
 	field("Events", "", strings.Join(p.Events, ", "))
+	var sharing, warnings []string
+	for _, n := range namespaces {
+		sharing, warnings = append(sharing, n.String()), append(warnings, n.Warnings...)
+	}
+	field("Context", "", sharing...)
+	field("Warning", terminal.Yellow, warnings...)
 	field("Counts", "", fmt.Sprintf("calls %d, running %d, faults %d, crashes %d, reloads %d",
 		p.Counts.Calls, p.Counts.Running, p.Counts.Faults, p.Counts.Crashes, p.Counts.Reloads))
 	for _, past := range p.History {
@@ -66,6 +99,36 @@ func (a *app) printPlugin(p host.Status) {
 	}
 	field("History", "", history...)
 	a.out.Table(rows...)
+}
+
+func (a *app) printUsage(usage []host.Usage) {
+	if len(usage) == 0 {
+		return
+	}
+	rows := []terminal.Row{terminal.Heading("KIND", "NAME", "CALLS", "FAILURES", "TIMEOUTS", "P50", "P95", "TIMEOUT", "SUGGESTED", "NOTE")}
+	for _, u := range usage {
+		var row terminal.Row
+		for _, value := range []any{
+			u.Kind, u.Name, u.Calls, u.Failures, u.Timeouts, span(u.P50MS), span(u.P95MS), span(u.TimeoutMS), span(u.SuggestedTimeoutMS),
+		} {
+			row = append(row, terminal.Cell{Text: fmt.Sprint(value)})
+		}
+		rows = append(rows, append(row, terminal.Cell{Text: strings.Join(feedback.Flags(u), ", "), Colour: terminal.Yellow}))
+	}
+	a.out.Linef("")
+	a.out.Table(rows...)
+}
+
+// span writes milliseconds as a manifest would, to about three digits.
+func span(milliseconds float64) string {
+	exact, precision := time.Duration(milliseconds*float64(time.Millisecond)), time.Microsecond
+	if exact == 0 {
+		return "-"
+	}
+	for exact > 1000*precision {
+		precision *= 10
+	}
+	return strings.Replace(exact.Round(precision).String(), "µ", "u", 1)
 }
 
 func shortDigest(digest string) string { return digest[:min(len(digest), 12)] }

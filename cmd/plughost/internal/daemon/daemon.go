@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/cmd/plughost/internal/settings"
 	"github.com/plughost/plughost/host"
@@ -31,6 +32,8 @@ type Options struct {
 	Token  string // an admin token of the operator's own, or ""
 	Strict bool   // a plugin that fails at start-up ends the host
 	Log    io.Writer
+	// Until, if set, stops the host when it ends, as a first signal does.
+	Until context.Context
 }
 
 type daemon struct {
@@ -38,6 +41,7 @@ type daemon struct {
 	initial settings.Settings
 	log     *logging.Log
 	host    *host.Host
+	agent   *agent.Agent
 	web     *http.Server
 	tasks   sync.WaitGroup
 }
@@ -48,8 +52,18 @@ func Run(opts Options) error {
 	if err != nil {
 		return err
 	}
+	agentSettings, err := initial.Agent()
+	if err != nil {
+		return fmt.Errorf("%s: %w", opts.Source.Name(), err)
+	}
 	stopping, forced, release := watchSignals()
 	defer release()
+	if opts.Until != nil {
+		var stop context.CancelFunc
+		stopping, stop = context.WithCancel(stopping)
+		defer stop()
+		defer context.AfterFunc(opts.Until, stop)()
+	}
 	d := &daemon{Options: opts, initial: initial, log: logging.New(opts.Log, initial.Log.Level, initial.Log.Format)}
 	defer d.log.Close()
 
@@ -62,6 +76,9 @@ func Run(opts Options) error {
 	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered})
 	if err != nil {
 		return err
+	}
+	if d.agent, err = agent.New(d.host, agentSettings); err != nil {
+		return errors.Join(err, d.host.Close(forced))
 	}
 	err = d.serve(stopping, listener, follower)
 	return errors.Join(err, d.stop(forced))
@@ -78,7 +95,7 @@ func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, foll
 	if err != nil {
 		return fmt.Errorf("writing the tokens: %w", err)
 	}
-	access.Loopback = address.IP.IsLoopback()
+	access.Loopback, access.Agent = address.IP.IsLoopback(), d.agent
 	d.web = &http.Server{
 		Handler:           server.New(d.host, access),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -114,7 +131,7 @@ func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, foll
 // `unavailable`, and followers of the journal see the plugins unload.
 func (d *daemon) stop(forced context.Context) error {
 	// Once the host is closed the folder, and its address, may be another host's.
-	err := errors.Join(store.Address.Remove(d.host.StateDir()), d.host.Close(forced))
+	err := errors.Join(store.Address.Remove(d.host.StateDir()), d.agent.Close(forced), d.host.Close(forced))
 	if d.web != nil {
 		ctx, cancel := context.WithTimeout(forced, answerLimit)
 		defer cancel()
@@ -151,7 +168,7 @@ func (d *daemon) requireCleanStart(ctx context.Context) error {
 
 func (d *daemon) reconfigure(next settings.Settings, err error) {
 	if err == nil {
-		err = d.host.Configure(next.Host())
+		err = d.apply(next)
 	}
 	if err != nil {
 		d.log.Logger().Error().Err(err).Msg("settings refused; the old ones stay in force")
@@ -166,6 +183,18 @@ func (d *daemon) reconfigure(next settings.Settings, err error) {
 		log.Warn().Msg("state_dir has changed, which takes a restart")
 	}
 	log.Info().Msg("settings reloaded")
+}
+
+// apply changes all or nothing: once the agent's part has been checked, only the host can refuse.
+func (d *daemon) apply(next settings.Settings) error {
+	agentSettings, err := next.Agent()
+	if err != nil {
+		return err
+	}
+	if err := d.host.Configure(next.Host()); err != nil {
+		return err
+	}
+	return d.agent.Configure(agentSettings)
 }
 
 // httpLog passes on the complaints of net/http.

@@ -43,7 +43,10 @@ type Settings struct {
 		Require bool             `yaml:"require"`
 		Grants  map[string]Grant `yaml:"grants"`
 	} `yaml:"sandbox"`
-	Admin struct {
+	Models map[string]Model   `yaml:"models"`
+	Agents map[string]Profile `yaml:"agents"`
+	Slots  map[string]string  `yaml:"slots"`
+	Admin  struct {
 		Listen Address `yaml:"listen"`
 	} `yaml:"admin"`
 	StateDir Path `yaml:"state_dir"`
@@ -148,6 +151,7 @@ func (src Source) read() reading {
 func (src Source) parse(r reading) (Settings, error) {
 	s := Defaults()
 	err := decode(src.Name(), r.text, &s)
+	err = errors.Join(err, s.checkAgent(src.Name()))
 	if r.failure != "" {
 		err = fmt.Errorf("reading the settings: %s", r.failure)
 	}

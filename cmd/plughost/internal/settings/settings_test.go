@@ -61,12 +61,14 @@ func TestEveryKeyReachesTheHostHoweverItIsSaved(t *testing.T) {
   priority_overrides: {b: -5}
 reload: {debounce: 1s, rescan: 1m, probation: 0}
 tools: {confirm_from: never}
+sandbox: {require: true, grants: {b: {network: true, read: [~/maps], env: [KEY]}}}
 state_dir:
 log: {level: WARNING}
 `
 	want := host.Settings{
 		Dirs: []string{"blåbær", "/opt/my plugins"}, ManualScan: true, Disabled: []string{"a"}, Required: []string{"a"},
 		Priorities: map[string]int{"b": -5}, Debounce: time.Second, Rescan: time.Minute, Probation: -1, ConfirmFrom: "never", LogLevel: "warn",
+		Sandbox: host.Sandbox{Require: true, Grants: map[string]host.Grant{"b": {Network: true, Read: []string{"~/maps"}, Env: []string{"KEY"}}}},
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	for name, saved := range map[string]string{
@@ -78,24 +80,43 @@ log: {level: WARNING}
 	}
 }
 
+func TestOnlyTheHostReadsAKeyFromTheEnvironment(t *testing.T) {
+	s, err := load(t, "models:\n  m:\n    base_url: http://127.0.0.1:1/v1\n    api_key: ${env:MODEL_KEY}\nagents: {bare: {tools: []}, full: {tools: }}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("MODEL_KEY", "")
+	if _, err := s.Agent(); err == nil || err.Error() != "models.m.api_key: the variable MODEL_KEY is not set in the host's environment" {
+		t.Errorf("without the variable: %v", err)
+	}
+	t.Setenv("MODEL_KEY", "sk-1\n")
+	got, err := s.Agent()
+	if err != nil || got.Models["m"].APIKey != "sk-1" || got.Agents["bare"].Tools == nil || got.Agents["full"].Tools != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestProblems(t *testing.T) {
 	for text, want := range map[string]string{
 		"reload:\n  debonce: 1s\nlog: {level: loud}": `config.yaml:2: reload.debonce: unknown setting; did you mean "debounce"?` + "\n" +
 			`config.yaml:3: log.level: must be debug, info, warn or error, found "loud"`,
-		"log: {colour: true}":                     "config.yaml:1: log.colour: unknown setting; the settings here are format, level",
-		"reload: {rescan: 30}":                    `config.yaml:1: reload.rescan: must be a length of time with a unit, such as 200ms, 30s, 5m or 1h, found "30"`,
-		"reload: {rescan: 0s}":                    `config.yaml:1: reload.rescan: must be at least 1ms, found "0s"`,
-		"plugins: {directories: here}":            `config.yaml:1: plugins.directories: must be a list, such as [a, b], found "here"`,
-		"plugins: {auto_scan: 2}":                 `config.yaml:1: plugins.auto_scan: must be true or false, found "2"`,
-		"plugins: {priority_overrides: {a: 1.9}}": `config.yaml:1: plugins.priority_overrides.a: must be a whole number, found "1.9"`,
-		"admin: {listen: 7420}":                   `config.yaml:1: admin.listen: must be host:port, such as 127.0.0.1:7420, found "7420"`,
-		"state_dir: a\nstate_dir: b":              "config.yaml:2: state_dir: is already set on line 1",
-		"state_dir: &a [*a]":                      "config.yaml:1: state_dir: must be a single value, found a list",
-		"- a":                                     `config.yaml:1: must be a section of "key: value" lines, found a list`,
-		"log:\n---\nlog:":                         `config.yaml:2: a second document begins here; remove the "---"`,
-		"log:\n\tlevel: info":                     "config.yaml:2: found character that cannot start any token (indent with spaces, not tabs, and quote a value that starts with a symbol)",
-		"state_dir: bl\xe5b\xe6r":                 "config.yaml: invalid trailing UTF-8 octet (save the file as UTF-8)",
-		strings.Repeat("#", 1<<20+1):              "reading the settings: config.yaml is over the limit of 1 MB",
+		"log: {colour: true}":                        "config.yaml:1: log.colour: unknown setting; the settings here are format, level",
+		"reload: {rescan: 30}":                       `config.yaml:1: reload.rescan: must be a length of time with a unit, such as 200ms, 30s, 5m or 1h, found "30"`,
+		"reload: {rescan: 0s}":                       `config.yaml:1: reload.rescan: must be at least 1ms, found "0s"`,
+		"plugins: {directories: here}":               `config.yaml:1: plugins.directories: must be a list, such as [a, b], found "here"`,
+		"plugins: {auto_scan: 2}":                    `config.yaml:1: plugins.auto_scan: must be true or false, found "2"`,
+		"plugins: {priority_overrides: {a: 1.9}}":    `config.yaml:1: plugins.priority_overrides.a: must be a whole number, found "1.9"`,
+		"admin: {listen: 7420}":                      `config.yaml:1: admin.listen: must be host:port, such as 127.0.0.1:7420, found "7420"`,
+		"state_dir: a\nstate_dir: b":                 "config.yaml:2: state_dir: is already set on line 1",
+		"state_dir: &a [*a]":                         "config.yaml:1: state_dir: must be a single value, found a list",
+		"models: {m: {base_url: 'https://me:pw@h'}}": "config.yaml: models.m.base_url: must be an address such as https://HOST/v1, with no password in it",
+		"agents: {a: {tools: ['[']}}":                `config.yaml: agents.a.tools: "[" is not a name, or a pattern such as files/*`,
+		"slots: {sessions: a}":                       "config.yaml: slots.sessions: unknown slot; the slots are prompt_generator, model_requester, response_parser, tool_manager, session",
+		"- a":                                        `config.yaml:1: must be a section of "key: value" lines, found a list`,
+		"log:\n---\nlog:":                            `config.yaml:2: a second document begins here; remove the "---"`,
+		"log:\n\tlevel: info":                        "config.yaml:2: found character that cannot start any token (indent with spaces, not tabs, and quote a value that starts with a symbol)",
+		"state_dir: bl\xe5b\xe6r":                    "config.yaml: invalid trailing UTF-8 octet (save the file as UTF-8)",
+		strings.Repeat("#", 1<<20+1):                 "reading the settings: config.yaml is over the limit of 1 MB",
 	} {
 		if _, err := load(t, text); err == nil || err.Error() != want {
 			t.Errorf("%.40q:\n got %v\nwant %s", text, err, want)
