@@ -3,13 +3,15 @@ package main
 import (
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// maxPath is the longest path that the system opens.
-const maxPath = 4096
+// Past these limits the system refuses a path.
+const (
+	maxPath  = 4096
+	maxLinks = 40
+)
 
 // leadsInto reports whether file may be, or be inside, what pattern names.
 func leadsInto(file, pattern string) bool {
@@ -29,17 +31,26 @@ func spellings(file string) []string {
 	return []string{clean, followLinks(clean), followLinks(file)}
 }
 
-// followLinks resolves as much of an absolute path as exists.
+// followLinks resolves an absolute path. Unlike filepath.EvalSymlinks, it also
+// follows a link to a file that a write would create.
 func followLinks(file string) string {
 	if !path.IsAbs(file) || len(file) > maxPath {
 		return path.Clean(file)
 	}
-	reached := "/"
-	for name := range strings.SplitSeq(file, "/") {
-		reached = path.Join(reached, name)
-		if target, err := filepath.EvalSymlinks(reached); err == nil {
-			reached = target
+	reached, ahead := "/", strings.Split(file, "/")
+	for links := 0; len(ahead) > 0; {
+		next := path.Join(reached, ahead[0])
+		ahead = ahead[1:]
+		target, err := os.Readlink(next)
+		if err != nil || links == maxLinks {
+			reached = next
+			continue
 		}
+		if path.IsAbs(target) {
+			reached = "/"
+		}
+		ahead = append(strings.Split(target, "/"), ahead...)
+		links++
 	}
 	return reached
 }

@@ -52,9 +52,15 @@ def clean(ctx: Context, value: Any) -> Any:
         return clean_text(value, ctx.config)
     if isinstance(value, list):
         return [clean(ctx, item) for item in value]
-    if isinstance(value, dict):
-        return {name: clean_member(ctx, value, name) for name in value}
-    return value
+    if not isinstance(value, dict):
+        return value
+    cleaned: dict[str, Any] = {}
+    for name in value:
+        clean_name = clean_text(name, ctx.config)
+        if clean_name != name:  # numbered, since two addresses get the same label
+            clean_name += f" {len(cleaned) + 1}"
+        cleaned[clean_name] = clean_member(ctx, value, name)
+    return cleaned
 
 
 def clean_member(ctx: Context, parent: dict[str, Any], name: str) -> Any:

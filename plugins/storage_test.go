@@ -1,0 +1,79 @@
+package plugins_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/plughost/plughost/host"
+)
+
+func TestStorage(t *testing.T) {
+	b := start(t, "storage")
+	value := `{"list": [1, "é\u0000", null]}`
+	b.call("storage/put", `{"key": "a%'", "value": `+value+`}`)
+	b.call("storage/put", `{"key": "ab", "value": 1}`)
+	same(t, b.call("storage/scan", `{"prefix": "a%"}`), `{"a%'": `+value+`}`)
+	same(t, b.call("storage/delete", `{"key": "ab"}`), `{"deleted": true}`)
+	same(t, b.call("storage/delete", `{"key": "ab"}`), `{"deleted": false}`)
+	same(t, b.call("storage/get", `{"key": "ab"}`), `null`)
+
+	var writers sync.WaitGroup
+	for i := range 16 {
+		writers.Go(func() {
+			if _, err := b.try("storage/put", object{"key": fmt.Sprint(i), "value": i}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+
+	b.configure("storage", `{"max_value_kb": 1}`)
+	b.fails("storage/put", object{"key": "a%'", "value": strings.Repeat("x", 1024)}, host.ToolError, "max_value_kb")
+	b.restart()
+	same(t, b.call("storage/get", `{"key": "a%'"}`), value)
+	same(t, len(decode[object](t, b.call("storage/scan", `{}`))), 17)
+}
+
+func TestMemory(t *testing.T) {
+	b := start(t, "storage", "memory")
+	ask := func(input any, want string) {
+		t.Helper()
+		output, err := b.run(b.agent(nil), request{Input: input})
+		must(t, err)
+		system, _, _ := strings.Cut(decode[string](t, output), "user: ")
+		same(t, []string{system}, []string{want})
+	}
+	b.call("memory/remember", `{"text": "The office is in Lyon"}`)
+	b.call("memory/remember", `{"text": "The office closes at six"}`)
+	id := b.call("memory/remember", `{"text": "The office  is in Lyon "}`)
+	same(t, b.call("storage/scan", `{}`), `{}`) // its keys are its own
+
+	ask("What is the time?", "")
+	ask("Is the OFFICE in Lyon?", "system: You remember:\n- The office is in Lyon\n- The office closes at six | ")
+	same(t, b.call("memory/forget", id), `{"deleted": true}`)
+	ask([]object{{"type": "text", "text": "office"}}, "system: You remember:\n- The office closes at six | ")
+}
+
+func TestSessions(t *testing.T) {
+	b := start(t, "storage", "sessions", "redact")
+	b.configure("sessions", `{"max_turns": 2}`)
+	b.configure("redact", `{"values": ["hush"]}`)
+	var seen string
+	say := func(session, input string) {
+		t.Helper()
+		a := b.agent(map[string]string{"session": "sessions"})
+		b.model(func(prompt string) string { seen = prompt; return "ok" })
+		_, err := b.run(a, request{Input: input, Session: session})
+		must(t, err)
+		must(t, a.Close(t.Context()))
+	}
+	say("a", "one")
+	say("a", "hush")
+	say("b", "elsewhere")
+	say("a", "three")
+	b.restart()
+	say("a", "four")
+	same(t, []string{seen}, []string{"user: hush | assistant: ok | user: three | assistant: ok | user: four"})
+}
