@@ -9,6 +9,10 @@ from typing import Any
 NAME = r"""(?:password|passwd|passphrase|secret
     |(?:api|access|secret|private)[_-]?key|(?:api|access|auth|refresh|session)[_-]?token)"""
 SECRET_NAME = re.compile(NAME + "$", re.IGNORECASE | re.VERBOSE)
+ASSIGNMENT = rf"""
+    (?=[aprsAPRS])  # a quick test for the first letter of a name
+    (?P<keep> (?i:{NAME}) (?: ['"]? \ *[:=]\ * ['"] | \ *[:=]\ * ) )
+    (?: (?<=") (?:[^"\\\n]|\\.)+ | (?<=') [^'\n]+ | [^\s"'\[] [^\s"]* )"""
 
 # The group "keep" stays in the text. No pattern starts over inside a long run of characters, so
 # the time grows with the length of the text, and not with its square.
@@ -19,9 +23,7 @@ SHAPES = [
     ("token", r"(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]*"),
     ("token", r"(?P<keep>\b[Bb]earer\ )[\w.~+/=-]{16,}"),
     ("password", r"(?P<keep>://[^\s:/@]*:)[^\s/@]+(?=@)"),
-    ("password", rf"""(?P<keep>(?i:{NAME})"?\ *[:=]\ *")(?:[^"\\\n]|\\.)+"""),
-    ("password", rf"""(?P<keep>(?i:{NAME})['"]?\ *[:=]\ *')[^'\n]+"""),
-    ("password", rf"""(?P<keep>(?i:{NAME})\ *[:=]\ *)[^\s"'\[][^\s"]*"""),
+    ("password", ASSIGNMENT),
     ("email", r"(?<![\w.%+-])[\w.%+-]+@(?:[\w-]+\.)+[A-Za-z]{2,}"),
     ("phone", r"(?<![\w+])\+[1-9](?:[ ()-]{0,2}\d){8,14}\b|\(\d{3}\)\ \d{3}-\d{4}\b"),
     ("card", r"(?<![\w.-])[2-6]\d{3}[ -]?(?:\d{4}[ -]?\d{4}[ -]?\d{4}|\d{6}[ -]?\d{5})(?![\w-])"),
