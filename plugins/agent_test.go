@@ -38,5 +38,6 @@ func (b *bench) model(reply func(prompt string) string) {
 }
 
 func (b *bench) run(a *agent.Agent, r request) (json.RawMessage, error) {
-	return a.Run(b.t.Context(), r)
+	result, err := a.Run(b.t.Context(), r)
+	return result.Output, err
 }

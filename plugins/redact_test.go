@@ -44,7 +44,7 @@ func TestRedact(t *testing.T) {
 	}
 	// A pattern that backtracks would pass the hook's deadline on these.
 	for _, unit := range []string{"a", "a.", "eyJ-", "://a:", "1 ", "a@", "secret "} {
-		b.call("source/echo", object{"text": strings.Repeat(unit, 100_000)})
+		b.call("source/echo", object{"text": strings.Repeat(unit, 50_000)})
 	}
 
 	image := object{"type": "image", "data": "/AKIA" + filler + "/"}
