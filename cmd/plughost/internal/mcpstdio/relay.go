@@ -1,0 +1,217 @@
+package mcpstdio
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// What the host adds to the protocol.
+const (
+	// closingNotice says that further requests should wait for the next host.
+	closingNotice = "plughost/closing"
+	// codeTurnedAway answers a request that came too late, and so did not run.
+	codeTurnedAway = -32010
+)
+
+const (
+	initialize   = "initialize"
+	initialized  = "notifications/initialized"
+	listen       = "subscriptions/listen"
+	acknowledged = "notifications/subscriptions/acknowledged"
+	cancelled    = "notifications/cancelled"
+)
+
+// relay passes messages on, and remembers what the next host must be told.
+// One goroutine uses it.
+type relay struct {
+	client     io.Writer
+	clientLeft bool
+
+	host      io.WriteCloser // nil between hosts
+	hostLines <-chan []byte
+	closing   bool
+
+	open      []*request // the client's unanswered requests, oldest first
+	handshake handshake
+	questions questions
+}
+
+type request struct {
+	*jsonrpc.Request
+	sent         bool // the present host has it
+	acknowledged bool // it is a subscription that the client knows to be in force
+}
+
+// standing reports whether a request has no answer while all is well.
+func (q *request) standing() bool { return q.Method == listen }
+
+func (r *relay) owesAnswers() bool {
+	return slices.ContainsFunc(r.open, func(q *request) bool { return !q.standing() })
+}
+
+func (r *relay) find(id jsonrpc.ID) *request {
+	if i := slices.IndexFunc(r.open, func(q *request) bool { return q.ID == id }); i >= 0 {
+		return r.open[i]
+	}
+	return nil
+}
+
+func (r *relay) forget(id jsonrpc.ID) {
+	r.open = slices.DeleteFunc(r.open, func(q *request) bool { return q.ID == id })
+}
+
+func (r *relay) fromClient(line []byte) {
+	message, err := jsonrpc.DecodeMessage(line)
+	if err != nil {
+		r.refuseLine(line)
+		return
+	}
+	switch m := message.(type) {
+	case *jsonrpc.Response:
+		if r.questions.answer(m) {
+			r.toHost(m)
+		}
+	case *jsonrpc.Request:
+		switch {
+		case len(line) >= wire.MaxMessage:
+			r.refuse(m.ID, jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is over the limit of %d MB", wire.MaxMessage>>20))
+		case m.IsCall():
+			r.open = append(r.open, &request{Request: m})
+			r.sendOpen()
+		default:
+			if m.Method == cancelled {
+				r.forget(readID(params(m)["requestId"]))
+			}
+			r.toHost(m)
+		}
+	}
+}
+
+func (r *relay) fromHost(line []byte) {
+	message, _ := jsonrpc.DecodeMessage(line) // only the last words of a dying host can fail
+	switch m := message.(type) {
+	case *jsonrpc.Response:
+		q := r.find(m.ID)
+		failure, _ := errors.AsType[*jsonrpc.Error](m.Error)
+		switch {
+		case q == nil: // it was cancelled, or was the repeated handshake
+		case failure != nil && failure.Code == codeTurnedAway, r.closing && q.standing():
+			q.sent, r.closing = false, true
+		default:
+			r.handshake.note(q.Request, m)
+			r.forget(m.ID)
+			r.write(line)
+		}
+	case *jsonrpc.Request:
+		switch m.Method {
+		case closingNotice:
+			r.closing = true
+		case acknowledged:
+			r.acknowledge(m)
+		default:
+			r.questions.renumber(m)
+			r.toClient(m)
+		}
+	}
+}
+
+// attach takes a host on, and brings it up to date.
+func (r *relay) attach(pipe io.ReadWriteCloser) {
+	r.host, r.hostLines, r.closing = pipe, lines(pipe), false
+	r.repeatHandshake()
+	r.sendOpen()
+}
+
+// detach gives up the requests that a host took with it. A tool call is not
+// sent again, since it may have run.
+func (r *relay) detach() {
+	r.hangUp()
+	r.questions.abandon()
+	r.fail("the host ended during this call, which may or may not have taken effect", func(q *request) bool {
+		return q.sent && q.Method == "tools/call"
+	})
+	for _, q := range r.open {
+		q.sent = false
+	}
+}
+
+func (r *relay) hangUp() {
+	if r.host != nil {
+		r.host.Close()
+		for range r.hostLines {
+		}
+		r.host, r.hostLines = nil, nil
+	}
+}
+
+func (r *relay) sendOpen() {
+	for _, q := range r.open {
+		if !q.sent && r.host != nil && !r.closing {
+			q.sent = true
+			r.toHost(q.Request)
+		}
+	}
+}
+
+// fail answers the chosen requests with an error. Subscriptions stay.
+func (r *relay) fail(reason string, chosen func(*request) bool) {
+	for _, q := range slices.Clone(r.open) {
+		if chosen(q) && !q.standing() {
+			r.forget(q.ID)
+			r.refuse(q.ID, jsonrpc.CodeInternalError, reason)
+		}
+	}
+}
+
+func (r *relay) refuse(id jsonrpc.ID, code int64, reason string) {
+	if id.IsValid() {
+		r.toClient(&jsonrpc.Response{ID: id, Error: &jsonrpc.Error{Code: code, Message: reason}})
+	}
+}
+
+func (r *relay) refuseLine(line []byte) {
+	code := jsonrpc.CodeParseError
+	if json.Valid(line) {
+		code = jsonrpc.CodeInvalidRequest
+	}
+	r.write(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"each line must be one JSON-RPC 2.0 message"}}`, code))
+}
+
+func (r *relay) toHost(m jsonrpc.Message) {
+	if r.host != nil {
+		_, _ = r.host.Write(append(encode(m), '\n')) // a failure shows as the end of hostLines
+	}
+}
+
+func (r *relay) toClient(m jsonrpc.Message) { r.write(encode(m)) }
+
+func (r *relay) write(line []byte) {
+	if _, err := r.client.Write(append(line, '\n')); err != nil {
+		r.clientLeft = true
+	}
+}
+
+// encode cannot fail, as every message is made of checked JSON.
+func encode(m jsonrpc.Message) []byte {
+	line, _ := jsonrpc.EncodeMessage(m)
+	return line
+}
+
+func params(m *jsonrpc.Request) (fields map[string]json.RawMessage) {
+	_ = json.Unmarshal(m.Params, &fields) // what is no object has none
+	return fields
+}
+
+func readID(raw json.RawMessage) jsonrpc.ID {
+	var value any
+	_ = json.Unmarshal(raw, &value)
+	id, _ := jsonrpc.MakeID(value) // what is no id matches no request
+	return id
+}

@@ -1,0 +1,89 @@
+package mcpstdio
+
+import (
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// handshake holds the parameters of the client's initialize, once a host has
+// accepted it. A stateless client has none.
+type handshake struct{ params json.RawMessage }
+
+func (h *handshake) note(request *jsonrpc.Request, response *jsonrpc.Response) {
+	if request.Method == initialize && response.Error == nil {
+		h.params = request.Params
+	}
+}
+
+// repeatHandshake opens the client's session on a new host.
+func (r *relay) repeatHandshake() {
+	if r.handshake.params == nil {
+		return
+	}
+	id, _ := jsonrpc.MakeID("plughost/handshake")
+	r.toHost(&jsonrpc.Request{ID: id, Method: initialize, Params: r.handshake.params})
+	r.toHost(&jsonrpc.Request{Method: initialized})
+	r.announce(mcp.NotificationSubscriptions{ToolsListChanged: true, PromptsListChanged: true, ResourcesListChanged: true}, nil)
+}
+
+// acknowledge passes on that a subscription is in force, unless the client has
+// heard that from an earlier host.
+func (r *relay) acknowledge(m *jsonrpc.Request) {
+	var ack mcp.SubscriptionsAcknowledgedParams
+	_ = json.Unmarshal(m.Params, &ack) // the host wrote it from this type
+	id, _ := jsonrpc.MakeID(ack.Meta[mcp.MetaKeySubscriptionID])
+	switch q := r.find(id); {
+	case q == nil:
+	case q.acknowledged:
+		meta, _ := json.Marshal(map[string]any{"_meta": ack.Meta})
+		r.announce(ack.Notifications, meta)
+	default:
+		q.acknowledged = true
+		r.toClient(m)
+	}
+}
+
+// announce has the client read its lists again: another host may have other plugins.
+func (r *relay) announce(wanted mcp.NotificationSubscriptions, params json.RawMessage) {
+	for list, want := range map[string]bool{
+		"tools": wanted.ToolsListChanged, "prompts": wanted.PromptsListChanged, "resources": wanted.ResourcesListChanged,
+	} {
+		if want {
+			r.toClient(&jsonrpc.Request{Method: "notifications/" + list + "/list_changed", Params: params})
+		}
+	}
+}
+
+// questions numbers the requests that hosts make of the client. Each host counts
+// from 1, and a late approval must not answer the next host's question.
+type questions struct{ base, last int64 }
+
+func (q *questions) abandon() { q.base = q.last }
+
+func (q *questions) renumber(m *jsonrpc.Request) {
+	if m.IsCall() {
+		m.ID = shift(m.ID, q.base)
+		q.last = max(q.last, number(m.ID))
+	} else if fields := params(m); m.Method == cancelled && fields != nil {
+		fields["requestId"], _ = json.Marshal(number(readID(fields["requestId"])) + q.base)
+		m.Params, _ = json.Marshal(fields)
+	}
+}
+
+// answer reports whether m is for the present host, and gives it that host's number.
+func (q *questions) answer(m *jsonrpc.Response) bool {
+	m.ID = shift(m.ID, -q.base)
+	return number(m.ID) > 0
+}
+
+func number(id jsonrpc.ID) int64 {
+	n, _ := id.Raw().(int64)
+	return n
+}
+
+func shift(id jsonrpc.ID, by int64) jsonrpc.ID {
+	shifted, _ := jsonrpc.MakeID(float64(number(id) + by))
+	return shifted
+}

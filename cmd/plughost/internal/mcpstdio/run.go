@@ -1,0 +1,104 @@
+// Package mcpstdio connects an MCP client on stdin and stdout to a host, and to
+// the next host when that one ends.
+package mcpstdio
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+const (
+	// answerPatience is how long open requests may run once the input has ended.
+	answerPatience = 10 * time.Second
+	rejoinInterval = time.Second
+)
+
+// Options say whom Run connects.
+type Options struct {
+	In       io.Reader
+	Out      io.Writer
+	StateDir string
+	// Serve runs a host on StateDir until its context ends. It is called when
+	// the client needs a host and none is running.
+	Serve func(context.Context) error
+}
+
+// Run relays until the client leaves or ctx ends, and then stops the host that
+// it started, if it did. It does not wait for a read of In.
+func Run(ctx context.Context, options Options) (err error) {
+	hosts := &hosts{stateDir: options.StateDir, serve: options.Serve}
+	r := &relay{client: options.Out}
+	defer func() {
+		r.hangUp()
+		err = errors.Join(err, hosts.close())
+	}()
+	pipe, err := hosts.reach(ctx)
+	if ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.attach(pipe)
+
+	input := lines(options.In)
+	var giveUp <-chan time.Time
+	for !r.clientLeft && (input != nil || r.owesAnswers()) {
+		var rejoin <-chan time.Time
+		if r.host == nil {
+			rejoin = time.After(rejoinInterval)
+		}
+		select {
+		case line, ok := <-input:
+			if ok {
+				r.fromClient(line)
+			} else {
+				input, giveUp = nil, time.After(answerPatience)
+			}
+		case line, ok := <-r.hostLines:
+			if ok {
+				r.fromHost(line)
+			} else {
+				r.detach()
+			}
+		case <-rejoin:
+			// An idle client starts no host, so that `plughost serve` can be restarted.
+			if pipe, err := hosts.join(ctx); err == nil {
+				r.attach(pipe)
+			}
+		case <-giveUp:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+		if r.host == nil && r.owesAnswers() {
+			if pipe, err := hosts.reach(ctx); err == nil {
+				r.attach(pipe)
+			} else {
+				r.fail("there is no host: "+err.Error(), func(*request) bool { return true })
+			}
+		}
+	}
+	return nil
+}
+
+// lines yields the lines of a stream that are not blank, until it ends.
+func lines(stream io.Reader) <-chan []byte {
+	found := make(chan []byte)
+	go func() {
+		defer close(found)
+		for reader := bufio.NewReader(stream); ; {
+			line, err := reader.ReadBytes('\n')
+			if line = bytes.TrimSpace(line); len(line) > 0 {
+				found <- line
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	return found
+}
