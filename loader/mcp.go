@@ -142,7 +142,9 @@ func (s *mcpServer) done() <-chan struct{} { return s.life.Done() }
 func (s *mcpServer) err() error            { return context.Cause(s.life) }
 
 func (s *mcpServer) close() {
-	s.abort()
+	if s.life.Err() == nil { // after a crash, the calls are about to say so themselves
+		s.abort()
+	}
 	if s.client != nil {
 		s.client.Close()
 	}

@@ -9,6 +9,17 @@ import (
 	"github.com/plughost/plughost/manifest"
 )
 
+// Expected returns what a plugin that has not run yet will probably declare: for
+// an MCP server, the tools that its manifest names. They have no handlers.
+func Expected(m *manifest.Manifest) (expected Declared) {
+	if m.MCP != nil {
+		for _, tool := range m.Tools {
+			expected.Tools = append(expected.Tools, m.DiscoveredTool(tool.Name, "", nil, manifest.Medium, json.RawMessage("{}")))
+		}
+	}
+	return expected
+}
+
 // declared turns what a server lists into tools and offers.
 func (s *mcpServer) declared(m *manifest.Manifest, client *mcpclient.Client, catalog mcpclient.Catalog) Declared {
 	d := Declared{Handlers: map[string]wire.Func{}}

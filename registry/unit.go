@@ -60,6 +60,8 @@ func (r *Registry) StandIn(m *manifest.Manifest, previous *Unit) *Unit {
 		declared := previous.repertoire.Load().declared
 		declared.Handlers = nil
 		u.repertoire.Store(u.newRepertoire(nil, declared))
+	} else if m.Lazy {
+		u.repertoire.Store(u.newRepertoire(nil, loader.Expected(m)))
 	}
 	return u
 }

@@ -31,6 +31,12 @@ type stage struct {
 
 func newStage(t testing.TB, settings host.Settings) *stage {
 	s := &stage{t: t, dir: t.TempDir()}
+	s.open(settings)
+	return s
+}
+
+func (s *stage) open(settings host.Settings) {
+	t := s.t
 	settings.Dirs, settings.ManualScan = []string{s.dir}, true
 	var err error
 	s.Host, err = host.New(host.Options{Settings: settings})
@@ -40,7 +46,6 @@ func newStage(t testing.TB, settings host.Settings) *stage {
 		defer cancel()
 		must(t, s.Close(ctx))
 	})
-	return s
 }
 
 // start returns a stage on which the plugin "s" serves.
@@ -66,6 +71,12 @@ func (s *stage) write(plugin, file, text string) {
 // load writes a plugin's folder, and has the host read it.
 func (s *stage) load(name string, fields ...M) error {
 	s.t.Helper()
+	s.put(name, fields...)
+	return s.Reload(s.t.Context(), name, host.ReloadOptions{})
+}
+
+func (s *stage) put(name string, fields ...M) {
+	s.t.Helper()
 	manifest := M{"name": name, "version": "1.0.0"}
 	for _, more := range fields {
 		maps.Copy(manifest, more)
@@ -74,7 +85,6 @@ func (s *stage) load(name string, fields ...M) error {
 	must(s.t, err)
 	s.write(name, "server.py", serverCode)
 	s.write(name, "manifest.json", string(text))
-	return s.Reload(s.t.Context(), name, host.ReloadOptions{})
 }
 
 func (s *stage) try(tool string, args any) error {

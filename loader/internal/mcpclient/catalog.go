@@ -32,7 +32,7 @@ type Entry struct {
 func (c *Client) list(ctx context.Context, known Catalog) (catalog Catalog, err error) {
 	s, err := c.current(ctx)
 	if err != nil {
-		return known, fmt.Errorf("cannot connect to the MCP server: %w", err)
+		return known, fmt.Errorf("the MCP handshake failed: %w", err)
 	}
 	has := s.InitializeResult().Capabilities
 	if has == nil {

@@ -26,7 +26,7 @@ const (
 
 // Server is a way to reach an MCP server: a [Pipe] or a [Remote].
 type Server interface {
-	connect(ctx context.Context, sdk *mcp.Client, tap *tap) (*session, error)
+	connect(ctx context.Context, c *Client) (*session, error)
 	// explain says why a request got no response, given the SDK's error.
 	explain(err error, x *exchange) error
 }
@@ -36,7 +36,6 @@ type session struct {
 	*mcp.ClientSession
 	// lost ends when the next request needs a new session.
 	lost  context.Context
-	lose  context.CancelFunc
 	close func()
 }
 
@@ -76,7 +75,7 @@ func Connect(ctx context.Context, server Server, options Options) (*Client, erro
 		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) { c.lookAgain() },
 		LoggingMessageHandler:      c.passOnLog,
 	})
-	c.sdk.AddSendingMiddleware(c.watchRequests)
+	c.sdk.AddSendingMiddleware(boundDiscovery)
 	catalog, err := c.list(ctx, Catalog{})
 	if err != nil {
 		c.Close()
@@ -160,7 +159,7 @@ func (c *Client) current(ctx context.Context) (*session, error) {
 	} else if c.life.Err() != nil {
 		return nil, ErrUnsent
 	}
-	s, err := c.server.connect(ctx, c.sdk, &c.tap)
+	s, err := c.server.connect(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -177,22 +176,6 @@ func (c *Client) current(ctx context.Context) (*session, error) {
 		c.Log(wire.LogLine{Level: "info", Message: "connected to the server again"})
 	}
 	return s, nil
-}
-
-// discoverPatience is how long a server may ignore server/discover before it is
-// taken for one that knows only initialize.
-const discoverPatience = 3 * time.Second
-
-// watchRequests looks after the requests that the SDK makes by itself.
-func (c *Client) watchRequests(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		if method == "server/discover" {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, discoverPatience)
-			defer cancel()
-		}
-		return next(ctx, method, request)
-	}
 }
 
 func (c *Client) passOnLog(_ context.Context, notice *mcp.LoggingMessageRequest) {

@@ -98,10 +98,10 @@ func (p *Pipe) claim(id jsonrpc.ID) *exchange {
 
 // connect tries initialize first, since there are servers that exit on, or
 // ignore, a server/discover. One that refuses it may know only the newer way.
-func (p *Pipe) connect(ctx context.Context, sdk *mcp.Client, tap *tap) (*session, error) {
-	opened, err := sdk.Connect(ctx, p.line(tap), &mcp.ClientSessionOptions{ProtocolVersion: lastWithInitialize})
+func (p *Pipe) connect(ctx context.Context, c *Client) (*session, error) {
+	opened, err := c.sdk.Connect(ctx, p.line(&c.tap), &mcp.ClientSessionOptions{ProtocolVersion: lastWithInitialize})
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && p.life.Err() == nil {
-		if second, failure := sdk.Connect(ctx, p.line(tap), nil); failure == nil {
+		if second, failure := c.sdk.Connect(ctx, p.line(&c.tap), nil); failure == nil {
 			opened, err = second, nil
 		}
 	}
