@@ -166,11 +166,13 @@ func TestRemoteResultIsTheServersOwn(t *testing.T) {
 func TestRemoteForgetsItsSession(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *remote) {
 		s := start(t, r.manifest())
-		for range 3 {
+		for range 10 {
 			r.restart()
-			s.call("s/run", nil)
+			for _, ended := range []<-chan error{s.begin(t.Context(), "s/run"), s.begin(t.Context(), "s/run")} {
+				must(t, <-ended)
+			}
 		}
-		rig.Equal(t, "runs", r.runs.Load(), 3)
+		rig.Equal(t, "runs", r.runs.Load(), 20)
 		rig.Equal(t, "faults", s.status("s").Counts.Faults, 0)
 	})
 }

@@ -36,6 +36,7 @@ type session struct {
 	*mcp.ClientSession
 	// lost ends when the next request needs a new session.
 	lost  context.Context
+	lose  func()
 	close func()
 }
 

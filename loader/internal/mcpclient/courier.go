@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -43,8 +44,12 @@ func (c *courier) RoundTrip(original *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if forgotten(request, response) {
+		defer finish()
 		x.taken.Store(false)
 		c.lose()
+		// Shown the status, the SDK would fail the other requests before they hear it themselves.
+		_, _ = c.readWhole(response, x)
+		return nil, fmt.Errorf("it refuses its own session (%s)", response.Status)
 	}
 	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind == "text/event-stream" {
 		if request.Method == http.MethodGet || subscribes(request) {

@@ -119,7 +119,7 @@ func (p *Pipe) connect(ctx context.Context, c *Client) (*session, error) {
 		p.broken()
 	})
 	// The session is never renewed: it is the process that gets replaced.
-	return &session{ClientSession: opened, lost: context.Background(), close: func() {
+	return &session{ClientSession: opened, lost: context.Background(), lose: p.end, close: func() {
 		p.end()
 		_ = opened.Close()
 		watcher.Wait()

@@ -43,7 +43,7 @@ func (r Remote) connect(ctx context.Context, c *Client) (*session, error) {
 		_ = opened.Wait() // the next attempt will say what is wrong
 		lose()
 	})
-	return &session{ClientSession: opened, lost: lost, close: func() {
+	return &session{ClientSession: opened, lost: lost, lose: lose, close: func() {
 		_ = opened.Close()
 		watcher.Wait()
 		hangUp()

@@ -96,6 +96,9 @@ func request[P, R any](ctx context.Context, c *Client, send method[P, R], params
 		typed, err := send(s.ClientSession, watched, params)
 		cause := context.Cause(watched)
 		x.giveUp(nil)
+		if errors.Is(err, mcp.ErrConnectionClosed) {
+			s.lose()
+		}
 
 		switch response := x.response.Load(); {
 		case again && err != nil && cause == nil && !x.taken.Load() && s.lost.Err() != nil:
