@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
@@ -84,7 +85,9 @@ func TestResultOfAServerIsPassedOnWhole(t *testing.T) {
 	body, headers := stateless("tools/call", tool("q__answer", M{
 		"content": []M{{"type": "hologram"}}, "structuredContent": M{"n": 9007199254740993}, "_meta": M{"example/trace": "t"},
 	}))
-	rig.Contains(t, post(t, h, body, headers...).body, "hologram", "9007199254740993", "example/trace", `"resultType":"complete"`)
+	answer := post(t, h, body, headers...).body
+	rig.Contains(t, answer, "hologram", "9007199254740993", "example/trace", `"resultType":"complete"`)
+	rig.Equal(t, "it is plain JSON, as nothing came before it", json.Valid([]byte(answer)), true)
 }
 
 func TestApprovalFitsOneCallOnce(t *testing.T) {
@@ -103,7 +106,7 @@ func TestApprovalFitsOneCallOnce(t *testing.T) {
 
 	rig.Contains(t, wipe("a", M{"requestState": "made-up", "inputResponses": yes}), "expired or been used")
 	rig.Contains(t, wipe("b", M{"requestState": state, "inputResponses": yes}), "for another call")
-	rig.Contains(t, wipe("a", M{"requestState": state}), "lacks the answer")
+	rig.Contains(t, wipe("a", M{"requestState": state}), `"input_required"`, state)
 	rig.Equal(t, "runs", len(h.Notes("wiped")), 0)
 	rig.Contains(t, wipe("a", M{"requestState": state, "inputResponses": yes}), `"complete"`)
 	rig.Contains(t, wipe("a", M{"requestState": state, "inputResponses": yes}), "expired or been used")

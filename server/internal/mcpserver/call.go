@@ -31,11 +31,14 @@ type call struct {
 }
 
 func (s *Server) callTool(ctx context.Context, r *mcp.CallToolRequest) (object, error) {
-	begin := s.begin
 	if r.Params.RequestState != "" {
-		begin = s.parked.resume
+		c, again, err := s.parked.resume(r)
+		if c == nil {
+			return again, err
+		}
+		return s.attend(ctx, r, c)
 	}
-	c, err := begin(r)
+	c, err := s.begin(r)
 	if err != nil {
 		return nil, err
 	}

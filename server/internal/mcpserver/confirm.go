@@ -134,24 +134,29 @@ func (p *parking) park(c *call, q question) object {
 		defer p.mu.Unlock()
 		delete(p.calls, state)
 	})
+	return q.asResult(state)
+}
+
+func (q question) asResult(state string) object {
 	return object{"resultType": "input_required", "requestState": state, "inputRequests": mcp.InputRequestMap{questionKey: q.form}}
 }
 
-// resume gives a parked call the answer that r brings.
-func (p *parking) resume(r *mcp.CallToolRequest) (*call, error) {
+// resume gives a parked call the answer that r brings. If r brings none, it
+// returns the question again in place of the call.
+func (p *parking) resume(r *mcp.CallToolRequest) (_ *call, again object, _ error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	parked, found := p.calls[r.Params.RequestState]
 	answer, answered := r.Params.InputResponses[questionKey].(*mcp.ElicitResult)
 	switch {
 	case !found:
-		return nil, invalidParams("this confirmation has expired or been used; call the tool again")
+		return nil, nil, invalidParams("this confirmation has expired or been used; call the tool again")
 	case parked.name != r.Params.Name || !reflect.DeepEqual(decode(parked.args), decode(r.Params.Arguments)):
-		return nil, invalidParams("this confirmation is for another call")
+		return nil, nil, invalidParams("this confirmation is for another call")
 	case !answered:
-		return nil, invalidParams("inputResponses lacks the answer to %q", questionKey)
+		return nil, parked.asResult(r.Params.RequestState), nil
 	}
 	delete(p.calls, r.Params.RequestState)
 	parked.reply <- verdict{approved: answer.Action == "accept"}
-	return parked.call, nil
+	return parked.call, nil, nil
 }

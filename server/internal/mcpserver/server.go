@@ -25,6 +25,7 @@ import (
 const (
 	// firstStateless is the first revision that has no sessions.
 	firstStateless = "2026-07-28"
+	revisionHeader = "Mcp-Protocol-Version"
 	// source is what plugins see as the origin of a call.
 	source = "mcp"
 	// startPatience is how long requests wait for a new host's plugins, so that
@@ -87,11 +88,11 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request) error {
 		return wire.Errorf(wire.Unavailable, "the host has shut down")
 	case r.Header.Get("Upgrade") == pipeProtocol:
 		return s.servePipe(w, r)
-	case r.Header.Get("Mcp-Protocol-Version") >= firstStateless:
-		s.stateless.ServeHTTP(w, r)
+	case r.Header.Get(revisionHeader) >= firstStateless:
+		s.stateless.ServeHTTP(preferPlain(w, r), r)
 	default:
 		defer s.sessions.use(r.Header.Get("Mcp-Session-Id"))()
-		s.stateful.ServeHTTP(w, r)
+		s.stateful.ServeHTTP(preferPlain(w, r), r)
 	}
 	return nil
 }
