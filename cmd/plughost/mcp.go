@@ -22,7 +22,7 @@ func (a *app) mcpCommand() *cobra.Command {
 
 It joins the host that runs on the state folder. If there is none it starts one,
 on a free loopback port, and stops it when the client leaves. The log goes to stderr.`,
-		Example: `  plughost mcp --config ~/plughost/config.yaml
+		Example: `  plughost mcp
   plughost mcp --plugins ~/plughost/plugins --state ~/plughost/.plughost`,
 		Args:              asInUse,
 		ValidArgsFunction: cobra.NoFileCompletions,
