@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 func (s *server) journal(w http.ResponseWriter, r *request) error {
@@ -26,13 +27,24 @@ func serveFeed[Entry any](w http.ResponseWriter, r *request, plugin string, open
 	if err != nil {
 		return err
 	}
+	last, err := r.count("last")
+	if err != nil {
+		return err
+	}
+	if follow && last > 0 {
+		return wire.Errorf(wire.Invalid, "?last= cannot be used with ?follow=true, which sends all entries")
+	}
 	follow = follow && r.Method != http.MethodHead
 	entries := open(r.Context(), host.FeedOptions{Plugin: plugin, Follow: follow})
-	if !follow {
-		return reply(w, object{"entries": list(slices.Collect(entries))})
+	if follow {
+		stream(w, entries)
+		return nil
 	}
-	stream(w, entries)
-	return nil
+	all := slices.Collect(entries)
+	if last > 0 && last < len(all) {
+		all = all[len(all)-last:]
+	}
+	return reply(w, object{"entries": list(all)})
 }
 
 // stream sends one entry a line, until the entries end or the client leaves.

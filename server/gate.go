@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/signin"
 )
 
 // role is a set of things that a request has shown about its sender.
@@ -33,11 +34,12 @@ type key struct {
 // gate decides who gets in.
 type gate struct {
 	keys     []key
+	passes   *signin.Tickets // of browsers that have signed in
 	loopback bool
 }
 
 func newGate(opts Options) gate {
-	g := gate{loopback: opts.Loopback}
+	g := gate{passes: signin.NewTickets(passLifetime), loopback: opts.Loopback}
 	for grants, tokens := range map[role][]string{admin: opts.Tokens, caller: opts.CallTokens} {
 		for _, token := range tokens {
 			if token != "" {
@@ -68,6 +70,9 @@ func (g gate) checkSite(r *http.Request) error {
 func (g gate) admit(r *http.Request, admits role) (role, error) {
 	token := bearerToken(r)
 	roles := anyone | g.grantedTo(token)
+	if token != "" && roles == anyone && g.passes.Valid(token) {
+		roles |= admin
+	}
 	wrongToken := token != "" && roles == anyone
 	if g.loopback && namesThisMachine(r.RemoteAddr) && !proxied(r) && !wrongToken {
 		roles |= local

@@ -52,6 +52,14 @@ func (s *server) rollback(w http.ResponseWriter, r *request) error {
 	return s.showPlugin(w, r)
 }
 
+func (s *server) diff(w http.ResponseWriter, r *request) error {
+	changes, err := s.host.Diff(r.PathValue("name"), r.query.Get("to"))
+	if err != nil {
+		return err
+	}
+	return reply(w, object{"changes": list(changes)})
+}
+
 func (s *server) enable(w http.ResponseWriter, r *request) error {
 	if err := s.host.Enable(r.Context(), r.PathValue("name")); err != nil {
 		return err

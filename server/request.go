@@ -38,6 +38,18 @@ func (r *request) flag(name string) (bool, error) {
 	return value, nil
 }
 
+// count reads a query parameter that is a positive number. Without it, it returns 0.
+func (r *request) count(name string) (int, error) {
+	if !r.query.Has(name) {
+		return 0, nil
+	}
+	value, err := strconv.Atoi(r.query.Get(name))
+	if err != nil || value < 1 {
+		return 0, wire.Errorf(wire.Invalid, "?%s= must be a whole number from 1 up, not %q", name, r.query.Get(name))
+	}
+	return value, nil
+}
+
 // body returns the body as it was sent. Content-Type is ignored, so that a
 // plain `curl -d` works.
 func (r *request) body() ([]byte, error) {

@@ -1,5 +1,5 @@
-// Package server is the HTTP API of a host, as a handler that any Go program
-// can mount. The routes are described in docs/api.md.
+// Package server is the HTTP API and the dashboard of a host, as a handler that
+// any Go program can mount. The routes are described in docs/api.md.
 package server
 
 import (
@@ -11,6 +11,8 @@ import (
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/metrics"
+	"github.com/plughost/plughost/server/internal/signin"
 )
 
 // Options says who may use the API. With the zero value nobody may, beyond
@@ -32,7 +34,7 @@ type Options struct {
 // [http.StripPrefix]. Its streams end when h is closed, so close h before
 // shutting the [http.Server] down.
 func New(h *host.Host, opts Options) http.Handler {
-	s := &server{host: h, agent: opts.Agent, gate: newGate(opts)}
+	s := &server{host: h, agent: opts.Agent, gate: newGate(opts), codes: signin.NewTickets(codeLifetime), metrics: metrics.Handler(h)}
 	byPath := map[string]methods{}
 	for _, r := range s.routes() {
 		if byPath[r.path] == nil {
@@ -49,9 +51,11 @@ func New(h *host.Host, opts Options) http.Handler {
 }
 
 type server struct {
-	host  *host.Host
-	agent *agent.Agent
-	gate  gate
+	host    *host.Host
+	agent   *agent.Agent
+	gate    gate
+	codes   *signin.Tickets
+	metrics http.Handler
 }
 
 // A route is one method on one path. Admins may use every route; admits says
@@ -66,11 +70,20 @@ func (s *server) routes() []route {
 	return slices.Concat([]route{
 		{"GET", "/healthz", anyone, s.health},
 		{"GET", "/readyz", anyone, s.ready},
+		{"GET", "/metrics", local, s.serveMetrics},
+		{"GET", "/openapi.json", anyone, serveOpenAPI},
+
+		{"GET", "/{$}", anyone, serveDashboard},
+		{"GET", "/assets/{file}", anyone, serveDashboard},
+		{"POST", "/v1/sign-in/code", admin, s.issueCode},
+		{"POST", "/v1/sign-in", anyone, s.signIn},
+		{"DELETE", "/v1/sign-in", admin, s.signOut},
 
 		{"GET", "/v1/plugins", local, s.listPlugins},
 		{"GET", "/v1/plugins/{name}", local, s.showPlugin},
 		{"POST", "/v1/plugins/{name}/reload", admin, s.reload},
 		{"POST", "/v1/plugins/{name}/rollback", admin, s.rollback},
+		{"GET", "/v1/plugins/{name}/diff", admin, s.diff},
 		{"POST", "/v1/plugins/{name}/enable", admin, s.enable},
 		{"POST", "/v1/plugins/{name}/disable", admin, s.disable},
 		{"GET", "/v1/plugins/{name}/config", admin, s.showConfig},

@@ -1,0 +1,47 @@
+/** @import { Child } from "./dom.js" */
+
+import { h, patch } from "./dom.js";
+import { messageOf } from "./format.js";
+import { button, failure, submitting, toast } from "./parts.js";
+import { refresh } from "./route.js";
+
+/**
+ * Asks before doing something. If that fails, the dialog stays and says why.
+ * @param {object} question
+ * @param {string} question.title
+ * @param {Child} question.content
+ * @param {string} question.verb The label of the button that goes ahead.
+ * @param {() => Promise<string | void>} question.act Returns what to announce.
+ */
+export function ask({ title, content, verb, act }) {
+  const outcome = h("div");
+  const onsubmit = submitting(async () => {
+    patch(outcome);
+    try {
+      const news = await act();
+      dialog.close();
+      if (news) toast(news);
+    } catch (error) {
+      patch(outcome, failure(`${verb} failed`, messageOf(error)));
+      if (!dialog.open) toast(`${verb} failed: ${messageOf(error)}`);
+    }
+    refresh();
+  });
+  const buttons = [button("Close", () => dialog.close()), h("button", { class: "primary" }, verb)];
+  /** @type {HTMLDialogElement} */
+  const dialog = h(
+    "dialog",
+    { "aria-label": title },
+    h(
+      "form",
+      { class: "stack", onsubmit },
+      h("h2", {}, title),
+      content,
+      outcome,
+      h("div", { class: "controls end" }, buttons),
+    ),
+  );
+  dialog.onclose = () => dialog.remove();
+  document.body.append(dialog);
+  dialog.showModal();
+}

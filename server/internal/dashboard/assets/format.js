@@ -1,0 +1,38 @@
+// Numbers and times, as people read them.
+
+const numbers = new Intl.NumberFormat("en");
+const clocks = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
+
+/** @param {number} n */
+export const count = (n) => numbers.format(n);
+
+/**
+ * @param {number} n
+ * @param {string} noun
+ */
+export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+/** @param {number} ms */
+export function duration(ms) {
+  const [amount, unit] = ms < 1000 ? [ms, "ms"] : [ms / 1000, "s"];
+  return `${amount < 10 ? Number(amount.toPrecision(2)) : Math.round(amount)} ${unit}`;
+}
+
+/** @param {string | number} time */
+export const clock = (time) => clocks.format(new Date(time));
+
+/** @param {string | number} time */
+export const day = (time) => days.format(new Date(time));
+
+/** @param {string} time */
+export const moment = (time) => `${day(time)}, ${clock(time)}`;
+
+/** @param {string} digest */
+export const short = (digest) => digest.slice(0, 8);
+
+/** @param {unknown} value */
+export const pretty = (value) => JSON.stringify(value, null, 2);
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));

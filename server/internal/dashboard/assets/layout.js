@@ -1,0 +1,78 @@
+// Places a graph on a grid, with each node to the right of those it needs.
+
+/** @typedef {Map<string, string[]>} Needs Every node, with the nodes that it needs. */
+/** @typedef {{column: number, row: number}} Cell */
+
+/**
+ * Returns the start nodes, and all that can be reached from them.
+ * @param {Needs} edges
+ * @param {string[]} start
+ */
+export function reach(edges, start) {
+  const found = new Set(start);
+  for (const node of found) for (const next of edges.get(node) ?? []) found.add(next);
+  return found;
+}
+
+/**
+ * @param {Needs} needs
+ * @returns {Needs} every node, with the nodes that need it
+ */
+export function reversed(needs) {
+  /** @type {Needs} */
+  const users = new Map([...needs.keys()].map((node) => [node, []]));
+  for (const [node, needed] of needs) for (const other of needed) users.get(other)?.push(node);
+  return users;
+}
+
+/**
+ * Nodes that are connected stay together, each group below the one before.
+ * @param {Needs} needs
+ */
+export function layOut(needs) {
+  const columns = columnsOf(needs);
+  const users = reversed(needs);
+  const links = new Map([...needs].map(([node, to]) => [node, to.concat(users.get(node) ?? [])]));
+  /** @type {Map<string, Cell>} */
+  const cells = new Map();
+  /** @param {string} node */
+  const besideItsNeeds = (node) => {
+    const rows = (needs.get(node) ?? []).flatMap((other) => cells.get(other)?.row ?? []);
+    return rows.reduce((sum, row) => sum + row, 0) / (rows.length || 1);
+  };
+
+  let top = 0;
+  for (const first of needs.keys()) {
+    if (cells.has(first)) continue;
+    /** @type {string[][]} */
+    const group = [];
+    for (const node of reach(links, [first])) {
+      const column = columns.get(node) ?? 0;
+      group[column] = [...(group[column] ?? []), node];
+    }
+    const height = Math.max(...group.flatMap((nodes) => nodes.length));
+    group.forEach((nodes, column) => {
+      const start = top + (height - nodes.length) / 2;
+      nodes.sort((a, b) => besideItsNeeds(a) - besideItsNeeds(b));
+      for (const [i, node] of nodes.entries()) cells.set(node, { column, row: start + i });
+    });
+    top += height + 0.25;
+  }
+  return cells;
+}
+
+/** @param {Needs} needs */
+function columnsOf(needs) {
+  /** @type {Map<string, number>} */
+  const columns = new Map();
+  /** @type {(node: string) => number} */
+  const columnOf = (node) => {
+    if (!columns.has(node)) {
+      columns.set(node, -1); // ends a cycle
+      columns.set(node, 1 + Math.max(-1, ...(needs.get(node) ?? []).map(columnOf)));
+    }
+    return columns.get(node) ?? 0;
+  };
+  for (const node of needs.keys()) columnOf(node);
+  return columns;
+}

@@ -1,0 +1,166 @@
+// The first page: whether anything is wrong, and then every plugin.
+
+/** @import { Plugin, Scene } from "./types.js" */
+
+import { reloadButton, rollbackButton } from "./actions.js";
+import { get, Refusal } from "./api.js";
+import { h } from "./dom.js";
+import { count, duration, plural } from "./format.js";
+import { toneOf, troubleOf } from "./health.js";
+import { recentJournal } from "./journal.js";
+import * as ui from "./parts.js";
+import { href, setQuery } from "./route.js";
+
+const mostNotices = 3;
+
+/** @param {Scene} scene */
+export async function overview({ plugins, query }) {
+  const [recent, unready] = await Promise.all([recentJournal(), whyNotReady()]);
+  const troubled = plugins.filter(troubleOf).sort((a, b) => urgency(b) - urgency(a));
+  const unseen = troubled.length - mostNotices;
+  const showTroubled = () => setQuery({ state: "attention", show: "" });
+  return [
+    ui.heading(verdict(plugins, troubled), totals(plugins), stateFilter(plugins, query)),
+    unready && h("p", { class: "notice warn" }, h("strong", {}, "Not ready: "), unready),
+    troubled.slice(0, mostNotices).map((plugin) => troubleNotice(plugin, true)),
+    unseen > 0 && ui.button(`List these and ${count(unseen)} more`, showTroubled, "plain"),
+    h(
+      "div",
+      { class: "columns", "data-key": "columns" },
+      ui.panel("Plugins", pluginTable(plugins, query), ui.filterBox(query, "Filter plugins")),
+      recent,
+    ),
+  ];
+}
+
+async function whyNotReady() {
+  try {
+    await get("readyz");
+    return "";
+  } catch (error) {
+    if (error instanceof Refusal) return error.message;
+    throw error;
+  }
+}
+
+/** @param {Plugin} plugin */
+const urgency = ({ state }) => ["blocked", "degraded", "failed"].indexOf(state);
+
+/**
+ * @param {Plugin[]} plugins
+ * @param {Plugin[]} troubled
+ */
+function verdict(plugins, { length }) {
+  if (length) return `${plural(length, "plugin")} ${length === 1 ? "needs" : "need"} attention`;
+  return plugins.length ? "Nothing needs attention" : "No plugins yet";
+}
+
+/** @param {Plugin[]} plugins */
+function totals(plugins) {
+  /** @param {keyof Plugin["counts"]} key */
+  const sum = (key) => plugins.reduce((total, { counts }) => total + counts[key], 0);
+  const [calls, faults] = [plural(sum("calls"), "call"), plural(sum("faults"), "fault")];
+  return `${calls}, ${faults} and ${plural(sum("reloads"), "reload")} since the host started`;
+}
+
+/**
+ * @param {Plugin} plugin
+ * @param {string} state A state, "attention", or "" for any.
+ */
+function isIn(plugin, state) {
+  return state === "attention" ? Boolean(troubleOf(plugin)) : !state || plugin.state === state;
+}
+
+/**
+ * @param {Plugin[]} plugins
+ * @param {URLSearchParams} query
+ */
+function stateFilter(plugins, query) {
+  const chosen = query.get("state") ?? "";
+  const states = new Set(["", ...plugins.map(({ state }) => state).sort(), chosen]);
+  return [...states].map((state) =>
+    h(
+      "button",
+      {
+        class: `chip ${toneOf(state)}`,
+        "data-key": state,
+        "aria-pressed": String(state === chosen),
+        onclick: () => setQuery({ state, show: "" }),
+      },
+      state && h("span", { class: "dot" }),
+      h("strong", {}, count(plugins.filter((plugin) => isIn(plugin, state)).length)),
+      state || "in all",
+    ),
+  );
+}
+
+/**
+ * Says what is wrong with a plugin, if anything is.
+ * @param {Plugin} plugin
+ * @param {boolean} [brief] For a list: short, and with the actions that may help.
+ */
+export function troubleNotice(plugin, brief) {
+  const trouble = troubleOf(plugin);
+  if (!trouble) return undefined;
+  const { name, state, pinned } = plugin;
+  const remedies = state !== "blocked" && [
+    h("a", { class: "button", href: href("plugins", name, "log") }, "Log"),
+    (state === "failed" || pinned) && reloadButton(plugin),
+    (state === "failed" || state === "degraded") && rollbackButton(plugin),
+  ];
+  return h(
+    "section",
+    { class: `notice trouble ${trouble.tone} ${brief ? "brief" : ""}`, "data-key": `! ${name}` },
+    h(
+      "div",
+      {},
+      h("h2", {}, brief ? ui.pluginLink(name) : name, ` ${trouble.headline}`),
+      trouble.detail && h("pre", {}, trouble.detail),
+      h("p", { class: "muted" }, trouble.advice),
+    ),
+    brief && h("div", { class: "controls" }, remedies),
+  );
+}
+
+/**
+ * @param {Plugin[]} plugins
+ * @param {URLSearchParams} query
+ */
+function pluginTable(plugins, query) {
+  const shown = plugins.filter(
+    (p) =>
+      isIn(p, query.get("state") ?? "") && ui.matches(query, p.name, p.description, p.category),
+  );
+  /** @type {[string, string?][]} */
+  const columns = [
+    ["Plugin", "grow"],
+    ["State"],
+    ["Version"],
+    ["Calls", "number wide"],
+    ["Faults", "number wide"],
+    ["Slowest p95", "number wide"],
+  ];
+  const none = plugins.length
+    ? "No plugin is in this state."
+    : "Put a folder in the plugin directory, or run “plughost new NAME”.";
+  return ui.paged(query, shown, (page) => ui.table(columns, page.map(pluginRow)), none);
+}
+
+/** @param {Plugin} plugin */
+function pluginRow(plugin) {
+  const { name, counts, error } = plugin;
+  const slowest = Math.max(0, ...plugin.usage.map((use) => use.p95_ms));
+  const note = error || plugin.progress || plugin.description;
+  const tone = error ? (troubleOf(plugin)?.tone ?? "quiet") : "quiet";
+  return {
+    key: name,
+    cells: [
+      [ui.pluginLink(name), h("span", { class: `note ${tone}`, title: note }, note)],
+      ui.badge(plugin.state),
+      [plugin.version, plugin.pinned && [" ", ui.tag("pinned", "warn")]],
+      count(counts.calls),
+      counts.faults ? h("strong", { class: "toned bad" }, count(counts.faults)) : ui.muted(0),
+      slowest ? duration(slowest) : ui.muted("–"),
+    ],
+  };
+}

@@ -1,0 +1,153 @@
+// Small pieces that several views share.
+
+/** @import { Child } from "./dom.js" */
+
+import { byId, h } from "./dom.js";
+import { count } from "./format.js";
+import { toneOf } from "./health.js";
+import { href, setQuery } from "./route.js";
+
+/** @param {string} state */
+export const badge = (state) => h("span", { class: `badge ${toneOf(state)}` }, state);
+
+/** @param {Child} text */
+export const tag = (text, tone = "quiet") => h("span", { class: `tag ${tone}` }, text);
+
+/** @param {Child[]} text */
+export const muted = (...text) => h("span", { class: "muted" }, text);
+
+/** @param {Child[]} text */
+export const empty = (...text) => h("p", { class: "empty" }, text);
+
+/** @param {string} name */
+export const pluginLink = (name) => h("a", { class: "name", href: href("plugins", name) }, name);
+
+/**
+ * @param {string} label
+ * @param {(event: Event) => unknown} onclick
+ */
+export function button(label, onclick, style = "") {
+  return h("button", { type: "button", class: style, "data-key": label, onclick }, label);
+}
+
+/**
+ * @param {Child} title
+ * @param {Child} subtitle
+ * @param {Child[]} controls
+ */
+export function heading(title, subtitle, ...controls) {
+  return h(
+    "div",
+    { class: "heading", "data-key": "heading" },
+    h("div", {}, h("h1", {}, title), h("p", { class: "muted" }, subtitle)),
+    h("div", { class: "controls" }, controls),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {Child} content
+ * @param {Child[]} controls
+ */
+export function panel(title, content, ...controls) {
+  return h(
+    "section",
+    { class: "panel", "data-key": title },
+    h("header", {}, h("h2", {}, title), h("div", { class: "controls" }, controls)),
+    content,
+  );
+}
+
+/**
+ * @param {[title: string, style?: string][]} columns
+ * @param {{key: string, cells: Child[]}[]} rows
+ */
+export function table(columns, rows) {
+  const titles = columns.map(([title, style]) => h("th", { class: style, scope: "col" }, title));
+  const body = rows.map(({ key, cells }) =>
+    h(
+      "tr",
+      { "data-key": key },
+      cells.map((cell, i) => h("td", { class: columns[i][1] }, cell)),
+    ),
+  );
+  return h("table", {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, body));
+}
+
+/**
+ * The box whose text `matches` looks for.
+ * @param {URLSearchParams} query
+ * @param {string} label
+ */
+export function filterBox(query, label) {
+  return h("input", {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    "aria-keyshortcuts": "/",
+    value: query.get("q") ?? "",
+    oninput: (event) => setQuery({ q: event.target.value, show: "" }),
+  });
+}
+
+/**
+ * @param {URLSearchParams} query
+ * @param {string[]} texts
+ */
+export function matches(query, ...texts) {
+  const text = texts.join(" ").toLowerCase();
+  const words = (query.get("q") ?? "").toLowerCase().split(" ");
+  return words.every((word) => text.includes(word));
+}
+
+/**
+ * Draws the first items of a long list, and a button for more.
+ * @template Item
+ * @param {URLSearchParams} query
+ * @param {Item[]} items
+ * @param {(items: Item[]) => Child} draw
+ * @param {string} none What to say if there are no items.
+ */
+export function paged(query, items, draw, none) {
+  const step = 100;
+  const shown = Number(query.get("show")) || step;
+  if (!items.length) return empty(query.get("q") ? "Nothing matches the filter." : none);
+  const more = h(
+    "footer",
+    {},
+    muted(`${count(shown)} of ${count(items.length)}`),
+    button("Show more", () => setQuery({ show: String(shown + step) })),
+  );
+  return [draw(items.slice(0, shown)), items.length > shown && more];
+}
+
+/**
+ * @param {string} title
+ * @param {string} detail
+ */
+export function failure(title, detail) {
+  const content = [h("strong", {}, title), h("pre", {}, detail)];
+  return h("div", { class: "notice bad", role: "alert" }, content);
+}
+
+/** @param {string} text */
+export function toast(text) {
+  const note = h("p", {}, text);
+  byId("toast").replaceChildren(note);
+  setTimeout(() => note.remove(), 5000);
+}
+
+/**
+ * Returns a form's submit handler. The form is busy while work runs.
+ * @param {(form: HTMLFormElement) => Promise<void>} work
+ * @returns {(event: SubmitEvent) => Promise<void>}
+ */
+export function submitting(work) {
+  return async (event) => {
+    event.preventDefault();
+    const form = /** @type {HTMLFormElement} */ (event.currentTarget);
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true";
+    await work(form).finally(() => form.removeAttribute("aria-busy"));
+  };
+}

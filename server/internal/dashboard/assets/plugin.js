@@ -1,0 +1,161 @@
+// The page of one plugin.
+
+/** @import { Child } from "./dom.js" */
+/** @import { Plugin, Scene, Usage } from "./types.js" */
+
+import { reloadButton, rollbackButton, switchButton } from "./actions.js";
+import { configTab } from "./config.js";
+import { h } from "./dom.js";
+import { clock, count, duration, moment, short } from "./format.js";
+import { dependentsOf } from "./health.js";
+import { recentJournal } from "./journal.js";
+import { logTab } from "./log.js";
+import { troubleNotice } from "./overview.js";
+import * as ui from "./parts.js";
+import { href } from "./route.js";
+
+/** @type {Map<string, (plugin: Plugin, scene: Scene) => Promise<Child>>} */
+const tabs = new Map(Object.entries({ status: statusTab, config: configTab, log: logTab }));
+
+/** @param {Scene} scene */
+export async function pluginView(scene) {
+  const [name, current = "status"] = scene.path;
+  const plugin = scene.plugins.find((other) => other.name === name);
+  if (!plugin) return ui.empty(`The host has no plugin named ${name}.`);
+  const links = [...tabs.keys()].map((tab) =>
+    h("a", { href: href("plugins", name, tab), "aria-current": tab === current && "page" }, tab),
+  );
+  return [
+    ui.heading(
+      [name, " ", ui.muted(plugin.version), " ", ui.badge(plugin.state)],
+      plugin.description,
+      rollbackButton(plugin),
+      plugin.state !== "disabled" && reloadButton(plugin),
+      switchButton(plugin, scene.plugins),
+    ),
+    troubleNotice(plugin),
+    h("nav", { class: "tabs ruled", "aria-label": name }, links),
+    await (tabs.get(current) ?? statusTab)(plugin, scene),
+  ];
+}
+
+/**
+ * @param {Plugin} plugin
+ * @param {Scene} scene
+ */
+async function statusTab(plugin, { plugins }) {
+  const { usage, last_crash } = plugin;
+  const main = [
+    figures(plugin),
+    usage.length > 0 && ui.panel("Calls and latency", usageTable(plugin)),
+    ui.panel("Versions", versionTable(plugin)),
+    last_crash && ui.panel("Last crash", h("pre", { class: "padded" }, last_crash)),
+    ui.panel("Details", details(plugin, plugins)),
+  ];
+  const recent = await recentJournal(plugin.name);
+  return h("div", { class: "columns" }, h("div", { class: "stack" }, main), recent);
+}
+
+/** @param {Plugin} plugin */
+function figures({ counts }) {
+  const items = Object.entries(counts).map(([name, value]) => {
+    const alarming = value > 0 && (name === "faults" || name === "crashes");
+    const figure = h("dd", { class: alarming && "toned bad" }, count(value));
+    return h("div", {}, h("dt", {}, name), figure);
+  });
+  return h("dl", { class: "panel figures" }, items);
+}
+
+/** @param {Plugin} plugin */
+function usageTable({ name, usage }) {
+  /** @param {Usage} use */
+  const label = (use) =>
+    use.kind === "tool"
+      ? h("a", { class: "name", href: href("tools", name, use.name) }, use.name)
+      : [use.name, " ", ui.tag(use.kind)];
+  const rows = usage.map((use) => ({
+    key: `${use.kind} ${use.name}`,
+    cells: [
+      label(use),
+      count(use.calls),
+      use.failures ? h("strong", { class: "toned bad" }, count(use.failures)) : ui.muted(0),
+      use.calls ? duration(use.p50_ms) : ui.muted("–"),
+      use.calls ? duration(use.p95_ms) : ui.muted("–"),
+      ui.muted(duration(use.timeout_ms)),
+    ],
+  }));
+  /** @type {[string, string?][]} */
+  const columns = [
+    ["Name", "grow"],
+    ["Calls", "number"],
+    ["Failures", "number"],
+    ["Median", "number wide"],
+    ["p95", "number"],
+    ["Timeout", "number wide"],
+  ];
+  return ui.table(columns, rows);
+}
+
+/** @param {Plugin} plugin */
+function versionTable(plugin) {
+  const { version, digest, pinned, probation_until: probation, history } = plugin;
+  const marks = [
+    ui.tag("current", "busy"),
+    pinned && ui.tag("pinned", "warn"),
+    probation && ui.muted(`on probation until ${clock(probation)}`),
+  ];
+  /**
+   * @param {string} version
+   * @param {string} digest
+   * @param {Child} notes
+   * @param {Child} action
+   */
+  const row = (version, digest, notes, action) => ({
+    key: digest,
+    cells: [
+      h("strong", {}, version),
+      h("code", { title: digest }, short(digest)),
+      h("div", { class: "controls" }, notes),
+      action,
+    ],
+  });
+  const rows = history.map((past, i) => {
+    const notes = [past.proven && ui.tag("proven", "good"), ui.muted(moment(past.time))];
+    return row(past.version, past.digest, notes, rollbackButton(plugin, i));
+  });
+  if (digest) rows.unshift(row(version, digest, marks, undefined));
+  if (!rows.length) return ui.empty("The host has stored no version of it.");
+  return ui.table([["Version"], ["Digest", "wide"], ["Notes", "grow"], [""]], rows);
+}
+
+/**
+ * @param {Plugin} plugin
+ * @param {Plugin[]} plugins
+ */
+function details(plugin, plugins) {
+  /** @param {Record<string, string>} ranges */
+  const needs = (ranges) =>
+    Object.entries(ranges).map(([name, range]) =>
+      h("span", {}, ui.pluginLink(name), " ", ui.muted(range)),
+    );
+  /** @param {string} event */
+  const eventLink = (event) =>
+    h("a", { href: `${href("events")}?q=${encodeURIComponent(event)}` }, event);
+  /** @type {Record<string, Child[]>} */
+  const facts = {
+    "Last change": [plugin.progress || plugin.reason],
+    Needs: needs(plugin.dependencies),
+    "Can use": needs(plugin.optional_dependencies),
+    "Needed by": dependentsOf(plugins, plugin.name).map(({ name }) => ui.pluginLink(name)),
+    Hooks: plugin.events.map(eventLink),
+    Category: [plugin.category],
+    Process: [plugin.pid],
+    Confinement: [plugin.confinement],
+    Folder: [plugin.dir && h("code", {}, plugin.dir)],
+    Shadows: (plugin.shadowed ?? []).map((dir) => h("code", {}, dir)),
+  };
+  const rows = Object.entries(facts)
+    .filter(([, values]) => values.some(Boolean))
+    .map(([term, values]) => [h("dt", {}, term), h("dd", {}, values)]);
+  return h("dl", { class: "details padded" }, rows);
+}

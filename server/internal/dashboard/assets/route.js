@@ -1,0 +1,36 @@
+// The address, which is all in the fragment: #/VIEW/PART?QUERY.
+
+/** Asks for the page to be drawn again, with fresh data. */
+export const refresh = () => dispatchEvent(new Event("refresh"));
+
+export function currentRoute() {
+  const [place, ...query] = location.hash.replace(/^#\/?/, "").split("?");
+  const [view, ...path] = place.split("/").map(decoded);
+  return { view: view || "plugins", path, query: new URLSearchParams(query.join("?")) };
+}
+
+/** @param {string} part */
+function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
+/** @param {string[]} parts */
+export const href = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
+
+/**
+ * Changes the query without adding to the history. An empty value removes its key.
+ * @param {Record<string, string>} changes
+ */
+export function setQuery(changes) {
+  const { view, path, query } = currentRoute();
+  for (const [key, value] of Object.entries(changes)) {
+    if (value) query.set(key, value);
+    else query.delete(key);
+  }
+  history.replaceState(null, "", href(view, ...path) + (query.size ? `?${query}` : ""));
+  refresh();
+}

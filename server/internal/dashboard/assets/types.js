@@ -1,0 +1,67 @@
+// The shapes that the dashboard reads. openapi.json describes them in full.
+
+/**
+ * @typedef {object} Plugin
+ * @property {string} name
+ * @property {string} version
+ * @property {string} state
+ * @property {string} description
+ * @property {string} category
+ * @property {boolean} pinned
+ * @property {string} [reason]
+ * @property {string} [error]
+ * @property {string} [last_crash]
+ * @property {string} [progress]
+ * @property {string} [probation_until]
+ * @property {number} [pid]
+ * @property {string} [confinement]
+ * @property {string} [digest]
+ * @property {string} [dir]
+ * @property {string[]} [shadowed]
+ * @property {Record<string, string>} dependencies
+ * @property {Record<string, string>} optional_dependencies
+ * @property {string[]} events
+ * @property {string[]} tools
+ * @property {Schema} [config_schema]
+ * @property {Record<"calls" | "faults" | "running" | "reloads" | "crashes", number>} counts
+ * @property {Usage[]} usage
+ * @property {PastVersion[]} history
+ */
+
+/**
+ * @typedef {{kind: string, name: string, calls: number, failures: number, timeouts: number,
+ *   p50_ms: number, p95_ms: number, timeout_ms: number}} Usage
+ * @typedef {{version: string, digest: string, time: string, proven: boolean}} PastVersion
+ * @typedef {{name: string, plugin: string, description: string, parameters?: Schema,
+ *   risk: string, confirm: boolean}} Tool
+ * @typedef {{plugin: string, version: string, priority: number, guard: boolean,
+ *   tools?: string[], on_failure: string}} Hook
+ * @typedef {{plugin: string, version: string, event: string, outcome: string,
+ *   duration_ms: number}} TraceEntry
+ * @typedef {{time: string, plugin: string, version: string, state: string,
+ *   reason: string}} JournalEntry
+ * @typedef {{time: string, version: string, level: string, message: string,
+ *   fields?: object}} LogEntry
+ */
+
+/**
+ * @typedef {object} Schema The part of JSON Schema that a form shows.
+ * @property {string | string[]} [type]
+ * @property {string} [description]
+ * @property {Record<string, Schema>} [properties]
+ * @property {string[]} [required]
+ * @property {unknown[]} [enum]
+ * @property {unknown} [default]
+ * @property {number} [minimum]
+ * @property {number} [maximum]
+ * @property {boolean} [writeOnly]
+ */
+
+/**
+ * @typedef {object} Scene What a view is drawn from.
+ * @property {Plugin[]} plugins
+ * @property {string[]} path The parts of the address after the view's name.
+ * @property {URLSearchParams} query
+ */
+
+export {};
