@@ -1,1 +1,459 @@
+# Served as /openapi.json, with the anchors written out. openapi_test.go keeps it true.
 openapi: 3.1.0
+info:
+  title: plughost
+  version: "1"
+  description: >-
+    Inspect, change and call the plugins of a running host. A host on a loopback
+    address also opens the operations marked x-loopback to requests without a token.
+    Answers may gain fields.
+servers: [{url: ., description: The host that served this description.}]
+security: [{admin: []}]
+
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the process runs
+      security: []
+      responses:
+        "200": {description: It does., content: {application/json: {schema: {required: [status], type: object, properties: {status: {const: ok}}}}}}
+        default: &error {$ref: "#/components/responses/Error"}
+  /readyz:
+    get:
+      operationId: ready
+      summary: Whether start-up has settled and every required plugin serves
+      security: []
+      responses:
+        "200": {description: Both hold., content: {application/json: {schema: {required: [status], type: object, properties: {status: {const: ready}}}}}}
+        default: *error
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Metrics for Prometheus
+      x-loopback: true
+      responses: {"200": {description: The metrics., content: {text/plain: {}}}, default: *error}
+  /openapi.json:
+    get:
+      operationId: describe
+      summary: This description
+      security: []
+      responses: {"200": {description: OpenAPI 3.1., content: {application/json: {schema: {type: object}}}}, default: *error}
+  /:
+    get:
+      operationId: dashboard
+      summary: The dashboard
+      security: []
+      responses: {"200": {description: Its page., content: {text/html: {}}}, default: *error}
+  /assets/{file}:
+    get:
+      operationId: dashboardFile
+      summary: A file of the dashboard
+      security: []
+      parameters: [{name: file, in: path, required: true, schema: &text {type: string}}]
+      responses: {"200": {description: The file., content: {text/javascript: {}, text/css: {}, image/svg+xml: {}}}, default: *error}
+
+  /v1/sign-in/code:
+    post:
+      operationId: issueSignInCode
+      summary: Make a code that signs in once, within two minutes
+      description: This takes the admin token itself, not a pass.
+      responses:
+        "200":
+          description: The code.
+          content: {application/json: {schema: {type: object, required: [code, expires], properties: {code: *text, expires: &time {type: string, format: date-time}}}}}
+        default: *error
+  /v1/sign-in:
+    post:
+      operationId: signIn
+      summary: Trade a code for a pass, which stands in for the admin token for 12 hours
+      security: []
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [code], properties: {code: *text}}}}}
+      responses:
+        "200": {description: The pass., content: {application/json: {schema: {type: object, required: [token, expires], properties: {token: *text, expires: *time}}}}}
+        default: *error
+    delete:
+      operationId: signOut
+      summary: End the pass that this request bears
+      responses:
+        "200":
+          description: Whether it bore one.
+          content: {application/json: {schema: {type: object, required: [signed_out], properties: {signed_out: &flag {type: boolean}}}}}
+        default: *error
+
+  /v1/plugins:
+    get:
+      operationId: listPlugins
+      summary: The plugins, in load order
+      x-loopback: true
+      parameters:
+        - {name: state, in: query, schema: &state {$ref: "#/components/schemas/State"}}
+        - &category {name: category, in: query, schema: *text}
+      responses:
+        "200":
+          description: Those that match.
+          content: {application/json: {schema: {type: object, required: [plugins], properties: {plugins: {type: array, items: {$ref: "#/components/schemas/Plugin"}}}}}}
+        default: *error
+  /v1/plugins/{name}:
+    parameters: &name [{name: name, in: path, required: true, schema: *text}]
+    get:
+      operationId: showPlugin
+      summary: One plugin
+      x-loopback: true
+      responses: &plugin
+        "200": {description: The plugin as it is now., content: {application/json: {schema: {$ref: "#/components/schemas/Plugin"}}}}
+        default: *error
+  /v1/plugins/{name}/reload:
+    parameters: *name
+    post:
+      operationId: reload
+      summary: Load what the folder holds, and lift the pin
+      parameters: [&force {name: force, in: query, description: Cancel running calls instead of waiting for them., schema: *flag}]
+      requestBody: {content: {application/json: {schema: {type: object, properties: {force: *flag}, additionalProperties: false}}}}
+      responses: *plugin
+  /v1/plugins/{name}/rollback:
+    parameters: *name
+    post:
+      operationId: rollback
+      summary: Restore an earlier version, and pin the plugin there
+      parameters:
+        - &to {name: to, in: query, description: A version or digest in the history. The default is the newest., schema: *text}
+        - *force
+      requestBody: {content: {application/json: {schema: {type: object, properties: {to: *text, force: *flag}, additionalProperties: false}}}}
+      responses: *plugin
+  /v1/plugins/{name}/diff:
+    parameters: *name
+    get:
+      operationId: diff
+      summary: The files that a rollback would change
+      parameters: [*to]
+      responses:
+        "200":
+          description: What would happen to each.
+          content: {application/json: {schema: {type: object, required: [changes], properties: {changes: {type: array, items: {$ref: "#/components/schemas/Change"}}}}}}
+        default: *error
+  /v1/plugins/{name}/enable:
+    parameters: *name
+    post: {operationId: enable, summary: Let a disabled plugin run, responses: *plugin}
+  /v1/plugins/{name}/disable:
+    parameters: *name
+    post: {operationId: disable, summary: Unload a plugin and its dependents, responses: *plugin}
+  /v1/plugins/{name}/config:
+    parameters: *name
+    get:
+      operationId: showConfig
+      summary: The config in force
+      responses: &config
+        "200": {description: 'The config, with each secret as "[redacted]".', content: &object {application/json: {schema: {type: object}}}}
+        default: *error
+    put:
+      operationId: setConfig
+      summary: Check a config, write it to config.json, and wait until it is in force
+      requestBody: {description: '"[redacted]" keeps a secret as it was.', content: *object}
+      responses: *config
+  /v1/plugins/{name}/logs:
+    parameters: *name
+    get:
+      operationId: logs
+      summary: A plugin's log, oldest first
+      parameters:
+        - &follow {name: follow, in: query, description: "Stream one entry a line, until the host stops.", schema: *flag}
+        - &last {name: last, in: query, description: Only this many of the newest entries. Not with follow., schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: The entries. A stream's schema is that of each line.
+          content:
+            application/x-ndjson: {schema: &logEntry {$ref: "#/components/schemas/LogEntry"}}
+            application/json: {schema: {type: object, required: [entries], properties: {entries: {type: array, items: *logEntry}}}}
+        default: *error
+  /v1/journal:
+    get:
+      operationId: journal
+      summary: The transitions, oldest first
+      parameters: [{name: plugin, in: query, schema: *text}, *follow, *last]
+      responses:
+        "200":
+          description: The entries. A stream's schema is that of each line.
+          content:
+            application/x-ndjson: {schema: &journalEntry {$ref: "#/components/schemas/JournalEntry"}}
+            application/json: {schema: {type: object, required: [entries], properties: {entries: {type: array, items: *journalEntry}}}}
+        default: *error
+
+  /v1/events:
+    get:
+      operationId: listEvents
+      summary: Each event's hooks, in running order
+      security: &callers [{admin: []}, {call: []}]
+      x-loopback: true
+      responses:
+        "200":
+          description: The chains, by the event's name.
+          content:
+            application/json:
+              schema: {type: object, required: [events], properties: {events: {type: object, additionalProperties: {type: array, items: {$ref: "#/components/schemas/Hook"}}}}}
+        default: *error
+  /v1/events/{event}:
+    post:
+      operationId: emit
+      summary: Run the hooks of an event, which may have any name
+      security: *callers
+      parameters:
+        - {name: event, in: path, required: true, schema: *text}
+        - &trace {name: trace, in: query, description: Add each hook that ran to the answer or the error., schema: *flag}
+        - &confirm {name: confirm, in: query, description: Approve tools that need confirmation. Not with the call token., schema: *flag}
+      requestBody: {description: The payload., content: {application/json: {schema: {}}}}
+      responses:
+        "200": {description: What the hooks made of it., content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}}
+        default: *error
+  /v1/tools:
+    get:
+      operationId: listTools
+      summary: The tools that can be called from outside
+      security: *callers
+      x-loopback: true
+      responses:
+        "200":
+          description: The tools in load order.
+          content: {application/json: {schema: {type: object, required: [tools], properties: {tools: {type: array, items: {$ref: "#/components/schemas/Tool"}}}}}}
+        default: *error
+  /v1/tools/{plugin}/{tool}:
+    post:
+      operationId: callTool
+      summary: Call a tool
+      security: *callers
+      parameters: [{name: plugin, in: path, required: true, schema: *text}, &tool {name: tool, in: path, required: true, schema: *text}, *trace, *confirm]
+      requestBody: &arguments {description: The arguments., content: *object}
+      responses: &result
+        "200":
+          description: Its result.
+          content: {application/json: {schema: {type: object, required: [result], properties: {result: {}, trace: &traced {$ref: "#/components/schemas/Trace"}}}}}
+        default: *error
+  /v1/tools/{tool}:
+    post:
+      operationId: callToolByBareName
+      summary: Call a tool that only one plugin has
+      security: *callers
+      parameters: [*tool, *trace, *confirm]
+      requestBody: *arguments
+      responses: *result
+
+  /v1/skills:
+    get:
+      operationId: listSkills
+      summary: The skills
+      security: *callers
+      x-loopback: true
+      parameters: [*category]
+      responses:
+        "200":
+          description: Those that match.
+          content: {application/json: {schema: {type: object, required: [skills], properties: {skills: {type: array, items: {$ref: "#/components/schemas/Skill"}}}}}}
+        default: *error
+  /v1/run:
+    post:
+      operationId: run
+      summary: Give the agent a task
+      security: *callers
+      parameters: [{name: stream, in: query, description: "Stream the progress, and then the answer, as lines.", schema: *flag}, *trace]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [input]
+              additionalProperties: false
+              properties:
+                input: {description: Text or content parts., type: [string, array], items: {type: object}}
+                session: *text
+                agent: *text
+                headers: &texts {type: object, additionalProperties: *text}
+      responses: &run
+        "200":
+          description: The output. A stream's schema is that of each line.
+          content:
+            application/json: {schema: &output {$ref: "#/components/schemas/Output"}}
+            application/x-ndjson: {schema: {oneOf: [{$ref: "#/components/schemas/Progress"}, *output, {$ref: "#/components/schemas/Failure"}]}}
+        default: *error
+  /v1/run/{confirmation}:
+    post:
+      operationId: confirm
+      summary: Answer the confirmation that a task waits for, and follow the task from there
+      description: Only an admin can approve.
+      security: *callers
+      parameters: [{name: confirmation, in: path, required: true, schema: *text}]
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [approve], properties: {approve: *flag}, additionalProperties: false}}}}
+      responses: *run
+
+  /mcp:
+    description: The Streamable HTTP transport of the Model Context Protocol, which defines the messages and headers.
+    post:
+      operationId: mcpSend
+      summary: Send a JSON-RPC message
+      security: *callers
+      requestBody: {required: true, content: *object}
+      responses:
+        "200": {description: The answer., content: {application/json: {}, text/event-stream: {}}}
+        "202": {description: A notice or an answer was taken.}
+        default: &mcpError
+          description: A refusal by the host or by the transport.
+          content: {application/json: {}, text/plain: {}}
+    get:
+      operationId: mcpListen
+      summary: Listen to a session's notices
+      security: *callers
+      parameters: &session [{name: Mcp-Session-Id, in: header, required: true, schema: *text}]
+      responses: {"200": {description: The notices., content: {text/event-stream: {}}}, default: *mcpError}
+    delete:
+      operationId: mcpEnd
+      summary: End a session
+      security: *callers
+      parameters: *session
+      responses: {"204": {description: It has ended.}, default: *mcpError}
+
+components:
+  securitySchemes:
+    admin: {type: http, scheme: bearer, description: "The file token in the state folder, PLUGHOST_TOKEN, or a pass."}
+    call: {type: http, scheme: bearer, description: The file call-token in the state folder.}
+  responses:
+    Error:
+      description: A refusal or a failure. Its code decides the status.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+  schemas:
+    Failure:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [code, message]
+          properties:
+            code:
+              type: string
+              enum: [invalid, unauthorized, denied, not_found, method_not_allowed, conflict, too_large,
+                tool_error, confirmation_required, internal, plugin_fault, unavailable, timeout]
+            message: *text
+            plugin: {type: string, description: The plugin that refused or failed.}
+        trace: *traced
+        confirmation:
+          description: The call that a task of the agent waits with.
+          type: object
+          required: [id, tool, args, risk]
+          properties: {id: *text, tool: *text, args: {type: object}, risk: &risk {type: string, enum: [low, medium, high]}, redirected_by: *text}
+    State:
+      type: string
+      enum: [idle, starting, active, stopping, draining, unloading, reloading, stopped, degraded, blocked, failed, disabled]
+    Plugin:
+      type: object
+      required: [name, version, state, pinned, description, category, dependencies, optional_dependencies,
+        events, tools, reads, writes, counts, usage, history]
+      properties:
+        name: *text
+        version: {type: string, description: "The one that serves or, if none does, the one that would."}
+        state: *state
+        reason: {type: string, description: Why the state was entered.}
+        error: {type: string, description: "Why the plugin does not serve, or why its last change was refused."}
+        last_crash: {type: string, description: "How its process last ended unasked, with its last output."}
+        progress: {type: string, description: What a slow step is doing.}
+        pinned: {type: boolean, description: A rollback holds it at this version.}
+        probation_until: *time
+        pid: &integer {type: integer}
+        confinement: {type: string, description: What is and is not enforced.}
+        digest: *text
+        dir: *text
+        shadowed: &names {type: array, items: *text}
+        description: *text
+        category: *text
+        dependencies: *texts
+        optional_dependencies: *texts
+        events: *names
+        tools: *names
+        reads: *names
+        writes: *names
+        config_schema: &schema {description: A JSON Schema., type: [object, boolean]}
+        counts:
+          type: object
+          required: [calls, faults, running, reloads, crashes]
+          properties: {calls: *integer, faults: *integer, running: *integer, reloads: *integer, crashes: *integer}
+        usage: {type: array, items: {$ref: "#/components/schemas/Usage"}}
+        history: {type: array, description: "What a rollback can restore, newest first.", items: {$ref: "#/components/schemas/PastVersion"}}
+    PastVersion:
+      type: object
+      required: [version, digest, time, proven]
+      properties: {version: *text, digest: *text, time: *time, proven: {type: boolean, description: It served a whole probation period.}}
+    Usage:
+      type: object
+      required: [kind, name, calls, failures, timeouts, p50_ms, p95_ms, timeout_ms, suggested_timeout_ms]
+      properties:
+        kind: {type: string, enum: [tool, skill, model, slot]}
+        name: *text
+        calls: *integer
+        failures: *integer
+        timeouts: *integer
+        p50_ms: &number {type: number}
+        p95_ms: *number
+        timeout_ms: *number
+        suggested_timeout_ms: *number
+    Change:
+      type: object
+      required: [path, kind]
+      properties: {path: *text, kind: {type: string, enum: [added, removed, changed]}}
+    LogEntry:
+      type: object
+      required: [time, plugin, version, level, message]
+      properties: {time: *time, plugin: *text, version: *text, level: *text, message: *text, fields: {type: object}}
+    JournalEntry:
+      type: object
+      required: [time, plugin, version, state, reason]
+      properties: {time: *time, plugin: *text, version: *text, state: *state, reason: *text}
+    Hook:
+      type: object
+      required: [plugin, version, priority, guard, on_failure]
+      properties: {plugin: *text, version: *text, priority: *integer, guard: *flag, tools: *names, on_failure: {type: string, enum: [fail, skip]}}
+    Tool:
+      type: object
+      required: [name, alias, plugin, description, risk, confirm, concurrent, degraded]
+      properties:
+        name: *text
+        alias: &alias {type: string, description: The name that models and MCP clients see.}
+        plugin: *text
+        description: *text
+        parameters: *schema
+        risk: *risk
+        confirm: *flag
+        concurrent: *flag
+        degraded: *flag
+        extra: {type: object, description: What else an MCP server says of the tool.}
+    Skill:
+      type: object
+      required: [name, alias, plugin, description, instructions]
+      properties: {name: *text, alias: *alias, plugin: *text, description: *text, category: *text, keywords: *names, parameters: *schema, instructions: *flag}
+    Trace:
+      type: array
+      items:
+        type: object
+        required: [plugin, version, event, outcome, duration_ms]
+        properties:
+          plugin: *text
+          version: *text
+          event: *text
+          outcome: {type: string, description: "passed, changed, answered, retry, or an error's code."}
+          duration_ms: *number
+    Outcome:
+      type: object
+      required: [payload, context]
+      properties:
+        payload: {}
+        context: {type: object}
+        answer: {}
+        retry: {type: object}
+        by: {type: string, description: The plugin that answered or asked for a retry.}
+        trace: *traced
+    Output:
+      type: object
+      required: [output]
+      properties: {output: {description: "Text, unless a skill, parser or hook gave another value."}, trace: *traced}
+    Progress:
+      type: object
+      required: [step]
+      properties: {step: *integer, text: *text, tool: *text}
