@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/sdk/plugin"
 	"github.com/plughost/plughost/server"
@@ -26,6 +27,7 @@ const (
 type site struct {
 	*testing.T
 	host     *host.Host
+	agent    *agent.Agent
 	url, dir string
 }
 
@@ -36,8 +38,12 @@ func start(t *testing.T, loopback bool, required ...string) site {
 	if err != nil {
 		t.Fatal(err)
 	}
+	a, err := agent.New(h, agent.Settings{})
+	if err != nil {
+		t.Fatal(err)
+	}
 	web := httptest.NewServer(server.New(h, server.Options{
-		Tokens: []string{adminToken, ""}, CallTokens: []string{callToken}, Loopback: loopback,
+		Tokens: []string{adminToken, ""}, CallTokens: []string{callToken}, Loopback: loopback, Agent: a,
 	}))
 	t.Cleanup(func() {
 		if err := h.Close(context.Background()); err != nil {
@@ -48,7 +54,7 @@ func start(t *testing.T, loopback bool, required ...string) site {
 	if err := h.Settle(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	return site{t, h, web.URL, dir}
+	return site{t, h, a, web.URL, dir}
 }
 
 // withKit registers a plugin that has a tool or hook for each kind of answer.
@@ -87,6 +93,25 @@ func (s site) withKit() site {
 		s.Fatal(err)
 	}
 	return s
+}
+
+// withWiper registers a skill that calls the kit's risky tool.
+func (s site) withWiper() site {
+	s.Helper()
+	const manifest = `{"name": "wiper", "version": "1.0.0", "dependencies": ["kit"],
+		"skills": [{"name": "tidy", "description": "Wipes", "category": "test", "keywords": ["wipe"]}]}`
+	tidy := func(ctx context.Context, c plugin.Call, in json.RawMessage) (json.RawMessage, error) {
+		return c.CallTool(ctx, "kit/wipe", in)
+	}
+	s.must(s.host.Register(s.Context(), manifest, "", plugin.Plugin{Skills: map[string]plugin.Func{"tidy": tidy}}))
+	return s
+}
+
+func (s site) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
 }
 
 // putNote writes a version of a plugin folder, and loads it over HTTP.

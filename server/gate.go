@@ -81,7 +81,7 @@ func (g gate) admit(r *http.Request, admits role) (role, error) {
 	case roles.has(admits | admin):
 		return roles, nil
 	case roles.has(caller):
-		return 0, wire.Errorf(wire.Denied, "the call token opens only events and tools; this route needs the admin token")
+		return 0, wire.Errorf(wire.Denied, "the call token opens only events, tools, the agent and MCP; this route needs the admin token")
 	case wrongToken:
 		return 0, wire.Errorf(wire.Unauthorized, "the token is not one of this host's")
 	default:

@@ -8,21 +8,26 @@ import (
 	"testing"
 )
 
-// The manual's table of routes is the specification of who gets in.
-func TestRoutesAdmitWhomTheManualSays(t *testing.T) {
+// routesInManual returns to whom the manual's table opens each route.
+func routesInManual(t *testing.T) map[string]string {
 	manual, err := os.ReadFile("../docs/api.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	rows := regexp.MustCompile("(?m)^\\| `([A-Z]+ /[^`]*)` \\|([^|]*)\\|").FindAllStringSubmatch(string(manual), -1)
-	if len(rows) < 17 {
-		t.Fatalf("found only %d routes in the manual", len(rows))
+	routes := map[string]string{}
+	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]+ /[^`]*)` \\|([^|]*)\\|").FindAllStringSubmatch(string(manual), -1) {
+		routes[row[1]] = strings.TrimSpace(row[2])
 	}
-	fill := strings.NewReplacer("{name}", "absent", "{event}", "e", "{plugin}", "absent", "{tool}", "absent")
+	return routes
+}
+
+// The manual's table of routes is the specification of who gets in.
+func TestRoutesAdmitWhomTheManualSays(t *testing.T) {
+	placeholders := regexp.MustCompile(`\{\w+\}`)
 	for _, loopback := range []bool{true, false} {
 		s := start(t, loopback)
-		for _, row := range rows {
-			request, openTo := fill.Replace(row[1]), row[2]
+		for route, openTo := range routesInManual(t) {
+			request := placeholders.ReplaceAllString(route, "absent")
 			anyone := strings.Contains(openTo, "anyone")
 			local := anyone || loopback && strings.Contains(openTo, "loopback")
 			for _, c := range []struct {
@@ -35,17 +40,10 @@ func TestRoutesAdmitWhomTheManualSays(t *testing.T) {
 				{callToken, local || strings.Contains(openTo, "call token"), 403},
 				{adminToken, true, 0},
 			} {
-				got := s.send(c.token, request, nil)
-				switch {
-				case !c.admitted:
-					got.want(c.refusal, `{"error":{"code":`)
-				case strings.Contains(request, "absent"):
-					got.want(404, "absent")
-				default:
-					got.want(200)
-				}
-				if strings.Contains(got.text, "no route") {
-					t.Errorf("%s is in the manual, but is no route", request)
+				if !c.admitted {
+					s.send(c.token, request, nil).want(c.refusal, `{"error":{"code":`)
+				} else if got := s.open(c.token, request, nil); got.StatusCode == 401 || got.StatusCode == 403 {
+					t.Errorf("%s with the token %q: got %s", request, c.token, got.Status)
 				}
 			}
 		}

@@ -37,7 +37,7 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		`plughost_faults_total{plugin="kit"} 2`,
 		`plughost_reloads_total{outcome="replaced",plugin="note"} 1`,
 		`plughost_reloads_total{outcome="rolled_back",plugin="note"} 1`,
-		`plughost_reloads_total{outcome="refused",plugin="note"} 0`,
+		`plughost_reloads_total{outcome="refused",plugin="kit"} 0`,
 		`plughost_tool_duration_seconds_count{plugin="kit",tool="echo"} 2`,
 		`plughost_tool_duration_seconds_bucket{plugin="kit",tool="slow",le="0.00390625"} 0`,
 		`plughost_tool_failures_total{plugin="kit",tool="sad"} 1`,

@@ -62,13 +62,6 @@ func (s site) description() description {
 	return d
 }
 
-func (s site) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
-
 // check validates text, and also refuses any field that the schema does not name.
 func (d description) check(what string, schema any, text string) {
 	d.Helper()

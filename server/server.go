@@ -16,11 +16,12 @@ import (
 )
 
 // Options says who may use the API. With the zero value nobody may, beyond
-// the health checks.
+// the health checks and the files that hold no data.
 type Options struct {
 	// Tokens are the bearer tokens that open every route.
 	Tokens []string
-	// CallTokens open only events and tools, and cannot confirm a call.
+	// CallTokens open only events, tools, the agent and MCP. They cannot confirm
+	// a call, except through MCP elicitation.
 	CallTokens []string
 	// Loopback says that the listener is reachable from this machine alone.
 	// Lists and status can then be read without a token, and a request whose
