@@ -19,7 +19,7 @@ const module = "github.com/plughost/plughost/"
 func layers() []string {
 	return []string{
 		"cmd/plughost", "server", "agent", "host", "hotreload", "registry", "loader",
-		"internal/store", "manifest", "depgraph", "sdk", "internal/wire",
+		"internal/store", "manifest", "internal/jsondoc", "depgraph", "sdk", "internal/wire",
 	}
 }
 

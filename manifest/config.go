@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/manifest/internal/schema"
 )
 

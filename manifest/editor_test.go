@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/manifest"
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
 )
 
 // everyField is a valid manifest with each field but "command" and "mcp".

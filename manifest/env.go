@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

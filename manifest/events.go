@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 // eventPunctuation may be part of an event's name.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 // MCP says how to reach an MCP server: by running Command with Args, or at URL

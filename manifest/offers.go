@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 // modelPunctuation may be part of a model's id, as in "meta/llama3.2:1b".

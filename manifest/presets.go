@@ -3,7 +3,7 @@ package manifest
 import (
 	"maps"
 
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 const maxPresets = 100

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 // program reads the fields that say what to run.

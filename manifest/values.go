@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/manifest/internal/schema"
 	"github.com/plughost/plughost/manifest/internal/suggest"
 )

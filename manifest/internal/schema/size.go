@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"regexp/syntax"
 
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/manifest/internal/suggest"
 )
 
