@@ -162,9 +162,13 @@ func (s *step) start(m *move) error {
 		return err
 	}
 	unit := s.registry.NewUnit(to.manifest, to.config, dataDir)
+	var replaces *loader.Instance
+	if m.upgrade && m.from != nil && !s.force {
+		replaces = m.from.Instance
+	}
 	started, err := s.loader.Start(s.ctx, loader.Spec{
 		Manifest: to.manifest, Config: to.config, Digest: to.digest, Code: to.code,
-		SourceDir: m.dir, DataDir: dataDir, Sandbox: s.sandbox,
+		SourceDir: m.dir, DataDir: dataDir, Sandbox: s.sandbox, Replaces: replaces,
 		Log:      s.registry.LogFunc(to.Name, to.Version.String()),
 		Ask:      s.registry.Background(to.manifest),
 		Declare:  unit.Declare,
@@ -174,6 +178,7 @@ func (s *step) start(m *move) error {
 		return err
 	}
 	unit.Bind(started.Handlers)
+	m.trouble = started.Trouble
 	m.next = &instance{Instance: started, unit: unit, release: to}
 	s.tasks.Go(func() {
 		<-started.Done()

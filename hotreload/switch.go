@@ -55,7 +55,7 @@ func (s *step) handOver() error {
 	}
 	for m := range s.replacements {
 		m.enter(m.from.unit.Manifest, Unloading)
-		m.trouble = s.unload(s.firm, m.entry, m.from, peers, s.force)
+		m.trouble = errors.Join(m.trouble, s.unload(s.firm, m.entry, m.from, peers, s.force))
 		peers[m.entry.name] = nil
 	}
 	for i, m := range s.moves {

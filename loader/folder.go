@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader/internal/snapshot"
 	"github.com/plughost/plughost/manifest"
 )
@@ -41,11 +42,18 @@ type Folder struct {
 // rules say which files are captured. They outlast an edit that breaks the
 // manifest, so that ignored files stay ignored.
 type rules struct {
-	source   []byte // manifest.json as last seen
+	source   []byte // the manifest's file as last seen
 	manifest *manifest.Manifest
 }
 
-func (r rules) ignores(path string) bool { return r.manifest != nil && r.manifest.Ignores(path) }
+func (r rules) ignores(path string) bool {
+	if path == manifest.ConfigFileName {
+		return r.configurable()
+	}
+	return r.manifest != nil && r.manifest.Ignores(path)
+}
+
+func (r rules) configurable() bool { return r.manifest == nil || r.manifest.Configurable() }
 
 // Look reads a plugin folder. With the previous result for that folder, which
 // may be nil, unchanged files are not read again, and Manifest keeps its
@@ -76,7 +84,9 @@ func Look(dir string, previous *Folder) *Folder {
 			f.rules.manifest = f.Manifest
 		}
 	}
-	f.Config, configErr = readSettingsFile(filepath.Join(dir, manifest.ConfigFileName))
+	if f.rules.configurable() {
+		f.Config, configErr = readSettingsFile(filepath.Join(dir, manifest.ConfigFileName))
+	}
 	f.Err = errors.Join(cmp.Or(manifestErr, filesErr), configErr)
 	_, err := os.Lstat(filepath.Join(dir, debugFileName))
 	f.Debug = err == nil
@@ -85,7 +95,7 @@ func Look(dir string, previous *Folder) *Folder {
 }
 
 func (f *Folder) readRules() error {
-	source, err := readSettingsFile(filepath.Join(f.Dir, manifest.FileName))
+	source, err := readSettingsFile(filepath.Join(f.Dir, cmp.Or(manifest.Marker(f.Dir), manifest.FileName)))
 	if err != nil || f.rules.manifest != nil && bytes.Equal(source, f.rules.source) {
 		return err
 	}
@@ -172,6 +182,9 @@ func readSettingsFile(path string) ([]byte, error) {
 // link and keeps the file's mode. A new file is private, as it may hold secrets.
 func WriteConfig(dir string, source []byte) error {
 	path := filepath.Join(dir, manifest.ConfigFileName)
+	if manifest.Marker(dir) == manifest.AgentPluginFileName {
+		return wire.Errorf(wire.Conflict, "%s is an Agent Plugins folder, which has no config: edit its mcp.json", dir)
+	}
 	if hops := linkHops(path); len(hops) > 0 {
 		path = hops[len(hops)-1]
 	}

@@ -21,9 +21,12 @@ type Instance struct {
 	PID int
 	// Confinement says in one line what is and is not enforced. It is "" for a plugin that is not confined.
 	Confinement string
+	// Trouble says which of the manifest's Parts do not serve, and why.
+	Trouble error
 
 	manifest *manifest.Manifest
 	env      []string
+	parts    []string // the paths of those that serve
 	body     body
 }
 

@@ -58,7 +58,7 @@ func (s *mcpServer) reach(ctx context.Context, l *Loader, spec Spec, call invoca
 		s.output = transcript.New(spec.Log, "", "", slices.Concat(call.secrets, spec.Config.Secrets))
 		return mcpclient.Remote{URL: address.URL, Headers: address.Headers}, nil
 	}
-	call.command = append([]string{address.Command}, address.Args...)
+	call.command, call.dir = append([]string{address.Command}, address.Args...), address.Dir
 	if s.program, err = l.run(ctx, spec, call); err != nil {
 		return nil, err
 	}

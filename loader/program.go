@@ -28,6 +28,9 @@ type invocation struct {
 	command []string // nil: the manifest's entry
 	env     []string
 	secrets []string // in command and env, besides the config's
+	dir     string
+	// adapt, if set, completes the call once the copy is made.
+	adapt func(*launch.Plugin) error
 }
 
 // run starts a program. The caller must then supervise it, and close it in the end.
@@ -54,8 +57,14 @@ func (l *Loader) launch(ctx context.Context, p *program, spec Spec, call invocat
 		Command:   call.command,
 		Env:       call.env,
 		Dir:       dir,
+		WorkDir:   call.dir,
 		SourceDir: spec.SourceDir,
 		Progress:  spec.Progress,
+	}
+	if call.adapt != nil {
+		if err := call.adapt(&version); err != nil {
+			return err
+		}
 	}
 	if p.confinement, err = l.confine(&version, spec); err != nil {
 		return err

@@ -77,8 +77,7 @@ func skippedByScan(name string) bool {
 }
 
 func (s *scan) isPluginFolder(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, manifest.FileName))
-	return err == nil || s.known != nil && s.known(dir) && hasFiles(dir)
+	return manifest.Marker(dir) != "" || s.known != nil && s.known(dir) && hasFiles(dir)
 }
 
 // hasFiles is false for what git leaves of a folder that it removes.

@@ -45,6 +45,8 @@ type Spec struct {
 	// run time. It may be called during Start, during on_load, or later.
 	Declare func(Declared)
 	Sandbox Sandbox
+	// Replaces, if set, is the instance whose working parts this one must not lose.
+	Replaces *Instance
 }
 
 // Start builds and starts a plugin, and shakes hands with it within the
@@ -65,10 +67,12 @@ func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
 	switch {
 	case spec.Code != nil:
 		instance.bind(spec)
+	case spec.Manifest.Parts != nil:
+		err = l.assemble(ctx, instance, spec)
 	case spec.Manifest.MCP != nil:
 		err = l.connect(ctx, instance, spec, invocation{env: env, secrets: secrets})
 	default:
-		err = l.spawn(ctx, instance, spec, invocation{spec.Manifest.Command, env, secrets})
+		err = l.spawn(ctx, instance, spec, invocation{command: spec.Manifest.Command, env: env, secrets: secrets})
 	}
 	if err != nil {
 		return nil, err

@@ -67,8 +67,8 @@ func TestBadServers(t *testing.T) {
 func TestServer(t *testing.T) {
 	const remote = `{"url": "${config.a}", "headers": {"Key": "${env:KEY}${config.b}"}}`
 	for _, test := range [][3]string{
-		{`{"command": "${config.a}", "args": ["-n", "${config.b}"]}`, `{"a": "run", "b": 2}`, `&{run [-n 2]  map[]} [] <nil>`},
-		{remote, `{"a": "http://localhost", "b": "!"}`, `&{ [] http://localhost map[Key:hunter2!]} [hunter2] <nil>`},
+		{`{"command": "${config.a}", "args": ["-n", "${config.b}"]}`, `{"a": "run", "b": 2}`, `&{run [-n 2]   map[]} [] <nil>`},
+		{remote, `{"a": "http://localhost", "b": "!"}`, `&{ []  http://localhost map[Key:hunter2!]} [hunter2] <nil>`},
 		{remote, `{"a": "file:///a", "b": "\r\nOther: 1"}`, "<nil> [] " +
 			"manifest.json:1: mcp.headers.Key: the value has a line break or another control character, which no header can hold\n" +
 			`manifest.json:1: mcp.url: want an http or https URL, such as "https://example.com/mcp"`},

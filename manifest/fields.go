@@ -26,18 +26,9 @@ func (r *reader) plugin(root *jsondoc.Node) {
 	m.Name = r.name(top.required("name", "weather"), namePunctuation)
 	m.Version = parsed(r, top.required("version", "1.0.0"), `a version in quotes, such as "1.2.0"`, depgraph.ParseVersion)
 	m.Description = r.text(top.field("description"))
-	m.Category = r.text(top.field("category"))
-	m.Enabled = r.flag(top.field("enabled"), true)
-	m.Lazy = r.flag(top.field("lazy"), false)
-	m.Reload = r.either(top.field("reload"), "handover", "overlap")
-	m.Timeout = r.timeout(top.field("timeout"), defaultTimeout)
-	m.ignore = r.ignore(top.field("ignore")) // before the fields that name files
-	m.TestOnReload = r.flag(r.folderField(top, "test_on_reload"), false)
+	r.hosting(top) // "ignore" comes before the fields that name files
 	r.program(top)
-	m.Permissions = r.permissions(r.folderField(top, "permissions"))
-	m.MemoryLimit = r.memoryLimit(r.folderField(top, "limits"))
 	m.env = r.env(top.field("env"))
-	m.Needs = r.needs(top.field("dependencies"), top.field("optional_dependencies"))
 	m.Events = r.events(top.field("events"), Event{
 		Priority:      r.priority(top.field("priority"), 0),
 		Timeout:       m.Timeout,
@@ -53,6 +44,21 @@ func (r *reader) plugin(root *jsondoc.Node) {
 	// These are for people and other programs.
 	top.known = append(top.known, "$schema", "author", "license", "homepage", "repository", "keywords")
 	top.close()
+}
+
+// hosting reads the fields that apply to a plugin of any format.
+func (r *reader) hosting(top *object) {
+	m := r.manifest
+	m.Category = r.text(top.field("category"))
+	m.Enabled = r.flag(top.field("enabled"), true)
+	m.Lazy = r.flag(top.field("lazy"), false)
+	m.Reload = r.either(top.field("reload"), "handover", "overlap")
+	m.Timeout = r.timeout(top.field("timeout"), defaultTimeout)
+	m.ignore = r.ignore(top.field("ignore"))
+	m.TestOnReload = r.flag(r.folderField(top, "test_on_reload"), false)
+	m.Permissions = r.permissions(r.folderField(top, "permissions"))
+	m.MemoryLimit = r.memoryLimit(r.folderField(top, "limits"))
+	m.Needs = r.needs(top.field("dependencies"), top.field("optional_dependencies"))
 }
 
 func (r *reader) needs(required, optional *jsondoc.Node) (needs []depgraph.Need) {

@@ -1,4 +1,5 @@
-// Package manifest reads and checks a plugin's manifest.json and config.json.
+// Package manifest reads and checks a plugin's manifest.json and config.json. It
+// also makes a Manifest of an Agent Plugins folder, and of a SKILL.md folder.
 //
 // Whatever is wrong with a file is returned at once, as [Problems].
 package manifest
@@ -6,6 +7,7 @@ package manifest
 import (
 	"encoding/json"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -35,12 +37,16 @@ type Manifest struct {
 	Description, Category string
 	Enabled, Lazy         bool
 
-	// Entry is a clean slash path inside the folder. A plugin in a folder has
-	// one of Entry, Command and MCP, and one registered in code has none.
+	// Entry is a clean slash path inside the folder. A manifest.json gives a
+	// plugin one of Entry, Command and MCP; one registered in code has none.
 	Entry   string
 	Command []string
 	// MCP is as written; [Manifest.Server] expands its references.
 	MCP *MCP
+	// Parts is not nil, though it may be empty, for a folder without a manifest.json.
+	Parts []Part
+	// Warnings say what was passed over in such a folder.
+	Warnings Problems
 
 	// Permissions is nil if the plugin does not ask to be confined.
 	Permissions *Permissions
@@ -81,6 +87,10 @@ type Manifest struct {
 func (m *Manifest) Node() depgraph.Node {
 	return depgraph.Node{Name: m.Name, Version: m.Version, Needs: m.Needs}
 }
+
+// Configurable is false for an Agent Plugins folder, in which a config.json is
+// a file like any other.
+func (m *Manifest) Configurable() bool { return filepath.Base(m.file) != AgentPluginFileName }
 
 // Ignores reports whether the "ignore" field covers a slash path relative to
 // the folder, or a folder above it. The manifest and the config never are.

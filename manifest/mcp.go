@@ -11,11 +11,12 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// MCP says how to reach an MCP server: by running Command with Args, or at URL
-// with Headers.
+// MCP says how to reach an MCP server: by running Command with Args in Dir,
+// or at URL with Headers.
 type MCP struct {
 	Command string
 	Args    []string
+	Dir     string // "" for the plugin's copy, at which a relative path starts too
 	URL     string
 	Headers map[string]string
 }
@@ -24,7 +25,7 @@ type MCP struct {
 // expanded as by [Manifest.Environment].
 func (m *Manifest) Server(config *Config, lookup func(string) (string, bool)) (server *MCP, secrets []string, err error) {
 	if m.server == nil {
-		return nil, nil, nil
+		return m.MCP, nil, nil // a Part's server has no references
 	}
 	filler := m.newFiller(config, lookup)
 	server = m.server.render(filler.fill)
@@ -35,12 +36,12 @@ func (m *Manifest) Server(config *Config, lookup func(string) (string, bool)) (s
 }
 
 type serverTemplate struct {
-	command, url  template
-	args, headers []template
+	command, dir, url template
+	args, headers     []template
 }
 
 func (s *serverTemplate) render(text func(template) string) *MCP {
-	server := &MCP{Command: text(s.command), URL: text(s.url)}
+	server := &MCP{Command: text(s.command), Dir: text(s.dir), URL: text(s.url)}
 	for _, arg := range s.args {
 		server.Args = append(server.Args, text(arg))
 	}
@@ -59,20 +60,25 @@ func (r *reader) mcp(node *jsondoc.Node) (*MCP, *serverTemplate) {
 		return nil, nil
 	}
 	defer fields.close()
-	command, args := fields.field("command"), fields.field("args")
+	command, args, dir := fields.field("command"), fields.field("args"), fields.field("cwd")
 	address, headers := fields.field("url"), fields.field("headers")
 	switch {
 	case r.onlyOne(command, address) == nil:
 		r.report(node.FaultAt(jsondoc.Path{"command"}, `is required, as in "command": "npx", unless there is a "url"`))
 	case command == nil && args != nil:
 		r.report(args.Fault(`only a "command" has arguments; remove them`))
+	case command == nil && dir != nil:
+		r.report(dir.Fault(`only a "command" has a working directory; remove it`))
 	case address == nil && headers != nil:
 		r.report(headers.Fault(`only a "url" has headers; give a "command" its variables in the top-level "env"`))
 	}
 	server := &serverTemplate{
 		command: r.template(command, checkProgram),
 		url:     r.template(address, checkURL),
-		headers: r.headers(headers),
+		dir:     r.template(dir, checkNoNUL),
+	}
+	for _, header := range r.headers(headers) {
+		server.headers = append(server.headers, r.template(header, checkHeaderValue))
 	}
 	for _, arg := range r.list(args, `a list of strings, such as ["--root", "${config.root}"]`) {
 		server.args = append(server.args, r.template(arg, checkNoNUL))
@@ -82,14 +88,15 @@ func (r *reader) mcp(node *jsondoc.Node) (*MCP, *serverTemplate) {
 
 var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 
-func (r *reader) headers(node *jsondoc.Node) (headers []template) {
+// headers checks the names of headers, and returns their values.
+func (r *reader) headers(node *jsondoc.Node) (headers []*jsondoc.Node) {
 	seen := map[string]int{}
 	for _, member := range r.object(node, `an object such as {"Authorization": "Bearer ${config.token}"}`).members() {
 		if !headerName.MatchString(member.Key) {
 			r.report(member.Fault(`want a header name such as "X-Api-Key", with no space or ":"`))
 		}
 		if r.firstUse(seen, textproto.CanonicalMIMEHeaderKey(member.Key), member) {
-			headers = append(headers, r.template(member, checkHeaderValue))
+			headers = append(headers, member)
 		}
 	}
 	return headers

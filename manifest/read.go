@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -12,15 +13,26 @@ import (
 	"github.com/plughost/plughost/manifest/internal/schema"
 )
 
-// Read reads the manifest of the plugin in dir, and checks that its entry
-// exists. A schema's $ref may name files inside dir, and nothing else. Errors
+// Read reads the plugin in dir, in the format of its [Marker], and checks that
+// its entry exists. A schema's $ref may name files inside dir, and nothing else. Errors
 // name the folder as shownDir.
 func Read(dir, shownDir string) (*Manifest, error) {
-	source, err := readFile(os.OpenFile, filepath.Join(dir, FileName))
-	if err != nil {
-		return nil, Problems{{File: filepath.Join(shownDir, FileName), Message: err.Error()}}
+	name := cmp.Or(Marker(dir), FileName)
+	r := newReader(filepath.Clean(dir), shownDir, name)
+	if name == FileName {
+		source, err := readFile(os.OpenFile, filepath.Join(dir, name))
+		if err != nil {
+			return nil, Problems{{File: r.manifest.file, Message: err.Error()}}
+		}
+		return r.read(source)
 	}
-	return newReader(filepath.Clean(dir), shownDir, FileName).read(source)
+	r.manifest.Parts = []Part{}
+	if name == SkillFileName {
+		r.loneSkill()
+	} else if source, ok := r.readInside(name); ok {
+		r.agentPlugin(r.document(source, `an object with at least "$schema" and "name"`))
+	}
+	return r.result()
 }
 
 // Parse reads the manifest of a plugin that is registered in code. It has no
@@ -55,12 +67,23 @@ func (r *reader) parse(source []byte) *jsondoc.Node {
 	return root
 }
 
-func (r *reader) read(source []byte) (*Manifest, error) {
-	if root := r.parse(source); root != nil {
-		r.plugin(root)
-	} else if len(r.problems) == 0 {
-		r.report(jsondoc.Fault{Message: `the file is empty, want an object with at least "name" and "version"`})
+// document is parse for a file that may not be empty.
+func (r *reader) document(source []byte, want string) *jsondoc.Node {
+	root := r.parse(source)
+	if root == nil && len(r.problems) == 0 {
+		r.report(jsondoc.Fault{Message: "the file is empty, want " + want})
 	}
+	return root
+}
+
+func (r *reader) read(source []byte) (*Manifest, error) {
+	if root := r.document(source, `an object with at least "name" and "version"`); root != nil {
+		r.plugin(root)
+	}
+	return r.result()
+}
+
+func (r *reader) result() (*Manifest, error) {
 	if err := r.problems.asError(); err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ func (a *app) printReport(report *check.Report) {
 	failed := terminal.Cell{Text: "FAIL", Colour: terminal.Red}
 	var rows []terminal.Row
 	for _, p := range report.Plugins {
-		verdict, note := terminal.Cell{Text: "ok", Colour: terminal.Green}, ""
+		verdict, note := terminal.Cell{Text: "ok", Colour: terminal.Green}, strings.Join(p.Warnings, "\n")
 		if len(p.Problems) > 0 {
 			verdict, note = failed, strings.Join(p.Problems, "\n")
 		} else if p.Disabled {

@@ -41,19 +41,15 @@ type Fault struct {
 // Parse reads a document. The root is nil if the text cannot be read, and also,
 // with no faults, if it holds nothing but comments and white space.
 func Parse(source []byte) (*Node, []Fault) {
-	if len(source) > MaxSize {
-		return nil, []Fault{{Message: "the file is larger than the limit of 1 MiB"}}
+	text, fault := Text(source)
+	if fault != nil {
+		return nil, []Fault{*fault}
 	}
-	text := decode(source)
 	b := builder{}
 	for offset, c := range text {
 		if c == '\n' {
 			b.newlines = append(b.newlines, offset)
 		}
-	}
-	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-		offset := bytes.IndexAny(text, "\x00\uFFFD")
-		return nil, []Fault{{Line: b.line(offset), Message: "this is not UTF-8 text; save the file as UTF-8"}}
 	}
 	empty, excess, offset := survey(text)
 	if empty {
@@ -71,10 +67,22 @@ func Parse(source []byte) (*Node, []Fault) {
 	return root, b.faults
 }
 
+// Text returns a file of up to MaxSize as UTF-8 whose lines all end in "\n".
+func Text(source []byte) ([]byte, *Fault) {
+	if len(source) > MaxSize {
+		return nil, &Fault{Message: "the file is larger than the limit of 1 MiB"}
+	}
+	text := decode(source)
+	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+		before := text[:bytes.IndexAny(text, "\x00\uFFFD")]
+		return nil, &Fault{Line: 1 + bytes.Count(before, []byte("\n")), Message: "this is not UTF-8 text; save the file as UTF-8"}
+	}
+	return text, nil
+}
+
 // Blank reports whether source holds nothing but a BOM and white space.
 func Blank(source []byte) bool { return len(bytes.TrimSpace(decode(source))) == 0 }
 
-// decode returns source as UTF-8 whose lines, the last one too, end in "\n".
 func decode(source []byte) []byte {
 	// The decoders replace what they cannot read, and do not fail.
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), source)

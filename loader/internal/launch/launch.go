@@ -21,6 +21,7 @@ type Plugin struct {
 	Command   []string // a program and its arguments
 	Env       []string // from the manifest
 	Dir       string   // the private copy
+	WorkDir   string   // where it runs; a relative path starts at Dir
 	SourceDir string   // the author's folder
 	CacheDir  string   // kept as long as this version is
 	SDKDir    string   // shared by all plugins
@@ -62,7 +63,12 @@ func (l *Launcher) Prepare(ctx context.Context, p Plugin) (_ process.Command, er
 	default:
 		r, err = l.node(ctx, p)
 	}
-	r.Dir, r.Sandbox = p.Dir, p.Sandbox
+	if r.Dir, r.Sandbox = p.WorkDir, p.Sandbox; !filepath.IsAbs(r.Dir) {
+		r.Dir = filepath.Join(p.Dir, r.Dir)
+	}
+	if err == nil && !exists(r.Dir+"/.") {
+		err = fmt.Errorf(`there is no folder %s to run in: create it, or change "cwd"`, r.Dir)
+	}
 	if err == nil && p.confined() {
 		err = p.confine(&r)
 	}

@@ -118,7 +118,7 @@ func (s *Snapshot) leavesOut(relative string, isLitter func(name string) bool) b
 	switch relative {
 	case manifest.FileName:
 		return false
-	case manifest.ConfigFileName, vimProbe:
+	case vimProbe:
 		return true
 	}
 	return isLitter(path.Base(relative)) || s.ignores(relative)

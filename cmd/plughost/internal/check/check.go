@@ -32,6 +32,7 @@ type Plugin struct {
 	Dir      string   `json:"dir"`
 	Disabled bool     `json:"disabled,omitempty"`
 	Problems []string `json:"problems"`
+	Warnings []string `json:"warnings,omitempty"`
 
 	manifest *manifest.Manifest
 }
@@ -73,7 +74,7 @@ func (r *Report) find(path string) (folders, siblings []string) {
 		r.Problems = append(r.Problems, err.Error())
 	case !info.IsDir():
 		r.Problems = append(r.Problems, path+": is a file; name the plugin's folder")
-	case holdsManifest(dir):
+	case manifest.Marker(dir) != "":
 		siblings, _ = scan(filepath.Dir(dir))
 		return []string{dir}, siblings
 	default:
@@ -82,16 +83,12 @@ func (r *Report) find(path string) (folders, siblings []string) {
 			r.Problems = append(r.Problems, problem.Error())
 		}
 		if len(folders)+len(problems) == 0 {
-			r.Problems = append(r.Problems, fmt.Sprintf("%s: holds no plugin (a folder with a %s)", path, manifest.FileName))
+			r.Problems = append(r.Problems, fmt.Sprintf("%s: holds no plugin (a folder with a %s, a %s or a %s)",
+				path, manifest.FileName, manifest.AgentPluginFileName, manifest.SkillFileName))
 		}
 		return folders, nil
 	}
 	return nil, nil
-}
-
-func holdsManifest(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, manifest.FileName))
-	return err == nil
 }
 
 func scan(root string) ([]string, []error) {
@@ -110,7 +107,16 @@ func examine(dir string, policy Policy) *Plugin {
 		if err == nil {
 			_, _, err = m.Environment(config, os.LookupEnv)
 		}
+		if err == nil {
+			_, _, err = m.Server(config, os.LookupEnv)
+		}
 		p.add(err)
+		for _, part := range m.Parts {
+			p.add(part.Err)
+		}
+		for _, warning := range m.Warnings {
+			p.Warnings = append(p.Warnings, warning.String())
+		}
 	}
 	return p
 }

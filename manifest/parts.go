@@ -1,0 +1,101 @@
+package manifest
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/plughost/plughost/internal/jsondoc"
+)
+
+const (
+	// AgentPluginFileName makes a folder a plugin in the Agent Plugins format.
+	AgentPluginFileName = "plugin.json"
+	// SkillFileName makes a folder a skill in the Agent Skills format.
+	SkillFileName = "SKILL.md"
+)
+
+// Marker returns the name of the file that makes dir a plugin, or "" if it is none.
+func Marker(dir string) string {
+	for _, name := range []string{FileName, AgentPluginFileName, SkillFileName} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return name
+		}
+	}
+	return ""
+}
+
+// Part is a skill or a server of a folder that has no manifest.json. It fails
+// without the others. One of Err, Skill and Server is set.
+type Part struct {
+	// Path is the same in all versions: "skills/NAME", "mcp.json/NAME", or "."
+	// for a folder that is one skill. With an Err it may be "skills" or
+	// "mcp.json", and then stands for all below that.
+	Path string
+	// Err says why the part cannot be loaded.
+	Err error
+
+	// Skill is the one of the plugin's Offers that gives out Instructions.
+	Skill        *Offer
+	Instructions string
+
+	// Server is the manifest of a plugin that is this server alone. Its
+	// ${PLUGIN_ROOT} and ${PLUGIN_DATA}, and those in Env, are not expanded yet.
+	Server *Manifest
+	// Env holds the server's variables, as NAME=value.
+	Env []string
+	// Prefix goes before the names of the server's tools and prompts.
+	Prefix string
+}
+
+// partReader returns a reader for a file of the folder, whose problems are not the plugin's.
+func (r *reader) partReader(name string) *reader { return newReader(r.dir, r.shownDir, name) }
+
+// addPart adds what a partReader has read, or else its problems.
+func (r *reader) addPart(from *reader, part Part) {
+	if err := from.problems.asError(); err != nil {
+		part = Part{Path: part.Path, Err: err}
+	}
+	m := r.manifest
+	m.Parts, m.Warnings = append(m.Parts, part), append(m.Warnings, from.manifest.Warnings...)
+	if part.Skill != nil {
+		m.Offers = append(m.Offers, *part.Skill)
+	}
+}
+
+func (r *reader) warn(fault jsondoc.Fault) { r.manifest.Warnings.add(r.manifest.file, fault) }
+
+// readInside reads a file of the folder. Its problem, if any, is reported.
+func (r *reader) readInside(name string) (source []byte, ok bool) {
+	path, err := r.inside(name)
+	if err == nil {
+		source, err = readFile(os.OpenFile, path)
+	}
+	if err != nil {
+		r.report(jsondoc.Fault{Message: err.Error()})
+	}
+	return source, err == nil
+}
+
+// inside returns where a path in the folder leads, unless that is outside it.
+func (r *reader) inside(name string) (string, error) {
+	root, err := filepath.EvalSymlinks(r.dir)
+	if err != nil {
+		return "", withoutPath(err)
+	}
+	path, err := filepath.EvalSymlinks(filepath.Join(root, name))
+	if err != nil {
+		return "", withoutPath(err)
+	}
+	if relative, err := filepath.Rel(root, path); err != nil || !filepath.IsLocal(relative) {
+		return "", errors.New("a link leads out of the plugin's folder; put a copy in its place, or link the whole folder")
+	}
+	return path, nil
+}
+
+// has reports whether a path of the folder exists, and is stored with it.
+func (r *reader) has(name string) bool {
+	_, err := os.Lstat(filepath.Join(r.dir, name))
+	return (err == nil || errors.Is(err, fs.ErrPermission)) && !r.manifest.Ignores(name)
+}

@@ -1,0 +1,195 @@
+package manifest
+
+import (
+	"errors"
+	"io/fs"
+	"net/netip"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/internal/jsondoc"
+)
+
+const (
+	serversFileName = "mcp.json"
+	// maxServers bounds the processes that one folder starts.
+	maxServers = 32
+)
+
+var notInToolNames = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// servers reads the mcp.json of an Agent Plugins folder.
+func (r *reader) servers(tools []Tool) {
+	if !r.has(serversFileName) {
+		return
+	}
+	file := r.partReader(serversFileName)
+	entries := file.serverEntries()
+	if len(file.problems) > 0 {
+		r.addPart(file, Part{Path: serversFileName})
+		return
+	}
+	var prefixes []string
+	for _, entry := range entries {
+		prefixes = append(prefixes, r.toolPrefix(entry.Key))
+	}
+	for i, entry := range entries {
+		part, from := Part{Path: serversFileName + "/" + entry.Key, Prefix: prefixes[i]}, r.partReader(serversFileName)
+		if first := slices.Index(prefixes, part.Prefix); first < i {
+			from.report(entry.Fault("its tools would be named like those of %q; rename one of the two", entries[first].Key))
+		}
+		server := *r.manifest
+		server.Parts, server.Offers, server.Tools = nil, nil, toolsUnder(part.Prefix, prefixes, tools)
+		server.MCP, part.Env = from.server(entry)
+		part.Server = &server
+		r.addPart(from, part)
+	}
+}
+
+func (r *reader) serverEntries() []*jsondoc.Node {
+	const want = `an object with "$schema" and "mcpServers"`
+	source, ok := r.readInside(serversFileName)
+	if !ok {
+		return nil
+	}
+	top := r.object(r.document(source, want), want)
+	defer top.close()
+	r.schemaName(top, "mcp.schema.json")
+	servers := top.field("mcpServers")
+	if servers == nil && top.node != nil {
+		r.report(top.node.FaultAt(jsondoc.Path{"mcpServers"}, "is required, and holds the servers by their names"))
+	}
+	entries := r.object(servers, "an object with the servers by their names").members()
+	if len(entries) > maxServers {
+		r.report(servers.Fault("found %d servers, want at most %d", len(entries), maxServers))
+	}
+	return entries
+}
+
+// toolPrefix does not depend on the other servers, so that adding one renames
+// no tool, and gets none around a guard.
+func (r *reader) toolPrefix(server string) string {
+	if server == r.manifest.Name {
+		return ""
+	}
+	return notInToolNames.ReplaceAllString(server, "-") + "_"
+}
+
+// toolsUnder returns the tools that no longer prefix claims, named as their server knows them.
+func toolsUnder(prefix string, prefixes []string, tools []Tool) (own []Tool) {
+	for _, tool := range tools {
+		claimed := slices.ContainsFunc(prefixes, func(other string) bool {
+			return len(other) > len(prefix) && strings.HasPrefix(tool.Name, other)
+		})
+		if name, ok := strings.CutPrefix(tool.Name, prefix); ok && !claimed {
+			tool.Name = name
+			own = append(own, tool)
+		}
+	}
+	return own
+}
+
+func (r *reader) server(entry *jsondoc.Node) (server *MCP, env []string) {
+	fields := r.object(entry, `an object with a "type", and a "command" or a "url"`)
+	kind := fields.required("type", "stdio")
+	if kind != nil && kind.Value == "sse" {
+		r.report(kind.Fault(`the old HTTP+SSE transport is not supported; use the server's "streamable-http" address`))
+		return nil, nil
+	}
+	switch r.either(kind, "stdio", "streamable-http") {
+	case "stdio":
+		defer fields.close()
+		return r.localServer(fields), r.literalEnv(fields.field("env"))
+	case "streamable-http":
+		defer fields.close()
+		return r.remoteServer(fields), nil
+	}
+	return nil, nil
+}
+
+func (r *reader) localServer(fields *object) *MCP {
+	server := &MCP{
+		Command: r.literal(fields.required("command", "npx"), r.checkCommand),
+		Dir:     r.literal(fields.field("cwd"), r.checkWorkDir),
+	}
+	for _, arg := range r.list(fields.field("args"), "a list of strings") {
+		server.Args = append(server.Args, r.literal(arg, checkNoNUL))
+	}
+	return server
+}
+
+func (r *reader) literalEnv(node *jsondoc.Node) (env []string) {
+	for _, member := range r.object(node, `an object such as {"REGION": "eu"}`).members() {
+		if member.Key == "PLUGIN_ROOT" || member.Key == "PLUGIN_DATA" {
+			r.report(member.Fault("the host sets this variable; remove it"))
+		} else if member.Key == "" || strings.ContainsAny(member.Key, "=\x00") {
+			r.report(member.Fault(`want the name of a variable, with no "="`))
+		}
+		env = append(env, member.Key+"="+r.literal(member, checkNoNUL))
+	}
+	return env
+}
+
+func (r *reader) remoteServer(fields *object) *MCP {
+	server := &MCP{URL: r.literal(fields.required("url", "https://example.com/mcp"), checkSafeURL), Headers: map[string]string{}}
+	for _, header := range r.headers(fields.field("headers")) {
+		server.Headers[header.Key] = r.literal(header, checkHeaderValue)
+	}
+	return server
+}
+
+// literal reads a string in which ${env:NAME} and ${config.KEY} are mere text.
+func (r *reader) literal(node *jsondoc.Node, check func(string) error) string {
+	return parsed(r, node, "a string", func(text string) (string, error) { return text, check(text) })
+}
+
+func (r *reader) checkCommand(command string) error {
+	switch {
+	case strings.HasPrefix(command, "./"):
+		return r.checkInside(command)
+	case strings.ContainsAny(command, "/ "):
+		return errors.New(`want the bare name of a program, or a path that starts with "./"; its arguments go in "args"`)
+	}
+	return checkProgram(command)
+}
+
+func (r *reader) checkWorkDir(dir string) error {
+	base, rest, _ := strings.Cut(dir, "/")
+	switch {
+	case base == "${PLUGIN_ROOT}", strings.HasPrefix(dir, "./"):
+		return r.checkInside(rest)
+	case base == "${PLUGIN_DATA}" && filepath.IsLocal(path.Join(".", rest)):
+		return nil
+	}
+	return errors.New(`want a path that starts with "./", "${PLUGIN_ROOT}" or "${PLUGIN_DATA}", and stays in there`)
+}
+
+func (r *reader) checkInside(name string) error {
+	if name = path.Join(".", name); !filepath.IsLocal(name) {
+		return errors.New("the path leads out of the plugin's folder")
+	}
+	_, err := r.inside(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("the plugin's folder has no " + jsondoc.Describe(name))
+	}
+	return err
+}
+
+func checkSafeURL(text string) error {
+	if err := checkURL(text); err != nil {
+		return err
+	}
+	address, _ := url.Parse(text) // checkURL has passed it
+	ip, _ := netip.ParseAddr(address.Hostname())
+	switch {
+	case address.User != nil || strings.Contains(text, "#"):
+		return errors.New(`want a URL with no user, no password and no "#"`)
+	case address.Scheme == "http" && address.Hostname() != "localhost" && !ip.IsLoopback():
+		return errors.New("want https, unless the server is on localhost")
+	}
+	return nil
+}
