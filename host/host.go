@@ -41,7 +41,8 @@ type Host struct {
 
 	door        door
 	confirmFrom atomic.Pointer[manifest.Risk]
-	services    sync.Map // request name to Service
+	routing     atomic.Pointer[Settings] // those that a throwaway host takes over
+	services    sync.Map                 // request name to Service
 
 	closed   context.Context // ends when Close is done
 	endFeeds context.CancelFunc
@@ -52,6 +53,17 @@ type Host struct {
 // not wait for that: a call waits for the plugins it needs, and [Host.Settle]
 // for all. A plugin that cannot start is no error; its [Status] says why.
 func New(options Options) (*Host, error) {
+	h, settings, err := open(options)
+	if err != nil {
+		return nil, err
+	}
+	h.reconciler = hotreload.New(h.store, h.registry, settings, h.testOnReload)
+	h.reconciler.Run()
+	return h, nil
+}
+
+// open makes all of a host but its reconciler, and returns the settings for that.
+func open(options Options) (*Host, hotreload.Settings, error) {
 	h := &Host{logger: zerolog.Nop(), temporary: options.StateDir == ""}
 	if options.Logger != nil {
 		h.logger = *options.Logger
@@ -59,21 +71,19 @@ func New(options Options) (*Host, error) {
 	h.registry = registry.New(h.serve)
 	settings, err := h.apply(options.Settings)
 	if err != nil {
-		return nil, err
+		return nil, settings, err
 	}
 	if h.temporary {
 		if options.StateDir, err = os.MkdirTemp("", "plughost-"); err != nil {
-			return nil, err
+			return nil, settings, err
 		}
 	}
 	if h.store, err = store.Open(options.StateDir); err != nil {
-		return nil, err
+		return nil, settings, err
 	}
 	h.door.emptied, h.door.closing = make(chan struct{}, 1), make(chan struct{})
 	h.closed, h.endFeeds = context.WithCancel(context.Background())
-	h.reconciler = hotreload.New(h.store, h.registry, settings)
-	h.reconciler.Run()
-	return h, nil
+	return h, settings, nil
 }
 
 // Configure replaces the settings of a running host. If it returns an error, the

@@ -43,6 +43,7 @@ type Reconciler struct {
 	registry *registry.Registry
 	survey   *survey.Survey
 	notices  *notices
+	try      TrialFunc // nil in the reconciler of a trial
 
 	due, sweepDue chan struct{}
 	life          context.Context // ends when a shutdown is forced, or is over
@@ -62,9 +63,9 @@ type Reconciler struct {
 }
 
 // New reads the records and the plugin folders. Nothing is started before Run.
-func New(state *store.Store, table *registry.Registry, settings Settings) *Reconciler {
+func New(state *store.Store, table *registry.Registry, settings Settings, try TrialFunc) *Reconciler {
 	r := &Reconciler{
-		store: state, loader: loader.New(state), registry: table, notices: newNotices(table),
+		store: state, loader: loader.New(state), registry: table, notices: newNotices(table), try: try,
 		due: make(chan struct{}, 1), sweepDue: make(chan struct{}, 1), quit: make(chan struct{}),
 		settings: settings, entries: map[string]*entry{}, alarm: time.NewTimer(time.Hour), passed: make(chan struct{}),
 	}

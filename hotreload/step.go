@@ -141,10 +141,8 @@ func (m *move) handsOver() bool {
 
 // prepare does all that can be done while the old version serves.
 func (s *step) prepare(m *move) error {
-	if m.folder != nil {
-		if err := s.loader.Capture(s.ctx, m.folder); err != nil {
-			return err
-		}
+	if err := s.vet(m); err != nil {
+		return err
 	}
 	if err := s.start(m); err != nil {
 		return err

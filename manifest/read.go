@@ -109,7 +109,12 @@ func (r *reader) readSchemaFile(name string) ([]byte, error) {
 	case name == ConfigFileName, r.manifest.Ignores(name):
 		return nil, errors.New("that file is not stored with the plugin's code; rename it, or stop ignoring it")
 	}
-	root, err := os.OpenRoot(r.dir)
+	return readWithin(r.dir, name)
+}
+
+// readWithin reads a file of dir, and follows no link that leaves it.
+func readWithin(dir, name string) ([]byte, error) {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, withoutPath(err)
 	}

@@ -29,6 +29,12 @@ func asInUse(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+// pluginsFlag gives cmd the flag that replaces the plugin directories of the settings.
+func (a *app) pluginsFlag(cmd *cobra.Command, usage string) {
+	cmd.Flags().StringArrayVar(&a.source.Directories, "plugins", nil, usage)
+	_ = cmd.MarkFlagDirname("plugins") // fails only for a flag that does not exist
+}
+
 func (a *app) completePlugins() cobra.CompletionFunc {
 	return completeFrom(a, "/v1/plugins", func(answer pluginList) (names []string) {
 		for _, p := range answer.Plugins {

@@ -1,5 +1,114 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
 
-func (a *app) testCommand() *cobra.Command { return &cobra.Command{Use: "test", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/manifest"
+)
+
+func (a *app) testCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "test DIR",
+		Short: "Make a plugin's example calls in a throwaway host",
+		Long: `Make the calls that a plugin lists in its examples.json, and compare the results.
+
+The plugin runs in a throwaway host with empty data folders, so a running host is
+neither needed nor touched. Its dependencies are taken from beside it, or else
+from the plugin directories.`,
+		Example: `  plughost test plugins/weather
+  plughost test . --plugins /opt/plugins --json`,
+		Args:              asInUse,
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		RunE:              a.test,
+	}
+	a.pluginsFlag(cmd, "a `DIR` in which to look for dependencies; may be repeated (default ./plugins)")
+	return cmd
+}
+
+func (a *app) test(cmd *cobra.Command, args []string) error {
+	s, err := a.source.Load()
+	if err != nil {
+		return err
+	}
+	if err := checkPluginFolder(args[0], s.Directories()); err != nil {
+		return err
+	}
+	if err := os.Unsetenv(tokenVariable); err != nil { // or a plugin could ask for it with ${env:}
+		return err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	report, err := host.Test(ctx, args[0], s.Host())
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	} else if err != nil {
+		return err
+	}
+	a.print(report, func() { a.printTestReport(report) })
+	if !report.OK {
+		return errReported
+	}
+	return nil
+}
+
+// checkPluginFolder helps whoever gives a plugin's name, or a folder of plugins.
+func checkPluginFolder(dir string, directories []string) error {
+	holdsManifest := func(dir string) bool {
+		_, err := os.Lstat(filepath.Join(dir, manifest.FileName))
+		return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
+	}
+	if holdsManifest(dir) {
+		return nil
+	}
+	guesses := []string{filepath.Dir(dir)}
+	for _, directory := range directories {
+		guesses = append(guesses, filepath.Join(directory, dir))
+	}
+	for _, guess := range guesses {
+		if holdsManifest(guess) {
+			return fmt.Errorf("%s is not a plugin's folder; did you mean %s?", dir, nearby(guess))
+		}
+	}
+	return fmt.Errorf("%s is not a plugin's folder: name the one that holds its %s", dir, manifest.FileName)
+}
+
+func (a *app) printTestReport(report host.TestReport) {
+	passed := 0
+	for _, example := range report.Examples {
+		verdict, text := terminal.Cell{Text: "ok", Colour: terminal.Green, Width: len("FAIL")}, example.Name
+		if example.Differences == nil {
+			passed++
+		} else {
+			verdict = terminal.Cell{Text: "FAIL", Colour: terminal.Red}
+			text += fmt.Sprintf(" (%s:%d)\n%s", nearby(report.File), example.Line, strings.Join(example.Differences, "\n"))
+		}
+		a.out.Table(terminal.Row{verdict, {Text: text}})
+	}
+	if !report.OK && len(report.Log) > 0 {
+		a.out.Linef("The plugin's log:")
+		for _, entry := range report.Log {
+			a.out.Table(logRow(entry))
+		}
+	}
+	a.out.Linef("%s %s: %d of %d passed", report.Plugin, report.Version, passed, len(report.Examples))
+}
+
+// nearby shortens a path that is below the working directory.
+func nearby(path string) string {
+	here, _ := os.Getwd() // without it the path stays as it is
+	if relative, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return path
+}

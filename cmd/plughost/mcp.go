@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -10,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/daemon"
-	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/cmd/plughost/internal/mcpstdio"
 )
 
@@ -28,8 +26,7 @@ on a free loopback port, and stops it when the client leaves. The log goes to st
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return a.serveMCP(cmd.Context()) },
 	}
-	cmd.Flags().StringArrayVar(&a.source.Directories, "plugins", nil, "a `DIR` of plugin folders, for a host that it starts; may be repeated (default ./plugins)")
-	_ = cmd.MarkFlagDirname("plugins") // fails only for a flag that does not exist
+	a.pluginsFlag(cmd, "a `DIR` of plugin folders, for a host that it starts; may be repeated (default ./plugins)")
 	return cmd
 }
 
@@ -52,19 +49,4 @@ func (a *app) serveMCP(ctx context.Context) error {
 			return daemon.Run(options)
 		},
 	})
-}
-
-// hostOptions returns what the flags and the environment say of a host in this process.
-func (a *app) hostOptions() (daemon.Options, error) {
-	if text := os.Getenv("LOG_LEVEL"); text != "" {
-		a.source.LogLevel = new(logging.Level)
-		if err := a.source.LogLevel.UnmarshalText([]byte(text)); err != nil {
-			return daemon.Options{}, fmt.Errorf("LOG_LEVEL: %w, found %q", err, text)
-		}
-	}
-	if a.json {
-		a.source.LogFormat = logging.JSON
-	}
-	options := daemon.Options{Source: a.source, Token: envToken(), Log: os.Stderr}
-	return options, os.Unsetenv(tokenVariable) // or a plugin could ask for it with ${env:}
 }

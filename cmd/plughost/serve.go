@@ -27,28 +27,33 @@ every plugin; a second signal stops at once.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(*cobra.Command, []string) error { return a.serve(strict) },
 	}
+	a.pluginsFlag(cmd, "a `DIR` of plugin folders; may be repeated (default ./plugins)")
 	flags := cmd.Flags()
-	flags.StringArrayVar(&a.source.Directories, "plugins", nil, "a `DIR` of plugin folders; may be repeated (default ./plugins)")
 	flags.TextVar(&a.source.Listen, "listen", a.source.Listen, "the `ADDR` of the HTTP API; port 0 takes any free one (default 127.0.0.1:7420)")
 	flags.BoolVar(&strict, "strict", false, "exit if any plugin fails at start-up")
-	_ = cmd.MarkFlagDirname("plugins") // fails only for a flag that does not exist
 	return cmd
 }
 
 func (a *app) serve(strict bool) error {
+	options, err := a.hostOptions()
+	if err != nil {
+		return err
+	}
+	options.Strict = strict
+	return daemon.Run(options)
+}
+
+// hostOptions returns what the flags and the environment say of a host in this process.
+func (a *app) hostOptions() (daemon.Options, error) {
 	if text := os.Getenv("LOG_LEVEL"); text != "" {
 		a.source.LogLevel = new(logging.Level)
 		if err := a.source.LogLevel.UnmarshalText([]byte(text)); err != nil {
-			return fmt.Errorf("LOG_LEVEL: %w, found %q", err, text)
+			return daemon.Options{}, fmt.Errorf("LOG_LEVEL: %w, found %q", err, text)
 		}
 	}
 	if a.json {
 		a.source.LogFormat = logging.JSON
 	}
-	token := envToken()
-	// Otherwise a plugin could ask for it with ${env:}.
-	if err := os.Unsetenv(tokenVariable); err != nil {
-		return err
-	}
-	return daemon.Run(daemon.Options{Source: a.source, Token: token, Strict: strict, Log: os.Stderr})
+	options := daemon.Options{Source: a.source, Token: envToken(), Log: os.Stderr}
+	return options, os.Unsetenv(tokenVariable) // or a plugin could ask for it with ${env:}
 }

@@ -96,6 +96,9 @@ func (s *Store) CacheDir(digest string) (string, error) {
 // SDKDir returns the folder for the embedded SDKs, which Open empties.
 func (s *Store) SDKDir() (string, error) { return s.makeDir(sdkDir) }
 
+// Scratch makes an empty folder. What its user fails to delete, the next Open does.
+func (s *Store) Scratch() (string, error) { return os.MkdirTemp(s.path(tempDir), "scratch-") }
+
 func (s *Store) path(parts ...string) string {
 	return filepath.Join(s.dir, filepath.Join(parts...))
 }

@@ -1,0 +1,100 @@
+// Package scaffold writes a small working plugin.
+package scaffold
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/manifest"
+)
+
+//go:embed template
+var templates embed.FS
+
+// Plugin is what Write has made.
+type Plugin struct {
+	Name  string `json:"name"`
+	Dir   string `json:"dir"`
+	Entry string `json:"entry"`
+}
+
+// CheckName refuses a name that cannot be a plugin's and its folder's.
+func CheckName(name string) error {
+	_, err := manifest.Parse([]byte(`{"version": "1.0.0", "name": ` + strconv.Quote(name) + `}`))
+	if err != nil || strings.HasPrefix(name, "_") || name == "node_modules" {
+		return fmt.Errorf(`%q cannot name a plugin's folder: use up to 100 ASCII letters, digits, "-", "_" and ".", and start with a letter or digit`, name)
+	}
+	return nil
+}
+
+// Write makes a plugin's folder in the first of the plugin directories. The
+// folder appears whole or not at all.
+func Write(name string, language Language, directories []string) (Plugin, error) {
+	dir, err := filepath.Abs(filepath.Join(directories[0], name))
+	if err != nil {
+		return Plugin{}, err
+	}
+	if err := checkFree(name, dir, directories); err != nil {
+		return Plugin{}, err
+	}
+	entry, files := language.files()
+	for _, file := range []string{manifest.FileName, manifest.ConfigFileName, manifest.ExamplesFileName} {
+		files[file] = template(file)
+	}
+	files[manifest.FileName] = bytes.ReplaceAll(files[manifest.FileName], []byte("$ENTRY"), []byte(entry))
+	files[manifest.FileName] = bytes.ReplaceAll(files[manifest.FileName], []byte("$NAME"), []byte(name))
+	files[editorDir+"manifest.schema.json"] = manifest.Schema()
+	return Plugin{name, dir, entry}, place(dir, files)
+}
+
+func template(path string) []byte {
+	text, _ := templates.ReadFile("template/" + path) // reading an embedded file cannot fail
+	return text
+}
+
+// checkFree also looks at other folders, since a second claim to a name could displace the first.
+func checkFree(name, dir string, directories []string) error {
+	if _, err := os.Lstat(dir); err == nil {
+		return fmt.Errorf("%s exists already, and was left as it is: choose another name", dir)
+	}
+	folders, _, _ := loader.Scan(directories, nil)
+	for _, folder := range folders {
+		if folder == filepath.Dir(dir) {
+			return fmt.Errorf("%s is a plugin itself: give --plugins the folder that holds the plugins", folder)
+		}
+		if m, err := manifest.Read(folder, folder); err == nil && m.Name == name {
+			return fmt.Errorf("the plugin in %s is named %q already: choose another name", folder, name)
+		}
+	}
+	return nil
+}
+
+// place writes the files under a name that no host looks at, and then moves them to dir.
+func place(dir string, files map[string][]byte) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
+		return err
+	}
+	hidden, err := os.MkdirTemp(filepath.Dir(dir), ".new-")
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w", filepath.Dir(dir), errors.Unwrap(err))
+	}
+	defer os.RemoveAll(hidden)
+	staged := filepath.Join(hidden, "plugin")
+	for path, content := range files {
+		path = filepath.Join(staged, path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, content, 0o666); err != nil {
+			return err
+		}
+	}
+	return os.Rename(staged, dir) // which replaces neither a folder nor a file
+}

@@ -1,0 +1,153 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/hotreload"
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/manifest"
+)
+
+// TestReport is what came of a plugin's example calls. It holds no secret.
+type TestReport struct {
+	OK       bool            `json:"ok"`
+	Plugin   string          `json:"plugin"`
+	Version  string          `json:"version"`
+	File     string          `json:"file"`
+	Examples []ExampleResult `json:"examples"`
+	// Log is what the plugin logged meanwhile.
+	Log []LogEntry `json:"log"`
+}
+
+// ExampleResult is one example call. It has passed if there are no Differences.
+type ExampleResult struct {
+	Name        string   `json:"name"`
+	Line        int      `json:"line"`
+	Differences []string `json:"differences,omitempty"`
+}
+
+// Test makes the calls that the plugin in dir lists in its examples.json, in a
+// throwaway host with empty data folders. Its dependencies are taken from beside
+// it, or else from settings.Dirs. An error means that the calls could not be made.
+func Test(ctx context.Context, dir string, settings Settings) (report TestReport, err error) {
+	// This host runs nothing. It stores the versions, as a serving one does for test_on_reload.
+	h, err := New(Options{})
+	if err != nil {
+		return report, err
+	}
+	defer func() { err = errors.Join(err, h.Close(context.Background())) }()
+	applied, err := h.apply(settings)
+	if err != nil {
+		return report, err
+	}
+	err = h.reconciler.TryFolder(ctx, dir, applied, func(ctx context.Context, trial *hotreload.Trial) (err error) {
+		report, err = h.try(ctx, trial)
+		return err
+	})
+	return report, err
+}
+
+// testOnReload refuses a version whose examples fail, and then keeps its log.
+func (h *Host) testOnReload(ctx context.Context, trial *hotreload.Trial) error {
+	report, err := h.try(ctx, trial)
+	if err != nil || report.OK {
+		return err
+	}
+	log := h.registry.LogFunc(report.Plugin, report.Version)
+	for _, entry := range report.Log {
+		log(wire.LogLine{Level: entry.Level, Message: "in its example calls: " + entry.Message, Fields: entry.Fields})
+	}
+	failed := slices.DeleteFunc(slices.Clone(report.Examples), func(e ExampleResult) bool { return e.Differences == nil })
+	return fmt.Errorf("version %s failed %d of its %d example calls; the first is %q (%s:%d)\n%s",
+		report.Version, len(failed), len(report.Examples),
+		failed[0].Name, report.File, failed[0].Line, strings.Join(failed[0].Differences, "\n"))
+}
+
+// try makes a trial's example calls in a throwaway host.
+func (h *Host) try(ctx context.Context, trial *hotreload.Trial) (TestReport, error) {
+	name := trial.Manifest.Name
+	report := TestReport{
+		OK: true, Plugin: name, Version: trial.Manifest.Version.String(),
+		File: filepath.Join(trial.Dir, manifest.ExamplesFileName),
+	}
+	throwaway, err := h.throwaway(trial)
+	if err != nil {
+		return report, err
+	}
+	defer throwaway.Close(ctx) // whatever it reports, nothing is left running
+	if err := throwaway.awaitStart(ctx, name); err != nil {
+		return report, err
+	}
+	for _, example := range trial.Examples {
+		outcome, err := throwaway.makeCall(ctx, name, example)
+		if ctx.Err() != nil {
+			return report, ctx.Err()
+		}
+		differences := example.Compare(outcome, err, throwaway.registry.Scrub)
+		report.Examples = append(report.Examples, ExampleResult{example.Name, example.Line, differences})
+		report.OK = report.OK && differences == nil
+	}
+	report.Log = slices.AppendSeq([]LogEntry{}, throwaway.Logs(ctx, FeedOptions{Plugin: name}))
+	return report, nil
+}
+
+// throwaway starts a host that routes calls as h does, and shares no data with it.
+func (h *Host) throwaway(trial *hotreload.Trial) (*Host, error) {
+	stateDir, err := h.store.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	routing := h.routing.Load()
+	settings := Settings{Priorities: routing.Priorities, ConfirmFrom: routing.ConfirmFrom, Required: trial.Required()}
+	throwaway, _, err := open(Options{Settings: settings, StateDir: stateDir})
+	if err != nil {
+		return nil, err
+	}
+	throwaway.temporary, throwaway.reconciler = true, trial.Reconciler(throwaway.store, throwaway.registry)
+	throwaway.reconciler.Run()
+	return throwaway, nil
+}
+
+// awaitStart says why the named plugin does not serve, along with the others' troubles.
+func (h *Host) awaitStart(ctx context.Context, name string) error {
+	if err := h.Settle(ctx); err != nil {
+		return err
+	}
+	if subject, _ := h.Plugin(name); subject.State == hotreload.Active {
+		return nil
+	}
+	problems := []string{"the example calls cannot be made, because the plugin does not start"}
+	for _, p := range h.Plugins() {
+		if p.Error != "" {
+			problems = append(problems, p.Name+": "+p.Error)
+		}
+	}
+	return errors.New(strings.Join(problems, "\n"))
+}
+
+// makeCall confirms only the plugin's own tools: nobody is there to approve another's.
+func (h *Host) makeCall(ctx context.Context, plugin string, example manifest.Example) (Outcome, error) {
+	task := h.NewTask(TaskOptions{Source: "test", Confirm: func(_ context.Context, c Confirmation) (bool, error) {
+		if !strings.HasPrefix(c.Tool, plugin+"/") {
+			return false, errors.New("example calls approve only the tools of their own plugin")
+		}
+		return true, nil
+	}})
+	if example.Event != "" {
+		if !h.Listens(example.Event) {
+			return Outcome{}, wire.Errorf(NotFound, `no hook listens to %q: list it under "events" in the manifest`, example.Event)
+		}
+		return task.Emit(ctx, example.Event, example.Input)
+	}
+	tool := example.Tool
+	if !strings.Contains(tool, "/") {
+		tool = plugin + "/" + tool
+	}
+	result, err := task.CallTool(ctx, tool, example.Input)
+	return Outcome{Payload: result}, err
+}
