@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"runtime"
 	"runtime/debug"
 
@@ -13,12 +14,16 @@ type build struct {
 	Platform string `json:"platform"`
 }
 
-// buildInfo takes the version that the go command stamps from the tag or commit.
+// release is set by the linker, in scripts/release.
+var release string
+
+// buildInfo takes the release, or else the version that the go command stamps from the tag or commit.
 func buildInfo() build {
 	b := build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		b.Version = info.Main.Version
 	}
+	b.Version = cmp.Or(release, b.Version)
 	return b
 }
 
