@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
 )
 
 // ExamplesFileName is the file in which a plugin keeps its example calls.

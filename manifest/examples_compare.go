@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/manifest/internal/jsondoc"
 )
 
 // Bounds on what one failed example prints.
