@@ -29,9 +29,13 @@ func encode(value any) string {
 // serverCode is a small MCP server, whose tool "about" tells how it was started.
 func serverCode(t *testing.T) string {
 	rig.Need(t, "python3")
-	code, err := os.ReadFile(filepath.Join(rig.Root(), "e2e/mcpplugin/testdata/server.py"))
+	return readSource(t, "e2e/mcpplugin/testdata/server.py")
+}
+
+func readSource(t *testing.T, name string) string {
+	text, err := os.ReadFile(filepath.Join(rig.Root(), name))
 	must(t, err)
-	return string(code)
+	return string(text)
 }
 
 type about struct {

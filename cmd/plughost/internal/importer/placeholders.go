@@ -1,0 +1,128 @@
+package importer
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/plughost/plughost/manifest"
+)
+
+var (
+	placeholder = regexp.MustCompile(`\$\{[^{}]+\}`)
+	filled      = regexp.MustCompile(`\$\{(input|file):([^{}]+)\}`)
+	variable    = regexp.MustCompile(`^(env:)?([A-Za-z_]\w*)(:-(.*))?$`)
+	// A "$" without braces may well be part of a password, so it counts only as a whole value.
+	bareVariable = regexp.MustCompile(`^(\w+ )?\$([A-Z_][A-Z0-9_]*)$`)
+	envLine      = regexp.MustCompile(`^(?:export\s+)?(\w+)\s*=\s*(?:"([^"\\]*)"|'([^']*)'|([^"'].*?)?)(?:\s+#.*)?$`)
+)
+
+// escape keeps plughost from expanding text in a config.
+func escape(text string) string { return strings.ReplaceAll(text, "${env:", "$${env:") }
+
+// translate replaces a client's placeholders by their values, or by ${env:NAME}.
+// ownEnv holds variables that the server will expand itself.
+func (d *draft) translate(text string, ownEnv map[string]string) string {
+	if d.literal {
+		return escape(text)
+	}
+	return placeholder.ReplaceAllStringFunc(text, func(written string) string {
+		name := written[len("${") : len(written)-len("}")]
+		switch name {
+		case "workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT":
+			return d.workspace
+		case "workspaceFolderBasename":
+			return filepath.Base(d.workspace)
+		case "userHome":
+			return d.home()
+		case "pathSeparator", "/":
+			return "/"
+		}
+		if _, ok := ownEnv[name]; ok {
+			return written
+		}
+		if parts := variable.FindStringSubmatch(name); parts != nil {
+			if parts[3] != "" && os.Getenv(parts[2]) == "" {
+				d.note("%s is not set, so its default was written in", parts[2])
+				return parts[4]
+			}
+			return d.hostVariable(parts[2])
+		}
+		if kind, _, _ := strings.Cut(name, ":"); kind == "env" || kind == "command" || kind == "config" || kind == "workspaceFolder" {
+			d.fail("only the client can fill in its ${%s:...}; write the value itself", kind)
+		}
+		return written
+	})
+}
+
+func (d *draft) hostVariable(name string) string {
+	if _, ok := os.LookupEnv(name); !ok {
+		d.lacking = true
+		d.note("set %s where plughost starts", name)
+	}
+	return "${env:" + name + "}"
+}
+
+func (d *draft) home() string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		d.fail("%v", err)
+	}
+	return home
+}
+
+// pieces gives each ${input:ID} and ${file:PATH} in text a secret setting, and
+// leaves the text around them to place.
+func (d *draft) pieces(text string, place func(piece string) string) string {
+	var result strings.Builder
+	for !d.literal {
+		at := filled.FindStringSubmatchIndex(text)
+		if at == nil {
+			break
+		}
+		result.WriteString(place(text[:at[0]]))
+		if name := text[at[4]:at[5]]; text[at[2]:at[3]] == "input" {
+			result.WriteString(d.askFor(name))
+		} else {
+			result.WriteString(d.keep(filepath.Base(name), escape(strings.TrimSpace(d.copyOf(name))), true))
+		}
+		text = text[at[1]:]
+	}
+	return result.String() + place(text)
+}
+
+// askFor stands for a value that the client prompts for, and keeps elsewhere.
+func (d *draft) askFor(id string) string {
+	reference := d.keep(id, "", true)
+	d.lacking = true
+	d.disable("the client asks for %q; fill it in in %s", strings.TrimSuffix(strings.TrimPrefix(reference, "${config."), "}"), manifest.ConfigFileName)
+	return reference
+}
+
+// copyOf reads a file whose content the client would read at each start.
+func (d *draft) copyOf(name string) string {
+	path := d.path(d.translate(name, nil))
+	text, err := readText(path)
+	if err != nil {
+		d.fail("%v", err)
+	}
+	d.note("%s has a copy of what %s holds now", manifest.ConfigFileName, path)
+	return string(text)
+}
+
+func (d *draft) envFile() map[string]string {
+	env, name := map[string]string{}, d.text("envFile")
+	if name == "" {
+		return env
+	}
+	for i, line := range strings.Split(d.copyOf(name), "\n") {
+		line = strings.TrimSpace(line)
+		if parts := envLine.FindStringSubmatch(line); parts != nil {
+			env[parts[1]] = parts[2] + parts[3] + parts[4]
+		} else if line != "" && line[0] != '#' {
+			d.fail(`line %d of its "envFile" is not NAME=value on one line, without "\"; move that variable to "env"`, i+1)
+		}
+	}
+	return env
+}

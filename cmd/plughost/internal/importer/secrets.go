@@ -1,0 +1,123 @@
+package importer
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const secretWords = `key|token|secret|passw|passphrase|pwd|credential|auth|bearer|cookie|session|dsn|(?:\b|_)(?:pass|pat|pw|pin)(?:\b|_)`
+
+var (
+	secretName = regexp.MustCompile(`(?i)` + secretWords)
+	// secretInText finds a named secret, a URL with a user or a query, or the token of a well-known service.
+	secretInText = regexp.MustCompile(`(?i:(?:` + secretWords + `)[\w-]*["']?\s*[=: ]\s*\S)|://[^/\s]*@|://\S*\?\S|\w:\S+@tcp\(|` +
+		`\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf)[-_][\w-]{8}`)
+	longWord = regexp.MustCompile(`[A-Za-z0-9]{16,}|[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}`)
+	// harmless is a truth value, a small number, a word or a path.
+	harmless = regexp.MustCompile(`^(?:|[0-9]{1,5}|[a-z][a-z_-]{0,14}[0-9]?|[A-Z]{1,8}|True|False|[~.]*/.*)$`)
+	// reference is a value that only names a variable of the host.
+	reference  = regexp.MustCompile(`^\$\{env:\w+\}$`)
+	authScheme = regexp.MustCompile(`^(?i:bearer|basic|token) +`)
+	namedValue = regexp.MustCompile(`(?s)^(-{0,2}[A-Za-z_][\w.-]*)(=|: *)([^/].*)$`)
+	notInKeys  = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+// setting is a value in config.json.
+type setting struct {
+	value  string
+	secret bool
+}
+
+func looksSecret(text string) bool {
+	return secretInText.MatchString(text) || slices.ContainsFunc(longWord.FindAllString(text, -1), func(word string) bool {
+		return strings.ContainsAny(word, "0123456789") || len(word) >= 32
+	})
+}
+
+// isHarmless must be sure, since a variable or a header is a secret unless it is.
+// Marking all of them would have every "1" and "true" scrubbed from the logs.
+func isHarmless(name, value string) bool {
+	return slices.Contains([]string{"", "0", "1", "true", "false"}, value) ||
+		harmless.MatchString(value) && !secretName.MatchString(name) && !looksSecret(value)
+}
+
+// private returns the manifest's text for a variable or a header. Its value goes
+// to the config even if it seems harmless.
+func (d *draft) private(name, text string) string {
+	if !d.literal {
+		text = bareVariable.ReplaceAllString(text, "${1}$${${2}}")
+	}
+	return d.named(name, text, nil)
+}
+
+func (d *draft) named(name, text string, ownEnv map[string]string) string {
+	scheme := authScheme.FindString(text) // without it, the token is also scrubbed where it stands alone
+	return scheme + d.pieces(text[len(scheme):], func(piece string) string {
+		if piece = d.translate(piece, ownEnv); piece == "" || reference.MatchString(piece) {
+			return piece
+		}
+		isGlue := len(piece) < 3 && piece != text // between two placeholders
+		return d.keep(name, piece, !isGlue && !isHarmless(name, piece))
+	})
+}
+
+// plain returns the manifest's text for a value that stays there, unless it looks like a secret.
+func (d *draft) plain(name, text string) string {
+	return d.pieces(text, func(piece string) string {
+		piece = d.translate(piece, d.ownEnv)
+		// What the workspace is called says nothing of the value.
+		if secret := looksSecret(strings.ReplaceAll(piece, d.workspace+"/", "/")) && !exists(piece); secret || strings.Contains(piece, "${config.") {
+			return d.keep(name, piece, secret)
+		}
+		return piece
+	})
+}
+
+// argument returns the manifest's text for the argument that follows before.
+func (d *draft) argument(before []string, arg string) string {
+	flag := ""
+	if len(before) > 0 && strings.HasPrefix(before[len(before)-1], "-") && !strings.Contains(before[len(before)-1], "=") {
+		flag = before[len(before)-1]
+	}
+	switch parts := namedValue.FindStringSubmatch(arg); {
+	case secretName.MatchString(flag) && !strings.HasPrefix(arg, "--"):
+		return d.named(flag, arg, d.ownEnv)
+	case parts != nil && (secretName.MatchString(parts[1]) || slices.Contains([]string{"-e", "--env", "-H", "--header"}, flag)):
+		return parts[1] + parts[2] + d.named(parts[1], parts[3], d.ownEnv)
+	}
+	return d.plain(fmt.Sprint("argument ", len(before)+1), arg)
+}
+
+// keep puts a value into the config, and returns the reference to it.
+func (d *draft) keep(name, value string, secret bool) string {
+	base := strings.Trim(notInKeys.ReplaceAllString(strings.ToLower(name), "_"), "_")
+	if base == "" {
+		base = "value"
+	}
+	key, wanted := base, setting{value, secret}
+	for n := 2; ; n++ {
+		if known, taken := d.settings[key]; !taken || known == wanted {
+			break
+		}
+		key = fmt.Sprint(base, "_", n)
+	}
+	d.settings[key] = wanted
+	return "${config." + key + "}"
+}
+
+func (d *draft) configSchema() object {
+	if len(d.settings) == 0 {
+		return nil
+	}
+	properties := object{}
+	for key, s := range d.settings {
+		property := object{"type": "string"}
+		if s.secret {
+			property["writeOnly"] = true
+		}
+		properties[key] = property
+	}
+	return object{"type": "object", "properties": properties, "required": keys(d.settings)}
+}
