@@ -31,6 +31,7 @@ func expectResults(t *testing.T, c *client) {
 	rig.Contains(t, c.call("info", nil).Content[0].Text, `"version"`)
 	rig.Equal(t, "a skill", jsonOf(c.call("kit__plan", M{"goal": "rest"}).StructuredContent), `{"steps":["rest"]}`)
 	rig.Equal(t, "listed", c.tools("kit__p"), []string{"kit__plan"})
+	rig.Equal(t, "a skill beside the tool of its name", len(c.tools("kit__skill_whose_")), 1)
 
 	c.fails("kit__say", M{"text": 1}, "invalid: ", "text")
 	c.fails("kit__sad", nil, "no such city")

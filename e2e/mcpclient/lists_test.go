@@ -47,7 +47,10 @@ func TestOddToolsAreListedAndCallable(t *testing.T) {
 	eachRevision(t, func(t *testing.T, revision string) {
 		long := strings.Repeat("x", 69)
 		odd := []M{
-			{"name": "a.b"}, {"name": "a:b"}, {"name": "a_b", "inputSchema": M{}}, {"name": long + "1"}, {"name": long + "2"},
+			{"name": "a_b", "inputSchema": M{}},
+			{"name": "a.b", "inputSchema": M{"properties": []M{}, "required": nil}, "title": nil},
+			{"name": "a:b", "inputSchema": M{"properties": M{"any": true, "none": false}}},
+			{"name": long + "1", "outputSchema": M{"type": "array"}}, {"name": long + "2"},
 			{"name": "search", "inputSchema": M{"type": "object", "properties": M{"in": M{"type": "object", "x-mcp-header": "not legal"}}}},
 		}
 		h := rig.New(t)
@@ -66,6 +69,7 @@ func TestOddToolsAreListedAndCallable(t *testing.T) {
 		}
 		slices.Sort(reached)
 		rig.Equal(t, "tools reached", reached, []string{"a.b", "a:b", "a_b", "search", "search", long + "1", long + "2"})
+		c.do("callTool", tool("one__answer", M{"content": []M{}, "structuredContent": []int{1}}), nil)
 
 		slices.Reverse(odd)
 		putServer(h, "one", quirky(t, odd...), M{"version": "2.0.0"})

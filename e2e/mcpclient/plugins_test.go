@@ -19,7 +19,7 @@ var kit = rig.Plugin{
 	},
 	Manifest: M{
 		"events": []M{{"name": "pre_tool_call", "tools": []string{"kit/wipe", "kit/forbidden"}}},
-		"skills": []M{{"name": "plan", "description": "Makes a plan"}},
+		"skills": []M{{"name": "plan", "description": "Makes a plan"}, {"name": "whose", "description": "Has the name of a tool"}},
 	},
 	Code: `
 import plughost

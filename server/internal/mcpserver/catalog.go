@@ -91,22 +91,20 @@ func (s *Server) announce(before, after *catalog) {
 func (s *Server) readCatalog() *catalog {
 	c := &catalog{outdated: s.host.Changed(), targets: newIndex[target]()}
 	tools := listing{}
-	add := func(alias, description string, parameters json.RawMessage, entry object, t target) {
+	add := func(alias, description string, parameters, extra json.RawMessage, t target) {
 		_, bare, _ := strings.Cut(t.name, "/")
 		c.targets.add(alias, bare, t)
-		entry["name"], entry["description"], entry["inputSchema"] = alias, cmp.Or(description, t.name), inputSchema(parameters)
-		delete(entry, "execution") // it promises tasks, which this server does not have
-		tools[alias] = entry
+		tools[alias] = toolEntry(alias, cmp.Or(description, t.name), parameters, extra)
 	}
 	for _, tool := range s.host.Tools() {
-		add(tool.Alias, tool.Description, tool.Parameters, members(tool.Extra), target{name: tool.Name, whole: tool.Extra != nil})
+		add(tool.Alias, tool.Description, tool.Parameters, tool.Extra, target{name: tool.Name, whole: tool.Extra != nil})
 	}
 	if s.agent != nil {
 		for _, skill := range s.agent.Skills() {
 			if tools[skill.Alias] != nil { // its plugin has a tool of that name
-				skill.Alias = host.Alias(skill.Plugin, strings.Replace(skill.Name, skill.Plugin, "skill", 1))
+				skill.Alias = host.Alias(skill.Plugin, "skill"+strings.TrimPrefix(skill.Name, skill.Plugin))
 			}
-			add(skill.Alias, skill.Description, skill.Parameters, object{}, target{name: skill.Name, skill: true})
+			add(skill.Alias, skill.Description, skill.Parameters, nil, target{name: skill.Name, skill: true})
 		}
 	}
 	c.tools = tools.sorted()

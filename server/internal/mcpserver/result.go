@@ -29,6 +29,12 @@ func members(raw json.RawMessage) object {
 	return all
 }
 
+// startsWith tells the type of a member that is raw JSON.
+func startsWith(member any, prefix string) bool {
+	raw, _ := member.(json.RawMessage)
+	return bytes.HasPrefix(raw, []byte(prefix))
+}
+
 // decode reads checked JSON without rounding its numbers.
 func decode(raw json.RawMessage) (value any) {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -60,8 +66,11 @@ type result struct {
 }
 
 func newResult(fields object, r mcp.Request) *result {
-	if isStateless(r) && fields["resultType"] == nil {
+	switch stateless := isStateless(r); {
+	case stateless && fields["resultType"] == nil:
 		fields["resultType"] = "complete"
+	case !stateless && !startsWith(fields["structuredContent"], "{"):
+		delete(fields, "structuredContent") // only the new revision allows other values
 	}
 	return &result{fields: fields}
 }
@@ -98,13 +107,12 @@ func passOn(raw json.RawMessage) object {
 // need it, when a hook has answered in its place.
 func toolResult(raw json.RawMessage, whole bool) object {
 	if whole {
-		fields := passOn(raw)
-		if content, _ := fields["content"].(json.RawMessage); bytes.HasPrefix(content, []byte("[")) {
+		if fields := passOn(raw); startsWith(fields["content"], "[") {
 			return fields
 		}
 	}
 	fields := textResult(textOf(raw))
-	if bytes.HasPrefix(raw, []byte("{")) {
+	if startsWith(raw, "{") {
 		fields["structuredContent"] = raw
 	}
 	return fields
@@ -112,7 +120,7 @@ func toolResult(raw json.RawMessage, whole bool) object {
 
 // textOf returns a JSON string's text, and any other value as it is written.
 func textOf(raw json.RawMessage) (text string) {
-	if bytes.HasPrefix(raw, []byte(`"`)) && json.Unmarshal(raw, &text) == nil {
+	if startsWith(raw, `"`) && json.Unmarshal(raw, &text) == nil {
 		return text
 	}
 	return string(raw)
