@@ -54,6 +54,10 @@ are shown the call, and asked.`,
 			if err != nil {
 				return err
 			}
+			if tty, err := os.Open("/dev/tty"); err == nil { // standard input is used up
+				defer tty.Close()
+				c.keyboard.Reset(tty)
+			}
 			return c.run(cmd.Context(), string(input))
 		},
 	}
