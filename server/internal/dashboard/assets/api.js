@@ -2,6 +2,8 @@
 
 /** @import { TraceEntry } from "./types.js" */
 
+import { pretty } from "./format.js";
+
 // Not a cookie: that would also be sent to every other port of this machine.
 const passKey = `plughost ${location.pathname}`;
 
@@ -14,6 +16,11 @@ export class Refusal extends Error {
     this.plugin = error.plugin;
     this.trace = trace;
   }
+}
+
+/** The host is gone, or something else answered in its place. */
+export class NoAnswer extends Error {
+  message = "The host did not answer.";
 }
 
 export const signedIn = () => sessionStorage.getItem(passKey) !== null;
@@ -30,17 +37,30 @@ export const pluginPath = (name) => `v1/plugins/${encodeURIComponent(name)}`;
  */
 export async function send(method, path, options = {}) {
   const { body, exact, signal, token = sessionStorage.getItem(passKey) } = options;
-  const response = await fetch(path, {
+  const request = new Request(path, {
     method,
     signal,
-    body: JSON.stringify(body),
+    body: body === undefined ? undefined : `${pretty(body)}\n`, // a config is saved as it is sent
     headers: token ? { Authorization: `Bearer ${token}` } : {},
   });
-  if (response.ok) return exact ? parseExactly(await response.text()) : response.json();
-  if (response.status === 401 && token === sessionStorage.getItem(passKey)) {
+  const { status, answer } = await exchange(request, exact ? parseExactly : JSON.parse);
+  if (status === 200) return answer;
+  if (status === 401 && token === sessionStorage.getItem(passKey))
     sessionStorage.removeItem(passKey);
+  throw answer?.error ? new Refusal(answer) : new NoAnswer();
+}
+
+/**
+ * @param {Request} request
+ * @param {(text: string) => any} parse
+ */
+async function exchange(request, parse) {
+  try {
+    const response = await fetch(request);
+    return { status: response.status, answer: parse(await response.text()) };
+  } catch {
+    throw new NoAnswer();
   }
-  throw new Refusal(await response.json());
 }
 
 /**

@@ -5,7 +5,7 @@
 import { get, pluginPath, send, signedIn } from "./api.js";
 import { h, patch } from "./dom.js";
 import { fieldsFor } from "./form.js";
-import { messageOf } from "./format.js";
+import { messageOf, relative } from "./format.js";
 import * as ui from "./parts.js";
 import { refresh } from "./route.js";
 import { locked } from "./signin.js";
@@ -25,7 +25,8 @@ function inForce(path) {
 }
 
 /** @param {Plugin} plugin */
-export async function configTab({ name, config_schema: schema }) {
+export async function configTab(plugin) {
+  const { name, config_schema: schema } = plugin;
   if (!signedIn()) return locked("see and edit the config");
   const path = `${pluginPath(name)}/config`;
   const config = await inForce(path);
@@ -46,14 +47,15 @@ export async function configTab({ name, config_schema: schema }) {
       ui.toast(`The new config of ${name} is in force.`);
       startOver();
     } catch (error) {
-      patch(outcome, ui.failure("The config was not saved", messageOf(error)));
+      patch(outcome, ui.failure("The config was not saved", relative(messageOf(error), plugin)));
+      outcome.scrollIntoView({ block: "nearest" });
     }
   };
   /** @type {HTMLFormElement} */
   const form = h(
     "form",
     {
-      class: "stack padded narrow",
+      class: "stack padded",
       "data-island": JSON.stringify([schema, config]),
       oninput: () => form.setAttribute("data-edited", ""),
       onsubmit: ui.submitting(save),
@@ -69,5 +71,5 @@ export async function configTab({ name, config_schema: schema }) {
     ),
     h("small", {}, "Saving rewrites config.json with these values, and without its comments."),
   );
-  return ui.panel("Config in force", form);
+  return h("div", { class: "narrow" }, ui.panel("Config in force", form));
 }

@@ -31,6 +31,14 @@ export const moment = (time) => `${day(time)}, ${clock(time)}`;
 /** @param {string} digest */
 export const short = (digest) => digest.slice(0, 8);
 
+/**
+ * Shortens the paths in a plugin's error, so that the part that matters shows.
+ * @param {string} text
+ * @param {{dir?: string}} [plugin]
+ */
+export const relative = (text, plugin) =>
+  plugin?.dir ? text.replaceAll(`${plugin.dir}/`, "") : text;
+
 /** @param {unknown} value */
 export const pretty = (value) => JSON.stringify(value, null, 2);
 

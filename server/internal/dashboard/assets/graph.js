@@ -5,7 +5,7 @@
 
 import { h, svg } from "./dom.js";
 import { count } from "./format.js";
-import { toneOf } from "./health.js";
+import { toneOf, troubleOf } from "./health.js";
 import { layOut, reach, reversed } from "./layout.js";
 import * as ui from "./parts.js";
 import { href } from "./route.js";
@@ -18,24 +18,18 @@ export function graphView({ plugins, query }) {
   const byName = new Map(plugins.map((plugin) => [plugin.name, plugin]));
   const needs = needsOf(plugins);
   const users = reversed(needs);
-  const found = [...needs.keys()].filter((name) => ui.matches(query, name));
   /** @param {string} name */
   const isLinked = (name) => Boolean(needs.get(name)?.length || users.get(name)?.length);
-  const start = found.filter(isLinked);
+  const start = [...needs.keys()].filter((name) => isLinked(name) && ui.matches(query, name));
   const related = [...new Set([...reach(needs, start), ...reach(users, start)])];
   const drawn = new Set(related.slice(0, mostNodes));
   const part = new Map(
     [...drawn].map((name) => [name, (needs.get(name) ?? []).filter((other) => drawn.has(other))]),
   );
   const cut = `${count(drawn.size)} of ${count(related.length)} are drawn. Filter to see the others.`;
-  const alone = found.filter((name) => !isLinked(name));
-  /** @param {string[]} names */
-  const chips = (names) =>
-    h(
-      "div",
-      { class: "controls padded" },
-      names.map((name) => chip(name, byName.get(name)?.state ?? "")),
-    );
+  const alone = plugins.filter(({ name }) => !isLinked(name) && ui.matches(query, name));
+  /** @param {Plugin[]} page */
+  const chips = (page) => h("div", { class: "controls padded" }, page.map(chip));
   return [
     ui.heading(
       "Dependencies",
@@ -52,12 +46,13 @@ export function graphView({ plugins, query }) {
   ];
 }
 
-/**
- * @param {string} name
- * @param {string} state
- */
-function chip(name, state) {
-  const link = { class: `button chip ${toneOf(state)}`, href: href("plugins", name) };
+/** @param {Plugin} plugin */
+const toneOfPlugin = (plugin) => troubleOf(plugin)?.tone ?? toneOf(plugin.state);
+
+/** @param {Plugin} plugin */
+function chip(plugin) {
+  const { name, state } = plugin;
+  const link = { class: `button chip ${toneOfPlugin(plugin)}`, href: href("plugins", name) };
   return h("a", link, h("span", { class: "dot" }), name, state !== "active" && ui.muted(state));
 }
 
@@ -87,34 +82,38 @@ const corner = ({ column, row }) => ({
  * @param {Map<string, Plugin>} byName
  */
 function picture(needs, byName) {
-  const corners = new Map([...layOut(needs)].map(([name, cell]) => [name, corner(cell)]));
-  const width = Math.max(...[...corners.values()].map(({ x }) => x)) + box.width + box.margin;
-  const height = Math.max(...[...corners.values()].map(({ y }) => y)) + box.height + box.margin;
-  const arrows = [...corners].flatMap(([name, from]) =>
-    (needs.get(name) ?? []).map((other) => {
-      const required = Object.hasOwn(byName.get(name)?.dependencies ?? {}, other);
-      return arrow(from, corners.get(other) ?? from, required);
-    }),
+  const { nodes, edges } = layOut(needs);
+  const corners = [...nodes.map(({ cell }) => cell), ...edges.flatMap((e) => e.cells)].map(corner);
+  const width = corners.reduce((most, { x }) => Math.max(most, x), 0) + box.width + box.margin;
+  const height = corners.reduce((most, { y }) => Math.max(most, y), 0) + box.height + box.margin;
+  const drawing = svg(
+    "svg",
+    { width, height, "aria-label": "Dependency graph" },
+    edges.map(({ from, to, cells }) =>
+      arrow(cells, Object.hasOwn(byName.get(from)?.dependencies ?? {}, to)),
+    ),
+    nodes.map(({ name, cell }) => node(name, corner(cell), byName.get(name))),
   );
-  const nodes = [...corners].map(([name, at]) => node(name, at, byName.get(name)));
-  const drawing = svg("svg", { width, height, "aria-label": "Dependency graph" }, arrows, nodes);
   return h("div", { class: "graph" }, drawing);
 }
 
 /**
- * @param {{x: number, y: number}} from
- * @param {{x: number, y: number}} to
+ * @param {Cell[]} cells From the plugin, leftwards to what it needs.
  * @param {boolean} required
  */
-function arrow(from, to, required) {
-  const [fromY, toY] = [from.y + box.height / 2, to.y + box.height / 2];
-  const [tip, bend] = [to.x + box.width + 1, (box.across - box.width) / 2];
-  const curve = `M${from.x} ${fromY} C${from.x - bend} ${fromY} ${tip + bend} ${toY} ${tip + 6} ${toY}`;
+function arrow(cells, required) {
+  const stops = cells.map(corner).map(({ x, y }) => ({ x, y: y + box.height / 2 }));
+  const bend = (box.across - box.width) / 2;
+  const legs = stops.slice(1).map(({ x, y }, i) => {
+    const [from, side] = [stops[i], x + box.width];
+    return `L${from.x} ${from.y} C${from.x - bend} ${from.y} ${side + bend} ${y} ${side + 8} ${y}`;
+  });
+  const { x, y } = stops[stops.length - 1];
   return svg(
     "g",
     { class: required ? "arrow" : "arrow optional" },
-    svg("path", { d: curve }),
-    svg("polygon", { points: `${tip},${toY} ${tip + 8},${toY - 4} ${tip + 8},${toY + 4}` }),
+    svg("path", { d: `M${stops[0].x} ${stops[0].y} ${legs.join(" ")}` }),
+    svg("path", { class: "head", d: `M${x + box.width + 1} ${y} l8 -4 v8 z` }),
   );
 }
 
@@ -130,7 +129,7 @@ function node(name, { x, y }, plugin) {
   return svg(
     "a",
     {
-      class: `node ${plugin ? toneOf(plugin.state) : "bad missing"}`,
+      class: `node ${plugin ? toneOfPlugin(plugin) : "bad missing"}`,
       href: plugin && href("plugins", name),
       transform: `translate(${x} ${y})`,
       "data-key": name,

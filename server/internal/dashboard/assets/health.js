@@ -65,7 +65,7 @@ export function troubleOf({ state, error, reason, version, pinned, history }) {
   }
   if (!error) return undefined;
   if (state === "active") {
-    const advice = "Fix its folder and the change is tried again.";
+    const advice = "Calls are being answered. Fix its folder, and it is loaded again by itself.";
     return { tone: "warn", headline: `still serves ${version}, but has an error`, advice, detail };
   }
   return { tone: "warn", headline: "has an error", advice: "Read its log.", detail };

@@ -1,10 +1,10 @@
 // The journal, as a timeline with the newest entry on top.
 
-/** @import { JournalEntry, Scene } from "./types.js" */
+/** @import { JournalEntry, Plugin, Scene } from "./types.js" */
 
 import { get, signedIn } from "./api.js";
 import { h } from "./dom.js";
-import { clock, count, day, moment } from "./format.js";
+import { clock, count, day, moment, relative } from "./format.js";
 import { toneOf } from "./health.js";
 import * as ui from "./parts.js";
 import { href } from "./route.js";
@@ -15,18 +15,21 @@ const none = "Nothing has happened yet.";
 
 /**
  * @param {number} last
+ * @param {Plugin[]} plugins
  * @param {string} plugin
  * @returns {Promise<JournalEntry[]>}
  */
-async function read(last, plugin) {
+async function read(last, plugins, plugin) {
+  /** @type {{entries: JournalEntry[]}} */
   const { entries } = await get(`v1/journal?last=${last}&plugin=${encodeURIComponent(plugin)}`);
-  return entries.reverse();
+  const byName = new Map(plugins.map((each) => [each.name, each]));
+  return entries.reverse().map((e) => ({ ...e, reason: relative(e.reason, byName.get(e.plugin)) }));
 }
 
 /** @param {Scene} scene */
-export async function journalView({ path: [plugin = ""], query }) {
+export async function journalView({ plugins, path: [plugin = ""], query }) {
   if (!signedIn()) return locked("read the journal");
-  const all = await read(mostEntries, plugin);
+  const all = await read(mostEntries, plugins, plugin);
   const entries = all.filter((e) => ui.matches(query, e.plugin, e.version, e.state, e.reason));
   const scope =
     all.length < mostEntries ? "Every change" : `The last ${count(mostEntries)} changes`;
@@ -44,10 +47,22 @@ export async function journalView({ path: [plugin = ""], query }) {
   ];
 }
 
-/** @param {string} [plugin] Without it, the entries of all plugins are shown. */
-export async function recentJournal(plugin = "") {
+/** @param {JournalEntry} entry */
+function isOutcome({ state, reason }) {
+  return (toneOf(state) !== "busy" && reason !== "it was replaced") || isRefusal(reason);
+}
+
+/** @param {string} reason */
+const isRefusal = (reason) => reason.startsWith("a change was refused");
+
+/**
+ * Shows what came of the last changes, without the steps on the way.
+ * @param {Plugin[]} plugins
+ * @param {string} [plugin] Without it, the entries of all plugins are shown.
+ */
+export async function recentJournal(plugins, plugin = "") {
   if (!signedIn()) return ui.panel("Recent changes", locked("see more, and to act"));
-  const entries = await read(7, plugin);
+  const entries = (await read(100, plugins, plugin)).filter(isOutcome).slice(0, 7);
   const all = h("a", { href: plugin ? href("journal", plugin) : href("journal") }, "Journal");
   return ui.panel("Recent changes", entries.length ? timeline(entries) : ui.empty(none), all);
 }
@@ -58,7 +73,7 @@ function timeline(entries, style = "compact") {
   const items = entries.map(({ time, plugin, version, state, reason }) => {
     const divider = day(time) !== shownDay && h("li", { class: "day" }, day(time));
     shownDay = day(time);
-    const tone = reason.startsWith("a change was refused") ? "warn" : toneOf(state);
+    const tone = isRefusal(reason) ? "warn" : toneOf(state);
     const entry = h(
       "li",
       { class: tone, "data-key": time + plugin },

@@ -26,11 +26,42 @@ export function reversed(needs) {
 }
 
 /**
- * Nodes that are connected stay together, each group below the one before.
+ * Returns each node's cell, and each edge with the cells on its way. An edge that
+ * skips a column is given a free cell there, so that it runs behind no node.
  * @param {Needs} needs
  */
 export function layOut(needs) {
   const columns = columnsOf(needs);
+  const edges = [...needs].flatMap(([from, needed]) =>
+    needed.map((to) => {
+      const way = [from];
+      for (let column = (columns.get(from) ?? 0) - 1; column > (columns.get(to) ?? 0); column--) {
+        way.push(`${to}/${column}`); // all edges to one node share it
+        columns.set(`${to}/${column}`, column);
+      }
+      return { from, to, way: [...way, to] };
+    }),
+  );
+  /** @type {Needs} */
+  const steps = new Map([...columns.keys()].map((node) => [node, []]));
+  for (const { way } of edges) {
+    for (const [i, next] of way.slice(1).entries()) steps.get(way[i])?.push(next);
+  }
+  const cells = place(steps, columns);
+  /** @param {string} node */
+  const cellOf = (node) => /** @type {Cell} */ (cells.get(node));
+  return {
+    nodes: [...needs.keys()].map((name) => ({ name, cell: cellOf(name) })),
+    edges: edges.map(({ from, to, way }) => ({ from, to, cells: way.map(cellOf) })),
+  };
+}
+
+/**
+ * Nodes that are connected stay together, each group below the one before.
+ * @param {Needs} needs
+ * @param {Map<string, number>} columns
+ */
+function place(needs, columns) {
   const users = reversed(needs);
   const links = new Map([...needs].map(([node, to]) => [node, to.concat(users.get(node) ?? [])]));
   /** @type {Map<string, Cell>} */

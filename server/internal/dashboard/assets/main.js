@@ -3,10 +3,10 @@
 /** @import { Child } from "./dom.js" */
 /** @import { Plugin, Scene } from "./types.js" */
 
-import { get, Refusal, signedIn } from "./api.js";
+import { get, NoAnswer, Refusal, signedIn } from "./api.js";
 import { byId, h, patch } from "./dom.js";
 import { eventsView } from "./events.js";
-import { clock } from "./format.js";
+import { clock, messageOf } from "./format.js";
 import { graphView } from "./graph.js";
 import { troubleOf } from "./health.js";
 import { journalView } from "./journal.js";
@@ -74,7 +74,11 @@ async function load(view, path, query) {
     const draw = views.get(view) ?? (() => empty("There is no such page."));
     return { plugins, content: await draw({ plugins, path, query }) };
   } catch (error) {
-    if (!(error instanceof Refusal)) return void console.warn(error);
+    if (error instanceof NoAnswer) return undefined;
+    if (!(error instanceof Refusal)) {
+      reportError(error);
+      return { plugins: [], content: failure("This page could not be drawn", messageOf(error)) };
+    }
     if (hadPass && !signedIn()) return load(view, path, query);
     const content =
       error.code === "unauthorized"

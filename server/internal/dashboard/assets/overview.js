@@ -5,7 +5,7 @@
 import { reloadButton, rollbackButton } from "./actions.js";
 import { get, Refusal } from "./api.js";
 import { h } from "./dom.js";
-import { count, duration, plural } from "./format.js";
+import { count, duration, plural, relative } from "./format.js";
 import { toneOf, troubleOf } from "./health.js";
 import { recentJournal } from "./journal.js";
 import * as ui from "./parts.js";
@@ -15,7 +15,7 @@ const mostNotices = 3;
 
 /** @param {Scene} scene */
 export async function overview({ plugins, query }) {
-  const [recent, unready] = await Promise.all([recentJournal(), whyNotReady()]);
+  const [recent, unready] = await Promise.all([recentJournal(plugins), whyNotReady()]);
   const troubled = plugins.filter(troubleOf).sort((a, b) => urgency(b) - urgency(a));
   const unseen = troubled.length - mostNotices;
   const showTroubled = () => setQuery({ state: "attention", show: "" });
@@ -115,10 +115,10 @@ export function troubleNotice(plugin, brief) {
       "div",
       {},
       h("h2", {}, brief ? ui.pluginLink(name) : name, ` ${trouble.headline}`),
-      trouble.detail && h("pre", {}, trouble.detail),
+      trouble.detail && h("pre", {}, relative(trouble.detail, plugin)),
       h("p", { class: "muted" }, trouble.advice),
     ),
-    brief && h("div", { class: "controls" }, remedies),
+    brief && remedies && h("div", { class: "controls" }, remedies),
   );
 }
 
@@ -138,7 +138,7 @@ function pluginTable(plugins, query) {
     ["Version"],
     ["Calls", "number wide"],
     ["Faults", "number wide"],
-    ["Slowest p95", "number wide"],
+    ["Worst p95", "number wide"],
   ];
   const none = plugins.length
     ? "No plugin is in this state."
@@ -150,12 +150,12 @@ function pluginTable(plugins, query) {
 function pluginRow(plugin) {
   const { name, counts, error } = plugin;
   const slowest = Math.max(0, ...plugin.usage.map((use) => use.p95_ms));
-  const note = error || plugin.progress || plugin.description;
+  const note = error ? relative(error, plugin) : plugin.progress || plugin.description;
   const tone = error ? (troubleOf(plugin)?.tone ?? "quiet") : "quiet";
   return {
     key: name,
     cells: [
-      [ui.pluginLink(name), h("span", { class: `note ${tone}`, title: note }, note)],
+      ui.noted(ui.pluginLink(name), note, tone),
       ui.badge(plugin.state),
       [plugin.version, plugin.pinned && [" ", ui.tag("pinned", "warn")]],
       count(counts.calls),

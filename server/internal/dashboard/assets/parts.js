@@ -23,6 +23,26 @@ export const empty = (...text) => h("p", { class: "empty" }, text);
 export const pluginLink = (name) => h("a", { class: "name", href: href("plugins", name) }, name);
 
 /**
+ * A name, and beside it a note that is cut to fit.
+ * @param {Child} name
+ * @param {string} note
+ */
+export function noted(name, note, tone = "quiet") {
+  return h(
+    "div",
+    { class: "noted" },
+    name,
+    h("span", { class: `toned ${tone}`, title: note }, note),
+  );
+}
+
+/**
+ * Text that may be long enough to scroll, which the keyboard must be able to do.
+ * @param {string} text
+ */
+export const output = (text) => h("pre", { class: "padded output", tabindex: 0 }, text);
+
+/**
  * @param {string} label
  * @param {(event: Event) => unknown} onclick
  */

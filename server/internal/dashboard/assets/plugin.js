@@ -6,7 +6,7 @@
 import { reloadButton, rollbackButton, switchButton } from "./actions.js";
 import { configTab } from "./config.js";
 import { h } from "./dom.js";
-import { clock, count, duration, moment, short } from "./format.js";
+import { clock, count, duration, moment, relative, short } from "./format.js";
 import { dependentsOf } from "./health.js";
 import { recentJournal } from "./journal.js";
 import { logTab } from "./log.js";
@@ -49,10 +49,10 @@ async function statusTab(plugin, { plugins }) {
     figures(plugin),
     usage.length > 0 && ui.panel("Calls and latency", usageTable(plugin)),
     ui.panel("Versions", versionTable(plugin)),
-    last_crash && ui.panel("Last crash", h("pre", { class: "padded" }, last_crash)),
+    last_crash && ui.panel("Last crash", ui.output(last_crash)),
     ui.panel("Details", details(plugin, plugins)),
   ];
-  const recent = await recentJournal(plugin.name);
+  const recent = await recentJournal(plugins, plugin.name);
   return h("div", { class: "columns" }, h("div", { class: "stack" }, main), recent);
 }
 
@@ -125,7 +125,7 @@ function versionTable(plugin) {
   });
   if (digest) rows.unshift(row(version, digest, marks, undefined));
   if (!rows.length) return ui.empty("The host has stored no version of it.");
-  return ui.table([["Version"], ["Digest", "wide"], ["Notes", "grow"], [""]], rows);
+  return ui.table([["Version"], ["Digest", "wide"], ["Notes", "grow"], ["Action", "number"]], rows);
 }
 
 /**
@@ -143,7 +143,7 @@ function details(plugin, plugins) {
     h("a", { href: `${href("events")}?q=${encodeURIComponent(event)}` }, event);
   /** @type {Record<string, Child[]>} */
   const facts = {
-    "Last change": [plugin.progress || plugin.reason],
+    "Last change": [plugin.progress || relative(plugin.reason ?? "", plugin)],
     Needs: needs(plugin.dependencies),
     "Can use": needs(plugin.optional_dependencies),
     "Needed by": dependentsOf(plugins, plugin.name).map(({ name }) => ui.pluginLink(name)),

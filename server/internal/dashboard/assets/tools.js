@@ -28,8 +28,7 @@ export async function toolsView({ path, query }) {
 /** @param {Tool} tool */
 function toolRow(tool) {
   const link = h("a", { class: "name", href: href("tools", ...tool.name.split("/")) }, tool.name);
-  const note = h("span", { class: "note quiet" }, tool.description);
-  return { key: tool.name, cells: [[link, note], riskTag(tool)] };
+  return { key: tool.name, cells: [ui.noted(link, tool.description), riskTag(tool)] };
 }
 
 /** @param {Tool} tool */
@@ -64,7 +63,7 @@ function workbench(tool) {
     try {
       const body = fields.read({}) ?? {};
       const answer = await send("POST", `${path}&confirm=${confirmed}`, { body, exact: true });
-      const result = h("pre", { class: "padded result" }, pretty(answer.result));
+      const result = ui.output(pretty(answer.result));
       patch(outcome, ui.panel("Result", result, took()), tracePanel(answer.trace));
     } catch (error) {
       const refusal = error instanceof Refusal ? error : undefined;
@@ -95,7 +94,7 @@ function workbench(tool) {
       h("small", {}, "This is a real call, with all its effects."),
     ),
   );
-  const island = { class: "columns even", "data-island": JSON.stringify(tool.parameters ?? {}) };
+  const island = { class: "columns bench", "data-island": JSON.stringify(tool.parameters ?? {}) };
   return h("div", island, ui.panel("Arguments", form), outcome);
 }
 
