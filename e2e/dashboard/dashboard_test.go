@@ -78,6 +78,9 @@ func followsTheHost(b tab) {
 	b.shows("title", "(2)")
 	b.count("tbody tr", 1)
 	rig.Equal(b, "the filter, which has kept the focus", b.eval("document.activeElement.value"), "alp")
+	b.press("plugins")
+	b.count("tbody tr", 2)
+	b.until(`document.querySelector("input").value === ""`)
 
 	b.visit("#/graph")
 	b.count(".arrow", 2)

@@ -107,6 +107,8 @@ function update(old, node) {
   for (const { name, value } of node.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
+  // Once a field has been typed in, it no longer follows its attribute.
+  if (old instanceof HTMLInputElement && !old.matches(":focus")) old.value = old.defaultValue;
   for (const name of handlers) Reflect.set(old, name, Reflect.get(node, name));
   patch(old, [...node.childNodes]);
   return true;

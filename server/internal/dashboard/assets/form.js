@@ -107,10 +107,12 @@ function leaf(schema, value, name, required) {
  * @returns {Control}
  */
 function controlFor(schema, value) {
-  const { type } = schema;
-  const isText = type === "string" || (!type && value === redacted);
+  const types = [schema.type ?? []].flat().filter((type) => type !== "null");
+  const type = types.length === 1 ? types[0] : undefined;
+  const secret = schema.writeOnly || value === redacted;
+  const isText = type === "string" || (secret && !type);
   const parse = isText ? String : parseExactly;
-  if (schema.writeOnly || value === redacted) {
+  if (secret) {
     const placeholder = value === redacted ? "Hidden. Leave it empty to keep it." : "Not set";
     const input = h("input", { type: "password", autocomplete: "new-password", placeholder });
     return { input, parse };
@@ -118,7 +120,7 @@ function controlFor(schema, value) {
   const choices = schema.enum ?? (type === "boolean" ? [true, false] : undefined);
   if (choices) return { input: menu(choices, value), parse: parseExactly };
 
-  const text = value === undefined ? "" : isText ? String(value) : pretty(value);
+  const text = value === undefined ? "" : isText ? String(value ?? "") : pretty(value);
   const lines = text.split("\n").length;
   const oneLine = lines === 1 && (isText || type === "integer" || type === "number");
   const placeholder = isText ? "" : `${type ?? "a value"}, as JSON`;
