@@ -23,6 +23,7 @@ type instance struct {
 	since   time.Time // when it began to serve
 
 	overlapped bool               // it is leaving beside its successor
+	stuck      bool               // it is leaving because a handler would not end
 	hurry      context.CancelFunc // cancels its calls while it is leaving
 }
 
@@ -43,7 +44,8 @@ func (i *instance) ended() bool {
 	}
 }
 
-// close ends the process. A call that still held one of its handlers looks again.
+// close ends the process. A call that still held one of its handlers looks
+// again, so the unit must have left the table.
 func (i *instance) close() {
 	i.unit.Refuse(string(Stopped))
 	i.Close()
@@ -64,7 +66,6 @@ func (r *Reconciler) retireLocked(e *entry, old *instance, reason string, force 
 		old.hurry()
 	}
 	e.leaving = append(e.leaving, old)
-	old.unit.SetGate(registry.Draining)
 	enterLocked := func(state State) {
 		if old.overlapped {
 			r.journal(e.name, old.unit.Manifest, state, reason)
@@ -73,12 +74,18 @@ func (r *Reconciler) retireLocked(e *entry, old *instance, reason string, force 
 		}
 	}
 	crashed := old.ended()
-	if !crashed {
-		enterLocked(Stopping)
+	enterLocked(Stopping)
+	if crashed {
+		old.unit.Hold()
+	} else {
+		old.unit.SetGate(registry.Draining)
 		enterLocked(Draining)
 	}
+	passed := r.passed
+	r.wake()
 	r.tasks.Go(func() {
 		defer old.hurry()
+		<-passed // until then it may be in the table
 		var unloadErr error
 		if !crashed {
 			r.drainToTheEnd(patience, e, old)
@@ -95,6 +102,10 @@ func (r *Reconciler) retireLocked(e *entry, old *instance, reason string, force 
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		e.leaving = slices.DeleteFunc(e.leaving, func(other *instance) bool { return other == old })
+		if old.stuck { // only its end tells what it last printed
+			e.lastCrash = fmt.Errorf("%s; %w", reason, old.Err())
+			reason = e.lastCrash.Error()
+		}
 		if unloadErr != nil {
 			e.trouble, reason = unloadErr, reason+"; "+unloadErr.Error()
 		}
@@ -130,7 +141,7 @@ func (r *Reconciler) cutShort(instances ...*instance) {
 
 // unload runs on_unload, if there is one, and keeps its state in the record.
 func (r *Reconciler) unload(ctx context.Context, e *entry, old *instance, peers registry.Peers, hurried bool) error {
-	if !old.unit.Has(wire.OnUnload) || old.ended() {
+	if !old.unit.Has(wire.OnUnload) {
 		return nil
 	}
 	timeout := old.unit.Manifest.Timeout

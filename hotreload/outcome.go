@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/registry"
 )
@@ -27,6 +28,9 @@ func (s *step) commitLocked() {
 		e := m.entry
 		m.next.since, e.running, e.unit, e.demanded = now, m.next, m.next.unit, true
 		m.settleLocked(now)
+		if m.from != nil && m.from.ended() {
+			s.countCrashLocked(e, m.from.Err())
+		}
 		if m.from != nil {
 			s.notices.post(peerUnloaded, m.from.unit.Manifest)
 		}
@@ -132,6 +136,7 @@ func (m *move) abandonLocked(err error, superseded bool) (unsaved bool) {
 	failure, _ := errors.AsType[moveError](err)
 	switch {
 	case superseded || failure.move != m:
+	case errors.Is(failure.error, wire.ErrGone): // the process had crashed before it could be asked
 	case errors.Is(failure.error, loader.ErrChanged):
 		if e.stale = e.claim != nil && e.claim.Folder == m.folder; e.stale && e.claim.Restless != "" {
 			e.stale, m.to.failure = false, loader.ErrChanged // or the host would never settle

@@ -159,8 +159,7 @@ func (r *Reconciler) Configure(settings Settings) {
 	old := r.settings
 	r.settings = settings
 	for _, e := range r.entries {
-		if termsOf(old.Sandbox, e.name) != termsOf(settings.Sandbox, e.name) && e.code == nil {
-			e.lastGood = nil
+		if termsOf(old.Sandbox, e.name) != termsOf(settings.Sandbox, e.name) {
 			r.reviewLocked(e)
 		}
 	}

@@ -27,6 +27,9 @@ func (r *Reconciler) takeClaimLocked(name string, claim *survey.Claim) {
 // reviewLocked works out the offer again, after a change of the folder, the
 // record or the sandbox.
 func (r *Reconciler) reviewLocked(e *entry) {
+	if last := e.lastGood; last != nil && last.code == nil && last.terms != termsOf(r.settings.Sandbox, e.name) {
+		e.lastGood = nil // it has to ask the sandbox again
+	}
 	var recallErr error
 	if e.lastGood == nil && e.record.Current != nil && e.claim != nil && e.code == nil {
 		e.lastGood, recallErr = r.recallLocked(e, *e.record.Current)
@@ -47,6 +50,12 @@ func (r *Reconciler) reviewLocked(e *entry) {
 		offer, err = r.withConfigLocked(e, e.lastGood.blueprint, e.claim.Config)
 	}
 	e.offer, e.offerErr = e.intern(offer), err
+
+	// An edit that makes the folder hold the restored code takes no step, but ends the pin too.
+	if e.record.Pin != nil && e.claim != nil && !e.pinned() && e.offer != nil && e.offer.sameCode(e.lastGood) && e.code == nil {
+		e.record.Pin = nil
+		r.tasks.Go(func() { r.saveOrLog(e) })
+	}
 }
 
 func (r *Reconciler) folderReleaseLocked(e *entry) (*release, error) {

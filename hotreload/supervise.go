@@ -38,7 +38,7 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 		e.move.step.supersede() // the crash is dealt with once the step has let go
 	default:
 		cause := e.running.Err()
-		if cause == nil {
+		if e.running.stuck = cause == nil; e.running.stuck {
 			cause = fmt.Errorf("a handler was still running %s after its deadline, so the plugin was ended", wire.Grace)
 			cause = errors.Join(cause, e.running.unit.LastFault())
 		}
@@ -50,13 +50,18 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 	}
 }
 
+func (r *Reconciler) countCrashLocked(e *entry, cause error) {
+	e.tally.crashes++
+	e.lastCrash = cause
+	r.registry.Logger().Warn().Str("plugin", e.name).Str("error", r.registry.Scrub(cause.Error())).Msg("crash")
+}
+
 // noteCrashLocked decides between a rollback, a restart and giving up.
 func (r *Reconciler) noteCrashLocked(e *entry, cause error) {
 	now := time.Now()
 	e.crashes++
-	e.tally.crashes++
-	e.lastCrash, e.trouble = cause, cause
-	r.registry.Logger().Warn().Str("plugin", e.name).Str("error", r.registry.Scrub(cause.Error())).Msg("crash")
+	e.trouble = cause
+	r.countCrashLocked(e, cause)
 
 	backoff := firstBackoff
 	for range e.crashes - 1 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/plughost/plughost/internal/wire"
@@ -48,9 +49,11 @@ func (o *Origin) Emit(ctx context.Context, e Event) (wire.Outcome, error) {
 	}
 
 	// Guards that have not seen the final payload get the last word, which can
-	// only be a refusal.
-	for i, h := range hooks {
-		if h.isGuard() && (i < lastChange || i > stop) {
+	// only be a refusal. A payload that names another tool now has other guards.
+	sawIt := hooks[max(lastChange, 0):min(stop+1, len(hooks))]
+	e.Payload = outcome.Payload
+	for _, h := range o.hooks(&e) {
+		if h.isGuard() && !slices.ContainsFunc(sawIt, h.is) {
 			_, err := o.runHook(ctx, h, &e, outcome.Payload)
 			if _, verdict := err.(*wire.Verdict); err != nil && !verdict {
 				return wire.Outcome{}, err
@@ -80,9 +83,16 @@ func (o *Origin) hooks(e *Event) []*Handler {
 	case e.Tool != "":
 		return c.forTool(e.Tool)
 	}
-	var about struct{ Tool string }
-	_ = json.Unmarshal(e.Payload, &about) // a payload that names no tool matches no glob
-	return c.matching(about.Tool)
+	return c.matching(toolOf(e.Payload))
+}
+
+// toolOf returns a payload's "tool", or "", which matches no glob. A struct
+// would also take "TOOL", which no hook reads.
+func toolOf(payload json.RawMessage) (tool string) {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(payload, &members)
+	_ = json.Unmarshal(members["tool"], &tool)
+	return tool
 }
 
 // runHook runs the serving version of h, and returns the payload if it changed.

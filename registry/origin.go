@@ -106,9 +106,15 @@ func (o *Origin) unit(name string) *Unit {
 		return life.peers[name]
 	}
 	u := o.task.registry.table.Load().units[name]
-	// A plugin that has left the table can still call itself while it drains.
-	if o.caller != nil && o.caller.Plugin() == name && o.caller.unit.Gate() == Draining && (u == nil || u.IsStandIn()) {
-		return o.caller.unit
+	if u != nil && !u.IsStandIn() {
+		return u
+	}
+	// A plugin that has left the table still serves the calls that its drain waits
+	// for. Its successor cannot start before they end.
+	for at := o; at.caller != nil; at = at.parent {
+		if at.caller.Plugin() == name && at.caller.unit.Gate() == Draining {
+			return at.caller.unit
+		}
 	}
 	return u
 }
