@@ -97,3 +97,24 @@ def on_unload(ctx):
 	h.Serving("store", "2.0.0")
 	h.Serving("user", "2.0.0")
 }
+
+func TestReturningPluginDoesNotWaitForItself(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{
+		Name: "a", Needs: rig.M{"b": "*"},
+		Manifest: rig.M{"timeout": "10m", "events": []rig.M{{"name": "pre_tool_call", "tools": []string{"b/info"}}}},
+		Code:     `def pre_tool_call(ctx, event): note("hooked")`,
+	}
+	h := rig.Start(t, a, rig.Plugin{Name: "b"})
+	call := h.Begin("a/relay", rig.M{"tool": "b/relay", "args": rig.M{"gate": "go", "tool": "b/info"}})
+	h.Reached("go")
+	rig.Go(func() rig.Reply { return h.Do("POST", "/v1/plugins/a/disable", nil) })
+	h.InState("a", "draining")
+	enable := rig.Go(func() rig.Reply { return h.Do("POST", "/v1/plugins/a/enable", nil) })
+	h.Until("a's hook is back", func() bool { return strings.Contains(h.Do("GET", "/v1/events", nil).Body, "pre_tool_call") })
+
+	h.Open("go")
+	call.Wait().OK()
+	enable.Wait().OK()
+	rig.Equal(t, "runs of the hook", len(h.Notes("hooked")), 1)
+}
