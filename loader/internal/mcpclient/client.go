@@ -74,7 +74,8 @@ func Connect(ctx context.Context, server Server, options Options) (*Client, erro
 		ToolListChangedHandler:     func(context.Context, *mcp.ToolListChangedRequest) { c.lookAgain() },
 		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) { c.lookAgain() },
 		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) { c.lookAgain() },
-		LoggingMessageHandler:      c.passOnLog,
+		//lint:ignore SA1019 servers of the older revisions still log this way
+		LoggingMessageHandler: c.passOnLog,
 	})
 	c.sdk.AddSendingMiddleware(boundDiscovery)
 	catalog, err := c.list(ctx, Catalog{})
