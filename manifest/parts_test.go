@@ -53,6 +53,7 @@ func TestSkillAsPeopleSaveIt(t *testing.T) {
 		"\uFEFF--- \r\ndescription: \"Use when: it's time\"\r\n---\r\n\r\nA\r\n---\r\nB\r\n",
 		"\n---\ndescription: Use when: it's time\nargument-hint: [a] [b]\n---\nA\n---\nB",
 		"---\ndescription: Use\n  when: it's time\nmetadata: none\n---\nA\n---\nB",
+		"---\nname:\u00a0notes\ndescription:\u00a0Use when: it's time\n---\nA\n---\nB",
 		"---\n# note\ndescription: >\n  Use when:\n  it's time\nallowed-tools: [Read]\n---\nA\n---\nB",
 	} {
 		expect(t, summary(folder(t, map[string]string{"SKILL.md": source})),

@@ -117,6 +117,23 @@ func TestPartsFailAlone(t *testing.T) {
 	h.Call("kit/b_about", nil).Fails("not_found")
 }
 
+func TestReloadTriesAFailedServerAgain(t *testing.T) {
+	h := newKit(t, nil, nil)
+	late := M{"type": "stdio", "command": "python3", "args": []string{h.Path("late.py")}}
+	h.Write("plugins/kit/mcp.json", mcpJSON(M{"a": python(), "late": late}))
+	h.Start()
+	h.Refused("kit", `the server "late"`)
+	h.Write("late.py", serverCode(t))
+	h.CLI("reload", "kit")
+	h.Serving("kit", "1.0.0")
+	h.Call("kit/late_about", nil).OK()
+
+	h.Write("plugins/kit/mcp.json", mcpJSON(M{"a": python(), "late": M{}}))
+	h.Refused("kit", "would lose")
+	h.CLI("reload", "kit", "--force")
+	h.Call("kit/late_about", nil).Fails("not_found")
+}
+
 func TestPluginWithNoWorkingPartFails(t *testing.T) {
 	h := newKit(t, M{"a": M{"type": "stdio", "command": "no-such-program"}}, nil)
 	h.Start()

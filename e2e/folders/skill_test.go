@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
 	"github.com/plughost/plughost/host"
@@ -111,6 +114,26 @@ func TestSkillThatOnlyPeopleMayPickIsAPrompt(t *testing.T) {
 	must(t, l.reload("deploy"))
 	rig.Equal(t, "skills", len(l.Offers("skill")), 0)
 	rig.Equal(t, "the prompt", l.use("prompt", M{}), `{"messages":[{"content":{"text":"Ship it.","type":"text"},"role":"user"}]}`)
+}
+
+func TestMCPClientUsesTheParts(t *testing.T) {
+	h := newKit(t, M{"db": python()}, nil)
+	h.Write("plugins/kit/skills/notes/SKILL.md", skillText("Be brief."))
+	h.Write("plugins/kit/skills/notes/style.md", "Short words.")
+	h.Start()
+	command := exec.Command(rig.Program(t), "mcp")
+	command.Dir = h.Dir
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: command}, nil)
+	must(t, err)
+	defer session.Close()
+	for want, args := range map[string]M{"Be brief.": {}, "Short words.": {"file": "style.md"}} {
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "kit__notes", Arguments: args})
+		must(t, err)
+		rig.Contains(t, encode(result), want)
+	}
+	prompt, err := session.GetPrompt(t.Context(), &mcp.GetPromptParams{Name: "kit__db_greet", Arguments: map[string]string{"who": "you"}})
+	must(t, err)
+	rig.Contains(t, encode(prompt), "Hello, you")
 }
 
 func TestSkillFolderIsFoundAndWatched(t *testing.T) {

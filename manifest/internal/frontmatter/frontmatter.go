@@ -30,6 +30,7 @@ func Parse(source []byte, fields any) (body string, fault *jsondoc.Fault) {
 	}
 	head := parts[1]
 	if !isYAML(head) {
+		head = strings.ReplaceAll(head, "\u00a0", " ") // as pasted from a web page
 		head = entry.ReplaceAllStringFunc(head, quoteProse)
 	}
 	if err := yaml.Unmarshal([]byte(head), fields); err != nil {

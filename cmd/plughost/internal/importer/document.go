@@ -102,7 +102,7 @@ func decodeJSON(text []byte) (object, *jsondoc.Fault) {
 
 func decodeTOML(text []byte) (root object, fault *jsondoc.Fault) {
 	if err := toml.Unmarshal(text, &root); err != nil {
-		fault = &jsondoc.Fault{Message: "this is not valid TOML; look for a missing quote or bracket, or a key that is set twice"}
+		fault = &jsondoc.Fault{Message: "this is not valid TOML; look for a missing quote or bracket, a key that is set twice, or a no-break space or Markdown fence that was pasted in"}
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			fault.Line, _ = syntax.Position()
 		}

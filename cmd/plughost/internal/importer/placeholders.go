@@ -102,7 +102,7 @@ func (d *draft) askFor(id string) string {
 
 // copyOf reads a file whose content the client would read at each start.
 func (d *draft) copyOf(name string) string {
-	path := d.path(d.translate(name, nil))
+	path := d.path(d.workspace, d.translate(name, nil))
 	text, err := readText(path)
 	if err != nil {
 		d.fail("%v", err)

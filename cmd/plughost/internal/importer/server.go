@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"os"
@@ -54,7 +55,7 @@ func convert(e entry) (*draft, error) {
 		d.fail("a plugin's name needs ASCII letters or digits; rename the server")
 	}
 	m.Description = d.text("description")
-	kind := strings.ToLower(d.text("type", "transport", "transportType"))
+	kind := strings.ToLower(strings.TrimSpace(d.text("type", "transport", "transportType")))
 	command, address := strings.TrimSpace(d.text("command")), strings.TrimSpace(d.text("httpUrl", "serverUrl", "url"))
 	switch {
 	case !slices.Contains([]string{"", "stdio", "local", "http", "streamable-http", "streamable_http", "streamablehttp"}, kind):
@@ -92,8 +93,8 @@ func (d *draft) disable(format string, args ...any) {
 func (d *draft) local(command string) {
 	server, args := &d.manifest.MCP, d.list("args")
 	d.environment()
-	dir := d.path(d.text("cwd"))
-	if strings.Contains(command, " ") && !exists(d.path(command)) && args == nil { // a whole command line
+	dir := d.path(d.workspace, d.text("cwd"))
+	if strings.Contains(command, " ") && !exists(d.path(d.workspace, command)) && args == nil { // a whole command line
 		if strings.ContainsAny(command, `"'\|&;<>`) || strings.Contains(strings.Fields(command)[0], "=") {
 			d.fail(`its "command" is a line for a shell; name only the program there, and the rest in "args" and "env"`)
 		}
@@ -106,10 +107,8 @@ func (d *draft) local(command string) {
 	if dir == "" && slices.ContainsFunc(args, d.isRelativePath) {
 		dir = d.workspace
 	}
-	if dir != "" && !strings.HasPrefix(command, "~") && d.isRelative(command) && strings.Contains(command, "/") {
-		command = filepath.Join(dir, command)
-	} else if strings.Contains(command, "/") {
-		command = d.path(command)
+	if strings.Contains(command, "/") {
+		command = d.path(cmp.Or(dir, d.workspace), command)
 	}
 	server.Command, server.Dir = d.plain("command", command), d.plain("cwd", dir)
 	for i, arg := range args {
@@ -117,7 +116,7 @@ func (d *draft) local(command string) {
 	}
 }
 
-func (d *draft) isRelative(path string) bool {
+func isRelative(path string) bool {
 	return path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "$")
 }
 
@@ -126,16 +125,16 @@ func (d *draft) isRelativePath(arg string) bool {
 	if _, value, ok := strings.Cut(arg, "="); ok {
 		arg = value
 	}
-	return d.isRelative(arg) && (strings.HasPrefix(arg, "./") || strings.HasPrefix(arg, "../") || exists(filepath.Join(d.workspace, arg)))
+	return isRelative(arg) && (strings.HasPrefix(arg, "./") || strings.HasPrefix(arg, "../") || exists(filepath.Join(d.workspace, arg)))
 }
 
 // path makes a path independent of where the client runs.
-func (d *draft) path(path string) string {
+func (d *draft) path(start, path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		return d.home() + path[1:]
 	}
-	if d.isRelative(path) {
-		return filepath.Join(d.workspace, path)
+	if isRelative(path) {
+		return filepath.Join(start, path)
 	}
 	return path
 }
