@@ -47,6 +47,18 @@ func TestProgram(t *testing.T) {
 		}
 	})
 
+	files, _ := filepath.Glob("*/examples.json")
+	for _, file := range files {
+		t.Run(file, func(t *testing.T) {
+			dir, err := filepath.Abs(filepath.Dir(file))
+			must(t, err)
+			if _, err := os.Stat(dir + "/plugin.mjs"); err == nil {
+				need(t, "node")
+			}
+			newShell(t, bin).run("plughost test '" + dir + "'")
+		})
+	}
+
 	t.Run("the guide", func(t *testing.T) {
 		need(t, "node")
 		s := newShell(t, bin)
