@@ -31,18 +31,17 @@ type Example struct {
 // ReadExamples reads the example calls of the plugin in dir, and wants at least
 // one. No link can lead it out of the folder. Errors name the folder as shownDir.
 func ReadExamples(dir, shownDir string) (examples []Example, err error) {
+	const want = "a list of calls, as in [" + sampleExample + "]"
 	r := newReader(dir, shownDir, ExamplesFileName)
 	source, err := readWithin(dir, ExamplesFileName)
 	if errors.Is(err, fs.ErrNotExist) {
-		r.report(jsondoc.Fault{Message: "the file is missing or ignored; list example calls in it, as in [" + sampleExample + "]"})
+		r.report(jsondoc.Fault{Message: "the file is missing or ignored; want " + want})
 	} else if err != nil {
 		r.report(jsondoc.Fault{Message: err.Error()})
-	} else if root := r.parse(source); root != nil {
-		for _, item := range r.nonEmptyList(root, "a list of calls, as in ["+sampleExample+"]") {
+	} else if root := r.document(source, want); root != nil {
+		for _, item := range r.nonEmptyList(root, want) {
 			examples = append(examples, r.example(item))
 		}
-	} else if len(r.problems) == 0 {
-		r.report(jsondoc.Fault{Message: "the file is empty, want a list of calls, as in [" + sampleExample + "]"})
 	}
 	if err := r.problems.asError(); err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -64,11 +63,7 @@ func (a *app) test(cmd *cobra.Command, args []string) error {
 
 // checkPluginFolder helps whoever gives a plugin's name, or a folder of plugins.
 func checkPluginFolder(dir string, directories []string) error {
-	holdsManifest := func(dir string) bool {
-		_, err := os.Lstat(filepath.Join(dir, manifest.FileName))
-		return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
-	}
-	if holdsManifest(dir) {
+	if manifest.Marker(dir) != "" {
 		return nil
 	}
 	guesses := []string{filepath.Dir(dir)}
@@ -76,7 +71,7 @@ func checkPluginFolder(dir string, directories []string) error {
 		guesses = append(guesses, filepath.Join(directory, dir))
 	}
 	for _, guess := range guesses {
-		if holdsManifest(guess) {
+		if manifest.Marker(guess) != "" {
 			return fmt.Errorf("%s is not a plugin's folder; did you mean %s?", dir, nearby(guess))
 		}
 	}
