@@ -57,8 +57,21 @@ JSON is the payload: {} if left out, and standard input if it is "-".`,
 			}) {
 				a.out.JSON(answer.emitted)
 				a.printTrace(answer.Trace)
+				a.noteIfUnheard(cmd, args[0])
 			})
 		},
+	})
+}
+
+// noteIfUnheard catches a mistyped event, which the host takes like any other.
+func (a *app) noteIfUnheard(cmd *cobra.Command, event string) {
+	// The event has been sent, so a failure here only costs the note.
+	_ = ask(a, cmd, client.Request{Path: "/v1/events"}, func(list eventList) {
+		if name := nearest(event, list.names()); name == "" {
+			a.errOut.Linef("No hook listens to %q.", event)
+		} else if name != event {
+			a.errOut.Linef("No hook listens to %q; did you mean %q?", event, name)
+		}
 	})
 }
 

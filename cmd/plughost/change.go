@@ -39,6 +39,7 @@ versions that it can go back to.`,
 		SuggestFor: []string{"revert", "undo"},
 	}, "to", "force")
 	cmd.Flags().String("to", "", "go back as far as this `VERSION` or digest")
+	_ = cmd.RegisterFlagCompletionFunc("to", a.completeVersions()) // fails only for a flag that does not exist
 	cmd.Flags().Bool("force", false, forceUsage)
 	return cmd
 }
@@ -68,7 +69,7 @@ func (a *app) change(cmd *cobra.Command, flags ...string) *cobra.Command {
 		r := client.Request{Method: http.MethodPost, Path: pluginPath(args[0]) + "/" + cmd.Name(), Query: queryOf(cmd, flags...)}
 		return ask(a, cmd, r, func(p host.Status) {
 			summary := strings.TrimSpace(p.Name+" "+p.Version) + " is " + string(p.State)
-			if note := noteCell(p).Text; note != "" {
+			if note := noteCell(p).Text; note != "" && p.State != "disabled" {
 				summary += ": " + note
 			}
 			a.out.Linef("%s", summary)

@@ -41,15 +41,33 @@ func feed[Entry any](a *app, cmd *cobra.Command, path func(plugin string) string
 		if *follow {
 			return followFeed(a, cmd, r, row)
 		}
-		return ask(a, cmd, r, func(answer struct{ Entries []Entry }) {
+		empty := false
+		err := ask(a, cmd, r, func(answer struct{ Entries []Entry }) {
+			empty = len(answer.Entries) == 0
 			var rows []terminal.Row
 			for _, entry := range answer.Entries {
 				rows = append(rows, row(entry))
 			}
 			a.out.Table(rows...)
 		})
+		if empty {
+			return a.explainEmptyFeed(cmd, plugin)
+		}
+		return err
 	}
 	return cmd
+}
+
+// explainEmptyFeed tells a quiet plugin from a mistyped name. The journal takes
+// any name, since it also knows plugins that are gone.
+func (a *app) explainEmptyFeed(cmd *cobra.Command, plugin string) error {
+	if plugin != "" {
+		if err := ask(a, cmd, client.Request{Path: pluginPath(plugin)}, func(struct{}) {}); err != nil {
+			return err
+		}
+	}
+	a.errOut.Linef("No entries yet.")
+	return nil
 }
 
 func followFeed[Entry any](a *app, cmd *cobra.Command, r client.Request, row func(Entry) terminal.Row) error {

@@ -29,6 +29,10 @@ func (a *app) graphCommand() *cobra.Command {
 
 // printGraph shows direct dependencies only: theirs stand higher up.
 func (a *app) printGraph(list pluginList) {
+	if len(list.Plugins) == 0 {
+		a.out.Linef(noPlugins)
+		return
+	}
 	byName := map[string]host.Status{}
 	for _, p := range list.Plugins {
 		byName[p.Name] = p

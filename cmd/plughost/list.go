@@ -13,6 +13,8 @@ import (
 	"github.com/plughost/plughost/host"
 )
 
+const noPlugins = `No plugins. Put a plugin's folder in a plugin directory, or make one with "plughost new NAME".`
+
 type pluginList struct{ Plugins []host.Status }
 
 func (a *app) listCommand() *cobra.Command {
@@ -27,16 +29,23 @@ func (a *app) listCommand() *cobra.Command {
 		Args:              asInUse,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return ask(a, cmd, client.Request{Path: "/v1/plugins", Query: url.Values{"category": {category}}}, a.printPlugins)
+			return ask(a, cmd, client.Request{Path: "/v1/plugins", Query: url.Values{"category": {category}}}, func(list pluginList) {
+				if len(list.Plugins) == 0 && category != "" {
+					a.out.Linef("No plugin has the category %q.", category)
+				} else {
+					a.printPlugins(list)
+				}
+			})
 		},
 	}
 	cmd.Flags().StringVar(&category, "category", "", "list only the plugins of this `NAME`")
+	_ = cmd.RegisterFlagCompletionFunc("category", a.completeCategories()) // fails only for a flag that does not exist
 	return cmd
 }
 
 func (a *app) printPlugins(list pluginList) {
 	if len(list.Plugins) == 0 {
-		a.out.Linef("No plugins. A plugin is a folder with a manifest.json, in a plugin directory.")
+		a.out.Linef(noPlugins)
 		return
 	}
 	rows := []terminal.Row{terminal.Heading("NAME", "VERSION", "STATE", "PID", "CALLS", "NOTE")}

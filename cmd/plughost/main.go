@@ -4,6 +4,7 @@ package main
 import (
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +41,7 @@ func main() {
 		os.Exit(exitFailure)
 	default:
 		a.errOut.Linef("plughost: %v", err)
-		a.errOut.Linef("See %q.", cmd.CommandPath()+" --help")
+		a.errOut.Linef("See %q.", strings.TrimSuffix(cmd.CommandPath(), " help")+" --help")
 		os.Exit(exitUsage)
 	}
 }
@@ -49,10 +50,11 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "plughost",
 		Short: "Run plugins that reload without a dropped call, and roll back with one command",
-		Example: `  plughost serve
+		Example: `  plughost new hello
+  plughost serve
   plughost list
-  plughost call weather/forecast '{"city": "Oslo"}'
-  plughost rollback weather`,
+  plughost call hello/greet '{"name": "Ada"}'
+  plughost rollback hello`,
 		Version:          buildInfo().Version,
 		SilenceErrors:    true,
 		SilenceUsage:     true,
@@ -77,7 +79,15 @@ func (a *app) root() *cobra.Command {
 	group("Change", a.reloadCommand(), a.rollbackCommand(), a.enableCommand(), a.disableCommand())
 	group("Call", a.callCommand(), a.emitCommand(), a.runCommand())
 	root.AddCommand(a.versionCommand())
+	root.SetVersionTemplate(buildInfo().String() + "\n")
+	sharpenUsage(root)
 	return root
+}
+
+// pluginsFlag gives cmd the flag that replaces the plugin directories of the settings.
+func (a *app) pluginsFlag(cmd *cobra.Command, usage string) {
+	cmd.Flags().StringArrayVar(&a.source.Directories, "plugins", nil, usage)
+	_ = cmd.MarkFlagDirname("plugins") // fails only for a flag that does not exist
 }
 
 // report prints a failure: always for people, and with --json for programs too.

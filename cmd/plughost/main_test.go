@@ -39,6 +39,9 @@ func TestEveryCommandIsInTheManualAndHasExamples(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, cmd := range new(app).root().Commands() {
+		if cmd.Name() == "help" {
+			continue
+		}
 		if !strings.Contains(string(manual), "| `"+cmd.Name()) || !strings.Contains(cmd.Example, "plughost "+cmd.Name()) {
 			t.Errorf("%s lacks a row in docs/cli.md, or an example", cmd.Name())
 		}

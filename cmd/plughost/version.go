@@ -14,6 +14,10 @@ type build struct {
 	Platform string `json:"platform"`
 }
 
+func (b build) String() string {
+	return "plughost " + b.Version + " (" + b.Go + ", " + b.Platform + ")"
+}
+
 // release is set by the linker, in scripts/release.
 var release string
 
@@ -36,7 +40,7 @@ func (a *app) versionCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		Run: func(*cobra.Command, []string) {
 			b := buildInfo()
-			a.print(b, func() { a.out.Linef("plughost %s (%s, %s)", b.Version, b.Go, b.Platform) })
+			a.print(b, func() { a.out.Linef("%s", b) })
 		},
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -41,8 +43,23 @@ func Find(stateDir, token string) (*Client, error) {
 }
 
 func (c *Client) noHost() error {
-	return fmt.Errorf("no host is running with the state folder %s\n"+
-		`start one with "plughost serve", or name the folder of another with --state`, c.stateDir)
+	advice := `start one with "plughost serve", or name the folder of another with --state`
+	if other := stateAbove(c.stateDir); other != "" {
+		advice = "there seems to be one in a folder above: add --state " + other
+	}
+	return fmt.Errorf("no host is running with the state folder %s\n%s", c.stateDir, advice)
+}
+
+// stateAbove finds the host of whoever has gone down into a plugin's folder.
+func stateAbove(stateDir string) string {
+	here, err := os.Getwd()
+	for err == nil && filepath.IsLocal(stateDir) && here != filepath.Dir(here) {
+		here = filepath.Dir(here)
+		if address, _ := store.Address.Read(filepath.Join(here, stateDir)); address != "" {
+			return filepath.Join(here, stateDir)
+		}
+	}
+	return ""
 }
 
 // Request is a request of the HTTP API.

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// asInUse accepts the arguments that a command's Use line names, those in
+// brackets being optional.
+func asInUse(cmd *cobra.Command, args []string) error {
+	names := strings.Fields(cmd.Use)[1:]
+	if len(args) > len(names) {
+		return fmt.Errorf("unexpected argument %q; the usage is: plughost %s", args[len(names)], cmd.Use)
+	}
+	for i, name := range names {
+		given := i < len(args) && args[i] != ""
+		if !given && !strings.HasPrefix(name, "[") {
+			return fmt.Errorf("%s is missing; the usage is: plughost %s", name, cmd.Use)
+		}
+		if given && strings.Trim(name, "[]") == "NAME" && strings.Contains(args[i], "/") {
+			return fmt.Errorf("NAME is a plugin's name, not a path; did you mean %q?", filepath.Base(args[i]))
+		}
+	}
+	return nil
+}
+
+// sharpenUsage makes errors of the mistakes that cobra answers with a help
+// page and exit code 0, and has it suggest flags as it does commands.
+func sharpenUsage(root *cobra.Command) {
+	root.SetFlagErrorFunc(suggestFlag)
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, _, err := root.Find(args)
+		return err
+	}
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Example = "  source <(plughost completion bash)"
+	completion.Args = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh, fish or powershell") }
+	completion.Run = func(*cobra.Command, []string) {} // cobra checks the arguments only of what can run
+}
+
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	if name := nearest(unknown.GetSpecifiedName(), names); name != "" {
+		return fmt.Errorf("%w; did you mean --%s?", err, name)
+	}
+	return err
+}
+
+// nearest returns the name that typed is most likely a slip for, or "".
+func nearest(typed string, names []string) (best string) {
+	fewest := min(len(typed)/2, 2) + 1
+	for _, name := range names {
+		if edits := levenshtein.ComputeDistance(typed, name); edits < fewest {
+			best, fewest = name, edits
+		}
+	}
+	return best
+}
