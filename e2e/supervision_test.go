@@ -230,3 +230,14 @@ func TestLogFloodIsDroppedAndCounted(t *testing.T) {
 		t.Errorf("the host's log has %d of %d lines", kept, lines)
 	}
 }
+
+func TestStartThatIsOvertakenIsNoFailure(t *testing.T) {
+	t.Parallel()
+	a := unruly("a")
+	h := rig.Start(t, a.With(`if (STAGE / "slow.open").exists(): wait("import")`))
+	h.Open("slow")
+	h.Call("a/die", nil).Fails("plugin_fault")
+	h.Reached("import")
+	h.Upgrade(a, "2.0.0")
+	rig.Equal(t, "crashes", supervision(h, "a").Counts.Crashes, 1)
+}

@@ -55,6 +55,8 @@ type moveError struct {
 	error
 }
 
+func (e moveError) Unwrap() error { return e.error }
+
 func (m *move) blame(err error) error {
 	if err == nil {
 		return nil

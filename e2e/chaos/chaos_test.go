@@ -16,9 +16,9 @@ var (
 	seed    = flag.Uint64("seed", 1, "seed of the calls and the trouble")
 	reloads = flag.Int64("reloads", 150, "go on until this many changes have taken effect")
 	calls   = flag.Int64("calls", 15_000, "go on until this many outside calls have been served")
+	clients = flag.Int("clients", 32, "how many calls are under way at once")
+	limit   = flag.Duration("limit", 0, "stop after this long even so, and check what was done")
 )
-
-const clients = 16
 
 func TestChaos(t *testing.T) {
 	w := newWorld(t)
@@ -36,13 +36,17 @@ func TestChaos(t *testing.T) {
 			}
 		})
 	}
-	for range clients {
+	for range *clients {
 		repeat(w.call)
 	}
 	for _, p := range w.cast {
 		repeat(p.makeTrouble)
 	}
-	for tick := 1; !t.Failed() && (w.served.Load() < *calls || w.reloads() < *reloads); tick++ {
+	crowd.Go(func() { w.watchJournal(ctx) })
+	over := func() bool {
+		return t.Failed() || *limit > 0 && time.Since(began) > *limit || w.served.Load() >= *calls && w.reloads() >= *reloads
+	}
+	for tick := 1; !over(); tick++ {
 		if time.Sleep(50 * time.Millisecond); tick%600 == 0 {
 			t.Logf("so far %d reloads and %d calls", w.reloads(), w.served.Load())
 		}

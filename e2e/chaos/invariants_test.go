@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"syscall"
 
 	"go.uber.org/goleak"
+
+	"github.com/plughost/plughost/host"
 )
 
 // report fails the test with the first few breaches of an invariant.
@@ -18,6 +21,21 @@ func (w *world) report(invariant string, breaches []string) {
 	w.t.Helper()
 	if len(breaches) > 0 {
 		w.t.Errorf("%s, %d times:\n%s", invariant, len(breaches), strings.Join(breaches[:min(5, len(breaches))], "\n"))
+	}
+}
+
+// watchJournal expects no plugin to fail, as each always has a good version to serve.
+func (w *world) watchJournal(ctx context.Context) {
+	for entry := range w.Journal(ctx, host.FeedOptions{Follow: true}) {
+		if entry.State != "failed" {
+			continue
+		}
+		past := slices.Collect(w.Journal(ctx, host.FeedOptions{Plugin: entry.Plugin}))
+		for _, step := range past[max(0, len(past)-30):] {
+			w.t.Log(step.Time.Format("15:04:05.000"), step.Version, step.State, step.Reason)
+		}
+		w.t.Errorf("%s failed: %s", entry.Plugin, entry.Reason)
+		return
 	}
 }
 

@@ -56,7 +56,7 @@ func (w *world) call(dice *rand.Rand) {
 		w.denied.Add(1)
 	case err != nil:
 		w.noteFailure(failure{route, began, time.Now(), err})
-		time.Sleep(time.Millisecond)
+		time.Sleep(20 * time.Millisecond)
 	case contraband:
 		w.t.Errorf("guard: call %d along %v was not denied", id, route)
 	case string(result) != strconv.Itoa(id):
