@@ -1,0 +1,153 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// A lab has the programs to measure, and undoes what a figure has set up.
+type lab struct {
+	rounds int
+	window time.Duration // how long a side is measured in one round
+
+	work string // keeps programs and peers from one run to the next
+	undo []func() error
+}
+
+func newLab() (*lab, error) {
+	if _, err := os.Stat("programs/ours"); err != nil {
+		return nil, errors.New("run it in the folder bench")
+	}
+	work, err := filepath.Abs(".work")
+	if err != nil {
+		return nil, err
+	}
+	l := &lab{work: work}
+	return l, l.build(".", "./programs/ours", "./programs/theirs")
+}
+
+// build compiles with the flags that the host uses for a Go plugin.
+func (l *lab) build(dir string, packages ...string) error {
+	args := []string{"go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", l.program("") + "/"}
+	_, err := output(dir, append(args, packages...)...)
+	return err
+}
+
+func (l *lab) program(name string) string { return filepath.Join(l.work, "bin", name) }
+
+// nodePeers returns the node_modules with the peers that run on Node.
+func (l *lab) nodePeers() (string, error) {
+	dir, err := l.install("npm", "package.json", "npm", "install", "--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund")
+	return filepath.Join(dir, "node_modules"), err
+}
+
+// pythonPeers returns the folder with the peers that run on Python.
+func (l *lab) pythonPeers() (string, error) {
+	return l.install("pip", "requirements.txt", "python3", "-m", "pip", "install", "--upgrade", "--target", ".", "-r", "requirements.txt")
+}
+
+// install runs a package manager on a list of pinned peers, unless it has done so already.
+func (l *lab) install(name, list string, command ...string) (dir string, err error) {
+	dir = filepath.Join(l.work, name)
+	pins, err := os.ReadFile(filepath.Join("peers", list))
+	if err != nil {
+		return "", err
+	}
+	if installed, _ := os.ReadFile(filepath.Join(dir, "installed")); bytes.Equal(installed, pins) {
+		return dir, nil
+	}
+	fmt.Fprintln(os.Stderr, "installing peers with", name)
+	if err := writeFiles(dir, files{list: string(pins)}); err != nil {
+		return "", err
+	}
+	if _, err := output(dir, command...); err != nil {
+		return "", err
+	}
+	return dir, writeFiles(dir, files{"installed": string(pins)})
+}
+
+// files are contents by relative path.
+type files map[string]string
+
+func writeFiles(dir string, contents files) error {
+	for name, content := range contents {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// folder returns a temporary folder that holds contents.
+func (l *lab) folder(contents files) (string, error) {
+	dir, err := os.MkdirTemp("", "plughost-bench-")
+	if err != nil {
+		return "", err
+	}
+	l.later(func() error { return os.RemoveAll(dir) })
+	return dir, writeFiles(dir, contents)
+}
+
+// spawn starts a program, which runs until the lab is cleared.
+func (l *lab) spawn(cmd *exec.Cmd) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	l.later(func() error {
+		err := syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
+		_ = cmd.Wait() // it may report the signal
+		return err
+	})
+	return nil
+}
+
+func (l *lab) later(undo func() error) { l.undo = append(l.undo, undo) }
+
+func (l *lab) clear() (err error) {
+	for _, undo := range slices.Backward(l.undo) {
+		err = errors.Join(err, undo())
+	}
+	l.undo = nil
+	return err
+}
+
+// afresh returns a side that sets up anew in each round, in a lab of its own.
+func (l *lab) afresh(name string, measure func(*lab) (float64, error)) side {
+	return side{name, func() (float64, error) {
+		round := &lab{window: l.window, work: l.work}
+		value, err := measure(round)
+		return value, errors.Join(err, round.clear())
+	}}
+}
+
+func output(dir string, command ...string) ([]byte, error) {
+	var complaints bytes.Buffer
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Dir, cmd.Stderr = dir, &complaints
+	printed, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, &complaints)
+	}
+	return printed, nil
+}
+
+// await repeats try until it succeeds, for at most a minute.
+func await(try func() error) error {
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		if err := try(); err == nil || time.Since(start) > time.Minute {
+			return err
+		}
+	}
+}
