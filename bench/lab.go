@@ -33,9 +33,9 @@ func newLab() (*lab, error) {
 	return l, l.build(".", "./programs/ours", "./programs/theirs")
 }
 
-// build compiles with the flags that the host uses for a Go plugin.
+// build strips its programs, as the host does with a Go plugin.
 func (l *lab) build(dir string, packages ...string) error {
-	args := []string{"go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", l.program("") + "/"}
+	args := []string{"go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", l.program("") + "/"}
 	_, err := output(dir, append(args, packages...)...)
 	return err
 }
