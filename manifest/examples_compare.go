@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
@@ -97,9 +98,17 @@ func (c *comparison) value(place string, want *jsondoc.Node, got any) {
 }
 
 func (c *comparison) show(value any) string {
-	text := c.scrub(string(jsondoc.Encode(value)))
-	if len(text) > maxShownValue {
-		return strings.ToValidUTF8(text[:maxShownValue], "") + "..."
+	var text strings.Builder
+	for _, r := range c.scrub(string(jsondoc.Encode(value))) {
+		if text.Len() >= maxShownValue {
+			return text.String() + "..."
+		}
+		// Spelled out, a no-break space cannot make two different texts look the same.
+		if unicode.IsPrint(r) {
+			text.WriteRune(r)
+		} else {
+			fmt.Fprintf(&text, `\u%04x`, r)
+		}
 	}
-	return text
+	return text.String()
 }

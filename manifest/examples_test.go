@@ -65,6 +65,7 @@ func TestCompareExample(t *testing.T) {
 		{`"result": 9007199254740993`, `9007199254740992`, nil, "result: want 9007199254740993 got 9007199254740992"},
 		{`"result": 1`, `1e999999999`, nil, "result: want 1 got 1e999999999"},
 		{`"result": 1`, `"` + long + `hunter2"`, nil, `result: want 1 got "` + long + `****...`},
+		{`"result": "a b"`, "\"a\u00a0b\"", nil, `result: want "a b" got "a\u00a0b"`},
 		{`"answer": false`, `{}`, nil, "answer: want false got null"},
 		{``, ``, denial, "error: want none got denied: not today"},
 		{`"error": "denied"`, `{}`, nil, "error: want denied got none"},

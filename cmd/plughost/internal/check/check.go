@@ -111,6 +111,10 @@ func examine(dir string, policy Policy) *Plugin {
 			_, _, err = m.Server(config, os.LookupEnv)
 		}
 		p.add(err)
+		if m.TestOnReload {
+			_, err := manifest.ReadExamples(dir, dir)
+			p.add(err)
+		}
 		for _, part := range m.Parts {
 			p.add(part.Err)
 		}
