@@ -53,7 +53,11 @@ func (r *Reconciler) newReleaseLocked(b blueprint, dir string) (*release, error)
 	if err != nil {
 		return nil, err
 	}
-	r.registry.AddSecrets(slices.Concat(secrets, rel.config.Secrets))
+	_, serverSecrets, err := m.Server(rel.config, os.LookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	r.registry.AddSecrets(slices.Concat(secrets, serverSecrets, rel.config.Secrets))
 	rel.Release = plan.Release{Node: m.Node(), Lazy: m.Lazy, Rank: shutdownRank(m)}
 	return rel, nil
 }

@@ -100,6 +100,10 @@ func TestOutputIsLoggedWithoutSecrets(t *testing.T) {
 	shown := fmt.Sprint(s.try("s/refuse", M{"code": 1}), s.try("s/exit", nil), s.status("s"), s.logs("s"))
 	rig.Contains(t, shown, "chatty [redacted] [redacted] plugin", "its last output")
 	rig.Equal(t, "a secret is in "+shown, strings.Contains(shown, "from-the"), false)
+
+	s.write("gossip", "plugin.py", `print("I heard", "also-from-there", flush=True)`)
+	must(t, s.load("gossip", M{"entry": "plugin.py"}))
+	s.logged("gossip", "I heard [redacted]")
 }
 
 func TestADependentReachesAnInternalTool(t *testing.T) {
