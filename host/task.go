@@ -123,7 +123,7 @@ func encode(what string, value any) (encoded json.RawMessage, err error) {
 	case value == nil, raw && len(encoded) == 0:
 		return json.RawMessage("{}"), nil
 	case len(encoded) > wire.MaxMessage:
-	case !raw || !json.Valid(encoded):
+	case !raw || !wire.Valid(encoded):
 		if encoded, err = json.Marshal(value); err != nil {
 			return nil, wire.Errorf(Invalid, "%s must be JSON: %v", what, err)
 		}

@@ -2,7 +2,9 @@ package wire
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
+	"math/bits"
 )
 
 // maxDepth is encoding/json's limit on nesting.
@@ -20,6 +22,12 @@ func members(text []byte, visit func(key, value []byte)) bool {
 	}
 	i = skipObject(text, i, 1, visit)
 	return i >= 0 && skipSpace(text, i) == len(text)
+}
+
+// Valid is json.Valid at several times the speed.
+func Valid(text []byte) bool {
+	end := skipValue(text, skipSpace(text, 0), 0)
+	return end >= 0 && skipSpace(text, end) == len(text)
 }
 
 // Each skip function takes the index at which something starts, and returns
@@ -99,6 +107,12 @@ func skipArray(b []byte, i, depth int) int {
 
 func skipString(b []byte, i int) int {
 	for i++; i < len(b); i++ {
+		for ; i+8 < len(b); i += 8 {
+			if found := specials(binary.LittleEndian.Uint64(b[i:])); found != 0 {
+				i += bits.TrailingZeros64(found) / 8
+				break
+			}
+		}
 		switch c := b[i]; {
 		case c == '"':
 			return i + 1
@@ -111,6 +125,15 @@ func skipString(b []byte, i int) int {
 		}
 	}
 	return -1
+}
+
+// specials looks at eight bytes of a string at once. The lowest bit that it
+// sets is in the first quote, backslash or control character.
+func specials(word uint64) uint64 {
+	const each = 0x0101010101010101
+	// A byte gains its top bit if it is less than what is taken from it.
+	control, quote, backslash := word-each*' ', (word^each*'"')-each, (word^each*'\\')-each
+	return (control | quote | backslash) &^ word & (each * 0x80)
 }
 
 // lastOfEscape returns the index of an escape's last byte, or -1.
@@ -168,7 +191,7 @@ func skipWord(b []byte, i int, word string) int {
 }
 
 func skipSpace(b []byte, i int) int {
-	for i < len(b) && (b[i] == ' ' || b[i] == '\t' || b[i] == '\r' || b[i] == '\n') {
+	for i < len(b) && b[i] <= ' ' && (b[i] == ' ' || b[i] == '\t' || b[i] == '\r' || b[i] == '\n') {
 		i++
 	}
 	return i
