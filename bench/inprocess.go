@@ -34,20 +34,26 @@ func inProcess(l *lab) (contest, error) {
 	if err != nil {
 		return contest{}, err
 	}
-	allocations := func() (float64, error) { return testing.AllocsPerRun(1000, func() { _ = raw() }), nil }
+	ctx, payload, task := context.Background(), json.RawMessage(work.Payload(small)), raw.NewTask(host.TaskOptions{})
+	inTask := func() error { _, err := task.EmitJSON(ctx, "work", payload); return err }
+	asNewTask := func(h *host.Host) func() error {
+		return func() error { _, err := h.Emit(ctx, "work", payload); return err }
+	}
 	return contest{
-		ours:   l.looped("plughost", raw),
+		ours:   l.looped("Task.EmitJSON", inTask),
 		rivals: []side{l.scripted("tapable", "NODE_PATH="+modules, "node", "peers/taps.cjs")},
 		beside: []side{
+			allocations("its allocations:", inTask),
+			l.looped("Host.Emit", asNewTask(raw)),
+			allocations("its allocations:", asNewTask(raw)),
+			l.looped("typed handlers", asNewTask(typed)),
 			l.scripted("pluggy", "PYTHONPATH="+packages, "python3", "peers/hooks.py"),
-			l.looped("typed handlers", typed),
-			{"allocations (a count)", allocations},
 		},
 	}, nil
 }
 
-// chain registers a plugin for each hook, and returns a function that emits their event.
-func (l *lab) chain(hook plugin.Func) (emit func() error, err error) {
+// chain returns a host with a plugin for each hook, having checked that an event reaches them all.
+func (l *lab) chain(hook plugin.Func) (*host.Host, error) {
 	ctx := context.Background()
 	h, err := l.host(host.Settings{})
 	if err != nil {
@@ -59,12 +65,7 @@ func (l *lab) chain(hook plugin.Func) (emit func() error, err error) {
 			return nil, err
 		}
 	}
-	payload := json.RawMessage(work.Payload(small))
-	emit = func() error {
-		_, err := h.Emit(ctx, "work", payload)
-		return err
-	}
-	if err := emit(); err != nil {
+	if _, err := h.Emit(ctx, "work", nil); err != nil {
 		return nil, err
 	}
 	for _, status := range h.Plugins() {
@@ -72,7 +73,14 @@ func (l *lab) chain(hook plugin.Func) (emit func() error, err error) {
 			return nil, fmt.Errorf("one event counted as %d calls of %s", status.Counts.Calls, status.Name)
 		}
 	}
-	return emit, nil
+	return h, nil
+}
+
+func allocations(name string, call func() error) side {
+	return side{name, func() (count float64, err error) {
+		count = testing.AllocsPerRun(1000, func() { err = call() })
+		return count, err
+	}}
 }
 
 // looped gives the mean nanoseconds of a call that is too short to time by itself.

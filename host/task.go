@@ -40,12 +40,14 @@ type Task struct {
 }
 
 // NewTask starts a task with an empty context.
-func (h *Host) NewTask(options TaskOptions) *Task {
+func (h *Host) NewTask(options TaskOptions) *Task { return &Task{h, h.newOrigin(options)} }
+
+func (h *Host) newOrigin(options TaskOptions) *registry.Origin {
 	inner := registry.TaskOptions{Source: cmp.Or(options.Source, "app"), Trace: options.Trace}
 	if options.Confirm != nil || options.Progress != nil {
 		inner.Extra = options
 	}
-	return &Task{h, h.registry.NewTask(inner).Origin()}
+	return h.registry.NewTask(inner).Origin()
 }
 
 func (t *Task) options() TaskOptions {
@@ -78,11 +80,24 @@ func (t *Task) Emit(ctx context.Context, event string, payload any) (Outcome, er
 	if err != nil {
 		return Outcome{}, err
 	}
+	return t.emit(ctx, event, encoded)
+}
+
+// EmitJSON is [Task.Emit] for a payload that is JSON already. It allocates
+// nothing unless a hook does.
+func (t *Task) EmitJSON(ctx context.Context, event string, payload json.RawMessage) (Outcome, error) {
+	if !isFit(payload) {
+		return t.Emit(ctx, event, payload)
+	}
+	return t.emit(ctx, event, payload)
+}
+
+func (t *Task) emit(ctx context.Context, event string, payload json.RawMessage) (Outcome, error) {
 	if err := t.enter(); err != nil {
 		return Outcome{}, err
 	}
 	defer t.leave()
-	return t.origin.Emit(ctx, registry.Event{Name: event, Payload: encoded})
+	return t.origin.Emit(ctx, registry.Event{Name: event, Payload: payload})
 }
 
 // CallTool calls "plugin/tool", or a bare name that only one plugin has, with
@@ -122,8 +137,9 @@ func encode(what string, value any) (encoded json.RawMessage, err error) {
 	switch {
 	case value == nil, raw && len(encoded) == 0:
 		return json.RawMessage("{}"), nil
-	case len(encoded) > wire.MaxMessage:
-	case !raw || !wire.Valid(encoded):
+	case isFit(encoded):
+		return encoded, nil
+	case len(encoded) <= wire.MaxMessage:
 		if encoded, err = json.Marshal(value); err != nil {
 			return nil, wire.Errorf(Invalid, "%s must be JSON: %v", what, err)
 		}
@@ -132,4 +148,8 @@ func encode(what string, value any) (encoded json.RawMessage, err error) {
 		return nil, wire.Errorf(TooLarge, "%s must not be over %d MB", what, wire.MaxMessage>>20)
 	}
 	return encoded, nil
+}
+
+func isFit(encoded json.RawMessage) bool {
+	return len(encoded) <= wire.MaxMessage && wire.Valid(encoded)
 }

@@ -80,6 +80,9 @@ func FuzzMembers(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
+		if Valid(line) != json.Valid(line) {
+			t.Fatalf("Valid is %v, and encoding/json disagrees", Valid(line))
+		}
 		got := map[string]string{}
 		valid := members(line, func(key, value []byte) {
 			var name string
@@ -96,6 +99,19 @@ func FuzzMembers(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEveryByteAtEveryPlaceInAString(t *testing.T) {
+	for _, filler := range []string{"x", "#", "]", " ", "\xa2", "\xff"} {
+		for place := range 24 {
+			for c := range 256 {
+				text := []byte(`"` + strings.Repeat(filler, 24) + `"`)
+				if text[1+place] = byte(c); Valid(text) != json.Valid(text) {
+					t.Fatalf("Valid(%q) is %v, and encoding/json disagrees", text, Valid(text))
+				}
+			}
+		}
+	}
 }
 
 // Lines come out as they went in, or cut at the limit with their true end as the tail.
