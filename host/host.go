@@ -146,7 +146,8 @@ func (h *Host) Done() <-chan struct{} { return h.closed.Done() }
 
 // Emit runs the hooks of an event, as a task of its own. See [Task.Emit].
 func (h *Host) Emit(ctx context.Context, event string, payload any) (Outcome, error) {
-	return h.NewTask(TaskOptions{}).Emit(ctx, event, payload)
+	task := Task{h, h.newOrigin(TaskOptions{})}
+	return task.Emit(ctx, event, payload)
 }
 
 // CallTool calls a tool, as a task of its own. See [Task.CallTool].
