@@ -8,8 +8,8 @@ import (
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/manifest"
 )
 
 const instructionParameters = `{"type":"object","properties":{"file":{"type":"string",` +

@@ -18,8 +18,8 @@ const module = "github.com/plughost/plughost/"
 // layers lists the packages from the top down. Each may import only later ones.
 func layers() []string {
 	return []string{
-		"cmd/plughost", "server", "agent", "host", "hotreload", "registry", "loader",
-		"internal/store", "manifest", "internal/jsondoc", "depgraph", "sdk", "internal/wire",
+		"cmd/plughost", "server", "agent", "host", "internal/hotreload", "internal/registry", "internal/loader",
+		"internal/store", "internal/manifest", "internal/jsondoc", "internal/suggest", "internal/depgraph", "inspect", "sdk", "internal/wire",
 	}
 }
 
@@ -76,9 +76,9 @@ func TestImportFault(t *testing.T) {
 		pkg, target string
 		allowed     bool
 	}{
-		{"host", module + "registry", true},
-		{"loader", module + "loader/internal/process", true},
-		{"loader/internal/process", module + "registry", false},
+		{"host", module + "internal/registry", true},
+		{"internal/loader", module + "internal/loader/internal/process", true},
+		{"internal/loader/internal/process", module + "internal/registry", false},
 		{"host", module + "e2e/internal/rig", false},
 		{"internal/util", "fmt", false},
 		{"sdk/plugin", "encoding/json", true},

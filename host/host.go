@@ -14,10 +14,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/plughost/plughost/hotreload"
+	"github.com/plughost/plughost/internal/hotreload"
+	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/store"
-	"github.com/plughost/plughost/manifest"
-	"github.com/plughost/plughost/registry"
 )
 
 // Options configure a Host. The zero value gives a silent host for plugins that

@@ -5,24 +5,23 @@ import (
 	"encoding/json"
 	"iter"
 
-	"github.com/plughost/plughost/hotreload"
-	"github.com/plughost/plughost/manifest"
-	"github.com/plughost/plughost/registry"
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/manifest"
 )
 
 type (
 	// Status is what the host knows of one plugin.
-	Status = hotreload.Status
+	Status = inspect.Status
 	// State is where a plugin is in its life, such as "active".
-	State = hotreload.State
+	State = inspect.State
 	// Usage is how one tool, skill or other offer has fared.
-	Usage = registry.Usage
+	Usage = inspect.Usage
 	// HookInfo describes one hook of a chain.
-	HookInfo = registry.HookInfo
+	HookInfo = inspect.HookInfo
 	// JournalEntry is one transition of one version of a plugin.
-	JournalEntry = registry.JournalEntry
+	JournalEntry = inspect.JournalEntry
 	// LogEntry is one line of a plugin's log.
-	LogEntry = registry.LogEntry
+	LogEntry = inspect.LogEntry
 )
 
 // Plugins returns every plugin in load order.

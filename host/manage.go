@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/loader"
-	"github.com/plughost/plughost/manifest"
 	"github.com/plughost/plughost/sdk/plugin"
 )
 
@@ -55,7 +55,7 @@ func (h *Host) Rollback(ctx context.Context, name string, options RollbackOption
 }
 
 // Change is a file that is "added", "removed" or "changed".
-type Change = loader.Change
+type Change = inspect.Change
 
 // Diff lists what a rollback to a version would change. See [RollbackOptions] for to.
 func (h *Host) Diff(name, to string) ([]Change, error) { return h.reconciler.Diff(name, to) }

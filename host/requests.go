@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/registry"
 )
 
 // A Service answers a request that a plugin makes of the host. The task is the

@@ -8,11 +8,11 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/plughost/plughost/hotreload"
+	"github.com/plughost/plughost/internal/hotreload"
+	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/loader"
-	"github.com/plughost/plughost/manifest"
-	"github.com/plughost/plughost/registry"
 )
 
 // Settings are what [Host.Configure] can change while the host runs.
@@ -51,8 +51,14 @@ type Sandbox struct {
 	Grants  map[string]Grant
 }
 
-// Grant is what one plugin may ask for in a [Sandbox].
-type Grant = loader.Grant
+// Grant is what one plugin may ask for. A path covers all that is below it, and
+// Write includes Read. A relative path starts at the plugin's folder.
+type Grant struct {
+	Network     bool
+	Read, Write []string
+	// Env names the host's variables that the plugin may read with ${env:NAME}.
+	Env []string
+}
 
 // apply checks settings, puts those of the call path in force, and returns the reconciler's.
 func (h *Host) apply(s Settings) (hotreload.Settings, error) {
@@ -75,6 +81,10 @@ func (h *Host) apply(s Settings) (hotreload.Settings, error) {
 		logger = logger.Level(level)
 	}
 
+	grants := map[string]loader.Grant{}
+	for name, grant := range s.Sandbox.Grants {
+		grants[name] = loader.Grant(grant)
+	}
 	dirs, required := slices.Clone(s.Dirs), slices.Clone(s.Required)
 	h.confirmFrom.Store(&confirmFrom)
 	h.routing.Store(&Settings{Priorities: maps.Clone(s.Priorities), ConfirmFrom: s.ConfirmFrom})
@@ -85,6 +95,6 @@ func (h *Host) apply(s Settings) (hotreload.Settings, error) {
 		Debounce:  cmp.Or(s.Debounce, 200*time.Millisecond),
 		Rescan:    cmp.Or(s.Rescan, 30*time.Second),
 		Probation: max(cmp.Or(s.Probation, time.Minute), 0),
-		Sandbox:   loader.Sandbox{Require: s.Sandbox.Require, Grants: maps.Clone(s.Sandbox.Grants), Directories: dirs},
+		Sandbox:   loader.Sandbox{Require: s.Sandbox.Require, Grants: grants, Directories: dirs},
 	}, nil
 }

@@ -5,8 +5,9 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/registry"
 )
 
 // Outcome is what an event's hooks made of it: the Payload after their changes
@@ -14,7 +15,7 @@ import (
 type Outcome = wire.Outcome
 
 // TraceEntry is one run of one hook.
-type TraceEntry = registry.TraceEntry
+type TraceEntry = inspect.TraceEntry
 
 // TaskOptions describe a task.
 type TaskOptions struct {

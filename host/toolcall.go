@@ -7,8 +7,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/registry"
 )
 
 // maxAttempts bounds a tool call with its retries.

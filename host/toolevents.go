@@ -8,7 +8,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/plughost/plughost/registry"
+	"github.com/plughost/plughost/internal/registry"
 )
 
 const (

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plughost/plughost/hotreload"
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/hotreload"
+	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/manifest"
 )
 
 // TestReport is what came of a plugin's example calls. It holds no secret.
@@ -118,7 +119,7 @@ func (h *Host) awaitStart(ctx context.Context, name string) error {
 	if err := h.Settle(ctx); err != nil {
 		return err
 	}
-	if subject, _ := h.Plugin(name); subject.State == hotreload.Active {
+	if subject, _ := h.Plugin(name); subject.State == inspect.Active {
 		return nil
 	}
 	problems := []string{"the example calls cannot be made, because the plugin does not start"}

@@ -6,9 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/plughost/plughost/internal/suggest"
 )
 
 // asInUse accepts the arguments that a command's Use line names, those in
@@ -61,12 +62,7 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 }
 
 // nearest returns the name that typed is most likely a slip for, or "".
-func nearest(typed string, names []string) (best string) {
-	fewest := min(len(typed)/2, 2) + 1
-	for _, name := range names {
-		if edits := levenshtein.ComputeDistance(typed, name); edits < fewest {
-			best, fewest = name, edits
-		}
-	}
-	return best
+func nearest(typed string, names []string) string {
+	name, _ := suggest.Nearest(typed, names, min(len(typed)/2, 2))
+	return name
 }

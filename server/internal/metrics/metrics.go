@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/registry"
+	"github.com/plughost/plughost/inspect"
 )
 
 // Handler serves the metrics of h and of this process, from a registry of its own.
@@ -124,7 +124,7 @@ func (s sink) flag(desc *prometheus.Desc, set bool, labels ...string) {
 	s.gauge(desc, value, labels...)
 }
 
-func (s sink) histogram(desc *prometheus.Desc, h registry.Histogram, labels ...string) {
+func (s sink) histogram(desc *prometheus.Desc, h inspect.Histogram, labels ...string) {
 	if h.Count > 0 {
 		s.send(prometheus.NewConstHistogram(desc, uint64(h.Count), h.Sum.Seconds(), h.Buckets, labels...))
 	}

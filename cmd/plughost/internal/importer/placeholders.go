@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/plughost/plughost/manifest"
+	"github.com/plughost/plughost/internal/manifest"
 )
 
 var (

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/plughost/plughost/loader"
-	"github.com/plughost/plughost/manifest"
+	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/manifest"
 )
 
 //go:embed template

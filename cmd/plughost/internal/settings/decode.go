@@ -13,8 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"gopkg.in/yaml.v3"
+
+	"github.com/plughost/plughost/internal/suggest"
 )
 
 // decode fills the struct that into points to, and reports every problem of
@@ -174,9 +175,7 @@ func (d *decoder) scalar(node *yaml.Node, target reflect.Value) (err error) {
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
 func hint(typed string, known []string) string {
-	distance := func(name string) int { return levenshtein.ComputeDistance(strings.ToLower(typed), name) }
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= max(2, len(nearest)/3) {
+	if nearest, ok := suggest.Nearest(typed, known, max(2, len(typed)/3)); ok {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "the settings here are " + strings.Join(known, ", ")

@@ -1,0 +1,99 @@
+// Package inspect holds the types in which a host describes its plugins and what
+// they do. Each encodes to the JSON of the HTTP API.
+package inspect
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Status is what the host knows of one plugin. It holds no secret.
+type Status struct {
+	Name string `json:"name"`
+	// Version is the one that serves or, if none does, the one that would.
+	Version string `json:"version"`
+	State   State  `json:"state"`
+	// Reason says why the state was entered.
+	Reason string `json:"reason,omitempty"`
+	// Error says why the plugin does not serve, or why its last change was refused.
+	Error string `json:"error,omitempty"`
+	// LastCrash says how its process last ended unasked, with its last output.
+	LastCrash string `json:"last_crash,omitempty"`
+	// Progress says what a slow step is doing.
+	Progress string `json:"progress,omitempty"`
+	// Pinned says that a rollback keeps what the folder holds from being loaded.
+	Pinned         bool      `json:"pinned"`
+	ProbationUntil time.Time `json:"probation_until,omitzero"`
+
+	PID         int      `json:"pid,omitempty"`
+	Confinement string   `json:"confinement,omitempty"`
+	Digest      string   `json:"digest,omitempty"`
+	Dir         string   `json:"dir,omitempty"`
+	Shadowed    []string `json:"shadowed,omitempty"`
+
+	Description string `json:"description"`
+	Category    string `json:"category"`
+	// Dependencies and OptionalDependencies map names to version ranges.
+	Dependencies         map[string]string `json:"dependencies"`
+	OptionalDependencies map[string]string `json:"optional_dependencies"`
+	Events               []string          `json:"events"`
+	Tools                []string          `json:"tools"`
+	// Reads and Writes are namespaces of the task context.
+	Reads        []string        `json:"reads"`
+	Writes       []string        `json:"writes"`
+	ConfigSchema json.RawMessage `json:"config_schema,omitempty"`
+
+	Counts Counts  `json:"counts"`
+	Usage  []Usage `json:"usage"`
+	// History lists what a rollback can restore, newest first.
+	History []PastVersion `json:"history"`
+}
+
+// State is where a plugin is in its life.
+type State string
+
+// The states. A hand-over passes through Stopping, Draining, Unloading and
+// Reloading, in that order.
+const (
+	Idle      State = "idle" // it is lazy, and has not been called
+	Starting  State = "starting"
+	Active    State = "active"
+	Stopping  State = "stopping"
+	Draining  State = "draining"
+	Unloading State = "unloading"
+	Reloading State = "reloading"
+	Stopped   State = "stopped"
+	Degraded  State = "degraded" // its last three calls were faults
+	Blocked   State = "blocked"  // it waits for a dependency or a grant
+	Failed    State = "failed"
+	Disabled  State = "disabled"
+)
+
+// Counts cover all versions of a plugin since the host started.
+type Counts struct {
+	Calls   int64 `json:"calls"`
+	Faults  int64 `json:"faults"`
+	Running int64 `json:"running"`
+	// Reloads counts the changes that took effect.
+	Reloads int64 `json:"reloads"`
+	Crashes int64 `json:"crashes"`
+	// Outcomes counts changes as "replaced", "reconfigured", "rolled_back" or "refused".
+	Outcomes map[string]int64 `json:"-"`
+	Drains   Histogram        `json:"-"`
+}
+
+// PastVersion is a version that was replaced.
+type PastVersion struct {
+	Version string `json:"version"`
+	Digest  string `json:"digest"`
+	// Time is when it began to serve.
+	Time time.Time `json:"time"`
+	// Proven says that it served a whole probation period.
+	Proven bool `json:"proven"`
+}
+
+// Change is one difference between two versions.
+type Change struct {
+	Path string `json:"path"` // relative, with slashes
+	Kind string `json:"kind"` // "added", "removed" or "changed"
+}

@@ -1,0 +1,169 @@
+package depgraph_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/plughost/plughost/internal/depgraph"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// node reads "name version need...", where a need is "name", "name:range", or
+// either with "?" in front if it is optional.
+func node(text string) depgraph.Node {
+	words := strings.Fields(text)
+	n := depgraph.Node{Name: words[0], Version: must(depgraph.ParseVersion(words[1]))}
+	for _, word := range words[2:] {
+		word, optional := strings.CutPrefix(word, "?")
+		name, versions, _ := strings.Cut(word, ":")
+		n.Needs = append(n.Needs, depgraph.Need{Name: name, Range: must(depgraph.ParseRange(versions)), Optional: optional})
+	}
+	return n
+}
+
+// choice reads "node" (it serves), "+node" (it is new) or "incumbent => wanted".
+func choice(text string) depgraph.Choice {
+	if text, isNew := strings.CutPrefix(text, "+"); isNew {
+		return depgraph.Choice{Wanted: node(text), Changing: true}
+	}
+	incumbent, wanted, changing := strings.Cut(text, "=>")
+	if !changing {
+		wanted = incumbent
+	}
+	return depgraph.Choice{Wanted: node(wanted), Incumbent: new(node(incumbent)), Changing: changing}
+}
+
+func each[T any](list string, read func(string) T) (items []T) {
+	for text := range strings.SplitSeq(list, "; ") {
+		items = append(items, read(text))
+	}
+	return items
+}
+
+func summary(r depgraph.Resolution) []string {
+	lines := []string{fmt.Sprint(r.Order)}
+	for _, name := range slices.Sorted(maps.Keys(r.Refused)) {
+		lines = append(lines, fmt.Sprintf("refused %s: %v", name, r.Refused[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Blocked)) {
+		lines = append(lines, fmt.Sprintf("blocked %s: %v", name, r.Blocked[name]))
+	}
+	for _, group := range r.Joint {
+		lines = append(lines, fmt.Sprint("joint ", group))
+	}
+	return lines
+}
+
+func TestVersions(t *testing.T) {
+	for text, want := range map[string]string{
+		"v1.2": "1.2.0", "3": "3.0.0", "1.0.0-rc.1+b7": "1.0.0-rc.1+b7",
+		"1.2.3.4":                `found "1.2.3.4", want a version such as "1.2.0" or "2.0.0-rc.1"`,
+		strings.Repeat("1", 201): "found a version of 201 bytes, want at most 200",
+	} {
+		version, err := depgraph.ParseVersion(text)
+		got := version.String()
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("ParseVersion(%q): got %s, want %s", text, got, want)
+		}
+	}
+	if node("a 1.10").Version.Compare(node("a 1.9").Version) != 1 || node("a v1").Version != node("a 1.0.0").Version {
+		t.Error("versions are not compared by their numbers")
+	}
+}
+
+func TestOrder(t *testing.T) {
+	for nodes, want := range map[string]string{
+		"c 1; b 1; a 1":              "a b c",
+		"a 1 c; b 1; c 1":            "b c a",
+		"a 1 ?b; b 1":                "b a",
+		"a 1 ?b:^2; b 1":             "a b",
+		"a 1 gone; b 1":              "a b",
+		"a 1 ?b; b 1 a":              "a b",
+		"a 1 b; b 1 ?a":              "b a",
+		"a 1 b; b 1 c; c 1 b; d 1 d": "c b a d",
+	} {
+		if got := strings.Join(depgraph.Order(each(nodes, node)), " "); got != want {
+			t.Errorf("%s: got %s, want %s", nodes, got, want)
+		}
+	}
+}
+
+func TestResolve(t *testing.T) {
+	const widen = " (install a version in that range, or widen it)"
+	const update = " (update or disable what depends on it)"
+	for _, test := range []struct {
+		name, choices string
+		want          []string
+	}{
+		{"a missing plugin blocks its dependents and nothing else", "+a 1 gone:^1; +b 1 a; +c 1 b; +d 1 ?a", []string{
+			"[d]",
+			`blocked a: needs "gone" ^1, which is missing, disabled or failed`,
+			`blocked b: needs "a", which is blocked: needs "gone" ^1, which is missing, disabled or failed`,
+			`blocked c: needs "b", which is blocked by "a": needs "gone" ^1, which is missing, disabled or failed`,
+		}},
+		{"a new cycle", "+a 1 b; +b 1 a; +c 1 c; +d 1", []string{
+			"[d]",
+			"blocked a: plugin dependency cycle detected: a -> b -> a",
+			"blocked b: plugin dependency cycle detected: b -> a -> b",
+			"blocked c: plugin dependency cycle detected: c -> c",
+		}},
+		{"only the change that closes a cycle is refused", "a 1 => a 1.1 b; b 1 a => b 1.1 a", []string{
+			"[a b]", "refused a: plugin dependency cycle detected: a -> b -> a",
+		}},
+		{"a dependency may turn round", "a 1 b => a 2; b 1 => b 2 a", []string{"[a b]"}},
+		{"an upgrade that breaks dependents", "a 1 => a 2; b 1 a:^1; c 1 ?a:~1.0", []string{
+			"[a b c]",
+			`refused a: version 2.0.0 would break "b", which needs "a" ^1, and "c", which needs "a" ~1.0` + update,
+		}},
+		{"a newcomer holds nothing back", "a 1 => a 2; +b 1 a:^1", []string{
+			"[a]", `blocked b: needs "a" ^1, found 2.0.0` + widen,
+		}},
+		{"nor does a new optional need", "a 1 => a 2; b 1 => b 2 ?a:^1", []string{"[a b]"}},
+		{"a dependent that asks too much", "a 1; b 1 a => b 2 a:^2; c 1 b => c 2 b", []string{
+			"[a b c]", `refused b: needs "a" ^2, found 1.0.0` + widen,
+		}},
+		{"neither release can run", "a 1 old => a 2 new", []string{
+			"[]", `blocked a: needs "new", which is missing, disabled or failed`,
+		}},
+		{"a joint upgrade", "z 1 => z 2; b 1 z:^1 => b 2 z:^2; c 1 b => c 2 b", []string{"[z b c]", "joint [z b]"}},
+		{"a joint upgrade fails as a whole", "a 1 => a 2; b 1 a:^1 => b 2 a:^2 gone", []string{
+			"[a b]",
+			`refused a: version 2.0.0 would break "b", which needs "a" ^1` + update,
+			`refused b: needs "gone", which is missing, disabled or failed`,
+		}},
+		{"a refused release holds nothing back", "a 1 => a 2; b 1 a => b 2 a:^1 gone", []string{
+			"[a b]", `refused b: needs "gone", which is missing, disabled or failed`,
+		}},
+		{"a refusal is taken back with its cause", "a 1 => a 2; b 1 a:^1; +c 1 a:^1; d 1 => d 2 c", []string{
+			"[a b c d]", `refused a: version 2.0.0 would break "b", which needs "a" ^1` + update,
+		}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			if got := summary(depgraph.Resolve(each(test.choices, choice))); !slices.Equal(got, test.want) {
+				t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(test.want, "\n"))
+			}
+		})
+	}
+}
+
+func BenchmarkResolve(b *testing.B) {
+	choices := []depgraph.Choice{choice("p0 1 => p0 1.1")}
+	for i := 1; i < 1000; i++ {
+		choices = append(choices, choice(fmt.Sprintf("p%d 1 p%d:^1 ?p%d", i, i-1, i/2)))
+	}
+	for b.Loop() {
+		depgraph.Resolve(choices)
+	}
+}

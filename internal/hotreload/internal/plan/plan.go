@@ -1,0 +1,130 @@
+// Package plan decides what to start, replace and stop next. It is pure: facts
+// go in, and steps come out.
+package plan
+
+import (
+	"slices"
+
+	"github.com/plughost/plughost/internal/depgraph"
+)
+
+// Release is one version of a plugin with one config. Its address is its identity.
+type Release struct {
+	depgraph.Node
+	// Rank orders a shutdown: higher ranks watch over the unloading of lower ones.
+	Rank int
+	Lazy bool
+}
+
+// Fact is what is known of one name.
+type Fact struct {
+	Name string
+	// Wanted should run. It is nil if the plugin is removed, disabled or failed.
+	Wanted *Release
+	// Fallback serves or last served, and stays if Wanted is refused.
+	Fallback *Release
+	// Running takes calls, Becoming is being started, and Leaving are draining.
+	Running, Becoming *Release
+	Leaving           []*Release
+
+	Busy     bool // no step may begin
+	Restart  bool // Running is to be replaced even by itself
+	Demanded bool // it is to start even if it is lazy
+	Resting  bool // Fallback has crashed, and may not start yet
+}
+
+// alive yields the releases that have a process, or are about to.
+func (f *Fact) alive(yield func(*Release) bool) {
+	for _, r := range [...]*Release{f.Running, f.Becoming} {
+		if r != nil && !yield(r) {
+			return
+		}
+	}
+	slices.Values(f.Leaving)(yield)
+}
+
+// Verdict is what becomes of one name.
+type Verdict struct {
+	Target  *Release // what is to run, or nil
+	Refused error    // why Target is Fallback, and not Wanted
+	Blocked error    // why there is no Target, though one is wanted
+	Idle    bool     // Target waits for its first call
+	Due     bool     // a step is to be taken, now or later
+}
+
+// Plan is the next thing to do for every name.
+type Plan struct {
+	Verdicts map[string]Verdict
+	// Starts are the groups to switch to their targets now, each in load order.
+	Starts [][]string
+	// Stops are the names whose running release is to be unloaded now.
+	Stops []string
+}
+
+type planner struct {
+	Plan
+	facts map[string]*Fact
+	// dependents holds, for each name, the living releases that can use it.
+	dependents map[string][]dependent
+	ready      map[string]bool // it takes calls, or will as soon as it gets one
+	position   map[string]int  // in load order, of those with a target
+}
+
+type dependent struct {
+	name string
+	need depgraph.Need
+}
+
+// Make plans from facts with distinct names. With shutdown, ranks order the stops.
+func Make(facts []Fact, shutdown bool) Plan {
+	p := &planner{
+		Plan:       Plan{Verdicts: make(map[string]Verdict, len(facts))},
+		facts:      make(map[string]*Fact, len(facts)),
+		dependents: map[string][]dependent{},
+		ready:      make(map[string]bool, len(facts)),
+		position:   make(map[string]int, len(facts)),
+	}
+	choices := make([]depgraph.Choice, 0, len(facts))
+	for i := range facts {
+		f := &facts[i]
+		p.facts[f.Name] = f
+		for release := range f.alive {
+			for _, need := range release.Needs {
+				p.dependents[need.Name] = append(p.dependents[need.Name], dependent{f.Name, need})
+			}
+		}
+		if f.Wanted != nil {
+			choices = append(choices, f.choice())
+		}
+	}
+	resolution := depgraph.Resolve(choices)
+	for _, f := range p.facts {
+		p.Verdicts[f.Name] = f.verdict(resolution)
+	}
+	p.planStarts(resolution)
+	p.planStops(facts, shutdown)
+	if p.Starts == nil && p.Stops == nil {
+		p.untangle(resolution.Order)
+	}
+	return p.Plan
+}
+
+func (f *Fact) choice() depgraph.Choice {
+	choice := depgraph.Choice{Wanted: f.Wanted.Node, Changing: f.Wanted != f.Fallback}
+	if f.Fallback != nil {
+		choice.Incumbent = &f.Fallback.Node
+	}
+	return choice
+}
+
+func (f *Fact) verdict(resolution depgraph.Resolution) Verdict {
+	v := Verdict{Target: f.Wanted, Refused: resolution.Refused[f.Name], Blocked: resolution.Blocked[f.Name]}
+	if v.Blocked != nil {
+		v.Target = nil
+	} else if v.Refused != nil {
+		v.Target = f.Fallback
+	}
+	v.Idle = v.Target != nil && v.Target.Lazy && !f.Demanded && f.Running == nil && f.Becoming == nil
+	v.Due = !v.Idle && (v.Target != f.Running || v.Target != nil && f.Restart && v.Refused == nil)
+	return v
+}

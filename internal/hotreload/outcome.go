@@ -1,0 +1,157 @@
+package hotreload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/depgraph"
+	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/registry"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// commitLocked is the commit point: it puts the new versions in the table, all
+// at one instant. Nothing after it fails the step.
+func (s *step) commitLocked() {
+	units := map[string]*registry.Unit{}
+	for _, m := range s.moves {
+		m.next.unit.SetGate(registry.Open)
+		units[m.entry.name] = m.next.unit
+	}
+	s.registry.Swap(units)
+
+	now := time.Now()
+	for _, m := range s.moves {
+		e := m.entry
+		m.next.since, e.running, e.unit, e.demanded = now, m.next, m.next.unit, true
+		m.settleLocked(now)
+		if m.from != nil && m.from.ended() {
+			s.countCrashLocked(e, m.from.Err())
+		}
+		if m.from != nil {
+			s.notices.post(peerUnloaded, m.from.unit.Manifest)
+		}
+		s.notices.post(peerLoaded, m.to.manifest)
+		s.forgiveDependentsLocked(e.name)
+	}
+}
+
+// settleLocked brings an entry up to date with the release that now runs.
+func (m *move) settleLocked(now time.Time) {
+	e, r := m.entry, m.step.Reconciler
+	if m.to != e.lastGood || m.request != nil {
+		e.crashes, e.retryAt = 0, time.Time{}
+	}
+	if outcome := m.outcome(); outcome != "" {
+		e.tally.count(outcome)
+	}
+	newCode := m.upgrade || e.record.Current == nil && m.to.code == nil
+	m.unsaved = m.amend(&e.record, now) || m.switching
+	m.ahead, m.switching, m.loading, m.to.failure = false, false, false, nil
+	e.lastGood, e.trouble, e.verdict.Refused = m.to, m.trouble, nil
+	if m.request != nil && m.request.cause != nil {
+		e.trouble = errors.Join(m.request.cause, m.trouble)
+	}
+
+	if newCode {
+		e.probationUntil = now.Add(r.settings.Probation)
+	} else if m.request.restores() {
+		e.probationUntil = time.Time{}
+	}
+	if m.to.code != nil || e.record.Current.Proven {
+		e.provenAt = time.Time{}
+	} else if m.next != nil {
+		e.provenAt = now.Add(r.settings.Probation)
+	}
+	r.reviewLocked(e)
+	r.enterLocked(e, m.to.manifest, inspect.Active, m.reason)
+	r.wake()
+}
+
+// outcome names a committed move for the tally. A plain start has no name.
+func (m *move) outcome() string {
+	switch {
+	case m.request.restores():
+		return outcomeRolledBack
+	case m.next == nil:
+		return outcomeReconfigured
+	case m.from != nil:
+		return outcomeReplaced
+	}
+	return ""
+}
+
+// forgiveDependentsLocked tries again what may have failed for want of a plugin.
+func (r *Reconciler) forgiveDependentsLocked(name string) {
+	for _, e := range r.entries {
+		if e.offer != nil && e.offer.failure != nil && e.move == nil &&
+			slices.ContainsFunc(e.offer.Needs, func(need depgraph.Need) bool { return need.Name == name }) {
+			e.forgive()
+		}
+	}
+}
+
+// finish tidies up after a step, and has its outcome take effect.
+func (s *step) finish(err error) {
+	superseded := s.firm.Err() != nil || errors.Is(err, context.Canceled) && s.ctx.Err() != nil
+	s.cut()
+	for _, m := range slices.Backward(s.moves) {
+		if err != nil && m.next != nil {
+			m.next.close()
+		}
+	}
+	s.mu.Lock()
+	var unsaved []*entry
+	for _, m := range s.moves {
+		if err != nil && m.abandonLocked(err, superseded) || m.unsaved {
+			unsaved = append(unsaved, m.entry)
+		}
+	}
+	s.mu.Unlock()
+	for _, e := range unsaved {
+		s.saveOrLog(e)
+	}
+	for _, release := range s.holds {
+		release()
+	}
+	signal(s.sweepDue)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, m := range s.moves {
+		m.entry.move = nil
+		m.answerLocked(err, superseded)
+	}
+	s.reconcileLocked()
+}
+
+// abandonLocked notes that a move did not happen, and reports whether the record needs saving.
+func (m *move) abandonLocked(err error, superseded bool) (unsaved bool) {
+	e := m.entry
+	unsaved = m.ahead || m.switching || e.record.Pending != ""
+	m.ahead, m.switching, m.loading, e.record.Pending = false, false, false, ""
+	failure, _ := errors.AsType[moveError](err)
+	switch {
+	case superseded || failure.move != m:
+	case errors.Is(failure.error, wire.ErrGone): // the process had crashed before it could be asked
+	case errors.Is(failure.error, loader.ErrChanged):
+		if e.stale = e.claim != nil && e.claim.Folder == m.folder; e.stale && e.claim.Restless != "" {
+			e.stale, m.to.failure = false, loader.ErrChanged // or the host would never settle
+		}
+		m.step.survey.Doubt(m.dir)
+	case m.to == e.running.itsRelease():
+		e.trouble = fmt.Errorf("a restart failed: %w", failure.error)
+	case m.to == e.lastGood && e.crashes > 0:
+		m.step.noteCrashLocked(e, failure.error)
+	default:
+		m.to.failure = failure.error
+		if m.to != e.lastGood && m.to.sameCode(e.lastGood) && m.to.code == nil {
+			e.record.RefusedConfig, unsaved = sum(m.to.source), true
+		}
+	}
+	return unsaved
+}

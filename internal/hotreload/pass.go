@@ -1,0 +1,119 @@
+package hotreload
+
+import (
+	"time"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/hotreload/internal/plan"
+	"github.com/plughost/plughost/internal/registry"
+)
+
+// reconcileLocked is one pass: it takes in the news, plans, and begins the steps
+// that can begin. Making one more never does harm.
+func (r *Reconciler) reconcileLocked() {
+	for name, claim := range r.survey.Changes() {
+		r.takeClaimLocked(name, claim)
+	}
+	now := time.Now()
+	for _, e := range r.entries {
+		r.superviseLocked(e, now)
+	}
+	next := r.planLocked(now)
+	for _, name := range next.Stops {
+		e := r.entries[name]
+		_, reason := r.whyStoppedLocked(e)
+		r.stopLocked(e, reason, false)
+	}
+	for _, group := range next.Starts {
+		r.beginStepLocked(group)
+	}
+
+	standIns := map[string]*registry.Unit{}
+	for _, e := range r.entries {
+		if m := e.move; m != nil && (m.to != e.target || e.request != nil && e.request != m.request) {
+			m.step.supersede()
+		}
+		if unit := r.standInLocked(e); unit != e.unit {
+			e.unit, standIns[e.name] = unit, unit
+		}
+	}
+	r.registry.Swap(standIns)
+	r.finishPassLocked(now)
+}
+
+// planLocked plans, and turns down the requests that the plan has no place for.
+func (r *Reconciler) planLocked(now time.Time) plan.Plan {
+	facts := make([]plan.Fact, 0, len(r.entries))
+	for _, e := range r.entries {
+		facts = append(facts, r.factLocked(e, now))
+	}
+	next := plan.Make(facts, r.closing)
+	refused := false
+	for _, e := range r.entries {
+		e.verdict, e.target = next.Verdicts[e.name], nil
+		for _, rel := range [...]*release{e.lastGood, r.wantedLocked(e)} {
+			if rel.planned() == e.verdict.Target {
+				e.target = rel
+			}
+		}
+		if req := e.request; req != nil && !e.carriesOut(req) && (e.target != req.release || e.verdict.Refused != nil) {
+			r.turnDownLocked(e)
+			refused = true
+		}
+	}
+	if refused {
+		return r.planLocked(now)
+	}
+	return next
+}
+
+// standInLocked returns the unit that is to be in the table, with its gate set.
+func (r *Reconciler) standInLocked(e *entry) *registry.Unit {
+	if e.running != nil || e.move != nil && e.move.loading {
+		return e.unit
+	}
+	m, gate, state := e.manifest(), registry.Starting, inspect.Starting
+	if e.verdict.Idle {
+		gate = registry.Idle
+	} else if e.target == nil {
+		gate = registry.Refusing
+		state, _ = r.whyStoppedLocked(e)
+	}
+	if m == nil || !e.present() || r.disabledByLocked(e) != "" {
+		e.demanded, e.crashes = false, 0
+		return nil
+	}
+
+	// Whether a unit refuses decides which chains it is in, and so takes a new table.
+	unit := e.unit
+	if unit == nil || !unit.IsStandIn() || unit.Manifest != m || (unit.Gate() == registry.Refusing) != (gate == registry.Refusing) {
+		unit = r.registry.StandIn(m, unit)
+	}
+	if gate == registry.Refusing {
+		unit.Refuse(string(state))
+	} else if unit.Gate() != gate {
+		unit.SetGate(gate)
+	}
+	return unit
+}
+
+func (r *Reconciler) finishPassLocked(now time.Time) {
+	sleep, started := time.Hour, true
+	for name, e := range r.entries {
+		r.relabelLocked(e)
+		e.hasSettled = e.hasSettled || !e.unsettled()
+		started = started && e.hasSettled
+		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil} {
+			if at.After(now) {
+				sleep = min(sleep, at.Sub(now))
+			}
+		}
+		if !e.present() && !e.alive() && e.record.Current == nil && e.record.Registered == nil && !e.record.Disabled {
+			delete(r.entries, name)
+		}
+	}
+	r.started = r.started || started
+	r.alarm.Reset(sleep)
+	close(r.passed)
+	r.passed = make(chan struct{})
+}

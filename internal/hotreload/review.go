@@ -1,0 +1,93 @@
+package hotreload
+
+import (
+	"fmt"
+
+	"github.com/plughost/plughost/internal/hotreload/internal/survey"
+	"github.com/plughost/plughost/internal/loader"
+)
+
+func (r *Reconciler) takeClaimLocked(name string, claim *survey.Claim) {
+	e := r.entryLocked(name)
+	e.claim, e.stale = claim, false
+	if e.offer != nil && e.offer.failure == loader.ErrChanged {
+		e.offer.failure = nil
+	}
+	switch {
+	case claim == nil:
+		e.described = nil
+		e.forgive()
+	case claim.Manifest != nil:
+		e.described = claim.Manifest
+	}
+	r.registry.SetDebug(name, claim != nil && claim.Debug)
+	r.reviewLocked(e)
+}
+
+// reviewLocked works out the offer again, after a change of the folder, the
+// record or the sandbox.
+func (r *Reconciler) reviewLocked(e *entry) {
+	if last := e.lastGood; last != nil && last.code == nil && last.terms != termsOf(r.settings.Sandbox, e.name) {
+		e.lastGood = nil // it has to ask the sandbox again
+	}
+	var recallErr error
+	if e.lastGood == nil && e.record.Current != nil && e.claim != nil && e.code == nil {
+		e.lastGood, recallErr = r.recallLocked(e, *e.record.Current)
+	}
+	var offer *release
+	var err error
+	switch {
+	case e.code != nil:
+		offer = e.code
+	case e.claim == nil:
+	case !e.pinned():
+		offer, err = r.folderReleaseLocked(e)
+	case e.lastGood == nil:
+		err = fmt.Errorf("the version that it was rolled back to cannot be loaded (`plughost reload %s` loads the folder): %w", e.name, recallErr)
+	case e.record.Pin.ConfigSum == sum(e.claim.Config), e.claim.Err != nil && e.claim.Config == nil:
+		offer = e.lastGood
+	default:
+		offer, err = r.withConfigLocked(e, e.lastGood.blueprint, e.claim.Config)
+	}
+	e.offer, e.offerErr = e.intern(offer), err
+
+	// An edit that makes the folder hold the restored code takes no step, but ends the pin too.
+	if e.record.Pin != nil && e.claim != nil && !e.pinned() && e.offer != nil && e.offer.sameCode(e.lastGood) && e.code == nil {
+		e.record.Pin = nil
+		r.tasks.Go(func() { r.saveOrLog(e) })
+	}
+}
+
+func (r *Reconciler) folderReleaseLocked(e *entry) (*release, error) {
+	f := e.claim.Folder
+	if f.Err != nil {
+		return nil, f.Err
+	}
+	return r.newReleaseLocked(blueprint{manifest: f.Manifest, source: f.Config, digest: f.Digest, folder: f}, f.Dir)
+}
+
+// intern returns the known release that equals rel, if there is one. So equal
+// content is no change, and what has failed is not tried again.
+func (e *entry) intern(rel *release) *release {
+	for _, known := range [...]*release{e.lastGood, e.offer} {
+		if rel != nil && rel.same(known) {
+			known.folder = rel.folder
+			return known
+		}
+	}
+	return rel
+}
+
+// pinned reports whether the folder still holds what a rollback rejected. A file
+// that is added or missing is no edit: copying a folder back in passes through both.
+func (e *entry) pinned() bool {
+	if e.record.Pin == nil || e.claim == nil || e.code != nil {
+		return false
+	}
+	for path, rejected := range e.record.Pin.Files {
+		if now, ok := e.claim.Files[path]; ok && now != rejected {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,113 @@
+package hotreload
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/rs/zerolog"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/manifest"
+)
+
+// A label is the state that a plugin was last journalled in.
+type label struct {
+	state   inspect.State
+	reason  string
+	refusal string // the last one that was journalled
+}
+
+// enter journals a transition of the version that stands for the plugin.
+func (r *Reconciler) enter(e *entry, m *manifest.Manifest, state inspect.State, reason string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.enterLocked(e, m, state, reason)
+}
+
+func (r *Reconciler) enterLocked(e *entry, m *manifest.Manifest, state inspect.State, reason string) {
+	e.label.state, e.label.reason = state, reason
+	r.journal(e.name, m, state, reason)
+}
+
+func (r *Reconciler) journal(name string, m *manifest.Manifest, state inspect.State, reason string) {
+	level := zerolog.InfoLevel
+	switch state {
+	case inspect.Idle, inspect.Stopping, inspect.Draining, inspect.Unloading:
+		level = zerolog.DebugLevel
+	case inspect.Degraded, inspect.Blocked:
+		level = zerolog.WarnLevel
+	case inspect.Failed:
+		level = zerolog.ErrorLevel
+	}
+	r.record(level, name, m, state, reason)
+}
+
+func (r *Reconciler) record(level zerolog.Level, name string, m *manifest.Manifest, state inspect.State, reason string) {
+	entry := inspect.JournalEntry{Plugin: name, State: string(state), Reason: reason}
+	if m != nil {
+		entry.Version = m.Version.String()
+	}
+	r.registry.Record(level, entry)
+}
+
+// relabelLocked derives the state from the facts, unless a step or a stop is
+// journalling its own progress.
+func (r *Reconciler) relabelLocked(e *entry) {
+	if e.move != nil && e.move.switching || e.stopping() || !e.present() && !e.alive() {
+		return
+	}
+	state, reason := r.stateLocked(e)
+	refusal := ""
+	if err := e.refusal(); err != nil && e.target != nil {
+		refusal = err.Error()
+	}
+	switch {
+	case refusal != "" && refusal != e.label.refusal:
+		e.tally.count(outcomeRefused)
+		e.label.state, e.label.reason = state, "a change was refused"
+		r.record(zerolog.WarnLevel, e.name, e.manifest(), state, e.label.reason+": "+refusal)
+	case state != e.label.state, e.target == nil && e.running == nil && reason != e.label.reason:
+		r.enterLocked(e, e.manifest(), state, reason)
+	}
+	e.label.refusal = refusal
+}
+
+func (r *Reconciler) stateLocked(e *entry) (inspect.State, string) {
+	switch {
+	case e.running != nil && e.running.unit.Health().Degraded:
+		return inspect.Degraded, fmt.Sprintf("three faults in a row; the last: %v", e.running.unit.LastFault())
+	case e.running != nil && e.label.state == inspect.Degraded:
+		return inspect.Active, "a call succeeded"
+	case e.running != nil:
+		return inspect.Active, "it serves on"
+	case e.verdict.Idle:
+		return inspect.Idle, "it starts on its first call"
+	case e.target == nil:
+		return r.whyStoppedLocked(e)
+	case e.crashes > 0:
+		return inspect.Starting, "it is restarted after a crash"
+	case e.move == nil:
+		return inspect.Starting, "it waits for its turn in the load order"
+	}
+	return inspect.Starting, e.move.reason
+}
+
+// whyStoppedLocked explains a plugin that has nothing to run.
+func (r *Reconciler) whyStoppedLocked(e *entry) (inspect.State, string) {
+	_, forbidden := errors.AsType[notPermitted](e.offerErr)
+	switch by := r.disabledByLocked(e); {
+	case !e.present():
+		return inspect.Stopped, "it was removed"
+	case by != "":
+		return inspect.Disabled, "it is disabled by " + by
+	case r.closing && (e.alive() || e.label.state != inspect.Failed && e.label.state != inspect.Blocked):
+		return inspect.Stopped, "the host is shutting down"
+	case r.closing:
+		return e.label.state, e.label.reason
+	case e.verdict.Blocked != nil:
+		return inspect.Blocked, e.verdict.Blocked.Error()
+	case forbidden:
+		return inspect.Blocked, e.offerErr.Error()
+	}
+	return inspect.Failed, fmt.Sprint(e.refusal())
+}

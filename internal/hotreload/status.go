@@ -1,0 +1,156 @@
+package hotreload
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/depgraph"
+	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/registry"
+)
+
+const (
+	outcomeReplaced     = "replaced"
+	outcomeReconfigured = "reconfigured"
+	outcomeRolledBack   = "rolled_back"
+	outcomeRefused      = "refused"
+)
+
+// tally counts what has happened to a name. Only drains may be used without the lock.
+type tally struct {
+	crashes  int64
+	outcomes map[string]int64
+	drains   registry.Stopwatch
+}
+
+func (t *tally) count(outcome string) {
+	if t.outcomes == nil {
+		t.outcomes = map[string]int64{}
+	}
+	t.outcomes[outcome]++
+}
+
+// Plugins returns every plugin in load order.
+func (r *Reconciler) Plugins() []inspect.Status {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var nodes []depgraph.Node
+	for name, e := range r.entries {
+		if !e.listed() {
+			continue
+		}
+		node := depgraph.Node{Name: name}
+		if m := e.manifest(); m != nil {
+			node = m.Node()
+		}
+		nodes = append(nodes, node)
+	}
+	plugins := make([]inspect.Status, 0, len(nodes))
+	for _, name := range depgraph.Order(nodes) {
+		plugins = append(plugins, r.statusLocked(r.entries[name]))
+	}
+	return plugins
+}
+
+// Plugin returns one plugin.
+func (r *Reconciler) Plugin(name string) (inspect.Status, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e, err := r.findLocked(name)
+	if err != nil {
+		return inspect.Status{}, err
+	}
+	return r.statusLocked(e), nil
+}
+
+func (r *Reconciler) statusLocked(e *entry) inspect.Status {
+	text := func(err error) string {
+		if err == nil {
+			return ""
+		}
+		return r.registry.Scrub(err.Error())
+	}
+	s := inspect.Status{
+		Name: e.name, State: e.label.state, Reason: r.registry.Scrub(e.label.reason),
+		Error: text(e.problem()), LastCrash: text(e.lastCrash), Pinned: e.pinned(), Dir: e.dir(),
+		Dependencies: map[string]string{}, OptionalDependencies: map[string]string{},
+		Events: []string{}, Tools: []string{}, Reads: []string{}, Writes: []string{},
+		Counts: r.countsLocked(e), Usage: []inspect.Usage{}, History: []inspect.PastVersion{},
+	}
+	if m := e.manifest(); m != nil {
+		describe(&s, m)
+	}
+	if rel := e.inForce(); rel != nil {
+		s.Digest = rel.digest
+	}
+	if e.unit != nil {
+		describeUse(&s, e.unit.Usage())
+	}
+	if e.running != nil {
+		s.PID, s.Confinement = e.running.PID, e.running.Confinement
+		if time.Now().Before(e.probationUntil) {
+			s.ProbationUntil = e.probationUntil
+		}
+	}
+	if e.move != nil {
+		s.Progress = e.move.progress
+	}
+	if e.claim != nil {
+		s.Shadowed = slices.Clone(e.claim.Shadowed)
+		if e.code != nil {
+			s.Shadowed = append(s.Shadowed, e.claim.Dir)
+		}
+	}
+	for _, past := range e.record.Stack {
+		if e.code == nil {
+			s.History = append(s.History, inspect.PastVersion{Version: past.Version, Digest: past.Digest, Time: past.Time, Proven: past.Proven})
+		}
+	}
+	return s
+}
+
+func describe(s *inspect.Status, m *manifest.Manifest) {
+	s.Version, s.Description, s.Category, s.ConfigSchema = m.Version.String(), m.Description, m.Category, m.ConfigSchema
+	s.Reads, s.Writes = append(s.Reads, m.Reads...), append(s.Writes, m.Writes...)
+	for _, need := range m.Needs {
+		if need.Optional {
+			s.OptionalDependencies[need.Name] = need.Range.String()
+		} else {
+			s.Dependencies[need.Name] = need.Range.String()
+		}
+	}
+	for _, event := range m.Events {
+		s.Events = append(s.Events, event.Name)
+	}
+	for _, tool := range m.Tools {
+		s.Tools = append(s.Tools, tool.Name)
+	}
+}
+
+// describeUse lists the tools again, as a plugin may have declared more.
+func describeUse(s *inspect.Status, usage []inspect.Usage) {
+	s.Usage, s.Tools = usage, s.Tools[:0]
+	for _, use := range usage {
+		if use.Kind == "tool" {
+			s.Tools = append(s.Tools, use.Name)
+		}
+	}
+}
+
+func (r *Reconciler) countsLocked(e *entry) inspect.Counts {
+	outcomes := e.tally.outcomes
+	c := inspect.Counts{
+		Reloads: outcomes[outcomeReplaced] + outcomes[outcomeReconfigured] + outcomes[outcomeRolledBack],
+		Crashes: e.tally.crashes, Outcomes: maps.Clone(outcomes), Drains: e.tally.drains.Histogram(),
+	}
+	c.Calls, c.Faults = r.registry.Counts(e.name)
+	if e.running != nil {
+		c.Running = e.running.unit.RunningCalls()
+	}
+	for _, old := range e.leaving {
+		c.Running += old.unit.RunningCalls()
+	}
+	return c
+}

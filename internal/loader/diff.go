@@ -1,0 +1,59 @@
+package loader
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/loader/internal/snapshot"
+)
+
+// Diff lists the files in which two stored versions differ, sorted by path. A
+// package folder such as node_modules counts as one file.
+func (l *Loader) Diff(fromDigest, toDigest string) ([]inspect.Change, error) {
+	from, err := l.storedFiles(fromDigest)
+	if err != nil {
+		return nil, err
+	}
+	to, err := l.storedFiles(toDigest)
+	if err != nil {
+		return nil, err
+	}
+	changes := []inspect.Change{}
+	for path, sum := range to {
+		if old, ok := from[path]; !ok {
+			changes = append(changes, inspect.Change{Path: path, Kind: "added"})
+		} else if old != sum {
+			changes = append(changes, inspect.Change{Path: path, Kind: "changed"})
+		}
+	}
+	for path := range from {
+		if _, ok := to[path]; !ok {
+			changes = append(changes, inspect.Change{Path: path, Kind: "removed"})
+		}
+	}
+	slices.SortFunc(changes, func(a, b inspect.Change) int { return cmp.Compare(a.Path, b.Path) })
+	return changes, nil
+}
+
+// storedFiles maps each path of a stored version to a hash.
+func (l *Loader) storedFiles(digest string) (map[string]string, error) {
+	defer l.store.Hold(digest)()
+	dir, err := l.store.Files(digest)
+	if err != nil {
+		return nil, err
+	}
+	packages, err := l.store.Packages(digest)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := snapshot.Take(dir, func(string) bool { return false }, nil, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	files := stored.Files()
+	maps.Copy(files, packages)
+	return files, nil
+}

@@ -1,0 +1,114 @@
+package launch
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/plughost/plughost/internal/loader/internal/realpath"
+)
+
+// anyCommand finds a bare name on PATH, and a relative path in the copy.
+func (l *Launcher) anyCommand(ctx context.Context, p Plugin) (r recipe, err error) {
+	var shortcuts []string
+	if p.confined() {
+		shortcuts = l.lendInterpreters(ctx, p, &r)
+	}
+	name := p.Command[0]
+	r.Path, r.Args = name, p.Command[1:]
+	inFolder := filepath.Join(p.Dir, name)
+	switch {
+	case filepath.IsAbs(name):
+	case strings.Contains(name, "/") && filepath.IsLocal(name):
+		r.Path = inFolder
+	case strings.Contains(name, "/"):
+		r.Path = filepath.Join(p.SourceDir, name)
+	default:
+		if r.Path, err = lookPath(name, shortcuts); err != nil && exists(inFolder) {
+			return r, fmt.Errorf("command %q is not on PATH: write %q for the file in the plugin's folder", name, "./"+name)
+		} else if err != nil {
+			return r, fmt.Errorf("command %q is not on PATH: install it, or give its full path", name)
+		}
+		r.borrow = append(r.borrow, r.Path) // the operator has put it on PATH
+	}
+	return r, nil
+}
+
+// lendInterpreters lets a confined command use the host's Python and Node,
+// since any program may be a script. It returns the folders that it puts first
+// on PATH, to pass by the shims of version managers.
+func (l *Launcher) lendInterpreters(ctx context.Context, p Plugin, r *recipe) (shortcuts []string) {
+	for _, wanted := range []interpreter{pythonInterpreter(), nodeInterpreter()} {
+		path, err := l.interpreters.find(ctx, wanted)
+		if err != nil {
+			continue // the command may well not need it
+		}
+		r.borrow = append(r.borrow, installation(path)...)
+		if onPath, _ := exec.LookPath(wanted.name); realpath.Of(onPath) != realpath.Of(path) {
+			shortcuts = append(shortcuts, filepath.Dir(path))
+		}
+	}
+	r.borrow = append(r.borrow, pythonBehind(filepath.Join(p.Dir, ".venv"))...)
+	r.Env = append(r.Env, pathWith(shortcuts...))
+	return shortcuts
+}
+
+func lookPath(name string, first []string) (string, error) {
+	for _, dir := range first {
+		if path := filepath.Join(dir, name); isProgram(path) {
+			return path, nil
+		}
+	}
+	return exec.LookPath(name)
+}
+
+// pathWith returns the variable PATH with dirs at its start.
+func pathWith(dirs ...string) string {
+	return "PATH=" + strings.Join(append(dirs, os.Getenv("PATH")), string(filepath.ListSeparator))
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+// Explain says why the system would not start the program at path, and how to mend that.
+func Explain(path string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrPermission) && isProgram(path):
+		return fmt.Errorf(`cannot run %s: permission denied (if the plugin is confined, add the program and its interpreter to "read" in its permissions)`, path)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("cannot run %s: it is not executable (try chmod +x)", path)
+	case errors.Is(err, syscall.ENOEXEC):
+		return fmt.Errorf("cannot run %s: it is no program for this system (a script must start with a #! line)", path)
+	case !errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("cannot run %s: %w", path, err)
+	case !exists(path):
+		return fmt.Errorf("cannot run %s: there is no such file", path)
+	}
+	interpreter, isScript := strings.CutPrefix(firstLine(path), "#!")
+	switch {
+	case !isScript:
+		return fmt.Errorf("cannot run %s: the dynamic loader that it was built for is missing", path)
+	case strings.HasSuffix(interpreter, "\r"):
+		return fmt.Errorf("cannot run %s: its #! line ends in a carriage return (save it with LF line endings)", path)
+	}
+	return fmt.Errorf("cannot run %s: install its interpreter, %q", path, strings.TrimSpace(interpreter))
+}
+
+func firstLine(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	line, _ := bufio.NewReader(file).ReadSlice('\n')
+	return strings.TrimSuffix(string(line), "\n")
+}

@@ -1,0 +1,146 @@
+package loader
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/internal/loader/internal/launch"
+	"github.com/plughost/plughost/internal/loader/internal/realpath"
+	"github.com/plughost/plughost/internal/loader/internal/sandbox"
+	"github.com/plughost/plughost/internal/manifest"
+)
+
+// Sandbox is the operator's policy on confinement.
+type Sandbox struct {
+	// Require confines every plugin in a folder, and lets it ask only for what
+	// Grants has under its name. One that declares no permissions gets its grant.
+	Require bool
+	Grants  map[string]Grant
+	// Directories are those that hold plugins. No confined plugin gets at them,
+	// nor at the directory that its own folder is in.
+	Directories []string
+}
+
+// Grant is what one plugin may ask for. A path covers all that is below it,
+// and Write includes Read. A relative path starts at the plugin's folder.
+type Grant struct {
+	Network     bool
+	Read, Write []string
+	// Env names the host's variables that the plugin may read with ${env:NAME}.
+	Env []string
+}
+
+// Permit says why a plugin may not run under policy, with the lines that would
+// let it. It must pass before the plugin's config is parsed, since even an
+// error could show what a linked config.json leads to.
+func (l *Loader) Permit(policy Sandbox, m *manifest.Manifest, sourceDir string, configSource []byte) error {
+	if sourceDir == "" || m.Permissions == nil && !policy.Require {
+		return nil
+	}
+	place := l.territory(policy, sourceDir)
+	box, err := l.sandboxFor(policy, m, place, m.EnvNames(configSource))
+	if err != nil {
+		return err
+	}
+	return place.checkLinks(*box.Access)
+}
+
+// confine sets the sandbox of a version, and describes it.
+func (l *Loader) confine(version *launch.Plugin, spec Spec) (description string, err error) {
+	if m := spec.Manifest; m.Permissions == nil && m.MemoryLimit == 0 && !spec.Sandbox.Require {
+		return "", nil
+	}
+	place := l.territory(spec.Sandbox, spec.SourceDir)
+	box, err := l.sandboxFor(spec.Sandbox, spec.Manifest, place, spec.Manifest.EnvNames(nil))
+	if err != nil {
+		return "", err
+	}
+	description = box.String()
+	if box.Access != nil {
+		if absent := missing(slices.Concat(box.Access.Read, box.Access.Write)); absent != nil {
+			description += fmt.Sprintf("; not granted, since missing at the start: %q", absent)
+		}
+		box.Access.Write = append(box.Access.Write, spec.DataDir)
+		// On a full disk these are links into the store, and not part of the copy.
+		packages, err := l.store.Packages(spec.Digest)
+		if err != nil {
+			return "", err
+		}
+		for path := range packages {
+			box.Access.Read = append(box.Access.Read, filepath.Join(version.Dir, path))
+		}
+	}
+	version.Sandbox = box
+	version.Private = func(path string) bool { return place.objection(path, false) != "" }
+	return description, nil
+}
+
+// sandboxFor returns what a plugin gets, if it may have all it asks for.
+func (l *Loader) sandboxFor(policy Sandbox, m *manifest.Manifest, place territory, envNames []string) (*sandbox.Sandbox, error) {
+	box := &sandbox.Sandbox{System: l.runtimes.system(), Memory: m.MemoryLimit}
+	if m.Permissions == nil && !policy.Require {
+		return box, nil
+	}
+	grant := policy.Grants[m.Name]
+	asked := Grant{Network: grant.Network, Read: grant.Read, Write: grant.Write, Env: envNames}
+	if p := m.Permissions; p != nil {
+		asked.Network, asked.Read, asked.Write = p.Network, p.Read, p.Write
+	}
+	access, err := place.resolve(asked)
+	if box.Access = &access; err != nil || !policy.Require {
+		return box, err
+	}
+	granted, err := place.resolve(grant)
+	if err != nil {
+		return nil, fmt.Errorf("sandbox.grants.%s: %w", m.Name, err)
+	}
+	remote := m.MCP != nil && m.MCP.URL != "" // the host connects on its behalf
+	beyond := Grant{
+		Network: (access.Network || remote) && !grant.Network,
+		Read:    outside(access.Read, slices.Concat(granted.Read, granted.Write)),
+		Write:   outside(access.Write, granted.Write),
+		Env:     slices.DeleteFunc(envNames, func(name string) bool { return slices.Contains(grant.Env, name) }),
+	}
+	if beyond.lines() != "" {
+		return nil, fmt.Errorf("it asks for more than it is granted; to allow that, put this in the settings:\nsandbox:\n  grants:\n    %q:%s",
+			m.Name, grant.with(beyond).lines())
+	}
+	if gaps := box.Gaps(); gaps != nil && !remote {
+		return nil, fmt.Errorf("sandbox.require is set, and this system cannot enforce: %s", strings.Join(gaps, ", "))
+	}
+	return box, nil
+}
+
+func outside(paths, granted []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return realpath.Within(path, granted...) })
+}
+
+func (g Grant) with(more Grant) Grant {
+	return Grant{
+		Network: g.Network || more.Network,
+		Read:    slices.Concat(g.Read, more.Read),
+		Write:   slices.Concat(g.Write, more.Write),
+		Env:     slices.Concat(g.Env, more.Env),
+	}
+}
+
+// lines writes a grant as the settings have it. It is "" for one that grants nothing.
+func (g Grant) lines() (yaml string) {
+	const indent = "\n      "
+	if g.Network {
+		yaml = indent + "network: true"
+	}
+	list := func(key string, values []string) {
+		if len(values) > 0 {
+			quoted, _ := json.Marshal(values)
+			yaml += indent + key + ": " + string(quoted)
+		}
+	}
+	list("read", g.Read)
+	list("write", g.Write)
+	list("env", g.Env)
+	return yaml
+}

@@ -1,0 +1,209 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// Event is one occurrence of an event.
+type Event struct {
+	Name    string
+	Payload json.RawMessage
+	// Tool is the full name of the tool that the event is about. If it is
+	// empty, hooks with tool globs are matched against the payload's "tool".
+	Tool string
+	// Vet, if set, checks each changed payload, and returns what the next hook
+	// is to see. Its error is a fault of the hook that made the change.
+	Vet func(before, after json.RawMessage) (json.RawMessage, error)
+}
+
+// Emit runs an event's hooks in order.
+func (o *Origin) Emit(ctx context.Context, e Event) (wire.Outcome, error) {
+	hooks := o.hooks(&e)
+	outcome := wire.Outcome{Payload: e.Payload}
+	lastChange, stop := -1, len(hooks)
+
+	for i, h := range hooks {
+		changed, err := o.runHook(ctx, h, &e, outcome.Payload)
+		if changed != nil {
+			outcome.Payload, lastChange = changed, i
+		}
+		if err == nil {
+			continue
+		}
+		verdict, ok := err.(*wire.Verdict)
+		if !ok {
+			return wire.Outcome{}, err
+		}
+		outcome.Answer, outcome.Retry, outcome.By, stop = verdict.Answer, verdict.Retry, h.Plugin(), i
+		break
+	}
+	if lastChange < 0 && stop == len(hooks) {
+		return outcome, nil
+	}
+
+	// Guards that have not seen the final payload get the last word, which can
+	// only be a refusal. A payload that names another tool now has other guards.
+	sawIt := hooks[max(lastChange, 0):min(stop+1, len(hooks))]
+	e.Payload = outcome.Payload
+	for _, h := range o.hooks(&e) {
+		if h.isGuard() && !slices.ContainsFunc(sawIt, h.is) {
+			_, err := o.runHook(ctx, h, &e, outcome.Payload)
+			if _, verdict := err.(*wire.Verdict); err != nil && !verdict {
+				return wire.Outcome{}, err
+			}
+		}
+	}
+	return outcome, nil
+}
+
+// Notify shows a notice to every hook. None can change it or fail its caller,
+// and their faults are in their own logs.
+func (o *Origin) Notify(ctx context.Context, e Event, except string) {
+	for _, h := range o.hooks(&e) {
+		if h.Plugin() != except {
+			_, _ = o.runHook(ctx, h, &e, e.Payload)
+		}
+	}
+}
+
+func (o *Origin) hooks(e *Event) []*Handler {
+	c := o.task.registry.table.Load().chains[e.Name]
+	switch {
+	case c == nil:
+		return nil
+	case !c.filtered:
+		return c.hooks
+	case e.Tool != "":
+		return c.forTool(e.Tool)
+	}
+	return c.matching(toolOf(e.Payload))
+}
+
+// toolOf returns a payload's "tool", or "", which matches no glob. A struct
+// would also take "TOOL", which no hook reads.
+func toolOf(payload json.RawMessage) (tool string) {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(payload, &members)
+	_ = json.Unmarshal(members["tool"], &tool)
+	return tool
+}
+
+// runHook runs the serving version of h, and returns the payload if it changed.
+func (o *Origin) runHook(ctx context.Context, h *Handler, e *Event, payload json.RawMessage) (json.RawMessage, error) {
+	for h != nil && !o.skips(h) {
+		var start time.Time
+		if o.task.Trace {
+			start = time.Now()
+		}
+		changed, err := o.Invoke(ctx, h, payload)
+		if err == ErrReplaced {
+			h = o.successor(h, e.Tool)
+			continue
+		}
+		if err == errPassedOver {
+			break
+		}
+		if changed != nil {
+			changed, err = h.vet(e, payload, changed)
+		}
+		if o.task.Trace {
+			o.task.record(h.traceEntry(start, changed, err))
+		}
+		if err != nil && h.event.SkipOnFailure && isSkippable(err) {
+			break
+		}
+		return changed, err
+	}
+	return nil, nil
+}
+
+// skips reports whether the call was caused directly by h, or comes from a
+// lifecycle handler of its plugin or of one that switches with it.
+func (o *Origin) skips(h *Handler) bool {
+	if o.caller == nil {
+		return false
+	}
+	if life := o.task.lifecycle.Load(); life != nil {
+		if _, peer := life.peers[h.Plugin()]; peer {
+			return true
+		}
+	}
+	return h.is(o.caller)
+}
+
+// successor returns the hook that stands in h's place now, or nil.
+func (o *Origin) successor(h *Handler, tool string) *Handler {
+	u := o.unit(h.Plugin())
+	if u == nil {
+		return nil
+	}
+	next := u.handler(h.key)
+	if next == nil || tool != "" && !next.event.Matches(tool) {
+		return nil
+	}
+	return next
+}
+
+func (h *Handler) vet(e *Event, before, after json.RawMessage) (json.RawMessage, error) {
+	if IsObject(before) && !IsObject(after) {
+		return nil, h.fault(wire.PluginFault, "a hook must return the new payload as an object, or nothing to leave it unchanged")
+	}
+	if e.Vet != nil {
+		var err error
+		if after, err = e.Vet(before, after); err != nil {
+			return nil, h.fault(wire.PluginFault, err.Error())
+		}
+	}
+	if bytes.Equal(before, after) {
+		return nil, nil
+	}
+	return after, nil
+}
+
+// IsObject reports whether valid JSON is an object.
+func IsObject(value json.RawMessage) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(value), []byte("{"))
+}
+
+// isSkippable is false for a denial, a verdict and a caller that hung up.
+func isSkippable(err error) bool {
+	e, ok := err.(*wire.Error)
+	return ok && e.Code != wire.Denied
+}
+
+func (h *Handler) traceEntry(start time.Time, changed json.RawMessage, err error) inspect.TraceEntry {
+	outcome := "passed"
+	if changed != nil {
+		outcome = "changed"
+	} else if err != nil {
+		outcome = OutcomeOf(err)
+	}
+	return inspect.TraceEntry{Plugin: h.Plugin(), Version: h.site.Version, Event: h.site.Event, Outcome: outcome, DurationMS: MillisecondsSince(start)}
+}
+
+// OutcomeOf names a call's error in one word.
+func OutcomeOf(err error) string {
+	if e, ok := errors.AsType[*wire.Error](err); ok {
+		return string(e.Code)
+	}
+	if verdict, ok := err.(*wire.Verdict); ok {
+		if verdict.Retry != nil {
+			return "retry"
+		}
+		return "answered"
+	}
+	return "canceled"
+}
+
+// MillisecondsSince measures to the microsecond.
+func MillisecondsSince(start time.Time) float64 {
+	return milliseconds(time.Since(start))
+}

@@ -1,0 +1,142 @@
+// Package registry knows what is running. It holds the routing table, runs hook
+// chains, admits calls to plugins and drains them, and keeps the journal and
+// the plugins' logs.
+//
+// Calls read the table and never change it. The reconciler changes it and never
+// makes a call through it, except to lifecycle handlers and for notices.
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/registry/internal/feed"
+)
+
+// AskFunc serves a request that a plugin makes of the host.
+type AskFunc func(ctx context.Context, from *Origin, method string, params json.RawMessage) (json.RawMessage, error)
+
+// Policy is the operator's say in routing.
+type Policy struct {
+	Priorities map[string]int // by plugin; replaces the priority of all its hooks
+	Required   []string       // outside calls are refused unless all of these serve
+}
+
+// Registry is one host's routing table and records. It is safe for concurrent use.
+type Registry struct {
+	ask       AskFunc
+	attention chan struct{}
+	table     atomic.Pointer[table]
+	logger    atomic.Pointer[zerolog.Logger]
+	journal   *feed.Feed[inspect.JournalEntry]
+	secrets   scrubber
+	plugins   sync.Map // name to *plugin
+
+	// mu guards the fields below, every change of the table and every change
+	// of a gate. No handler runs under it.
+	mu      sync.Mutex
+	policy  Policy
+	closing bool
+	changed chan struct{} // closed and replaced whenever a waiter should look again
+}
+
+// New returns an empty Registry that logs nothing.
+func New(ask AskFunc) *Registry {
+	r := &Registry{
+		ask:       ask,
+		attention: make(chan struct{}, 1),
+		journal:   feed.New[inspect.JournalEntry](journalLength),
+		changed:   make(chan struct{}),
+	}
+	r.table.Store(newTable(nil, Policy{}))
+	r.SetLogger(zerolog.Nop())
+	return r
+}
+
+// Attention signals that some unit's Health has changed.
+func (r *Registry) Attention() <-chan struct{} { return r.attention }
+
+// Changed returns a channel that is closed when the table next changes.
+func (r *Registry) Changed() <-chan struct{} { return r.table.Load().replaced }
+
+func (r *Registry) callAttention() {
+	select {
+	case r.attention <- struct{}{}:
+	default:
+	}
+}
+
+// SetPolicy applies p to calls that start from now on.
+func (r *Registry) SetPolicy(p Policy) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.policy = p
+	r.installLocked(r.table.Load().units)
+}
+
+// Swap puts units in the table by name, all at one instant, and takes out the
+// names that map to nil. Calls that wait for a replaced unit go to its successor.
+func (r *Registry) Swap(changes map[string]*Unit) {
+	if len(changes) == 0 {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	units := make(map[string]*Unit)
+	maps.Copy(units, r.table.Load().units)
+	for name, unit := range changes {
+		if unit == nil {
+			delete(units, name)
+		} else {
+			units[name] = unit
+		}
+	}
+	r.installLocked(units)
+}
+
+// BeginClose fails the calls that wait for a plugin to start, now and later.
+func (r *Registry) BeginClose() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closing = true
+	r.broadcastLocked()
+}
+
+func (r *Registry) installLocked(units map[string]*Unit) {
+	close(r.table.Swap(newTable(units, r.policy)).replaced)
+	r.broadcastLocked()
+}
+
+func (r *Registry) broadcastLocked() {
+	close(r.changed)
+	r.changed = make(chan struct{})
+}
+
+func (r *Registry) broadcast() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.broadcastLocked()
+}
+
+// await blocks until ready, which runs under the lock, returns true.
+func (r *Registry) await(ctx context.Context, ready func() bool) error {
+	for {
+		r.mu.Lock()
+		done, changed := ready(), r.changed
+		r.mu.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
