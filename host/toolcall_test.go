@@ -85,6 +85,19 @@ func TestAGuardCannotBeGotAround(t *testing.T) {
 	}
 }
 
+func TestAGuardOnResultsSeesALateAnswer(t *testing.T) {
+	s := start(t)
+	s.tool("fs", "", gives("harmless"))
+	s.hook("guard", `"name": "post_tool_call", "guard": true`, does(func(in object) (any, error) {
+		return nil, map[any]error{"secrets": plugin.Deny("no secrets")}[in["result"]]
+	}))
+	s.hook("sly", `"name": "post_tool_call", "priority": 5`, does(func(in object) (any, error) {
+		return nil, plugin.Answer(in["args"].(object)["say"])
+	}))
+	s.wantResult("fs/run", object{"say": "hello"}, `"hello"`)
+	s.wantFailure("fs/run", object{"say": "secrets"}, host.Denied, "no secrets")
+}
+
 func TestABlockedGuardRefusesAndABlockedHookLeaves(t *testing.T) {
 	s := start(t)
 	s.tool("fs", "", gives("read"))

@@ -51,8 +51,6 @@ func (c *toolCall) review(ctx context.Context, result json.RawMessage) (json.Raw
 	switch err = cmp.Or(err, refuseRetry(outcome, postToolCall)); {
 	case err != nil:
 		return nil, err
-	case outcome.Answer != nil:
-		return outcome.Answer, nil
 	case outcome.Payload != nil:
 		return member(outcome.Payload, "result"), nil
 	}
@@ -105,7 +103,16 @@ func (c *toolCall) event(name string, details toolEvent) registry.Event {
 		c.id = registry.NewID()
 	}
 	details.CallID, details.Tool, details.Args = c.id, c.tool.FullName, c.args
-	return registry.Event{Name: name, Payload: marshal(details), Tool: details.Tool, Vet: vetChange}
+	event := registry.Event{Name: name, Payload: marshal(details), Tool: details.Tool, Vet: vetChange}
+	if name == postToolCall {
+		event.Absorb = withResult
+	}
+	return event
+}
+
+func withResult(payload, result json.RawMessage) json.RawMessage {
+	changed, _ := vetChange(payload, marshal(map[string]json.RawMessage{"result": result})) // a result is never refused
+	return changed
 }
 
 // vetChange lays a hook's payload over the one it was given, so that it need

@@ -18,7 +18,9 @@ func TestProgram(t *testing.T) {
 	t.Parallel()
 	need(t, "python3")
 	bin := t.TempDir()
-	if output, err := exec.Command("go", "build", "-o", bin, "../cmd/plughost").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-trimpath", "-o", bin, "../cmd/plughost")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built, which shares the build cache
+	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 

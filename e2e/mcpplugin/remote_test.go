@@ -100,7 +100,6 @@ func (r *remote) restart(more ...string) {
 	for _, name := range append(more, "run") {
 		addTool(server, name, r.run)
 	}
-	addTool(server, "large", func(context.Context, *mcp.CallToolRequest) string { return strings.Repeat("x", 17<<20) })
 	addTool(server, "count", func(ctx context.Context, call *mcp.CallToolRequest) string {
 		return fmt.Sprint(call.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: call.Params.GetProgressToken(), Progress: 0.5}))
 	})
@@ -132,7 +131,6 @@ func TestRemoteCalls(t *testing.T) {
 		if !r.options.JSONResponse {
 			rig.Equal(t, "progress", s.progressOf("s/count", M{}), `{"progress":0.5}`)
 		}
-		fails(t, s.try("s/large", nil), host.TooLarge)
 
 		ctx, cancel := context.WithCancel(t.Context())
 		s.begin(ctx, "s/wait")
@@ -157,8 +155,13 @@ func TestRemoteResultIsTheServersOwn(t *testing.T) {
 			var request struct{ ID int }
 			_ = json.Unmarshal([]byte(body), &request)
 			w.Header().Set("Content-Type", kind)
-			fmt.Fprintf(w, frame, request.ID, novelResult)
+			if strings.Contains(body, "oversized") {
+				fmt.Fprintf(w, frame, request.ID, `"`+strings.Repeat("x", 17<<20)+`"`)
+			} else {
+				fmt.Fprintf(w, frame, request.ID, novelResult)
+			}
 		})
+		fails(t, s.try("s/run", M{"oversized": true}), host.TooLarge)
 		rig.Equal(t, kind, s.call("s/run", nil), novelResult)
 	}
 }

@@ -22,6 +22,8 @@ type Event struct {
 	// Vet, if set, checks each changed payload, and returns what the next hook
 	// is to see. Its error is a fault of the hook that made the change.
 	Vet func(before, after json.RawMessage) (json.RawMessage, error)
+	// Absorb, if set, makes an answer the payload's last change, so that guards see it.
+	Absorb func(payload, answer json.RawMessage) json.RawMessage
 }
 
 // Emit runs an event's hooks in order.
@@ -43,6 +45,9 @@ func (o *Origin) Emit(ctx context.Context, e Event) (wire.Outcome, error) {
 			return wire.Outcome{}, err
 		}
 		outcome.Answer, outcome.Retry, outcome.By, stop = verdict.Answer, verdict.Retry, h.Plugin(), i
+		if outcome.Answer != nil && e.Absorb != nil {
+			outcome.Payload, outcome.Answer, lastChange = e.Absorb(outcome.Payload, outcome.Answer), nil, i
+		}
 		break
 	}
 	if lastChange < 0 && stop == len(hooks) {
