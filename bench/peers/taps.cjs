@@ -6,8 +6,11 @@ const [taps, seconds, payload] = process.argv.slice(2).map((text) => JSON.parse(
 const hook = new AsyncSeriesWaterfallHook(["event"]);
 for (let i = 0; i < taps; i++) hook.tapPromise(`tap-${i}`, async () => {});
 
-/** @returns {Promise<number>} the nanoseconds a call */
-async function measure() {
+/**
+ * @param {number} seconds
+ * @returns {Promise<number>} the nanoseconds a call
+ */
+async function measure(seconds) {
   const start = performance.now();
   let calls = 0;
   for (; performance.now() - start < seconds * 1e3; calls += 100) {
@@ -16,5 +19,7 @@ async function measure() {
   return ((performance.now() - start) * 1e6) / calls;
 }
 
-// The first run warms the compiler up.
-measure().then(measure).then(console.log);
+// Until the compiler has optimized it, tapable is several times slower.
+measure(0.5)
+  .then(() => measure(seconds))
+  .then(console.log);
