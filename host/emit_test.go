@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/plughost/plughost/host"
@@ -131,3 +134,41 @@ func TestBadPayloadsAreRefused(t *testing.T) {
 	_, err = s.Emit(t.Context(), "e", make(json.RawMessage, 17<<20))
 	wantError(t, err, host.TooLarge, "16 MB")
 }
+
+func TestEmitJSONChecksItsPayloadAndAllocatesNothing(t *testing.T) {
+	s := start(t)
+	s.hook("quiet", `"name": "e"`, passes)
+	task, ctx, payload := s.NewTask(host.TaskOptions{}), t.Context(), json.RawMessage(`{"a": 1}`)
+	_, err := task.EmitJSON(ctx, "e", payload[:4])
+	wantError(t, err, host.Invalid, "must be JSON")
+	equal(t, testing.AllocsPerRun(1000, func() { _, err = task.EmitJSON(ctx, "e", payload) }), 0)
+	must(t, err)
+}
+
+func TestEveryCallOfAHookIsCountedAcrossVersions(t *testing.T) {
+	s := start(t)
+	s.hook("quiet", `"name": "e"`, passes)
+	var emitted atomic.Int64
+	var stop atomic.Bool
+	var callers sync.WaitGroup
+	for range 4 {
+		callers.Go(func() {
+			for ; !stop.Load(); runtime.Gosched() {
+				if _, err := s.Emit(t.Context(), "e", nil); err != nil {
+					t.Error(err)
+				}
+				emitted.Add(1)
+			}
+		})
+	}
+	for range 10 {
+		if err := s.Reload(t.Context(), "quiet", host.ReloadOptions{}); err != nil {
+			t.Error(err)
+		}
+	}
+	stop.Store(true)
+	callers.Wait()
+	equal(t, s.status("quiet").Counts.Calls, emitted.Load())
+}
+
+func passes(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) { return nil, nil }

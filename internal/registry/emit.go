@@ -32,8 +32,13 @@ func (o *Origin) Emit(ctx context.Context, e Event) (wire.Outcome, error) {
 	outcome := wire.Outcome{Payload: e.Payload}
 	lastChange, stop := -1, len(hooks)
 
-	for i, h := range hooks {
-		changed, err := o.runHook(ctx, h, &e, outcome.Payload)
+	for i := 0; i < len(hooks); i++ {
+		passed, next := o.skim(ctx, hooks[i:], outcome.Payload)
+		if i += passed; i == len(hooks) {
+			break
+		}
+		h := hooks[i]
+		changed, err := o.runHook(ctx, h, &e, outcome.Payload, next)
 		if changed != nil {
 			outcome.Payload, lastChange = changed, i
 		}
@@ -60,7 +65,7 @@ func (o *Origin) Emit(ctx context.Context, e Event) (wire.Outcome, error) {
 	e.Payload = outcome.Payload
 	for _, h := range o.hooks(&e) {
 		if h.isGuard() && !slices.ContainsFunc(sawIt, h.is) {
-			_, err := o.runHook(ctx, h, &e, outcome.Payload)
+			_, err := o.runHook(ctx, h, &e, outcome.Payload, attempt{})
 			if _, verdict := err.(*wire.Verdict); err != nil && !verdict {
 				return wire.Outcome{}, err
 			}
@@ -69,12 +74,40 @@ func (o *Origin) Emit(ctx context.Context, e Event) (wire.Outcome, error) {
 	return outcome, nil
 }
 
+// skim is the fast path. It runs hooks for as long as each takes the call at
+// once and passes it, and says how many did. Whatever else happens is for
+// runHook, which takes over at the next hook, with its attempt if it has run.
+func (o *Origin) skim(ctx context.Context, hooks []*Handler, payload json.RawMessage) (passed int, next attempt) {
+	if o.caller != nil || o.task.Trace {
+		return 0, attempt{}
+	}
+	defer func() {
+		if value := recover(); value != nil {
+			next.err = hooks[passed].panicked(value)
+		}
+	}()
+	for _, h := range hooks {
+		u := h.unit
+		if next.seat = u.enter(); next.seat == nil {
+			break
+		}
+		out, err := h.fn(ctx, wire.NewCall(&h.site, (*link)(o), &u.config.Load().JSON), payload)
+		if out != nil || err != nil {
+			return passed, attempt{next.seat, out, err}
+		}
+		u.noteSuccess()
+		u.pass(next.seat)
+		passed++
+	}
+	return passed, attempt{}
+}
+
 // Notify shows a notice to every hook. None can change it or fail its caller,
 // and their faults are in their own logs.
 func (o *Origin) Notify(ctx context.Context, e Event, except string) {
 	for _, h := range o.hooks(&e) {
 		if h.Plugin() != except {
-			_, _ = o.runHook(ctx, h, &e, e.Payload)
+			_, _ = o.runHook(ctx, h, &e, e.Payload, attempt{})
 		}
 	}
 }
@@ -102,13 +135,13 @@ func toolOf(payload json.RawMessage) (tool string) {
 }
 
 // runHook runs the serving version of h, and returns the payload if it changed.
-func (o *Origin) runHook(ctx context.Context, h *Handler, e *Event, payload json.RawMessage) (json.RawMessage, error) {
-	for h != nil && !o.skips(h) {
+func (o *Origin) runHook(ctx context.Context, h *Handler, e *Event, payload json.RawMessage, first attempt) (json.RawMessage, error) {
+	for ; h != nil && !o.skips(h); first = (attempt{}) {
 		var start time.Time
 		if o.task.Trace {
 			start = time.Now()
 		}
-		changed, err := o.Invoke(ctx, h, payload)
+		changed, err := o.invoke(ctx, h, payload, first)
 		if err == ErrReplaced {
 			h = o.successor(h, e.Tool)
 			continue

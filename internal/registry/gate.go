@@ -25,10 +25,18 @@ func (g Gate) serves() bool { return g == Open || g == Draining || g == Swapping
 
 // A cohort counts the calls admitted between one opening of a gate and the
 // next. Its count and its closed flag share a word, so that entering costs one
-// atomic operation and cannot race with the start of a drain.
+// atomic operation and cannot race with the start of a drain. The word also
+// tallies the hooks that passed, so that one more operation leaves and is counted.
 type cohort struct{ word atomic.Int64 }
 
-const closed = 1 << 62
+// The parts of a cohort's word, from the lowest bit up.
+const (
+	sizeBits  = onePass - 1
+	onePass   = 1 << 32
+	tallyBits = closed - onePass
+	tallyFull = 1 << 52
+	closed    = 1 << 62
+)
 
 func newCohort(word int64) *cohort {
 	c := new(cohort)
@@ -36,7 +44,7 @@ func newCohort(word int64) *cohort {
 	return c
 }
 
-func (c *cohort) size() int64 { return c.word.Load() &^ closed }
+func (c *cohort) size() int64 { return c.word.Load() & sizeBits }
 func (c *cohort) empty() bool { return c.size() == 0 }
 
 // enter admits a call if the gate is open, and returns nil if it is not.
@@ -60,6 +68,25 @@ func (u *Unit) leave(c *cohort) {
 	if c.word.Add(-1) == closed {
 		u.registry.broadcast()
 	}
+}
+
+// pass leaves, and counts the call.
+func (u *Unit) pass(c *cohort) {
+	if c.word.Add(onePass-1) >= tallyFull { // or closed
+		u.collect(c)
+	}
+}
+
+func (u *Unit) collect(c *cohort) {
+	u.registry.mu.Lock()
+	defer u.registry.mu.Unlock()
+	u.plugin.collectLocked(c)
+	u.registry.broadcastLocked()
+}
+
+// collectLocked moves a cohort's tally into the plugin's count of calls.
+func (p *plugin) collectLocked(c *cohort) {
+	p.calls.Add(c.word.And(^tallyBits) & tallyBits / onePass)
 }
 
 // Gate returns the unit's gate.
@@ -94,9 +121,13 @@ func (u *Unit) setGateLocked(g Gate) {
 	was := Gate(u.gate.Swap(uint32(g)))
 	switch {
 	case g != Open:
-		u.cohort.Load().word.Or(closed)
+		c := u.cohort.Load()
+		c.word.Or(closed)
+		u.plugin.collectLocked(c)
+		u.plugin.open = slices.DeleteFunc(u.plugin.open, func(other *cohort) bool { return other == c })
 	case was != Open:
 		u.earlier = slices.DeleteFunc(append(u.earlier, u.cohort.Swap(newCohort(0))), (*cohort).empty)
+		u.plugin.open = append(u.plugin.open, u.cohort.Load())
 	}
 	u.registry.broadcastLocked()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"time"
 
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -13,13 +14,27 @@ import (
 // Invoke runs h as soon as its plugin takes calls. The error is a *wire.Error
 // that names a plugin, a hook's *wire.Verdict, ErrReplaced, or that of ctx.
 func (o *Origin) Invoke(ctx context.Context, h *Handler, in json.RawMessage) (json.RawMessage, error) {
-	for {
-		seat, err := o.admit(ctx, h)
-		if err != nil {
-			return nil, err
+	return o.invoke(ctx, h, in, attempt{})
+}
+
+// An attempt is a run of a handler that has returned, and still has its seat.
+type attempt struct {
+	seat *cohort // nil if there has been no run
+	out  json.RawMessage
+	err  error
+}
+
+// invoke is Invoke for a call whose first attempt may have been made.
+func (o *Origin) invoke(ctx context.Context, h *Handler, in json.RawMessage, first attempt) (json.RawMessage, error) {
+	for seat, out, err := first.seat, first.out, first.err; ; seat = nil {
+		var began time.Time
+		if seat == nil {
+			if seat, err = o.admit(ctx, h); err != nil {
+				return nil, err
+			}
+			began = h.meter.begin()
+			out, err = h.call(ctx, o, &h.unit.config.Load().JSON, in)
 		}
-		began := h.meter.begin()
-		out, err := h.call(ctx, o, h.unit.config.Load().JSON, in)
 		if err == wire.ErrGone && !o.task.isPeer(h.unit) && h.unit.Gate() != Draining {
 			h.unit.Hold()
 			h.release(seat)
@@ -40,14 +55,18 @@ func (o *Origin) Invoke(ctx context.Context, h *Handler, in json.RawMessage) (js
 }
 
 // call runs the function. Only one registered in code can panic.
-func (h *Handler) call(ctx context.Context, o *Origin, config, in json.RawMessage) (out json.RawMessage, err error) {
+func (h *Handler) call(ctx context.Context, o *Origin, config *json.RawMessage, in json.RawMessage) (out json.RawMessage, err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			h.site.Log(wire.LogLine{Level: "error", Message: string(debug.Stack())})
-			out, err = nil, fmt.Errorf("panic: %v", value)
+			out, err = nil, h.panicked(value)
 		}
 	}()
 	return h.fn(ctx, wire.NewCall(&h.site, (*link)(o), config), in)
+}
+
+func (h *Handler) panicked(value any) error {
+	h.site.Log(wire.LogLine{Level: "error", Message: string(debug.Stack())})
+	return fmt.Errorf("panic: %v", value)
 }
 
 // releaseOnceEnded keeps the seat of a handler that its caller left behind, so

@@ -73,7 +73,7 @@ func (h *Handler) runLifecycle(ctx context.Context, peers Peers, config *manifes
 	task.lifecycle.Store(life)
 	defer task.lifecycle.Store(nil) // the handler may keep its Call for background work
 
-	out, err := h.call(ctx, task.Origin(), config.JSON, in)
+	out, err := h.call(ctx, task.Origin(), &config.JSON, in)
 	if abandoned, ok := errors.AsType[*wire.Abandoned](err); ok {
 		go abandoned.Wait()
 	}

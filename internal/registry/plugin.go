@@ -14,6 +14,7 @@ import (
 type plugin struct {
 	name    string
 	calls   atomic.Int64
+	open    []*cohort // those whose tallies are not in calls yet; under registry.mu
 	faults  atomic.Int64
 	waiting atomic.Int64
 	turns   sync.Map // tool name to turn
@@ -50,5 +51,10 @@ func (p *plugin) turn(tool string) turn {
 // started, over all its versions, and how many of them were faults.
 func (r *Registry) Counts(name string) (calls, faults int64) {
 	p := r.plugin(name)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range p.open {
+		p.collectLocked(c)
+	}
 	return p.calls.Load(), p.faults.Load()
 }

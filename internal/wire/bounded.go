@@ -31,7 +31,8 @@ func Typed[In, Out any](f func(context.Context, Call, In) (*Out, error)) Func {
 // another Bounded it adds nothing.
 func Bounded(f Func) Func {
 	return func(ctx context.Context, c Call, in json.RawMessage) (json.RawMessage, error) {
-		if c.bounded {
+		switch c.link.(type) {
+		case *askCounter, *guestCall, *loadingLink: // each comes with a bound of its own
 			return f(ctx, c, in)
 		}
 		return runBounded(ctx, f, c, in)
@@ -43,7 +44,7 @@ func runBounded(caller context.Context, f Func, c Call, in json.RawMessage) (jso
 	ctx, cancel := context.WithDeadline(caller, deadline)
 	defer cancel()
 	link := &askCounter{Link: c.link, call: ctx}
-	c.link, c.bounded = link, true
+	c.link = link
 
 	var result reply
 	done := make(chan struct{})

@@ -63,22 +63,21 @@ type Link interface {
 	Chunk(value json.RawMessage)
 }
 
-// Call is what a handler knows of its plugin and its caller. It is a small
-// value, so that running a hook allocates nothing.
+// Call is what a handler knows of its plugin and its caller.
 type Call struct {
-	site    *Site
-	link    Link
-	config  json.RawMessage
-	bounded bool
+	// With four words, all the arguments of a Func fit in registers.
+	site   *Site
+	link   Link
+	config *json.RawMessage
 }
 
 // NewCall makes the Call that a handler receives.
-func NewCall(site *Site, link Link, config json.RawMessage) Call {
+func NewCall(site *Site, link Link, config *json.RawMessage) Call {
 	return Call{site: site, link: link, config: config}
 }
 
 // Parts takes a Call apart. It is no method, because Call's methods are public
 // through the SDK.
-func Parts(c Call) (site *Site, link Link, config json.RawMessage) {
+func Parts(c Call) (site *Site, link Link, config *json.RawMessage) {
 	return c.site, c.link, c.config
 }

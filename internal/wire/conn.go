@@ -24,11 +24,12 @@ type Peer struct {
 
 // Conn is the host's end of the connection to a plugin's process.
 type Conn struct {
-	peer   Peer
-	out    outbox
-	lastID atomic.Uint64
-	life   context.Context // ends with Close
-	end    context.CancelFunc
+	peer     Peer
+	out      outbox
+	requests batcher
+	lastID   atomic.Uint64
+	life     context.Context // ends with Close
+	end      context.CancelFunc
 
 	mu    sync.Mutex
 	calls map[uint64]*pending // those whose handlers may be running
@@ -67,6 +68,7 @@ func NewConn(input *os.File, peer Peer) *Conn {
 	raw, _ := input.SyscallConn() // fails only for a nil file
 	c := &Conn{peer: peer, calls: map[uint64]*pending{}}
 	c.out.pipe, c.out.raw, c.out.broken = input, raw, peer.Broken
+	c.requests.write = c.out.send
 	c.life, c.end = context.WithCancel(context.Background())
 	c.alarm = time.AfterFunc(time.Hour, c.expire)
 	return c
@@ -121,10 +123,11 @@ func (c *Conn) roundTrip(p *pending, request []byte) (json.RawMessage, error) {
 		err.Plugin = p.site.Plugin // the caller's doing, so not to be blamed
 		return nil, err
 	}
-	if !c.enter(p) {
+	running := c.enter(p)
+	if running == 0 {
 		return nil, ErrGone
 	}
-	if err := c.out.send(request); err != nil {
+	if err := c.requests.send(request, running > 1); err != nil {
 		c.notSent(p, err)
 	}
 	select {
@@ -142,17 +145,18 @@ func (c *Conn) roundTrip(p *pending, request []byte) (json.RawMessage, error) {
 	return p.reply.value, p.reply.err
 }
 
-func (c *Conn) enter(p *pending) bool {
+// enter returns how many calls are running with p, or 0 after Close.
+func (c *Conn) enter(p *pending) int {
 	p.settled = make(chan struct{})
 	p.deadline = time.Now().Add(p.site.limit())
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.calls == nil {
-		return false
+		return 0
 	}
 	c.calls[p.id] = p
 	c.wakeByLocked(p.deadline)
-	return true
+	return len(c.calls)
 }
 
 // notSent deals with a failed write. After a broken pipe the call waits for

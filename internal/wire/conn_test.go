@@ -227,3 +227,17 @@ func TestHandshake(t *testing.T) {
 		}
 	}
 }
+
+func TestNoCallOfACrowdIsLostWithABrokenPipe(t *testing.T) {
+	p := connect(t)
+	p.start(request{})
+	p.hear()
+	p.input.Close()
+	var crowd []<-chan reply
+	for range 32 {
+		crowd = append(crowd, p.start(request{}))
+	}
+	for _, call := range crowd {
+		next(t, call).fails(t, ErrGone, "")
+	}
+}

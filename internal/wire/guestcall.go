@@ -18,8 +18,10 @@ type guestCall struct {
 	id             []byte
 	number         uint64
 	reloading      bool
+	alone          bool   // no other call was running when it came
 	taskID, source []byte // still quoted, since few handlers ask
 	config, input  json.RawMessage
+	result         reply
 
 	mu       sync.Mutex
 	snapshot values // replaced and never changed, because Context hands it out
@@ -45,6 +47,12 @@ func newGuestCall(g *guest, handler served, m *message) *guestCall {
 		}
 	})
 	return c
+}
+
+// execute runs the handler, which may end the goroutine.
+func (c *guestCall) execute() {
+	c.result.err = errGoexit
+	c.result.value, c.result.err = recovering(c.ctx, c.run, NewCall(c.site, c, &c.config), c.input)
 }
 
 // eventOf strips the prefix from a handler's name.

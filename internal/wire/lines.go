@@ -14,14 +14,32 @@ const tailSize = 256
 // limit bytes, and the last few as tail; otherwise tail is nil. The bytes are
 // handle's to keep.
 func ReadLines(r io.Reader, limit int, handle func(line, tail []byte)) {
-	reader := bufio.NewReaderSize(r, min(limit, 64<<10))
-	for {
-		piece, err := reader.ReadSlice('\n')
-		line := bytes.Clone(piece)
-		var overflow []byte
-		for err == bufio.ErrBufferFull {
-			piece, err = reader.ReadSlice('\n')
-			if len(line) <= limit+tailSize {
+	lines := newLineReader(r, limit)
+	for line, tail := lines.next(); line != nil; line, tail = lines.next() {
+		handle(line, tail)
+	}
+}
+
+// lineReader is ReadLines, a line at a time.
+type lineReader struct {
+	*bufio.Reader
+	limit int
+	err   error
+}
+
+func newLineReader(r io.Reader, limit int) *lineReader {
+	return &lineReader{Reader: bufio.NewReaderSize(r, min(limit, 64<<10)), limit: limit}
+}
+
+// next returns a nil line at the end.
+func (r *lineReader) next() (line, tail []byte) {
+	for r.err == nil {
+		var piece, overflow []byte
+		piece, r.err = r.ReadSlice('\n')
+		line = bytes.Clone(piece)
+		for r.err == bufio.ErrBufferFull {
+			piece, r.err = r.ReadSlice('\n')
+			if len(line) <= r.limit+tailSize {
 				line = append(line, piece...)
 			} else {
 				overflow = append(lastBytes(overflow), piece...)
@@ -29,15 +47,13 @@ func ReadLines(r io.Reader, limit int, handle func(line, tail []byte)) {
 		}
 		line = bytes.TrimSuffix(append(line, overflow...), []byte("\n"))
 		line = bytes.TrimSuffix(line, []byte("\r"))
-		if len(line) > limit {
-			handle(line[:limit:limit], lastBytes(line))
+		if len(line) > r.limit {
+			return line[:r.limit:r.limit], lastBytes(line)
 		} else if skipSpace(line, 0) < len(line) {
-			handle(line, nil)
-		}
-		if err != nil {
-			return
+			return line, nil
 		}
 	}
+	return nil, nil
 }
 
 func lastBytes(b []byte) []byte { return b[max(0, len(b)-tailSize):] }

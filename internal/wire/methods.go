@@ -11,10 +11,10 @@ import (
 // Config decodes the plugin's config into the value that into points to. The
 // config is the same from the start of a call to its end.
 func (c Call) Config(into any) error {
-	if len(c.config) == 0 {
+	if c.config == nil || len(*c.config) == 0 {
 		return nil
 	}
-	if err := json.Unmarshal(c.config, into); err != nil {
+	if err := json.Unmarshal(*c.config, into); err != nil {
 		return fmt.Errorf("read the config: %w", err)
 	}
 	return nil

@@ -132,8 +132,9 @@ func skipString(b []byte, i int) int {
 func specials(word uint64) uint64 {
 	const each = 0x0101010101010101
 	// A byte gains its top bit if it is less than what is taken from it.
-	control, quote, backslash := word-each*' ', (word^each*'"')-each, (word^each*'\\')-each
-	return (control | quote | backslash) &^ word & (each * 0x80)
+	// Flipping one bit puts the quote next to the control characters.
+	controlOrQuote, backslash := (word^each*2)-each*'!', (word^each*'\\')-each
+	return (controlOrQuote | backslash) &^ word & (each * 0x80)
 }
 
 // lastOfEscape returns the index of an escape's last byte, or -1.

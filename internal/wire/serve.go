@@ -24,8 +24,13 @@ type guest struct {
 	work     chan *guestCall
 	idle     atomic.Int32
 
+	lines   *lineReader // of one goroutine at a time, the reader
+	lookout *lookout
+	ended   chan struct{}
+
 	writing sync.Mutex
 	output  io.Writer
+	replies batcher
 
 	mu      sync.Mutex
 	config  json.RawMessage
@@ -50,17 +55,42 @@ type served struct {
 func Serve(program Program, input io.Reader, output io.Writer) {
 	g := &guest{
 		program: program,
+		lines:   newLineReader(input, MaxMessage),
+		ended:   make(chan struct{}),
 		output:  output,
 		work:    make(chan *guestCall),
 		running: map[uint64]context.CancelFunc{},
 		asks:    map[uint64]chan message{},
 	}
 	defer close(g.work)
+	g.replies.write = func(lines []byte) error { g.send(lines); return nil }
+	g.lookout = newLookout(input, g.read)
 	g.send([]byte("\n")) // ends any line that the program printed before it got here
-	ReadLines(input, MaxMessage, func(line, _ []byte) { g.receive(line) })
+	go g.read()
+	<-g.ended
 }
 
-func (g *guest) receive(line []byte) {
+// read handles the input until it ends, or another goroutine takes over.
+//
+// To wake a thread for a call costs more than most handlers do. So the reader
+// runs a lone call itself, and leaves a lookout for whatever arrives meanwhile.
+func (g *guest) read() {
+	for line, _ := g.lines.next(); line != nil; line, _ = g.lines.next() {
+		switch call := g.receive(line); {
+		case call == nil:
+		case call.alone && g.lines.Buffered() == 0 && g.lookout != nil:
+			if !g.runAsReader(call) {
+				return
+			}
+		default:
+			g.delegate(call)
+		}
+	}
+	close(g.ended)
+}
+
+// receive returns the call to run, if line is one.
+func (g *guest) receive(line []byte) *guestCall {
 	m := parse(line)
 	switch method := unquote(m.method); method {
 	case "":
@@ -75,9 +105,10 @@ func (g *guest) receive(line []byte) {
 		g.cancel(m.params)
 	default:
 		if m.id != nil {
-			g.dispatch(method, &m)
+			return g.accept(method, &m)
 		}
 	}
+	return nil
 }
 
 func (g *guest) greet(m *message) {
@@ -124,25 +155,42 @@ func (g *guest) find(method string) *served {
 	return &served{added.run, &site}
 }
 
-func (g *guest) dispatch(method string, m *message) {
+func (g *guest) accept(method string, m *message) *guestCall {
 	handler := g.find(method)
 	if handler == nil {
 		g.reply(m.id, nil, fmt.Errorf("there is no handler %q", method))
-		return
+		return nil
 	}
 	if !m.valid {
 		g.reply(m.id, nil, Errorf(Invalid, "the input of %s is not JSON, or is nested too deeply", handler.site.Event))
-		return
+		return nil
 	}
 	call := newGuestCall(g, *handler, m)
 	call.reloading = method == OnReload
 	g.mu.Lock()
-	call.config = g.config
+	call.config, call.alone = g.config, len(g.running) == 0
 	g.running[call.number] = call.cancel
 	g.mu.Unlock()
 	if call.reloading {
 		call.config = call.input
 	}
+	return call
+}
+
+// runAsReader reports whether its goroutine is still the reader.
+func (g *guest) runAsReader(call *guestCall) (still bool) {
+	g.lookout.post()
+	defer g.finish(call) // after the recall, or the host's next call would alert the lookout
+	call.execute()
+	return g.lookout.recall()
+}
+
+func (g *guest) runAsWorker(call *guestCall) {
+	defer g.finish(call)
+	call.execute()
+}
+
+func (g *guest) delegate(call *guestCall) {
 	select {
 	case g.work <- call:
 	default:
@@ -152,7 +200,7 @@ func (g *guest) dispatch(method string, m *message) {
 
 func (g *guest) labour(call *guestCall) {
 	for call != nil {
-		g.run(call)
+		g.runAsWorker(call)
 		if g.idle.Add(1) > maxIdleWorkers {
 			call = nil
 		} else {
@@ -162,28 +210,28 @@ func (g *guest) labour(call *guestCall) {
 	}
 }
 
-func (g *guest) run(call *guestCall) {
-	r := reply{err: errGoexit}
-	defer func() {
-		g.mu.Lock()
-		delete(g.running, call.number)
-		if call.reloading && r.err == nil && call.ctx.Err() == nil {
-			g.undo, g.config = reload{call.number, g.config}, call.config
-		}
-		g.mu.Unlock()
-		g.reply(call.id, r.value, r.err)
-		call.cancel()
-	}()
-	c := Call{site: call.site, link: call, config: call.config, bounded: true}
-	r.value, r.err = recovering(call.ctx, call.run, c, call.input)
+// finish replies to a call.
+func (g *guest) finish(call *guestCall) {
+	g.mu.Lock()
+	delete(g.running, call.number)
+	if call.reloading && call.result.err == nil && call.ctx.Err() == nil {
+		g.undo, g.config = reload{call.number, g.config}, call.config
+	}
+	crowded := len(g.running) > 0
+	g.mu.Unlock()
+	_ = g.replies.send(encodeResult(call.id, call.result), crowded)
+	call.cancel()
 }
 
 func (g *guest) reply(id []byte, value json.RawMessage, err error) {
-	if err != nil {
-		g.send(encodeReply(id, "error", encode(newFailure(err, PluginFault))))
-	} else {
-		g.send(encodeReply(id, "result", value))
+	g.send(encodeResult(id, reply{value, err}))
+}
+
+func encodeResult(id []byte, r reply) []byte {
+	if r.err != nil {
+		return encodeReply(id, "error", encode(newFailure(r.err, PluginFault)))
 	}
+	return encodeReply(id, "result", r.value)
 }
 
 func (g *guest) send(line []byte) {

@@ -33,7 +33,7 @@ func TestAConfigThatTheHostGaveUpOnIsTakenBack(t *testing.T) {
 	p := serve(t, Program{
 		OnReload: func(context.Context, Call) error { return nil },
 		Tools: map[string]Func{"t": func(_ context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {
-			return c.config, nil
+			return *c.config, nil
 		}},
 	})
 	p.call(request{handler: OnReload, in: `{"n":1}`}).is(t, "")
@@ -67,4 +67,43 @@ func TestAddedToolsLastUntilTheNextSuccessfulLoad(t *testing.T) {
 	p.call(request{in: "1"}).is(t, "1")
 	p.call(request{handler: "tool/u"}).is(t, `"u"`)
 	p.call(request{handler: "tool/refused"}).fails(t, PluginFault, `there is no tool "refused"`)
+}
+
+// The blocked call arrives alone, so it is the reader that runs it.
+func TestBlockedHandlersHoldUpNoLaterCall(t *testing.T) {
+	entered, release := make(chan bool), make(chan bool)
+	p := serve(t, Program{Tools: map[string]Func{
+		"t": echo,
+		"block": func(_ context.Context, _ Call, in json.RawMessage) (json.RawMessage, error) {
+			entered <- true
+			<-release
+			return in, nil
+		},
+	}})
+	for range 200 {
+		blocked := p.start(request{handler: "tool/block", in: "1"})
+		next(t, entered)
+		p.call(request{in: "2"}).is(t, "2")
+		release <- true
+		next(t, blocked).is(t, "1")
+	}
+}
+
+func TestServeEndsWithItsInputWhileAHandlerRuns(t *testing.T) {
+	p, entered, ended := connect(t), make(chan bool), make(chan bool)
+	go func() {
+		Serve(Program{Tools: map[string]Func{"t": func(context.Context, Call, json.RawMessage) (json.RawMessage, error) {
+			close(entered)
+			<-t.Context().Done()
+			return nil, nil
+		}}}, p.input, p.output)
+		close(ended)
+	}()
+	if _, err := p.Greet(t.Context(), Hello{Tools: []string{"t"}}, patience); err != nil {
+		t.Fatal(err)
+	}
+	p.start(request{})
+	next(t, entered)
+	p.out.pipe.Close()
+	next(t, ended)
 }
