@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,12 +44,24 @@ func (a *app) check(dirs []string) *check.Report {
 	policy := check.Policy{Disabled: s.Plugins.Disabled}
 	if len(dirs) == 0 {
 		dirs, policy.Required = s.Directories(), s.Plugins.Required
+		// Bad settings may have meant other directories than the ones that were read.
+		if err != nil && slices.ContainsFunc(dirs, missing) {
+			dirs, policy.Required = nil, nil
+		}
 	}
 	report := check.Run(dirs, policy)
+	if warning := a.source.Misnamed(); warning != "" {
+		report.Warnings = append(report.Warnings, warning)
+	}
 	if err != nil {
 		report.OK, report.Problems = false, append(strings.Split(err.Error(), "\n"), report.Problems...)
 	}
 	return report
+}
+
+func missing(path string) bool {
+	_, err := os.Stat(path)
+	return os.IsNotExist(err)
 }
 
 func (a *app) printReport(report *check.Report) {
@@ -65,5 +79,8 @@ func (a *app) printReport(report *check.Report) {
 	a.out.Table(rows...)
 	for _, problem := range report.Problems {
 		a.out.Table(terminal.Row{failed, {Text: problem}})
+	}
+	for _, warning := range report.Warnings {
+		a.out.Table(terminal.Row{{Text: "note", Colour: terminal.Yellow}, {Text: warning}})
 	}
 }

@@ -19,7 +19,7 @@ func (a *app) showCommand() *cobra.Command {
 		Short: "Show one plugin in full, with its earlier versions and how its tools have fared",
 		Example: `  plughost show weather
   plughost show weather --json`,
-		SuggestFor:        []string{"info", "inspect", "describe", "history"},
+		SuggestFor:        []string{"info", "inspect", "describe", "history", "tools"},
 		Args:              asInUse,
 		ValidArgsFunction: a.completePlugins(),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -23,6 +23,7 @@ type Report struct {
 	OK       bool      `json:"ok"`
 	Plugins  []*Plugin `json:"plugins"`
 	Problems []string  `json:"problems"` // those of no one plugin
+	Warnings []string  `json:"warnings,omitempty"`
 }
 
 // Plugin is one checked folder.
@@ -75,25 +76,36 @@ func (r *Report) find(path string) (folders, siblings []string) {
 	case !info.IsDir():
 		r.Problems = append(r.Problems, path+": is a file; name the plugin's folder")
 	case manifest.Marker(dir) != "":
-		siblings, _ = scan(filepath.Dir(dir))
+		siblings, _, _ = scan(filepath.Dir(dir))
 		return []string{dir}, siblings
 	default:
-		folders, problems := scan(dir)
+		folders, groups, problems := scan(dir)
 		for _, problem := range problems {
 			r.Problems = append(r.Problems, problem.Error())
 		}
 		if len(folders)+len(problems) == 0 {
-			r.Problems = append(r.Problems, fmt.Sprintf("%s: holds no plugin (a folder with a %s, a %s or a %s)",
-				path, manifest.FileName, manifest.AgentPluginFileName, manifest.SkillFileName))
+			r.Problems = append(r.Problems, noPluginIn(path))
+			return nil, nil
+		}
+		// The host passes over a folder whose manifest is missing or misnamed, without a word.
+		for _, group := range groups {
+			inside := func(folder string) bool { return strings.HasPrefix(folder, group+string(filepath.Separator)) }
+			if filepath.Dir(group) == dir && !slices.ContainsFunc(folders, inside) {
+				r.Warnings = append(r.Warnings, noPluginIn(filepath.Join(path, filepath.Base(group))))
+			}
 		}
 		return folders, nil
 	}
 	return nil, nil
 }
 
-func scan(root string) ([]string, []error) {
-	folders, _, problems := loader.Scan([]string{root}, func(string) bool { return false })
-	return folders, problems
+func noPluginIn(path string) string {
+	return fmt.Sprintf("%s: holds no plugin (a folder with a %s, a %s or a %s)",
+		path, manifest.FileName, manifest.AgentPluginFileName, manifest.SkillFileName)
+}
+
+func scan(root string) (folders, groups []string, problems []error) {
+	return loader.Scan([]string{root}, nil)
 }
 
 // examine finds the problems that a folder has by itself.

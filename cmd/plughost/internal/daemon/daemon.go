@@ -66,6 +66,9 @@ func Run(opts Options) error {
 	}
 	d := &daemon{Options: opts, initial: initial, log: logging.New(opts.Log, initial.Log.Level, initial.Log.Format)}
 	defer d.log.Close()
+	if warning := opts.Source.Misnamed(); warning != "" {
+		d.log.Logger().Warn().Msg(warning)
+	}
 
 	// Listen first, so that a taken port starts no plugin.
 	listener, err := listen(initial.Admin.Listen)

@@ -123,6 +123,17 @@ type Source struct {
 // Name returns the path of the file.
 func (src Source) Name() string { return cmp.Or(src.File, defaultFile) }
 
+// Misnamed returns a warning if the settings seem to be in a file that is not
+// read, and otherwise "".
+func (src Source) Misnamed() string {
+	const slip = "config.yml"
+	_, wanted := os.Stat(defaultFile)
+	if _, found := os.Stat(slip); src.File != "" || wanted == nil || found != nil {
+		return ""
+	}
+	return fmt.Sprintf("%s is not read: if it holds plughost's settings, rename it to %s", slip, defaultFile)
+}
+
 // Load returns the settings. With an error it returns as much as it understood,
 // so that a typo does not keep a command from finding the running host.
 func (src Source) Load() (Settings, error) { return src.parse(src.read()) }
