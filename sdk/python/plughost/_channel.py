@@ -10,7 +10,7 @@ import threading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any
 
     Message = dict[str, Any]
@@ -33,7 +33,8 @@ class Channel:
     """
 
     def __init__(self) -> None:
-        self._input = os.fdopen(os.dup(0), "rb", 1 << 16)
+        self.input = os.dup(0)
+        self._unfinished: list[bytes] = []  # the line that is being read
         self._output = os.dup(1)
         null = os.open(os.devnull, os.O_RDONLY)
         os.dup2(null, 0)
@@ -49,15 +50,15 @@ class Channel:
         self._writing = threading.Lock()
         self._ids = itertools.count(1)
         self._waiting: dict[int, Callable[[Message], object]] = {}
-        self._forked = False
+        self.forked = False
         os.register_at_fork(after_in_child=self._leave)
 
     def _leave(self) -> None:
         """Cuts a forked child off from the protocol. What it logs still reaches the log."""
-        os.dup2(0, self._input.fileno(), inheritable=False)
+        os.dup2(0, self.input, inheritable=False)
         os.dup2(2, self._output, inheritable=False)
         self._writing = threading.Lock()
-        self._forked = True
+        self.forked = True
 
     def send(self, line: bytes) -> None:
         with self._writing:
@@ -78,18 +79,29 @@ class Channel:
 
     def request(self, method: str, params: Message, deliver: Callable[[Message], object]) -> None:
         """Sends a request. `deliver` gets the reply on the reading thread, and must not block."""
-        if self._forked:
+        if self.forked:
             raise RuntimeError("a forked process cannot call the host")
         request_id = next(self._ids)
         line = encode({"id": request_id, "method": method, "params": params})
         self._waiting[request_id] = deliver
         self.send(line)
 
-    def incoming(self) -> Iterator[Message]:
-        """Yields the host's requests and notices, and delivers its replies, until it hangs up."""
-        for line in self._input:
-            if not line.endswith(b"\n"):
-                return
+    def receive(self) -> list[Message]:
+        """Reads once, delivers the host's replies, and returns its requests and notices.
+
+        Only one thread at a time may call it. It raises EOFError when the host has hung up.
+        """
+        data = os.read(self.input, 1 << 16)
+        if not data:
+            raise EOFError
+        *lines, rest = data.split(b"\n")
+        if lines and self._unfinished:
+            lines[0] = b"".join([*self._unfinished, lines[0]])
+            self._unfinished.clear()
+        if rest:
+            self._unfinished.append(rest)
+        messages = []
+        for line in lines:
             try:
                 message = json.loads(line.decode("utf-8", "replace"))
             except (RecursionError, ValueError) as error:
@@ -98,9 +110,10 @@ class Channel:
                     self.send(encode({"id": message["id"], "error": message["error"]}))
                     continue
             if "method" in message:
-                yield message
+                messages.append(message)
             else:
                 self._waiting.pop(message["id"])(message)
+        return messages
 
 
 def _refusal(line: bytes, error: Exception) -> Message:

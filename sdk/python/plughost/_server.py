@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
+from functools import partial
 
 from ._channel import Channel, encode
 from ._context import Call, Context, Plugin
@@ -10,6 +12,7 @@ from ._entry import find_handlers, load
 from ._errors import Answer, Error, Retry, format_traceback, to_failure
 from ._frozen import freeze
 from ._log import capture_logging
+from ._readers import read_in_turns
 from ._stream import stream
 from ._workers import Threads
 
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 
     from ._channel import Message
     from ._entry import Handler
+    from ._readers import Job
 
 PROTOCOL = 1
 
@@ -30,20 +34,19 @@ _DELIBERATE = (Answer, Retry, Error)
 def serve(entry: str, bytecode_dir: str) -> None:
     """Runs the plugin until the host hangs up."""
     channel = Channel()
-    server = _Server(Plugin(channel))
+    server = _Server(Plugin(channel), entry, bytecode_dir)
     capture_logging(server.plugin.log)
-    for message in channel.incoming():
-        if message["method"] == "hello":
-            server.greet(message, entry, bytecode_dir)
-        elif message["method"] == "cancel":
-            server.cancel(message["params"]["id"])
-        elif "id" in message:
-            server.dispatch(message)
+    with contextlib.suppress(EOFError):
+        while not server.greeted:  # the entry file is imported on the main thread
+            server.take(False)
+        read_in_turns(channel, server.take)
 
 
 class _Server:
-    def __init__(self, plugin: Plugin) -> None:
+    def __init__(self, plugin: Plugin, entry: str, bytecode_dir: str) -> None:
         self.plugin = plugin
+        self.greeted = False
+        self._load = partial(load, entry, bytecode_dir)
         self._threads = Threads()
         self._declared: dict[str, Handler] = {}
         self._handlers: dict[str, Handler] = {}  # those, and the tools that on_load added
@@ -54,20 +57,37 @@ class _Server:
         self._config: Any = None
         self._last_reload: tuple[int, Any] = (0, None)  # its id, and the config that it replaced
 
-    def greet(self, message: Message, entry: str, bytecode_dir: str) -> None:
-        hello = message["params"]
+    def take(self, may_keep: bool) -> Job | None:
+        """Acts on what the host has sent. With may_keep, it leaves one call for its caller to run."""
+        kept = None
+        for message in self.plugin.channel.receive():
+            if message["method"] == "hello":
+                self._greet(message)
+            elif message["method"] == "cancel":
+                self._cancel(message["params"]["id"])
+            elif "id" in message:
+                call = self._accept(message)
+                job = partial(self._run, call, message["params"])
+                if may_keep and kept is None:
+                    kept = job
+                else:
+                    self._hand_off(call, job)
+        return kept
+
+    def _greet(self, message: Message) -> None:
+        hello, self.greeted = message["params"], True
         self.plugin.data_dir, self.plugin.writes = hello["data_dir"], hello["writes"]
         self._config = freeze(hello["config"])
         call = Call(message["id"], "hello", self._config)
         try:
-            self._handlers = self._declared = find_handlers(load(entry, bytecode_dir), hello)
+            self._handlers = self._declared = find_handlers(self._load(), hello)
         except BaseException as error:  # noqa: BLE001 - whatever the import raised goes to the host
             self._fail(call, error)
         else:
             self.plugin.loop.adopt_module_loop()
             self._succeed(call, {"protocol": PROTOCOL, "handlers": list(self._handlers)})
 
-    def dispatch(self, message: Message) -> None:
+    def _accept(self, message: Message) -> Call:
         method, params = message["method"], message["params"]
         call = Call(
             message["id"],
@@ -75,12 +95,15 @@ class _Server:
             freeze(params["input"]) if method == "on_reload" else self._config,
         )
         self._running[call.id] = call
+        return call
+
+    def _hand_off(self, call: Call, job: Job) -> None:
         try:
-            self._threads.run(lambda: self._run(call, params))
+            self._threads.run(job)
         except RuntimeError as error:  # the system has no thread to give
             self._fail(call, error)
 
-    def cancel(self, call_id: int) -> None:
+    def _cancel(self, call_id: int) -> None:
         with self._reloading:
             if call_id == self._last_reload[0]:
                 self._config = self._last_reload[1]  # the reply came too late for the host

@@ -22,7 +22,7 @@ class Threads:
         self._idle: list[SimpleQueue[Callable[[], None]]] = []
 
     def run(self, job: Callable[[], None]) -> None:
-        """Starts a job. Only one thread may call this."""
+        """Starts a job. Only one thread at a time may call this."""
         if self._idle:
             mailbox = self._idle.pop()
         else:
