@@ -13,14 +13,14 @@ import (
 
 // Tools returns the tools that can be called from outside, in load order.
 func (r *Registry) Tools() []*Handler {
-	return slices.DeleteFunc(slices.Clone(r.table.Load().tools), func(h *Handler) bool {
+	return slices.DeleteFunc(slices.Clone(r.table.Load().listing().tools), func(h *Handler) bool {
 		return h.Tool.Internal || h.unit.Gate() == Refusing
 	})
 }
 
 // Offers returns what plugins offer of one kind, in load order.
 func (r *Registry) Offers(kind string) (offers []*Handler) {
-	for _, h := range r.table.Load().offers {
+	for _, h := range r.table.Load().listing().offers {
 		if h.Offer.Kind == kind && h.unit.Gate() != Refusing {
 			offers = append(offers, h)
 		}
@@ -75,7 +75,7 @@ func (o *Origin) find(ctx context.Context, plugin, key string) (*Handler, error)
 }
 
 func (o *Origin) findBare(ctx context.Context, name string) (*Handler, error) {
-	all := o.task.registry.table.Load().bare[name]
+	all := o.task.registry.table.Load().listing().bare[name]
 	if len(all) == 0 {
 		return nil, o.unknownTool(name, "")
 	}
@@ -129,7 +129,7 @@ func (o *Origin) unknownTool(name, absentPlugin string) error {
 		message += fmt.Sprintf(": plugin %q is disabled or not installed", absentPlugin)
 	}
 	var known []string
-	for _, h := range o.task.registry.table.Load().tools {
+	for _, h := range o.task.registry.table.Load().listing().tools {
 		if o.mayCall(h) == nil {
 			known = append(known, h.FullName, h.Tool.Name)
 		}

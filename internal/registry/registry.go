@@ -9,7 +9,6 @@ package registry
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"sync"
 	"sync/atomic"
 
@@ -41,7 +40,6 @@ type Registry struct {
 	// mu guards the fields below, every change of the table and every change
 	// of a gate. No handler runs under it.
 	mu      sync.Mutex
-	policy  Policy
 	closing bool
 	changed chan struct{} // closed and replaced whenever a waiter should look again
 }
@@ -54,7 +52,7 @@ func New(ask AskFunc) *Registry {
 		journal:   feed.New[inspect.JournalEntry](journalLength),
 		changed:   make(chan struct{}),
 	}
-	r.table.Store(newTable(nil, Policy{}))
+	r.table.Store(newTable(map[string]*Unit{}, Policy{}))
 	r.SetLogger(zerolog.Nop())
 	return r
 }
@@ -76,8 +74,7 @@ func (r *Registry) callAttention() {
 func (r *Registry) SetPolicy(p Policy) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.policy = p
-	r.installLocked(r.table.Load().units)
+	r.installLocked(newTable(r.table.Load().units, p))
 }
 
 // Swap puts units in the table by name, all at one instant, and takes out the
@@ -88,16 +85,7 @@ func (r *Registry) Swap(changes map[string]*Unit) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	units := make(map[string]*Unit)
-	maps.Copy(units, r.table.Load().units)
-	for name, unit := range changes {
-		if unit == nil {
-			delete(units, name)
-		} else {
-			units[name] = unit
-		}
-	}
-	r.installLocked(units)
+	r.installLocked(r.table.Load().with(changes))
 }
 
 // BeginClose fails the calls that wait for a plugin to start, now and later.
@@ -108,8 +96,8 @@ func (r *Registry) BeginClose() {
 	r.broadcastLocked()
 }
 
-func (r *Registry) installLocked(units map[string]*Unit) {
-	close(r.table.Swap(newTable(units, r.policy)).replaced)
+func (r *Registry) installLocked(next *table) {
+	close(r.table.Swap(next).replaced)
 	r.broadcastLocked()
 }
 

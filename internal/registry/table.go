@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -16,11 +17,22 @@ type table struct {
 	replaced chan struct{}
 	policy   Policy
 	units    map[string]*Unit
-	position map[string]int // in load order
+	order    loadOrder
 	chains   map[string]*chain
-	tools    []*Handler
-	offers   []*Handler
-	bare     map[string][]*Handler // tools by their name without the plugin
+	listing  func() *listing // made on first use, as a call by full name needs none
+}
+
+// loadOrder is shared by tables for as long as no dependency changes.
+type loadOrder struct {
+	names    []string
+	position map[string]int
+	optional map[string]bool // some plugin's place depends on this one's version
+}
+
+// listing is what all units offer, in load order.
+type listing struct {
+	tools, offers []*Handler
+	bare          map[string][]*Handler // tools by their name without the plugin
 }
 
 // chain is one event's hooks in running order.
@@ -31,51 +43,103 @@ type chain struct {
 }
 
 func newTable(units map[string]*Unit, policy Policy) *table {
-	t := &table{
-		replaced: make(chan struct{}),
-		policy:   policy,
-		units:    units,
-		position: make(map[string]int, len(units)),
-		chains:   make(map[string]*chain),
-		bare:     make(map[string][]*Handler),
-	}
-	nodes := make([]depgraph.Node, 0, len(units))
-	for _, u := range units {
-		nodes = append(nodes, u.Manifest.Node())
-	}
-	for i, name := range depgraph.Order(nodes) {
-		t.position[name] = i
-		t.add(units[name])
-	}
-	for event, c := range t.chains {
-		slices.SortStableFunc(c.hooks, func(a, b *Handler) int { return cmp.Compare(t.priority(b), t.priority(a)) })
-		if strings.HasPrefix(event, "after_") || strings.HasPrefix(event, "post_") {
-			slices.Reverse(c.hooks)
-		}
-	}
+	t := &table{replaced: make(chan struct{}), policy: policy, units: units, order: orderOf(units), chains: map[string]*chain{}}
+	t.listing = sync.OnceValue(t.list)
+	t.link(t.order.names)
 	return t
 }
 
-func (t *table) add(u *Unit) {
-	has := u.repertoire.Load()
-	t.tools = append(t.tools, has.tools...)
-	t.offers = append(t.offers, has.offers...)
-	for _, h := range has.tools {
-		t.bare[h.Tool.Name] = append(t.bare[h.Tool.Name], h)
-	}
-	for _, h := range has.hooks {
-		event := h.event
-		if u.Gate() == Refusing && !event.Guard {
-			continue
+// with returns the table after Swap's changes. Where the load order stands, it
+// makes only the chains anew that the changed plugins are or were in.
+func (t *table) with(changes map[string]*Unit) *table {
+	units, reorders := maps.Clone(t.units), false
+	for name, unit := range changes {
+		reorders = reorders || !t.order.suits(units[name], unit)
+		if units[name] = unit; unit == nil {
+			delete(units, name)
 		}
-		c := t.chains[event.Name]
-		if c == nil {
-			c = new(chain)
-			t.chains[event.Name] = c
-		}
-		c.hooks = append(c.hooks, h)
-		c.filtered = c.filtered || len(event.Tools) > 0
 	}
+	if reorders {
+		return newTable(units, t.policy)
+	}
+	next := &table{replaced: make(chan struct{}), policy: t.policy, units: units, order: t.order, chains: maps.Clone(t.chains)}
+	next.listing = sync.OnceValue(next.list)
+	members := slices.Collect(maps.Keys(changes))
+	for name, unit := range changes {
+		for _, h := range slices.Concat(t.units[name].repertoire.Load().hooks, unit.repertoire.Load().hooks) {
+			if c := next.chains[h.event.Name]; c != nil {
+				delete(next.chains, h.event.Name)
+				for _, other := range c.hooks {
+					members = append(members, other.Plugin())
+				}
+			}
+		}
+	}
+	slices.SortFunc(members, func(a, b string) int { return t.order.position[a] - t.order.position[b] })
+	next.link(slices.Compact(members))
+	return next
+}
+
+func orderOf(units map[string]*Unit) loadOrder {
+	order := loadOrder{position: make(map[string]int, len(units)), optional: map[string]bool{}}
+	nodes := make([]depgraph.Node, 0, len(units))
+	for _, u := range units {
+		nodes = append(nodes, u.Manifest.Node())
+		for _, need := range u.Manifest.Needs {
+			if need.Optional {
+				order.optional[need.Name] = true
+			}
+		}
+	}
+	order.names = depgraph.Order(nodes)
+	for i, name := range order.names {
+		order.position[name] = i
+	}
+	return order
+}
+
+// suits reports whether the order stands when one unit replaces another. Either may be nil.
+func (o loadOrder) suits(old, next *Unit) bool {
+	if old == nil || next == nil {
+		return false
+	}
+	was, is := old.Manifest, next.Manifest
+	return (!o.optional[is.Name] || was.Version.Compare(is.Version) == 0) &&
+		slices.EqualFunc(was.Needs, is.Needs, func(a, b depgraph.Need) bool {
+			return a.Name == b.Name && a.Optional == b.Optional && a.Range.String() == b.Range.String()
+		})
+}
+
+// link makes the chains that the table lacks, from the hooks of plugins given in load order.
+func (t *table) link(names []string) {
+	hooks := map[string][]*Handler{}
+	for _, name := range names {
+		u := t.units[name]
+		for _, h := range u.repertoire.Load().hooks {
+			if t.chains[h.event.Name] == nil && (u.Gate() != Refusing || h.event.Guard) {
+				hooks[h.event.Name] = append(hooks[h.event.Name], h)
+			}
+		}
+	}
+	for event, hooks := range hooks {
+		slices.SortStableFunc(hooks, func(a, b *Handler) int { return cmp.Compare(t.priority(b), t.priority(a)) })
+		if strings.HasPrefix(event, "after_") || strings.HasPrefix(event, "post_") {
+			slices.Reverse(hooks)
+		}
+		t.chains[event] = &chain{hooks: hooks, filtered: slices.ContainsFunc(hooks, func(h *Handler) bool { return len(h.event.Tools) > 0 })}
+	}
+}
+
+func (t *table) list() *listing {
+	l := &listing{bare: map[string][]*Handler{}}
+	for _, name := range t.order.names {
+		has := t.units[name].repertoire.Load()
+		l.tools, l.offers = append(l.tools, has.tools...), append(l.offers, has.offers...)
+		for _, h := range has.tools {
+			l.bare[h.Tool.Name] = append(l.bare[h.Tool.Name], h)
+		}
+	}
+	return l
 }
 
 func (t *table) priority(h *Handler) int {
@@ -85,7 +149,9 @@ func (t *table) priority(h *Handler) int {
 	return h.event.Priority
 }
 
-func (t *table) loadsAfter(name, other string) bool { return t.position[name] > t.position[other] }
+func (t *table) loadsAfter(name, other string) bool {
+	return t.order.position[name] > t.order.position[other]
+}
 
 func (c *chain) matching(tool string) []*Handler {
 	return slices.DeleteFunc(slices.Clone(c.hooks), func(h *Handler) bool { return !h.event.Matches(tool) })

@@ -79,8 +79,8 @@ func (u *Unit) Declare(declared loader.Declared) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	u.repertoire.Store(u.newRepertoire(u.repertoire.Load().funcs, declared))
-	if units := r.table.Load().units; units[u.plugin.name] == u {
-		r.installLocked(units)
+	if t := r.table.Load(); t.units[u.plugin.name] == u {
+		r.installLocked(newTable(t.units, t.policy))
 	}
 }
 

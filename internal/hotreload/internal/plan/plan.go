@@ -33,6 +33,22 @@ type Fact struct {
 	Resting  bool // Fallback has crashed, and may not start yet
 }
 
+// asleep reports whether a lazy plugin that needs no other waits for its first call.
+func (f *Fact) asleep() bool {
+	return f.Wanted != nil && f.Wanted.Lazy && len(f.Wanted.Needs) == 0 && (f.Fallback == nil || len(f.Fallback.Needs) == 0) &&
+		f.Running == nil && f.Becoming == nil && len(f.Leaving) == 0 && !f.Demanded && !f.Busy && !f.Resting
+}
+
+// known yields every release that the fact names.
+func (f *Fact) known(yield func(*Release) bool) {
+	for _, r := range [...]*Release{f.Wanted, f.Fallback} {
+		if r != nil && !yield(r) {
+			return
+		}
+	}
+	f.alive(yield)
+}
+
 // alive yields the releases that have a process, or are about to.
 func (f *Fact) alive(yield func(*Release) bool) {
 	for _, r := range [...]*Release{f.Running, f.Becoming} {
@@ -77,8 +93,10 @@ type dependent struct {
 
 // Make plans from facts with distinct names. With shutdown, ranks order the stops.
 func Make(facts []Fact, shutdown bool) Plan {
+	verdicts := make(map[string]Verdict, len(facts))
+	facts = withoutBystanders(facts, verdicts)
 	p := &planner{
-		Plan:       Plan{Verdicts: make(map[string]Verdict, len(facts))},
+		Plan:       Plan{Verdicts: verdicts},
 		facts:      make(map[string]*Fact, len(facts)),
 		dependents: map[string][]dependent{},
 		ready:      make(map[string]bool, len(facts)),
@@ -107,6 +125,27 @@ func Make(facts []Fact, shutdown bool) Plan {
 		p.untangle(resolution.Order)
 	}
 	return p.Plan
+}
+
+// withoutBystanders gives their verdicts to the plugins that are asleep and that
+// no other needs, and returns the rest. In a large host they are few.
+func withoutBystanders(facts []Fact, verdicts map[string]Verdict) (rest []Fact) {
+	needed := map[string]bool{}
+	for i := range facts {
+		for release := range facts[i].known {
+			for _, need := range release.Needs {
+				needed[need.Name] = true
+			}
+		}
+	}
+	for i := range facts {
+		if f := &facts[i]; f.asleep() && !needed[f.Name] {
+			verdicts[f.Name] = Verdict{Target: f.Wanted, Idle: true}
+		} else {
+			rest = append(rest, *f)
+		}
+	}
+	return rest
 }
 
 func (f *Fact) choice() depgraph.Choice {
