@@ -2,6 +2,7 @@ package registry
 
 import (
 	"crypto/rand"
+	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -65,7 +66,11 @@ func (t *Task) ID() string {
 }
 
 // NewID returns a short random identifier.
-func NewID() string { return strings.ToLower(rand.Text()[:16]) }
+func NewID() string {
+	var id [8]byte
+	rand.Read(id[:])
+	return hex.EncodeToString(id[:])
+}
 
 // Set stores a value, which must be valid JSON, under a key of any namespace.
 func (t *Task) Set(key string, value json.RawMessage) error {

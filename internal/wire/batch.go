@@ -10,10 +10,11 @@ const maxShared = 4 << 10
 
 // batcher lets the lines of goroutines that run at the same time share a write.
 type batcher struct {
-	write func(lines []byte) error // takes ownership of lines
+	write func(lines []byte) error // must not keep lines
 
-	mu   sync.Mutex
-	open *batch
+	mu    sync.Mutex
+	open  *batch
+	spare []byte // the buffer of the last batch
 }
 
 type batch struct {
@@ -29,7 +30,7 @@ func (b *batcher) send(line []byte, crowded bool) error {
 	}
 	b.mu.Lock()
 	if b.open == nil {
-		b.open = &batch{lines: make([]byte, 0, maxShared)}
+		b.open = &batch{lines: b.spare[:0]}
 	}
 	mine := b.open
 	mine.lines = append(mine.lines, line...)
@@ -40,7 +41,7 @@ func (b *batcher) send(line []byte, crowded bool) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.open == mine {
-		b.open, mine.err = nil, b.write(mine.lines)
+		b.open, b.spare, mine.err = nil, mine.lines, b.write(mine.lines)
 	}
 	return mine.err
 }

@@ -33,7 +33,26 @@ func TestMain(m *testing.M) {
 			e.Count++
 			return &e, nil
 		}),
+		"spin": func(ctx context.Context, _ plugin.Call, _ json.RawMessage) (json.RawMessage, error) {
+			for ctx.Err() == nil {
+			}
+			return nil, nil
+		},
 	}})
+}
+
+// The handler ends only if the plugin gets to read the cancel notice, on its one processor.
+func TestABusyHandlerIsInterruptedAfterAnIdleSpell(t *testing.T) {
+	t.Parallel()
+	spin, stop := start(t, []string{"env", "GOMAXPROCS=1", os.Args[0], pluginFlag}, "spin")
+	defer stop()
+	for _, idle := range []time.Duration{0, 2 * time.Millisecond, 100 * time.Millisecond} {
+		time.Sleep(idle)
+		_, err := spin(t.Context(), wire.NewCall(&wire.Site{Timeout: 50 * time.Millisecond}, emptyTask{}, nil), nil)
+		if !err.(*wire.Abandoned).Wait() {
+			t.Fatalf("after %v of quiet, the handler kept the processor", idle)
+		}
+	}
 }
 
 // runtimes holds the command of a plugin whose hook decodes an event, changes it and encodes it.
@@ -50,7 +69,7 @@ func BenchmarkHook(b *testing.B) {
 	for _, runtime := range runtimes {
 		for _, load := range []struct{ size, callers int }{{200, 1}, {200, 32}, {64 << 10, 1}} {
 			b.Run(fmt.Sprintf("%s/%dB/%dcallers", runtime.name, load.size, load.callers), func(b *testing.B) {
-				hook, stop := start(b, runtime.command)
+				hook, stop := start(b, runtime.command, "bump")
 				defer stop()
 				in, _ := json.Marshal(event{Text: strings.Repeat("x", load.size-21)})
 				call := wire.NewCall(&wire.Site{Event: "bump", Timeout: time.Minute}, emptyTask{}, nil)
@@ -79,14 +98,14 @@ func BenchmarkStartAndStop(b *testing.B) {
 	for _, runtime := range runtimes {
 		b.Run(runtime.name, func(b *testing.B) {
 			for b.Loop() {
-				_, stop := start(b, runtime.command)
+				_, stop := start(b, runtime.command, "bump")
 				stop()
 			}
 		})
 	}
 }
 
-func start(b *testing.B, command []string) (hook wire.Func, stop func()) {
+func start(b testing.TB, command []string, event string) (hook wire.Func, stop func()) {
 	must := func(err error) {
 		if err != nil {
 			b.Fatal(err)
@@ -105,9 +124,9 @@ func start(b *testing.B, command []string) (hook wire.Func, stop func()) {
 		conn.Read(output)
 		conn.Close(fmt.Errorf("%s ended: %v", command[0], cmd.Wait()))
 	}()
-	_, err = conn.Greet(b.Context(), wire.Hello{Events: []string{"bump"}}, time.Minute)
+	_, err = conn.Greet(b.Context(), wire.Hello{Events: []string{event}}, time.Minute)
 	must(err)
-	return conn.Handler("hook/bump"), func() {
+	return conn.Handler("hook/" + event), func() {
 		toPlugin.Close()
 		<-conn.Done()
 	}

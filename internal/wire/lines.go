@@ -28,7 +28,7 @@ type lineReader struct {
 }
 
 func newLineReader(r io.Reader, limit int) *lineReader {
-	return &lineReader{Reader: bufio.NewReaderSize(r, min(limit, 64<<10)), limit: limit}
+	return &lineReader{Reader: bufio.NewReaderSize(directReader(r), min(limit, 64<<10)), limit: limit}
 }
 
 // next returns a nil line at the end.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"sync"
@@ -24,7 +25,7 @@ type outbox struct {
 	size    int // of the backlog and the write under way; the feeder runs while it is not 0
 }
 
-// send takes ownership of line. After an error, none of it was sent.
+// send does not keep line. After an error, none of it was sent.
 func (o *outbox) send(line []byte) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -41,7 +42,7 @@ func (o *outbox) send(line []byte) error {
 	} else if o.size+len(line) > maxBacklog {
 		return errBacklog
 	}
-	o.backlog = append(o.backlog, line)
+	o.backlog = append(o.backlog, bytes.Clone(line))
 	o.size += len(line)
 	return nil
 }
@@ -49,7 +50,7 @@ func (o *outbox) send(line []byte) error {
 // offer writes as much as the pipe has room for.
 func (o *outbox) offer(line []byte) (n int, err error) {
 	closed := o.raw.Write(func(fd uintptr) bool {
-		n, err = syscall.Write(int(fd), line)
+		n, err = writeNow(fd, line)
 		return true
 	})
 	if err == syscall.EAGAIN || err == syscall.EINTR {

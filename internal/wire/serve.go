@@ -57,7 +57,7 @@ func Serve(program Program, input io.Reader, output io.Writer) {
 		program: program,
 		lines:   newLineReader(input, MaxMessage),
 		ended:   make(chan struct{}),
-		output:  output,
+		output:  directWriter(output),
 		work:    make(chan *guestCall),
 		running: map[uint64]context.CancelFunc{},
 		asks:    map[uint64]chan message{},

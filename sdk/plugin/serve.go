@@ -40,8 +40,8 @@ func claimStdio() (input, output *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	// With a non-blocking input, the thread that reads a call also runs it.
-	if err := syscall.SetNonblock(in, true); err != nil {
+	// With pipes that do not block, one thread reads a call, runs it and replies.
+	if err := errors.Join(unblockPipe(in), unblockPipe(out)); err != nil {
 		return nil, nil, err
 	}
 	return os.NewFile(uintptr(in), "protocol input"), os.NewFile(uintptr(out), "protocol output"), nil
@@ -58,4 +58,13 @@ func divert(fd, target int) (int, error) {
 	}
 	syscall.CloseOnExec(original)
 	return original, dup2(target, fd)
+}
+
+// unblockPipe leaves a terminal alone, since the shell shares its mode.
+func unblockPipe(fd int) error {
+	var info syscall.Stat_t
+	if err := syscall.Fstat(fd, &info); err != nil || info.Mode&syscall.S_IFMT != syscall.S_IFIFO {
+		return err
+	}
+	return syscall.SetNonblock(fd, true)
 }
