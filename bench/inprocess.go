@@ -35,15 +35,18 @@ func inProcess(l *lab) (contest, error) {
 		return contest{}, err
 	}
 	ctx, payload, task := context.Background(), json.RawMessage(work.Payload(small)), raw.NewTask(host.TaskOptions{})
-	inTask := func() error { _, err := task.EmitJSON(ctx, "work", payload); return err }
+	inTask := func(payload json.RawMessage) func() error {
+		return func() error { _, err := task.EmitJSON(ctx, "work", payload); return err }
+	}
 	asNewTask := func(h *host.Host) func() error {
 		return func() error { _, err := h.Emit(ctx, "work", payload); return err }
 	}
 	return contest{
-		ours:   l.looped("Task.EmitJSON", inTask),
+		ours:   l.looped("Task.EmitJSON", inTask(payload)),
 		rivals: []side{l.scripted("tapable", "NODE_PATH="+modules, "node", "peers/taps.cjs")},
 		beside: []side{
-			allocations("its allocations:", inTask),
+			allocations("its allocations:", inTask(payload)),
+			l.looped("with an empty event", inTask(json.RawMessage("{}"))),
 			l.looped("Host.Emit", asNewTask(raw)),
 			allocations("its allocations:", asNewTask(raw)),
 			l.looped("typed handlers", asNewTask(typed)),
