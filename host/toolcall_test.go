@@ -151,6 +151,7 @@ func TestToolNames(t *testing.T) {
 	s.wantResult("b/run", nil, `"b"`)
 	s.wantFailure("run", nil, host.Conflict, "a/run or b/run")
 	s.wantFailure("a/rum", nil, host.NotFound, `did you mean "a/run"`)
+	s.wantFailure("a/anything", nil, host.NotFound, "include a/run")
 }
 
 func TestAliasesAreLegalAndDistinct(t *testing.T) {

@@ -88,7 +88,7 @@ func (m *move) describe() string {
 	case m.to == last && m.entry.crashes > 0:
 		return "it is restarted after a crash"
 	case m.from == nil:
-		return "it is loaded"
+		return "first load"
 	case !m.to.sameCode(m.from.release):
 		return "its code changed"
 	case m.to.terms != m.from.release.terms:

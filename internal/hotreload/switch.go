@@ -37,7 +37,7 @@ func (s *step) overlap(m *move) error {
 	s.commitLocked()
 	if m.from != nil {
 		m.from.overlapped = true
-		s.retireLocked(m.entry, m.from, "it was replaced", s.force)
+		s.retireLocked(m.entry, m.from, "the old version ends", s.force)
 	}
 	return nil
 }

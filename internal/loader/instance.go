@@ -119,7 +119,7 @@ func (i *Instance) checkHandlers() error {
 	if missing == nil {
 		return nil
 	}
-	return fmt.Errorf("no handler for %s: add a function of that name, or take it out of %s", strings.Join(missing, ", "), manifest.FileName)
+	return fmt.Errorf("no handler for %s: define (in JavaScript, export) a function of that name, or take it out of %s", strings.Join(missing, ", "), manifest.FileName)
 }
 
 // neverNil gives a tool's empty result as null. Only for a hook does nil mean "unchanged".

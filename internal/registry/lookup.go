@@ -120,7 +120,7 @@ func (o *Origin) mayCall(h *Handler) error {
 }
 
 func (o *Origin) unknownTool(name, absentPlugin string) error {
-	const maxName, maxTypos = 200, 2
+	const maxName, maxTypos, maxListed = 200, 2, 10
 	if len(name) > maxName {
 		return wire.Errorf(wire.NotFound, "unknown tool %q", name[:maxName]+"...")
 	}
@@ -128,14 +128,20 @@ func (o *Origin) unknownTool(name, absentPlugin string) error {
 	if absentPlugin != "" {
 		message += fmt.Sprintf(": plugin %q is disabled or not installed", absentPlugin)
 	}
-	var known []string
+	var known, ofThatPlugin []string
+	plugin, _, _ := strings.Cut(name, "/")
 	for _, h := range o.task.registry.table.Load().listing().tools {
 		if o.mayCall(h) == nil {
 			known = append(known, h.FullName, h.Tool.Name)
+			if h.Plugin() == plugin && len(ofThatPlugin) < maxListed {
+				ofThatPlugin = append(ofThatPlugin, h.FullName)
+			}
 		}
 	}
 	if nearest, ok := suggest.Nearest(name, known, maxTypos); ok {
 		message += fmt.Sprintf("; did you mean %q?", known[slices.Index(known, nearest)&^1]) // the full name of the pair
+	} else if ofThatPlugin != nil {
+		message += fmt.Sprintf("; the tools of %q include %s", plugin, strings.Join(ofThatPlugin, ", "))
 	}
 	return wire.Errorf(wire.NotFound, "%s", message)
 }

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -172,6 +173,9 @@ func (r *Registry) CheckRequired() error {
 	for _, name := range t.policy.Required {
 		if u := t.units[name]; u == nil || !u.Gate().serves() {
 			err := wire.Errorf(wire.Unavailable, "required plugin %q is not serving; `plughost show %s` says why", name, name)
+			if u == nil {
+				err.Message = fmt.Sprintf("required plugin %q is disabled, unreadable or not installed; see `plughost list`", name)
+			}
 			err.Plugin = name
 			return err
 		}

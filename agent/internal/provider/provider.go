@@ -78,6 +78,9 @@ func (e Endpoint) exchange(ctx context.Context, client *http.Client, body []byte
 		complaint, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status is the error
 		response.Body.Close()
 		refusal := fmt.Sprintf("the server answered %s: %s", response.Status, complaintIn(complaint))
+		if response.StatusCode == http.StatusNotFound {
+			refusal += ` (check the model's name, and that base_url is all that precedes "/chat/completions"; it often ends in "/v1")`
+		}
 
 		wait := waitAfter(response.Header.Get("Retry-After"), attempt)
 		switch {

@@ -49,7 +49,7 @@ export async function journalView({ plugins, path: [plugin = ""], query }) {
 
 /** @param {JournalEntry} entry */
 function isOutcome({ state, reason }) {
-  return (toneOf(state) !== "busy" && reason !== "it was replaced") || isRefusal(reason);
+  return (toneOf(state) !== "busy" && reason !== "the old version ends") || isRefusal(reason);
 }
 
 /** @param {string} reason */
