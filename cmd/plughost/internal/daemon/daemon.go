@@ -56,6 +56,7 @@ func Run(opts Options) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", opts.Source.Name(), err)
 	}
+	keepDescriptorsPrivate()
 	stopping, forced, release := watchSignals()
 	defer release()
 	if opts.Until != nil {
