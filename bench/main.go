@@ -39,6 +39,9 @@ func run(quick, asJSON bool, keys, profile string) (err error) {
 	l.rounds, l.window = 9, 300*time.Millisecond
 	if quick {
 		l.rounds, l.window = 5, 100*time.Millisecond
+		for i := range figures {
+			figures[i].rounds = min(figures[i].rounds, 1) // those with a number of their own are slow
+		}
 	}
 	if profile != "" {
 		stop, err := startProfile(profile)
