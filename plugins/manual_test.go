@@ -6,6 +6,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -18,9 +21,9 @@ func TestProgram(t *testing.T) {
 	t.Parallel()
 	need(t, "python3")
 	bin := t.TempDir()
-	build := exec.Command("go", "build", "-trimpath", "-o", bin, "../cmd/plughost")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built, which shares the build cache
-	if output, err := build.CombinedOutput(); err != nil {
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if output, err := exec.Command("go", "build", "-race="+strconv.FormatBool(race), "-o", bin, "../cmd/plughost").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 
@@ -83,7 +86,7 @@ func newShell(t *testing.T, bin string) shell {
 func (s shell) command(line string) *exec.Cmd {
 	command := exec.Command("sh", "-c", line)
 	command.Dir = s.dir
-	command.Env = append(os.Environ(), "PATH="+s.bin+":"+os.Getenv("PATH"))
+	command.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0", "PATH="+s.bin+":"+os.Getenv("PATH"))
 	return command
 }
 

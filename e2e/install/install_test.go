@@ -3,6 +3,7 @@ package install
 
 import (
 	"crypto/sha256"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,8 +31,7 @@ func newShell(t *testing.T, dir string) shell {
 	if _, err := rig.Sources(); err != nil {
 		t.Fatal(err)
 	}
-	// Built as a release is, these tests compile each package only once.
-	return shell{t, dir, append(os.Environ(), "GOPROXY=off", "GOFLAGS=-trimpath", "CGO_ENABLED=0", "PLUGHOST_TOKEN=")}
+	return shell{t, dir, append(os.Environ(), "GOPROXY=off", "GORACE=atexit_sleep_ms=0", "PLUGHOST_TOKEN=")}
 }
 
 func (s shell) command(name string, args ...string) *exec.Cmd {
@@ -99,7 +99,8 @@ func TestInstalledProgram(t *testing.T) {
 	bin := t.TempDir()
 	clone := newShell(t, rig.Root())
 	clone.env = append(clone.env, "GOBIN="+bin)
-	clone.run("go", "install", "./cmd/plughost")
+	clone.run("go", "install", rig.RaceFlag(), "./cmd/plughost")
+	clone.run("go", "build", "-trimpath", "./sdk/plugin") // so that no wait below is for a cold build cache
 	plughost := filepath.Join(bin, "plughost")
 
 	for _, language := range []struct{ name, needs, entry string }{
@@ -133,10 +134,15 @@ func TestAnotherModuleEmbedsTheHost(t *testing.T) {
 	s.run("go", "mod", "init", "example.com/shop")
 	s.run("go", "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+rig.Root())
 	s.write("go.sum", clone.read("go.sum")) // in place of "go mod tidy", which asks the network
-	rig.Contains(t, s.run("go", "run", "-mod=mod", "."), `{"Total":180}`, "true orders over 1000 need a manager")
+	rig.Contains(t, s.run("go", "run", rig.RaceFlag(), "-mod=mod", "."), `{"Total":180}`, "true orders over 1000 need a manager")
 }
 
+var testRelease = flag.Bool("release", false, "test the release script, which compiles everything anew")
+
 func TestReleaseArchive(t *testing.T) {
+	if !*testRelease {
+		t.Skip("run with -args -release")
+	}
 	clone, s := newShell(t, rig.Root()), newShell(t, t.TempDir())
 	clone.env = append(clone.env, "DIST="+s.dir)
 	release := []string{"v1.2.0", runtime.GOOS + "/" + runtime.GOARCH}

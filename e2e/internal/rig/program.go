@@ -70,14 +70,24 @@ func build(path string) error {
 	if _, err := Sources(); err != nil {
 		return err
 	}
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	cmd := exec.Command("go", "build", "-race="+strconv.FormatBool(race), "-o", path, "./cmd/plughost")
-	cmd.Dir = Root()
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("building plughost: %w\n%s", err, out)
+	for _, args := range [][]string{
+		{"build", RaceFlag(), "-o", path, "./cmd/plughost"},
+		// This fills the build cache, or a host's first Go plugin could outlast a test's patience.
+		{"build", "-trimpath", "./sdk/plugin", "regexp"},
+	} {
+		cmd := exec.Command("go", args...)
+		cmd.Dir = Root()
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("go %s: %w\n%s", args, err, out)
+		}
 	}
 	return nil
+}
+
+// RaceFlag has go build use the race detector if the tests do, and so reuse their packages.
+func RaceFlag() string {
+	info, _ := debug.ReadBuildInfo()
+	return "-race=" + strconv.FormatBool(slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
 }
 
 // Sources lists the repository's files, relative to Root and without hidden
