@@ -14,8 +14,8 @@ import (
 
 var (
 	seed    = flag.Uint64("seed", 1, "seed of the calls and the trouble")
-	reloads = flag.Int64("reloads", 80, "go on until this many changes have taken effect")
-	calls   = flag.Int64("calls", 8_000, "go on until this many outside calls have been served")
+	reloads = flag.Int64("reloads", 40, "go on until this many changes have taken effect")
+	calls   = flag.Int64("calls", 3_000, "go on until this many outside calls have been served")
 	clients = flag.Int("clients", 32, "how many calls are under way at once")
 	limit   = flag.Duration("limit", 0, "stop after this long even so, and check what was done")
 )

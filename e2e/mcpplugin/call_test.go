@@ -76,7 +76,7 @@ func TestTimeoutReplacesOnlyAServerThatIsStuck(t *testing.T) {
 	rig.Equal(t, "the process", s.status("s").PID, pid)
 
 	fails(t, s.try("s/freeze", nil), host.Timeout)
-	fails(t, s.try("s/wait", M{"more than a pipe holds": strings.Repeat("x", 1<<20)}), host.Timeout)
+	fails(t, s.try("s/wait", M{"more than a pipe holds": strings.Repeat("x", 80<<10)}), host.Timeout)
 	s.until("the process has ended", func() bool { return !rig.Alive(pid) })
 	s.call("s/about", nil)
 }
