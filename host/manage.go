@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/manifest"
@@ -69,14 +68,4 @@ func (h *Host) Disable(ctx context.Context, name string) error {
 // Enable undoes [Host.Disable], and waits until the plugin has had its try at starting.
 func (h *Host) Enable(ctx context.Context, name string) error {
 	return h.reconciler.SetEnabled(ctx, name, true)
-}
-
-// Config returns a plugin's config in force, with each secret as "[redacted]".
-func (h *Host) Config(name string) (json.RawMessage, error) { return h.reconciler.Config(name) }
-
-// SetConfig checks a config, writes it to the plugin's config.json, and waits until
-// it is in force. A secret given as "[redacted]" keeps its value. If the running
-// plugin refuses the config, the old file is put back.
-func (h *Host) SetConfig(ctx context.Context, name string, source []byte) error {
-	return h.reconciler.SetConfig(ctx, name, source)
 }

@@ -24,6 +24,22 @@ type Status struct {
 	// Pinned says that a rollback keeps what the folder holds from being loaded.
 	Pinned         bool      `json:"pinned"`
 	ProbationUntil time.Time `json:"probation_until,omitzero"`
+	// RetryAt is when the host will by itself try again what failed.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	// NotRestored says what a rollback, which is in force, could not take back.
+	NotRestored []string `json:"not_restored,omitempty"`
+
+	// Guard says that it has a hook without which calls are refused.
+	Guard bool `json:"guard"`
+	// Required says that the settings allow no call without it.
+	Required bool `json:"required"`
+	// Refusing says which calls are refused because it does not serve.
+	Refusing string `json:"refusing,omitempty"`
+
+	// Written lists the files that it wrote beside its code, which the host keeps.
+	Written []string `json:"written,omitempty"`
+	// SetAside lists those that gave way to another file of the same path.
+	SetAside []SetAside `json:"set_aside,omitempty"`
 
 	PID         int      `json:"pid,omitempty"`
 	Confinement string   `json:"confinement,omitempty"`
@@ -90,6 +106,17 @@ type PastVersion struct {
 	Time time.Time `json:"time"`
 	// Proven says that it served a whole probation period.
 	Proven bool `json:"proven"`
+	// Obstacle says why a rollback to it would be refused.
+	Obstacle string `json:"obstacle,omitempty"`
+	// Settings names the keys of the config that a rollback to it would take back.
+	Settings []string `json:"settings,omitempty"`
+}
+
+// SetAside is a file that a plugin wrote, and that gave way to another.
+type SetAside struct {
+	Path string `json:"path"` // relative to the plugin's folder, with slashes
+	// KeptAt is where the file is now, until someone deletes it.
+	KeptAt string `json:"kept_at"`
 }
 
 // Change is one difference between two versions.

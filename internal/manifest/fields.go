@@ -52,7 +52,9 @@ func (r *reader) hosting(top *object) {
 	m.Category = r.text(top.field("category"))
 	m.Enabled = r.flag(top.field("enabled"), true)
 	m.Lazy = r.flag(top.field("lazy"), false)
-	m.Reload = r.either(top.field("reload"), "handover", "overlap")
+	m.Reload = r.textThat(top.field("reload"), `"handover", "overlap" or "restart"`, func(mode string) bool {
+		return mode == "handover" || mode == "overlap" || mode == "restart"
+	})
 	m.Timeout = r.timeout(top.field("timeout"), defaultTimeout)
 	m.ignore = r.ignore(top.field("ignore"))
 	m.TestOnReload = r.flag(r.folderField(top, "test_on_reload"), false)

@@ -62,7 +62,7 @@ type Manifest struct {
 
 	// Timeout bounds start-up and the lifecycle handlers.
 	Timeout time.Duration
-	// Reload is "handover", "overlap", or "" to let the running version decide.
+	// Reload is "handover", "overlap", "restart", or "" to let the running version decide.
 	Reload string
 	// TestOnReload makes a new version pass its example calls before it serves.
 	TestOnReload bool

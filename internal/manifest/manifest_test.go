@@ -64,7 +64,7 @@ func TestBadFields(t *testing.T) {
 		`"timeout": 30`:                   `timeout: found 30, want a duration from "1ms" to "24h", such as "30s"`,
 		`"timeout": "-1s"`:                `timeout: found "-1s", want a duration from "1ms" to "24h", such as "30s"`,
 		`"priority": 1.5`:                 `priority: found 1.5, want an integer from -1000000000 to 1000000000`,
-		`"reload": "hot"`:                 `reload: found "hot", want "handover" or "overlap"`,
+		`"reload": "hot"`:                 `reload: found "hot", want "handover", "overlap" or "restart"`,
 		`"command": ["sh"]`:               `command: "entry" is set too; keep one of the two`,
 		`"ignore": ["*.py"]`:              `entry: "plugin.py" is covered by "ignore"; narrow the globs there`,
 		`"ignore": ["!a"]`:                `ignore[0]: found "!a", want a glob such as "*.log" or "build/**", with no "!" in front and at most 4 "{"`,
