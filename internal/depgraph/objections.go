@@ -64,7 +64,7 @@ func (t *trial) unmetNeed(i int, blocked []error) error {
 		switch {
 		case need.Optional, present && t.holdsBack(i, need, j):
 		case !present:
-			return fmt.Errorf("needs %s, which is missing, disabled or failed", describe(need))
+			return &MissingError{Need: need, State: "missing, disabled or failed"}
 		case !need.Range.Allows(t.nodes[j].Version):
 			return fmt.Errorf("needs %s, found %s (install a version in that range, or widen it)",
 				describe(need), t.nodes[j].Version)
@@ -79,11 +79,24 @@ func (t *trial) unmetNeed(i int, blocked []error) error {
 	return nil
 }
 
+// MissingError says that a required plugin is not among the choices.
+type MissingError struct {
+	Need Need
+	// State completes "which is ...". A caller that knows more may set it.
+	State string
+}
+
+func (m *MissingError) Error() string {
+	return fmt.Sprintf("needs %s, which is %s", describe(m.Need), m.State)
+}
+
 // blockedDependency names the two ends of a chain of blocked plugins.
 type blockedDependency struct {
 	name, origin string
 	cause        error
 }
+
+func (b *blockedDependency) Unwrap() error { return b.cause }
 
 func (b *blockedDependency) Error() string {
 	if b.name == b.origin {

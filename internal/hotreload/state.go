@@ -7,8 +7,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/depgraph"
 	"github.com/plughost/plughost/internal/manifest"
 )
+
+const changeRefused = "a change was refused"
 
 // A label is the state that a plugin was last journalled in.
 type label struct {
@@ -53,9 +56,10 @@ func (r *Reconciler) record(level zerolog.Level, name string, m *manifest.Manife
 // relabelLocked derives the state from the facts, unless a step or a stop is
 // journalling its own progress.
 func (r *Reconciler) relabelLocked(e *entry) {
-	if e.move != nil && e.move.switching || e.stopping() || !e.present() && !e.alive() {
+	if e.move != nil && e.move.switching || e.stopping() || !e.listed() && (e.label.state == "" || e.label.state == inspect.Stopped) {
 		return
 	}
+	r.explainMissingLocked(e.verdict.Blocked)
 	state, reason := r.stateLocked(e)
 	refusal := ""
 	if err := e.refusal(); err != nil && e.target != nil {
@@ -64,9 +68,13 @@ func (r *Reconciler) relabelLocked(e *entry) {
 	switch {
 	case refusal != "" && refusal != e.label.refusal:
 		e.tally.count(outcomeRefused)
-		e.label.state, e.label.reason = state, "a change was refused"
+		e.label.state, e.label.reason = state, changeRefused
 		r.record(zerolog.WarnLevel, e.name, e.manifest(), state, e.label.reason+": "+refusal)
 	case state != e.label.state, e.target == nil && e.running == nil && reason != e.label.reason:
+		r.enterLocked(e, e.manifest(), state, reason)
+	case refusal == "" && e.label.reason == changeRefused && !e.unsettled():
+		r.enterLocked(e, e.manifest(), state, "the refused change was taken back")
+	case refusal == "" && state == inspect.Idle && reason != e.label.reason:
 		r.enterLocked(e, e.manifest(), state, reason)
 	}
 	e.label.refusal = refusal
@@ -80,6 +88,8 @@ func (r *Reconciler) stateLocked(e *entry) (inspect.State, string) {
 		return inspect.Active, "a call succeeded"
 	case e.running != nil:
 		return inspect.Active, "it serves on"
+	case e.syntaxError() != nil:
+		return inspect.Idle, "its code will not start: " + e.syntaxError().Error()
 	case e.verdict.Idle:
 		return inspect.Idle, "it starts on its first call"
 	case e.target == nil:
@@ -90,6 +100,31 @@ func (r *Reconciler) stateLocked(e *entry) (inspect.State, string) {
 		return inspect.Starting, "it waits for its turn in the load order"
 	}
 	return inspect.Starting, e.move.reason
+}
+
+// syntaxError is what the first call of an idle plugin would find in its folder, or nil.
+func (e *entry) syntaxError() error {
+	if !e.verdict.Idle || e.claim == nil || e.target == nil || e.target.digest != e.claim.Digest {
+		return nil
+	}
+	return e.claim.SyntaxError
+}
+
+// explainMissingLocked adds to the planner's objection why the dependency is missing.
+func (r *Reconciler) explainMissingLocked(objection error) {
+	missing, ok := errors.AsType[*depgraph.MissingError](objection)
+	if !ok {
+		return
+	}
+	switch e := r.entries[missing.Need.Name]; {
+	case e == nil || !e.present():
+		missing.State = "missing: no plugin directory has it"
+	case r.disabledByLocked(e) != "":
+		missing.State = "disabled by " + r.disabledByLocked(e)
+	default:
+		state, _ := r.whyStoppedLocked(e)
+		missing.State = fmt.Sprintf("%s (`plughost show %s` says why)", state, e.name)
+	}
 }
 
 // whyStoppedLocked explains a plugin that has nothing to run.

@@ -1,6 +1,7 @@
 package hotreload
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -74,7 +75,7 @@ func (r *Reconciler) statusLocked(e *entry) inspect.Status {
 	}
 	s := inspect.Status{
 		Name: e.name, State: e.label.state, Reason: r.registry.Scrub(e.label.reason),
-		Error: text(e.problem()), LastCrash: text(e.lastCrash), Pinned: e.pinned(), Dir: e.dir(),
+		Error: text(errors.Join(e.problem(), e.syntaxError())), LastCrash: text(e.lastCrash), Pinned: e.pinned(), Dir: e.dir(),
 		Dependencies: map[string]string{}, OptionalDependencies: map[string]string{},
 		Events: []string{}, Tools: []string{}, Reads: []string{}, Writes: []string{},
 		Counts: r.countsLocked(e), Usage: []inspect.Usage{}, History: []inspect.PastVersion{},
@@ -82,6 +83,8 @@ func (r *Reconciler) statusLocked(e *entry) inspect.Status {
 	if m := e.manifest(); m != nil {
 		describe(&s, m)
 	}
+	s.Guard, s.Required = r.standInManifestLocked(e).HasGuard(), slices.Contains(r.settings.Required, e.name)
+	s.Refusing = r.refusingLocked(e)
 	if rel := e.inForce(); rel != nil {
 		s.Digest = rel.digest
 	}

@@ -33,6 +33,9 @@ type place struct {
 	doubted  bool      // shown could not be captured, so the next look is news
 	lostAt   time.Time // when the folder or its config was first seen gone
 	restless string
+
+	guards      *manifest.Guards // that the broken manifest of shown mentions
+	syntaxError error            // in shown
 }
 
 // Doubt says that a folder has changed since it was claimed. A new claim follows.
@@ -146,7 +149,13 @@ func (s *Survey) showLocked(p *place, folder *loader.Folder) {
 		s.forgetLocked(p)
 	case p.shown == nil || p.doubted || p.restless != "" || !alike(p.shown, folder):
 		s.withdrawLocked(p)
-		p.shown, p.Identity = folder, p.identify(folder)
+		if p.shown == nil || p.shown.Digest != folder.Digest {
+			s.queueCheckLocked(p, folder)
+		}
+		p.shown, p.Identity, p.guards = folder, p.identify(folder), nil
+		if folder.Manifest == nil {
+			p.guards = manifest.ReadGuards(p.dir, p.Name)
+		}
 		s.claimants[p.Name] = append(s.claimants[p.Name], p)
 		s.announceLocked(p.Name)
 	}

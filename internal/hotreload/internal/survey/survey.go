@@ -13,6 +13,7 @@ import (
 	"github.com/plughost/plughost/internal/depgraph"
 	"github.com/plughost/plughost/internal/hotreload/internal/watch"
 	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/manifest"
 )
 
 // Settings say where to look, and when.
@@ -34,6 +35,10 @@ type Claim struct {
 	*loader.Folder
 	Shadowed []string // the other folders that claim the name
 	Restless string   // a file that keeps changing
+	// Guards, if the manifest cannot be loaded, has the guards that it mentions.
+	Guards *manifest.Guards
+	// SyntaxError is looked for only in a lazy plugin, and follows in a claim of its own.
+	SyntaxError error
 }
 
 // Options configure a Survey. Its callbacks must not block.
@@ -53,6 +58,7 @@ type Survey struct {
 	tasks    sync.WaitGroup
 	readers  chan struct{} // bounds how many folders are read at once
 	scanning sync.Mutex    // one scan at a time; taken before mu
+	syntax   loader.SyntaxChecker
 
 	mu        sync.Mutex
 	settings  Settings
@@ -62,6 +68,8 @@ type Survey struct {
 	claimants map[string][]*place // by name
 	news      map[string]bool     // names whose claim has changed
 	problems  []string            // of the last scan
+	unchecked []*place            // lazy plugins whose syntax is yet to be checked
+	checking  bool
 }
 
 // New reads every plugin folder once before it returns. The Survey must be closed.
@@ -131,7 +139,8 @@ func claimOf(claimants []*place) *Claim {
 	slices.SortFunc(claimants, func(a, b *place) int {
 		return cmp.Or(b.Version.Compare(a.Version), absence[a.missing]-absence[b.missing], cmp.Compare(a.dir, b.dir))
 	})
-	claim := &Claim{Folder: claimants[0].shown, Restless: claimants[0].restless}
+	winner := claimants[0]
+	claim := &Claim{Folder: winner.shown, Restless: winner.restless, Guards: winner.guards, SyntaxError: winner.syntaxError}
 	for _, loser := range claimants[1:] {
 		if !loser.missing {
 			claim.Shadowed = append(claim.Shadowed, loser.dir)
