@@ -17,13 +17,14 @@ type Handler struct {
 	// Offer is set for models, skills, slots and the like.
 	Offer *manifest.Offer
 
-	unit  *Unit
-	key   string
-	event *manifest.Event // set for hooks
-	turn  turn            // set for tools that are not concurrent
-	meter *meter          // set for tools and offers
-	fn    wire.Func
-	site  wire.Site
+	unit    *Unit
+	key     string
+	event   *manifest.Event // set for hooks
+	turn    turn            // set for tools that are not concurrent
+	meter   *meter          // set for tools and offers
+	account *account        // nil for lifecycle handlers
+	fn      wire.Func
+	site    wire.Site
 }
 
 // Plugin returns the name of the plugin that h belongs to.
@@ -58,7 +59,7 @@ func (u *Unit) newRepertoire(funcs map[string]wire.Func, declared loader.Declare
 	r := &repertoire{funcs: funcs, declared: declared, byKey: map[string]*Handler{}}
 	add := func(prefix, name string, timeout time.Duration) *Handler {
 		h := u.newHandler(r, prefix, name, timeout)
-		r.byKey[h.key] = h
+		h.account, r.byKey[h.key] = u.ledger.account(h.key), h
 		return h
 	}
 	for i, event := range m.Events {

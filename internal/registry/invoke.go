@@ -30,7 +30,7 @@ func (o *Origin) invoke(ctx context.Context, h *Handler, in json.RawMessage, fir
 		var began time.Time
 		if seat == nil {
 			if seat, err = o.admit(ctx, h); err != nil {
-				return nil, err
+				return nil, o.failed(err)
 			}
 			began = h.meter.begin()
 			out, err = h.call(ctx, o, &h.unit.config.Load().JSON, in)
@@ -42,7 +42,9 @@ func (o *Origin) invoke(ctx context.Context, h *Handler, in json.RawMessage, fir
 		}
 		h.unit.plugin.calls.Add(1)
 		if err == nil {
-			h.unit.noteSuccess()
+			if h.event == nil || out == nil { // a hook's change is yet to be vetted
+				h.noteSuccess()
+			}
 			h.release(seat)
 			h.meter.end(began, nil)
 			return out, nil
@@ -50,8 +52,16 @@ func (o *Origin) invoke(ctx context.Context, h *Handler, in json.RawMessage, fir
 		h.releaseOnceEnded(seat, err)
 		err = h.judge(ctx, err)
 		h.meter.end(began, err)
-		return nil, err
+		return nil, o.failed(err)
 	}
+}
+
+// failed returns the error of a call from o, which may excuse o's own handler.
+func (o *Origin) failed(err error) error {
+	if o.caller != nil {
+		o.caller.excuse(err)
+	}
+	return err
 }
 
 // call runs the function. Only one registered in code can panic.
@@ -87,26 +97,28 @@ func (h *Handler) releaseOnceEnded(seat *cohort, err error) {
 
 // judge decides whose error err is, and holds it against h if it is a fault.
 func (h *Handler) judge(ctx context.Context, err error) error {
-	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		return context.Cause(ctx)
-	}
 	if verdict, ok := errors.AsType[*wire.Verdict](err); ok {
 		if h.event == nil {
 			return h.fault(wire.PluginFault, "only a hook can answer or ask for a retry; return the result instead")
 		}
-		h.unit.noteSuccess()
+		h.noteSuccess()
 		return verdict
 	}
 	e, ok := errors.AsType[*wire.Error](err)
 	switch {
+	case ctx.Err() != nil && (!ok || e.Code == wire.PluginFault):
+		return context.Cause(ctx) // however the handler put it, its caller had left
 	case !ok:
 		return h.fault(wire.PluginFault, err.Error())
 	case e.Plugin != "":
+		h.notePassedOn()
 		return e
 	case e.Code == wire.PluginFault || e.Code == wire.Timeout:
 		return h.fault(e.Code, e.Message)
-	case e.Code == wire.Denied || e.Code == wire.ToolError:
-		h.unit.noteSuccess()
+	case e.Code == wire.Denied:
+		h.noteSuccess()
+	case e.Code == wire.ToolError:
+		h.unit.noteSuccess() // it answers, but has not shown that it can do its job
 	}
 	return h.errorf(e.Code, "%s", e.Message)
 }
@@ -114,7 +126,7 @@ func (h *Handler) judge(ctx context.Context, err error) error {
 func (h *Handler) fault(code wire.Code, message string) *wire.Error {
 	err := h.errorf(code, "plugin %q failed in %s: %s", h.Plugin(), h.site.Event, message)
 	h.site.Log(wire.LogLine{Level: "error", Message: err.Message})
-	h.unit.noteFault(err)
+	h.noteFault(err)
 	return err
 }
 

@@ -54,6 +54,7 @@ func (u *Unit) Reconfigure(ctx context.Context, config *manifest.Config) error {
 		return err
 	}
 	u.config.Store(config)
+	u.ledger.forgetFaults()
 	return nil
 }
 

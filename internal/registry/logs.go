@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/registry/internal/feed"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -29,12 +30,22 @@ func (r *Registry) Logger() *zerolog.Logger { return r.logger.Load() }
 func (r *Registry) SetLogger(logger zerolog.Logger) { r.logger.Store(&logger) }
 
 // SetDebug turns one plugin's debug log on or off, whatever the host's level.
-func (r *Registry) SetDebug(name string, on bool) { r.plugin(name).debug.Store(on) }
+func (r *Registry) SetDebug(name string, on bool) {
+	r.plugins.update(name, func(p *plugin) {
+		p.debug.Store(on)
+		p.known = p.known || on
+	})
+}
 
 // Logs yields a plugin's log, oldest first. With follow it waits for more until
 // ctx ends.
 func (r *Registry) Logs(ctx context.Context, name string, follow bool) iter.Seq[inspect.LogEntry] {
-	return r.plugin(name).log.Read(ctx, follow)
+	return func(yield func(inspect.LogEntry) bool) {
+		var log *feed.Feed[inspect.LogEntry]
+		r.plugins.update(name, func(p *plugin) { log, p.readers = p.log, p.readers+1 })
+		defer r.plugins.update(name, func(p *plugin) { p.readers-- })
+		log.Read(ctx, follow)(yield)
+	}
 }
 
 // LogFunc returns the function that takes the log lines of one version.

@@ -24,22 +24,53 @@ type plugin struct {
 	logRate *rate.Limiter
 	dropped atomic.Int64 // log lines over the rate since the last one kept
 	debug   atomic.Bool
+
+	// These are under plugins.mu.
+	known   bool // a plugin has the name
+	readers int  // of the log, who go on reading if the plugin comes back
 }
 
 // A turn lets one call at a time into a tool that is not concurrent. It is a
 // channel so that callers queue in order and can give up.
 type turn chan struct{}
 
-func (r *Registry) plugin(name string) *plugin {
-	p, ok := r.plugins.Load(name)
-	if !ok {
-		p, _ = r.plugins.LoadOrStore(name, &plugin{
-			name:    name,
-			log:     feed.New[inspect.LogEntry](logLength),
-			logRate: rate.NewLimiter(logLinesPerSecond, logBurst),
-		})
+// plugins holds the names that are in use.
+type plugins struct {
+	mu     sync.Mutex
+	byName map[string]*plugin
+}
+
+// plugin returns the record of a name, which stays until Forget.
+func (r *Registry) plugin(name string) (p *plugin) {
+	r.plugins.update(name, func(found *plugin) { p, found.known = found, true })
+	return p
+}
+
+// Forget frees the log, counts and meters of a name that is gone for good.
+func (r *Registry) Forget(name string) {
+	r.plugins.update(name, func(p *plugin) { p.known = false })
+}
+
+// find returns the record of a name, or nil.
+func (ps *plugins) find(name string) *plugin {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return ps.byName[name]
+}
+
+// update changes the record of a name, and keeps it only if it is then in use.
+func (ps *plugins) update(name string, change func(*plugin)) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	p := ps.byName[name]
+	if p == nil {
+		p = &plugin{name: name, log: feed.New[inspect.LogEntry](logLength), logRate: rate.NewLimiter(logLinesPerSecond, logBurst)}
 	}
-	return p.(*plugin)
+	if change(p); p.known || p.readers > 0 {
+		ps.byName[name] = p
+	} else {
+		delete(ps.byName, name)
+	}
 }
 
 func (p *plugin) turn(tool string) turn {
@@ -50,7 +81,10 @@ func (p *plugin) turn(tool string) turn {
 // Counts returns how many calls a plugin's handlers have had since the host
 // started, over all its versions, and how many of them were faults.
 func (r *Registry) Counts(name string) (calls, faults int64) {
-	p := r.plugin(name)
+	p := r.plugins.find(name)
+	if p == nil {
+		return 0, 0
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, c := range p.open {

@@ -35,7 +35,7 @@ type Registry struct {
 	logger    atomic.Pointer[zerolog.Logger]
 	journal   *feed.Feed[inspect.JournalEntry]
 	secrets   scrubber
-	plugins   sync.Map // name to *plugin
+	plugins   plugins
 
 	// mu guards the fields below, every change of the table and every change
 	// of a gate. No handler runs under it.
@@ -50,6 +50,7 @@ func New(ask AskFunc) *Registry {
 		ask:       ask,
 		attention: make(chan struct{}, 1),
 		journal:   feed.New[inspect.JournalEntry](journalLength),
+		plugins:   plugins{byName: map[string]*plugin{}},
 		changed:   make(chan struct{}),
 	}
 	r.table.Store(newTable(map[string]*Unit{}, Policy{}))

@@ -28,11 +28,11 @@ type Unit struct {
 	earlier []*cohort // cohorts of drains that were given up; under registry.mu
 	refusal string    // under registry.mu
 
-	streak  atomic.Int32               // faults in a row
-	fault   atomic.Pointer[wire.Error] // the latest
-	tripped atomic.Bool
-	wanted  atomic.Bool
-	stuck   atomic.Bool
+	streak atomic.Int32               // faults in a row
+	fault  atomic.Pointer[wire.Error] // the latest
+	ledger ledger
+	wanted atomic.Bool
+	stuck  atomic.Bool
 }
 
 // NewUnit returns a unit that is in no table, with its gate at Starting and no
@@ -94,7 +94,7 @@ func (u *Unit) Has(handler string) bool { return u.repertoire.Load().funcs[handl
 type Health struct {
 	Wanted   bool // it is idle, and a call waits for it
 	Degraded bool // its last calls were all faults
-	Tripped  bool // it has been degraded at some time
+	Tripped  bool // some handler has faulted three times, and never succeeded
 	Stuck    bool // a handler runs on long after its deadline
 }
 
@@ -103,11 +103,12 @@ func (u *Unit) Health() Health {
 	return Health{
 		Wanted:   u.wanted.Load(),
 		Degraded: u.streak.Load() >= faultsToDegrade,
-		Tripped:  u.tripped.Load(),
+		Tripped:  u.ledger.tripped.Load() > 0,
 		Stuck:    u.stuck.Load(),
 	}
 }
 
+// noteSuccess ends a run of faults.
 func (u *Unit) noteSuccess() {
 	if u.streak.Load() != 0 && u.streak.Swap(0) >= faultsToDegrade {
 		u.registry.callAttention()
@@ -126,7 +127,6 @@ func (u *Unit) noteFault(fault *wire.Error) {
 	u.fault.Store(fault)
 	u.plugin.faults.Add(1)
 	if u.streak.Add(1) == faultsToDegrade {
-		u.tripped.Store(true)
 		u.registry.callAttention()
 	}
 }
