@@ -1,26 +1,39 @@
 // The host's HTTP API, and the pass that opens it.
 
-/** @import { TraceEntry } from "./types.js" */
+/** @import { Confirmation, TraceEntry } from "./types.js" */
 
 import { pretty } from "./format.js";
+import { parseExactly } from "./json.js";
+
+export { parseExactly };
 
 // Not a cookie: that would also be sent to every other port of this machine.
 const passKey = `plughost ${location.pathname}`;
 
 /** An error that the host answered with. */
 export class Refusal extends Error {
-  /** @param {{error: {code: string, message: string, plugin?: string}, trace?: TraceEntry[]}} answer */
-  constructor({ error, trace }) {
+  /**
+   * @param {object} answer
+   * @param {{code: string, message: string, plugin?: string}} answer.error
+   * @param {TraceEntry[]} [answer.trace]
+   * @param {Confirmation} [answer.confirmation]
+   */
+  constructor({ error, trace, confirmation }) {
     super(error.message);
     this.code = error.code;
     this.plugin = error.plugin;
     this.trace = trace;
+    this.confirmation = confirmation;
   }
 }
 
 /** The host is gone, or something else answered in its place. */
 export class NoAnswer extends Error {
-  message = "The host did not answer.";
+  /** @param {string} method */
+  constructor(method) {
+    const doubt = ", so the outcome is unknown. It may have done what you asked";
+    super(`The host did not answer${method === "GET" ? "" : doubt}.`);
+  }
 }
 
 export const signedIn = () => sessionStorage.getItem(passKey) !== null;
@@ -29,63 +42,59 @@ export const signedIn = () => sessionStorage.getItem(passKey) !== null;
 export const pluginPath = (name) => `v1/plugins/${encodeURIComponent(name)}`;
 
 /**
+ * @typedef {object} Options
+ * @property {unknown} [body]
+ * @property {Record<string, string>} [headers]
+ * @property {string | null} [token] In place of the pass.
+ * @property {AbortSignal} [signal]
+ */
+
+/**
+ * Makes a request, and throws unless it succeeds.
  * @param {string} method
  * @param {string} path
- * @param {{body?: unknown, token?: string | null, exact?: boolean, signal?: AbortSignal}} options
- *   With exact, the answer is read by parseExactly.
- * @returns {Promise<any>}
+ * @param {Options} options
+ * @returns {Promise<{answer: any, headers: Headers}>}
  */
-export async function send(method, path, options = {}) {
-  const { body, exact, signal, token = sessionStorage.getItem(passKey) } = options;
+export async function exchange(method, path, options = {}) {
+  const { body, signal, token = sessionStorage.getItem(passKey) } = options;
   const request = new Request(path, {
     method,
     signal,
-    body: body === undefined ? undefined : `${pretty(body)}\n`, // a config is saved as it is sent
-    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    body: body === undefined ? undefined : `${pretty(body)}\n`,
+    headers: { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) },
   });
-  const { status, answer } = await exchange(request, exact ? parseExactly : JSON.parse);
-  if (status === 200) return answer;
-  if (status === 401 && token === sessionStorage.getItem(passKey))
-    sessionStorage.removeItem(passKey);
-  throw answer?.error ? new Refusal(answer) : new NoAnswer();
+  const { status, headers, answer } = await receive(request);
+  if (status === 200) return { answer, headers };
+  if (status === 401 && token && token === sessionStorage.getItem(passKey)) forgetPass();
+  throw answer?.error?.code ? new Refusal(answer) : new NoAnswer(method);
 }
 
 /**
  * @param {Request} request
- * @param {(text: string) => any} parse
+ * @returns {Promise<{status: number, headers: Headers, answer: any}>}
  */
-async function exchange(request, parse) {
-  try {
-    const response = await fetch(request);
-    return { status: response.status, answer: parse(await response.text()) };
-  } catch {
-    throw new NoAnswer();
-  }
+async function receive(request) {
+  const lost = () => Promise.reject(new NoAnswer(request.method));
+  const response = await fetch(request).catch(lost);
+  const { status, headers } = response;
+  if (!headers.get("Content-Type")?.startsWith("application/json")) return lost();
+  return { status, headers, answer: parseExactly(await response.text().catch(lost)) };
 }
+
+/**
+ * Makes a request, and returns its answer.
+ * @param {string} method
+ * @param {string} path
+ * @param {Options} [options]
+ */
+export const send = async (method, path, options) => (await exchange(method, path, options)).answer;
 
 /**
  * Reads what a view shows. It gives up on a host that hangs.
  * @param {string} path
- * @param {{exact?: boolean}} options
  */
-export function get(path, options = {}) {
-  return send("GET", path, { ...options, signal: AbortSignal.timeout(15_000) });
-}
-
-/**
- * Parses JSON, but keeps integers that a double would round as they were written.
- * @param {string} text
- * @returns {unknown}
- */
-export function parseExactly(text) {
-  const raw = Reflect.get(JSON, "rawJSON");
-  /** @type {(key: string, value: unknown, context?: {source: string}) => unknown} */
-  const keep = (_, value, context) =>
-    context && Number.isInteger(value) && !Number.isSafeInteger(value)
-      ? raw(context.source)
-      : value;
-  return JSON.parse(text, keep);
-}
+export const get = (path) => send("GET", path, { signal: AbortSignal.timeout(15_000) });
 
 /** @param {string} code */
 export async function signInWithCode(code) {
@@ -95,14 +104,22 @@ export async function signInWithCode(code) {
 
 /** @param {string} token The admin token, which is used once and not kept. */
 export async function signInWithToken(token) {
+  if (/[^ -~]/.test(token)) {
+    throw new Error("The token has a character that a browser cannot send. Copy it again.");
+  }
   const { code } = await send("POST", "v1/sign-in/code", { token });
   await signInWithCode(code);
 }
 
+/** Forgets the pass at once, and then has the host end it. */
 export async function signOut() {
-  try {
-    await send("DELETE", "v1/sign-in");
-  } finally {
-    sessionStorage.removeItem(passKey);
-  }
+  const token = sessionStorage.getItem(passKey);
+  forgetPass();
+  await send("DELETE", "v1/sign-in", { token, signal: AbortSignal.timeout(3000) });
+}
+
+/** Whoever holds what only an admin may see drops it on the event "signout". */
+function forgetPass() {
+  sessionStorage.removeItem(passKey);
+  dispatchEvent(new Event("signout"));
 }

@@ -62,7 +62,7 @@ function workbench(tool) {
     const took = () => ui.muted(duration(performance.now() - began));
     try {
       const body = fields.read({}) ?? {};
-      const answer = await send("POST", `${path}&confirm=${confirmed}`, { body, exact: true });
+      const answer = await send("POST", `${path}&confirm=${confirmed}`, { body });
       const result = ui.output(pretty(answer.result));
       patch(outcome, ui.panel("Result", result, took()), tracePanel(answer.trace));
     } catch (error) {

@@ -8,11 +8,18 @@
  * @property {string} description
  * @property {string} category
  * @property {boolean} pinned
+ * @property {boolean} guard
+ * @property {boolean} required
+ * @property {string} [refusing]
  * @property {string} [reason]
  * @property {string} [error]
  * @property {string} [last_crash]
  * @property {string} [progress]
  * @property {string} [probation_until]
+ * @property {string} [retry_at]
+ * @property {string[]} [not_restored]
+ * @property {string[]} [written]
+ * @property {{path: string, kept_at: string}[]} [set_aside]
  * @property {number} [pid]
  * @property {string} [confinement]
  * @property {string} [digest]
@@ -31,7 +38,12 @@
 /**
  * @typedef {{kind: string, name: string, calls: number, failures: number, timeouts: number,
  *   p50_ms: number, p95_ms: number, timeout_ms: number}} Usage
- * @typedef {{version: string, digest: string, time: string, proven: boolean}} PastVersion
+ * @typedef {{version: string, digest: string, time: string, proven: boolean,
+ *   obstacle?: string}} PastVersion
+ * @typedef {{kind: string, message: string, plugin?: string}} Alert
+ * @typedef {{kind: string, message: string}} Effect
+ * @typedef {{id?: string, tool: string, args: unknown, risk: string,
+ *   redirected_by?: string}} Confirmation
  * @typedef {{name: string, plugin: string, description: string, parameters?: Schema,
  *   risk: string, confirm: boolean}} Tool
  * @typedef {{plugin: string, version: string, priority: number, guard: boolean,
