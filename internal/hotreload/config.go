@@ -121,3 +121,6 @@ func (r *Reconciler) writeConfigLocked(ctx context.Context, e *entry, dir string
 	r.reviewLocked(e)
 	return r.awaitLocked(ctx, func() bool { return !e.unsettled() })
 }
+
+// edits is what the editors of one plugin's config share.
+type edits struct{}
