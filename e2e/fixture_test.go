@@ -11,12 +11,7 @@ import (
 // If this fails, users' state folders no longer open. Mend the program, not the fixture.
 func TestStateFolderOfFormat1Opens(t *testing.T) {
 	t.Parallel()
-	rig.Need(t, "python3")
-	h := rig.New(t)
-	fixture := filepath.Join(rig.Root(), "testdata", "state-v1")
-	must(t, os.CopyFS(h.Path(".plughost"), os.DirFS(fixture+"/state")))
-	must(t, os.CopyFS(h.Path("plugins"), os.DirFS(fixture+"/plugins")))
-	h.Start()
+	h := startOn(t, "state-v1")
 
 	type result struct {
 		Code, Label    string
@@ -45,4 +40,37 @@ func TestStateFolderOfFormat1Opens(t *testing.T) {
 	h.CLI("enable", "sleeper")
 	rig.Equal(t, "the enabled plugin", count("sleeper"), result{"1.0.0", "größe 1.0.0", 2, []string{"1.0.0", "1.0.0"}, []string{}})
 	rig.Equal(t, "its stack, which a new kind of digest would push", h.Status("sleeper").Stack(), nil)
+}
+
+func TestStateFolderOfAKilledReleaseOpens(t *testing.T) {
+	t.Parallel()
+	h := startOn(t, "state-e842839")
+	tell := func(name string) (text string) {
+		h.Call(name+"/tell", nil).Result(&text)
+		return text
+	}
+	ledger := h.Serving("Ledger", "2.0.0")
+	rig.Equal(t, "pinned", ledger.Pinned, true)
+	rig.Equal(t, "stack", ledger.Stack(), []string{"1.0.0"})
+	rig.Equal(t, "the pinned version", tell("Ledger"), "2.0.0, größe 2.0.0, words 2.0.0, call 4")
+	h.CLI("rollback", "Ledger")
+	rig.Equal(t, "the oldest version", tell("Ledger"), "1.0.0, größe 1.0.0, words 1.0.0, call 5")
+	h.CLI("reload", "Ledger")
+	rig.Equal(t, "the folder's version", tell("Ledger"), "3.0.0, größe 3.0.0, words 3.0.0, call 6")
+
+	h.Refused("picky", "this config will not do")
+	rig.Equal(t, "a config that was refused", tell("picky"), "accepted")
+	h.Serving("locker", "1.0.0")
+	rig.Equal(t, "a config that only failed to start", tell("locker"), "second")
+}
+
+// startOn starts a host on the plugins and the state of a fixture.
+func startOn(t *testing.T, fixture string) *rig.Host {
+	rig.Need(t, "python3")
+	h := rig.New(t)
+	dir := filepath.Join(rig.Root(), "testdata", fixture)
+	must(t, os.CopyFS(h.Path(".plughost"), os.DirFS(dir+"/state")))
+	must(t, os.CopyFS(h.Path("plugins"), os.DirFS(dir+"/plugins")))
+	h.Start()
+	return h
 }
