@@ -1,30 +1,190 @@
 package jsondoc
 
-import "github.com/tailscale/hujson"
+import (
+	"bytes"
+	"cmp"
+	"strings"
 
-// Edit sets the value at Path, or removes it.
-type Edit struct {
-	Path   Path
-	Value  any
-	Remove bool
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// Document is a file that can be written again with some of its values changed,
+// and every other byte as it was.
+type Document struct {
+	// Root is an empty object if the file holds no value.
+	Root Entry
+
+	encoding   encoding.Encoding
+	head, tail string // around the root
+	newline    string
+	indent     string // one level
 }
 
-// Apply returns source, which Parse has accepted, with the edits made. The
-// result is UTF-8 and keeps the comments and the layout.
-func Apply(source []byte, edits []Edit) ([]byte, error) {
-	tree, err := hujson.Parse(decode(source))
-	if err != nil {
-		return nil, err
+// Entry is a value to write. One that came from a Document, or is a copy of such
+// a one, takes its spelling, spacing and comments with it.
+type Entry struct {
+	// Key is its name, if it is in an object.
+	Key string
+	// Value is decoded. Of an object or a list only the kind is written, and
+	// Children are its content.
+	Value    any
+	Children []Entry
+
+	span *span
+}
+
+// span is the text of an entry, in the order of its fields.
+type span struct {
+	parent *span
+	key    string
+	value  any
+
+	lead    string // from the line break after the entry before
+	name    string // quoted
+	colon   string
+	literal string
+
+	heading  string // what follows the opening bracket on its line
+	children []*span
+	comma    bool   // after the last child
+	closing  string // before the closing bracket
+
+	gap  string // before its comma
+	note string // what follows on its line
+}
+
+// Open reads a file to edit it.
+func Open(source []byte) (*Document, []Fault) {
+	root, faults := Parse(source)
+	if len(faults) > 0 {
+		return nil, faults
 	}
-	for _, edit := range edits {
-		if edit.Remove {
-			err = tree.Patch(Encode([]any{map[string]any{"op": "remove", "path": edit.Path.Pointer()}}))
-		} else if place := tree.Find(edit.Path.Pointer()); place != nil {
-			place.Value = hujson.Literal(Encode(edit.Value)) // packed as it is, whatever its kind
-		}
-		if err != nil {
-			return nil, err
+	d := &Document{encoding: encodingOf(source), newline: "\n", indent: "  "}
+	decoded, _ := d.encoding.NewDecoder().Bytes(source) // Parse has read it
+	text := string(decoded)
+	if at := strings.IndexAny(text, "\r\n"); at >= 0 {
+		if d.newline = text[at : at+1]; strings.HasPrefix(text[at:], "\r\n") {
+			d.newline = "\r\n"
 		}
 	}
-	return tree.Pack(), nil
+	if root == nil {
+		if d.head, d.tail = text, d.newline; text != "" && !strings.HasSuffix(text, d.newline) {
+			d.head += d.newline
+		}
+		d.Root.Value = map[string]any{}
+		return d, nil
+	}
+	// The parser ends a comment only at "\n". This keeps every offset.
+	tree, _ := hujson.Parse([]byte(strings.ReplaceAll(text, "\r", "\n") + "\n"))
+	d.head, d.tail = text[:tree.StartOffset], text[tree.EndOffset:]
+	d.Root = cut(text, tree, root)
+	if children := d.Root.span.children; len(children) > 0 {
+		d.indent = cmp.Or(indentOf(children[0].lead), d.indent)
+	}
+	return d, nil
+}
+
+func encodingOf(source []byte) encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(source, []byte("\xef\xbb\xbf")):
+		return unicode.UTF8BOM
+	case bytes.HasPrefix(source, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(source, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return encoding.Nop
+}
+
+// cut shares the text of a value out among its entries.
+func cut(text string, tree hujson.Value, node *Node) Entry {
+	s := &span{key: node.Key, value: node.Value}
+	entry := Entry{Key: node.Key, Value: node.Value, span: s}
+	var members []hujson.ObjectMember
+	switch value := tree.Value.(type) {
+	case *hujson.Object:
+		members = value.Members
+	case *hujson.Array:
+		for _, element := range value.Elements {
+			nameless := hujson.Value{StartOffset: element.StartOffset, EndOffset: element.StartOffset}
+			members = append(members, hujson.ObjectMember{Name: nameless, Value: element})
+		}
+	default:
+		s.literal = text[tree.StartOffset:tree.EndOffset]
+		return entry
+	}
+
+	at, note := tree.StartOffset+1, &s.heading
+	for i, member := range members {
+		name, value := member.Name, member.Value
+		child := cut(text, value, node.Children[i])
+		c := child.span
+		*note, c.lead = splitAtLineEnd(text[at:name.StartOffset])
+		c.parent, c.name, c.colon = s, text[name.StartOffset:name.EndOffset], text[name.EndOffset:value.StartOffset]
+		at, note = value.EndOffset, &c.note
+		if s.comma = i < len(members)-1 || value.AfterExtra != nil; s.comma {
+			c.gap = text[at : at+len(value.AfterExtra)]
+			at += len(c.gap) + len(",")
+		}
+		entry.Children, s.children = append(entry.Children, child), append(s.children, c)
+	}
+	*note, s.closing = splitAtLineEnd(text[at : tree.EndOffset-1])
+	return entry
+}
+
+// splitAtLineEnd splits white space and comments at the first line break outside
+// a comment. Without one, all is rest.
+func splitAtLineEnd(space string) (line, rest string) {
+	for i := 0; i < len(space); i++ {
+		switch {
+		case strings.HasPrefix(space[i:], "/*"):
+			i += len("/*") + strings.Index(space[i+2:], "*/") + 1
+		case strings.HasPrefix(space[i:], "//"):
+			i += strings.IndexAny(space[i:], "\r\n") - 1
+		case space[i] == '\r', space[i] == '\n':
+			return space[:i], space[i:]
+		}
+	}
+	return "", space
+}
+
+// Entry returns the node as a new entry, which is laid out where it is put.
+func (n *Node) Entry() Entry {
+	entry := Entry{Key: n.Key, Value: n.Value}
+	for _, child := range n.Children {
+		entry.Children = append(entry.Children, child.Entry())
+	}
+	return entry
+}
+
+// Members returns an object's members by name, and nil for any other value.
+func (e Entry) Members() map[string]Entry {
+	if !IsObject(e.Value) {
+		return nil
+	}
+	members := make(map[string]Entry, len(e.Children))
+	for _, child := range e.Children {
+		members[child.Key] = child
+	}
+	return members
+}
+
+// holding returns the entry with the value of another.
+func (e Entry) holding(other Entry) Entry {
+	e.Value, e.Children = other.Value, other.Children
+	return e
+}
+
+// IsObject reports whether a decoded value is an object.
+func IsObject(value any) bool {
+	_, is := value.(map[string]any)
+	return is
+}
+
+// IsList reports whether a decoded value is a list.
+func IsList(value any) bool {
+	_, is := value.([]any)
+	return is
 }
