@@ -19,7 +19,7 @@ const module = "github.com/plughost/plughost/"
 func layers() []string {
 	return []string{
 		"cmd/plughost", "server", "agent", "host", "internal/hotreload", "internal/registry", "internal/loader",
-		"internal/store", "internal/manifest", "internal/jsondoc", "internal/suggest", "internal/depgraph", "inspect", "sdk", "internal/wire",
+		"internal/store", "internal/manifest", "internal/jsondoc", "internal/redact", "internal/suggest", "internal/depgraph", "inspect", "sdk", "internal/wire",
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -26,7 +27,9 @@ type Instance struct {
 
 	manifest *manifest.Manifest
 	env      []string
-	parts    []string // the paths of those that serve
+	dataDir  string
+	secrets  *redact.Lease // nil for a part, which shares that of the whole
+	parts    []string      // the paths of those that serve
 	body     body
 }
 
@@ -56,8 +59,8 @@ func (i *Instance) Accepts(config *manifest.Config) bool {
 	if i.Handlers[wire.OnReload] == nil {
 		return false
 	}
-	env, _, err := i.manifest.Environment(config, os.LookupEnv)
-	return err == nil && slices.Equal(env, i.env)
+	expanded, err := i.manifest.Expand(config, os.LookupEnv, i.dataDir)
+	return err == nil && slices.Equal(expanded.Env, i.env)
 }
 
 // Abort cancels the running calls, which return wire.Unavailable at once.
@@ -66,7 +69,12 @@ func (i *Instance) Abort() { i.body.abort() }
 
 // Close ends the process and its descendants in bounded time, and removes its
 // copy of the folder. It is safe to call twice.
-func (i *Instance) Close() { i.body.close() }
+func (i *Instance) Close() {
+	i.body.close()
+	if i.secrets != nil {
+		i.secrets.End()
+	}
+}
 
 func aborted() *wire.Error {
 	return wire.Errorf(wire.Unavailable, "the call was cancelled, because its plugin is being stopped by force")
@@ -119,7 +127,7 @@ func (i *Instance) checkHandlers() error {
 	if missing == nil {
 		return nil
 	}
-	return fmt.Errorf("no handler for %s: define (in JavaScript, export) a function of that name, or take it out of %s", strings.Join(missing, ", "), manifest.FileName)
+	return wire.Errorf(wire.Invalid, "no handler for %s: define (in JavaScript, export) a function of that name, or take it out of %s", strings.Join(missing, ", "), manifest.FileName)
 }
 
 // neverNil gives a tool's empty result as null. Only for a hook does nil mean "unchanged".

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/plughost/plughost/internal/loader/internal/mcpclient"
 	"github.com/plughost/plughost/internal/loader/internal/transcript"
@@ -46,16 +45,16 @@ func (l *Loader) connect(ctx context.Context, instance *Instance, spec Spec, cal
 
 // reach starts the server's process, if it has one.
 func (s *mcpServer) reach(ctx context.Context, l *Loader, spec Spec, call invocation) (mcpclient.Server, error) {
-	address, secrets, err := spec.Manifest.Server(spec.Config, os.LookupEnv)
+	expanded, err := spec.Manifest.Expand(spec.Config, os.LookupEnv, spec.DataDir)
 	if err != nil {
 		return nil, err
 	}
-	call.secrets = slices.Concat(call.secrets, secrets)
+	address := expanded.Server
 	if address.URL != "" {
 		if p := spec.Manifest.Permissions; p != nil && !p.Network {
-			return nil, errors.New(`a server at a "url" needs the network: set "network": true in "permissions"`)
+			return nil, wire.Errorf(wire.Invalid, `a server at a "url" needs the network: set "network": true in "permissions"`)
 		}
-		s.output = transcript.New(spec.Log, "", "", slices.Concat(call.secrets, spec.Config.Secrets))
+		s.output = spec.transcript("")
 		return mcpclient.Remote{URL: address.URL, Headers: address.Headers}, nil
 	}
 	call.command, call.dir = append([]string{address.Command}, address.Args...), address.Dir

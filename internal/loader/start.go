@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -8,7 +9,9 @@ import (
 
 	"github.com/plughost/plughost/internal/loader/internal/launch"
 	"github.com/plughost/plughost/internal/loader/internal/sandbox"
+	"github.com/plughost/plughost/internal/loader/internal/transcript"
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/sdk/plugin"
 )
@@ -47,11 +50,24 @@ type Spec struct {
 	Sandbox Sandbox
 	// Replaces, if set, is the instance whose working parts this one must not lose.
 	Replaces *Instance
+	// Secrets, which may be nil, holds those of all plugins. The instance's own
+	// stay in it until the instance is closed.
+	Secrets *redact.Set
+
+	lease *redact.Lease
+}
+
+// transcript returns the transcript of a process that runs in copyDir.
+func (s Spec) transcript(copyDir string) *transcript.Transcript {
+	return transcript.Open(s.Log, copyDir, s.SourceDir, s.lease)
 }
 
 // Start builds and starts a plugin, and shakes hands with it within the
 // manifest's timeout. It does not call on_load. ctx bounds only the start, and
 // after a failure nothing is left behind.
+//
+// An error that is wire.Invalid or a manifest.Problems lies in the files. One
+// that is wire.Unavailable lies with another service.
 func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
 	if spec.Log == nil {
 		spec.Log = func(wire.LogLine) {}
@@ -59,22 +75,31 @@ func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
 	if spec.Progress == nil {
 		spec.Progress = func(string) {}
 	}
-	env, secrets, err := spec.Manifest.Environment(spec.Config, os.LookupEnv)
+	m := spec.Manifest
+	expanded, err := m.Expand(spec.Config, os.LookupEnv, spec.DataDir)
 	if err != nil {
 		return nil, err
 	}
-	instance := &Instance{manifest: spec.Manifest, env: env}
+	spec.lease = cmp.Or(spec.Secrets, new(redact.Set)).Lease(m.Name, expanded.Secrets)
+	instance := &Instance{manifest: m, env: expanded.Env, dataDir: spec.DataDir, secrets: spec.lease}
+	call := invocation{command: expanded.Command, env: expanded.Env, secrets: expanded.Secrets}
+	if m.Parts == nil {
+		for _, warning := range m.Warnings {
+			spec.Log(wire.LogLine{Level: "warn", Message: warning.String()})
+		}
+	}
 	switch {
 	case spec.Code != nil:
 		instance.bind(spec)
-	case spec.Manifest.Parts != nil:
+	case m.Parts != nil:
 		err = l.assemble(ctx, instance, spec)
-	case spec.Manifest.MCP != nil:
-		err = l.connect(ctx, instance, spec, invocation{env: env, secrets: secrets})
+	case m.MCP != nil:
+		err = l.connect(ctx, instance, spec, call)
 	default:
-		err = l.spawn(ctx, instance, spec, invocation{command: spec.Manifest.Command, env: env, secrets: secrets})
+		err = l.spawn(ctx, instance, spec, call)
 	}
 	if err != nil {
+		spec.lease.End()
 		return nil, err
 	}
 	if err := instance.checkHandlers(); err != nil {

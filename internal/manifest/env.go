@@ -16,7 +16,7 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 // ${env:NAME} read through lookup and ${config.KEY} from config. The secrets
 // are the values that came from lookup, longest first.
 func (m *Manifest) Environment(config *Config, lookup func(string) (string, bool)) (env, secrets []string, err error) {
-	filler := m.newFiller(config, lookup)
+	filler := m.newFiller(config, lookup, "")
 	for _, variable := range m.env {
 		env = append(env, variable.key+"="+filler.fill(variable))
 	}

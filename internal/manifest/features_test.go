@@ -67,9 +67,9 @@ func TestBadServers(t *testing.T) {
 func TestServer(t *testing.T) {
 	const remote = `{"url": "${config.a}", "headers": {"Key": "${env:KEY}${config.b}"}}`
 	for _, test := range [][3]string{
-		{`{"command": "${config.a}", "args": ["-n", "${config.b}"]}`, `{"a": "run", "b": 2}`, `&{run [-n 2]   map[]} [] <nil>`},
-		{remote, `{"a": "http://localhost", "b": "!"}`, `&{ []  http://localhost map[Key:hunter2!]} [hunter2] <nil>`},
-		{remote, `{"a": "file:///a", "b": "\r\nOther: 1"}`, "<nil> [] " +
+		{`{"command": "${config.a}", "args": ["-n", "${config.b}"]}`, `{"a": "run", "b": 2}`, `&{run [-n 2]   map[]} []`},
+		{remote, `{"a": "http://localhost", "b": "!"}`, `&{ []  http://localhost map[Key:hunter2!]} [hunter2! hunter2]`},
+		{remote, `{"a": "file:///a", "b": "\r\nOther: 1"}`, "" +
 			"manifest.json:1: mcp.headers.Key: the value has a line break or another control character, which no header can hold\n" +
 			`manifest.json:1: mcp.url: want an http or https URL, such as "https://example.com/mcp"`},
 	} {
@@ -77,7 +77,11 @@ func TestServer(t *testing.T) {
 		check(t, err)
 		config, err := m.ParseConfig("", []byte(test[1]), lookup)
 		check(t, err)
-		expect(t, fmt.Sprint(m.Server(config, lookup)), test[2])
+		if expanded, err := m.Expand(config, lookup, ""); err != nil {
+			expect(t, err, test[2])
+		} else {
+			expect(t, fmt.Sprint(expanded.Server, expanded.Secrets), test[2])
+		}
 		expect(t, m.MCP.Command+m.MCP.URL, "${config.a}")
 	}
 }

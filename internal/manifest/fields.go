@@ -29,6 +29,7 @@ func (r *reader) plugin(root *jsondoc.Node) {
 	r.hosting(top) // "ignore" comes before the fields that name files
 	r.program(top)
 	m.env = r.env(top.field("env"))
+	r.lookalikes()
 	m.Events = r.events(top.field("events"), Event{
 		Priority:      r.priority(top.field("priority"), 0),
 		Timeout:       m.Timeout,

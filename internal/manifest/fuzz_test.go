@@ -53,9 +53,7 @@ func FuzzManifest(f *testing.F) {
 		if shared := m.Shared(config); bytes.Contains(shared, []byte("hunter2")) && !strings.Contains(source, "hunter2") {
 			t.Fatalf("a secret is shared: %s", shared)
 		}
-		_, _, err = m.Server(config, lookup)
-		errs = append(errs, err)
-		_, _, err = m.Environment(config, lookup)
+		_, err = m.Expand(config, lookup, "")
 		for _, tool := range m.Tools {
 			errs = append(errs, tool.CheckArgs([]byte(`[[1], {"a": "b"}]`)))
 		}

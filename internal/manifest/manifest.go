@@ -39,13 +39,13 @@ type Manifest struct {
 
 	// Entry is a clean slash path inside the folder. A manifest.json gives a
 	// plugin one of Entry, Command and MCP; one registered in code has none.
-	Entry   string
+	Entry string
+	// Command and MCP are as written; [Manifest.Expand] replaces their references.
 	Command []string
-	// MCP is as written; [Manifest.Server] expands its references.
-	MCP *MCP
+	MCP     *MCP
 	// Parts is not nil, though it may be empty, for a folder without a manifest.json.
 	Parts []Part
-	// Warnings say what was passed over in such a folder.
+	// Warnings say what was passed over, or is probably not meant as it is read.
 	Warnings Problems
 
 	// Permissions is nil if the plugin does not ask to be confined.
@@ -77,6 +77,7 @@ type Manifest struct {
 	file         string // as errors name it
 	configSchema *schema.Schema
 	presets      []preset
+	command      []template
 	env          []template // sorted by name
 	server       *serverTemplate
 	envNames     []string // each ${env:NAME} in env and server
@@ -111,7 +112,9 @@ type Event struct {
 	Name     string
 	Priority int
 	// Tools holds the globs that Matches applies.
-	Tools   []string
+	Tools []string
+	// Kinds are the kinds of call that it sees. If it is nil, it sees tools.
+	Kinds   []string
 	Timeout time.Duration
 	// SkipOnFailure is never set on a guard.
 	SkipOnFailure, Guard bool
@@ -121,13 +124,16 @@ type Event struct {
 // A glob without a "/" is matched against the tool's bare name, and a hook
 // without globs applies to every tool.
 func (e Event) Matches(tool string) bool {
+	plugin, name, found := strings.Cut(tool, "/")
+	if !found {
+		plugin, name = "", tool
+	}
+	flat := strings.ReplaceAll(name, "/", "\x00") // so that * spans the slashes in a server's names
 	for _, glob := range e.Tools {
-		name := tool
-		if !strings.Contains(glob, "/") {
-			name = path.Base(tool)
-		}
-		if matched, _ := path.Match(glob, name); matched {
-			return true
+		for _, form := range []string{plugin + "/" + flat, flat, path.Base(tool), tool} {
+			if matched, _ := path.Match(glob, form); matched {
+				return true
+			}
 		}
 	}
 	return len(e.Tools) == 0

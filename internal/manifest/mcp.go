@@ -27,7 +27,7 @@ func (m *Manifest) Server(config *Config, lookup func(string) (string, bool)) (s
 	if m.server == nil {
 		return m.MCP, nil, nil // a Part's server has no references
 	}
-	filler := m.newFiller(config, lookup)
+	filler := m.newFiller(config, lookup, "")
 	server = m.server.render(filler.fill)
 	if secrets, err = filler.finish(); err != nil {
 		return nil, nil, err

@@ -16,7 +16,10 @@ func (r *reader) program(top *object) {
 	if r.dir != "" && top.node != nil && r.onlyOne(entry, command, server) == nil {
 		r.report(top.node.FaultAt(jsondoc.Path{"entry"}, `is required, as in "entry": "plugin.py", unless there is a "command" or an "mcp"`))
 	}
-	m.Entry, m.Command = r.entry(entry), r.command(command)
+	m.Entry, m.command = r.entry(entry), r.command(command)
+	for _, word := range m.command {
+		m.Command = append(m.Command, word.text)
+	}
 	m.MCP, m.server = r.mcp(server)
 }
 
@@ -61,13 +64,15 @@ func (r *reader) entry(node *jsondoc.Node) string {
 	return entry
 }
 
-func (r *reader) command(node *jsondoc.Node) (command []string) {
+// command takes no reference to a config or a variable: its words are often a
+// shell's script, in which such a value would be run as code.
+func (r *reader) command(node *jsondoc.Node) (command []template) {
 	const want = `a list of a program and its arguments, such as ["sh", "plugin.sh"]`
 	for _, item := range r.nonEmptyList(node, want) {
-		command = append(command, r.textThat(item, "a string with no NUL character", hasNoNUL))
 		if item.Key == "0" && item.Value == "" {
 			r.mismatch(item, "the name or path of a program")
 		}
+		command = append(command, r.templateOf(item, checkNoNUL, dataDirReference))
 	}
 	return command
 }

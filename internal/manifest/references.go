@@ -1,29 +1,42 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// The two kinds of reference, as they follow "${".
+// The kinds of reference, as they follow "${". The last is complete, and takes no name.
 const (
-	envReference    = "env:"
-	configReference = "config."
+	envReference     = "env:"
+	configReference  = "config."
+	dataDirReference = "data_dir}"
 )
 
 // template is a string of the manifest that may hold references.
 type template struct {
 	key, text string
+	kinds     []string // of the references that it may hold
 	place     jsondoc.Fault
 	// check judges the final text, and must not quote it.
 	check func(string) error
 }
 
-// template checks all of a string that can be checked without a host.
+// reads reports whether t takes what follows a "${" for a reference.
+func (t template) reads(reference string) bool { return kindOf(reference, t.kinds) != "" }
+
+// template reads a string that may hold references of all kinds.
 func (r *reader) template(node *jsondoc.Node, check func(string) error) template {
+	return r.templateOf(node, check, envReference, configReference, dataDirReference)
+}
+
+// templateOf checks all of a string that can be checked without a host.
+func (r *reader) templateOf(node *jsondoc.Node, check func(string) error, kinds ...string) template {
 	if node == nil {
 		return template{}
 	}
@@ -39,8 +52,9 @@ func (r *reader) template(node *jsondoc.Node, check func(string) error) template
 			final = false
 			return "", nil
 		},
+		dataDirReference: dataDirSource(""),
 	}}
-	expanded, errs := dryRun.expand(text)
+	expanded, errs := dryRun.expandKinds(text, kinds)
 	if final && len(errs) == 0 {
 		errs = append(errs, check(expanded))
 	}
@@ -49,7 +63,12 @@ func (r *reader) template(node *jsondoc.Node, check func(string) error) template
 			r.report(node.Fault("%v", err))
 		}
 	}
-	return template{key: node.Key, text: text, place: node.Fault(""), check: check}
+	return template{key: node.Key, text: text, kinds: kinds, place: node.Fault(""), check: check}
+}
+
+// dataDirSource gives dir, or any path if there is none yet.
+func dataDirSource(dir string) func(string) (string, error) {
+	return func(string) (string, error) { return cmp.Or(dir, "/data"), nil }
 }
 
 func checkNoNUL(text string) error {
@@ -67,9 +86,9 @@ type filler struct {
 	problems   Problems
 }
 
-func (m *Manifest) newFiller(config *Config, lookup func(string) (string, bool)) *filler {
+func (m *Manifest) newFiller(config *Config, lookup func(string) (string, bool), dataDir string) *filler {
 	f := &filler{file: m.file, host: hostEnvironment{lookup: lookup}}
-	f.references.sources = sources{envReference: f.host.read, configReference: config.reader()}
+	f.references.sources = sources{envReference: f.host.read, configReference: config.reader(), dataDirReference: dataDirSource(dataDir)}
 	return f
 }
 
@@ -77,7 +96,7 @@ func (f *filler) fill(t template) string {
 	if t.check == nil {
 		return "" // the field was left out
 	}
-	text, errs := f.references.expand(t.text)
+	text, errs := f.references.expandKinds(t.text, t.kinds)
 	if len(errs) == 0 {
 		errs = append(errs, t.check(text))
 	}
@@ -107,6 +126,14 @@ type expander struct {
 // expand replaces the references in text, in one pass, so that no value is
 // expanded again. A doubled "$" keeps a reference as text.
 func (e *expander) expand(text string) (string, []error) {
+	if !strings.Contains(text, "${") {
+		return text, nil
+	}
+	return e.expandKinds(text, slices.Collect(maps.Keys(e.sources)))
+}
+
+// expandKinds is expand for only some of the kinds.
+func (e *expander) expandKinds(text string, kinds []string) (string, []error) {
 	var expanded strings.Builder
 	var errs []error
 	for {
@@ -115,7 +142,7 @@ func (e *expander) expand(text string) (string, []error) {
 			return expanded.String() + text, errs
 		}
 		text = after
-		kind := e.sources.kindOf(after)
+		kind := kindOf(after, kinds)
 		if kind == "" {
 			expanded.WriteString(before + "${")
 			continue
@@ -124,7 +151,7 @@ func (e *expander) expand(text string) (string, []error) {
 			expanded.WriteString(before + "{")
 			continue
 		}
-		name, rest, closed := strings.Cut(after[len(kind):], "}")
+		name, rest, closed := strings.Cut(after[len(strings.TrimSuffix(kind, "}")):], "}")
 		if !closed {
 			return "", append(errs, fmt.Errorf(`"${%s" has no closing "}"; write "$${%[1]s" for the text itself`, kind))
 		}
@@ -140,8 +167,8 @@ func (e *expander) expand(text string) (string, []error) {
 	}
 }
 
-func (s sources) kindOf(reference string) string {
-	for kind := range s {
+func kindOf(reference string, kinds []string) string {
+	for _, kind := range kinds {
 		if strings.HasPrefix(reference, kind) {
 			return kind
 		}

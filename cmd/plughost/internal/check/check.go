@@ -117,10 +117,7 @@ func examine(dir string, policy Policy) *Plugin {
 	if m := folder.Manifest; m != nil && folder.Err == nil {
 		config, err := m.ParseConfig(filepath.Join(dir, manifest.ConfigFileName), folder.Config, os.LookupEnv)
 		if err == nil {
-			_, _, err = m.Environment(config, os.LookupEnv)
-		}
-		if err == nil {
-			_, _, err = m.Server(config, os.LookupEnv)
+			_, err = m.Expand(config, os.LookupEnv, "")
 		}
 		p.add(err)
 		if m.TestOnReload {

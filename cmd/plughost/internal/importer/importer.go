@@ -124,9 +124,7 @@ func (d *draft) verify(dir string, configSource []byte) error {
 	if err == nil && !d.lacking {
 		var config *manifest.Config
 		if config, err = m.ParseConfig("", configSource, os.LookupEnv); err == nil {
-			_, _, envErr := m.Environment(config, os.LookupEnv)
-			_, _, serverErr := m.Server(config, os.LookupEnv)
-			err = errors.Join(envErr, serverErr)
+			_, err = m.Expand(config, os.LookupEnv, "")
 		}
 	}
 	problems, ok := errors.AsType[manifest.Problems](err)

@@ -62,10 +62,9 @@ func (p project) outcome() (description string, secrets []string) {
 	p.must(err)
 	config, err := m.ParseConfig("", []byte(p.read("plugins/s/config.json")), os.LookupEnv)
 	p.must(err)
-	server, _, err := m.Server(config, os.LookupEnv)
+	expanded, err := m.Expand(config, os.LookupEnv, "DATA")
 	p.must(err)
-	env, _, err := m.Environment(config, os.LookupEnv)
-	p.must(err)
+	server, env := expanded.Server, expanded.Env
 	description = fmt.Sprintf("%s%s %q %q", server.Command, server.URL, server.Args, env)
 	add := func(holds bool, format string, value any) {
 		if holds {

@@ -3,15 +3,13 @@
 package transcript
 
 import (
-	"cmp"
 	"encoding/json"
 	"io"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -23,58 +21,51 @@ const (
 
 	recentLines = 20
 	recentWidth = 300
+
+	cutMark = " [cut]"
 )
 
 // Transcript passes one process's output to its log, and remembers the end of it.
 type Transcript struct {
-	log      func(wire.LogLine)
-	replacer *strings.Replacer
+	log     func(wire.LogLine)
+	paths   *strings.Replacer
+	secrets *redact.Lease
 
 	mu     sync.Mutex
 	recent []string
 }
 
-// New returns a Transcript for a process that runs in copyDir, a copy of sourceDir.
+// New is Open for a fixed list of secrets.
 func New(log func(wire.LogLine), copyDir, sourceDir string, secrets []string) *Transcript {
+	return Open(log, copyDir, sourceDir, new(redact.Set).Lease("", secrets))
+}
+
+// Open returns a Transcript for a process that runs in copyDir, a copy of
+// sourceDir. A server at a URL has no copyDir.
+func Open(log func(wire.LogLine), copyDir, sourceDir string, secrets *redact.Lease) *Transcript {
 	var pairs []string
-	if sourceDir != "" {
+	if copyDir != "" && sourceDir != "" {
 		if resolved, err := filepath.EvalSymlinks(copyDir); err == nil {
 			pairs = append(pairs, resolved, sourceDir)
 		}
 		pairs = append(pairs, copyDir, sourceDir)
 	}
-	for _, secret := range spellings(secrets) {
-		pairs = append(pairs, secret, "[redacted]")
-	}
-	return &Transcript{log: log, replacer: strings.NewReplacer(pairs...)}
-}
-
-// spellings returns the forms in which secrets may appear, longest first: as
-// they are, quoted, and line by line.
-func spellings(secrets []string) []string {
-	var forms []string
-	for _, secret := range secrets {
-		quoted := strconv.Quote(secret)
-		encoded, _ := json.Marshal(secret)
-		forms = append(forms, secret, quoted[1:len(quoted)-1], string(encoded[1:len(encoded)-1]))
-		for line := range strings.Lines(secret) {
-			if line = strings.TrimSpace(line); len(line) >= 8 {
-				forms = append(forms, line)
-			}
-		}
-	}
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	return slices.DeleteFunc(forms, func(form string) bool { return form == "" })
+	return &Transcript{log: log, paths: strings.NewReplacer(pairs...), secrets: secrets}
 }
 
 // Clean returns text as it may be shown.
 func (t *Transcript) Clean(text string) string {
-	return cut(t.replacer.Replace(text[:min(len(text), maxRaw)]), maxText)
+	text = t.paths.Replace(text[:min(len(text), maxRaw)])
+	shown := t.secrets.Scrub(text, maxText)
+	if len(text) > maxText {
+		return strings.ToValidUTF8(shown[:min(len(shown), maxText)], "") + cutMark
+	}
+	return cut(shown, maxText)
 }
 
 func cut(text string, limit int) string {
 	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + " [cut]"
+		return strings.ToValidUTF8(text[:limit], "") + cutMark
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
 }

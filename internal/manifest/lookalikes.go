@@ -1,0 +1,80 @@
+package manifest
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/internal/jsondoc"
+)
+
+var (
+	braced = regexp.MustCompile(`\$+\{([^{}]+)\}`)
+	// These match what other programs, or a slip, would write for a reference.
+	likeDataDir = regexp.MustCompile(`(?i)^\s*((claude|plughost|plugin|ctx)[_.-]?)*data[_.-]?(dir|directory|folder|path)\s*$|(?i)plugin[_.-]?data$`)
+	likeRoot    = regexp.MustCompile(`(?i)^((claude[_-]?)?plugin[_.-]?(root|dir)|workspaceFolder|__dirname)$`)
+	likeEnv     = regexp.MustCompile(`(?i)^\s*env[.:]\s*\w`)
+	likeConfig  = regexp.MustCompile(`(?i)^\s*(user_)?config[.:]\s*\w`)
+	// scriptFlag is an option after which a shell or an interpreter takes its code.
+	scriptFlag = regexp.MustCompile(`^-[a-z]{0,3}[ce]$`)
+)
+
+// lookalikes warns of each ${…} that its author probably expects to be replaced, and that is not.
+func (r *reader) lookalikes() {
+	m := r.manifest
+	r.lookalikesInWords(m.command)
+	plain := slices.Clone(m.env)
+	if s := m.server; s != nil {
+		r.lookalikesInWords(s.args)
+		plain = slices.Concat(plain, s.headers, []template{s.command, s.dir, s.url})
+	}
+	for _, t := range plain {
+		r.lookalikesIn(t, false, nil)
+	}
+}
+
+// lookalikesInWords leaves to a program the variables that the manifest gives
+// it, since some replace those in their arguments.
+func (r *reader) lookalikesInWords(words []template) {
+	inScript := false
+	for _, word := range words {
+		r.lookalikesIn(word, inScript, r.manifest.env)
+		inScript = inScript || scriptFlag.MatchString(word.text)
+	}
+}
+
+func (r *reader) lookalikesIn(t template, inScript bool, given []template) {
+	for _, match := range braced.FindAllStringSubmatch(t.text, -1) {
+		written, name := match[0], match[1]
+		if strings.HasPrefix(written, "$$") || t.reads(name+"}") ||
+			slices.ContainsFunc(given, func(variable template) bool { return variable.key == name }) ||
+			inScript && strings.Contains(t.text, name+"=") {
+			continue
+		}
+		if advice := t.adviceOn(name, inScript); advice != "" {
+			t.place.Message = fmt.Sprintf("%s is passed on as text; %s", jsondoc.Shorten(written), advice)
+			r.warn(t.place)
+		}
+	}
+}
+
+// adviceOn says what to write for ${name}, or is "" if that is probably meant as it is.
+func (t template) adviceOn(name string, inScript bool) string {
+	isVariable := variableName.MatchString(name) && !inScript
+	switch {
+	case likeDataDir.MatchString(name):
+		return "write ${data_dir} for the plugin's data folder"
+	case likeRoot.MatchString(name):
+		return "write a relative path, which starts at the plugin's folder"
+	case !t.reads(envReference) && (isVariable || likeEnv.MatchString(name) || likeConfig.MatchString(name)):
+		return `"command" takes only ${data_dir}, so hand the value over in "env"`
+	case likeConfig.MatchString(name):
+		return "write ${config.KEY} for a value of the config"
+	case likeEnv.MatchString(name):
+		return "write ${env:NAME} for a variable of the host"
+	case isVariable:
+		return "write ${env:" + jsondoc.Shorten(name) + "} for that variable of the host"
+	}
+	return ""
+}
