@@ -1,0 +1,132 @@
+package jsondoc
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Ambiguity says why parsers would disagree about valid JSON, or returns nil.
+// Of a repeated key some take the first, some the last and some both. Bad UTF-8
+// and lone surrogates are kept, dropped or replaced.
+//
+// It allocates nothing for a small value.
+func Ambiguity(text []byte) error {
+	if !utf8.Valid(text) {
+		return errors.New("the text is not UTF-8")
+	}
+	var (
+		keys   = make([][]byte, 0, 16) // of the objects that are open
+		starts = make([]int, 0, 8)     // where in keys each of those begins
+		last   []byte                  // the latest string, with its quotes
+	)
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			end, whole := stringEnd(text, i)
+			if !whole {
+				return errors.New(`a string has half of a surrogate pair (\ud800 to \udfff); send whole characters`)
+			}
+			last, i = text[i:end], end-1
+		case ':':
+			keys = append(keys, unquote(last))
+		case '{':
+			starts = append(starts, len(keys))
+		case '}':
+			start := starts[len(starts)-1]
+			if key, found := repeated(keys[start:]); found {
+				return fmt.Errorf("the key %s appears twice in one object; keep one", Describe(string(key)))
+			}
+			keys, starts = keys[:start], starts[:len(starts)-1]
+		}
+	}
+	return nil
+}
+
+// Disambiguate returns valid JSON in a form that all parsers read alike. The
+// last of a repeated key stays, and what is no character becomes U+FFFD.
+func Disambiguate(text json.RawMessage) json.RawMessage {
+	if Ambiguity(text) == nil {
+		return text
+	}
+	value, _ := Decode(text)
+	return Encode(value)
+}
+
+// MapStrings returns valid JSON with f applied to each string, keys included.
+// All that f does not change keeps its bytes.
+func MapStrings(text json.RawMessage, f func(string) string) (mapped json.RawMessage) {
+	for {
+		start := bytes.IndexByte(text, '"')
+		if start < 0 {
+			return append(mapped, text...)
+		}
+		end, _ := stringEnd(text, start)
+		before := string(unquote(text[start:end]))
+		if after := f(before); after != before {
+			mapped = append(append(mapped, text[:start]...), Encode(after)...)
+		} else {
+			mapped = append(mapped, text[:end]...)
+		}
+		text = text[end:]
+	}
+}
+
+// stringEnd returns the index after the string that begins at start, and whether
+// all its surrogates are paired.
+func stringEnd(text []byte, start int) (end int, whole bool) {
+	const unitLength = len(`\u0000`)
+	i, quote, whole := start+1, start, true
+	for {
+		if quote < i {
+			quote = i + bytes.IndexByte(text[i:], '"')
+		}
+		escape := bytes.IndexByte(text[i:quote], '\\')
+		if escape < 0 {
+			return quote + 1, whole
+		}
+		i += escape
+		switch unit := codeUnit(text[i:]); {
+		case !utf16.IsSurrogate(unit):
+			i += len(`\n`)
+		case utf16.DecodeRune(unit, codeUnit(text[i+unitLength:])) != utf8.RuneError:
+			i += 2 * unitLength
+		default:
+			i, whole = i+unitLength, false
+		}
+	}
+}
+
+// codeUnit returns the value of the \u escape that text begins with, or 0.
+func codeUnit(text []byte) rune {
+	if !bytes.HasPrefix(text, []byte(`\u`)) {
+		return 0
+	}
+	unit, _ := strconv.ParseUint(string(text[2:6]), 16, 16)
+	return rune(unit)
+}
+
+func unquote(quoted []byte) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	var text string
+	_ = json.Unmarshal(quoted, &text) // it is part of valid JSON
+	return []byte(text)
+}
+
+// repeated sorts keys, and returns one that is there twice.
+func repeated(keys [][]byte) (key []byte, found bool) {
+	slices.SortFunc(keys, bytes.Compare)
+	for i := 1; i < len(keys); i++ {
+		if bytes.Equal(keys[i-1], keys[i]) {
+			return keys[i], true
+		}
+	}
+	return nil, false
+}
