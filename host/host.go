@@ -81,7 +81,7 @@ func open(options Options) (*Host, hotreload.Settings, error) {
 	if h.store, err = store.Open(options.StateDir); err != nil {
 		return nil, settings, err
 	}
-	h.door.emptied, h.door.closing = make(chan struct{}, 1), make(chan struct{})
+	h.door.open()
 	h.closed, h.endFeeds = context.WithCancel(context.Background())
 	return h, settings, nil
 }
@@ -120,8 +120,11 @@ func (h *Host) Ready() error {
 }
 
 // Close refuses new calls, lets the running ones finish, and unloads the plugins,
-// dependents first. If ctx ends first, it ends them by force and names them in
-// its error. It is safe to call twice, but not from a plugin's handler.
+// dependents first. One that no running call can reach is unloaded at once.
+//
+// If ctx ends first, Close cancels the calls, gives the plugins five more seconds
+// to hand in their state, and names in its error those that it cut short. It is
+// safe to call twice, but not from a plugin's handler.
 func (h *Host) Close(ctx context.Context) error {
 	h.changing.Lock()
 	defer h.changing.Unlock()
@@ -129,12 +132,28 @@ func (h *Host) Close(ctx context.Context) error {
 		return nil
 	}
 	defer h.endFeeds()
-	h.door.shut(ctx)
+	h.finishCalls(ctx)
 	err := errors.Join(h.reconciler.Close(ctx), h.store.Close())
 	if h.temporary {
 		err = errors.Join(err, os.RemoveAll(h.store.Dir()))
 	}
 	return err
+}
+
+// finishCalls shuts the door, and returns when the last call has left or ctx ends.
+func (h *Host) finishCalls(ctx context.Context) {
+	h.door.shut()
+	for ctx.Err() == nil {
+		targets, occupied := h.door.inside()
+		if !occupied {
+			return
+		}
+		h.reconciler.WindDown(targets)
+		select {
+		case <-h.door.left:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // Closing returns a channel that is closed once [Host.Close] refuses new calls.

@@ -28,6 +28,7 @@ type entry struct {
 	stale     bool               // the folder has changed since the offer was read from it
 	lastGood  *release           // it serves, or last served
 	request   *request           // a reload or rollback that waits
+	edits     edits
 
 	// What does.
 	running  *instance
@@ -117,7 +118,7 @@ func (r *Reconciler) disabledByLocked(e *entry) string {
 // wantedLocked returns the release that should run, or nil.
 func (r *Reconciler) wantedLocked(e *entry) *release {
 	switch {
-	case r.closing || !e.present() || r.disabledByLocked(e) != "":
+	case r.dismissedLocked(e) || !e.present() || r.disabledByLocked(e) != "":
 		return nil
 	case e.request != nil:
 		return e.request.release

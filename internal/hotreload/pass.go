@@ -22,7 +22,7 @@ func (r *Reconciler) reconcileLocked() {
 	for _, name := range next.Stops {
 		e := r.entries[name]
 		_, reason := r.whyStoppedLocked(e)
-		r.stopLocked(e, reason, false)
+		r.stopLocked(e, reason, r.forced)
 	}
 	for _, group := range next.Starts {
 		r.beginStepLocked(group)
@@ -72,7 +72,7 @@ func (r *Reconciler) standInLocked(e *entry) *registry.Unit {
 	if e.running != nil || e.move != nil && e.move.loading {
 		return e.unit
 	}
-	m, gate, state := e.manifest(), registry.Starting, inspect.Starting
+	m, gate, state := r.standInManifestLocked(e), registry.Starting, inspect.Starting
 	if e.verdict.Idle {
 		gate = registry.Idle
 	} else if e.target == nil {

@@ -7,8 +7,6 @@ package hotreload
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -47,7 +45,7 @@ type Reconciler struct {
 	try      TrialFunc // nil in the reconciler of a trial
 
 	due, sweepDue chan struct{}
-	life          context.Context // ends when a shutdown is forced, or is over
+	life          context.Context // ends when a shutdown is over, or out of time
 	end           context.CancelFunc
 	quit          chan struct{}
 	tasks         sync.WaitGroup
@@ -60,7 +58,10 @@ type Reconciler struct {
 	alarm    *time.Timer
 	passed   chan struct{} // closed and replaced by each pass
 	started  bool          // every plugin has settled once
-	closing  bool
+
+	closing   bool
+	reachable map[string]bool // in a shutdown, the plugins that running calls may still need
+	forced    bool            // the shutdown no longer waits for calls
 }
 
 // New reads the records and the plugin folders. Nothing is started before Run.
@@ -174,12 +175,12 @@ func (r *Reconciler) Settle(ctx context.Context) error {
 	return r.awaitLocked(ctx, func() bool { return r.namesLocked((*entry).unsettled) == nil })
 }
 
-// Ready returns an error until every plugin has settled once.
+// Ready returns an error until every plugin has settled once, and while a guard is down.
 func (r *Reconciler) Ready() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.started {
-		return nil
+		return r.checkGuardsLocked()
 	}
 	starting := r.namesLocked(func(e *entry) bool { return !e.hasSettled })
 	return wire.Errorf(wire.Unavailable, "still starting: %s", strings.Join(starting, ", "))
@@ -193,27 +194,4 @@ func (r *Reconciler) namesLocked(holds func(*entry) bool) (names []string) {
 	}
 	slices.Sort(names)
 	return names
-}
-
-// Close drains and unloads every plugin, dependents first. If ctx ends before
-// that is done, it ends them by force and names them in its error.
-func (r *Reconciler) Close(ctx context.Context) (err error) {
-	r.survey.Close()
-	r.registry.BeginClose()
-
-	r.mu.Lock()
-	r.closing = true
-	stopped := func() bool { return r.namesLocked((*entry).alive) == nil }
-	if r.awaitLocked(ctx, stopped) != nil {
-		err = fmt.Errorf("%w: ended by force: %s", context.Cause(ctx), strings.Join(r.namesLocked((*entry).alive), ", "))
-		r.end()
-		err = errors.Join(err, r.awaitLocked(context.Background(), stopped))
-	}
-	r.mu.Unlock()
-
-	r.end()
-	close(r.quit)
-	r.tasks.Wait()
-	r.alarm.Stop()
-	return err
 }

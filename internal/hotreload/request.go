@@ -118,7 +118,7 @@ func (r *Reconciler) rollbackRequestLocked(e *entry, version store.Version) (*re
 	}
 	return &request{
 		release: rel, version: version, reason: "it was rolled back", letGo: r.store.Hold(version.Digest),
-		pin: &store.Pin{Files: e.claim.Files, ConfigSum: sum(e.claim.Config)},
+		pin: &store.Pin{Files: e.claim.Files, ConfigSum: sum(e.claim.Config), Config: e.claim.Config},
 	}, nil
 }
 

@@ -78,14 +78,14 @@ func (e *entry) intern(rel *release) *release {
 	return rel
 }
 
-// pinned reports whether the folder still holds what a rollback rejected. A file
-// that is added or missing is no edit: copying a folder back in passes through both.
+// pinned reports whether the folder still holds what a rollback rejected. A
+// missing file is no edit, since copying a folder back in passes through that.
 func (e *entry) pinned() bool {
 	if e.record.Pin == nil || e.claim == nil || e.code != nil {
 		return false
 	}
-	for path, rejected := range e.record.Pin.Files {
-		if now, ok := e.claim.Files[path]; ok && now != rejected {
+	for path, now := range e.claim.Files {
+		if now != e.record.Pin.Files[path] {
 			return false
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -89,7 +88,7 @@ func (r *Reconciler) failProbationLocked(e *entry, now time.Time, cause error) {
 		e.trouble = fmt.Errorf("it failed its probation (%w), but cannot be rolled back: %w", cause, err)
 		return
 	}
-	req.pin = &store.Pin{Files: bad.folder.Files, ConfigSum: sum(e.claim.Config)}
+	req.pin.Files = bad.folder.Files
 	req.cause = fmt.Errorf("version %s failed its probation, and was rolled back: %w", bad.Version, cause)
 	req.reason = req.cause.Error()
 	e.request = req

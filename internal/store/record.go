@@ -46,6 +46,10 @@ type Version struct {
 type Pin struct {
 	Files     map[string]string `json:"files"`
 	ConfigSum string            `json:"config_sum"`
+	// Config is config.json as the restored version last took it in. Only what is edited since applies to that version.
+	Config []byte `json:"config,omitempty"`
+	// Edited is the restored version's config with an edit from the API, until that is in force.
+	Edited []byte `json:"edited,omitempty"`
 }
 
 func (r *Record) digests() []string {

@@ -1,0 +1,147 @@
+package hotreload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// AnyTool is the target of a call that may go on to call any tool.
+const AnyTool = "*"
+
+// A forced shutdown keeps to the order of unloading for orderlyLimit. Then the
+// rest unload at once, and after wire.Grace in all whatever is left is ended.
+const orderlyLimit = time.Second
+
+// WindDown begins a shutdown while outside calls still run: it unloads the
+// plugins that they cannot reach. A target is a tool's name as its caller gave
+// it, "plugin/" or AnyTool. Call it again as the calls end, and then Close.
+func (r *Reconciler) WindDown(targets []string) {
+	r.survey.Close()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closing, r.reachable = true, r.reachLocked(targets)
+	r.reconcileLocked()
+}
+
+// reachLocked returns the plugins that calls with these targets can reach. Any
+// hook is among them, because a handler may emit any event.
+func (r *Reconciler) reachLocked(targets []string) map[string]bool {
+	reached := map[string]bool{}
+	var reach func(name string)
+	reach = func(name string) {
+		if e := r.entries[name]; e != nil && !reached[name] && !r.dismissedLocked(e) {
+			reached[name] = true
+			for _, m := range e.manifests() {
+				for _, need := range m.Needs {
+					reach(need.Name)
+				}
+			}
+		}
+	}
+	targets = r.resolve(targets)
+	everything := slices.Contains(targets, AnyTool)
+	for name, e := range r.entries {
+		for _, m := range e.manifests() {
+			for _, event := range m.Events {
+				reach(name)
+				// Its retry may name any other tool.
+				everything = everything || event.Name == "on_tool_error" && slices.ContainsFunc(targets, event.Matches)
+			}
+		}
+	}
+	for _, target := range targets {
+		name, _, _ := strings.Cut(target, "/")
+		reach(name)
+	}
+	if everything {
+		for name := range r.entries {
+			reach(name)
+		}
+	}
+	return reached
+}
+
+// resolve adds the full names of the tools that a bare name may mean.
+func (r *Reconciler) resolve(targets []string) []string {
+	for _, h := range r.registry.Tools() {
+		if slices.Contains(targets, h.Tool.Name) {
+			targets = append(targets, h.FullName)
+		}
+	}
+	return targets
+}
+
+// manifests returns those of the versions that a call may yet run in.
+func (e *entry) manifests() (all []*manifest.Manifest) {
+	for _, rel := range [...]*release{e.running.itsRelease(), e.target} {
+		if rel != nil {
+			all = append(all, rel.manifest)
+		}
+	}
+	for _, old := range e.leaving {
+		all = append(all, old.release.manifest)
+	}
+	return all
+}
+
+// dismissedLocked reports whether a shutdown has no more use for the plugin.
+func (r *Reconciler) dismissedLocked(e *entry) bool {
+	return r.reachable != nil && !r.reachable[e.name]
+}
+
+// Close drains and unloads every plugin, dependents first. If ctx ends before
+// that is done, it cancels the running calls, gives on_unload a few seconds, and
+// names in its error the plugins whose work it cut short.
+func (r *Reconciler) Close(ctx context.Context) (err error) {
+	r.survey.Close()
+	r.registry.BeginClose()
+
+	r.mu.Lock()
+	r.closing, r.reachable = true, map[string]bool{}
+	if r.awaitLocked(ctx, r.stoppedLocked) != nil {
+		if cut := r.forceLocked(); cut != nil {
+			err = fmt.Errorf("%w: ended by force: %s", context.Cause(ctx), strings.Join(cut, ", "))
+		}
+		r.end()
+		err = errors.Join(err, r.awaitLocked(context.Background(), r.stoppedLocked))
+	}
+	r.mu.Unlock()
+
+	r.end()
+	close(r.quit)
+	r.tasks.Wait()
+	r.alarm.Stop()
+	return err
+}
+
+func (r *Reconciler) stoppedLocked() bool { return r.namesLocked((*entry).alive) == nil }
+
+// forceLocked hurries a shutdown, and returns the plugins that were busy or did not end in time.
+func (r *Reconciler) forceLocked() []string {
+	busy := r.namesLocked(func(e *entry) bool { return e.move != nil || r.countsLocked(e).Running > 0 })
+	r.forced = true
+	for _, e := range r.entries {
+		r.hurryLocked(e)
+	}
+	waitLocked := func(limit time.Duration) {
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
+		defer cancel()
+		_ = r.awaitLocked(ctx, r.stoppedLocked) // what is left shows in the entries
+	}
+	waitLocked(orderlyLimit)
+	for _, e := range r.entries {
+		if e.running != nil && e.move == nil {
+			_, reason := r.whyStoppedLocked(e)
+			r.stopLocked(e, reason, true)
+		}
+	}
+	waitLocked(wire.Grace - orderlyLimit)
+	return r.namesLocked(func(e *entry) bool { return e.alive() || slices.Contains(busy, e.name) })
+}
