@@ -10,6 +10,8 @@ type HookInfo struct {
 	Guard     bool     `json:"guard"`
 	Tools     []string `json:"tools,omitempty"`
 	OnFailure string   `json:"on_failure"`
+	// Kinds are the kinds of call that it sees, if not just tools.
+	Kinds []string `json:"kinds,omitempty"`
 }
 
 // TraceEntry is one run of one hook.

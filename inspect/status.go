@@ -110,6 +110,8 @@ type PastVersion struct {
 	Obstacle string `json:"obstacle,omitempty"`
 	// Settings names the keys of the config that a rollback to it would take back.
 	Settings []string `json:"settings,omitempty"`
+	// NotRestored says what a rollback to it could not take back.
+	NotRestored []string `json:"not_restored,omitempty"`
 }
 
 // SetAside is a file that a plugin wrote, and that gave way to another.
