@@ -73,7 +73,9 @@ func (c *child) handler(name string) wire.Func {
 	return func(ctx context.Context, call wire.Call, in json.RawMessage) (json.RawMessage, error) {
 		out, err := remote(ctx, call, in)
 		if failure, ok := err.(*wire.Error); ok {
-			err = &wire.Error{Code: failure.Code, Message: c.output.Clean(failure.Message), Plugin: failure.Plugin}
+			cleaned := *failure
+			cleaned.Message = c.output.Clean(failure.Message)
+			err = &cleaned
 		}
 		return out, err
 	}

@@ -24,24 +24,33 @@ type batch struct {
 
 // send returns when line has been written. In a crowd it first yields to the
 // goroutines that are ready to run, but it waits for none that is blocked.
-func (b *batcher) send(line []byte, crowded bool) error {
+// Lines are written in the order in which their placed functions are called.
+func (b *batcher) send(line []byte, crowded bool, placed func()) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	placed()
 	if !crowded || len(line) > maxShared {
+		b.flushLocked()
 		return b.write(line)
 	}
-	b.mu.Lock()
 	if b.open == nil {
 		b.open = &batch{lines: b.spare[:0]}
 	}
 	mine := b.open
 	mine.lines = append(mine.lines, line...)
+
 	b.mu.Unlock()
-
 	runtime.Gosched()
-
 	b.mu.Lock()
-	defer b.mu.Unlock()
+
 	if b.open == mine {
-		b.open, b.spare, mine.err = nil, mine.lines, b.write(mine.lines)
+		b.flushLocked()
 	}
 	return mine.err
+}
+
+func (b *batcher) flushLocked() {
+	if open := b.open; open != nil {
+		b.open, b.spare, open.err = nil, open.lines, b.write(open.lines)
+	}
 }

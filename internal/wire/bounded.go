@@ -32,7 +32,7 @@ func Typed[In, Out any](f func(context.Context, Call, In) (*Out, error)) Func {
 func Bounded(f Func) Func {
 	return func(ctx context.Context, c Call, in json.RawMessage) (json.RawMessage, error) {
 		switch c.link.(type) {
-		case *askCounter, *guestCall, *loadingLink: // each comes with a bound of its own
+		case *boundedLink, *guestCall, *loadingLink: // each comes with a bound of its own
 			return f(ctx, c, in)
 		}
 		return runBounded(ctx, f, c, in)
@@ -40,11 +40,14 @@ func Bounded(f Func) Func {
 }
 
 func runBounded(caller context.Context, f Func, c Call, in json.RawMessage) (json.RawMessage, error) {
-	deadline := time.Now().Add(c.site.limit())
-	ctx, cancel := context.WithDeadline(caller, deadline)
-	defer cancel()
-	link := &askCounter{Link: c.link, call: ctx}
+	inner, cancel := context.WithCancelCause(caller)
+	defer cancel(nil)
+	ctx := &boundedContext{Context: inner, due: time.Now().Add(c.site.limit())}
+	ctx.pauses.caller = pausesOf(caller)
+	link := &boundedLink{Link: c.link, call: ctx}
 	c.link = link
+	alarm := time.NewTimer(c.site.limit())
+	defer alarm.Stop()
 
 	var result reply
 	done := make(chan struct{})
@@ -57,17 +60,54 @@ func runBounded(caller context.Context, f Func, c Call, in json.RawMessage) (jso
 		if err := caller.Err(); err != nil {
 			return err
 		}
-		return c.site.timedOut(link.open.Load() > 0)
-	}
-	select {
-	case <-done:
-		if result.err != nil && ctx.Err() != nil {
-			return nil, why()
+		if link.open.Load() > 0 {
+			return c.site.timedOut(waitedForRequest)
 		}
-		return result.value, result.err
-	case <-ctx.Done():
-		return nil, abandon(why(), done, deadline)
+		return c.site.timedOut("")
 	}
+	for {
+		select {
+		case <-done:
+			// The handler may have seen the deadline pass before the alarm did.
+			if result.err != nil && (ctx.Err() != nil || time.Until(ctx.deadline()) <= 0) {
+				return nil, why()
+			}
+			return result.value, result.err
+		case <-ctx.Done():
+			return nil, abandon(why(), done, ctx.deadline())
+		case <-alarm.C:
+			if left := time.Until(ctx.deadline()); left > 0 {
+				alarm.Reset(left)
+			} else {
+				cancel(context.DeadlineExceeded)
+			}
+		}
+	}
+}
+
+// boundedContext is a context with a deadline that PauseTimeouts can move.
+type boundedContext struct {
+	context.Context
+	due    time.Time // without the pauses
+	pauses pauses
+}
+
+func (c *boundedContext) deadline() time.Time { return c.pauses.postpone(c.due) }
+
+func (c *boundedContext) Deadline() (time.Time, bool) {
+	own := c.deadline()
+	if callers, ok := c.Context.Deadline(); ok && callers.Before(own) {
+		return callers, true
+	}
+	return own, true
+}
+
+func (c *boundedContext) Err() error {
+	err := c.Context.Err()
+	if err != nil && context.Cause(c.Context) == context.DeadlineExceeded {
+		return context.DeadlineExceeded
+	}
+	return err
 }
 
 var errGoexit = errors.New("the handler ended its goroutine without returning")
@@ -78,16 +118,17 @@ type reply struct {
 	err   error
 }
 
-// askCounter counts the requests that a call had open when its time ran out.
-type askCounter struct {
+// boundedLink counts the requests that a call had open when its time ran out,
+// and lets them pause its timeout.
+type boundedLink struct {
 	Link
-	call context.Context
+	call *boundedContext
 	open atomic.Int32
 }
 
-func (l *askCounter) Ask(ctx context.Context, from *Site, method string, params json.RawMessage) (json.RawMessage, error) {
+func (l *boundedLink) Ask(ctx context.Context, from *Site, method string, params json.RawMessage) (json.RawMessage, error) {
 	l.open.Add(1)
-	result, err := l.Link.Ask(ctx, from, method, params)
+	result, err := l.Link.Ask(l.call.pauses.within(ctx), from, method, params)
 	if l.call.Err() == nil {
 		l.open.Add(-1)
 	}
@@ -102,14 +143,19 @@ func (s *Site) limit() time.Duration {
 	return s.Timeout
 }
 
-// timedOut is the error for a call that passed its deadline. One that was
-// waiting for the host names its plugin, which keeps it from being blamed.
-func (s *Site) timedOut(waiting bool) *Error {
-	if !waiting {
-		return Errorf(Timeout, "%s did not finish within %v", s.Event, s.Timeout)
+// The excuses for a timeout.
+const (
+	waitedForRequest = "it was waiting for a call of its own"
+	waitedInQueue    = "the plugin was busy with earlier calls"
+)
+
+// timedOut is the error for a call that passed its deadline. One with an excuse
+// names its plugin, which keeps it from being blamed.
+func (s *Site) timedOut(excuse string) *Error {
+	err := Errorf(Timeout, "%s did not finish within %v", s.Event, s.Timeout)
+	if excuse != "" {
+		err.Message, err.Plugin = err.Message+": "+excuse, s.Plugin
 	}
-	err := Errorf(Timeout, "%s did not finish within %v: it was waiting for a call of its own", s.Event, s.Timeout)
-	err.Plugin = s.Plugin
 	return err
 }
 

@@ -33,7 +33,8 @@ type Conn struct {
 
 	mu    sync.Mutex
 	calls map[uint64]*pending // those whose handlers may be running
-	asks  int                 // the plugin's open requests
+	queue queue
+	asks  int // the plugin's open requests
 	// One timer serves every deadline. Most calls end after it is due, and so never touch it.
 	alarm   *time.Timer
 	alarmAt time.Time // zero while it is not set
@@ -41,20 +42,22 @@ type Conn struct {
 
 // pending is a call that was sent and has no reply yet.
 type pending struct {
-	id       uint64
-	ctx      context.Context
-	site     *Site
-	link     Link
-	deadline time.Time
-	settled  chan struct{} // closed once reply is set
-	reply    reply
+	id      uint64
+	method  string
+	ctx     context.Context
+	site    *Site
+	link    Link
+	settled chan struct{} // closed once reply is set
+	reply   reply
 
 	// Guarded by Conn.mu.
+	timing
 	unsent  bool
+	stuck   bool          // set before ended is closed
 	ended   chan struct{} // made when the caller stops waiting, closed when the handler ends
 	asks    map[*context.CancelFunc]struct{}
-	seen    map[origin]bool // the errors that its requests got, which it may pass on
-	refusal error           // why one of its set notices was refused
+	seen    map[origin]time.Duration // the errors that its requests got, which it may pass on, and their RetryAfter
+	refusal error                    // why one of its set notices was refused
 }
 
 type origin struct {
@@ -96,13 +99,13 @@ func (c *Conn) Greet(ctx context.Context, hello Hello, timeout time.Duration) ([
 // Handler returns the Func that calls the named handler. A null result is nil.
 func (c *Conn) Handler(name string) Func {
 	return func(ctx context.Context, call Call, in json.RawMessage) (json.RawMessage, error) {
-		p := &pending{id: c.lastID.Add(1), ctx: ctx, site: call.site, link: call.link}
-		return c.roundTrip(p, encodeCall(p, name, in))
+		p := &pending{id: c.lastID.Add(1), method: name, ctx: ctx, site: call.site, link: call.link}
+		return c.roundTrip(p, encodeCall(p, in))
 	}
 }
 
-func encodeCall(p *pending, method string, in json.RawMessage) []byte {
-	b := beginRequest(len(in)+128, p.id, method)
+func encodeCall(p *pending, in json.RawMessage) []byte {
+	b := beginRequest(len(in)+128, p.id, p.method)
 	b = appendString(append(b, `{"task_id":`...), p.link.TaskID())
 	b = appendString(append(b, `,"source":`...), p.link.Source())
 	if snapshot := p.link.Context(p.site); len(snapshot) > 0 {
@@ -118,7 +121,7 @@ func (c *Conn) roundTrip(p *pending, request []byte) (json.RawMessage, error) {
 	if err := p.ctx.Err(); err != nil {
 		return nil, err
 	}
-	if len(request) > MaxMessage+len("\n") {
+	if len(request) > MaxMessage+len("\n") && p.method != OnLoad {
 		err := tooLarge("the input of " + p.site.Event)
 		err.Plugin = p.site.Plugin // the caller's doing, so not to be blamed
 		return nil, err
@@ -127,7 +130,7 @@ func (c *Conn) roundTrip(p *pending, request []byte) (json.RawMessage, error) {
 	if running == 0 {
 		return nil, ErrGone
 	}
-	if err := c.requests.send(request, running > 1); err != nil {
+	if err := c.requests.send(request, running > 1, func() { c.enqueue(p) }); err != nil {
 		c.notSent(p, err)
 	}
 	select {
@@ -148,15 +151,24 @@ func (c *Conn) roundTrip(p *pending, request []byte) (json.RawMessage, error) {
 // enter returns how many calls are running with p, or 0 after Close.
 func (c *Conn) enter(p *pending) int {
 	p.settled = make(chan struct{})
-	p.deadline = time.Now().Add(p.site.limit())
+	p.start = time.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.calls == nil {
 		return 0
 	}
 	c.calls[p.id] = p
-	c.wakeByLocked(p.deadline)
+	c.wakeByLocked(p.start.Add(p.site.limit()))
 	return len(c.calls)
+}
+
+// enqueue runs when p's place in the plugin's input is certain.
+func (c *Conn) enqueue(p *pending) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.calls[p.id] == p {
+		c.queue.join(p)
+	}
 }
 
 // notSent deals with a failed write. After a broken pipe the call waits for
@@ -165,6 +177,7 @@ func (c *Conn) notSent(p *pending, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p.unsent = true
+	c.queue.drop(p)
 	if c.calls == nil && p.ended == nil {
 		p.reply = reply{err: ErrGone}
 	} else if err == errBacklog {
@@ -178,6 +191,16 @@ func (c *Conn) finishLocked(p *pending, r reply) {
 		return
 	}
 	delete(c.calls, p.id)
+	now := time.Now()
+	c.queue.advance(p, now)
+	if p.ended != nil {
+		c.passTurnLocked(p, now)
+	}
+	p.settle(r)
+}
+
+// settle tells whoever waits for p that it is over.
+func (p *pending) settle(r reply) {
 	if p.ended != nil {
 		close(p.ended)
 		return
@@ -200,33 +223,9 @@ func (c *Conn) releaseLocked(p *pending, err func() error) {
 }
 
 func (c *Conn) abandonLocked(p *pending, why error) {
-	c.releaseLocked(p, func() error { return abandon(why, p.ended, p.deadline) })
-}
-
-func (c *Conn) wakeByLocked(deadline time.Time) {
-	if c.alarmAt.IsZero() || deadline.Before(c.alarmAt) {
-		c.alarmAt = deadline
-		c.alarm.Reset(time.Until(deadline))
-	}
-}
-
-// expire times out the calls that are due, and forgets the stuck ones.
-func (c *Conn) expire() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.alarmAt = time.Time{}
-	now := time.Now()
-	for id, p := range c.calls {
-		switch stuck := p.deadline.Add(Grace); {
-		case now.Before(p.deadline):
-			c.wakeByLocked(p.deadline)
-		case p.ended == nil || now.Before(stuck):
-			c.abandonLocked(p, p.site.timedOut(len(p.asks) > 0))
-			c.wakeByLocked(stuck)
-		default:
-			delete(c.calls, id)
-		}
-	}
+	c.releaseLocked(p, func() error {
+		return &Abandoned{Err: why, Wait: func() bool { <-p.ended; return !p.stuck }}
+	})
 }
 
 // Abort makes the running calls return err, and sends each a cancel notice.
@@ -250,11 +249,12 @@ func (c *Conn) Close(cause error) {
 	defer c.mu.Unlock()
 	for _, p := range c.calls {
 		if p.unsent {
-			c.finishLocked(p, reply{err: ErrGone})
+			p.settle(reply{err: ErrGone})
 		} else {
-			c.finishLocked(p, reply{err: Errorf(PluginFault, "%v", cause)})
+			p.settle(reply{err: Errorf(PluginFault, "%v", cause)})
 		}
+		p.queued = false
 	}
-	c.calls = nil
+	c.calls, c.queue = nil, queue{}
 	c.alarm.Stop()
 }

@@ -37,6 +37,8 @@ type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
 	Plugin  string `json:"plugin,omitempty"`
+	// RetryAfter is how long a service asked to be left alone, or 0.
+	RetryAfter time.Duration `json:"-"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -75,8 +77,8 @@ const Grace = 5 * time.Second
 // runs. It keeps its place in the drain count until Wait returns.
 type Abandoned struct {
 	Err error // a Timeout, or the error of the caller's context
-	// Wait blocks until the handler has ended, or until Grace after its
-	// deadline, and reports whether it ended. Call it exactly once.
+	// Wait blocks until the handler has ended or counts as stuck, and reports
+	// whether it ended. Call it exactly once.
 	Wait func() (ended bool)
 }
 

@@ -13,6 +13,9 @@ const Protocol = 1
 // MaxMessage is the longest line that either side may send.
 const MaxMessage = 16 << 20
 
+// MaxState is the most JSON that on_unload may hand to on_load.
+const MaxState = 256 << 20
+
 // envelopeSize is more than a chunk notice adds to its value.
 const envelopeSize = 128
 

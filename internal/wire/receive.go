@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 	"unicode/utf8"
 )
 
@@ -133,8 +134,8 @@ func (p *pending) judge(encoded []byte) error {
 	if err.Message == "" {
 		err.Message = "the plugin gave no reason"
 	}
-	if p.seen[origin{data.Code, data.Plugin}] {
-		err.Code, err.Plugin = data.Code, data.Plugin
+	if retryAfter, seen := p.seen[origin{data.Code, data.Plugin}]; seen {
+		err.Code, err.Plugin, err.RetryAfter = data.Code, data.Plugin, retryAfter
 	} else if data.Code == Denied || data.Code == ToolError || data.Code == Invalid {
 		err.Code = data.Code
 	}
@@ -221,15 +222,16 @@ func (c *Conn) openAsk(parent uint64) (ctx context.Context, p *pending, closeAsk
 	} else if p.ended != nil {
 		return nil, nil, nil, Errorf(Unavailable, "the call that made this request was cancelled")
 	} else {
-		ctx = context.WithoutCancel(p.ctx)
+		if p.asks == nil {
+			p.asks, p.seen = map[*context.CancelFunc]struct{}{}, map[origin]time.Duration{}
+			p.pauses = &pauses{caller: pausesOf(p.ctx)}
+		}
+		ctx = p.pauses.within(context.WithoutCancel(p.ctx))
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	unhook := context.AfterFunc(c.life, cancel)
 	c.asks++
 	if p != nil {
-		if p.asks == nil {
-			p.asks, p.seen = map[*context.CancelFunc]struct{}{}, map[origin]bool{}
-		}
 		p.asks[&cancel] = struct{}{}
 	}
 	return ctx, p, func(result error) {
@@ -241,8 +243,9 @@ func (c *Conn) openAsk(parent uint64) (ctx context.Context, p *pending, closeAsk
 			return
 		}
 		if delete(p.asks, &cancel); result != nil {
-			data := newFailure(result, Unavailable).Data
-			p.seen[origin{data.Code, data.Plugin}] = true
+			failure := &Error{Code: Unavailable}
+			errors.As(result, &failure)
+			p.seen[origin{failure.Code, failure.Plugin}] = failure.RetryAfter
 		}
 	}, nil
 }

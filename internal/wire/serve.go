@@ -219,7 +219,7 @@ func (g *guest) finish(call *guestCall) {
 	}
 	crowded := len(g.running) > 0
 	g.mu.Unlock()
-	_ = g.replies.send(encodeResult(call.id, call.result), crowded)
+	_ = g.replies.send(encodeResult(call.id, call.result), crowded, func() {})
 	call.cancel()
 }
 
