@@ -23,6 +23,9 @@ func (s *server) logs(w http.ResponseWriter, r *request) error {
 }
 
 func serveFeed[Entry any](w http.ResponseWriter, r *request, plugin string, open func(context.Context, host.FeedOptions) iter.Seq[Entry]) error {
+	if err := r.takes("plugin", "follow", "last"); err != nil {
+		return err
+	}
 	follow, err := r.flag("follow")
 	if err != nil {
 		return err

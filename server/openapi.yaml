@@ -6,6 +6,7 @@ info:
   description: >-
     Inspect, change and call the plugins of a running host. A host on a loopback
     address also opens the operations marked x-loopback to requests without a token.
+    Those get nothing that came from a call, a log or a secret's default.
     Answers may gain fields.
 servers: [{url: ., description: The host that served this description.}]
 security: [{admin: []}]
@@ -22,7 +23,7 @@ paths:
   /readyz:
     get:
       operationId: ready
-      summary: Whether start-up has settled and every required plugin serves
+      summary: Whether start-up has settled, and no required plugin or guard is down
       security: []
       responses:
         "200": {description: Both hold., content: {application/json: {schema: {required: [status], type: object, properties: {status: {const: ready}}}}}}
@@ -91,8 +92,15 @@ paths:
         - &category {name: category, in: query, schema: *text}
       responses:
         "200":
-          description: Those that match.
-          content: {application/json: {schema: {type: object, required: [plugins], properties: {plugins: {type: array, items: {$ref: "#/components/schemas/Plugin"}}}}}}
+          description: Those that match, and what is wrong with the host as a whole, if anything is.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [plugins]
+                properties:
+                  plugins: {type: array, items: {$ref: "#/components/schemas/Plugin"}}
+                  alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
         default: *error
   /v1/plugins/{name}:
     parameters: &name [{name: name, in: path, required: true, schema: *text}]
@@ -100,7 +108,7 @@ paths:
       operationId: showPlugin
       summary: One plugin
       x-loopback: true
-      responses: &plugin
+      responses:
         "200": {description: The plugin as it is now., content: {application/json: {schema: {$ref: "#/components/schemas/Plugin"}}}}
         default: *error
   /v1/plugins/{name}/reload:
@@ -110,7 +118,9 @@ paths:
       summary: Load what the folder holds, and lift the pin
       parameters: [&force {name: force, in: query, description: Cancel running calls instead of waiting for them., schema: *flag}]
       requestBody: {content: {application/json: {schema: {type: object, properties: {force: *flag}, additionalProperties: false}}}}
-      responses: *plugin
+      responses: &changed
+        "200": {description: "The plugin as it is now, and the effects.", content: {application/json: {schema: {$ref: "#/components/schemas/ChangedPlugin"}}}}
+        default: *error
   /v1/plugins/{name}/rollback:
     parameters: *name
     post:
@@ -120,7 +130,7 @@ paths:
         - &to {name: to, in: query, description: A version or digest in the history. The default is the newest., schema: *text}
         - *force
       requestBody: {content: {application/json: {schema: {type: object, properties: {to: *text, force: *flag}, additionalProperties: false}}}}
-      responses: *plugin
+      responses: *changed
   /v1/plugins/{name}/diff:
     parameters: *name
     get:
@@ -132,12 +142,23 @@ paths:
           description: What would happen to each.
           content: {application/json: {schema: {type: object, required: [changes], properties: {changes: {type: array, items: {$ref: "#/components/schemas/Change"}}}}}}
         default: *error
+  /v1/plugins/{name}/effects:
+    parameters: *name
+    get:
+      operationId: effects
+      summary: What an action would stop or discard
+      parameters: [{name: action, in: query, required: true, schema: {type: string, enum: [reload, rollback, enable, disable]}}, *to, *force]
+      responses:
+        "200":
+          description: Its effects.
+          content: {application/json: {schema: {type: object, required: [effects], properties: {effects: &effects {type: array, items: {$ref: "#/components/schemas/Effect"}}}}}}
+        default: *error
   /v1/plugins/{name}/enable:
     parameters: *name
-    post: {operationId: enable, summary: Let a disabled plugin run, responses: *plugin}
+    post: {operationId: enable, summary: Let a disabled plugin run, responses: *changed}
   /v1/plugins/{name}/disable:
     parameters: *name
-    post: {operationId: disable, summary: Unload a plugin and its dependents, responses: *plugin}
+    post: {operationId: disable, summary: Unload a plugin and its dependents, responses: *changed}
   /v1/plugins/{name}/config:
     parameters: *name
     get:
@@ -345,9 +366,9 @@ components:
       enum: [idle, starting, active, stopping, draining, unloading, reloading, stopped, degraded, blocked, failed, disabled]
     Plugin:
       type: object
-      required: [name, version, state, pinned, description, category, dependencies, optional_dependencies,
+      required: &pluginRequires [name, version, state, pinned, guard, required, description, category, dependencies, optional_dependencies,
         events, tools, reads, writes, counts, usage, history]
-      properties:
+      properties: &pluginFields
         name: *text
         version: {type: string, description: "The one that serves or, if none does, the one that would."}
         state: *state
@@ -357,6 +378,16 @@ components:
         progress: {type: string, description: What a slow step is doing.}
         pinned: {type: boolean, description: A rollback holds it at this version.}
         probation_until: *time
+        retry_at: {type: string, format: date-time, description: When the host will by itself try again what failed.}
+        not_restored: {type: array, items: *text, description: What the rollback in force could not take back.}
+        guard: {type: boolean, description: It has a hook without which calls are refused.}
+        required: {type: boolean, description: The settings allow no call without it.}
+        refusing: {type: string, description: Which calls are refused because it does not serve.}
+        written: {type: array, items: *text, description: The files that it wrote beside its code.}
+        set_aside:
+          type: array
+          description: Those that gave way to another file of the same path.
+          items: {type: object, required: [path, kept_at], properties: {path: *text, kept_at: *text}}
         pid: &integer {type: integer}
         confinement: {type: string, description: What is and is not enforced.}
         digest: *text
@@ -377,10 +408,28 @@ components:
           properties: {calls: *integer, faults: *integer, running: *integer, reloads: *integer, crashes: *integer}
         usage: {type: array, items: {$ref: "#/components/schemas/Usage"}}
         history: {type: array, description: "What a rollback can restore, newest first.", items: {$ref: "#/components/schemas/PastVersion"}}
+    ChangedPlugin:
+      type: object
+      required: *pluginRequires
+      properties: {<<: *pluginFields, effects: *effects}
+    Effect:
+      type: object
+      required: [kind, message]
+      properties: {kind: {type: string, enum: [stops, refuses, unguards, drops, takes_back, keeps, unpins, cancels]}, message: *text}
+    Alert:
+      type: object
+      required: [kind, message]
+      properties: {kind: {type: string, enum: [calls_refused, settings_refused, restart_needed, not_ready]}, message: *text, plugin: *text}
     PastVersion:
       type: object
       required: [version, digest, time, proven]
-      properties: {version: *text, digest: *text, time: *time, proven: {type: boolean, description: It served a whole probation period.}}
+      properties:
+        version: *text
+        digest: *text
+        time: *time
+        proven: {type: boolean, description: It served a whole probation period.}
+        obstacle: {type: string, description: Why a rollback to it would be refused.}
+        settings: {type: array, items: *text, description: The keys of the config that a rollback to it would take back.}
     Usage:
       type: object
       required: [kind, name, calls, failures, timeouts, p50_ms, p95_ms, timeout_ms, suggested_timeout_ms]

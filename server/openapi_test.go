@@ -207,7 +207,7 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 		{502, "POST /v1/tools/kit/broken", ""}, {504, "POST /v1/tools/kit/slow", ""},
 
 		{200, "GET /v1/plugins?state=active", ""}, {200, "GET /v1/plugins/note", ""}, {404, "GET /v1/plugins/absent", ""},
-		{200, "GET /v1/plugins/note/diff?to=1.0.0", ""},
+		{200, "GET /v1/plugins/note/diff?to=1.0.0", ""}, {200, "GET /v1/plugins/note/effects?action=rollback&force=true", ""},
 		{200, "POST /v1/plugins/note/rollback", `{"to": "1.0.0", "force": true}`},
 		{409, "POST /v1/plugins/note/rollback", ""},
 		{200, "POST /v1/plugins/note/reload?force=true", ""},

@@ -24,18 +24,23 @@ type Options struct {
 	// a call, except through MCP elicitation.
 	CallTokens []string
 	// Loopback says that the listener is reachable from this machine alone.
-	// Lists and status can then be read without a token, and a request whose
-	// Host header does not name this machine is refused.
+	// Lists and status can then be read without a token, less the text of errors,
+	// and a request whose Host header does not name this machine is refused.
 	Loopback bool
 	// Agent runs the tasks of /v1/run, and the skills of /mcp. It may be nil.
 	Agent *agent.Agent
+	// Settings says whether the program's own settings are in force. It may be nil.
+	Settings func() SettingsStatus
 }
 
 // New returns the API of h. To serve it below a path, wrap it in
 // [http.StripPrefix]. Its streams end when h is closed, so close h before
 // shutting the [http.Server] down.
 func New(h *host.Host, opts Options) http.Handler {
-	s := &server{host: h, agent: opts.Agent, gate: newGate(opts), codes: signin.NewTickets(codeLifetime), metrics: metrics.Handler(h)}
+	s := &server{
+		host: h, agent: opts.Agent, settings: opts.Settings,
+		gate: newGate(opts), codes: signin.NewTickets(codeLifetime), metrics: metrics.Handler(h),
+	}
 	byPath := map[string]methods{}
 	for _, r := range s.routes() {
 		if byPath[r.path] == nil {
@@ -52,11 +57,13 @@ func New(h *host.Host, opts Options) http.Handler {
 }
 
 type server struct {
-	host    *host.Host
-	agent   *agent.Agent
-	gate    gate
-	codes   *signin.Tickets
-	metrics http.Handler
+	host     *host.Host
+	agent    *agent.Agent
+	settings func() SettingsStatus
+	gate     gate
+	codes    *signin.Tickets
+	metrics  http.Handler
+	waiting  waitingRoom
 }
 
 // A route is one method on one path. Admins may use every route; admits says
@@ -82,11 +89,7 @@ func (s *server) routes() []route {
 
 		{"GET", "/v1/plugins", local, s.listPlugins},
 		{"GET", "/v1/plugins/{name}", local, s.showPlugin},
-		{"POST", "/v1/plugins/{name}/reload", admin, s.reload},
-		{"POST", "/v1/plugins/{name}/rollback", admin, s.rollback},
 		{"GET", "/v1/plugins/{name}/diff", admin, s.diff},
-		{"POST", "/v1/plugins/{name}/enable", admin, s.enable},
-		{"POST", "/v1/plugins/{name}/disable", admin, s.disable},
 		{"GET", "/v1/plugins/{name}/config", admin, s.showConfig},
 		{"PUT", "/v1/plugins/{name}/config", admin, s.setConfig},
 		{"GET", "/v1/plugins/{name}/logs", admin, s.logs},
@@ -96,7 +99,7 @@ func (s *server) routes() []route {
 		{"GET", "/v1/tools", local | caller, s.listTools},
 		{"POST", "/v1/events/{event...}", caller, s.emit},
 		{"POST", "/v1/tools/{tool...}", caller, s.callTool},
-	}, s.runRoutes(), s.mcpRoutes())
+	}, s.actionRoutes(), s.runRoutes(), s.mcpRoutes())
 }
 
 // methods holds the routes of one path.

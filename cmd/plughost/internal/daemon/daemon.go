@@ -44,6 +44,9 @@ type daemon struct {
 	agent   *agent.Agent
 	web     *http.Server
 	tasks   sync.WaitGroup
+
+	settingsMu sync.Mutex
+	settings   server.SettingsStatus
 }
 
 // Run serves until the process gets SIGINT or SIGTERM, and then drains.
@@ -99,7 +102,7 @@ func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, foll
 	if err != nil {
 		return fmt.Errorf("writing the tokens: %w", err)
 	}
-	access.Loopback, access.Agent = address.IP.IsLoopback(), d.agent
+	access.Loopback, access.Agent, access.Settings = address.IP.IsLoopback(), d.agent, d.settingsStatus
 	d.web = &http.Server{
 		Handler:           server.New(d.host, access),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -168,37 +171,6 @@ func (d *daemon) requireCleanStart(ctx context.Context) error {
 		return errors.New("--strict: not every plugin started\n" + strings.Join(failures, "\n"))
 	}
 	return d.host.Ready()
-}
-
-func (d *daemon) reconfigure(next settings.Settings, err error) {
-	if err == nil {
-		err = d.apply(next)
-	}
-	if err != nil {
-		d.log.Logger().Error().Err(err).Msg("settings refused; the old ones stay in force")
-		return
-	}
-	d.log.Configure(next.Log.Level, next.Log.Format)
-	log := d.log.Logger().With().Str("file", d.Source.Name()).Logger()
-	if next.Admin.Listen != d.initial.Admin.Listen {
-		log.Warn().Msg("admin.listen has changed, which takes a restart")
-	}
-	if next.StateDir != d.initial.StateDir {
-		log.Warn().Msg("state_dir has changed, which takes a restart")
-	}
-	log.Info().Msg("settings reloaded")
-}
-
-// apply changes all or nothing: once the agent's part has been checked, only the host can refuse.
-func (d *daemon) apply(next settings.Settings) error {
-	agentSettings, err := next.Agent()
-	if err != nil {
-		return err
-	}
-	if err := d.host.Configure(next.Host()); err != nil {
-		return err
-	}
-	return d.agent.Configure(agentSettings)
 }
 
 // httpLog passes on the complaints of net/http.

@@ -1,0 +1,73 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/public"
+)
+
+// SettingsStatus says how far the settings that a program read last are in force.
+type SettingsStatus struct {
+	// Refused says why none of them are. Only admins see its text.
+	Refused error
+	// NeedRestart names the changed settings that apply from the next start.
+	NeedRestart []string
+}
+
+// An alert is something wrong with the host as a whole.
+type alert struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	Plugin  string `json:"plugin,omitempty"`
+}
+
+// The kinds of alert, the gravest first.
+const (
+	callsRefused    = "calls_refused"
+	settingsRefused = "settings_refused"
+	restartNeeded   = "restart_needed"
+	notReady        = "not_ready"
+)
+
+// alerts derives what is wrong now, so an alert ends when its cause does.
+func (s *server) alerts(plugins []host.Status, roles role) (alerts []alert) {
+	for _, p := range plugins {
+		if p.Refusing != "" {
+			alerts = append(alerts, alert{callsRefused, fmt.Sprintf("%s is %s: %s", p.Name, p.State, p.Refusing), p.Name})
+		}
+	}
+	unready := s.host.Ready()
+	// A required plugin that is not installed has no status, so only this tells of it.
+	if cause, ok := errors.AsType[*wire.Error](unready); ok && cause.Plugin != "" {
+		if !slices.ContainsFunc(alerts, func(a alert) bool { return a.Plugin == cause.Plugin }) {
+			alerts = append(alerts, alert{Kind: callsRefused, Message: cause.Message})
+		}
+		unready = nil
+	}
+	if s.settings != nil {
+		alerts = append(alerts, settingsAlerts(s.settings(), roles)...)
+	}
+	if unready != nil {
+		alerts = append(alerts, alert{Kind: notReady, Message: unready.Error()})
+	}
+	return alerts
+}
+
+func settingsAlerts(status SettingsStatus, roles role) (alerts []alert) {
+	if status.Refused != nil {
+		why := public.Withheld // the error may quote the file
+		if roles.has(admin) {
+			why = status.Refused.Error()
+		}
+		alerts = append(alerts, alert{Kind: settingsRefused, Message: "the earlier ones stay in force: " + why})
+	}
+	if len(status.NeedRestart) > 0 {
+		alerts = append(alerts, alert{Kind: restartNeeded, Message: "changed, but not yet in force: " + strings.Join(status.NeedRestart, ", ")})
+	}
+	return alerts
+}

@@ -1,0 +1,52 @@
+// Package effects says what an action on a plugin stops or discards. The dashboard
+// and the command line print its sentences as they are, before or after the action.
+package effects
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/plughost/plughost/host"
+)
+
+// Effect is one consequence of an action.
+type Effect struct {
+	Kind    Kind   `json:"kind"`
+	Message string `json:"message"`
+}
+
+// Kind lets a program tell effects apart.
+type Kind string
+
+// The kinds of effect.
+const (
+	Stops     Kind = "stops"      // other plugins
+	Refuses   Kind = "refuses"    // calls, from then on
+	Unguards  Kind = "unguards"   // calls that were checked
+	Drops     Kind = "drops"      // stored versions
+	TakesBack Kind = "takes_back" // settings
+	Keeps     Kind = "keeps"      // what a rollback does not restore
+	Unpins    Kind = "unpins"     // what a rollback restored
+	Cancels   Kind = "cancels"    // running calls
+)
+
+func effect(kind Kind, format string, args ...any) Effect {
+	return Effect{kind, fmt.Sprintf(format, args...)}
+}
+
+// Reload returns the effects of reloading p.
+func Reload(p host.Status, force bool) (effects []Effect) {
+	if p.Pinned {
+		effects = append(effects, effect(Unpins, "It undoes the rollback to %s, and loads what the folder holds.", p.Version))
+	}
+	return append(effects, forcing(p, force)...)
+}
+
+func forcing(p host.Status, force bool) []Effect {
+	if !force {
+		return nil
+	}
+	return []Effect{effect(Cancels, "It cancels the calls that run in %s, which may leave their work half done: %d at this moment.", p.Name, p.Counts.Running)}
+}
+
+func joined(names []string) string { return strings.Join(names, ", ") }
