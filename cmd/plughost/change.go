@@ -33,9 +33,9 @@ func (a *app) rollbackCommand() *cobra.Command {
 
 The plugin's folder is not touched. The plugin is pinned to the restored version
 until its code is edited or it is reloaded. "plughost show NAME" lists the
-versions that it can go back to.`,
+versions that it can go back to. Those that it passes over are dropped.`,
 		Example: `  plughost rollback weather
-  plughost rollback weather --to 1.1.0`,
+  plughost rollback weather --to 1.1.0 --dry-run`,
 		SuggestFor: []string{"revert", "undo"},
 	}, "to", "force")
 	cmd.Flags().String("to", "", "go back as far as this `VERSION` or digest")
@@ -54,9 +54,10 @@ func (a *app) enableCommand() *cobra.Command {
 
 func (a *app) disableCommand() *cobra.Command {
 	return a.change(&cobra.Command{
-		Use:        "disable NAME",
-		Short:      "Unload a plugin and its dependents, until it is enabled",
-		Example:    "  plughost disable weather",
+		Use:   "disable NAME",
+		Short: "Unload a plugin and its dependents, until it is enabled",
+		Example: `  plughost disable weather
+  plughost disable storage --dry-run`,
 		SuggestFor: []string{"stop", "unload"},
 	})
 }
@@ -64,18 +65,51 @@ func (a *app) disableCommand() *cobra.Command {
 // change makes cmd post to the plugin's route of the same name, with the named
 // flags as its query.
 func (a *app) change(cmd *cobra.Command, flags ...string) *cobra.Command {
+	dryRun := cmd.Flags().Bool("dry-run", false, "only say what it would stop or discard")
 	cmd.Args, cmd.ValidArgsFunction = asInUse, a.completePlugins()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		r := client.Request{Method: http.MethodPost, Path: pluginPath(args[0]) + "/" + cmd.Name(), Query: queryOf(cmd, flags...)}
-		return ask(a, cmd, r, func(p host.Status) {
-			summary := strings.TrimSpace(p.Name+" "+p.Version) + " is " + string(p.State)
-			if note := noteCell(p).Text; note != "" && p.State != "disabled" {
-				summary += ": " + note
-			}
-			a.out.Linef("%s", summary)
-		})
+		query := queryOf(cmd, flags...)
+		if *dryRun {
+			query.Set("action", cmd.Name())
+			return ask(a, cmd, client.Request{Path: pluginPath(args[0]) + "/effects", Query: query}, a.printPreview)
+		}
+		return ask(a, cmd, client.Request{Method: http.MethodPost, Path: pluginPath(args[0]) + "/" + cmd.Name(), Query: query}, a.printChanged)
 	}
 	return cmd
+}
+
+// effects are what an action stops or discards, in the host's words.
+type effects struct{ Effects []struct{ Message string } }
+
+type changed struct {
+	host.Status
+	effects
+}
+
+func (a *app) printChanged(p changed) {
+	summary := strings.TrimSpace(p.Name+" "+p.Version) + " is " + string(p.State)
+	if note := noteCell(p.Status).Text; note != "" && p.State != "disabled" {
+		summary += ": " + note
+	}
+	a.out.Linef("%s", summary)
+	a.printEffects(p.effects)
+	if p.Refusing != "" && p.State != "disabled" { // the effects of disabling say so already
+		a.out.Linef("Until it serves, %s", p.Refusing)
+	}
+}
+
+func (a *app) printPreview(preview effects) {
+	if len(preview.Effects) == 0 {
+		a.out.Linef("It stops and discards nothing else.")
+	}
+	a.printEffects(preview)
+	a.errOut.Linef("Nothing was changed.")
+}
+
+func (a *app) printEffects(list effects) {
+	for _, effect := range list.Effects {
+		a.out.Linef("%s", effect.Message)
+	}
 }
 
 // queryOf returns the values of flags that have the name of a query parameter.

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +16,12 @@ import (
 
 const noPlugins = `No plugins. Put a plugin's folder in a plugin directory, or make one with "plughost new NAME".`
 
-type pluginList struct{ Plugins []host.Status }
+type pluginList struct {
+	Plugins []host.Status
+	Alerts  []alert
+}
+
+type alert struct{ Kind, Message string }
 
 func (a *app) listCommand() *cobra.Command {
 	var category string
@@ -35,6 +41,7 @@ func (a *app) listCommand() *cobra.Command {
 				} else {
 					a.printPlugins(list)
 				}
+				a.printAlerts(list.Alerts)
 			})
 		},
 	}
@@ -55,6 +62,25 @@ func (a *app) printPlugins(list pluginList) {
 			{Text: strconv.FormatInt(p.Counts.Calls, 10)}, noteCell(p),
 		})
 	}
+	a.out.Table(rows...)
+}
+
+// printAlerts comes after the table, where a long list cannot push it off the screen.
+func (a *app) printAlerts(alerts []alert) {
+	if len(alerts) == 0 {
+		return
+	}
+	titles := map[string]terminal.Cell{
+		"calls_refused":    {Text: "Calls are refused:", Colour: terminal.Red},
+		"settings_refused": {Text: "The settings are refused:", Colour: terminal.Red},
+		"restart_needed":   {Text: "The settings need a restart:", Colour: terminal.Yellow},
+		"not_ready":        {Text: "Not ready:", Colour: terminal.Yellow},
+	}
+	var rows []terminal.Row
+	for _, alert := range alerts {
+		rows = append(rows, terminal.Row{titles[alert.Kind], {Text: alert.Message}})
+	}
+	a.out.Linef("")
 	a.out.Table(rows...)
 }
 
@@ -85,6 +111,15 @@ func noteCell(p host.Status) terminal.Cell {
 	if p.Pinned {
 		notes = append(notes, "pinned by a rollback")
 	}
+	if len(p.NotRestored) > 0 {
+		notes = append(notes, "not restored: "+strings.Join(p.NotRestored, "; "))
+	}
+	if p.Guard && p.State == "disabled" {
+		notes = append(notes, "this guard checks no call")
+	}
+	if !p.RetryAt.IsZero() {
+		notes = append(notes, "next try "+whenDue(p.RetryAt))
+	}
 	if p.Progress != "" {
 		notes = append(notes, p.Progress)
 	}
@@ -94,10 +129,20 @@ func noteCell(p host.Status) terminal.Cell {
 	if p.Error != "" {
 		notes, cell.Colour = append(notes, abridge(p.Error, "... more in: plughost show "+p.Name)), terminal.Red
 	} else if p.State != "active" && p.Progress == "" && p.Reason != "" {
-		notes, cell.Colour = append(notes, p.Reason), terminal.Faint
+		if notes == nil {
+			cell.Colour = terminal.Faint
+		}
+		notes = append(notes, p.Reason)
 	}
 	cell.Text = strings.Join(notes, "; ")
 	return cell
+}
+
+func whenDue(t time.Time) string {
+	if left := time.Until(t).Round(time.Second); left > 0 {
+		return "in " + left.String()
+	}
+	return "now"
 }
 
 // abridge keeps both ends of a long error: a compiler puts the cause first, a

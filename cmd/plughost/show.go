@@ -11,6 +11,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/feedback"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/inspect"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -65,12 +66,18 @@ func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 	field("Category", "", p.Category)
 	field("State", stateCell(string(p.State)).Colour, string(p.State))
 	field("Reason", "", p.Reason)
+	field("Role", "", roleOf(p))
+	field("Refusing", terminal.Red, p.Refusing)
 	field("Progress", terminal.Yellow, p.Progress)
 	field("Error", terminal.Red, p.Error)
+	if !p.RetryAt.IsZero() {
+		field("Next try", terminal.Yellow, whenDue(p.RetryAt))
+	}
 	field("Last crash", terminal.Yellow, p.LastCrash)
 	if p.Pinned {
 		field("Pinned", terminal.Yellow, "until its code is edited, or: plughost reload "+p.Name)
 	}
+	field("Not restored", terminal.Yellow, p.NotRestored...)
 	if left := time.Until(p.ProbationUntil); left > 0 {
 		field("Probation", "", left.Round(time.Second).String()+" left")
 	}
@@ -79,7 +86,12 @@ func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 	field("Digest", "", shortDigest(p.Digest))
 	field("Folder", "", p.Dir)
 	field("Shadowed", terminal.Yellow, p.Shadowed...)
-	var needs, history []string
+	field("Written", "", p.Written...)
+	var setAside, needs, history []string
+	for _, file := range p.SetAside {
+		setAside = append(setAside, file.Path+", kept at "+file.KeptAt)
+	}
+	field("Set aside", terminal.Yellow, setAside...)
 	for _, n := range needsOf(p) {
 		needs = append(needs, n.String())
 	}
@@ -95,10 +107,32 @@ func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 	field("Counts", "", fmt.Sprintf("calls %d, running %d, faults %d, crashes %d, reloads %d",
 		p.Counts.Calls, p.Counts.Running, p.Counts.Faults, p.Counts.Crashes, p.Counts.Reloads))
 	for _, past := range p.History {
-		history = append(history, fmt.Sprintf("%s  %s  %s", past.Time.Local().Format(time.DateTime), shortDigest(past.Digest), past.Version))
+		history = append(history, historyLine(past))
 	}
 	field("History", "", history...)
 	a.out.Table(rows...)
+}
+
+func roleOf(p host.Status) string {
+	var roles []string
+	if p.Guard {
+		roles = append(roles, "guard")
+	}
+	if p.Required {
+		roles = append(roles, "required")
+	}
+	return strings.Join(roles, ", ")
+}
+
+func historyLine(past inspect.PastVersion) string {
+	line := fmt.Sprintf("%s  %s  %s", past.Time.Local().Format(time.DateTime), shortDigest(past.Digest), past.Version)
+	switch {
+	case past.Obstacle != "":
+		return line + "  cannot be restored: " + past.Obstacle
+	case len(past.Settings) > 0:
+		return line + "  takes back " + strings.Join(past.Settings, ", ")
+	}
+	return line
 }
 
 func (a *app) printUsage(usage []host.Usage) {
