@@ -17,6 +17,7 @@ const faultsToTrip = 3
 type Evidence struct {
 	Handler   string // such as "tool/search" or "hook/before_tool_call"
 	Succeeded bool
+	Failing   bool // it has faulted since it last succeeded, if it ever did
 	// Faults counts those before the first success, under the config in force.
 	Faults    int
 	LastFault error // the last of them, or nil
@@ -35,7 +36,7 @@ type ledger struct {
 
 // An account is one handler's part of a ledger.
 type account struct {
-	succeeded atomic.Bool // a copy, which spares later calls the lock
+	sound atomic.Bool // Succeeded and not Failing: a success is no news, and takes no lock
 
 	// These are under ledger.mu.
 	evidence Evidence
@@ -63,7 +64,7 @@ func (l *ledger) update(a *account, change func()) {
 	if change(); a.evidence.Tripped() {
 		l.tripped.Add(1)
 	}
-	a.succeeded.Store(a.evidence.Succeeded)
+	a.sound.Store(a.evidence.Succeeded && !a.evidence.Failing)
 }
 
 func (l *ledger) list(wanted func(Evidence) bool) (found []Evidence) {
@@ -90,6 +91,10 @@ func (l *ledger) forgetFaults() {
 
 // Tripped returns the evidence of the handlers that make Health.Tripped true, by name.
 func (u *Unit) Tripped() []Evidence { return u.ledger.list(Evidence.Tripped) }
+
+// Failing returns the evidence of the handlers whose latest call was a fault, by
+// name. A call that died with the process is one.
+func (u *Unit) Failing() []Evidence { return u.ledger.list(func(e Evidence) bool { return e.Failing }) }
 
 // Evidence returns what is known of one handler. Attention signals its first
 // success and each of its first three faults.
@@ -120,24 +125,28 @@ func (u *Unit) InheritSuccesses(handlers []string) {
 
 // noteSuccess records that h did its job.
 func (h *Handler) noteSuccess() {
-	if h.unit.noteSuccess(); !h.account.succeeded.Load() {
-		h.noteFirstSuccess()
+	if h.unit.noteSuccess(); !h.account.sound.Load() {
+		h.noteRecovery()
 	}
 }
 
-func (h *Handler) noteFirstSuccess() {
-	h.unit.ledger.update(h.account, func() { h.account.evidence.Succeeded = true })
-	h.unit.registry.callAttention()
+func (h *Handler) noteRecovery() {
+	e, first := &h.account.evidence, false
+	h.unit.ledger.update(h.account, func() { first, e.Succeeded, e.Failing = !e.Succeeded, true, false })
+	if first {
+		h.unit.registry.callAttention()
+	}
 }
 
 // noteFault holds a fault against h, unless another plugin had failed h first.
 func (h *Handler) noteFault(fault *wire.Error) {
-	h.unit.noteFault(fault)
+	h.unit.plugin.faults.Add(1)
+	h.unit.noteTrouble(fault)
 	a, news := h.account, false
 	h.unit.ledger.update(a, func() {
 		if a.excuses > 0 {
 			a.excuses--
-		} else if !a.evidence.Succeeded {
+		} else if a.evidence.Failing = true; !a.evidence.Succeeded {
 			a.evidence.Faults++
 			a.evidence.LastFault, news = fault, a.evidence.Faults <= faultsToTrip
 		}

@@ -66,7 +66,7 @@ func (u *Unit) enterLocked() *cohort {
 
 func (u *Unit) leave(c *cohort) {
 	if c.word.Add(-1) == closed {
-		u.registry.broadcast()
+		u.collect(c)
 	}
 }
 
@@ -77,11 +77,12 @@ func (u *Unit) pass(c *cohort) {
 	}
 }
 
+// collect counts the calls that have passed, and has drains look again.
 func (u *Unit) collect(c *cohort) {
 	u.registry.mu.Lock()
 	defer u.registry.mu.Unlock()
 	u.plugin.collectLocked(c)
-	u.registry.broadcastLocked()
+	u.registry.wakeDrainsLocked()
 }
 
 // collectLocked moves a cohort's tally into the plugin's count of calls.

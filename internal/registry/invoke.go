@@ -115,12 +115,18 @@ func (h *Handler) judge(ctx context.Context, err error) error {
 		return e
 	case e.Code == wire.PluginFault || e.Code == wire.Timeout:
 		return h.fault(e.Code, e.Message)
-	case e.Code == wire.Denied:
-		h.noteSuccess()
-	case e.Code == wire.ToolError:
-		h.unit.noteSuccess() // it answers, but has not shown that it can do its job
 	}
-	return h.errorf(e.Code, "%s", e.Message)
+	own := *e
+	own.Message, own.Plugin = h.unit.registry.Scrub(e.Message), h.Plugin()
+	switch e.Code {
+	case wire.Denied:
+		h.noteSuccess()
+	case wire.ToolError:
+		h.unit.noteSuccess() // it answers, but has not shown that it can do its job
+	case wire.Unavailable:
+		h.unit.noteTrouble(&own)
+	}
+	return &own
 }
 
 func (h *Handler) fault(code wire.Code, message string) *wire.Error {

@@ -41,7 +41,10 @@ type Registry struct {
 	// of a gate. No handler runs under it.
 	mu      sync.Mutex
 	closing bool
-	changed chan struct{} // closed and replaced whenever a waiter should look again
+	// Each is closed and replaced when those who wait on it should look again. They
+	// are two, so that a call that comes or goes does not wake the calls that wait.
+	changed chan struct{} // for calls: a gate or the table has changed
+	emptied chan struct{} // for drains: also, a call has left a closed cohort
 }
 
 // New returns an empty Registry that logs nothing.
@@ -52,6 +55,7 @@ func New(ask AskFunc) *Registry {
 		journal:   feed.New[inspect.JournalEntry](journalLength),
 		plugins:   plugins{byName: map[string]*plugin{}},
 		changed:   make(chan struct{}),
+		emptied:   make(chan struct{}),
 	}
 	r.table.Store(newTable(map[string]*Unit{}, Policy{}))
 	r.SetLogger(zerolog.Nop())
@@ -105,25 +109,25 @@ func (r *Registry) installLocked(next *table) {
 func (r *Registry) broadcastLocked() {
 	close(r.changed)
 	r.changed = make(chan struct{})
+	r.wakeDrainsLocked()
 }
 
-func (r *Registry) broadcast() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.broadcastLocked()
+func (r *Registry) wakeDrainsLocked() {
+	close(r.emptied)
+	r.emptied = make(chan struct{})
 }
 
 // await blocks until ready, which runs under the lock, returns true.
 func (r *Registry) await(ctx context.Context, ready func() bool) error {
 	for {
 		r.mu.Lock()
-		done, changed := ready(), r.changed
+		done, emptied := ready(), r.emptied
 		r.mu.Unlock()
 		if done {
 			return nil
 		}
 		select {
-		case <-changed:
+		case <-emptied:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

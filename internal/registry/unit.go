@@ -93,7 +93,7 @@ func (u *Unit) Has(handler string) bool { return u.repertoire.Load().funcs[handl
 // Health is what calls have found out about a unit.
 type Health struct {
 	Wanted   bool // it is idle, and a call waits for it
-	Degraded bool // its last calls were all faults
+	Degraded bool // its last calls were all faults or outages
 	Tripped  bool // some handler has faulted three times, and never succeeded
 	Stuck    bool // a handler runs on long after its deadline
 }
@@ -123,9 +123,9 @@ func (u *Unit) LastFault() error {
 	return nil
 }
 
-func (u *Unit) noteFault(fault *wire.Error) {
-	u.fault.Store(fault)
-	u.plugin.faults.Add(1)
+// noteTrouble adds a fault, or an outage behind the plugin, to the run that degrades it.
+func (u *Unit) noteTrouble(trouble *wire.Error) {
+	u.fault.Store(trouble)
 	if u.streak.Add(1) == faultsToDegrade {
 		u.registry.callAttention()
 	}
