@@ -3,12 +3,17 @@ package registry
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// maxWaiting is how many calls may wait for one plugin.
-const maxWaiting = 10_000
+const (
+	// maxWaiting is how many calls may wait for one plugin.
+	maxWaiting = 10_000
+	// maxPause is how long a handler's call waits for a plugin that takes none.
+	maxPause = 10 * time.Minute
+)
 
 // ErrReplaced means that a handler's version left the table before the call got
 // in. The handler did not run: look it up again.
@@ -33,6 +38,7 @@ func (o *Origin) admit(ctx context.Context, h *Handler) (*cohort, error) {
 		return nil, err
 	}
 	defer done()
+	var giveUp <-chan time.Time // a door's call has only its caller's deadline
 	for {
 		// The turn is never held while waiting at the gate, where it could
 		// block a call that a drain depends on.
@@ -47,11 +53,26 @@ func (o *Origin) admit(ctx context.Context, h *Handler) (*cohort, error) {
 		if err != nil {
 			return nil, err
 		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if giveUp == nil && o.caller != nil {
+			giveUp = time.After(maxPause)
 		}
+		if err := h.awaitGate(ctx, changed, giveUp); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// awaitGate waits for a change. That is the host's doing, so the timeouts of the
+// handlers that wait for this call stand still meanwhile.
+func (h *Handler) awaitGate(ctx context.Context, changed <-chan struct{}, giveUp <-chan time.Time) error {
+	defer wire.PauseTimeouts(ctx)()
+	select {
+	case <-changed:
+		return nil
+	case <-giveUp:
+		return h.errorf(wire.Unavailable, "plugin %q was not ready within %s; `plughost show %[1]s` says why", h.Plugin(), maxPause)
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

@@ -46,9 +46,10 @@ func (r *Registry) plugin(name string) (p *plugin) {
 	return p
 }
 
-// Forget frees the log, counts and meters of a name that is gone for good.
+// Forget frees the log, counts, meters and secrets of a name that is gone for good.
 func (r *Registry) Forget(name string) {
 	r.plugins.update(name, func(p *plugin) { p.known = false })
+	r.secrets.Forget(name)
 }
 
 // find returns the record of a name, or nil.

@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/registry/internal/feed"
 )
 
@@ -34,7 +35,8 @@ type Registry struct {
 	table     atomic.Pointer[table]
 	logger    atomic.Pointer[zerolog.Logger]
 	journal   *feed.Feed[inspect.JournalEntry]
-	secrets   scrubber
+	secrets   redact.Set
+	notices   mailboxes
 	plugins   plugins
 
 	// mu guards the fields below, every change of the table and every change
