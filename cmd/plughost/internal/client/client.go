@@ -70,10 +70,31 @@ type Request struct {
 	Body   io.Reader
 }
 
+// unanswered adds to err that a request which may change something may have done so.
+func (r Request) unanswered(err error) error {
+	if cmp.Or(r.Method, http.MethodGet) == http.MethodGet {
+		return err
+	}
+	return fmt.Errorf("%w\n%w", err, ErrUnknownOutcome)
+}
+
+// ErrUnknownOutcome is in the error of a request whose answer was lost.
+var ErrUnknownOutcome = errors.New(`the outcome is unknown: the host may have done it; see "plughost journal"`)
+
 // Refusal is an error that the host answered with.
 type Refusal struct {
-	Cause host.Error        `json:"error"`
-	Trace []host.TraceEntry `json:"trace,omitzero"`
+	Cause        host.Error        `json:"error"`
+	Trace        []host.TraceEntry `json:"trace,omitzero"`
+	Confirmation *Confirmation     `json:"confirmation,omitempty"`
+}
+
+// Confirmation is a call that needs approval. With an ID it waits for the answer.
+type Confirmation struct {
+	ID           string          `json:"id,omitempty"`
+	Tool         string          `json:"tool"`
+	Args         json.RawMessage `json:"args"`
+	Risk         string          `json:"risk"`
+	RedirectedBy string          `json:"redirected_by,omitempty"`
 }
 
 func (r *Refusal) Error() string {
@@ -93,7 +114,7 @@ func (c *Client) Do(ctx context.Context, r Request, answer any) (json.RawMessage
 	defer body.Close()
 	text, err := io.ReadAll(body)
 	if err = cmp.Or(err, json.Unmarshal(text, answer)); err != nil {
-		return nil, fmt.Errorf("reading the answer of %s: %w", c.address, err)
+		return nil, r.unanswered(fmt.Errorf("reading the answer of %s: %w", c.address, err))
 	}
 	return text, nil
 }
@@ -110,7 +131,7 @@ func (c *Client) Follow(ctx context.Context, r Request, each func(json.RawMessag
 		if err == io.EOF {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("lost the host at %s: %w", c.address, err)
+			return r.unanswered(fmt.Errorf("lost the host at %s: %w", c.address, err))
 		}
 		if err := each(line); err != nil {
 			return err
@@ -129,7 +150,7 @@ func (c *Client) open(ctx context.Context, r Request) (io.ReadCloser, error) {
 	if errors.Is(err, syscall.ECONNREFUSED) { // it was killed, and left its address behind
 		return nil, c.noHost()
 	} else if err != nil {
-		return nil, fmt.Errorf("asking the host at %s: %w", c.address, errors.Unwrap(err))
+		return nil, r.unanswered(fmt.Errorf("asking the host at %s: %w", c.address, errors.Unwrap(err)))
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
