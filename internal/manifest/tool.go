@@ -11,6 +11,9 @@ import (
 	"github.com/plughost/plughost/internal/manifest/internal/schema"
 )
 
+// maxArgsErrorBytes ends a list of long problems early, since a model may have to read it.
+const maxArgsErrorBytes = 8 << 10
+
 // Tool is a function that a plugin offers.
 type Tool struct {
 	Name, Description string
@@ -36,15 +39,20 @@ func checkArgs(parameters *schema.Schema, args json.RawMessage) error {
 	if parameters == nil {
 		return nil
 	}
-	value, err := jsondoc.Decode(args)
-	if err != nil {
-		return Problems{{Message: "the arguments are not valid JSON"}}
-	}
 	var problems Problems
-	for _, mismatch := range parameters.Check(value, nil) {
-		problems.add("", (&jsondoc.Node{Value: value}).FaultAt(mismatch.Path, mismatch.Message))
+	problems.add("", parameters.CheckArgs(args)...)
+	listed, _ := problems.asError().(Problems)
+	if listed == nil {
+		return nil
 	}
-	return problems.asError()
+	size := 0
+	for i, problem := range listed {
+		if size > maxArgsErrorBytes {
+			return append(listed[:i], Problem{Message: "and more"})
+		}
+		size += len(problem.Field) + len(problem.Message)
+	}
+	return listed
 }
 
 // CompileParameters returns a function like [Tool.CheckArgs] for a JSON Schema

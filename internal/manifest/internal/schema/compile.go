@@ -104,7 +104,7 @@ func (c *compilation) resolve(address string) (schema *jsonschema.Schema, err er
 
 func (c *compilation) compile() (schema *Schema, err error) {
 	schema = &Schema{meter: &meter{}}
-	c.library.RegisterExtension("meter", nil, schema.meter)
+	c.library.RegisterExtension(meterKeyword, nil, schema.meter)
 	if schema.root, err = c.resolve(rootURL); err != nil {
 		return nil, err
 	}
@@ -114,6 +114,9 @@ func (c *compilation) compile() (schema *Schema, err error) {
 	}
 	if extent.steps <= stepsPerValue {
 		schema.dropMeter()
+	}
+	for _, part := range schema.parts {
+		replaceUnique(part)
 	}
 	return schema, c.annotate(schema)
 }

@@ -70,19 +70,23 @@ func stepsFor(enum []any) int {
 	return hundredths / 100
 }
 
-// allowedSteps also refuses a value that is past the limits.
+// allowedSteps are fewer for a deep value, since each costs more. It also
+// refuses a value that is past the limits.
 func allowedSteps(value any) (int, error) {
-	values, err := countValues(value, 0, 0)
-	return min(baseSteps+stepsPerValue*values, maxSteps), err
+	var c census
+	err := c.count(value, position{})
+	return min(baseSteps+stepsPerValue*c.values, maxSteps) / position{depth: c.depth / 2}.weight(), err
 }
 
 // dropMeter spares a simple schema the meter's lock.
 func (s *Schema) dropMeter() {
 	s.meter = nil
 	for _, part := range s.parts {
-		part.Extensions = nil
+		delete(part.Extensions, meterKeyword)
 	}
 }
+
+const meterKeyword = "meter"
 
 // meter is an extension of the library that counts the steps of a validation.
 type meter struct {
@@ -92,7 +96,10 @@ type meter struct {
 
 func (m *meter) Compile(_ jsonschema.CompilerContext, part map[string]any) (jsonschema.ExtSchema, error) {
 	enum, _ := part["enum"].([]any)
-	return toll{m, stepsFor(enum)}, nil
+	// An alternative of the wrong type fails before it reaches a toll of its own.
+	anyOf, _ := part["anyOf"].([]any)
+	oneOf, _ := part["oneOf"].([]any)
+	return toll{m, stepsFor(enum) + (len(anyOf)+len(oneOf))/2}, nil
 }
 
 // toll takes the steps of one part off the meter.
@@ -103,16 +110,17 @@ type toll struct {
 
 func (t toll) Validate(jsonschema.ValidationContext, any) error {
 	if t.meter.left -= t.steps; t.meter.left < 0 {
-		panic(errTooCostly) // the only way out of the library; run recovers it
+		panic(errTooCostly) // the only way out of the library; apply recovers it
 	}
 	return nil
 }
 
-// run validates value within the limits.
-func (s *Schema) run(value any) (err error) {
+// apply validates a value against a part within the limits, and returns the
+// steps that the meter has counted.
+func (s *Schema) apply(part *jsonschema.Schema, value any) (metered int, err error) {
 	steps, err := allowedSteps(value)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer func() {
 		if cause := recover(); cause == errTooCostly {
@@ -121,32 +129,33 @@ func (s *Schema) run(value any) (err error) {
 			err = errors.New("the schema cannot be applied to this value")
 		}
 	}()
-	if s.meter != nil {
-		s.meter.mu.Lock()
-		defer s.meter.mu.Unlock()
-		s.meter.left = steps
+	if s.meter == nil {
+		return 0, part.Validate(value)
 	}
-	return s.root.Validate(value)
+	s.meter.mu.Lock()
+	defer s.meter.mu.Unlock()
+	s.meter.left = steps
+	err = part.Validate(value)
+	return steps - s.meter.left, err
 }
 
-func countValues(value any, depth, pathLength int) (count int, err error) {
-	add := func(key string, inner any) {
-		switch {
-		case err != nil:
-		case depth >= jsondoc.MaxDepth:
-			err = errors.New(jsondoc.TooDeep())
-		case pathLength > jsondoc.MaxPathLength:
-			err = errors.New(jsondoc.PathTooLong())
-		default:
-			var more int
-			more, err = countValues(inner, depth+1, pathLength+len(key))
-			count += more
+// A census counts values, and finds the depth of the deepest.
+type census struct{ values, depth int }
+
+func (c *census) count(value any, at position) (err error) {
+	c.values, c.depth = c.values+1, max(c.depth, at.depth)
+	add := func(name string, inner any) {
+		if err == nil {
+			err = at.checkRoom()
+		}
+		if err == nil {
+			err = c.count(inner, at.inside(name))
 		}
 	}
 	switch value := value.(type) {
 	case map[string]any:
-		for key, member := range value {
-			add(key, member)
+		for name, member := range value {
+			add(name, member)
 		}
 	case []any:
 		for _, item := range value {
@@ -155,5 +164,25 @@ func countValues(value any, depth, pathLength int) (count int, err error) {
 	case json.Number:
 		err = jsondoc.CheckNumber(value)
 	}
-	return count + 1, err
+	return err
 }
+
+// A position is how far down a value lies.
+type position struct{ depth, pathBytes int }
+
+func (p position) inside(name string) position { return position{p.depth + 1, p.pathBytes + len(name)} }
+
+// checkRoom returns an error if a list or an object at p may hold nothing.
+func (p position) checkRoom() error {
+	switch {
+	case p.depth >= jsondoc.MaxDepth:
+		return errors.New(jsondoc.TooDeep())
+	case p.pathBytes > jsondoc.MaxPathLength:
+		return errors.New(jsondoc.PathTooLong())
+	}
+	return nil
+}
+
+// weight is the cost of a step at p. The library spells out the way to each
+// value, and that to each error in a time that grows with the square of the depth.
+func (p position) weight() int { return 1 + p.depth*p.depth/100 + p.pathBytes/256 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/suggest"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // maxExplained bounds the work on a large value that is wrong throughout.
@@ -28,7 +29,35 @@ type Mismatch struct {
 // Check returns the mismatches of a decoded value, in no fixed order. No message
 // shows what is writeOnly, or is among the given secrets, which may be nil.
 func (s *Schema) Check(value any, secrets Secrets) []Mismatch {
-	err := s.run(value)
+	return s.check(value, secrets, nil)
+}
+
+// CheckArgs returns the faults of a call's arguments, in memory of the order of their size.
+func (s *Schema) CheckArgs(text []byte) []jsondoc.Fault { return s.checkArgs(text, headBytes) }
+
+func (s *Schema) checkArgs(text []byte, head int) (faults []jsondoc.Fault) {
+	var value any
+	var gaps gaps
+	var err error
+	switch {
+	case !wire.Valid(text):
+		err = errors.New("the arguments are not valid JSON")
+	case len(text) <= head:
+		value, err = jsondoc.Decode(text)
+	default:
+		value, gaps, err = s.sample(text, head)
+	}
+	if err != nil {
+		return []jsondoc.Fault{{Message: reword(err)}}
+	}
+	for _, mismatch := range s.check(value, nil, gaps) {
+		faults = append(faults, gaps.fault(value, mismatch))
+	}
+	return faults
+}
+
+func (s *Schema) check(value any, secrets Secrets, gaps gaps) []Mismatch {
+	_, err := s.apply(s.root, value)
 	if err == nil {
 		return nil
 	}
@@ -39,7 +68,7 @@ func (s *Schema) Check(value any, secrets Secrets) []Mismatch {
 	hidden := Secrets{}
 	maps.Copy(hidden, secrets)
 	s.MarkSecrets(value, hidden)
-	return explainer{s, value, hidden}.explain(invalid)
+	return explainer{s, value, hidden, gaps}.explain(invalid)
 }
 
 // explainer writes messages from the schema and the value. The library's own
@@ -48,6 +77,7 @@ type explainer struct {
 	schema  *Schema
 	value   any
 	secrets Secrets
+	gaps    gaps // if value is a sample
 }
 
 func (e explainer) explain(failure *jsonschema.ValidationError) []Mismatch {
@@ -132,7 +162,7 @@ func (e explainer) explainKeyword(failure *jsonschema.ValidationError, part *jso
 	found, want := e.show(path), expectation(part, keyword)
 	if strings.HasSuffix(strings.TrimSuffix(failure.KeywordLocation, "/"+keyword), "/propertyNames") && len(path) > 0 {
 		value, found = path[len(path)-1], "this name"
-	} else if size, ok := measured(keyword, value); ok && !e.secrets.Covers(path) {
+	} else if size, ok := measured(keyword, value, e.gaps); ok && !e.secrets.Covers(path) {
 		found = size
 	}
 	if text, ok := value.(string); ok && keyword == "format" && part.Format == "regex" && !e.secrets.Covers(path) {
@@ -185,6 +215,9 @@ func unknown(part *jsonschema.Schema, object map[string]any, path jsondoc.Path) 
 	for name := range object {
 		if len(parts{part}.member(name)) == 0 {
 			mismatches = append(mismatches, Mismatch{Path: path.To(name), Message: suggest.UnknownField(name, known)})
+		}
+		if len(mismatches) == maxExplained {
+			break
 		}
 	}
 	return mismatches

@@ -19,7 +19,7 @@ func (c *compilation) reportInvalid(invalid *jsonschema.ValidationError) {
 		meta.root = root
 		meta.survey()
 	}
-	for _, mismatch := range (explainer{meta, document.Value, nil}).explain(invalid) {
+	for _, mismatch := range (explainer{schema: meta, value: document.Value}).explain(invalid) {
 		found, _ := jsondoc.Lookup(document.Value, mismatch.Path)
 		if _, isList := found.([]any); isList && strings.HasSuffix(mismatch.Path.Pointer(), "/items") {
 			mismatch.Message += `; use "prefixItems" for a tuple, or name an older draft in "$schema"`

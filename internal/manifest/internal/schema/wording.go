@@ -46,12 +46,12 @@ func expectation(s *jsonschema.Schema, keyword string) string {
 }
 
 // measured gives the size of a value, for the keywords that limit it.
-func measured(keyword string, value any) (string, bool) {
+func measured(keyword string, value any, gaps gaps) (string, bool) {
 	switch value := value.(type) {
 	case string:
 		return count(utf8.RuneCountInString(value), "character"), keyword == "minLength" || keyword == "maxLength"
 	case []any:
-		return count(len(value), "item"), keyword == "minItems" || keyword == "maxItems" || keyword == "additionalItems"
+		return count(gaps.length(value), "item"), keyword == "minItems" || keyword == "maxItems" || keyword == "additionalItems"
 	case map[string]any:
 		return count(len(value), "field"), keyword == "minProperties" || keyword == "maxProperties"
 	}
