@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"strconv"
 
@@ -62,13 +63,16 @@ func writeError(w http.ResponseWriter, err error, trace any) {
 	if failure.Code == wire.Unauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="plughost"`)
 	}
+	if failure.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.FormatFloat(math.Ceil(failure.RetryAfter.Seconds()), 'f', 0, 64))
+	}
 	_ = writeJSON(w, statusOf(failure.Code), answer) // text and numbers always encode
 }
 
 func classify(err error) wire.Error {
 	failure := wire.Error{Code: internalError, Message: err.Error()}
 	if known, ok := errors.AsType[*wire.Error](err); ok {
-		failure.Code, failure.Plugin = known.Code, known.Plugin
+		failure.Code, failure.Plugin, failure.RetryAfter = known.Code, known.Plugin, known.RetryAfter
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		failure.Code = wire.Timeout
 	} else if errors.Is(err, context.Canceled) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/intake"
 )
 
 const maxBody = 16 << 20
@@ -23,6 +24,21 @@ type request struct {
 	*http.Request
 	roles role
 	query url.Values
+}
+
+// serve reads the body of a request that the gate has admitted, and runs its route.
+func serve(bodies *intake.Intake, route route, w http.ResponseWriter, r *http.Request, roles role) error {
+	kind := intake.Command
+	if !roles.has(caller | admin) {
+		kind = intake.Anonymous
+	} else if route.admits.has(caller | anyone) {
+		kind = intake.Call
+	}
+	return bodies.Serve(w, r, kind, func(w http.ResponseWriter, body []byte) error {
+		r := *r
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		return route.handle(w, &request{Request: &r, roles: roles, query: r.URL.Query()})
+	})
 }
 
 // flag reads a yes-or-no query parameter. Its bare name means yes.

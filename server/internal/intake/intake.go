@@ -1,0 +1,145 @@
+// Package intake reads the bodies of requests, and bounds the bytes that all of
+// them hold at once.
+//
+// A body takes room in a lane from when it arrives until it has been answered.
+// Each kind has a lane of its own, so that large calls cannot keep smaller ones
+// or the operator waiting. A small body takes no room.
+package intake
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// The largest body of each size.
+const (
+	small  = 64 << 10
+	medium = 1 << 20
+	large  = wire.MaxMessage
+)
+
+const (
+	// maxWait is how long a body waits for room.
+	maxWait    = 30 * time.Second
+	retryAfter = 5 * time.Second
+)
+
+// Kind says what a request is for.
+type Kind int
+
+// The kinds of request.
+const (
+	Anonymous Kind = iota // it has no token, so its body must be small
+	Call
+	Command // the operator's
+)
+
+// Intake is safe for concurrent use.
+type Intake struct {
+	closing                           <-chan struct{}
+	mediumCalls, largeCalls, commands *semaphore.Weighted
+}
+
+// New returns an Intake that keeps nobody waiting once closing is closed.
+func New(closing <-chan struct{}) *Intake {
+	return &Intake{
+		closing:     closing,
+		mediumCalls: semaphore.NewWeighted(32 * medium),
+		largeCalls:  semaphore.NewWeighted(3 * large),
+		commands:    semaphore.NewWeighted(large),
+	}
+}
+
+// Serve reads r's body, and holds its room while handle runs. The error is
+// handle's, or says why the body was refused.
+func (in *Intake) Serve(w http.ResponseWriter, r *http.Request, kind Kind, handle func(w http.ResponseWriter, body []byte) error) error {
+	limit := int64(large)
+	if kind == Anonymous {
+		limit = small
+	}
+	if r.ContentLength > limit {
+		return tooLarge(limit)
+	}
+	if r.Body == nil || r.Body == http.NoBody {
+		return handle(&pacedWriter{ResponseWriter: w}, nil)
+	}
+	source := newPacedReader(w, r.Body)
+	// Room is taken only for a sender that has begun to deliver.
+	body, err := source.fill(nil, r.ContentLength, small)
+	switch {
+	case err != nil:
+		return err
+	case len(body) <= small:
+		return handle(&pacedWriter{ResponseWriter: w}, body)
+	case kind == Anonymous:
+		return tooLarge(limit)
+	}
+
+	lane, room := in.laneFor(kind, r.ContentLength)
+	if err := in.await(r.Context(), lane, room); err != nil {
+		_, _ = io.CopyN(io.Discard, source.restarted(), large) // a client that is cut off while it sends may never read the answer
+		return err
+	}
+	defer func() { lane.Release(room) }()
+	if body, err = source.restarted().fill(body, r.ContentLength, large); err != nil {
+		return err
+	} else if len(body) > large {
+		return tooLarge(limit)
+	}
+	spare := max(room-int64(cap(body)), 0)
+	lane.Release(spare)
+	room -= spare
+	return handle(&pacedWriter{ResponseWriter: w, holdsRoom: true}, body)
+}
+
+// laneFor takes a length of -1, which is unknown, for the largest.
+func (in *Intake) laneFor(kind Kind, length int64) (lane *semaphore.Weighted, room int64) {
+	if length <= small {
+		length = large
+	}
+	switch {
+	case kind == Command:
+		return in.commands, length
+	case length <= medium:
+		return in.mediumCalls, length
+	}
+	return in.largeCalls, length
+}
+
+// await takes room, in the order of arrival.
+func (in *Intake) await(ctx context.Context, lane *semaphore.Weighted, room int64) error {
+	if lane.TryAcquire(room) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	go func() {
+		select {
+		case <-in.closing:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	if lane.Acquire(ctx, room) != nil {
+		return busy()
+	}
+	return nil
+}
+
+func busy() error {
+	return &wire.Error{Code: wire.Unavailable, RetryAfter: retryAfter,
+		Message: "the host is busy with other large requests, and has not begun this one; send it again later"}
+}
+
+func tooLarge(limit int64) error {
+	if limit == small {
+		return wire.Errorf(wire.TooLarge, "the body is over the limit of %d KB for a request without a token", small>>10)
+	}
+	return wire.Errorf(wire.TooLarge, "the body is over the limit of %d MB", limit>>20)
+}
