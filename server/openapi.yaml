@@ -430,6 +430,7 @@ components:
         proven: {type: boolean, description: It served a whole probation period.}
         obstacle: {type: string, description: Why a rollback to it would be refused.}
         settings: {type: array, items: *text, description: The keys of the config that a rollback to it would take back.}
+        not_restored: {type: array, items: *text, description: What a rollback to it could not take back.}
     Usage:
       type: object
       required: [kind, name, calls, failures, timeouts, p50_ms, p95_ms, timeout_ms, suggested_timeout_ms]
@@ -458,7 +459,7 @@ components:
     Hook:
       type: object
       required: [plugin, version, priority, guard, on_failure]
-      properties: {plugin: *text, version: *text, priority: *integer, guard: *flag, tools: *names, on_failure: {type: string, enum: [fail, skip]}}
+      properties: {plugin: *text, version: *text, priority: *integer, guard: *flag, tools: *names, kinds: *names, on_failure: {type: string, enum: [fail, skip]}}
     Tool:
       type: object
       required: [name, alias, plugin, description, risk, confirm, concurrent, degraded]

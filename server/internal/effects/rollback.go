@@ -22,6 +22,9 @@ func Rollback(p host.Status, at int, force bool) (effects []Effect) {
 	if keys := p.History[at].Settings; len(keys) > 0 {
 		effects = append(effects, effect(TakesBack, "It takes back these settings: %s.", joined(keys)))
 	}
+	for _, what := range p.History[at].NotRestored {
+		effects = append(effects, effect(Keeps, "Not restored: %s", what))
+	}
 	if len(p.Written) > 0 {
 		effects = append(effects, effect(Keeps, "The files that %s wrote are its data, and are not taken back.", p.Name))
 	}

@@ -1,14 +1,17 @@
 // What an operator can do to a plugin. Each action first says what will happen.
 
-/** @import { Plugin } from "./types.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Effect, PastVersion, Plugin } from "./types.js" */
 
 import { get, pluginPath, send, signedIn } from "./api.js";
 import { ask } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { count, messageOf, moment, short } from "./format.js";
-import { dependentsOf } from "./health.js";
+import { restorable } from "./health.js";
 import { button, empty, failure, muted, tag } from "./parts.js";
 import { askToSignIn } from "./signin.js";
+
+/** @typedef {{to?: string, force?: boolean}} Options */
 
 /**
  * @param {string} label
@@ -17,14 +20,47 @@ import { askToSignIn } from "./signin.js";
 const action = (label, open) => button(label, () => (signedIn() ? open() : askToSignIn()));
 
 /**
- * @param {string} name
- * @param {string} verb
- * @param {object} [body]
+ * Opens an action's dialog, which shows the host's account of what the action will
+ * stop or discard, and follows the options as they are changed.
+ * @param {object} proposal
+ * @param {string} proposal.name The plugin's.
+ * @param {string} proposal.verb
+ * @param {string} [proposal.title]
+ * @param {Child} proposal.content
+ * @param {() => Options} [proposal.options]
  */
-async function command(name, verb, body) {
-  /** @type {Plugin} */
-  const { version, state } = await send("POST", `${pluginPath(name)}/${verb}`, { body });
-  return `${name} ${version} is ${state}.`;
+async function propose({ name, verb, title = `${verb} ${name}`, content, options = () => ({}) }) {
+  const route = verb.toLowerCase().replace(" ", "");
+  const effects = h("div", { class: "stack tight effects", "aria-live": "polite" });
+  const query = () => {
+    const { to = "", force = false } = options();
+    return `action=${route}&to=${to}&force=${force}`;
+  };
+  const preview = async () => {
+    const asked = query();
+    patch(effects, muted("Asking the host what this does…"));
+    const account = await get(`${pluginPath(name)}/effects?${asked}`).then(
+      (answer) => answer.effects.map(effectNotice),
+      (error) => failure("The host did not say what this does", messageOf(error)),
+    );
+    if (asked === query()) patch(effects, account);
+  };
+  const act = async () => {
+    /** @type {Plugin} */
+    const plugin = await send("POST", `${pluginPath(name)}/${route}`, { body: options() });
+    const partly = route === "rollback" && plugin.not_restored ? " Not all was restored." : "";
+    return `${name} ${plugin.version} is ${plugin.state}.${partly}`;
+  };
+  await preview(); // before the dialog opens, so that nobody confirms unwarned
+  if (!signedIn()) return;
+  const choices = h("div", { class: "stack", oninput: preview }, content);
+  ask({ title, verb, content: [choices, effects], act });
+}
+
+/** @param {Effect} effect */
+function effectNotice({ kind, message }) {
+  const grave = kind === "refuses" || kind === "unguards";
+  return h("p", { class: `notice ${grave ? "bad" : "warn"}` }, message);
 }
 
 function forceOption() {
@@ -34,54 +70,37 @@ function forceOption() {
 }
 
 /** @param {Plugin} plugin */
-export function reloadButton({ name, pinned }) {
+export function reloadButton({ name }) {
   return action("Reload", () => {
     const force = forceOption();
-    const effect = pinned
-      ? "This undoes the rollback, and loads what the folder holds."
-      : "This loads what the folder holds, or restarts the plugin if nothing has changed.";
-    ask({
-      title: `Reload ${name}`,
-      verb: "Reload",
-      content: [h("p", {}, effect), force.label],
-      act: () => command(name, "reload", { force: force.box.checked }),
-    });
+    const text = "This loads what the folder holds, or restarts the plugin if nothing has changed.";
+    const content = [h("p", {}, text), force.label];
+    propose({ name, verb: "Reload", content, options: () => ({ force: force.box.checked }) });
   });
 }
 
+/** @param {Plugin} plugin */
+export function switchButton({ name, state }) {
+  const [verb, text] =
+    state === "disabled"
+      ? ["Enable", "It starts, and so do the plugins that wait for it."]
+      : ["Disable", "Its tools and hooks stop until you enable it, also over a restart."];
+  return action(verb, () => propose({ name, verb, content: h("p", {}, text) }));
+}
+
 /**
+ * Returns no button where a rollback would be refused.
  * @param {Plugin} plugin
- * @param {Plugin[]} plugins
+ * @param {PastVersion} [first] The version to propose.
  */
-export function switchButton({ name, state }, plugins) {
-  const verb = state === "disabled" ? "Enable" : "Disable";
-  return action(verb, () => {
-    const names = dependentsOf(plugins, name).map((dependent) => dependent.name);
-    const others = names.length > 8 ? ` and ${count(names.length - 8)} more` : "";
-    const warning = `What depends on it stops too: ${names.slice(0, 8).join(", ")}${others}.`;
-    const effect = {
-      Enable: h("p", {}, "It starts, and so do the plugins that wait for it."),
-      Disable: [
-        h("p", {}, "Its tools and hooks stop until you enable it, also over a restart."),
-        names.length > 0 && h("p", { class: "notice warn" }, warning),
-      ],
-    };
-    const act = () => command(name, verb.toLowerCase());
-    ask({ title: `${verb} ${name}`, verb, content: effect[verb], act });
-  });
+export function rollbackButton(plugin, first = restorable(plugin)[0]) {
+  const possible = restorable(plugin).includes(first);
+  return possible && action("Roll back", () => askToRollBack(plugin, first));
 }
 
 /**
  * @param {Plugin} plugin
- * @param {number} [first] The place in its history of the version to propose.
- */
-export function rollbackButton(plugin, first = 0) {
-  return plugin.history.length > 0 && action("Roll back", () => askToRollBack(plugin, first));
-}
-
-/**
- * @param {Plugin} plugin
- * @param {number} first
+ * @param {PastVersion} first
  */
 function askToRollBack({ name, version, history }, first) {
   const files = h("div", { class: "files", "aria-live": "polite" });
@@ -99,25 +118,28 @@ function askToRollBack({ name, version, history }, first) {
     if (chosen === digest) patch(files, content);
   }
 
-  const choices = history.map(({ version, digest, time, proven }, i) =>
+  const choices = history.map((past) => [
     h(
       "label",
       { class: "choice" },
       h("input", {
         type: "radio",
         name: "to",
-        checked: i === first,
-        autofocus: i === first,
-        oninput: () => choose(digest),
+        checked: past === first,
+        autofocus: past === first,
+        disabled: Boolean(past.obstacle),
+        oninput: () => choose(past.digest),
       }),
-      h("strong", {}, version),
-      h("code", {}, short(digest)),
-      muted(moment(time)),
-      proven && tag("proven", "good"),
+      h("strong", {}, past.version),
+      h("code", {}, short(past.digest)),
+      muted(moment(past.time)),
+      past.proven && tag("proven", "good"),
     ),
-  );
-  choose(history[first].digest);
-  ask({
+    obstacleNote(past),
+  ]);
+  choose(first.digest);
+  propose({
+    name,
     title: `Roll back ${name} from ${version}`,
     verb: "Roll back",
     content: [
@@ -126,9 +148,13 @@ function askToRollBack({ name, version, history }, first) {
       muted("Your folder is not touched. The plugin stays there until you edit or reload it."),
       force.label,
     ],
-    act: () => command(name, "rollback", { to: chosen, force: force.box.checked }),
+    options: () => ({ to: chosen, force: force.box.checked }),
   });
 }
+
+/** @param {PastVersion} past */
+export const obstacleNote = ({ obstacle }) =>
+  obstacle && h("small", { class: "obstacle" }, `Cannot be restored: ${obstacle}`);
 
 /** @param {{path: string, kind: "added" | "removed" | "changed"}[]} changes */
 function changeList(changes) {

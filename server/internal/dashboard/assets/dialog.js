@@ -1,19 +1,23 @@
 /** @import { Child } from "./dom.js" */
 
+import { NoAnswer } from "./api.js";
 import { h, patch } from "./dom.js";
 import { messageOf } from "./format.js";
 import { button, failure, submitting, toast } from "./parts.js";
 import { refresh } from "./route.js";
 
 /**
- * Asks before doing something. If that fails, the dialog stays and says why.
+ * Asks before doing something, in place of any earlier question. If that fails,
+ * the dialog stays and says why.
  * @param {object} question
  * @param {string} question.title
  * @param {Child} question.content
  * @param {string} question.verb The label of the button that goes ahead.
  * @param {() => Promise<string | void>} question.act Returns what to announce.
+ * @param {() => void} [question.closed] Is called however the dialog ends.
  */
-export function ask({ title, content, verb, act }) {
+export function ask({ title, content, verb, act, closed }) {
+  closeDialog();
   const outcome = h("div");
   const onsubmit = submitting(async () => {
     patch(outcome);
@@ -22,8 +26,9 @@ export function ask({ title, content, verb, act }) {
       dialog.close();
       if (news) toast(news);
     } catch (error) {
-      patch(outcome, failure(`${verb} failed`, messageOf(error)));
-      if (!dialog.open) toast(`${verb} failed: ${messageOf(error)}`);
+      const verdict = error instanceof NoAnswer ? `${verb} got no answer` : `${verb} failed`;
+      patch(outcome, failure(verdict, messageOf(error)));
+      if (!dialog.open) toast(`${verdict}: ${messageOf(error)}`);
     }
     refresh();
   });
@@ -41,7 +46,14 @@ export function ask({ title, content, verb, act }) {
       h("div", { class: "controls end" }, buttons),
     ),
   );
-  dialog.onclose = () => dialog.remove();
+  dialog.onclose = () => {
+    dialog.remove();
+    closed?.();
+  };
   document.body.append(dialog);
   dialog.showModal();
+}
+
+export function closeDialog() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }

@@ -1,8 +1,18 @@
 // What a plugin's status means, and what to do about it.
 
-/** @import { Plugin } from "./types.js" */
+/** @import { PastVersion, Plugin } from "./types.js" */
+
+import { clock } from "./format.js";
 
 /** @typedef {"good" | "warn" | "bad" | "busy" | "quiet"} Tone */
+
+const states = (
+  "idle starting active stopping draining unloading reloading " +
+  "stopped degraded blocked failed disabled"
+).split(" ");
+
+/** @param {string} word */
+export const isState = (word) => states.includes(word);
 
 /**
  * @param {string} state
@@ -27,22 +37,32 @@ export function toneOf(state) {
  * @param {Plugin} plugin
  * @returns {Trouble | undefined}
  */
-export function troubleOf({ state, error, reason, version, pinned, history }) {
+export function troubleOf(plugin) {
+  const { state, error, reason, version, pinned, refusing, retry_at, not_restored = [] } = plugin;
   const detail = error || reason;
-  const orBack = history.length ? ", or roll back" : "";
+  const orBack = restorable(plugin).length ? ", or roll back" : "";
+  const next = retry_at
+    ? `The host tries again by itself at ${clock(retry_at)}.`
+    : "Fix its folder, and it loads by itself.";
   switch (state) {
     case "disabled":
-      return undefined;
+      if (!refusing) return undefined;
+      return {
+        tone: "bad",
+        headline: "is disabled, but required",
+        advice: "Enable it, or take it out of plugins.required in the settings.",
+        detail,
+      };
     case "failed":
       return {
         tone: "bad",
         headline: "is not serving",
-        advice: `Fix its folder and it loads by itself. Reload to try again now${orBack}.`,
+        advice: `${next} Reload to try again now${orBack}.`,
         detail,
       };
     case "blocked":
       return {
-        tone: "warn",
+        tone: refusing ? "bad" : "warn",
         headline: "is waiting to start",
         advice: "It starts by itself once it has what it needs.",
         detail,
@@ -58,17 +78,29 @@ export function troubleOf({ state, error, reason, version, pinned, history }) {
   if (pinned) {
     return {
       tone: "warn",
-      headline: `was rolled back to ${version}`,
+      headline: `was rolled back to ${version}${not_restored.length ? ", but not wholly" : ""}`,
       advice: "It stays there until you edit its code, or reload what its folder holds.",
-      detail: error,
+      detail: [...not_restored.map((what) => `Not restored: ${what}`), error ?? ""]
+        .join("\n")
+        .trim(),
     };
   }
   if (!error) return undefined;
   if (state === "active") {
-    const advice = "Calls are being answered. Fix its folder, and it is loaded again by itself.";
+    const advice = `Calls are being answered. ${next}`;
     return { tone: "warn", headline: `still serves ${version}, but has an error`, advice, detail };
   }
-  return { tone: "warn", headline: "has an error", advice: "Read its log.", detail };
+  const advice = state === "idle" ? next : "Read its log.";
+  return { tone: "warn", headline: "has an error", advice, detail };
+}
+
+/**
+ * Returns the versions to which a rollback would not be refused.
+ * @param {Plugin} plugin
+ * @returns {PastVersion[]}
+ */
+export function restorable({ state, history }) {
+  return state === "disabled" ? [] : history.filter((past) => !past.obstacle);
 }
 
 /**

@@ -1,9 +1,11 @@
 // The frame of the page, and the one loop that keeps it current.
 
 /** @import { Child } from "./dom.js" */
-/** @import { Plugin, Scene } from "./types.js" */
+/** @import { Alert, Plugin, Scene } from "./types.js" */
 
+import { alertNotices, headlineOf } from "./alerts.js";
 import { get, NoAnswer, Refusal, signedIn } from "./api.js";
+import { closeDialog } from "./dialog.js";
 import { byId, h, patch } from "./dom.js";
 import { eventsView } from "./events.js";
 import { clock, messageOf } from "./format.js";
@@ -14,7 +16,7 @@ import { overview } from "./overview.js";
 import { empty, failure, toast } from "./parts.js";
 import { pluginView } from "./plugin.js";
 import { currentRoute, href } from "./route.js";
-import { followSignInLink, locked, signInButton } from "./signin.js";
+import { followSignInLink, locked, signInButton, signOutNotice } from "./signin.js";
 import { toolsView } from "./tools.js";
 
 /** @type {Map<string, (scene: Scene) => Child | Promise<Child>>} */
@@ -28,71 +30,113 @@ const views = new Map(
   }),
 );
 
+/**
+ * @typedef {object} Page
+ * @property {Plugin[]} plugins
+ * @property {Alert[]} alerts
+ * @property {Child} content
+ */
+
+/** How long the host may leave a reading unanswered before the page says so, in ms. */
+const patience = 2000;
+
 let round = 0;
 let timer = 0;
+let watchdog = 0;
 let lastHeard = Date.now();
-let wasSignedIn = false;
+/** @type {boolean | undefined} Whether the host answers. Nobody knows at first. */
+let live;
 
 /** Reads the host and draws the page. A later call overtakes an earlier one. */
 async function update() {
   const mine = ++round;
   const began = performance.now();
   clearTimeout(timer);
+  watchdog ||= window.setTimeout(showSilence, patience);
+  drawFrame();
   const { view, path, query } = currentRoute();
   const page = await load(view, path, query);
   if (mine !== round) return;
 
-  if (page) {
-    lastHeard = Date.now();
-    patch(
-      byId("view"),
-      h("div", { class: "stack", "data-key": href(view, ...path) }, page.content),
-    );
-    const troubled = page.plugins.filter(troubleOf).length;
-    document.title = `${troubled ? `(${troubled}) ` : ""}${path.join("/") || view} · plughost`;
-  }
-  patch(byId("bar"), bar(view, Boolean(page)));
-  document.body.classList.toggle("stale", !page);
-  if (wasSignedIn && !signedIn()) toast("You are signed out.");
-  wasSignedIn = signedIn();
+  clearTimeout(watchdog);
+  watchdog = 0;
+  if (page) show(page, view, path);
+  else showSilence();
 
   // A host that is slow to answer is asked less often.
   const pause = Math.min(Math.max(1000, 5 * (performance.now() - began)), 10_000);
-  timer = window.setTimeout(update, document.hidden ? 30_000 : pause);
+  timer = window.setTimeout(update, document.hidden ? 30_000 : page ? pause : 1000);
+}
+
+/**
+ * @param {Page} page
+ * @param {string} view
+ * @param {string[]} path
+ */
+function show({ plugins, alerts, content }, view, path) {
+  [live, lastHeard] = [true, Date.now()];
+  const focused = document.activeElement;
+  const key = href(view, ...path);
+  patch(byId("view"), h("div", { class: "stack", "data-key": key }, alertNotices(alerts), content));
+  if (!focused?.isConnected) byId("view").focus({ preventScroll: true });
+  const troubled = plugins.filter(troubleOf).length;
+  const title = [headlineOf(alerts), path.join("/") || view, "plughost"].filter(Boolean);
+  document.title = `${troubled ? `(${troubled}) ` : ""}${title.join(" · ")}`;
+  drawFrame();
+}
+
+function showSilence() {
+  live = false;
+  document.title = "No answer · plughost";
+  drawFrame();
+}
+
+/** Draws what does not wait for the host. */
+function drawFrame() {
+  patch(byId("bar"), bar(currentRoute().view));
+  patch(byId("session"), signOutNotice());
+  document.body.classList.toggle("stale", live === false);
+}
+
+/** Takes all that an admin saw off the page at once, whether or not the host answers. */
+function clearPage() {
+  const focused = document.activeElement;
+  closeDialog();
+  byId("view").replaceChildren();
+  if (!byId("bar").contains(focused)) byId("view").focus({ preventScroll: true });
+  toast("You are signed out.");
+  update();
 }
 
 /**
  * @param {string} view
  * @param {string[]} path
  * @param {URLSearchParams} query
- * @returns {Promise<{plugins: Plugin[], content: Child} | undefined>} nothing if the host is gone
+ * @returns {Promise<Page | undefined>} nothing if the host is gone
  */
 async function load(view, path, query) {
-  const hadPass = signedIn();
+  /** @type {{plugins: Plugin[], alerts: Alert[]}} */
+  const host = { plugins: [], alerts: [] };
   try {
-    const { plugins } = await get("v1/plugins");
+    Object.assign(host, await get("v1/plugins"));
     const draw = views.get(view) ?? (() => empty("There is no such page."));
-    return { plugins, content: await draw({ plugins, path, query }) };
+    return { ...host, content: await draw({ ...host, path, query }) };
   } catch (error) {
     if (error instanceof NoAnswer) return undefined;
     if (!(error instanceof Refusal)) {
       reportError(error);
-      return { plugins: [], content: failure("This page could not be drawn", messageOf(error)) };
+      return { ...host, content: failure("This page could not be drawn", messageOf(error)) };
     }
-    if (hadPass && !signedIn()) return load(view, path, query);
     const content =
       error.code === "unauthorized"
         ? locked("see this host")
         : failure("The host refused", error.message);
-    return { plugins: [], content };
+    return { ...host, content };
   }
 }
 
-/**
- * @param {string} current
- * @param {boolean} live
- */
-function bar(current, live) {
+/** @param {string} current */
+function bar(current) {
   const links = [...views.keys()].map((view) =>
     h("a", { href: href(view), "aria-current": view === current && "page" }, view),
   );
@@ -102,7 +146,8 @@ function bar(current, live) {
   return [
     h("a", { class: "brand", href: href("plugins") }, logo, "plughost"),
     h("nav", { class: "tabs", "aria-label": "Views" }, links),
-    h("span", { class: `badge ${live ? "good" : "bad"}`, role: "status" }, status),
+    live !== undefined &&
+      h("span", { class: `badge ${live ? "good" : "bad"}`, role: "status" }, status),
     signInButton(),
   ];
 }
@@ -116,17 +161,19 @@ function focusFilter(event) {
   filter.focus();
 }
 
-async function navigate() {
-  await followSignInLink();
+/** @param {string} before The fragment that the address had. */
+async function navigate(before) {
+  await followSignInLink(before);
   await update();
 }
 
-addEventListener("hashchange", async () => {
-  await navigate();
+addEventListener("hashchange", async ({ oldURL }) => {
+  await navigate(new URL(oldURL).hash);
   scrollTo(0, 0);
   if (document.activeElement === document.body) byId("view").focus({ preventScroll: true });
 });
 addEventListener("refresh", update);
+addEventListener("signout", clearPage);
 addEventListener("keydown", focusFilter);
 document.addEventListener("visibilitychange", update);
-navigate();
+navigate("");

@@ -2,11 +2,11 @@
 
 /** @import { Plugin, Scene } from "./types.js" */
 
-import { reloadButton, rollbackButton } from "./actions.js";
-import { get, Refusal } from "./api.js";
+import { reloadButton, rollbackButton, switchButton } from "./actions.js";
+import { headlineOf } from "./alerts.js";
 import { h } from "./dom.js";
 import { count, duration, plural, relative } from "./format.js";
-import { toneOf, troubleOf } from "./health.js";
+import { isState, toneOf, troubleOf } from "./health.js";
 import { recentJournal } from "./journal.js";
 import * as ui from "./parts.js";
 import { href, setQuery } from "./route.js";
@@ -14,14 +14,17 @@ import { href, setQuery } from "./route.js";
 const mostNotices = 3;
 
 /** @param {Scene} scene */
-export async function overview({ plugins, query }) {
-  const [recent, unready] = await Promise.all([recentJournal(plugins), whyNotReady()]);
+export async function overview({ plugins, alerts, query }) {
+  const recent = await recentJournal(plugins);
   const troubled = plugins.filter(troubleOf).sort((a, b) => urgency(b) - urgency(a));
   const unseen = troubled.length - mostNotices;
   const showTroubled = () => setQuery({ state: "attention", show: "" });
   return [
-    ui.heading(verdict(plugins, troubled), totals(plugins), stateFilter(plugins, query)),
-    unready && h("p", { class: "notice warn" }, h("strong", {}, "Not ready: "), unready),
+    ui.heading(
+      headlineOf(alerts) || verdict(plugins, troubled),
+      totals(plugins),
+      stateFilter(plugins, query),
+    ),
     troubled.slice(0, mostNotices).map((plugin) => troubleNotice(plugin, true)),
     unseen > 0 && ui.button(`List these and ${count(unseen)} more`, showTroubled, "plain"),
     h(
@@ -33,18 +36,9 @@ export async function overview({ plugins, query }) {
   ];
 }
 
-async function whyNotReady() {
-  try {
-    await get("readyz");
-    return "";
-  } catch (error) {
-    if (error instanceof Refusal) return error.message;
-    throw error;
-  }
-}
-
 /** @param {Plugin} plugin */
-const urgency = ({ state }) => ["blocked", "degraded", "failed"].indexOf(state);
+const urgency = ({ state, refusing }) =>
+  refusing ? 3 : ["blocked", "degraded", "failed"].indexOf(state);
 
 /**
  * @param {Plugin[]} plugins
@@ -105,7 +99,9 @@ export function troubleNotice(plugin, brief) {
   const { name, state, pinned } = plugin;
   const remedies = state !== "blocked" && [
     h("a", { class: "button", href: href("plugins", name, "log") }, "Log"),
-    (state === "failed" || pinned) && reloadButton(plugin),
+    state === "disabled"
+      ? switchButton(plugin)
+      : (state === "failed" || pinned) && reloadButton(plugin),
     (state === "failed" || state === "degraded") && rollbackButton(plugin),
   ];
   return h(
@@ -127,9 +123,12 @@ export function troubleNotice(plugin, brief) {
  * @param {URLSearchParams} query
  */
 function pluginTable(plugins, query) {
+  const state = query.get("state") ?? "";
+  if (state && state !== "attention" && !isState(state)) {
+    return ui.empty(`There is no state named “${state}”.`);
+  }
   const shown = plugins.filter(
-    (p) =>
-      isIn(p, query.get("state") ?? "") && ui.matches(query, p.name, p.description, p.category),
+    (p) => isIn(p, state) && ui.matches(query, p.name, p.description, p.category),
   );
   /** @type {[string, string?][]} */
   const columns = [
@@ -148,14 +147,12 @@ function pluginTable(plugins, query) {
 
 /** @param {Plugin} plugin */
 function pluginRow(plugin) {
-  const { name, counts, error } = plugin;
+  const { name, counts } = plugin;
   const slowest = Math.max(0, ...plugin.usage.map((use) => use.p95_ms));
-  const note = error ? relative(error, plugin) : plugin.progress || plugin.description;
-  const tone = error ? (troubleOf(plugin)?.tone ?? "quiet") : "quiet";
   return {
     key: name,
     cells: [
-      ui.noted(ui.pluginLink(name), note, tone),
+      ui.noted(ui.pluginLink(name), ...noteOn(plugin)),
       ui.badge(plugin.state),
       [plugin.version, plugin.pinned && [" ", ui.tag("pinned", "warn")]],
       count(counts.calls),
@@ -163,4 +160,15 @@ function pluginRow(plugin) {
       slowest ? duration(slowest) : ui.muted("–"),
     ],
   };
+}
+
+/**
+ * @param {Plugin} plugin
+ * @returns {[note: string, tone: string]}
+ */
+function noteOn(plugin) {
+  const { error, guard, state, progress, description } = plugin;
+  if (error) return [relative(error, plugin), troubleOf(plugin)?.tone ?? "quiet"];
+  if (guard && state === "disabled") return ["This guard checks no call", "warn"];
+  return [progress || description, "quiet"];
 }

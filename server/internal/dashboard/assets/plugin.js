@@ -3,7 +3,7 @@
 /** @import { Child } from "./dom.js" */
 /** @import { Plugin, Scene, Usage } from "./types.js" */
 
-import { reloadButton, rollbackButton, switchButton } from "./actions.js";
+import { obstacleNote, reloadButton, rollbackButton, switchButton } from "./actions.js";
 import { configTab } from "./config.js";
 import { h } from "./dom.js";
 import { clock, count, duration, moment, relative, short } from "./format.js";
@@ -27,17 +27,23 @@ export async function pluginView(scene) {
   );
   return [
     ui.heading(
-      [name, " ", ui.muted(plugin.version), " ", ui.badge(plugin.state)],
+      [name, " ", ui.muted(plugin.version), " ", ui.badge(plugin.state), roleTags(plugin)],
       plugin.description,
       rollbackButton(plugin),
       plugin.state !== "disabled" && reloadButton(plugin),
-      switchButton(plugin, scene.plugins),
+      switchButton(plugin),
     ),
     troubleNotice(plugin),
     h("nav", { class: "tabs ruled", "aria-label": name }, links),
-    await (tabs.get(current) ?? statusTab)(plugin, scene),
+    (await tabs.get(current)?.(plugin, scene)) ?? ui.empty("There is no such page."),
   ];
 }
+
+/** @param {Plugin} plugin */
+const roleTags = ({ guard, required }) => [
+  guard && [" ", ui.tag("guard", "busy")],
+  required && [" ", ui.tag("required", "busy")],
+];
 
 /**
  * @param {Plugin} plugin
@@ -50,6 +56,7 @@ async function statusTab(plugin, { plugins }) {
     usage.length > 0 && ui.panel("Calls and latency", usageTable(plugin)),
     ui.panel("Versions", versionTable(plugin)),
     last_crash && ui.panel("Last crash", ui.output(last_crash)),
+    filesPanel(plugin),
     ui.panel("Details", details(plugin, plugins)),
   ];
   const recent = await recentJournal(plugins, plugin.name);
@@ -119,13 +126,34 @@ function versionTable(plugin) {
       action,
     ],
   });
-  const rows = history.map((past, i) => {
-    const notes = [past.proven && ui.tag("proven", "good"), ui.muted(moment(past.time))];
-    return row(past.version, past.digest, notes, rollbackButton(plugin, i));
+  const rows = history.map((past) => {
+    const notes = [
+      past.proven && ui.tag("proven", "good"),
+      ui.muted(moment(past.time)),
+      obstacleNote(past),
+    ];
+    return row(past.version, past.digest, notes, rollbackButton(plugin, past));
   });
   if (digest) rows.unshift(row(version, digest, marks, undefined));
   if (!rows.length) return ui.empty("The host has stored no version of it.");
   return ui.table([["Version"], ["Digest", "wide"], ["Notes", "grow"], ["Action", "number"]], rows);
+}
+
+/** @param {Plugin} plugin */
+function filesPanel({ written = [], set_aside = [] }) {
+  const rows = [
+    ...set_aside.map(({ path, kept_at }) =>
+      h(
+        "li",
+        {},
+        ui.tag("set aside", "warn"),
+        h("code", {}, path, ui.muted(`, kept at ${kept_at}`)),
+      ),
+    ),
+    ...written.map((path) => h("li", {}, ui.tag("written"), h("code", {}, path))),
+  ];
+  const list = h("ul", { class: "files flush", tabindex: 0 }, rows);
+  return rows.length > 0 && ui.panel("Files that it wrote", list);
 }
 
 /**
@@ -144,6 +172,7 @@ function details(plugin, plugins) {
   /** @type {Record<string, Child[]>} */
   const facts = {
     "Last change": [plugin.progress || relative(plugin.reason ?? "", plugin)],
+    "Next try": [plugin.retry_at && clock(plugin.retry_at)],
     Needs: needs(plugin.dependencies),
     "Can use": needs(plugin.optional_dependencies),
     "Needed by": dependentsOf(plugins, plugin.name).map(({ name }) => ui.pluginLink(name)),

@@ -1,16 +1,24 @@
-import { signedIn, signInWithCode, signInWithToken, signOut } from "./api.js";
-import { ask } from "./dialog.js";
+import { NoAnswer, signedIn, signInWithCode, signInWithToken, signOut } from "./api.js";
+import { ask, closeDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { messageOf } from "./format.js";
-import { button, toast } from "./parts.js";
+import { button } from "./parts.js";
 import { refresh } from "./route.js";
 
-/** Signs in if the address is a link of `plughost ui`, and takes the code out of it. */
-export async function followSignInLink() {
+let signOutUnheard = false;
+
+/**
+ * Signs in if the address is a link of `plughost ui`, and takes the code out of it.
+ * @param {string} before The fragment of the view that the link has replaced, if any.
+ */
+export async function followSignInLink(before) {
   const code = location.hash.match(/^#code=(.+)/)?.[1];
   if (!code) return;
-  history.replaceState(null, "", "#/");
-  await signInWithCode(code).catch((error) => signedIn() || askToSignIn(messageOf(error)));
+  history.replaceState(null, "", before.startsWith("#/") ? before : "#/");
+  await signInWithCode(code).then(
+    closeDialog,
+    (error) => signedIn() || askToSignIn(messageOf(error)),
+  );
 }
 
 const howToSignIn = () => ["Run ", h("code", {}, "plughost ui"), " and open the link it prints."];
@@ -44,8 +52,27 @@ export function locked(purpose) {
   );
 }
 
+/** It is one element in both its roles, so that it keeps the focus. */
 export function signInButton() {
-  if (!signedIn()) return button("Sign in", () => askToSignIn(), "primary");
-  const leave = () => signOut().catch((error) => toast(messageOf(error)));
-  return button("Sign out", () => leave().then(refresh), "plain");
+  const [label, style, onclick] = signedIn()
+    ? ["Sign out", "plain", leave]
+    : ["Sign in", "primary", () => askToSignIn()];
+  return h("button", { type: "button", class: style, onclick }, label);
+}
+
+async function leave() {
+  signOutUnheard = false;
+  await signOut().catch((error) => {
+    signOutUnheard = error instanceof NoAnswer;
+    refresh();
+  });
+}
+
+/** Says that the last sign-out did not reach the host, until the next sign-in. */
+export function signOutNotice() {
+  signOutUnheard &&= !signedIn();
+  const text =
+    "You are signed out here, but the host was not reached. This tab has forgotten its pass, " +
+    "which the host would take until it expires or the host stops.";
+  return signOutUnheard && h("p", { class: "notice warn", "data-key": "signed out" }, text);
 }

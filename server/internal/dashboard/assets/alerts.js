@@ -1,0 +1,37 @@
+// What is wrong with the host as a whole. Every view begins with it.
+
+/** @import { Alert } from "./types.js" */
+
+import { h } from "./dom.js";
+import { count } from "./format.js";
+
+const mostShown = 5;
+
+/** @type {Record<string, {title: string, tone: string}>} */
+const kinds = {
+  calls_refused: { title: "Calls are refused", tone: "bad" },
+  settings_refused: { title: "The settings are refused", tone: "bad" },
+  restart_needed: { title: "The settings need a restart", tone: "warn" },
+  not_ready: { title: "Not ready", tone: "warn" },
+};
+
+/**
+ * Returns the words for a heading or a tab's title, or "" if nothing is wrong.
+ * @param {Alert[]} alerts
+ */
+export function headlineOf(alerts) {
+  return [...new Set(alerts.map(({ kind }) => kinds[kind].title))].join(". ");
+}
+
+/** @param {Alert[]} alerts */
+export function alertNotices(alerts) {
+  return Object.entries(kinds).map(([kind, { title, tone }]) => {
+    const lines = alerts.filter((alert) => alert.kind === kind).map(({ message }) => message);
+    const unseen = lines.splice(mostShown).length;
+    if (unseen) lines.push(`and ${count(unseen)} more`);
+    const props = { class: `notice alert ${tone}`, "data-key": kind };
+    return (
+      lines.length > 0 && h("div", props, h("strong", {}, title), h("p", {}, lines.join("\n")))
+    );
+  });
+}
