@@ -147,7 +147,7 @@ func TestKillWhileAVersionIsStored(t *testing.T) {
 		status := h.Serving("a", version)
 		rig.Equal(t, "the code that runs", h.Info("a").Version, version)
 		rig.Equal(t, "the previous version", status.Stack()[0], fmt.Sprintf("%d.0.0", round-1))
-		rig.Equal(t, "package files", len(glob(t, h, ".plughost/run/*/node_modules/*/index.js")), 40)
+		rig.Equal(t, "package files", len(glob(t, h, ".plughost/work/*/*/files/node_modules/*/index.js")), 40)
 	}
 	h.Until("unused versions are gone", func() bool { return len(glob(t, h, ".plughost/versions/*")) == 4 })
 }
@@ -169,7 +169,7 @@ func TestFullDiskRefusesUpgradesButNotRollbacks(t *testing.T) {
 		h.Upgrade(a, "2.0.0", "3.0.0")
 		writeFolder(h, "next", a.At("4.0.0").With("# "+strings.Repeat("large ", 200_000)))
 
-		h.Until("the old copies are gone", func() bool { return len(glob(t, h, ".plughost/run/*/plugin.py")) == 1 })
+		h.Until("the old copies are gone", func() bool { return len(glob(t, h, ".plughost/work/*/*/files/plugin.py")) == 1 })
 		ns.Fill(disk + "/filler")
 		h.Remove("plugins/a")
 		must(t, os.Rename(h.Path("next"), h.Path("plugins/a")))

@@ -87,7 +87,9 @@ func TestPackageFilesAreStoredOnce(t *testing.T) {
 	s, dir := newShelf(t), folderWith(t, layout{".venv/lib/big.py": "big"})
 	var first os.FileInfo
 	for _, edit := range []layout{nil, {"plugin.py": "edited"}, {".venv/lib/new.py": "installed"}} {
-		info, err := os.Stat(s.checkOut(s.capture(edit.writeTo(t, dir))) + "/.venv/lib/big.py")
+		stored, err := s.state.Contents(s.capture(edit.writeTo(t, dir)))
+		noError(t, err)
+		info, err := os.Stat(stored[".venv/lib/big.py"])
 		noError(t, err)
 		if first == nil {
 			first = info

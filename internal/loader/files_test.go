@@ -101,10 +101,10 @@ func (s shelf) capture(dir string) (digest string) {
 
 func (s shelf) checkOut(digest string) (dir string) {
 	s.t.Helper()
-	dir, remove, err := s.state.Checkout(digest)
+	c, err := s.state.Checkout(s.t.Context(), store.Use{Digest: digest})
 	noError(s.t, err)
-	s.t.Cleanup(remove)
-	return dir
+	s.t.Cleanup(c.Release)
+	return c.Dir
 }
 
 func noError(t testing.TB, err error) {

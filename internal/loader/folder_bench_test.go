@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/store"
 )
 
 // debounce is how long a host lets a folder rest before it looks.
 const debounce = 200 * time.Millisecond
 
 // BenchmarkEditBesidePackages compares a first load with an edit, each from the
-// look at the folder to the removal of the running copy.
+// look at the folder to the release of the running copy.
 func BenchmarkEditBesidePackages(b *testing.B) {
 	files := layout{}
 	for i := range 5000 {
@@ -27,9 +28,9 @@ func BenchmarkEditBesidePackages(b *testing.B) {
 		began := time.Now()
 		folder := lookAt(b, dir, previous)
 		noError(b, s.Capture(b.Context(), folder))
-		_, remove, err := s.state.Checkout(folder.Digest)
+		c, err := s.state.Checkout(b.Context(), store.Use{Name: "a", Digest: folder.Digest})
 		noError(b, err)
-		remove()
+		c.Release()
 		*spent += time.Since(began)
 		return folder
 	}

@@ -17,11 +17,19 @@ var ErrChanged = store.ErrChanged
 // Loader stores and starts versions in one state folder. It is safe for concurrent use.
 type Loader struct {
 	store    *store.Store
-	runtimes runtimes
+	runtimes *runtimes
+	// throwaway says that plugins neither get nor keep writes.
+	throwaway bool
 }
 
 // New returns a Loader that keeps its files in state.
-func New(state *store.Store) *Loader { return &Loader{store: state} }
+func New(state *store.Store) *Loader { return &Loader{store: state, runtimes: &runtimes{}} }
+
+// Throwaway returns a Loader for a trial. It starts the same stored versions,
+// but each in a plain copy that is deleted with all that was written in it.
+func (l *Loader) Throwaway() *Loader {
+	return &Loader{store: l.store, runtimes: l.runtimes, throwaway: true}
+}
 
 // Capture stores the folder as the version f.Digest, and is quick if that is
 // stored already. It fails with ErrChanged if the folder has changed since Look.

@@ -13,6 +13,7 @@ import (
 	"github.com/plughost/plughost/internal/loader/internal/launch"
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -21,6 +22,7 @@ import (
 // that server restarted as any crashed plugin is.
 type assembly struct {
 	servers []*Instance
+	copy    *store.Copy // in which all of them run; nil if none has a process
 	life    context.Context
 	end     context.CancelCauseFunc
 	release func() // lets go of the stored version, from which skills are read
@@ -32,11 +34,11 @@ func (l *Loader) assemble(ctx context.Context, instance *Instance, spec Spec) er
 	a := &assembly{release: l.store.Hold(spec.Digest)}
 	a.life, a.end = context.WithCancelCause(context.Background())
 	instance.body, instance.Handlers = a, map[string]wire.Func{}
-	for _, warning := range spec.Manifest.Warnings {
-		spec.Log(wire.LogLine{Level: "warn", Message: warning.String()})
-	}
 	parts := spec.Manifest.Parts
-	servers, failures := l.startServers(ctx, spec)
+	servers, failures := l.startServers(ctx, spec, sync.OnceValues(func() (_ *store.Copy, err error) {
+		a.copy, err = l.checkOut(ctx, spec)
+		return a.copy, err
+	}))
 	var lost []error
 	for i, part := range parts {
 		if part.Skill != nil {
@@ -73,7 +75,7 @@ func (i *Instance) serves(path string) bool {
 }
 
 // startServers starts the servers side by side. Its results are by the index of the part.
-func (l *Loader) startServers(ctx context.Context, spec Spec) (servers []*Instance, failures []error) {
+func (l *Loader) startServers(ctx context.Context, spec Spec, shared func() (*store.Copy, error)) (servers []*Instance, failures []error) {
 	parts := spec.Manifest.Parts
 	servers, failures = make([]*Instance, len(parts)), make([]error, len(parts))
 	listing := &jointListing{spec: spec, lists: make([]Declared, len(parts))}
@@ -87,7 +89,7 @@ func (l *Loader) startServers(ctx context.Context, spec Spec) (servers []*Instan
 			own.Manifest, own.Declare = part.Server, func(list Declared) { listing.set(i, list) }
 			err := l.Permit(spec.Sandbox, part.Server, spec.SourceDir, nil)
 			if err == nil {
-				err = l.connect(ctx, server, own, invocation{adapt: placer(part, spec.DataDir)})
+				err = l.connect(ctx, server, own, invocation{shared: shared, adapt: placer(part, spec.DataDir)})
 			}
 			if err != nil {
 				failures[i] = aboutServer(part, err)
@@ -158,6 +160,9 @@ func (a *assembly) close() {
 		closing.Go(server.Close)
 	}
 	closing.Wait()
+	if a.copy != nil {
+		a.copy.Release()
+	}
 	a.end(errors.New("the plugin was stopped"))
 	a.release()
 }

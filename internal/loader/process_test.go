@@ -57,7 +57,7 @@ func TestStubbornChildEndsOnUnload(t *testing.T) {
 	if err := syscall.Kill(p.PID, 0); !errors.Is(err, syscall.ESRCH) {
 		t.Errorf("the plugin's process is still there, or a zombie: %v", err)
 	}
-	if copies, _ := filepath.Glob(y.path("state/run/*")); copies != nil {
+	if copies, _ := filepath.Glob(y.path("state/work/*/*")); copies != nil {
 		t.Errorf("left behind: %v", copies)
 	}
 }
@@ -188,7 +188,7 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 			}
 			y := newYard(t)
 			y.refuses(y.put("p", c.fields, c.files), c.want)
-			if copies, _ := filepath.Glob(y.path("state/run/*")); copies != nil {
+			if copies, _ := filepath.Glob(y.path("state/work/*/*")); copies != nil {
 				t.Errorf("left behind: %v", copies)
 			}
 		})

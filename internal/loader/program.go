@@ -1,16 +1,21 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/plughost/plughost/internal/loader/internal/launch"
 	"github.com/plughost/plughost/internal/loader/internal/process"
+	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/loader/internal/transcript"
+	"github.com/plughost/plughost/internal/store"
 )
 
 // program is a plugin's process, whatever protocol it speaks. It runs in a copy
@@ -19,7 +24,8 @@ type program struct {
 	*process.Process
 	output      *transcript.Transcript
 	confinement string
-	removeCopy  func()
+	releaseCopy func()
+	tempDir     string
 	supervisor  sync.WaitGroup
 }
 
@@ -29,54 +35,101 @@ type invocation struct {
 	env     []string
 	secrets []string // in command and env, besides the config's
 	dir     string
+	// shared, if set, returns the copy to run in, which the caller releases.
+	shared func() (*store.Copy, error)
 	// adapt, if set, completes the call once the copy is made.
 	adapt func(*launch.Plugin) error
 }
 
-// run starts a program. The caller must then supervise it, and close it in the end.
-func (l *Loader) run(ctx context.Context, spec Spec, call invocation) (*program, error) {
-	dir, removeCopy, err := l.store.Checkout(spec.Digest)
+// Build does what can be done for a version without starting it, which is to
+// compile a Go plugin. It leaves the plugin's writes alone, so it may run
+// beside the plugin's process.
+func (l *Loader) Build(ctx context.Context, spec Spec) error {
+	if spec.Code != nil || !launch.Compiled(spec.Manifest.Entry) {
+		return nil
+	}
+	if spec.Progress == nil {
+		spec.Progress = func(string) {}
+	}
+	// The compiler gets a copy of its own: it edits go.mod, and must not take in what the plugin wrote.
+	version, _, err := l.describe(spec, invocation{}, &store.Copy{})
+	if err != nil || l.runtimes.launcher.Built(version) {
+		return err
+	}
+	plain, err := l.Throwaway().checkOut(ctx, spec)
 	if err != nil {
+		return err
+	}
+	defer plain.Release()
+	if version, _, err = l.describe(spec, invocation{}, plain); err == nil {
+		err = l.runtimes.launcher.Build(ctx, version)
+	}
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errors.New(strings.NewReplacer(realpath.Of(plain.Dir), spec.SourceDir, plain.Dir, spec.SourceDir).Replace(err.Error()))
+}
+
+// run starts a program. The caller must then supervise it, and close it in the end.
+func (l *Loader) run(ctx context.Context, spec Spec, call invocation) (_ *program, err error) {
+	if err := l.Build(ctx, spec); err != nil {
 		return nil, err
 	}
-	output := transcript.New(spec.Log, dir, spec.SourceDir, slices.Concat(call.secrets, spec.Config.Secrets))
-	p := &program{output: output, removeCopy: removeCopy}
-	if err := l.launch(ctx, p, spec, call, dir); err != nil {
-		removeCopy()
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		return nil, errors.New(output.Clean(err.Error()))
+	p := &program{releaseCopy: func() {}}
+	var place *store.Copy
+	if call.shared != nil {
+		place, err = call.shared()
+	} else if place, err = l.checkOut(ctx, spec); err == nil {
+		p.releaseCopy = place.Release
+	}
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	p.output = spec.transcript(place.Dir)
+	if err := l.launch(ctx, p, spec, call, place); err != nil {
+		p.cleanUp()
+		return nil, cmp.Or(ctx.Err(), errors.New(p.output.Clean(err.Error())))
 	}
 	return p, nil
 }
 
-func (l *Loader) launch(ctx context.Context, p *program, spec Spec, call invocation, dir string) (err error) {
-	version := launch.Plugin{
+// describe says how a version is to run in a copy, and how it is confined.
+func (l *Loader) describe(spec Spec, call invocation, place *store.Copy) (version launch.Plugin, confinement string, err error) {
+	version = launch.Plugin{
 		Entry:     spec.Manifest.Entry,
-		Command:   call.command,
+		Command:   slices.Clone(call.command),
 		Env:       call.env,
-		Dir:       dir,
+		Dir:       place.Dir,
+		ReadOnly:  place.Lean,
 		WorkDir:   call.dir,
 		SourceDir: spec.SourceDir,
 		Progress:  spec.Progress,
 	}
 	if call.adapt != nil {
 		if err := call.adapt(&version); err != nil {
-			return err
+			return version, "", err
 		}
 	}
-	if p.confinement, err = l.confine(&version, spec); err != nil {
+	if confinement, err = l.confine(&version, spec); err != nil || version.Entry == "" {
+		return version, confinement, err
+	}
+	if version.CacheDir, err = l.store.CacheDir(spec.Digest); err == nil {
+		version.SDKDir, err = l.store.SDKDir()
+	}
+	return version, confinement, err
+}
+
+func (l *Loader) launch(ctx context.Context, p *program, spec Spec, call invocation, place *store.Copy) error {
+	version, confinement, err := l.describe(spec, call, place)
+	if err != nil {
 		return err
 	}
-	if version.Entry != "" {
-		if version.CacheDir, err = l.store.CacheDir(spec.Digest); err != nil {
-			return err
-		}
-		if version.SDKDir, err = l.store.SDKDir(); err != nil {
+	if version.Sandbox != nil {
+		if p.tempDir, err = l.store.Scratch(); err != nil {
 			return err
 		}
 	}
+	p.confinement, version.TempDir = confinement, p.tempDir
 	command, err := l.runtimes.launcher.Prepare(ctx, version)
 	if err != nil {
 		return err
@@ -100,9 +153,14 @@ func (p *program) supervise(read func(io.Reader), ended func(cause error)) {
 	})
 }
 
-// close ends the program and its descendants, and removes its copy.
+// close ends the program and its descendants, and lets go of its copy.
 func (p *program) close() {
 	p.Stop()
 	p.supervisor.Wait()
-	p.removeCopy()
+	p.cleanUp()
+}
+
+func (p *program) cleanUp() {
+	p.releaseCopy()
+	_ = os.RemoveAll(p.tempDir) // the next start of the host tries again
 }

@@ -1,152 +1,223 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
-	"syscall"
+	"time"
 )
 
-// Checkout makes the disposable copy of a version that a process runs in. The
-// plugin's own files are copied, and package files are read-only hard links.
-// The version is held until remove is called, which is safe to do twice.
-func (s *Store) Checkout(digest string) (dir string, remove func(), err error) {
-	release := s.Hold(digest)
-	dir, err = s.checkOut(digest, s.fillCopy)
-	if diskFull(err) {
-		err = s.reserve.spendOn(func() (err error) {
-			dir, err = s.checkOut(digest, s.fillLeanCopy)
-			return err
-		})
+// Use says what a working copy is for.
+type Use struct {
+	// Name is the plugin whose writes the copy gets and keeps. Without a name
+	// it is a plain copy of the version, and is thrown away.
+	Name   string
+	Digest string
+	// Source is the author's folder.
+	Source string
+	// Adapt, if set, returns new content for the files that must change to work
+	// in dir. It gets the result of Contents. Its changes are not the plugin's writes.
+	Adapt func(dir string, contents map[string]string) map[string][]byte
+}
+
+// Copy is a folder with the files of a version, for processes to run in.
+type Copy struct {
+	// Dir has a parent of its own, where a runtime may put what it needs.
+	Dir string
+	// Lean says that the disk was full, and that the copy has links into the store.
+	Lean bool
+	// Release is to be called when the processes have ended. It is safe to call twice.
+	Release func()
+}
+
+// Checkout returns a working copy of a version, with all that the plugin has
+// written in earlier ones. The version is held until the copy is released.
+func (s *Store) Checkout(ctx context.Context, use Use) (*Copy, error) {
+	letGo := s.Hold(use.Digest)
+	checkOut := s.checkOutKept
+	if use.Name == "" {
+		checkOut = s.checkOutThrowaway
 	}
+	c, release, err := checkOut(ctx, use)
 	if err != nil {
+		letGo()
+		return nil, err
+	}
+	return &Copy{Dir: c.files(), Lean: c.Lean, Release: sync.OnceFunc(func() { release(); letGo() })}, nil
+}
+
+func (s *Store) checkOutThrowaway(ctx context.Context, use Use) (c *workCopy, release func(), err error) {
+	var dir string
+	if err := s.reserve.spendOn(func() (err error) { dir, err = os.MkdirTemp(s.path(runDir), ""); return err }); err != nil {
+		return nil, nil, err
+	}
+	release = func() { _ = removeTree(dir) } // the next Open tries again
+	if c, err = s.draft(ctx, use, dir, dir, nil); err != nil {
 		release()
-		return "", nil, err
 	}
-	return dir, sync.OnceFunc(func() {
-		_ = removeTree(dir) // the next Open tries again
-		release()
-	}), nil
+	return c, release, err
 }
 
-func (s *Store) checkOut(digest string, fill func(files, dir string, packages map[string]string) error) (string, error) {
-	packages, err := s.Packages(digest)
+func (s *Store) checkOutKept(ctx context.Context, use Use) (c *workCopy, release func(), err error) {
+	home, leave := s.enter(use.Name)
+	home.Lock()
+	defer home.Unlock()
+	if c, err = s.provide(ctx, use, home); err != nil {
+		leave()
+		return nil, nil, err
+	}
+	home.setRunning(c, true)
+	return c, func() {
+		defer leave()
+		home.Lock()
+		defer home.Unlock()
+		home.setRunning(c, false)
+		s.retire(home, c)
+	}, nil
+}
+
+// source is an earlier copy, with what was written in it.
+type source struct {
+	*workCopy
+	writes
+}
+
+// provide returns the plugin's idle copy if that will do, and else makes one.
+func (s *Store) provide(ctx context.Context, use Use, home *home) (*workCopy, error) {
+	if _, err := s.Packages(use.Digest); err != nil {
+		return nil, err
+	}
+	if _, err := s.makeDir(workDir, fileName(use.Name)); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(home.dir)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	dir, err := os.MkdirTemp(s.path(runDir), digest[:12]+"-")
+	defer root.Close()
+	sources, err := home.sources(root)
 	if err != nil {
-		return "", err
+		return nil, fmt.Errorf("read what the plugin wrote in %s: %w", home.dir, err)
 	}
-	if err := fill(s.path(versionsDir, digest, filesDir), dir, packages); err != nil {
-		return "", errors.Join(fmt.Errorf("copy version %.12s: %w", digest, err), removeTree(dir))
+	var c *workCopy
+	if len(sources) == 1 && sources[0].serves(use) {
+		c, sources = sources[0].workCopy, nil
+	} else if c, err = s.add(ctx, use, home, sources); err != nil {
+		return nil, err
 	}
-	return dir, nil
+	if err := s.gather(root, c, sources); err != nil {
+		return nil, fmt.Errorf("bring along what the plugin wrote in %s: %w", home.dir, err)
+	}
+	return c, nil
 }
 
-func (s *Store) fillCopy(files, dir string, packages map[string]string) error {
-	if err := mirror(files, dir, copyFile); err != nil {
-		return err
-	}
-	for path, tree := range packages {
-		to := filepath.Join(dir, path)
-		if err := os.Mkdir(to, 0o755); err != nil {
-			return err
-		}
-		if err := mirror(s.path(packagesDir, tree, filesDir), to, linkFile); err != nil {
-			return err
-		}
-	}
-	return nil
+func (c source) serves(use Use) bool {
+	return !c.running && !c.worn && !c.Lean && len(c.Loans) == 0 && c.Digest == use.Digest && c.Source == use.Source && c.Dir == c.dir
 }
 
-// fillLeanCopy is for a full disk. It copies what fits in a slice of the
-// reserve, and links to the rest.
-func (s *Store) fillLeanCopy(files, dir string, packages map[string]string) error {
-	const block = 4 << 10
-	room := int64(reserveSlice / 2)
-	for path, tree := range packages {
-		to := filepath.Join(dir, path)
-		if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
-			return err
+// add makes a new copy in a plugin's folder. It takes the path of the oldest
+// idle one, so that an absolute path that the plugin has saved stays true.
+func (s *Store) add(ctx context.Context, use Use, home *home, sources []source) (*workCopy, error) {
+	dir := home.freeSlot()
+	if i := slices.IndexFunc(sources, func(c source) bool { return !c.running }); i >= 0 {
+		idle := sources[i]
+		if err := os.Rename(idle.dir, dir); err != nil {
+			return nil, err
 		}
-		if err := os.Symlink(s.path(packagesDir, tree, filesDir), to); err != nil {
-			return err
-		}
-		// Node resolves links, and then looks for a package's neighbours under this name.
-		if err := os.Symlink(filesDir, s.path(packagesDir, tree, "node_modules")); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
+		idle.dir, dir = dir, idle.dir
+		if wanted := filepath.Join(home.dir, filepath.Base(idle.Dir)); !exists(wanted) {
+			dir = wanted // a start that failed has moved it before
 		}
 	}
-	return mirror(files, dir, func(from, to string) error {
-		info, err := os.Stat(from)
-		if err != nil || info.Size()+block > room {
-			return linkFile(from, to)
-		}
-		room -= info.Size() + block
-		return copyFile(from, to)
-	})
-}
-
-// mirror repeats the folders and links of from in to, and has place put each file.
-func mirror(from, to string, place func(from, to string) error) error {
-	entries, err := os.ReadDir(from)
+	var staged string
+	if err := s.reserve.spendOn(func() (err error) { staged, err = s.Scratch(); return err }); err != nil {
+		return nil, err
+	}
+	defer removeTree(staged)
+	c, err := s.draft(ctx, use, staged, dir, sources)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, entry := range entries {
-		from, to := from+"/"+entry.Name(), to+"/"+entry.Name()
-		switch entry.Type() {
-		case fs.ModeDir:
-			if err = os.Mkdir(to, 0o755); err == nil || errors.Is(err, fs.ErrExist) {
-				err = mirror(from, to, place)
+	for _, from := range sources {
+		c.Serial = max(c.Serial, from.Serial+1)
+		c.inherit(from.workCopy, from.writes)
+	}
+	if err := s.saveLedger(c); err != nil {
+		return nil, err
+	}
+	c.dir = dir
+	if err := s.reserve.spendOn(func() error { return os.Rename(staged, dir) }); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// draft fills the folder staged with a copy that is to run in dir.
+func (s *Store) draft(ctx context.Context, use Use, staged, dir string, sources []source) (*workCopy, error) {
+	items, err := s.list(use.Digest)
+	if err != nil {
+		return nil, err
+	}
+	f := filler{replaced: map[string]bool{}, needed: map[string]bool{}, workCopy: &workCopy{dir: staged, ledger: ledger{
+		Digest: use.Digest, Made: time.Now(), Dir: dir, Source: use.Source, Earlier: map[string]edit{}, Loans: map[string]loan{},
+	}}}
+	if use.Adapt != nil {
+		f.adapted = use.Adapt(filepath.Join(dir, filesDir), contentsOf(items))
+	}
+	f.plan(items, sources)
+	again := func() error { return errors.Join(removeTree(f.files()), f.fill(ctx, items)) }
+	if err = again(); diskFull(err) {
+		f.Lean = true
+		err = s.reserve.spendOn(again)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("copy version %.12s: %w", use.Digest, err)
+	}
+	return f.workCopy, nil
+}
+
+// gather brings the plugin's writes into c. Where two claim one path, the first
+// wins: what was set aside from this very version, the copies from the oldest
+// on, and then the rest of what is set aside, from the newest on.
+func (s *Store) gather(root *os.Root, c *workCopy, sources []source) error {
+	bringBack := func(sameVersion bool) error {
+		for _, batch := range slices.Backward(readBatches(root.Name())) {
+			if (batch.Digest == c.Digest) == sameVersion {
+				if err := s.reserve.spendOn(func() error { return s.bringBack(root, batch, c) }); err != nil {
+					return err
+				}
 			}
-		case fs.ModeSymlink:
-			var target string
-			if target, err = os.Readlink(from); err == nil {
-				err = os.Symlink(target, to)
-			}
-		default:
-			err = place(from, to)
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// linkFile copies where the file system has no hard links.
-func linkFile(from, to string) error {
-	if os.Link(from, to) == nil {
 		return nil
 	}
-	return copyFile(from, to)
+	if err := bringBack(true); err != nil {
+		return err
+	}
+	for _, from := range sources {
+		if err := s.reserve.spendOn(func() error { return s.absorb(root, from, c) }); err != nil {
+			return err
+		}
+	}
+	return bringBack(false)
 }
 
-func copyFile(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
+func (s *Store) absorb(root *os.Root, from source, to *workCopy) error {
+	c := &carrier{root: root, from: from.workCopy, to: to}
+	loans := len(to.Loans)
+	switch err := c.carry(from.writes); {
+	case err != nil:
+		return err
+	case from.running && len(to.Loans) == loans:
+		return nil
+	case from.running:
+		return s.saveLedger(to)
+	}
+	if err := s.setRefusedAside(c); err != nil {
 		return err
 	}
-	defer source.Close()
-	info, err := source.Stat()
-	if err != nil {
-		return err
-	}
-	if info.Mode()&0o100 != 0 {
-		// A process forked now would inherit the open file, and running it would fail with "text file busy".
-		syscall.ForkLock.RLock()
-		defer syscall.ForkLock.RUnlock()
-	}
-	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode()|0o200)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, source)
-	return errors.Join(err, file.Close())
+	return s.discard(from.workCopy)
 }

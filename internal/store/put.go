@@ -48,7 +48,7 @@ type Tree struct {
 	Packages map[string]*Tree // by path; these are stored once for all versions
 }
 
-// A stored version or package tree is a folder that holds these two.
+// A stored version or package tree is a folder that holds these two, and a listing.
 const (
 	filesDir  = "files"
 	indexFile = "index.json"
@@ -197,6 +197,13 @@ func (s *Store) stage(ctx context.Context, parent string, tree *Tree, about inde
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(staged, indexFile), text, 0o400); err != nil {
+		return err
+	}
+	listing, err := encodeGob(listingOf(tree))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(staged, listingFile), listing, 0o400); err != nil {
 		return err
 	}
 	if err := syncTree(staged, len(tree.Entries)); err != nil {

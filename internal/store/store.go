@@ -1,5 +1,5 @@
 // Package store is the sole owner of the state folder: captured versions, the
-// copies that plugins run in, and one record and one data folder per name.
+// copies that plugins run and write in, and one record and one data folder per name.
 // docs/state.md describes the format.
 package store
 
@@ -32,6 +32,7 @@ const (
 	versionsDir = "versions"
 	packagesDir = "packages"
 	cacheDir    = "cache"
+	workDir     = "work"
 	runDir      = "run"
 	sdkDir      = "sdk"
 	tempDir     = "tmp"
@@ -51,6 +52,7 @@ type Store struct {
 	packages map[string]bool     // stored package trees
 	held     map[string]int      // version or package tree -> its holders
 	named    map[string][]string // record file -> the versions it keeps; nil until the records are read
+	homes    map[string]*home    // by plugin name, while in use
 }
 
 // Open creates or opens a state folder, locks it, and clears what a host that
@@ -67,6 +69,7 @@ func Open(dir string) (*Store, error) {
 		versions: map[string][]string{},
 		packages: map[string]bool{},
 		held:     map[string]int{},
+		homes:    map[string]*home{},
 	}
 	for _, step := range []func() error{s.claim, s.mark, s.layOut, s.takeStock} {
 		if err := step(); err != nil {
@@ -186,7 +189,7 @@ func (s *Store) layOut() error {
 		// What cannot be deleted wastes space, but is no reason to stay down.
 		_ = removeTree(s.path(leftovers))
 	}
-	for _, name := range []string{recordsDir, dataDir, versionsDir, packagesDir, cacheDir, runDir, tempDir} {
+	for _, name := range []string{recordsDir, dataDir, versionsDir, packagesDir, cacheDir, workDir, runDir, tempDir} {
 		if _, err := s.makeDir(name); err != nil {
 			return err
 		}

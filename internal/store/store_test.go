@@ -136,10 +136,10 @@ func put(t testing.TB, s *store.Store, tree *store.Tree) (digest string) {
 
 func checkOut(t *testing.T, s *store.Store, digest string) (dir string) {
 	t.Helper()
-	dir, remove, err := s.Checkout(digest)
+	c, err := s.Checkout(t.Context(), store.Use{Digest: digest})
 	must(t, err)
-	t.Cleanup(remove)
-	return dir
+	t.Cleanup(c.Release)
+	return c.Dir
 }
 
 func wantText(t *testing.T, path, want string) {

@@ -28,13 +28,13 @@ func TestSweepKeepsWhatIsNamedHeldOrRunning(t *testing.T) {
 	record.Stack, record.Pending = []store.Version{{Digest: past}}, pending
 	must(t, s.Save(record))
 	release := s.Hold(held)
-	_, remove, err := s.Checkout(running)
+	inUse, err := s.Checkout(t.Context(), store.Use{Digest: running})
 	must(t, err)
 	must(t, s.Sweep())
 	wantStored(t, s, current, past, pending, held, running)
 
 	release()
-	remove()
+	inUse.Release()
 	must(t, s.Save(serving("a", current)))
 	must(t, s.Sweep())
 	must(t, reopen(t, s).Sweep())
@@ -55,7 +55,7 @@ func TestPutMendsAVersionThatLostAPart(t *testing.T) {
 		put(t, s, tree)
 		must(t, os.RemoveAll(s.Dir()+"/"+part))
 		s = reopen(t, s)
-		_, _, err := s.Checkout(tree.Digest)
+		_, err := s.Checkout(t.Context(), store.Use{Digest: tree.Digest})
 		wantError(t, err, "is not in the state folder")
 		wantText(t, checkOut(t, s, put(t, s, tree))+"/node_modules/file", "package")
 	}
@@ -79,11 +79,11 @@ func TestSweepsNeverTakeWhatOthersAreStoring(t *testing.T) {
 		if err := s.Put(t.Context(), tree, unchanged); err != nil {
 			return err
 		}
-		_, remove, err := s.Checkout(tree.Digest)
+		c, err := s.Checkout(t.Context(), store.Use{Name: name, Digest: tree.Digest})
 		if err != nil {
 			return err
 		}
-		defer remove()
+		defer c.Release()
 		return s.Save(serving(name, tree.Digest))
 	}
 	var plugins sync.WaitGroup

@@ -26,24 +26,33 @@ const (
 	looseModule = "local/plugin"
 )
 
-// golang builds the entry's package, once for each version of it and of the SDK.
-func (l *Launcher) golang(ctx context.Context, p Plugin) (r recipe, err error) {
+// Compiled reports whether a plugin with that entry must be built before it runs.
+func Compiled(entry string) bool { return filepath.Ext(entry) == ".go" }
+
+// binary is where a plugin's program is kept. There is one for each version of it and of the SDK.
+func (l *Launcher) binary(p Plugin) string {
 	l.goSDK.once.Do(func() { l.goSDK.fingerprint = fingerprint(sdk.Go()) })
-	r.Path = filepath.Join(p.CacheDir, "plugin-"+l.goSDK.fingerprint)
+	path := filepath.Join(p.CacheDir, "plugin-"+l.goSDK.fingerprint)
 	if p.confined() {
-		r.Path += "-confined" // another build may have taken in what this one cannot read
+		path += "-confined" // another build may have taken in what this one cannot read
 	}
+	return path
+}
+
+// Built reports whether Build has nothing left to do.
+func (l *Launcher) Built(p Plugin) bool { return exists(l.binary(p)) }
+
+func (l *Launcher) golang(p Plugin) (r recipe) {
+	r.Path = l.binary(p)
 	r.read = []string{r.Path}
 	if target := p.heapTarget(); target > 0 {
 		r.Env = []string{fmt.Sprint("GOMEMLIMIT=", target)}
 	}
-	if !exists(r.Path) {
-		err = l.buildGo(ctx, p, r.Path)
-	}
-	return r, err
+	return r
 }
 
-func (l *Launcher) buildGo(ctx context.Context, p Plugin, binary string) error {
+// Build compiles the entry's package. It changes the copy.
+func (l *Launcher) Build(ctx context.Context, p Plugin) error {
 	goTool, err := exec.LookPath("go")
 	if err != nil {
 		return errors.New(`go is not on PATH: install Go (https://go.dev/dl/), or build the plugin elsewhere and name the program in "command"`)
@@ -66,7 +75,7 @@ func (l *Launcher) buildGo(ctx context.Context, p Plugin, binary string) error {
 		err = b.confineTool(ctx)
 	}
 	if err == nil {
-		err = b.run(ctx, binary)
+		err = b.run(ctx, l.binary(p))
 	}
 	if err != nil {
 		return fmt.Errorf("go build failed: %w", err)

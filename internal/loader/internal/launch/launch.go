@@ -21,6 +21,8 @@ type Plugin struct {
 	Command   []string // a program and its arguments
 	Env       []string // from the manifest
 	Dir       string   // the private copy
+	ReadOnly  bool     // Dir has links into the store, so a confined plugin must not write there
+	TempDir   string   // for a confined process; it goes when that ends
 	WorkDir   string   // where it runs; a relative path starts at Dir
 	SourceDir string   // the author's folder
 	CacheDir  string   // kept as long as this version is
@@ -50,7 +52,7 @@ type recipe struct {
 	borrow      []string // files of the system, to be read
 }
 
-// Prepare builds the plugin if need be, and returns its command.
+// Prepare returns a plugin's command. One that is Compiled must be Built.
 func (l *Launcher) Prepare(ctx context.Context, p Plugin) (_ process.Command, err error) {
 	var r recipe
 	switch extension := filepath.Ext(p.Entry); {
@@ -58,8 +60,8 @@ func (l *Launcher) Prepare(ctx context.Context, p Plugin) (_ process.Command, er
 		r, err = l.anyCommand(ctx, p)
 	case extension == ".py":
 		r, err = l.python(ctx, p)
-	case extension == ".go":
-		r, err = l.golang(ctx, p)
+	case Compiled(p.Entry):
+		r = l.golang(p)
 	default:
 		r, err = l.node(ctx, p)
 	}

@@ -2,7 +2,9 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -24,13 +26,18 @@ func (l *Launcher) node(ctx context.Context, p Plugin) (r recipe, err error) {
 	}
 	// Node finds packages, and the kind of a .js file, by looking upwards. The
 	// empty package.json ends that search before it meets an enclosing project.
-	above := filepath.Dir(p.Dir)
-	sdkDir, fence := filepath.Join(above, "node_modules", "plughost"), filepath.Join(above, "package.json")
+	packages, fence := filepath.Join(p.SDKDir, "node_modules"), filepath.Join(p.SDKDir, "package.json")
+	sdkDir := filepath.Join(packages, "plughost")
 	if err := l.extract(sdkDir, sdk.Node); err != nil {
 		return r, err
 	}
 	if err := l.writeOnce(fence, "{}\n"); err != nil {
 		return r, err
+	}
+	for _, shared := range []string{packages, fence} {
+		if err := os.Symlink(shared, filepath.Join(filepath.Dir(p.Dir), filepath.Base(shared))); err != nil && !errors.Is(err, fs.ErrExist) {
+			return r, err
+		}
 	}
 	if target := p.heapTarget(); target > 0 {
 		r.Args = []string{fmt.Sprint("--max-old-space-size=", target>>20)}

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+)
+
+// asideDir holds the files that had to give way, in one batch for each copy
+// that they came from. A batch has the form of a copy: its ledger's Earlier
+// lists its files, with the author's file that each descends from.
+const asideDir = "aside"
+
+// neverReturns is the base of a file that gave way to another of the plugin's own.
+const neverReturns sum = "-"
+
+// Aside is a file or folder that a plugin wrote, and that gave way to another.
+type Aside struct {
+	Path   string // in the plugin's folder
+	KeptAt string // absolute
+}
+
+// SetAside lists what is set aside of a plugin's writes, oldest first, and at most ListLimit.
+func (s *Store) SetAside(name string) (list []Aside) {
+	for _, batch := range readBatches(s.workDir(name)) {
+		for _, path := range batch.kept() {
+			list = append(list, Aside{Path: path, KeptAt: filepath.Clean(batch.path(path))})
+		}
+	}
+	return list[:min(len(list), ListLimit)]
+}
+
+// readBatches returns the batches in a plugin's folder, oldest first.
+func readBatches(home string) (batches []*workCopy) {
+	entries, _ := os.ReadDir(filepath.Join(home, asideDir)) // most plugins have none
+	for _, entry := range entries {
+		batch, err := readCopy(filepath.Join(home, asideDir, entry.Name()))
+		if err != nil {
+			batch.Earlier = map[string]edit{".": {Base: neverReturns}}
+		}
+		batches = append(batches, batch)
+	}
+	return batches
+}
+
+// kept returns the paths of a batch that nobody has taken away.
+func (c *workCopy) kept() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Earlier)), func(path string) bool { return c.stamp(path) == stamp{} })
+}
+
+func batchName(c *workCopy) string {
+	return fmt.Sprintf("%s-%d", c.Made.UTC().Format("20060102T150405.000Z"), c.Serial)
+}
+
+// setRefusedAside moves what a carrier had to leave into the batch of its copy.
+func (s *Store) setRefusedAside(c *carrier) error {
+	if len(c.refused) == 0 {
+		return nil
+	}
+	batch, err := readCopy(filepath.Join(c.root.Name(), asideDir, batchName(c.from)))
+	if err != nil {
+		batch.ledger = ledger{Digest: c.from.Digest, Earlier: map[string]edit{}}
+	}
+	for _, path := range c.refused {
+		anchor := path
+		if c.from.isSidecar(path) {
+			anchor, _ = databaseOf(path)
+		}
+		base := c.from.base(anchor)
+		if base == c.to.Files[anchor].Shipped && !c.blocked(anchor) {
+			base = neverReturns
+		}
+		batch.Earlier[path] = edit{Base: base}
+	}
+	if err := os.MkdirAll(batch.dir, 0o700); err != nil {
+		return err
+	}
+	if err := s.saveLedger(batch); err != nil {
+		return err
+	}
+	for _, relative := range c.refused {
+		if err := c.root.MkdirAll(c.in(batch, path.Dir(relative)), 0o755); err != nil {
+			return err
+		}
+		if err := move(c.root, c.in(c.from, relative), c.in(batch, relative)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// bringBack returns to a copy the files of a batch that descend from what its version ships.
+func (s *Store) bringBack(root *os.Root, batch, to *workCopy) error {
+	fitting := slices.DeleteFunc(batch.kept(), func(path string) bool {
+		main, _ := databaseOf(path)
+		base := batch.Earlier[path].Base
+		return base != to.Files[path].Shipped && base != to.Files[main].Shipped
+	})
+	c := carrier{root: root, from: batch, to: to}
+	if err := c.bringAll(fitting); err != nil || len(fitting) == 0 {
+		return err
+	}
+	// Only folders that are empty go, so that nothing a person has put here is lost.
+	for _, relative := range fitting {
+		for dir := path.Dir(relative); dir != "." && root.Remove(c.in(batch, dir)) == nil; {
+			dir = path.Dir(dir)
+		}
+	}
+	if len(batch.kept()) == 0 && os.Remove(batch.files()) == nil {
+		return removeTree(batch.dir)
+	}
+	return nil
+}
+
+// setCopyAside moves away a whole copy whose ledger cannot be read, since any of its files may be data.
+func setCopyAside(dir string) error {
+	batches := filepath.Join(filepath.Dir(dir), asideDir)
+	if err := os.MkdirAll(batches, 0o700); err != nil {
+		return err
+	}
+	batch, err := os.MkdirTemp(batches, "damaged-")
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(filepath.Join(dir, filesDir), filepath.Join(batch, filesDir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return removeTree(dir)
+}

@@ -1,0 +1,200 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// filler puts the files of a version in a new working copy.
+type filler struct {
+	*workCopy
+	adapted map[string][]byte
+	// replaced holds the paths that the plugin's own files are about to take.
+	replaced map[string]bool
+	// donors are the plugin's other copies. A link to a file of theirs is much
+	// cheaper than a copy, and unlike a link into the store it may be written.
+	donors []*workCopy
+
+	room   int64           // what a lean copy may still take of the disk
+	needed map[string]bool // the folders that even a lean copy must have of its own
+}
+
+const diskBlock = 4 << 10
+
+func (f *filler) fill(ctx context.Context, items []item) error {
+	if err := os.Mkdir(f.files(), 0o700); err != nil {
+		return err
+	}
+	f.Inode, f.Files, f.room = f.stamp(".").Inode, make(map[string]placed, len(items)), reserveSize/8
+	linkedDir := "\x00"
+	for _, item := range items {
+		if strings.HasPrefix(item.Path, linkedDir) {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		file, err := f.place(item)
+		if err != nil {
+			return err
+		}
+		f.Files[item.Path], f.Packaged = file, f.Packaged || item.packaged
+		if file.Shipped == dirSum && file.Content != dirSum {
+			linkedDir = item.Path + "/"
+		}
+	}
+	return nil
+}
+
+func (f *filler) place(item item) (file placed, err error) {
+	file, to := placed{Shipped: item.Sum, Content: item.Sum}, f.path(item.Path)
+	content, adapted := f.adapted[item.Path]
+	switch {
+	case item.kind() == Directory && (!item.packaged || f.needed[item.Path] || f.affords(0)):
+		return file, os.Mkdir(to, 0o755)
+	case item.kind() == Directory:
+		file.Content, err = sumOf(Link, sha256.Sum256([]byte(item.source))), linkStoredDir(item.source, to)
+	case f.replaced[item.Path]:
+		return file, nil
+	case item.kind() == Link:
+		err = copyLink(item.source, to)
+	case adapted:
+		file.Content = sumOf(item.kind(), sha256.Sum256(content))
+		err = copyFile(item.source, to, strings.NewReader(string(content)))
+	case f.linkToDonor(item):
+	case f.Lean && !f.affordsFile(item):
+		err = linkFile(item.source, to)
+	default:
+		err = copyFile(item.source, to, nil)
+	}
+	file.Stamp = f.stamp(item.Path)
+	return file, err
+}
+
+func (f *filler) linkToDonor(item item) bool {
+	for _, donor := range f.donors {
+		// Two running processes share only packages: a plugin's own files may be databases.
+		file := donor.Files[item.Path]
+		if file.Content != item.Sum || donor.Lean || donor.running && !item.packaged || os.Link(donor.path(item.Path), f.path(item.Path)) != nil {
+			continue
+		}
+		if f.stamp(item.Path) == file.Stamp {
+			return true
+		}
+		_ = os.Remove(f.path(item.Path)) // if it stays, the copy fails
+	}
+	return false
+}
+
+// affords reports whether the copy has room for an item of that size, and takes the room.
+func (f *filler) affords(size int64) bool {
+	if f.Lean && size+diskBlock > f.room {
+		return false
+	}
+	f.room -= size + diskBlock
+	return true
+}
+
+func (f *filler) affordsFile(item item) bool {
+	info, err := os.Stat(item.source)
+	return err == nil && !item.packaged && f.affords(info.Size())
+}
+
+// need has a lean copy make the folders above a path.
+func (f *filler) need(relative string) {
+	for dir := path.Dir(relative); dir != "."; dir = path.Dir(dir) {
+		f.needed[dir] = true
+	}
+}
+
+// linkStoredDir links to a folder of a stored package tree.
+func linkStoredDir(stored, to string) error {
+	// Node resolves links, and then looks for a package's neighbours under this name.
+	for tree := filepath.Dir(stored); tree != "/"; tree = filepath.Dir(tree) {
+		if checkDigest(filepath.Base(tree)) == nil && filepath.Base(filepath.Dir(tree)) == packagesDir {
+			if err := os.Symlink(filesDir, filepath.Join(tree, "node_modules")); err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+			break
+		}
+	}
+	return os.Symlink(stored, to)
+}
+
+func copyLink(from, to string) error {
+	target, err := os.Readlink(from)
+	if err != nil {
+		return err
+	}
+	return os.Symlink(target, to)
+}
+
+// linkFile copies where the file system has no hard links.
+func linkFile(from, to string) error {
+	if os.Link(from, to) == nil {
+		return nil
+	}
+	return copyFile(from, to, nil)
+}
+
+// copyFile makes a writable copy of a stored file, with other content if that is not nil.
+func copyFile(from, to string, content io.Reader) error {
+	source, err := OpenRegular(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	if content == nil {
+		content = source // between two files, Linux shares the blocks if the file system can
+	}
+	if info.Mode()&0o100 != 0 {
+		// A process forked now would inherit the open file, and running it would fail with "text file busy".
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, info.Mode()|0o200)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	// In the past, so that any write changes it, however coarse the file system's clock.
+	return os.Chtimes(to, time.Time{}, info.ModTime().Add(-2*time.Second))
+}
+
+// plan finds what the plugin's other copies save the filler, and what they ask of it.
+func (f *filler) plan(items []item, sources []source) {
+	bases := map[string]sum{}
+	for _, from := range sources {
+		f.donors = append(f.donors, from.workCopy)
+		for _, path := range from.written {
+			f.need(path)
+			if len(sources) == 1 && len(from.Loans) == 0 && !from.isSidecar(path) {
+				bases[path] = from.base(path)
+			}
+		}
+	}
+	for _, item := range items {
+		if bases[item.Path] == item.Sum {
+			f.replaced[item.Path] = true
+		}
+	}
+	for path := range f.adapted {
+		f.need(path)
+	}
+}

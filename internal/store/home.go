@@ -1,0 +1,222 @@
+package store
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+)
+
+// ListLimit is the most paths that Written and SetAside return.
+const ListLimit = 100
+
+// home is a plugin's folder in work/. It holds the plugin's copies, in
+// numbered folders, and what is set aside.
+type home struct {
+	dir   string
+	users int // guarded by the Store's mu
+
+	sync.Mutex          // held while copies are made, merged or dropped
+	running    sync.Map // folder -> *workCopy; it can be read meanwhile
+}
+
+func (s *Store) workDir(name string) string { return s.path(workDir, fileName(name)) }
+
+// enter returns a plugin's home, which is remembered until all have left it.
+func (s *Store) enter(name string) (h *home, leave func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if h = s.homes[name]; h == nil {
+		h = &home{dir: s.workDir(name)}
+		s.homes[name] = h
+	}
+	h.users++
+	return h, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if h.users--; h.users == 0 {
+			delete(s.homes, name)
+		}
+	}
+}
+
+// setRunning publishes a copy of c, which nobody changes afterwards.
+func (h *home) setRunning(c *workCopy, running bool) {
+	if !running {
+		h.running.Delete(c.dir)
+		return
+	}
+	published := *c
+	published.running = true
+	h.running.Store(c.dir, &published)
+}
+
+// copies returns the plugin's copies, oldest first, and the folders of those without a sound ledger.
+func (h *home) copies() (copies []*workCopy, damaged []string, err error) {
+	entries, err := os.ReadDir(h.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	}
+	for _, entry := range entries {
+		dir := filepath.Join(h.dir, entry.Name())
+		if _, err := strconv.Atoi(entry.Name()); err != nil {
+			continue
+		}
+		if c, ok := h.running.Load(dir); ok {
+			copies = append(copies, c.(*workCopy))
+			continue
+		}
+		c, failure := readCopy(dir)
+		_, unreadable := errors.AsType[*fs.PathError](failure)
+		switch {
+		case unreadable && !vanished(failure):
+			err = errors.Join(err, failure) // such as too many open files, which will pass
+		case failure != nil, !exists(c.files()):
+			damaged = append(damaged, dir)
+		default:
+			copies = append(copies, c)
+		}
+	}
+	slices.SortFunc(copies, func(a, b *workCopy) int { return cmp.Compare(a.Serial, b.Serial) })
+	return copies, damaged, err
+}
+
+// sources scans the plugin's copies, and sets the damaged ones aside.
+func (h *home) sources(root *os.Root) (sources []source, err error) {
+	copies, damaged, err := h.copies()
+	for _, dir := range damaged {
+		err = cmp.Or(err, setCopyAside(dir))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range copies {
+		w, err := c.scan()
+		if errors.Is(err, fs.ErrPermission) && !c.running {
+			openUp(root, filepath.Base(c.dir))
+			w, err = c.scan()
+		}
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, source{c, w})
+	}
+	return sources, nil
+}
+
+func (h *home) freeSlot() string {
+	for n := 1; ; n++ {
+		if dir := filepath.Join(h.dir, strconv.Itoa(n)); !exists(dir) {
+			return dir
+		}
+	}
+}
+
+// retire drops a copy whose processes have ended, unless the next start has a
+// use for it. After any failure it stays, which is always safe.
+func (s *Store) retire(h *home, ended *workCopy) {
+	copies, _, err := h.copies()
+	i := slices.IndexFunc(copies, func(c *workCopy) bool { return c.dir == ended.dir })
+	if err != nil || i < 0 {
+		return
+	}
+	c := copies[i]
+	others := slices.Delete(copies, i, i+1)
+	if len(others) == 0 && (c.Packaged && !c.Lean || len(c.Earlier) > 0) {
+		return
+	}
+	w, err := c.scan()
+	if err != nil {
+		return
+	}
+	others = slices.DeleteFunc(others, func(other *workCopy) bool { return !other.running })
+	lacks := func(other *workCopy) bool { return !other.has(c, w) }
+	if len(others) == 0 && (!w.none() || len(c.Earlier)+len(c.Loans) > 0) || slices.ContainsFunc(others, lacks) {
+		return
+	}
+	for _, other := range others {
+		if s.forgive(h, other, c) != nil {
+			return
+		}
+	}
+	if s.discard(c) == nil {
+		_ = os.Remove(h.dir) // if it is empty
+	}
+}
+
+// forgive makes what a running copy has borrowed from lender its own.
+func (s *Store) forgive(h *home, borrower, lender *workCopy) error {
+	c := *borrower
+	c.Loans = maps.Clone(c.Loans)
+	maps.DeleteFunc(c.Loans, func(_ string, lent loan) bool { return lent.Lender == lender.Serial })
+	if len(c.Loans) == len(borrower.Loans) {
+		return nil
+	}
+	err := s.saveLedger(&c)
+	if err == nil {
+		h.setRunning(&c, true)
+	}
+	return err
+}
+
+// discard moves a copy away in one step. Half deleted, it would say that the plugin had deleted its files.
+func (s *Store) discard(c *workCopy) error {
+	trash := s.path(tempDir, "old-"+rand.Text())
+	if err := s.reserve.spendOn(func() error { return os.Rename(c.dir, trash) }); err != nil {
+		return err
+	}
+	_ = removeTree(trash) // the next Open tries again
+	return nil
+}
+
+// Written returns the paths that a plugin's processes have created, changed or
+// deleted, running ones included: sorted, and at most ListLimit. It reads the
+// folders of the plugin's copies, and waits for nothing else.
+func (s *Store) Written(name string) []string {
+	h, leave := s.enter(name)
+	defer leave()
+	copies, _, _ := h.copies() // the next start reports what cannot be read
+	var paths []string
+	for _, c := range copies {
+		before := c.stamp(".").Inode
+		w, err := c.scan()
+		if err != nil || before == 0 || c.stamp(".").Inode != before {
+			continue // it was merged or dropped meanwhile
+		}
+		listed := 0
+		c.walk(w.written, func(path string, _ stamp) bool {
+			paths, listed = append(paths, path), listed+1
+			return listed < ListLimit
+		})
+		paths = append(paths, w.deleted...)
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	return slices.Clone(paths[:min(len(paths), ListLimit)])
+}
+
+// Behind reports whether an older process of a plugin has written something
+// that its newest running one has not got. A start with no process left
+// running brings the two together.
+func (s *Store) Behind(name string) bool {
+	h, leave := s.enter(name)
+	defer leave()
+	h.Lock()
+	defer h.Unlock()
+	copies, _, _ := h.copies() // the next start reports what cannot be read
+	for i, newest := range slices.Backward(copies) {
+		if newest.running {
+			return slices.ContainsFunc(copies[:i], func(older *workCopy) bool {
+				w, err := older.scan()
+				return err == nil && !newest.has(older, w)
+			})
+		}
+	}
+	return false
+}

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// ledgerFile lies beside the files of a working copy, out of its process's reach.
+const ledgerFile = "ledger"
+
+// ledger says what the host put in a working copy. All that differs from it
+// was written by the plugin, so nothing need be recorded when a process ends,
+// and a kill is no special case.
+type ledger struct {
+	Digest string
+	Serial int // higher for a later copy of the same name
+	Made   time.Time
+	// Dir and Source are the paths that the files were adapted to.
+	Dir, Source string
+	// Inode is that of the folder. It tells the copy from one that a backup has restored.
+	Inode uint64
+	// Lean says that the disk was full, so that files and folders may be links into the store.
+	Lean     bool
+	Packaged bool
+
+	Files map[string]placed
+	// Earlier remembers, for a rollback, what the plugin did to files that only other versions ship.
+	Earlier map[string]edit
+	// Loans holds the files that came from a copy whose process was still running.
+	Loans map[string]loan
+}
+
+// placed is an item as the host put it in a copy.
+type placed struct {
+	Shipped sum // as the author made it
+	Content sum // differs if the host adapted it
+	Stamp   stamp
+}
+
+// edit is a change or a deletion of a file that the author shipped.
+type edit struct {
+	Base    sum
+	Deleted bool
+}
+
+// loan is a file as it was in both copies when it was lent.
+type loan struct {
+	Lender       int // its serial
+	Theirs, Ours stamp
+}
+
+// stamp changes when a file is written or replaced. It leaves out ctime, which a new hard link changes.
+type stamp struct {
+	Kind        Kind
+	Inode       uint64
+	Size, Mtime int64
+}
+
+// stampOf is zero for nil, which stands for a missing file.
+func stampOf(info fs.FileInfo) stamp {
+	if info == nil {
+		return stamp{}
+	}
+	return stamp{kindOf(info), info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano()}
+}
+
+// workCopy is a folder that holds a ledger and the files that it describes.
+type workCopy struct {
+	ledger
+	dir     string
+	running bool
+}
+
+func readCopy(dir string) (*workCopy, error) {
+	c := &workCopy{dir: dir}
+	return c, readGob(filepath.Join(dir, ledgerFile), &c.ledger)
+}
+
+func (s *Store) saveLedger(c *workCopy) error {
+	return s.reserve.spendOn(func() error { return writeGob(filepath.Join(c.dir, ledgerFile), s.path(tempDir), c.ledger) })
+}
+
+func (c *workCopy) files() string { return c.dir + "/" + filesDir }
+
+func (c *workCopy) path(relative string) string { return c.files() + "/" + relative }
+
+// stamp returns the present stamp of a path in the copy.
+func (c *workCopy) stamp(relative string) stamp {
+	info, _ := os.Lstat(c.path(relative))
+	return stampOf(info)
+}
+
+// base returns the author's file from which the plugin's own at that path descends.
+func (c *workCopy) base(relative string) sum {
+	if file, ok := c.Files[relative]; ok {
+		return file.Shipped
+	}
+	return c.Earlier[relative].Base
+}
+
+// pristine reports whether a path is missing, or is what the host put there.
+func (c *workCopy) pristine(relative string) bool {
+	now := c.stamp(relative)
+	return now == stamp{} || now == c.Files[relative].Stamp
+}
+
+// restored reports whether the folder is not the one that the host made, but a copy of it.
+func (c *workCopy) restored() bool { return c.stamp(".").Inode != c.Inode }

@@ -1,0 +1,199 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// compareLimit is the size above which a file with a new time counts as
+// changed, without being read.
+const compareLimit = 1 << 20
+
+// writes is how a working copy differs from its ledger.
+type writes struct {
+	written []string // sorted; a new folder stands for all that it holds
+	deleted []string // sorted
+	// worn says that the copy differs also in ways that are no writes, so that it is not to run again.
+	worn bool
+}
+
+func (w writes) none() bool { return len(w.written)+len(w.deleted) == 0 }
+
+// isLitter is true only for what is never a plugin's data. A name such as
+// x.tmp or .git may well be, when it is the plugin that chose it.
+func isLitter(name string) bool { return name == "__pycache__" || name == ".DS_Store" }
+
+// scan compares a copy with its ledger. It follows no links.
+func (c *workCopy) scan() (writes, error) {
+	s := scanner{workCopy: c, seen: make(map[string]bool, len(c.Files)), restored: c.restored()}
+	if err := s.visitDir("."); err != nil {
+		return writes{}, err
+	}
+	for path := range c.Files {
+		if !s.seen[path] {
+			s.deleted = append(s.deleted, path)
+		}
+	}
+	for _, path := range s.written {
+		// A database whose changes are all in its log has changed, too.
+		if main, ok := databaseOf(path); ok && s.seen[main] && c.stamp(main).Kind == File {
+			s.written = append(s.written, main)
+		}
+	}
+	slices.Sort(s.written)
+	slices.Sort(s.deleted)
+	s.written, s.worn = slices.Compact(s.written), s.worn || s.restored
+	return s.writes, nil
+}
+
+type scanner struct {
+	*workCopy
+	writes
+	seen     map[string]bool
+	restored bool
+}
+
+func (s *scanner) visitDir(dir string) error {
+	entries, err := os.ReadDir(s.path(dir))
+	if vanished(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if isLitter(entry.Name()) {
+			continue
+		}
+		relative := path.Join(dir, entry.Name())
+		info, err := entry.Info()
+		if err == nil {
+			err = s.visit(relative, info)
+		}
+		if err != nil && !vanished(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *scanner) visit(relative string, info fs.FileInfo) error {
+	file, known := s.Files[relative]
+	now := stampOf(info)
+	switch {
+	case now.Kind == 0:
+		s.worn = true // a socket that is left behind would keep the next process from listening
+	case !known, (now.Kind == Directory) != (file.Content == dirSum):
+		s.written = append(s.written, relative)
+	case now.Kind == Directory:
+		s.seen[relative] = true
+		return s.visitDir(relative)
+	case now == file.Stamp:
+		s.seen[relative] = true
+	case s.unchanged(relative, info, file):
+		s.seen[relative], s.worn = true, true
+	default:
+		s.seen[relative], s.written = true, append(s.written, relative)
+	}
+	return nil
+}
+
+// unchanged reports whether a file with a new stamp has yet not been written.
+func (s *scanner) unchanged(relative string, info fs.FileInfo, file placed) bool {
+	now, then := stampOf(info), file.Stamp
+	if now.Inode == then.Inode && now.Mtime == then.Mtime && now.Size < then.Size {
+		return true // a write would have set the time: a power cut came before the file was on the disk
+	}
+	if now.Size != then.Size || now.Size > compareLimit && !s.restored {
+		return false
+	}
+	content, err := hashItem(s.path(relative), info)
+	return err == nil && content == file.Content
+}
+
+func vanished(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// walk calls visit for each file, link and empty folder at or below paths, until that returns false.
+func (c *workCopy) walk(paths []string, visit func(relative string, now stamp) bool) bool {
+	for _, relative := range paths {
+		now := c.stamp(relative)
+		var children []string
+		if now.Kind == Directory {
+			children, _ = c.children(relative) // a folder that cannot be read is visited itself
+		}
+		if len(children) > 0 && !c.walk(children, visit) || len(children) == 0 && now.Kind != 0 && !visit(relative, now) {
+			return false
+		}
+	}
+	return true
+}
+
+// children returns the paths in a folder of the copy, less the litter.
+func (c *workCopy) children(dir string) (paths []string, err error) {
+	entries, err := os.ReadDir(c.path(dir))
+	for _, entry := range entries {
+		if !isLitter(entry.Name()) {
+			paths = append(paths, dir+"/"+entry.Name())
+		}
+	}
+	return paths, err
+}
+
+// sidecarSuffixes name the files that SQLite keeps beside a database. Beside
+// another database they would corrupt it, so they go where theirs goes.
+func sidecarSuffixes() []string { return []string{"-wal", "-shm", "-journal"} }
+
+// databaseOf returns the database that a path would be a sidecar of, or else the path.
+func databaseOf(path string) (main string, isSidecar bool) {
+	for _, suffix := range sidecarSuffixes() {
+		if main, ok := strings.CutSuffix(path, suffix); ok && !strings.HasSuffix("/"+main, "/") {
+			return main, true
+		}
+	}
+	return path, false
+}
+
+// withSidecars returns the sidecars that a path has in the copy, and then the path.
+func (c *workCopy) withSidecars(path string) (group []string) {
+	if c.stamp(path).Kind == File {
+		for _, suffix := range sidecarSuffixes() {
+			if c.stamp(path+suffix).Kind == File {
+				group = append(group, path+suffix)
+			}
+		}
+	}
+	return append(group, path)
+}
+
+// isSidecar reports whether a path is in the group of another.
+func (c *workCopy) isSidecar(path string) bool {
+	main, ok := databaseOf(path)
+	return ok && c.stamp(main).Kind == File && c.stamp(path).Kind == File
+}
+
+// has reports whether c holds all that was written in other, so that nothing is lost with that copy.
+func (c *workCopy) has(other *workCopy, w writes) bool {
+	deleted := slices.Clone(w.deleted)
+	for _, pair := range [][2]*workCopy{{c, other}, {other, c}} {
+		for path, lent := range pair[0].Loans {
+			if lent.Lender == pair[1].Serial && other.stamp(path) == (stamp{}) {
+				deleted = append(deleted, path)
+			}
+		}
+	}
+	if slices.ContainsFunc(deleted, func(path string) bool { return c.stamp(path) != stamp{} && !slices.Contains(w.written, path) }) {
+		return false
+	}
+	return other.walk(w.written, func(path string, now stamp) bool {
+		ours := c.stamp(path)
+		return ours.Inode == now.Inode || ours.Kind == Directory && now.Kind == Directory ||
+			c.Loans[path].Theirs == now || other.Loans[path].Ours == now && other.Loans[path].Lender == c.Serial
+	})
+}
