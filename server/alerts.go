@@ -64,7 +64,7 @@ func settingsAlerts(status SettingsStatus, roles role) (alerts []alert) {
 		if roles.has(admin) {
 			why = status.Refused.Error()
 		}
-		alerts = append(alerts, alert{Kind: settingsRefused, Message: "the earlier ones stay in force: " + why})
+		alerts = append(alerts, alert{Kind: settingsRefused, Message: "the earlier settings stay in force: " + why})
 	}
 	if len(status.NeedRestart) > 0 {
 		alerts = append(alerts, alert{Kind: restartNeeded, Message: "changed, but not yet in force: " + strings.Join(status.NeedRestart, ", ")})

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/plughost/plughost/internal/wire"
@@ -116,5 +117,6 @@ func namesThisMachine(hostPort string) bool {
 
 // proxied reports whether a proxy on this machine passed on someone else's request.
 func proxied(r *http.Request) bool {
-	return r.Header.Get("Forwarded") != "" || r.Header.Get("X-Forwarded-For") != ""
+	marks := []string{"Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"}
+	return slices.ContainsFunc(marks, func(header string) bool { return r.Header.Get(header) != "" })
 }

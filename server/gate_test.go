@@ -61,7 +61,9 @@ func TestForeignSitesAreRefused(t *testing.T) {
 	for _, origin := range []string{"https://example.test", "null", "http://127.0.0.1:1", "::"} {
 		s.send(adminToken, "POST /v1/events/e", nil, "Origin", origin).want(403, "Origin")
 	}
-	s.send("", "GET /v1/plugins", nil, "X-Forwarded-For", "192.0.2.1").want(401)
+	for _, mark := range []string{"Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP"} {
+		s.send("", "GET /v1/plugins", nil, mark, "proxy").want(401)
+	}
 
 	public := start(t, false)
 	public.send(adminToken, "GET /v1/plugins", nil, "Host", "plugins.example.test").want(200)

@@ -1,4 +1,4 @@
-// What is wrong with the host as a whole. Every view begins with it.
+// What is wrong with the host as a whole. Every view shows it.
 
 /** @import { Alert } from "./types.js" */
 
@@ -23,15 +23,18 @@ export function headlineOf(alerts) {
   return [...new Set(alerts.map(({ kind }) => kinds[kind].title))].join(". ");
 }
 
-/** @param {Alert[]} alerts */
-export function alertNotices(alerts) {
+/**
+ * @param {Alert[]} alerts
+ * @param {string} [headline] What stands above them, and need not be said again.
+ */
+export function alertNotices(alerts, headline) {
   return Object.entries(kinds).map(([kind, { title, tone }]) => {
     const lines = alerts.filter((alert) => alert.kind === kind).map(({ message }) => message);
     const unseen = lines.splice(mostShown).length;
     if (unseen) lines.push(`and ${count(unseen)} more`);
-    const props = { class: `notice alert ${tone}`, "data-key": kind };
+    const content = [title !== headline && h("strong", {}, title), h("p", {}, lines.join("\n"))];
     return (
-      lines.length > 0 && h("div", props, h("strong", {}, title), h("p", {}, lines.join("\n")))
+      lines.length > 0 && h("div", { class: `notice alert ${tone}`, "data-key": kind }, content)
     );
   });
 }

@@ -77,7 +77,8 @@ function show({ plugins, alerts, content }, view, path) {
   [live, lastHeard] = [true, Date.now()];
   const focused = document.activeElement;
   const key = href(view, ...path);
-  patch(byId("view"), h("div", { class: "stack", "data-key": key }, alertNotices(alerts), content));
+  const notices = key !== href("plugins") && alertNotices(alerts); // the overview has them below its headline
+  patch(byId("view"), h("div", { class: "stack", "data-key": key }, notices, content));
   if (!focused?.isConnected) byId("view").focus({ preventScroll: true });
   const troubled = plugins.filter(troubleOf).length;
   const title = [headlineOf(alerts), path.join("/") || view, "plughost"].filter(Boolean);

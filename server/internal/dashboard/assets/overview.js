@@ -3,7 +3,7 @@
 /** @import { Plugin, Scene } from "./types.js" */
 
 import { reloadButton, rollbackButton, switchButton } from "./actions.js";
-import { headlineOf } from "./alerts.js";
+import { alertNotices, headlineOf } from "./alerts.js";
 import { h } from "./dom.js";
 import { count, duration, plural, relative } from "./format.js";
 import { isState, toneOf, troubleOf } from "./health.js";
@@ -25,6 +25,7 @@ export async function overview({ plugins, alerts, query }) {
       totals(plugins),
       stateFilter(plugins, query),
     ),
+    alertNotices(alerts, headlineOf(alerts)),
     troubled.slice(0, mostNotices).map((plugin) => troubleNotice(plugin, true)),
     unseen > 0 && ui.button(`List these and ${count(unseen)} more`, showTroubled, "plain"),
     h(

@@ -72,7 +72,7 @@ async function leave() {
 export function signOutNotice() {
   signOutUnheard &&= !signedIn();
   const text =
-    "You are signed out here, but the host was not reached. This tab has forgotten its pass, " +
-    "which the host would take until it expires or the host stops.";
+    "You are signed out here, but the host was not reached. This tab has forgotten its pass. " +
+    "In the host, that stays valid until it expires or the host stops.";
   return signOutUnheard && h("p", { class: "notice warn", "data-key": "signed out" }, text);
 }
