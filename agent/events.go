@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/agent/internal/chat"
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 // The events, in their order.
@@ -28,7 +29,8 @@ type (
 	members = chat.Object
 )
 
-func (o object) encode() json.RawMessage { return chat.Encode(o) }
+// encode also mends what a model or a plugin wrote ambiguously, so that the loop goes on with what hooks saw.
+func (o object) encode() json.RawMessage { return jsondoc.Disambiguate(chat.Encode(o)) }
 
 // list keeps an empty list from being sent as null.
 func list[T any](items []T) []T { return append([]T{}, items...) }

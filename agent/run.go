@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -59,6 +61,7 @@ type run struct {
 	task    *host.Task
 	stream  stream
 	asking  sync.Mutex
+	offered atomic.Pointer[[]function] // in this step
 
 	input   json.RawMessage
 	history []json.RawMessage
@@ -93,13 +96,16 @@ func (a *Agent) begin(request Request) (*run, error) {
 	if r.input, err = json.Marshal(request.Input); err != nil || !isInput(r.input) {
 		return nil, wire.Errorf(host.Invalid, `"input" must be text, or a list of content parts, and not empty`)
 	}
+	if err := jsondoc.Ambiguity(r.input); err != nil {
+		return nil, wire.Errorf(host.Invalid, `in "input", %v`, err)
+	}
 	if len(request.Session) > maxSessionID {
 		return nil, wire.Errorf(host.Invalid, `"session" must not be over %d bytes`, maxSessionID)
 	}
 	if _, err := r.profile(); err != nil {
 		return nil, err
 	}
-	r.task = a.host.NewTask(host.TaskOptions{Source: request.Source, Trace: request.Trace, Confirm: r.confirm})
+	r.task = a.host.NewTask(host.TaskOptions{Source: request.Source, Trace: request.Trace, Confirm: r.confirm, Allow: r.allows})
 
 	a.mu.Lock()
 	defer a.mu.Unlock()

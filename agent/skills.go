@@ -64,21 +64,14 @@ func (a *Agent) skills() (skills []skill) {
 // CallSkill runs "plugin/skill", or a bare name that only one plugin has, as
 // part of task. A result that lacks an expected field is a ToolError.
 func (a *Agent) CallSkill(ctx context.Context, task *host.Task, name string, args any) (json.RawMessage, error) {
-	encoded, err := json.Marshal(args)
-	if err != nil {
-		return nil, wire.Errorf(host.Invalid, "the arguments must be JSON: %v", err)
-	}
-	if string(encoded) == "null" {
-		encoded = []byte("{}")
-	}
 	s, err := a.findSkill(name)
 	if err != nil {
-		return nil, err
+		return nil, task.Refuse(ctx, "skill", name, args, err)
 	}
-	if err := s.checkArgs(encoded); err != nil {
-		return nil, err
+	if encoded, err := json.Marshal(args); err == nil && string(encoded) == "null" {
+		args = nil
 	}
-	result, err := task.Invoke(ctx, s.offer, json.RawMessage(encoded), host.InvokeOptions{CallTool: a.roleCaller(s.Roles)})
+	result, err := task.Invoke(ctx, s.offer, args, host.InvokeOptions{CallTool: a.roleCaller(s.Roles), Check: s.checkArgs})
 	if err != nil {
 		return nil, err
 	}
@@ -116,20 +109,14 @@ func namesOf(skills []skill) (names []string) {
 }
 
 func (s skill) checkArgs(args json.RawMessage) error {
-	if args[0] != '{' {
-		return s.errorf(host.Invalid, "the arguments of skill %s must be a JSON object", s.Name)
-	}
 	if s.Parameters == nil {
 		return nil
 	}
 	check, err := manifest.CompileParameters(s.Parameters)
-	if err == nil {
-		err = check(args)
-	}
 	if err != nil {
-		return s.errorf(host.Invalid, "the arguments of skill %s do not fit: %v", s.Name, err)
+		return err
 	}
-	return nil
+	return check(args)
 }
 
 // A miss is a result that lacks an expected field. It passes the task to the next candidate.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -52,21 +53,36 @@ func (r *run) report(ctx context.Context, stage string, err error, attempt int) 
 	outcome, hookErr := r.task.Emit(ctx, onError, object{
 		"stage": stage, "plugin": failure.Plugin, "error": failure, "attempt": attempt, "session": r.request.Session,
 	})
-	switch {
-	case hookErr != nil || isFinal(ctx, err):
+	if hookErr != nil {
 		return false, err // a second failure would only hide the first
+	}
+	err = reworded(failure, outcome.Payload)
+	switch {
+	case isFinal(ctx, err):
+		return false, err
 	case outcome.Answer != nil:
 		return false, rescue{outcome.Answer}
 	}
 	return outcome.Retry != nil, err
 }
 
+// reworded returns a failure with the message that on_error's hooks left in their payload.
+func reworded(failure *host.Error, payload json.RawMessage) *host.Error {
+	var after, shown members
+	_ = json.Unmarshal(payload, &after)
+	_ = json.Unmarshal(after["error"], &shown) // what is no object has no message
+	changed := *failure
+	if message, _ := chat.String(shown["message"]); message != "" {
+		changed.Message = message
+	}
+	return &changed
+}
+
 // emit runs an event as a stage. It gives read a hook's answer, or nil, and the
-// payload, in which a member that the hooks left out has its old value.
+// payload as the hooks left it, with all its members.
 func (r *run) emit(ctx context.Context, event string, payload object, read func(answer json.RawMessage, payload members) error) error {
 	return r.stage(ctx, event, func() error {
-		before := payload.encode()
-		outcome, err := r.task.Emit(ctx, event, before)
+		outcome, err := r.task.Emit(ctx, event, payload.encode())
 		if err != nil {
 			return err
 		}
@@ -74,8 +90,7 @@ func (r *run) emit(ctx context.Context, event string, payload object, read func(
 			return fault(outcome.By, "it asked for a retry in %s, but only on_error and on_tool_error can", event)
 		}
 		var after members
-		err = errors.Join(json.Unmarshal(before, &after), json.Unmarshal(outcome.Payload, &after))
-		if err == nil {
+		if err = json.Unmarshal(outcome.Payload, &after); err == nil {
 			err = read(outcome.Answer, after)
 		}
 		switch {

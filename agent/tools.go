@@ -58,6 +58,7 @@ func (r *run) offer(ctx context.Context, profile Profile, candidates *field, ste
 		allowed = slices.DeleteFunc(allowed, func(f function) bool { return !slices.Contains(names, f.Name) })
 		return nil
 	})
+	r.offered.Store(&allowed)
 	return allowed, err
 }
 
@@ -100,9 +101,10 @@ func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []functio
 func (r *run) runCall(ctx context.Context, call chat.Call, target function, candidates *field) (json.RawMessage, error) {
 	switch {
 	case target.Name == "":
-		return nil, wire.Errorf(host.NotFound, "%.100q is not among the tools that were offered", call.Name)
+		kind, name := r.unalias(call.Name)
+		return nil, r.task.Refuse(ctx, kind, name, call.Args, wire.Errorf(host.NotFound, "%.100q is not among the tools that were offered", call.Name))
 	case !json.Valid(call.Args):
-		return nil, wire.Errorf(host.Invalid, "the arguments are not valid JSON")
+		return nil, r.task.Refuse(ctx, target.Kind, target.Name, call.Args, wire.Errorf(host.Invalid, "the arguments are not valid JSON"))
 	case target.Kind == "tool":
 		return r.task.CallTool(ctx, target.Name, call.Args)
 	}
@@ -117,6 +119,29 @@ func (r *run) runCall(ctx context.Context, call chat.Call, target function, cand
 		}
 	}
 	return result, err
+}
+
+// unalias returns what a model meant by a name, offered or not.
+func (r *run) unalias(alias string) (kind, name string) {
+	for _, tool := range r.host.Tools() {
+		if tool.Alias == alias {
+			return "tool", tool.Name
+		}
+	}
+	for _, s := range r.skills() {
+		if s.Alias == alias {
+			return "skill", s.Name
+		}
+	}
+	return "tool", alias
+}
+
+// allows reports whether the task may call a tool or skill. A hook's retry is
+// held to what the model was offered. Before there is an offer, the task calls
+// only skills that it has routed to.
+func (r *run) allows(name string) bool {
+	offered := r.offered.Load()
+	return offered == nil || slices.ContainsFunc(*offered, func(f function) bool { return f.Name == name })
 }
 
 // answerTo returns the message for the model, or the error that ends the task.

@@ -32,12 +32,29 @@ type InvokeOptions struct {
 	Chunk func(json.RawMessage)
 	// CallTool takes the tool calls that the handler makes. Its task is the plugin's own.
 	CallTool func(ctx context.Context, from *Task, tool string, args json.RawMessage) (json.RawMessage, error)
+	// Check judges the arguments of a skill, prompt or resource as the hooks left them.
+	Check func(args json.RawMessage) error
 }
 
 // Invoke runs the serving version of an offer, which is known by its Plugin,
-// Kind and Name. No hook sees the call. A plugin's task reaches only that
-// plugin's offers, and those of its dependencies.
+// Kind and Name. A plugin's task reaches only that plugin's offers, and those of
+// its dependencies.
+//
+// A skill, prompt or resource takes the tool path. No hook sees the call of any
+// other kind: package agent has events of its own around models and slots.
 func (t *Task) Invoke(ctx context.Context, offer Offer, input any, options InvokeOptions) (json.RawMessage, error) {
+	target := offer.Plugin + "/"
+	if options.CallTool != nil {
+		target = anyTool
+	}
+	defer t.host.door.aim(target)()
+	if kind := pathKind(offer.Kind); kind != "" {
+		call := toolCall{Task: *t, kind: kind, name: offer.Plugin + "/" + offer.Name, offer: offer, invoke: options}
+		if kind == kindResource { // its URI is an argument, since a template has many
+			call.name = offer.Plugin + "/" + kindResource
+		}
+		return call.run(ctx, argsOf(offer, input))
+	}
 	encoded, err := encode("the input", input)
 	if err != nil {
 		return nil, err
@@ -46,12 +63,9 @@ func (t *Task) Invoke(ctx context.Context, offer Offer, input any, options Invok
 		return nil, err
 	}
 	defer t.leave()
-	if err := t.mayInvoke(offer); err != nil {
-		return nil, err
-	}
 	origin := t.origin.With(t.host.tap(options))
 	for {
-		handler, err := origin.FindOffer(ctx, offer.Plugin, offer.Kind, offer.Name)
+		handler, err := t.findOffer(ctx, offer)
 		if err != nil {
 			return nil, err
 		}
@@ -59,6 +73,62 @@ func (t *Task) Invoke(ctx context.Context, offer Offer, input any, options Invok
 			return result, err
 		}
 	}
+}
+
+// The kinds of offer that take the tool path.
+const (
+	kindSkill    = "skill"
+	kindPrompt   = "prompt"
+	kindResource = "resource"
+)
+
+// pathKind returns the kind that hooks know an offer by, or "" if they see none.
+func pathKind(kind string) string {
+	switch kind {
+	case kindSkill, kindPrompt, kindResource:
+		return kind
+	case "resource_template":
+		return kindResource
+	}
+	return ""
+}
+
+// argsOf returns an offer's input as hooks see it. One that is unfit stays as it
+// is, for the tool path to refuse.
+func argsOf(offer Offer, input any) any {
+	if offer.Kind == kindSkill {
+		return input
+	}
+	encoded, err := encode("the input", input)
+	if err != nil || !registry.IsObject(encoded) {
+		return input
+	}
+	if offer.Kind == kindPrompt {
+		return orEmpty(registry.Members(encoded)["arguments"])
+	}
+	uri := text(registry.Members(encoded)["uri"])
+	if uri == "" && offer.Kind == kindResource {
+		uri = offer.Name
+	}
+	return map[string]string{"uri": uri}
+}
+
+// inputOf undoes argsOf.
+func inputOf(kind string, args json.RawMessage) json.RawMessage {
+	switch kind {
+	case kindPrompt:
+		return marshal(map[string]json.RawMessage{"arguments": args})
+	case kindResource:
+		return marshal(map[string]string{"uri": text(registry.Members(args)["uri"])})
+	}
+	return args
+}
+
+func (t *Task) findOffer(ctx context.Context, offer Offer) (*registry.Handler, error) {
+	if err := t.mayInvoke(offer); err != nil {
+		return nil, err
+	}
+	return t.origin.FindOffer(ctx, offer.Plugin, offer.Kind, offer.Name)
 }
 
 func (t *Task) mayInvoke(offer Offer) error {
@@ -85,6 +155,9 @@ func (t *Task) mayInvoke(offer Offer) error {
 func (t *Task) Notify(ctx context.Context, event string, payload any) error {
 	encoded, err := encode("the payload", payload)
 	if err != nil {
+		return err
+	}
+	if err := t.mayEmit(event); err != nil {
 		return err
 	}
 	if err := t.enter(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -30,6 +31,10 @@ type TaskOptions struct {
 	// Progress receives what a tool that the task itself calls sends ahead of
 	// its result. It must not block.
 	Progress func(chunk json.RawMessage)
+	// Allow, if set, says what the task itself may call, by the "plugin/name" that
+	// hooks see. It is also asked about a tool that a hook's retry names. It does
+	// not limit what plugins call in turn.
+	Allow func(name string) bool
 }
 
 // A Task is one piece of work. All its calls, and those that plugins make on
@@ -45,7 +50,7 @@ func (h *Host) NewTask(options TaskOptions) *Task { return &Task{h, h.newOrigin(
 
 func (h *Host) newOrigin(options TaskOptions) *registry.Origin {
 	inner := registry.TaskOptions{Source: cmp.Or(options.Source, "app"), Trace: options.Trace}
-	if options.Confirm != nil || options.Progress != nil {
+	if options.Confirm != nil || options.Progress != nil || options.Allow != nil {
 		inner.Extra = options
 	}
 	return h.registry.NewTask(inner).Origin()
@@ -74,8 +79,9 @@ func (t *Task) Context() map[string]json.RawMessage { return t.origin.Task().Con
 // Trace lists the hooks that have run, in the order that they ended.
 func (t *Task) Trace() []TraceEntry { return t.origin.Task().TraceEntries() }
 
-// Emit runs the hooks of an event, which may have any name. The payload is
-// anything that encodes to JSON; a [json.RawMessage] is passed as it is, and nil is {}.
+// Emit runs the hooks of an event. The payload is anything that encodes to JSON;
+// a [json.RawMessage] is passed as it is, and nil is {}. The event may have any
+// name, except that a plugin's task is held to [CheckOutsideEvent].
 func (t *Task) Emit(ctx context.Context, event string, payload any) (Outcome, error) {
 	encoded, err := encode("the payload", payload)
 	if err != nil {
@@ -94,26 +100,35 @@ func (t *Task) EmitJSON(ctx context.Context, event string, payload json.RawMessa
 }
 
 func (t *Task) emit(ctx context.Context, event string, payload json.RawMessage) (Outcome, error) {
+	if err := t.mayEmit(event); err != nil {
+		return Outcome{}, err
+	}
 	if err := t.enter(); err != nil {
 		return Outcome{}, err
 	}
 	defer t.leave()
-	return t.origin.Emit(ctx, registry.Event{Name: event, Payload: payload})
+	e := newEvent(event, payload)
+	outcome, err := t.origin.Emit(ctx, e)
+	if e.Absorb != nil && outcome.By != "" && outcome.Retry == nil {
+		outgoing, _ := ownEvent(event)
+		outcome.Answer = registry.Members(outcome.Payload)[outgoing] // as the guards left it
+	}
+	return outcome, err
+}
+
+func (t *Task) mayEmit(event string) error {
+	if t.origin.Caller() == "" {
+		return nil
+	}
+	return CheckOutsideEvent(event)
 }
 
 // CallTool calls "plugin/tool", or a bare name that only one plugin has, with
 // every hook, guard and check on its path. The arguments must encode to an object.
 func (t *Task) CallTool(ctx context.Context, tool string, args any) (json.RawMessage, error) {
-	encoded, err := encode("the arguments", args)
-	if err != nil {
-		return nil, err
-	}
-	if err := t.enter(); err != nil {
-		return nil, err
-	}
-	defer t.leave()
-	call := toolCall{Task: *t, args: encoded}
-	return call.run(ctx, tool)
+	defer t.host.door.aim(tool)()
+	call := toolCall{Task: *t, name: tool}
+	return call.run(ctx, args)
 }
 
 // enter passes the door, unless the call is a plugin's, and so is inside already.
@@ -133,6 +148,7 @@ func (t *Task) leave() {
 	}
 }
 
+// encode returns JSON that fits in a message, and that all parsers read alike.
 func encode(what string, value any) (encoded json.RawMessage, err error) {
 	encoded, raw := value.(json.RawMessage)
 	switch {
@@ -148,9 +164,12 @@ func encode(what string, value any) (encoded json.RawMessage, err error) {
 	if len(encoded) > wire.MaxMessage {
 		return nil, wire.Errorf(TooLarge, "%s must not be over %d MB", what, wire.MaxMessage>>20)
 	}
+	if err := jsondoc.Ambiguity(encoded); err != nil {
+		return nil, wire.Errorf(Invalid, "in %s, %v", what, err)
+	}
 	return encoded, nil
 }
 
 func isFit(encoded json.RawMessage) bool {
-	return len(encoded) <= wire.MaxMessage && wire.Valid(encoded)
+	return len(encoded) <= wire.MaxMessage && wire.Valid(encoded) && jsondoc.Ambiguity(encoded) == nil
 }

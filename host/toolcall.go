@@ -1,10 +1,8 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/plughost/plughost/internal/registry"
@@ -16,32 +14,31 @@ const maxAttempts = 3
 
 // The stages of the path that are not events.
 const (
+	stageLookup       = "lookup"
 	stageArguments    = "arguments"
 	stageConfirmation = "confirmation"
 	stageRun          = "run"
 )
 
-// Confirmation asks whether a risky tool may run with exactly these arguments.
-type Confirmation struct {
-	Tool string // "plugin/tool"
-	Args json.RawMessage
-	Risk string
-	// Source is the task's source, or "plugin:NAME" if a plugin makes the call.
-	Source string
-	// RedirectedBy names the plugin whose retry chose this tool in place of the one that was called.
-	RedirectedBy string
-}
-
-// A toolCall is one trip along the tool path, which is the same from every door and plugin.
+// A toolCall is one trip along the tool path, which is the same from every door
+// and plugin, and for tools, skills, prompts and resources.
 type toolCall struct {
 	Task
+	kind string // empty for a tool
+	name string // as hooks know it
+	args json.RawMessage
+	// offer and invoke are those of Task.Invoke, unless it is a tool.
+	offer  Offer
+	invoke InvokeOptions
+
 	id           string // made when a hook first needs it
-	tool         *registry.Handler
-	args         json.RawMessage
+	handler      *registry.Handler
+	called       string // the name in the first attempt
 	attempt      int
 	redirectedBy string
 	answeredBy   string
 	stage        string // how far it has come
+	reviewed     *Error // the failure that has passed on_tool_error
 }
 
 // runError is a failure of the tool or its arguments. Unlike that of a hook, it
@@ -50,15 +47,63 @@ type runError struct{ cause *Error }
 
 func (e runError) Error() string { return e.cause.Message }
 
-func (c *toolCall) run(ctx context.Context, name string) (result json.RawMessage, err error) {
-	if c.tool, err = c.origin.FindTool(ctx, name); err != nil {
-		return nil, err
-	}
+// run makes the call. However that ends, it sends one on_tool_done.
+func (c *toolCall) run(ctx context.Context, args any) (result json.RawMessage, err error) {
 	began := time.Now()
+	c.attempt, c.stage = 1, stageLookup
+	shutOut := c.enter()
+	if shutOut == nil {
+		defer c.leave()
+	}
 	defer func() { c.announceDone(ctx, began, result, err) }()
 
-	for c.attempt = 1; ; c.attempt++ {
-		result, err = c.try(ctx)
+	unfit := c.setArgs(args)
+	if shutOut != nil {
+		return nil, shutOut
+	}
+	// The name is resolved even so, since listeners choose their notices by it.
+	if err := c.resolve(ctx, c.name); err != nil {
+		return nil, err
+	}
+	if c.called = c.name; unfit != nil {
+		c.stage = stageArguments
+		return nil, unfit
+	}
+	if result, err = c.persist(ctx); err != nil {
+		return nil, c.reviewFailure(ctx, err)
+	}
+	return result, nil
+}
+
+// setArgs takes arguments that every plugin will read alike. In place of others it leaves none.
+func (c *toolCall) setArgs(args any) (err error) {
+	if c.args, err = encode("the arguments", args); err == nil && !registry.IsObject(c.args) {
+		err = wire.Errorf(Invalid, "the arguments of %.200s must be a JSON object", c.name)
+	}
+	if err != nil {
+		c.args, c.stage = nil, stageArguments
+	}
+	return err
+}
+
+// resolve finds the serving version of what is called, if this caller may call it.
+func (c *toolCall) resolve(ctx context.Context, name string) (err error) {
+	c.name, c.stage = name, stageLookup
+	if c.kind != "" {
+		c.handler, err = c.findOffer(ctx, c.offer)
+	} else if c.handler, err = c.origin.FindTool(ctx, name); c.handler != nil {
+		c.name = c.handler.FullName
+	}
+	if allow := c.options().Allow; err == nil && allow != nil && c.origin.Caller() == "" && !allow(c.name) {
+		return wire.Errorf(Denied, "%s is not among the tools that this caller may use", c.name)
+	}
+	return err
+}
+
+// persist makes attempts until one has a result, or on_tool_error asks for no more.
+func (c *toolCall) persist(ctx context.Context) (json.RawMessage, error) {
+	for {
+		result, err := c.try(ctx)
 		if failure, ok := err.(runError); ok {
 			var again bool
 			if result, again, err = c.recover(ctx, failure.cause); again {
@@ -74,24 +119,21 @@ func (c *toolCall) run(ctx context.Context, name string) (result json.RawMessage
 
 // try is the path up to the tool's result.
 func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
-	if c.stage = stageArguments; !registry.IsObject(c.args) {
-		return nil, wire.Errorf(Invalid, "the arguments of %s must be a JSON object", c.tool)
-	}
 	answer, err := c.announce(ctx)
 	if err != nil {
 		return nil, err
 	}
-	origin := c.origin
-	if progress := c.options().Progress; progress != nil && origin.Caller() == "" {
-		origin = origin.With(registry.Tap{Chunk: progress})
+	if err := c.origin.CheckGuards(ctx, registry.Event{Name: postToolCall, Kind: c.kind, Tool: c.name}); err != nil {
+		c.stage = postToolCall
+		return nil, err
 	}
 	for confirmed := false; ; {
 		c.stage = stageArguments
-		if err := c.tool.Tool.CheckArgs(c.args); err != nil {
-			message := c.host.registry.Scrub("the arguments of " + c.tool.FullName + " do not fit: " + err.Error())
-			return nil, runError{&Error{Code: Invalid, Message: message, Plugin: c.tool.Plugin()}}
+		if err := c.checkArgs(); err != nil {
+			message := c.host.registry.Scrub("the arguments of " + c.name + " do not fit: " + err.Error())
+			return nil, runError{&Error{Code: Invalid, Message: message, Plugin: c.handler.Plugin()}}
 		}
-		if !confirmed && c.host.needsConfirmation(c.tool.Tool) {
+		if !confirmed && c.kind == "" && c.host.needsConfirmation(c.handler.Tool) {
 			if err := c.confirm(ctx); err != nil {
 				return nil, err
 			}
@@ -101,7 +143,7 @@ func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
 			return answer, nil
 		}
 		c.stage = stageRun
-		result, err := origin.Invoke(ctx, c.tool, c.args)
+		result, err := c.execute(ctx)
 		if err != registry.ErrReplaced {
 			if e, ok := err.(*Error); ok && e.Code != Denied && e.Code != ConfirmationRequired {
 				err = runError{e}
@@ -109,63 +151,35 @@ func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
 			return result, err
 		}
 		// The version that took its place has a schema and a risk of its own.
-		successor, err := origin.FindTool(ctx, c.tool.FullName)
-		if err != nil {
+		if err := c.resolve(ctx, c.name); err != nil {
 			return nil, err
 		}
-		c.tool = successor
 	}
 }
 
-func (c *toolCall) confirm(ctx context.Context) error {
-	c.stage = stageConfirmation
-	tool, ask := c.tool, c.options().Confirm
-	if ask == nil {
-		return wire.Errorf(ConfirmationRequired, "tool %q (%s risk) needs confirmation, and this caller cannot give it", tool.FullName, tool.Tool.Risk)
-	}
-	yes, err := ask(ctx, Confirmation{
-		Tool: tool.FullName, Args: c.args, Risk: string(tool.Tool.Risk), Source: c.origin.Source(), RedirectedBy: c.redirectedBy,
-	})
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e
-	} else if err != nil {
-		return cmp.Or(ctx.Err(), error(wire.Errorf(ConfirmationRequired, "tool %q was not confirmed: %v", tool.FullName, err)))
-	}
-	if !yes {
-		return wire.Errorf(Denied, "the call of %q was not approved", tool.FullName)
+func (c *toolCall) checkArgs() error {
+	switch {
+	case c.kind == "":
+		return c.handler.Tool.CheckArgs(c.args)
+	case c.invoke.Check != nil:
+		return c.invoke.Check(c.args)
 	}
 	return nil
 }
 
-// recover lets on_tool_error answer in the tool's place, or ask for another attempt.
-func (c *toolCall) recover(ctx context.Context, failure *Error) (answer json.RawMessage, again bool, err error) {
-	outcome, err := c.emit(ctx, onToolError, toolEvent{Error: failure, Attempt: c.attempt})
-	switch {
-	case err != nil:
-		return nil, false, err
-	case outcome.Answer != nil:
-		c.answeredBy = outcome.By
-		return outcome.Answer, false, nil
-	case outcome.Retry == nil || c.attempt == maxAttempts:
-		return nil, false, failure
+// execute runs the handler. When it returns, the caller has had all its chunks.
+func (c *toolCall) execute(ctx context.Context) (json.RawMessage, error) {
+	origin, options := c.origin, c.invoke
+	if c.kind == "" && origin.Caller() == "" {
+		options.Chunk = c.options().Progress
 	}
-	var retry wire.ToolRequest
-	if err := json.Unmarshal(outcome.Retry, &retry); err != nil {
-		return nil, false, misuse(outcome.By, `its retry must be an object with "tool", a string, and "args"`)
+	if options.Chunk != nil {
+		progress := c.newProgress(ctx, options.Chunk)
+		defer progress.close()
+		options.Chunk = progress.put
 	}
-	next, err := c.origin.FindTool(ctx, cmp.Or(retry.Tool, c.tool.FullName))
-	if err != nil {
-		return nil, false, err
+	if options.Chunk != nil || options.CallTool != nil {
+		origin = origin.With(c.host.tap(options))
 	}
-	if next.FullName != c.tool.FullName {
-		c.redirectedBy = outcome.By
-	}
-	if c.tool, c.answeredBy = next, ""; len(retry.Args) > 0 && string(retry.Args) != "null" {
-		c.args = retry.Args
-	}
-	return nil, true, nil
-}
-
-func misuse(plugin, message string) *Error {
-	return &Error{Code: PluginFault, Message: `plugin "` + plugin + `" failed: ` + message, Plugin: plugin}
+	return origin.Invoke(ctx, c.handler, inputOf(c.kind, c.args))
 }

@@ -1,11 +1,13 @@
 package manifest
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/suggest"
 )
 
 // eventPunctuation may be part of an event's name.
@@ -40,7 +42,46 @@ func (r *reader) event(node *jsondoc.Node, event Event) Event {
 	for _, item := range r.nonEmptyList(fields.field("tools"), `a list of globs, such as ["fs/*"]; leave it out for all tools`) {
 		event.Tools = append(event.Tools, r.textThat(item, `a glob over "tool" or "plugin/tool", with *, ? and [a-z]`, isToolGlob))
 	}
+	for _, item := range r.nonEmptyList(fields.field("kinds"), `a list such as ["tool", "skill"]; leave it out for tools alone`) {
+		event.Kinds = append(event.Kinds, r.textThat(item, `"tool", "skill", "prompt" or "resource"`, isKind))
+	}
+	if meant := misspeltEvent(event.Name); meant != "" && event.Guard {
+		r.report(fields.field("name").Fault("the host has no event %q, so this guard would guard nothing; did you mean %q?", event.Name, meant))
+	}
 	return event
+}
+
+// Sees reports whether the hook applies to a call. An empty kind is "tool".
+func (e Event) Sees(kind, name string) bool {
+	kind = cmp.Or(kind, "tool")
+	return (slices.Contains(e.Kinds, kind) || e.Kinds == nil && kind == "tool") && e.Matches(name)
+}
+
+// Kinds returns the kinds of call that take the tool path.
+func Kinds() []string { return []string{"tool", "skill", "prompt", "resource"} }
+
+func isKind(kind string) bool { return slices.Contains(Kinds(), kind) }
+
+// misspeltEvent returns the event of the host that name is a near miss of, or "".
+// A short name must be nearer, since "after_sum" may well be an application's own.
+func misspeltEvent(name string) string {
+	known := []string{
+		"pre_tool_call", "post_tool_call", "on_tool_error", "on_tool_progress", "on_tool_done",
+		"before_run", "before_build_messages", "pre_model_call", "post_model_call", "after_run",
+	}
+	if slices.Contains(known, name) {
+		return ""
+	}
+	plain := strings.NewReplacer("_", "", "-", "", ".", "", ":", "", "before", "pre", "after", "post", "use", "call")
+	sounds := make([]string, len(known))
+	for i, event := range known {
+		sounds[i] = plain.Replace(event)
+	}
+	sound := plain.Replace(strings.ToLower(name))
+	if nearest, ok := suggest.Nearest(sound, sounds, min(len(sound)/5, 2)); ok {
+		return known[slices.Index(sounds, nearest)]
+	}
+	return ""
 }
 
 // isToolGlob also refuses globs that no name can match, which would leave a

@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -19,18 +19,23 @@ type Event struct {
 	// Tool is the full name of the tool that the event is about. If it is
 	// empty, hooks with tool globs are matched against the payload's "tool".
 	Tool string
+	// Kind is "skill", "prompt" or "resource" if Tool names one of those.
+	Kind string
 	// Vet, if set, checks each changed payload, and returns what the next hook
-	// is to see. Its error is a fault of the hook that made the change.
+	// is to see. Its error is a fault of the hook that made the change, and keeps
+	// its code if it has one. Without Vet, a change must be unambiguous JSON.
 	Vet func(before, after json.RawMessage) (json.RawMessage, error)
 	// Absorb, if set, makes an answer the payload's last change, so that guards see it.
 	Absorb func(payload, answer json.RawMessage) json.RawMessage
 }
 
-// Emit runs an event's hooks in order.
+// Emit runs an event's hooks in order, and then the guards that have not seen
+// the final payload.
 func (o *Origin) Emit(ctx context.Context, e Event) (wire.Outcome, error) {
 	hooks := o.hooks(&e)
 	outcome := wire.Outcome{Payload: e.Payload}
 	lastChange, stop := -1, len(hooks)
+	var edits []edit
 
 	for i := 0; i < len(hooks); i++ {
 		passed, next := o.skim(ctx, hooks[i:], outcome.Payload)
@@ -39,39 +44,37 @@ func (o *Origin) Emit(ctx context.Context, e Event) (wire.Outcome, error) {
 		}
 		h := hooks[i]
 		changed, err := o.runHook(ctx, h, &e, outcome.Payload, next)
-		if changed != nil {
-			outcome.Payload, lastChange = changed, i
-		}
-		if err == nil {
-			continue
-		}
-		verdict, ok := err.(*wire.Verdict)
-		if !ok {
+		verdict, ends := err.(*wire.Verdict)
+		if err != nil && !ends {
 			return wire.Outcome{}, err
 		}
-		outcome.Answer, outcome.Retry, outcome.By, stop = verdict.Answer, verdict.Retry, h.Plugin(), i
-		if outcome.Answer != nil && e.Absorb != nil {
-			outcome.Payload, outcome.Answer, lastChange = e.Absorb(outcome.Payload, outcome.Answer), nil, i
+		if ends {
+			changed, stop = e.accept(verdict, h, &outcome), i
 		}
-		break
+		if changed != nil {
+			if h.isGuard() {
+				edits = append(edits, edit{h, outcome.Payload, changed})
+			}
+			outcome.Payload, lastChange = changed, i
+		}
+		if ends {
+			break
+		}
 	}
 	if lastChange < 0 && stop == len(hooks) {
 		return outcome, nil
 	}
+	return o.askGuards(ctx, e, outcome, hooks[max(lastChange, 0):min(stop+1, len(hooks))], edits)
+}
 
-	// Guards that have not seen the final payload get the last word, which can
-	// only be a refusal. A payload that names another tool now has other guards.
-	sawIt := hooks[max(lastChange, 0):min(stop+1, len(hooks))]
-	e.Payload = outcome.Payload
-	for _, h := range o.hooks(&e) {
-		if h.isGuard() && !slices.ContainsFunc(sawIt, h.is) {
-			_, err := o.runHook(ctx, h, &e, outcome.Payload, attempt{})
-			if _, verdict := err.(*wire.Verdict); err != nil && !verdict {
-				return wire.Outcome{}, err
-			}
-		}
+// accept puts h's verdict in the outcome, or returns the payload that has absorbed it.
+func (e *Event) accept(verdict *wire.Verdict, h *Handler, outcome *wire.Outcome) (changed json.RawMessage) {
+	outcome.By = h.Plugin()
+	if verdict.Answer != nil && e.Absorb != nil {
+		return e.Absorb(outcome.Payload, verdict.Answer)
 	}
-	return outcome, nil
+	outcome.Answer, outcome.Retry = verdict.Answer, verdict.Retry
+	return nil
 }
 
 // skim is the fast path. It runs hooks for as long as each takes the call at
@@ -95,7 +98,7 @@ func (o *Origin) skim(ctx context.Context, hooks []*Handler, payload json.RawMes
 		if out != nil || err != nil {
 			return passed, attempt{next.seat, out, err}
 		}
-		u.noteSuccess()
+		h.noteSuccess()
 		u.pass(next.seat)
 		passed++
 	}
@@ -117,21 +120,22 @@ func (o *Origin) hooks(e *Event) []*Handler {
 	switch {
 	case c == nil:
 		return nil
-	case !c.filtered:
+	case !c.filtered && e.Kind == "":
 		return c.hooks
-	case e.Tool != "":
-		return c.forTool(e.Tool)
+	case e.Tool == "":
+		return c.matching(subjectOf(e.Payload))
+	case e.Kind != "":
+		return c.matching(e.Kind, e.Tool)
 	}
-	return c.matching(toolOf(e.Payload))
+	return c.forTool(e.Tool)
 }
 
-// toolOf returns a payload's "tool", or "", which matches no glob. A struct
-// would also take "TOOL", which no hook reads.
-func toolOf(payload json.RawMessage) (tool string) {
-	var members map[string]json.RawMessage
-	_ = json.Unmarshal(payload, &members)
-	_ = json.Unmarshal(members["tool"], &tool)
-	return tool
+// subjectOf returns a payload's "kind" and "tool". No glob matches a missing
+// tool. A struct would also take "TOOL", which no hook reads.
+func subjectOf(payload json.RawMessage) (kind, tool string) {
+	members := Members(payload)
+	_, _ = json.Unmarshal(members["kind"], &kind), json.Unmarshal(members["tool"], &tool)
+	return kind, tool
 }
 
 // runHook runs the serving version of h, and returns the payload if it changed.
@@ -143,7 +147,7 @@ func (o *Origin) runHook(ctx context.Context, h *Handler, e *Event, payload json
 		}
 		changed, err := o.invoke(ctx, h, payload, first)
 		if err == ErrReplaced {
-			h = o.successor(h, e.Tool)
+			h = o.successor(h, e)
 			continue
 		}
 		if err == errPassedOver {
@@ -164,27 +168,28 @@ func (o *Origin) runHook(ctx context.Context, h *Handler, e *Event, payload json
 }
 
 // skips reports whether the call was caused directly by h, or comes from a
-// lifecycle handler of its plugin or of one that switches with it.
+// lifecycle handler of its plugin or of one that switches with it. Of those
+// others a guard is asked all the same, as long as a version of it is loaded.
 func (o *Origin) skips(h *Handler) bool {
 	if o.caller == nil {
 		return false
 	}
 	if life := o.task.lifecycle.Load(); life != nil {
-		if _, peer := life.peers[h.Plugin()]; peer {
-			return true
+		if loaded, peer := life.peers[h.Plugin()]; peer {
+			return !h.isGuard() || loaded == nil || h.Plugin() == life.handler.Plugin() || h.is(o.caller)
 		}
 	}
 	return h.is(o.caller)
 }
 
 // successor returns the hook that stands in h's place now, or nil.
-func (o *Origin) successor(h *Handler, tool string) *Handler {
+func (o *Origin) successor(h *Handler, e *Event) *Handler {
 	u := o.unit(h.Plugin())
 	if u == nil {
 		return nil
 	}
 	next := u.handler(h.key)
-	if next == nil || tool != "" && !next.event.Matches(tool) {
+	if next == nil || e.Tool != "" && !next.event.Sees(e.Kind, e.Tool) {
 		return nil
 	}
 	return next
@@ -194,14 +199,30 @@ func (h *Handler) vet(e *Event, before, after json.RawMessage) (json.RawMessage,
 	if IsObject(before) && !IsObject(after) {
 		return nil, h.fault(wire.PluginFault, "a hook must return the new payload as an object, or nothing to leave it unchanged")
 	}
-	if e.Vet != nil {
-		var err error
-		if after, err = e.Vet(before, after); err != nil {
-			return nil, h.fault(wire.PluginFault, err.Error())
-		}
+	vet := e.Vet
+	if vet == nil {
+		vet = Unambiguous
 	}
+	after, err := vet(before, after)
+	if coded, ok := err.(*wire.Error); ok {
+		return nil, h.fault(coded.Code, coded.Message)
+	} else if err != nil {
+		return nil, h.fault(wire.PluginFault, err.Error())
+	}
+	h.noteSuccess()
 	if bytes.Equal(before, after) {
 		return nil, nil
+	}
+	return after, nil
+}
+
+// Unambiguous is the Vet of an event that has none.
+func Unambiguous(_, after json.RawMessage) (json.RawMessage, error) {
+	if !wire.Valid(after) {
+		return nil, errors.New("the payload that it returned is not valid JSON")
+	}
+	if err := jsondoc.Ambiguity(after); err != nil {
+		return nil, wire.Errorf(wire.Invalid, "in the payload that it returned, %v", err)
 	}
 	return after, nil
 }
@@ -209,6 +230,12 @@ func (h *Handler) vet(e *Event, before, after json.RawMessage) (json.RawMessage,
 // IsObject reports whether valid JSON is an object.
 func IsObject(value json.RawMessage) bool {
 	return bytes.HasPrefix(bytes.TrimSpace(value), []byte("{"))
+}
+
+// Members splits valid JSON. What is no object has no members.
+func Members(object json.RawMessage) (members map[string]json.RawMessage) {
+	_ = json.Unmarshal(object, &members)
+	return members
 }
 
 // isSkippable is false for a denial, a verdict and a caller that hung up.

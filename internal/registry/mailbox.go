@@ -19,7 +19,6 @@ type mailboxes struct {
 type mailbox struct {
 	plugin  string
 	room    *semaphore.Weighted // in bytes
-	emptied chan struct{}
 	notices int
 	size    int64
 	// backlog is closed once the notices that no caller waits for are delivered.
@@ -36,7 +35,7 @@ func (m *mailboxes) open(plugin string) (_ *mailbox, ahead <-chan struct{}) {
 		if m.byPlugin == nil {
 			m.byPlugin = map[string]*mailbox{}
 		}
-		box = &mailbox{plugin: plugin, room: semaphore.NewWeighted(maxBacklog), emptied: make(chan struct{})}
+		box = &mailbox{plugin: plugin, room: semaphore.NewWeighted(maxBacklog)}
 		m.byPlugin[plugin] = box
 	}
 	box.notices++
@@ -72,7 +71,6 @@ func (m *mailboxes) close(box *mailbox, size int64) {
 	box.size -= size
 	if box.notices--; box.notices == 0 {
 		delete(m.byPlugin, box.plugin)
-		close(box.emptied)
 	}
 }
 
@@ -92,14 +90,4 @@ func (m *mailboxes) leaveBehind(box *mailbox, delivered <-chan struct{}) {
 			box.backlog = nil
 		}
 	}()
-}
-
-// any returns a channel that is closed when one of the mailboxes is empty, or nil if there is none.
-func (m *mailboxes) any() <-chan struct{} {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, box := range m.byPlugin {
-		return box.emptied
-	}
-	return nil
 }

@@ -61,6 +61,15 @@ func (o *Origin) With(tap Tap) *Origin {
 	return &tapped
 }
 
+// detached returns an origin like o for work that o's caller does not wait for.
+// Its task has the same id and a copy of the context. It is no lifecycle
+// handler's, and has nobody to confirm a call.
+func (o *Origin) detached() *Origin {
+	task := o.task.registry.NewTask(TaskOptions{Source: o.task.Source})
+	task.id, task.values, task.size = o.task.ID(), o.task.Context(), o.task.contextSize()
+	return &Origin{task: task, parent: o.parent, caller: o.caller, depth: o.depth, storm: o.storm}
+}
+
 func (o *Origin) nested(caller *Handler, method string) (*Origin, error) {
 	child := &Origin{task: o.task, parent: o, caller: caller, depth: o.depth + 1, storm: o.storm}
 	if child.storm == nil {

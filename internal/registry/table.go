@@ -127,7 +127,7 @@ func (t *table) link(names []string) {
 		if strings.HasPrefix(event, "after_") || strings.HasPrefix(event, "post_") {
 			slices.Reverse(hooks)
 		}
-		t.chains[event] = &chain{hooks: hooks, filtered: slices.ContainsFunc(hooks, func(h *Handler) bool { return len(h.event.Tools) > 0 })}
+		t.chains[event] = &chain{hooks: hooks, filtered: slices.ContainsFunc(hooks, func(h *Handler) bool { return h.event.Tools != nil || h.event.Kinds != nil })}
 	}
 }
 
@@ -154,15 +154,15 @@ func (t *table) loadsAfter(name, other string) bool {
 	return t.order.position[name] > t.order.position[other]
 }
 
-func (c *chain) matching(tool string) []*Handler {
-	return slices.DeleteFunc(slices.Clone(c.hooks), func(h *Handler) bool { return !h.event.Matches(tool) })
+func (c *chain) matching(kind, tool string) []*Handler {
+	return slices.DeleteFunc(slices.Clone(c.hooks), func(h *Handler) bool { return !h.event.Sees(kind, tool) })
 }
 
 // forTool remembers its answers, so tool must be the name of a real tool.
 func (c *chain) forTool(tool string) []*Handler {
 	hooks, ok := c.byTool.Load(tool)
 	if !ok {
-		hooks, _ = c.byTool.LoadOrStore(tool, c.matching(tool))
+		hooks, _ = c.byTool.LoadOrStore(tool, c.matching("", tool))
 	}
 	return hooks.([]*Handler)
 }
@@ -191,7 +191,7 @@ func (r *Registry) Chains() map[string][]inspect.HookInfo {
 		for _, h := range c.hooks {
 			info := inspect.HookInfo{
 				Plugin: h.Plugin(), Version: h.site.Version, Priority: t.priority(h),
-				Guard: h.event.Guard, Tools: slices.Clone(h.event.Tools), OnFailure: "fail",
+				Guard: h.event.Guard, Tools: slices.Clone(h.event.Tools), Kinds: slices.Clone(h.event.Kinds), OnFailure: "fail",
 			}
 			if h.event.SkipOnFailure {
 				info.OnFailure = "skip"

@@ -136,3 +136,9 @@ func (t *Task) record(entry inspect.TraceEntry) {
 		t.trace = append(t.trace, entry)
 	}
 }
+
+func (t *Task) contextSize() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.size
+}
