@@ -1,32 +1,46 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/public"
 )
 
 func (s *server) listEvents(w http.ResponseWriter, _ *request) error {
 	return reply(w, object{"events": s.host.Events()})
 }
 
-func (s *server) listTools(w http.ResponseWriter, _ *request) error {
-	return reply(w, object{"tools": list(s.host.Tools())})
+func (s *server) listTools(w http.ResponseWriter, r *request) error {
+	return reply(w, object{"tools": visible(r, caller|admin, s.host.Tools(), public.Tool)})
 }
 
 func (s *server) callTool(w http.ResponseWriter, r *request) error {
-	return s.runTask(w, r, func(task *host.Task, args json.RawMessage) (object, error) {
-		result, err := task.CallTool(r.Context(), r.PathValue("tool"), args)
+	tool := r.PathValue("tool")
+	call, err := readCall(r)
+	if err != nil {
+		return s.host.NewTask(host.TaskOptions{Source: "http"}).Refuse(r.Context(), "tool", tool, nil, err)
+	}
+	return s.runTask(w, r, call, func(ctx context.Context, task *host.Task) (object, error) {
+		result, err := task.CallTool(ctx, tool, call.input)
 		return object{"result": result}, err
 	})
 }
 
 func (s *server) emit(w http.ResponseWriter, r *request) error {
-	return s.runTask(w, r, func(task *host.Task, payload json.RawMessage) (object, error) {
-		outcome, err := task.Emit(r.Context(), r.PathValue("event"), payload)
+	event := r.PathValue("event")
+	call, err := readCall(r)
+	if err := cmp.Or(host.CheckOutsideEvent(event), err); err != nil {
+		return err
+	}
+	return s.runTask(w, r, call, func(ctx context.Context, task *host.Task) (object, error) {
+		outcome, err := task.Emit(ctx, event, call.input)
 		answer := object{"payload": outcome.Payload, "context": object{}}
 		if values := task.Context(); values != nil {
 			answer["context"] = values
@@ -41,52 +55,52 @@ func (s *server) emit(w http.ResponseWriter, r *request) error {
 	})
 }
 
-// runTask runs work on the request's body, as one task, and sends its answer
-// or its error, with the trace if that was asked for.
-func (s *server) runTask(w http.ResponseWriter, r *request, work func(*host.Task, json.RawMessage) (object, error)) error {
-	traced, err := r.flag("trace")
-	if err != nil {
-		return err
-	}
-	confirmed, err := r.flag("confirm")
-	if err != nil {
-		return err
-	}
-	input, err := r.jsonBody()
-	if err != nil {
-		return err
-	}
-	task := s.host.NewTask(host.TaskOptions{Source: "http", Trace: traced, Confirm: confirmer(r.roles, confirmed)})
-	answer, err := work(task, input)
-	var trace any
-	if traced {
-		trace = list(task.Trace())
-	}
-	if err != nil {
-		writeError(w, err, trace)
-		return nil
-	}
-	if traced {
-		answer["trace"] = trace
-	}
-	return reply(w, answer)
+// A call is what a request for a tool or an event says beside its name.
+type call struct {
+	input                    json.RawMessage
+	traced, confirmed, asked bool
 }
 
-// confirmer approves what an admin confirmed in advance. That does not cover a
-// tool that a plugin chose in place of the one that was asked for.
-func confirmer(roles role, confirmed bool) func(context.Context, host.Confirmation) (bool, error) {
-	return func(_ context.Context, c host.Confirmation) (bool, error) {
-		var remedy string
-		switch {
-		case !roles.has(admin):
-			remedy = "the call token cannot confirm"
-		case c.RedirectedBy != "":
-			remedy = "it was chosen by the plugin " + c.RedirectedBy + ", so call it yourself to confirm"
-		case !confirmed:
-			remedy = "repeat the call with ?confirm=true, or --confirm on the command line"
-		default:
-			return true, nil
-		}
-		return false, wire.Errorf(wire.ConfirmationRequired, "tool %q (%s risk) needs confirmation: %s", c.Tool, c.Risk, remedy)
+func readCall(r *request) (c call, err error) {
+	if err := r.takes("trace", "confirm"); err != nil {
+		return c, err
 	}
+	if c.traced, err = r.flag("trace"); err != nil {
+		return c, err
+	}
+	if c.asked = r.query.Get("confirm") == "ask"; !c.asked {
+		if c.confirmed, err = r.flag("confirm"); err != nil {
+			return c, wire.Errorf(wire.Invalid, "?confirm= must be true or false, or ask, not %q", r.query.Get("confirm"))
+		}
+	}
+	c.input, err = r.jsonBody()
+	return c, err
+}
+
+// runTask runs work as one task, and sends its answer, its error or its question.
+func (s *server) runTask(w http.ResponseWriter, r *request, c call, work func(context.Context, *host.Task) (object, error)) error {
+	perform := func(ctx context.Context, confirm confirmFunc) outcome {
+		task := s.host.NewTask(host.TaskOptions{Source: "http", Trace: c.traced, Confirm: confirm})
+		answer, err := work(ctx, task)
+		return outcome{answer, err, traceIf(c.traced, task.Trace())}
+	}
+	if c.asked && r.roles.has(admin) {
+		t := newRelayedTask("/v1/confirmations/", false)
+		return s.startTask(w, r, t, c.input, func(ctx context.Context) outcome { return perform(ctx, s.asker(t)) })
+	}
+	var refused atomic.Pointer[question]
+	ended := perform(r.Context(), inAdvance(r.roles, c.confirmed, refused.Store))
+	if q := refused.Load(); q != nil && errors.Is(ended.err, wire.ConfirmationRequired) {
+		status, body := ended.reply()
+		body["confirmation"] = q
+		return writeJSON(w, status, body)
+	}
+	return ended.write(w)
+}
+
+func traceIf(traced bool, trace []host.TraceEntry) any {
+	if !traced {
+		return nil
+	}
+	return list(trace)
 }

@@ -2,92 +2,92 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/plughost/plughost/agent"
-	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 )
 
-const (
-	confirmationLimit = 10 * time.Minute
-	maxWaitingTasks   = 256
-	// lineLimit is how long a client may take to read a line, since its task waits meanwhile.
-	lineLimit = time.Minute
-)
+// lineLimit is how long a client may take to read a line, since its task waits meanwhile.
+const lineLimit = time.Minute
 
-// A agentTask is a task of the agent, whose news one request at a time relays.
-type agentTask struct {
-	streamed, traced bool
-	cancel           context.CancelFunc
-	progress         chan agent.Progress
-	questions        chan *question
+// A relayedTask can outlive its request, to wait for a confirmation. One request
+// at a time relays its news.
+type relayedTask struct {
+	streamed  bool
+	answerAt  string // the route that takes the answers to its questions
+	cancel    context.CancelFunc
+	progress  chan agent.Progress
+	questions chan *question
 
-	ended  chan struct{} // closed once the two below are set
-	result agent.Result
+	ended   chan struct{} // closed once outcome is set
+	outcome outcome
+}
+
+// An outcome is how a task ended. Its trace is nil unless one was asked for.
+type outcome struct {
+	answer object
 	err    error
+	trace  any
 }
 
-// A question asks whether one call may run. Its id is good for one answer.
-type question struct {
-	ID           string          `json:"id"`
-	Tool         string          `json:"tool"`
-	Args         json.RawMessage `json:"args"`
-	Risk         string          `json:"risk"`
-	RedirectedBy string          `json:"redirected_by,omitempty"`
-
-	task   *agentTask
-	answer chan bool
-}
-
-func (t *agentTask) start(ctx context.Context, d *runDoor, request agent.Request) {
-	ctx, t.cancel = context.WithCancel(ctx)
-	request.Trace = t.traced
-	request.Confirm = func(ctx context.Context, c host.Confirmation) (bool, error) { return t.ask(ctx, &d.waiting, c) }
-	if t.streamed {
-		request.Progress = func(p agent.Progress) {
-			select {
-			case t.progress <- p:
-			case <-ctx.Done():
-			}
-		}
+// reply returns the status and the body that report it.
+func (o outcome) reply() (status int, body object) {
+	status, body = http.StatusOK, o.answer
+	if o.err != nil {
+		failure := classify(o.err)
+		status, body = statusOf(failure.Code), object{"error": failure}
 	}
+	if o.trace != nil {
+		body["trace"] = o.trace
+	}
+	return status, body
+}
+
+func (o outcome) write(w http.ResponseWriter) error {
+	if o.err != nil {
+		writeError(w, o.err, o.trace)
+		return nil
+	}
+	_, body := o.reply()
+	return reply(w, body)
+}
+
+func newRelayedTask(answerAt string, streamed bool) *relayedTask {
+	return &relayedTask{
+		answerAt: answerAt, streamed: streamed,
+		progress: make(chan agent.Progress), questions: make(chan *question), ended: make(chan struct{}),
+	}
+}
+
+// startTask begins work on an input, and relays it to the request that asked for it.
+func (s *server) startTask(w http.ResponseWriter, r *request, t *relayedTask, input []byte, work func(context.Context) outcome) error {
+	done, err := s.waiting.inputs.Add(len(input))
+	if err != nil {
+		return err
+	}
+	var ctx context.Context
+	ctx, t.cancel = context.WithCancel(context.WithoutCancel(r.Context()))
 	go func() {
 		defer t.cancel()
 		defer close(t.ended)
-		t.result, t.err = d.agent.Run(ctx, request)
+		defer done()
+		t.outcome = work(ctx)
 	}()
+	return t.relay(w, r)
 }
 
-// ask ends the current request with a question, and waits for the next.
-func (t *agentTask) ask(ctx context.Context, room *waitingRoom, c host.Confirmation) (bool, error) {
-	q := &question{rand.Text(), c.Tool, c.Args, c.Risk, c.RedirectedBy, t, make(chan bool, 1)}
-	if !room.add(q) {
-		return false, wire.Errorf(wire.ConfirmationRequired, "tool %q needs confirmation, but %d tasks already wait for one", c.Tool, maxWaitingTasks)
-	}
-	defer room.take(q.ID)
-	ctx, cancel := context.WithTimeout(ctx, confirmationLimit)
-	defer cancel()
+// report passes on progress, as soon as a request is there to take it.
+func (t *relayedTask) report(ctx context.Context, p agent.Progress) {
 	select {
-	case t.questions <- q:
+	case t.progress <- p:
 	case <-ctx.Done():
-		return false, ctx.Err()
-	}
-	select {
-	case yes := <-q.answer:
-		return yes, nil
-	case <-ctx.Done():
-		t.cancel() // no request is left to hear of it
-		return false, ctx.Err()
 	}
 }
 
 // relay reports on the task until it ends or asks. If the client leaves, the task is cancelled.
-func (t *agentTask) relay(w http.ResponseWriter, r *request) error {
+func (t *relayedTask) relay(w http.ResponseWriter, r *request) error {
 	lines := lineWriter{w: w}
 	for {
 		select {
@@ -98,16 +98,12 @@ func (t *agentTask) relay(w http.ResponseWriter, r *request) error {
 			}
 		case q := <-t.questions:
 			return t.conclude(&lines, http.StatusPreconditionRequired, object{"confirmation": q, "error": wire.Errorf(wire.ConfirmationRequired,
-				`tool %q (%s risk) needs confirmation: with the admin token, POST {"approve": true} to /v1/run/%s`, q.Tool, q.Risk, q.ID)})
+				`tool %q (%s risk) needs confirmation: with the admin token, POST {"approve": true} to %s%s`, q.Tool, q.Risk, t.answerAt, q.ID)})
 		case <-t.ended:
-			status, answer := http.StatusOK, object{"output": t.result.Output}
-			if t.err != nil {
-				failure := classify(t.err)
-				status, answer = statusOf(failure.Code), object{"error": failure}
+			if !t.streamed {
+				return t.outcome.write(w)
 			}
-			if t.traced {
-				answer["trace"] = list(t.result.Trace)
-			}
+			status, answer := t.outcome.reply()
 			return t.conclude(&lines, status, answer)
 		case <-r.Context().Done():
 			t.cancel()
@@ -117,7 +113,7 @@ func (t *agentTask) relay(w http.ResponseWriter, r *request) error {
 }
 
 // conclude sends the last word. An error that precedes a stream keeps its status.
-func (t *agentTask) conclude(lines *lineWriter, status int, answer object) error {
+func (t *relayedTask) conclude(lines *lineWriter, status int, answer object) error {
 	if t.streamed && (lines.begun || status == http.StatusOK || answer["confirmation"] != nil) {
 		_ = lines.write(answer) // a client that has left cannot be told
 		return nil
@@ -140,31 +136,4 @@ func (l *lineWriter) write(line any) error {
 	defer connection.SetWriteDeadline(time.Time{})
 	defer connection.Flush()
 	return newEncoder(l.w).Encode(line)
-}
-
-// waitingRoom holds the questions that have no answer yet.
-type waitingRoom struct {
-	mu   sync.Mutex
-	byID map[string]*question
-}
-
-func (r *waitingRoom) add(q *question) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.byID) >= maxWaitingTasks {
-		return false
-	}
-	if r.byID == nil {
-		r.byID = map[string]*question{}
-	}
-	r.byID[q.ID] = q
-	return true
-}
-
-// take removes a question and returns it, or nil.
-func (r *waitingRoom) take(id string) *question {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	defer delete(r.byID, id)
-	return r.byID[id]
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // progressBacklog is how many reports may wait for a slow client. More are dropped.
@@ -38,21 +39,21 @@ func (s *Server) callTool(ctx context.Context, r *mcp.CallToolRequest) (object, 
 		}
 		return s.attend(ctx, r, c)
 	}
-	c, err := s.begin(r)
+	c, err := s.begin(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	return s.attend(ctx, r, c)
 }
 
-func (s *Server) begin(r *mcp.CallToolRequest) (*call, error) {
+func (s *Server) begin(ctx context.Context, r *mcp.CallToolRequest) (*call, error) {
 	c := &call{name: r.Params.Name, args: r.Params.Arguments, questions: make(chan question), done: make(chan struct{})}
 	t, known := s.current().targets.find(c.name)
 	if !known {
 		// The host says why a tool has gone, and waits for one that is on its way.
 		plugin, tool, _ := strings.Cut(c.name, "__")
 		if host.Alias(plugin, tool) != c.name {
-			return nil, invalidParams("unknown tool %.200q; list the tools again", c.name)
+			return nil, s.refuse(ctx, "tool", c.name, c.args, "unknown tool %.200q; list the tools again")
 		}
 		t.name = plugin + "/" + tool
 	}
@@ -63,11 +64,15 @@ func (s *Server) begin(r *mcp.CallToolRequest) (*call, error) {
 		c.chunks = make(chan json.RawMessage, progressBacklog)
 		options.Progress = c.queue
 	}
-	var ctx context.Context
+	done, err := s.backlog.Add(len(c.args))
+	if err != nil {
+		return nil, s.host.NewTask(options).Refuse(ctx, "tool", t.name, nil, err)
+	}
 	ctx, c.cancel = context.WithCancel(context.Background())
 	go func() {
 		defer close(c.done)
 		defer c.cancel()
+		defer done()
 		c.result, c.err = s.perform(ctx, s.host.NewTask(options), t, c)
 	}()
 	return c, nil
@@ -95,6 +100,11 @@ func (s *Server) perform(ctx context.Context, task *host.Task, t target, c *call
 		failure = &host.Error{Code: host.NotFound, Message: failure.Message + " (the tools may have changed; list them again)"}
 	}
 	return toolFailure(failure), nil
+}
+
+// refuse records the call of a name that is not known, and returns its error.
+func (s *Server) refuse(ctx context.Context, kind, name string, args any, format string) error {
+	return s.host.NewTask(host.TaskOptions{Source: source}).Refuse(ctx, kind, name, args, wire.Errorf(host.NotFound, format, name))
 }
 
 // attend serves a call for as long as one request lasts.

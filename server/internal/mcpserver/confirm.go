@@ -65,7 +65,7 @@ func (c *call) confirm(ctx context.Context, about host.Confirmation, closing <-c
 
 // form has no fields: to accept it is to approve.
 func form(about host.Confirmation) *mcp.ElicitParams {
-	message := fmt.Sprintf("Run %s (%s risk) with these arguments?\n\n%s", about.Tool, about.Risk, visible(string(about.Args)))
+	message := fmt.Sprintf("Run %s (%s risk) with these arguments?\n\n%s", about.Tool, about.Risk, visible(string(about.MaskedArgs())))
 	if plugin, ok := strings.CutPrefix(about.Source, "plugin:"); ok {
 		message += "\n\nThe plugin " + plugin + " makes this call."
 	}

@@ -67,7 +67,7 @@ func (c *catalog) findResource(uri string) (host.Offer, bool) {
 func (s *Server) getPrompt(ctx context.Context, r *mcp.GetPromptRequest) (object, error) {
 	offer, ok := s.current().promptOffers.find(r.Params.Name)
 	if !ok {
-		return nil, invalidParams("unknown prompt %.200q; list the prompts again", r.Params.Name)
+		return nil, s.refuse(ctx, "prompt", r.Params.Name, nil, "unknown prompt %.200q; list the prompts again")
 	}
 	input := object{}
 	if r.Params.Arguments != nil {
@@ -79,6 +79,7 @@ func (s *Server) getPrompt(ctx context.Context, r *mcp.GetPromptRequest) (object
 func (s *Server) readResource(ctx context.Context, r *mcp.ReadResourceRequest) (object, error) {
 	offer, ok := s.current().findResource(r.Params.URI)
 	if !ok {
+		_ = s.refuse(ctx, "resource", "resource", object{"uri": r.Params.URI}, "no plugin has this %s") // MCP has an error of its own
 		return nil, mcp.ResourceNotFoundError(r.Params.URI)
 	}
 	fields, err := s.invoke(ctx, offer, object{"uri": r.Params.URI})

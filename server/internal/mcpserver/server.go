@@ -20,6 +20,7 @@ import (
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/intake"
 )
 
 const (
@@ -42,6 +43,7 @@ type Server struct {
 	stateful, stateless http.Handler
 	sessions            sessions
 	parked              parking
+	backlog             intake.Backlog // the arguments of calls, which can outlast their requests
 
 	started    chan struct{}
 	refreshing sync.Mutex // held while catalog is replaced
