@@ -71,9 +71,14 @@ func TestSessions(t *testing.T) {
 	}
 	say("a", "one")
 	say("a", "hush")
-	say("b", "elsewhere")
+	say("b", "hush elsewhere")
 	say("a", "three")
 	b.restart()
 	say("a", "four")
-	same(t, []string{seen}, []string{"user: hush | assistant: ok | user: three | assistant: ok | user: four"})
+	same(t, []string{seen}, []string{"user: [secret] | assistant: ok | user: three | assistant: ok | user: four"})
+
+	// Only what goes to the model is redacted, not what is stored.
+	must(t, b.Disable(t.Context(), "redact"))
+	say("b", "again")
+	same(t, []string{seen}, []string{"user: hush elsewhere | assistant: ok | user: again"})
 }

@@ -1,4 +1,5 @@
-// Audit-log writes a line of JSON for each tool call, run and refusal.
+// Audit-log writes a line of JSON for each run and refusal, and each call of a
+// tool, skill, prompt or resource.
 //
 // No filter knows every secret, so it writes no free text at all: no input,
 // header, result or error message, and only the arguments that its config names.
@@ -26,17 +27,22 @@ type config struct {
 // a failure, Plugin and Stage say whose it was, and where.
 type details struct {
 	Tool       string                     `json:"tool,omitempty"`
+	Kind       string                     `json:"kind,omitempty"`
+	Called     string                     `json:"called,omitempty"`
 	Args       map[string]json.RawMessage `json:"args,omitempty"`
 	Outcome    string                     `json:"outcome,omitempty"`
 	Plugin     string                     `json:"plugin,omitempty"`
 	Stage      string                     `json:"stage,omitempty"`
 	Attempt    int                        `json:"attempt,omitempty"`
 	DurationMS float64                    `json:"duration_ms,omitempty"`
+	Cut        []string                   `json:"cut,omitempty"`
 }
 
 type event struct {
 	details
-	Error struct{ Code string }
+	Error struct {
+		Code string `json:"code"`
+	} `json:"error"`
 }
 
 type line struct {

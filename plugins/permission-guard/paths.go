@@ -1,8 +1,10 @@
 package main
 
 import (
+	"net/url"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,11 +15,43 @@ const (
 	maxLinks = 40
 )
 
+var percentEscape = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
+
 // leadsInto reports whether file may be, or be inside, what pattern names.
 func leadsInto(file, pattern string) bool {
-	patterns := spellings(pattern)
-	return slices.ContainsFunc(spellings(file), func(file string) bool {
+	files, patterns := spellings(file), spellings(pattern)
+	for _, named := range pathsInURI(file) {
+		files = append(files, spellings(named)...)
+	}
+	return slices.ContainsFunc(files, func(file string) bool {
 		return slices.ContainsFunc(patterns, func(pattern string) bool { return inside(file, pattern) })
+	})
+}
+
+// pathsInURI lists the paths that a tool may take a file: URI for. One that just
+// drops the scheme keeps the host, the query and the escapes.
+func pathsInURI(uri string) (paths []string) {
+	scheme, rest, _ := strings.Cut(uri, ":")
+	if !strings.EqualFold(strings.TrimSpace(scheme), "file") {
+		return nil
+	}
+	whole := strings.TrimPrefix(rest, "//")
+	proper := strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/").Replace(rest)
+	if end := strings.IndexAny(proper, "?#"); end >= 0 {
+		proper = proper[:end]
+	}
+	if afterSlashes, hasHost := strings.CutPrefix(proper, "//"); hasHost {
+		_, proper, _ = strings.Cut(afterSlashes, "/")
+		proper = "/" + proper
+	}
+	return []string{whole, unescape(whole), unescape(proper)}
+}
+
+// unescape goes on past a stray %, as most tools do.
+func unescape(text string) string {
+	return percentEscape.ReplaceAllStringFunc(text, func(escape string) string {
+		plain, _ := url.PathUnescape(escape)
+		return plain
 	})
 }
 

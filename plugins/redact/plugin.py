@@ -1,15 +1,18 @@
-"""Takes secrets and personal data out of what leaves a tool or a run.
+"""Takes secrets and personal data out of what leaves a tool or a run, or goes to a model.
 
-Hooks on post_* and after_* run in reverse, so a high priority gives it the last word. On errors it
-has a low one, so that a retry comes first.
+Each hook is a guard: it has the last word, and while this plugin is down nothing passes. Its
+priorities put it last in each chain, so that it seldom has to be asked twice.
 """
 
 import re
 from fnmatch import fnmatchcase
 from typing import Any
 
-from detectors import SECRET_NAME, clean_text
-from plughost import Context, Error
+from detectors import clean_text
+from plughost import Context
+from values import clean, clean_json_text
+
+Event = dict[str, Any]
 
 
 def on_load(ctx: Context, state: None) -> None:
@@ -24,50 +27,64 @@ def on_reload(ctx: Context) -> None:
             raise ValueError(f"config.json: patterns.{name}: {error}") from None
 
 
-def post_tool_call(ctx: Context, event: dict[str, Any]) -> dict[str, Any] | None:
-    if any(fnmatchcase(event["tool"], glob) for glob in ctx.config["except"]):
-        return None
-    return with_clean(ctx, event, "result")
+def post_tool_call(ctx: Context, event: Event) -> Event | None:
+    return None if is_excepted(ctx, event["tool"]) else with_clean(ctx, event, "result")
 
 
-def after_run(ctx: Context, event: dict[str, Any]) -> dict[str, Any] | None:
+def on_tool_progress(ctx: Context, event: Event) -> Event | None:
+    return None if is_excepted(ctx, event["tool"]) else with_clean(ctx, event, "chunk")
+
+
+def after_run(ctx: Context, event: Event) -> Event | None:
     return with_clean(ctx, event, "output")
 
 
-def on_tool_error(ctx: Context, event: dict[str, Any]) -> None:
+def on_tool_error(ctx: Context, event: Event) -> Event | None:
     error = event["error"]
-    message = clean_text(error["message"], ctx.config)
-    if message != error["message"]:
-        # An error that names its plugin is passed on, and is not held against this one.
-        raise Error(message, code=error["code"], plugin=error.get("plugin"))
+    return change(event, "error", {**error, "message": clean_text(error["message"], ctx.config)})
 
 
-def with_clean(ctx: Context, event: dict[str, Any], field: str) -> dict[str, Any] | None:
-    cleaned = clean(ctx, event.get(field))
-    return None if cleaned == event.get(field) else {**event, field: cleaned}
+def on_error(ctx: Context, event: Event) -> Event | None:
+    return on_tool_error(ctx, event)
 
 
-def clean(ctx: Context, value: Any) -> Any:
-    if isinstance(value, str):
-        return clean_text(value, ctx.config)
-    if isinstance(value, list):
-        return [clean(ctx, item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    cleaned: dict[str, Any] = {}
-    for name in value:
-        clean_name = clean_text(name, ctx.config)
-        if clean_name != name:  # numbered, since two addresses get the same label
-            clean_name += f" {len(cleaned) + 1}"
-        cleaned[clean_name] = clean_member(ctx, value, name)
-    return cleaned
+def pre_model_call(ctx: Context, event: Event) -> Event | None:
+    request = event["request"]
+    excepted: set[str] = set()  # the ids of calls whose results stay whole
+    messages = [clean_message(ctx, message, excepted) for message in request.get("messages", [])]
+    return change(event, "request", {**request, "messages": messages})
 
 
-def clean_member(ctx: Context, parent: dict[str, Any], name: str) -> Any:
-    value = parent[name]
-    is_media = name == "data" and parent.get("type") in ("image", "audio")
-    if is_media or (name == "blob" and "uri" in parent):
-        return value  # base64 in an MCP result, which a chance match would ruin
-    if "password" in ctx.config["kinds"] and isinstance(value, str) and SECRET_NAME.search(name):
-        return "[password]"
-    return clean(ctx, value)
+def clean_message(ctx: Context, message: Event, excepted: set[str]) -> Any:
+    if message.get("role") == "tool" and message.get("tool_call_id") in excepted:
+        return message
+    rest = dict(message)
+    cleaned: Event = {}
+    if rest.get("role") == "tool" and isinstance(rest.get("content"), str):
+        cleaned["content"] = clean_json_text(rest.pop("content"), ctx.config)
+    if rest.get("tool_calls"):
+        cleaned["tool_calls"] = [clean_call(ctx, call, excepted) for call in rest.pop("tool_calls")]
+    return {**clean(rest, ctx.config), **cleaned}
+
+
+def clean_call(ctx: Context, call: Event, excepted: set[str]) -> Any:
+    function = call.get("function", {})
+    excepted.discard(call.get("id", ""))  # some servers use an id again
+    if is_excepted(ctx, function.get("name", "").replace("__", "/", 1)):
+        excepted.add(call.get("id", ""))
+        return call
+    if not isinstance(arguments := function.get("arguments"), str):
+        return clean(call, ctx.config)
+    return {**call, "function": {**function, "arguments": clean_json_text(arguments, ctx.config)}}
+
+
+def is_excepted(ctx: Context, tool: str) -> bool:
+    return any(fnmatchcase(tool, glob) for glob in ctx.config["except"])
+
+
+def with_clean(ctx: Context, event: Event, member: str) -> Event | None:
+    return change(event, member, clean(event.get(member), ctx.config))
+
+
+def change(event: Event, member: str, value: Any) -> Event | None:
+    return None if value == event.get(member) else {member: value}
