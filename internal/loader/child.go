@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -37,17 +38,29 @@ func (l *Loader) spawn(ctx context.Context, instance *Instance, spec Spec, call 
 	return nil
 }
 
+// introduce returns what a plugin is told of its manifest.
+func introduce(m *manifest.Manifest) wire.Hello {
+	hello := wire.Hello{Name: m.Name, Version: m.Version.String(), Writes: m.Writes, Parameters: map[string]json.RawMessage{}}
+	hello.Tools, hello.Events, hello.Offers = promised(m)
+	for _, tool := range m.Tools {
+		if tool.Parameters != nil {
+			hello.Parameters[wire.ToolPrefix+tool.Name] = tool.Parameters
+		}
+	}
+	for _, offer := range m.Offers {
+		var spec map[string]json.RawMessage
+		if json.Unmarshal(offer.Spec, &spec) == nil && spec["parameters"] != nil {
+			hello.Parameters[offer.Kind+"/"+offer.Name] = spec["parameters"]
+		}
+	}
+	return hello
+}
+
 // greet shakes hands, and returns the handlers that the plugin says it has.
 func (c *child) greet(ctx context.Context, spec Spec) (map[string]wire.Func, error) {
 	m := spec.Manifest
-	hello := wire.Hello{
-		Name:    m.Name,
-		Version: m.Version.String(),
-		DataDir: spec.DataDir,
-		Config:  spec.Config.JSON,
-		Writes:  append([]string{}, m.Writes...),
-	}
-	hello.Tools, hello.Events, hello.Offers = promised(m)
+	hello := introduce(m)
+	hello.DataDir, hello.Config = spec.DataDir, spec.Config.JSON
 	names, err := c.conn.Greet(ctx, hello, m.Timeout)
 	switch {
 	case ctx.Err() != nil:

@@ -18,10 +18,11 @@ type inProcess struct {
 func (i *Instance) bind(spec Spec) {
 	body := &inProcess{runningCalls: newRunningCalls()}
 	body.life, body.end = context.WithCancel(context.Background())
-	i.body, i.Handlers = body, wire.Program(*spec.Code).Handlers(promised(i.manifest))
+	i.body, i.Handlers = body, wire.Program(*spec.Code).Handlers(introduce(i.manifest))
 	for name, f := range i.Handlers {
-		// Hooks stay bare, so that they cost nanoseconds.
-		if !strings.HasPrefix(name, wire.HookPrefix) {
+		if strings.HasPrefix(name, wire.HookPrefix) {
+			i.Handlers[name] = wire.ExactHook(f) // and not bounded, so that it costs nanoseconds
+		} else {
 			i.Handlers[name] = neverNil(name, body.supervise(wire.Bounded(f)))
 		}
 	}

@@ -48,7 +48,7 @@ func (c Call) AddTool(tool Tool, f Func) error {
 	case len(tool.Parameters) > 0 && !json.Valid(tool.Parameters):
 		return fmt.Errorf("the parameters of the tool %q are not valid JSON", tool.Name)
 	}
-	link.tools, link.funcs[tool.Name] = append(link.tools, tool), f
+	link.tools, link.funcs[tool.Name] = append(link.tools, tool), withParameters(tool.Parameters, f)
 	return nil
 }
 

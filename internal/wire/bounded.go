@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"sync/atomic"
 	"time"
 )
@@ -11,18 +12,25 @@ import (
 // Typed makes a Bounded Func of a function over Go values. A nil result leaves
 // a hook's payload unchanged, and is null from a tool.
 func Typed[In, Out any](f func(context.Context, Call, In) (*Out, error)) Func {
+	shape := shapeOf(reflect.TypeFor[In]())
 	return Bounded(func(ctx context.Context, c Call, raw json.RawMessage) (json.RawMessage, error) {
 		var in In
-		if len(raw) > 0 {
-			if err := json.Unmarshal(raw, &in); err != nil {
-				return nil, Errorf(Invalid, "%s cannot read its input: %v", c.site.Event, err)
-			}
+		if err := c.decode(raw, &in, shape); err != nil {
+			return nil, err
+		}
+		exact := exactTyped(c.link, raw, &in)
+		if exact != nil {
+			c.link = exact
 		}
 		out, err := f(ctx, c, in)
 		if err != nil || out == nil {
 			return nil, err
 		}
-		return Optional(out)
+		result, err := Optional(out)
+		if exact != nil {
+			result = exact.restore(result, raw)
+		}
+		return result, err
 	})
 }
 

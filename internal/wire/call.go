@@ -41,6 +41,8 @@ type Site struct {
 	Timeout      time.Duration
 	Log          func(LogLine)
 	Owner        any // lets the Link find its own record of this handler
+
+	parameters *parameters // set for a tool or skill that is written in Go
 }
 
 // LogLine is one line of a plugin's log.

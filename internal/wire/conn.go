@@ -24,12 +24,14 @@ type Peer struct {
 
 // Conn is the host's end of the connection to a plugin's process.
 type Conn struct {
-	peer     Peer
-	out      outbox
-	requests batcher
-	lastID   atomic.Uint64
-	life     context.Context // ends with Close
-	end      context.CancelFunc
+	peer      Peer
+	out       outbox
+	requests  batcher
+	exact     exactProcess
+	lastID    atomic.Uint64
+	unloading atomic.Uint64   // the id of the on_unload that is awaited, or 0
+	life      context.Context // ends with Close
+	end       context.CancelFunc
 
 	mu    sync.Mutex
 	calls map[uint64]*pending // those whose handlers may be running
@@ -93,19 +95,24 @@ func (c *Conn) Greet(ctx context.Context, hello Hello, timeout time.Duration) ([
 	if w.Protocol != Protocol {
 		return nil, fmt.Errorf("the plugin speaks protocol %d, and this host speaks protocol %d", w.Protocol, Protocol)
 	}
+	c.exact.dialect = w.Dialect
 	return w.Handlers, nil
 }
 
 // Handler returns the Func that calls the named handler. A null result is nil.
 func (c *Conn) Handler(name string) Func {
-	return func(ctx context.Context, call Call, in json.RawMessage) (json.RawMessage, error) {
+	return c.exact.wrap(name, func(ctx context.Context, call Call, in json.RawMessage) (json.RawMessage, error) {
 		p := &pending{id: c.lastID.Add(1), method: name, ctx: ctx, site: call.site, link: call.link}
+		if name == OnUnload {
+			c.unloading.Store(p.id)
+			defer c.unloading.CompareAndSwap(p.id, 0)
+		}
 		return c.roundTrip(p, encodeCall(p, in))
-	}
+	})
 }
 
 func encodeCall(p *pending, in json.RawMessage) []byte {
-	b := beginRequest(len(in)+128, p.id, p.method)
+	b := beginRequest(len(in)+256, p.id, p.method)
 	b = appendString(append(b, `{"task_id":`...), p.link.TaskID())
 	b = appendString(append(b, `,"source":`...), p.link.Source())
 	if snapshot := p.link.Context(p.site); len(snapshot) > 0 {

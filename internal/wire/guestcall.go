@@ -51,6 +51,9 @@ func newGuestCall(g *guest, handler served, m *message) *guestCall {
 
 // execute runs the handler, which may end the goroutine.
 func (c *guestCall) execute() {
+	if c.result.err = c.ctx.Err(); c.result.err != nil {
+		return // it was cancelled before its turn
+	}
 	c.result.err = errGoexit
 	c.result.value, c.result.err = recovering(c.ctx, c.run, NewCall(c.site, c, &c.config), c.input)
 }

@@ -10,11 +10,14 @@ import (
 // Protocol is the version of the protocol that this package speaks.
 const Protocol = 1
 
-// MaxMessage is the longest line that either side may send.
+// MaxMessage is the longest line that either side may send, unless it carries a state.
 const MaxMessage = 16 << 20
 
 // MaxState is the most JSON that on_unload may hand to on_load.
 const MaxState = 256 << 20
+
+// maxStateMessage is the longest line that carries a state.
+const maxStateMessage = MaxState + 64<<10
 
 // envelopeSize is more than a chunk notice adds to its value.
 const envelopeSize = 128
@@ -39,6 +42,8 @@ type Hello struct {
 	Events   []string        `json:"events"`
 	Offers   []string        `json:"offers"` // handler names, such as "skill/summarize"
 	Writes   []string        `json:"writes"`
+	// Parameters has the schemas of tools and skills, by handler name.
+	Parameters map[string]json.RawMessage `json:"parameters,omitempty"`
 }
 
 // complete fills in what was left out, so that a plugin never meets a null.
@@ -58,6 +63,7 @@ func (h *Hello) complete() {
 type welcome struct {
 	Protocol int      `json:"protocol"`
 	Handlers []string `json:"handlers"`
+	Dialect  string   `json:"dialect,omitempty"`
 }
 
 // values is a snapshot of a task's context.
@@ -205,4 +211,8 @@ func appendString(b []byte, text string) []byte {
 
 func tooLarge(what string) *Error {
 	return Errorf(TooLarge, "%s is over the limit of %d MB for one message", what, MaxMessage>>20)
+}
+
+func stateTooLarge() *Error {
+	return Errorf(TooLarge, "the state is over the limit of %d MB: keep data of that size in the plugin's data folder", MaxState>>20)
 }

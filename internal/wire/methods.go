@@ -14,7 +14,7 @@ func (c Call) Config(into any) error {
 	if c.config == nil || len(*c.config) == 0 {
 		return nil
 	}
-	if err := json.Unmarshal(*c.config, into); err != nil {
+	if err := decodeSettings(*c.config, into); err != nil {
 		return fmt.Errorf("read the config: %w", err)
 	}
 	return nil
@@ -42,7 +42,7 @@ func (c Call) Get(key string, into any) (bool, error) {
 	if !ok {
 		return false, nil
 	}
-	if err := json.Unmarshal(value, into); err != nil {
+	if err := decodeSettings(value, into); err != nil {
 		return false, fmt.Errorf("get %q: %w", key, err)
 	}
 	return true, nil
@@ -100,7 +100,7 @@ func (c Call) SharedConfig(ctx context.Context, plugin string, into any) error {
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(reply, into); err != nil {
+	if err := decodeSettings(reply, into); err != nil {
 		return fmt.Errorf("read the shared config of %q: %w", plugin, err)
 	}
 	return nil

@@ -19,10 +19,10 @@ type Program struct {
 	OnUnload  func(ctx context.Context, c Call) (state any, err error)
 }
 
-// Handlers returns, by handler name, the functions that p has for the declared
-// tools, events and offers, and for its lifecycle. Each result has its own
+// Handlers returns, by handler name, the functions that p has for the tools,
+// events and offers in hello, and for its lifecycle. Each result has its own
 // set of added tools.
-func (p Program) Handlers(tools, events, offers []string) map[string]Func {
+func (p Program) Handlers(hello Hello) map[string]Func {
 	handlers := map[string]Func{}
 	put := func(name string, f Func) {
 		if f != nil {
@@ -30,19 +30,20 @@ func (p Program) Handlers(tools, events, offers []string) map[string]Func {
 		}
 	}
 	added := new(addedTools)
-	for _, tool := range tools {
-		put(ToolPrefix+tool, added.over(tool, p.Tools[tool]))
+	for _, tool := range hello.Tools {
+		put(ToolPrefix+tool, added.over(tool, withParameters(hello.Parameters[ToolPrefix+tool], p.Tools[tool])))
 	}
-	for _, event := range events {
+	for _, event := range hello.Events {
 		put(HookPrefix+event, p.Hooks["*"])
 		put(HookPrefix+event, p.Hooks[event])
 	}
 	kinds := map[string]map[string]Func{ModelPrefix: p.Models, SkillPrefix: p.Skills, SlotPrefix: p.Slots}
-	for _, offer := range offers {
+	for _, offer := range hello.Offers {
 		name := eventOf(offer)
 		prefix := strings.TrimSuffix(offer, name)
 		put(offer, kinds[prefix][name])
 		if prefix == SkillPrefix {
+			put(offer, withParameters(hello.Parameters[offer], p.Skills[name]))
 			put(CanHandlePrefix+name, p.CanHandle[name])
 		}
 	}
@@ -60,7 +61,11 @@ func (p Program) Handlers(tools, events, offers []string) map[string]Func {
 			if err != nil {
 				return nil, err
 			}
-			return Optional(state)
+			encoded, err := Optional(state)
+			if len(encoded) > MaxState {
+				return nil, stateTooLarge()
+			}
+			return encoded, err
 		}
 	}
 	return handlers

@@ -15,9 +15,22 @@ import (
 const maxAsks = 4096
 
 // Read handles the plugin's output until it ends.
-func (c *Conn) Read(output io.Reader) { ReadLines(output, MaxMessage, c.receive) }
+func (c *Conn) Read(output io.Reader) { newLineReader(output, c.lineLimit).each(c.receive) }
+
+// lineLimit is higher while a state is awaited.
+func (c *Conn) lineLimit() int {
+	if c.unloading.Load() != 0 {
+		return maxStateMessage
+	}
+	return MaxMessage
+}
 
 func (c *Conn) receive(line, tail []byte) {
+	if tail == nil && len(line) > MaxMessage {
+		if m := parse(line); m.method != nil || m.result == nil || m.number() != c.unloading.Load() {
+			tail = lastBytes(line)
+		}
+	}
 	if tail != nil {
 		c.receiveFlawed(line, tail, tooLarge("what the plugin sent"))
 		return
@@ -53,7 +66,7 @@ func malformed(why string) *Error {
 // receiveFlawed logs a line that cannot be used, and fails the call or request
 // that its intact members name. Those stand before or after the flawed one.
 func (c *Conn) receiveFlawed(line, tail []byte, flaw *Error) {
-	c.peer.Stray(line)
+	c.peer.Stray(line[:min(len(line), MaxMessage)])
 	if at(line, skipSpace(line, 0)) != '{' {
 		return
 	}
@@ -87,6 +100,9 @@ func (c *Conn) fail(id uint64, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if p := c.calls[id]; p != nil {
+		if p.method == OnUnload && errors.Is(err, TooLarge) {
+			err = stateTooLarge()
+		}
 		c.finishLocked(p, reply{err: err})
 	}
 }
@@ -107,6 +123,8 @@ func (c *Conn) receiveReply(m *message) bool {
 		r.err = Errorf(PluginFault, "%v", p.refusal)
 	case m.result == nil:
 		r.err = malformed(`a reply needs "result" or "error"`)
+	case len(m.result) > MaxState:
+		r.err = stateTooLarge()
 	case !isNull(m.result):
 		r.value = m.result
 	}
@@ -136,6 +154,8 @@ func (p *pending) judge(encoded []byte) error {
 	}
 	if retryAfter, seen := p.seen[origin{data.Code, data.Plugin}]; seen {
 		err.Code, err.Plugin, err.RetryAfter = data.Code, data.Plugin, retryAfter
+	} else if data.Code == TooLarge && p.method == OnUnload {
+		return stateTooLarge()
 	} else if data.Code == Denied || data.Code == ToolError || data.Code == Invalid {
 		err.Code = data.Code
 	}

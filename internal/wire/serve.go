@@ -9,20 +9,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 )
-
-// maxIdleWorkers is how many goroutines stay for later calls. Their stacks
-// have grown already, which spares each call the copying.
-const maxIdleWorkers = 64
 
 // guest is the plugin's end of the connection.
 type guest struct {
 	program  Program
 	hello    Hello
 	handlers map[string]*served
-	work     chan *guestCall
-	idle     atomic.Int32
+	workers  workers
 
 	lines   *lineReader // of one goroutine at a time, the reader
 	lookout *lookout
@@ -55,14 +49,13 @@ type served struct {
 func Serve(program Program, input io.Reader, output io.Writer) {
 	g := &guest{
 		program: program,
-		lines:   newLineReader(input, MaxMessage),
+		lines:   newLineReader(input, func() int { return maxStateMessage }),
 		ended:   make(chan struct{}),
 		output:  directWriter(output),
-		work:    make(chan *guestCall),
+		workers: workers{work: make(chan *guestCall)},
 		running: map[uint64]context.CancelFunc{},
 		asks:    map[uint64]chan message{},
 	}
-	defer close(g.work)
 	g.replies.write = func(lines []byte) error { g.send(lines); return nil }
 	g.lookout = newLookout(input, g.read)
 	g.send([]byte("\n")) // ends any line that the program printed before it got here
@@ -83,7 +76,7 @@ func (g *guest) read() {
 				return
 			}
 		default:
-			g.delegate(call)
+			g.workers.run(call)
 		}
 	}
 	close(g.ended)
@@ -118,7 +111,7 @@ func (g *guest) greet(m *message) {
 	}
 	g.config, g.handlers = g.hello.Config, map[string]*served{}
 	log := func(line LogLine) { g.send(encodeNotice(noticeLog, line)) }
-	for name, run := range g.program.Handlers(g.hello.Tools, g.hello.Events, g.hello.Offers) {
+	for name, run := range g.program.Handlers(g.hello) {
 		site := &Site{Plugin: g.hello.Name, Version: g.hello.Version, Event: eventOf(name), DataDir: g.hello.DataDir, Log: log}
 		g.handlers[name] = &served{run, site}
 	}
@@ -183,31 +176,6 @@ func (g *guest) runAsReader(call *guestCall) (still bool) {
 	defer g.finish(call) // after the recall, or the host's next call would alert the lookout
 	call.execute()
 	return g.lookout.recall()
-}
-
-func (g *guest) runAsWorker(call *guestCall) {
-	defer g.finish(call)
-	call.execute()
-}
-
-func (g *guest) delegate(call *guestCall) {
-	select {
-	case g.work <- call:
-	default:
-		go g.labour(call)
-	}
-}
-
-func (g *guest) labour(call *guestCall) {
-	for call != nil {
-		g.runAsWorker(call)
-		if g.idle.Add(1) > maxIdleWorkers {
-			call = nil
-		} else {
-			call = <-g.work
-		}
-		g.idle.Add(-1)
-	}
 }
 
 // finish replies to a call.

@@ -3,6 +3,7 @@
 
 const fs = require("node:fs");
 const net = require("node:net");
+const { Turns } = require("./turns.js");
 
 /** @typedef {import("./index.js").Json} Message */
 
@@ -12,9 +13,12 @@ const OUTPUT = 4;
 
 const MAX_MESSAGE = 16 << 20;
 
-/** @param {object} message */
-function encode(message) {
-  return Buffer.from(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+/**
+ * @param {object} message
+ * @param {(value: unknown) => string} stringify
+ */
+function encode(message, stringify = JSON.stringify) {
+  return Buffer.from(`${stringify({ jsonrpc: "2.0", ...message })}\n`);
 }
 
 /** Reports whether a host started this process. */
@@ -27,6 +31,7 @@ function isConnected() {
 }
 
 class Channel {
+  turns = new Turns();
   #lastId = 0;
   /** @type {Map<number, (reply: Message) => void>} */
   #waiting = new Map();
@@ -48,7 +53,8 @@ class Channel {
         if (message.method) {
           receive(message);
         } else {
-          this.#waiting.get(message.id)?.(message);
+          const deliver = this.#waiting.get(message.id);
+          if (deliver) this.turns.resume(() => deliver(message));
           this.#waiting.delete(message.id);
         }
       }
@@ -74,9 +80,10 @@ class Channel {
   /**
    * @param {string} method
    * @param {object} params
+   * @param {(value: unknown) => string} [stringify]
    */
-  notify(method, params) {
-    const line = encode({ method, params });
+  notify(method, params, stringify) {
+    const line = encode({ method, params }, stringify);
     if (line.length > MAX_MESSAGE) {
       throw new RangeError(
         `the value is over the limit of ${MAX_MESSAGE >> 20} MB for one message`,
@@ -88,11 +95,12 @@ class Channel {
   /**
    * @param {string} method
    * @param {object} params
+   * @param {(value: unknown) => string} stringify
    * @returns {Promise<Message>} the reply
    */
-  request(method, params) {
+  request(method, params, stringify) {
     const id = ++this.#lastId;
-    this.send(encode({ id, method, params }));
+    this.send(encode({ id, method, params }, stringify));
     return new Promise((resolve) => this.#waiting.set(id, resolve));
   }
 }

@@ -2,6 +2,7 @@
 "use strict";
 
 const { fromFailure } = require("./errors.js");
+const { holdsInfinity, stringifyInfinity } = require("./infinity.js");
 
 /** @import { Channel } from "./channel.js" */
 /** @import * as api from "./index.js" */
@@ -21,6 +22,8 @@ class Call {
   cancelled = false;
   /** @type {Map<string, {entry: object, handler: api.Handler}> | undefined} on_load's tools */
   added;
+  /** @type {(value: unknown) => string} for all that the call sends */
+  stringify = JSON.stringify;
 
   /**
    * @param {number} id
@@ -38,6 +41,11 @@ class Call {
     this.#controller ??= new AbortController();
     if (this.cancelled) this.#controller.abort();
     return this.#controller.signal;
+  }
+
+  /** @param {unknown} given what the host has sent for this call */
+  note(given) {
+    if (holdsInfinity(given)) this.stringify = stringifyInfinity;
   }
 
   cancel() {
@@ -91,13 +99,13 @@ class Context {
     if (!writes.includes(namespace)) {
       throw new Error(`cannot set "${key}": add "${namespace}" to context.writes in manifest.json`);
     }
-    channel.notify("set", { parent: this.#call.id, key, value });
-    this.#values[key] = JSON.parse(JSON.stringify(value) ?? "null");
+    channel.notify("set", { parent: this.#call.id, key, value }, this.#call.stringify);
+    this.#values[key] = JSON.parse(this.#call.stringify([value]))[0];
   }
 
   /** @type {api.Context["chunk"]} */
   chunk(value) {
-    this.#plugin.channel.notify("chunk", { parent: this.#call.id, value });
+    this.#plugin.channel.notify("chunk", { parent: this.#call.id, value }, this.#call.stringify);
   }
 
   /** @type {api.Context["callTool"]} */
@@ -142,7 +150,9 @@ class Context {
    */
   async #ask(method, input) {
     const params = { parent: this.#call.id, input };
-    const { result, error } = await this.#plugin.channel.request(method, params);
+    const { channel } = this.#plugin;
+    const { result, error } = await channel.request(method, params, this.#call.stringify);
+    this.#call.note(result);
     Object.assign(this.#values, (error?.data ?? result).context);
     if (error) throw fromFailure(error);
     return result.value;

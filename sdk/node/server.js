@@ -45,6 +45,8 @@ class Server {
   #running = new Map();
   #config = {};
   #lastReload = { id: 0, replaced: {} };
+  /** @type {(value: unknown) => string} */
+  #stringifyState = JSON.stringify;
 
   /** @param {Plugin} plugin */
   constructor(plugin) {
@@ -61,7 +63,7 @@ class Server {
     this.#config = freeze(hello.config);
     this.#answer(new Call(id, "hello", this.#config), async () => {
       this.#handlers = this.#declared = findHandlers(await load(entry), hello);
-      return { protocol: PROTOCOL, handlers: [...this.#handlers.keys()] };
+      return { protocol: PROTOCOL, handlers: [...this.#handlers.keys()], dialect: "javascript" };
     });
   }
 
@@ -72,7 +74,8 @@ class Server {
    */
   dispatch(id, method, params) {
     const call = new Call(id, method, method === "on_reload" ? freeze(params.input) : this.#config);
-    this.#answer(call, () => this.#run(call, params));
+    this.#running.set(id, call);
+    this.#plugin.channel.turns.start(() => this.#answer(call, () => this.#run(call, params)));
   }
 
   /** @param {number} id */
@@ -87,10 +90,16 @@ class Server {
    * @param {Json} params
    */
   async #run(call, params) {
+    if (call.cancelled) throw new CallError("the call was cancelled before it began");
+    call.note(params);
     const { method } = call;
     const handler = this.#handlers.get(method);
     if (!handler) throw new CallError(`there is no handler "${method}"`);
-    if (method === "on_load") call.added = new Map();
+    if (method === "on_load") {
+      call.added = new Map();
+      this.#stringifyState = call.stringify;
+    }
+    if (method === "on_unload") call.stringify = this.#stringifyState;
     const ctx = new Context(this.#plugin, call, params);
     let result = await handler(ctx, params.input);
     if (method.startsWith("model/") && isGeneratorObject(result)) result = await drain(ctx, result);
@@ -123,7 +132,6 @@ class Server {
    * @param {() => Promise<unknown>} work
    */
   async #answer(call, work) {
-    this.#running.set(call.id, call);
     let line;
     try {
       line = encodeReply(call, "result", (await work()) ?? null);
@@ -143,10 +151,10 @@ class Server {
  * @param {"result" | "error"} member
  * @param {unknown} value
  */
-function encodeReply({ id, event }, member, value) {
+function encodeReply({ id, event, stringify }, member, value) {
   try {
     if (typeof value === "function") throw new TypeError("it is a function");
-    return encode({ id, [member]: value });
+    return encode({ id, [member]: value }, stringify);
   } catch (error) {
     return encode({ id, error: failure(`the result of ${event} is not JSON: ${error}`) });
   }

@@ -17,7 +17,7 @@ import (
 type Func = wire.Func
 
 // Call is what a handler knows of its plugin and its caller. Its methods are
-// Config, Log, DataDir, StateVersion, TaskID, Event, Source, Get, Set,
+// Decode, Config, Log, DataDir, StateVersion, TaskID, Event, Source, Get, Set,
 // CallTool, CallSkill, Emit, Plugins, SharedConfig, AddTool and Chunk.
 type Call = wire.Call
 
@@ -55,7 +55,11 @@ type Plugin struct {
 
 // Typed makes a Func of a function over Go values. A nil result leaves a
 // hook's payload unchanged, and is null from a tool. Any other result of a
-// hook replaces the whole payload, so Out needs every field that should stay.
+// hook is the new payload, so Out needs every argument that should stay.
+//
+// Input is read by [Call.Decode]. An argument has one name: its field's json
+// tag, or else what the schema calls it, or else the field's own in lower camel
+// case. The same name in another case is refused.
 func Typed[In, Out any](f func(context.Context, Call, In) (*Out, error)) Func {
 	return wire.Typed(f)
 }

@@ -6,5 +6,6 @@ a Context and the arguments or payload, and may be async.
 
 from ._context import Context
 from ._errors import Answer, Deny, Error, Retry, ToolError
+from ._json import RawJSON
 
-__all__ = ["Answer", "Context", "Deny", "Error", "Retry", "ToolError"]
+__all__ = ["Answer", "Context", "Deny", "Error", "RawJSON", "Retry", "ToolError"]

@@ -8,6 +8,8 @@ import os
 import sys
 import threading
 
+from ._json import to_json
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -16,8 +18,6 @@ if TYPE_CHECKING:
     Message = dict[str, Any]
 
 MAX_MESSAGE = 16 << 20
-
-to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
 def encode(message: Message) -> bytes:
@@ -89,7 +89,8 @@ class Channel:
     def receive(self) -> list[Message]:
         """Reads once, delivers the host's replies, and returns its requests and notices.
 
-        Only one thread at a time may call it. It raises EOFError when the host has hung up.
+        Each has its text as "line". Only one thread at a time may call it. It raises EOFError
+        when the host has hung up.
         """
         data = os.read(self.input, 1 << 16)
         if not data:
@@ -110,6 +111,7 @@ class Channel:
                     self.send(encode({"id": message["id"], "error": message["error"]}))
                     continue
             if "method" in message:
+                message["line"] = line
                 messages.append(message)
             else:
                 self._waiting.pop(message["id"])(message)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from queue import SimpleQueue
 
-from ._channel import Channel, to_json
+from ._channel import Channel
 from ._errors import from_failure
+from ._json import RawJSON, exact_member, to_json
 from ._log import Log
 from ._workers import SharedLoop
 
@@ -35,6 +36,7 @@ class Call:
     """One request of the host's, while it is being served."""
 
     cancelled = False
+    line = b""  # as the host wrote it
     task: asyncio.Task[Any] | None = None  # of an async handler
     added: dict[str, tuple[Message, Handler]] | None = None  # while on_load runs, its tools
 
@@ -72,6 +74,10 @@ class Context:
     def cancelled(self) -> bool:
         """Whether the caller has stopped waiting. An async handler is also cancelled as a task."""
         return self._call.cancelled
+
+    def raw(self, *path: str | int) -> RawJSON:
+        """Returns the input, or the part of it that the keys lead to, with every digit it came with."""
+        return exact_member(self._call.line, ("params", "input", *path))
 
     def get(self, key: str, default: Any = None) -> Any:
         """Returns a value of the task context, or default if it is not set or may not be read."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 import sys
 
-from ._channel import Channel, to_json
+from ._channel import Channel
+from ._json import to_json
 from ._errors import format_traceback
 
 _MAX_TEXT = 1 << 16  # the host shows less, so more is not worth sending

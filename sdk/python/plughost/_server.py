@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 PROTOCOL = 1
 
 _DELIBERATE = (Answer, Retry, Error)
+_NOT_BEGUN = "the call was cancelled before it began"
 
 
 def serve(entry: str, bytecode_dir: str) -> None:
@@ -68,10 +69,10 @@ class _Server:
             elif "id" in message:
                 call = self._accept(message)
                 job = partial(self._run, call, message["params"])
-                if may_keep and kept is None:
+                if may_keep and kept is None and not self._threads.has_queue():
                     kept = job
                 else:
-                    self._hand_off(call, job)
+                    self._threads.run(job)
         return kept
 
     def _greet(self, message: Message) -> None:
@@ -85,7 +86,8 @@ class _Server:
             self._fail(call, error)
         else:
             self.plugin.loop.adopt_module_loop()
-            self._succeed(call, {"protocol": PROTOCOL, "handlers": list(self._handlers)})
+            handlers = list(self._handlers)
+            self._succeed(call, {"protocol": PROTOCOL, "handlers": handlers, "dialect": "python"})
 
     def _accept(self, message: Message) -> Call:
         method, params = message["method"], message["params"]
@@ -94,14 +96,9 @@ class _Server:
             method,
             freeze(params["input"]) if method == "on_reload" else self._config,
         )
+        call.line = message["line"]
         self._running[call.id] = call
         return call
-
-    def _hand_off(self, call: Call, job: Job) -> None:
-        try:
-            self._threads.run(job)
-        except RuntimeError as error:  # the system has no thread to give
-            self._fail(call, error)
 
     def _cancel(self, call_id: int) -> None:
         with self._reloading:
@@ -119,6 +116,8 @@ class _Server:
         if method == "on_load":
             call.added = {}
         try:
+            if call.cancelled:
+                raise Error(_NOT_BEGUN)
             handler = self._handlers.get(method)
             if handler is None:
                 raise Error(f"there is no handler {method!r}")
@@ -146,9 +145,11 @@ class _Server:
 
         # Only a task that has begun may be cancelled, or it would never reply.
         call.task = asyncio.current_task()
-        if call.cancelled and call.task is not None:
-            call.task.cancel()
         try:
+            if call.cancelled:
+                if asyncio.iscoroutine(result):
+                    result.close()
+                raise Error(_NOT_BEGUN)
             self._succeed(call, await result)
         except BaseException as error:  # noqa: BLE001 - as in _run
             self._fail(call, error)
@@ -187,6 +188,6 @@ class _Server:
         except (TypeError, ValueError, RuntimeError) as error:
             fault = Error(f"the result of {call.event} is not JSON: {error}")
             line = encode({"id": call.id, "error": to_failure(fault)})
-        call.added = None
+        call.added, call.line = None, b""  # a plugin may keep its ctx, but needs no copy of its state
         self._running.pop(call.id, None)
         self.plugin.channel.send(line)

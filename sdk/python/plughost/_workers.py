@@ -16,25 +16,52 @@ _MAX_IDLE = 32
 
 
 class Threads:
-    """Gives every job a thread at once. With a cap, calls that wait for nested calls could starve them."""
+    """Gives every job a thread, in order. With a cap, calls that wait for nested calls could starve them.
+
+    The thread that takes a job starts the one for the next. So threads come only as fast as
+    the interpreter has time for them, and the readers stay free for cancellations and replies.
+    """
 
     def __init__(self) -> None:
-        self._idle: list[SimpleQueue[Callable[[], None]]] = []
+        self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._counting = threading.Lock()
+        self._idle = 0
+        self._used = False
 
     def run(self, job: Callable[[], None]) -> None:
-        """Starts a job. Only one thread at a time may call this."""
-        if self._idle:
-            mailbox = self._idle.pop()
-        else:
-            mailbox = SimpleQueue()
-            threading.Thread(target=self._work, args=(mailbox,), daemon=True).start()
-        mailbox.put(job)
+        """Queues a job. Only one thread at a time may call this."""
+        self._jobs.put(job)
+        if not self._used:
+            self._used = self._add_thread()
 
-    def _work(self, mailbox: SimpleQueue[Callable[[], None]]) -> None:
-        mailbox.get()()
-        while len(self._idle) < _MAX_IDLE:
-            self._idle.append(mailbox)
-            mailbox.get()()
+    def has_queue(self) -> bool:
+        return not self._jobs.empty()
+
+    def _count_idle(self, change: int) -> int:
+        with self._counting:
+            self._idle += change
+            return self._idle
+
+    def _add_thread(self) -> bool:
+        self._count_idle(1)
+        try:
+            threading.Thread(target=self._work, daemon=True).start()
+        except RuntimeError:  # the system has no thread to give, so jobs wait for one to be free
+            self._count_idle(-1)
+            return False
+        return True
+
+    def _work(self) -> None:
+        while True:
+            job = self._jobs.get()
+            if self._count_idle(-1) == 0:
+                self._add_thread()
+            job()
+            del job  # an idle thread must not keep a call's input alive
+            with self._counting:
+                if self._idle >= _MAX_IDLE:
+                    return
+                self._idle += 1
 
 
 class SharedLoop:

@@ -1,0 +1,70 @@
+"""Writes JSON, including the numbers that Python has no exact type for."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class RawJSON:
+    """JSON text that goes out as it is. It can stand wherever a handler gives a value."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+_SETTINGS: dict[str, Any] = {"ensure_ascii": False, "allow_nan": False, "separators": (",", ":")}
+_plain = json.JSONEncoder(**_SETTINGS).encode
+
+
+def to_json(value: Any) -> str:
+    try:
+        return _plain(value)
+    except (TypeError, ValueError):
+        return _with_raw(value)
+
+
+def exact_member(line: bytes, path: tuple[str | int, ...]) -> RawJSON:
+    """Finds a value in a line of the protocol, without converting any number."""
+    value = json.loads(line.decode("utf-8", "replace"), parse_float=RawJSON, parse_int=RawJSON)
+    for step in path:
+        value = value[step]
+    return RawJSON(_with_raw(value).encode("utf-8", "backslashreplace").decode())
+
+
+def _with_raw(value: Any) -> str:
+    """The encoder has no way to write text as it is, so a mark holds each place."""
+    mark = os.urandom(8).hex()
+    texts: list[str] = []
+
+    def hold_place(raw: object) -> str:
+        if not isinstance(raw, RawJSON):
+            raise TypeError(f"Object of type {type(raw).__name__} is not JSON serializable")
+        texts.append(raw.text.replace("\n", " "))
+        return mark
+
+    try:
+        encoded = json.dumps(value, default=hold_place, **_SETTINGS)
+    except ValueError:
+        texts.clear()
+        encoded = json.dumps(_spell_infinity(value), default=hold_place, **_SETTINGS)
+    *heads, last = encoded.split(f'"{mark}"')
+    return "".join(head + texts[i] for i, head in enumerate(heads)) + last
+
+
+def _spell_infinity(value: Any) -> Any:
+    """Python reads 1e400 as infinity. For 1e999 the host puts back the number that it sent."""
+    if isinstance(value, dict):
+        return {key: _spell_infinity(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_spell_infinity(item) for item in value]
+    if isinstance(value, float) and math.isinf(value):
+        return RawJSON("1e999" if value > 0 else "-1e999")
+    return value
