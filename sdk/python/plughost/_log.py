@@ -6,8 +6,8 @@ import logging
 import sys
 
 from ._channel import Channel
-from ._json import to_json
 from ._errors import format_traceback
+from ._json import to_json
 
 _MAX_TEXT = 1 << 16  # the host shows less, so more is not worth sending
 

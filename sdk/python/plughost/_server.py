@@ -188,6 +188,9 @@ class _Server:
         except (TypeError, ValueError, RuntimeError) as error:
             fault = Error(f"the result of {call.event} is not JSON: {error}")
             line = encode({"id": call.id, "error": to_failure(fault)})
-        call.added, call.line = None, b""  # a plugin may keep its ctx, but needs no copy of its state
+        call.added, call.line = (
+            None,
+            b"",
+        )  # a plugin may keep its ctx, but needs no copy of its state
         self._running.pop(call.id, None)
         self.plugin.channel.send(line)
