@@ -95,7 +95,7 @@ func (in *Intake) Serve(w http.ResponseWriter, r *http.Request, kind Kind, handl
 	spare := max(room-int64(cap(body)), 0)
 	lane.Release(spare)
 	room -= spare
-	return handle(&pacedWriter{ResponseWriter: w, holdsRoom: true}, body)
+	return handle(&pacedWriter{ResponseWriter: w, heavy: true}, body)
 }
 
 // laneFor takes a length of -1, which is unknown, for the largest.

@@ -73,22 +73,21 @@ func (r *pacedReader) fill(body []byte, length int64, limit int) ([]byte, error)
 	return body, nil
 }
 
-// A pacedWriter gives up on a client that does not read an answer which holds
-// much memory: a large one, or any to a request that holds room.
+// A pacedWriter gives up on a client that does not read, if that keeps much memory in use.
 type pacedWriter struct {
 	http.ResponseWriter
-	holdsRoom bool
+	heavy bool // the request holds room, or its answer is large
 }
 
 func (w *pacedWriter) Write(p []byte) (int, error) {
-	if w.holdsRoom || len(p) > medium {
+	if w.heavy = w.heavy || len(p) > medium; w.heavy {
 		defer w.limit(len(p))()
 	}
 	return w.ResponseWriter.Write(p)
 }
 
 func (w *pacedWriter) FlushError() error {
-	if w.holdsRoom {
+	if w.heavy {
 		defer w.limit(0)()
 	}
 	return http.NewResponseController(w.ResponseWriter).Flush()
