@@ -3,6 +3,7 @@ package schema
 import (
 	"bytes"
 	"encoding/json"
+	"strconv"
 	"unicode/utf8"
 )
 
@@ -51,6 +52,15 @@ func (c *cursor) scalar() []byte {
 }
 
 func isNumber(scalar []byte) bool { return scalar[0] == '-' || '0' <= scalar[0] && scalar[0] <= '9' }
+
+// digits returns about how long a number is without an exponent.
+func digits(number []byte) int {
+	exponent := 0
+	if at := bytes.IndexAny(number, "eE"); at >= 0 {
+		exponent, _ = strconv.Atoi(string(number[at+1:]))
+	}
+	return len(number) + max(exponent, -exponent)
+}
 
 func decodeScalar(scalar []byte) any {
 	switch scalar[0] {

@@ -21,18 +21,17 @@ import (
 const (
 	// headBytes is how much of a text is kept as it is, so that an error can list many problems.
 	headBytes = 4 << 10
-	// A step is one part applied to one value. The first limit bounds memory, the second time.
-	maxHeldSteps  = 250_000
-	maxSpentSteps = 5_000_000
-	// Short scalars are many to a megabyte, but few are different.
-	maxClassBytes = 8
-	maxClasses    = 4096
+	// A step is one part applied to one value. Those for the values of the sample bound the memory.
+	maxHeldSteps = 250_000
+	// Beyond maxSteps, a check may take one step in all for so many bytes. That bounds the time.
+	bytesPerStep = 2
+	// The validator writes a number out in full, for each part that reads it.
+	digitsPerStep = 200
+	maxClasses    = 4096 // whose verdicts one view remembers
 )
 
-var (
-	errHoldsTooMuch = fmt.Errorf("checking this needs too many values at once: the limit is %d, and less where they lie deep or meet several parts of the schema; send it in smaller pieces", maxHeldSteps)
-	errTakesTooLong = fmt.Errorf("checking this is past the limit of %d steps; send it in smaller pieces", maxSpentSteps)
-)
+var errHoldsTooMuch = fmt.Errorf("checking this needs too many values at once: the limit is %d, "+
+	"and less where they lie deep or meet several parts of the schema; send it in smaller pieces", maxHeldSteps)
 
 // A sampler reads one text. It panics with a refusal, which sample recovers.
 type sampler struct {
@@ -75,8 +74,8 @@ func (r *sampler) hold(steps int) {
 }
 
 func (r *sampler) spend(steps int) {
-	if r.spent += steps; r.spent > maxSpentSteps {
-		refuse(errTakesTooLong)
+	if r.spent += steps; r.spent > maxSteps+len(r.text)/bytesPerStep {
+		refuse(errTooCostly)
 	}
 }
 
@@ -102,7 +101,11 @@ func (r *sampler) value(v *view, at position) any {
 	case '{':
 		return r.object(v, at)
 	}
-	return decodeScalar(r.checkedScalar())
+	scalar := r.checkedScalar()
+	if isNumber(scalar) && (v.readsNumbers || v.integers || v.bounds != nil) {
+		r.hold(len(v.applying) * (digits(scalar) / digitsPerStep))
+	}
+	return decodeScalar(scalar)
 }
 
 // skip passes a value, which must still be within the limits.
@@ -180,19 +183,19 @@ func (r *sampler) object(v *view, at position) map[string]any {
 
 // novelty reads a value, and holds it only if its verdicts, after the prefix, have not been seen.
 func (r *sampler) novelty(v *view, at position, prefix string, seen map[string]bool) (value any, novel bool) {
-	var class []byte
+	var c class
 	start, held, gaps := r.at, r.held, len(r.gaps)
 	if first := r.peek(); first != '[' && first != '{' {
-		class = v.classOf(r.checkedScalar())
-		if verdicts, known := v.scalars[string(class)]; known && seen[prefix+verdicts] {
+		c = v.classOf(r.checkedScalar())
+		if verdicts, known := v.scalars[c]; known && seen[prefix+verdicts] {
 			return nil, false
 		}
 		r.at = start
 	}
 	value = r.value(v, at)
 	verdicts := r.verdicts(v.direct, value, r.held-held)
-	if class != nil && len(v.scalars) < maxClasses {
-		v.scalars[string(class)] = verdicts
+	if c != (class{}) && len(v.scalars) < maxClasses {
+		v.scalars[c] = verdicts
 	}
 	if seen[prefix+verdicts] {
 		r.held, r.gaps = held, r.gaps[:gaps]
@@ -215,15 +218,4 @@ func (r *sampler) verdicts(tests parts, value any, steps int) string {
 		r.spend(max(metered-steps, 0))
 		return err == nil
 	})
-}
-
-// classOf returns a text that only scalars with the same verdicts share, or nil.
-func (v *view) classOf(scalar []byte) []byte {
-	switch {
-	case !v.readsScalars && (!v.integers || !isNumber(scalar) || !bytes.ContainsAny(scalar, ".eE")):
-		return scalar[:1]
-	case len(scalar) <= maxClassBytes:
-		return scalar
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -15,7 +16,8 @@ var (
 	anyName   = rapid.SampledFrom([]string{"a", "b", "ab", "x1", "x2", "x3", "y1", "y2", `q"é`})
 	anyScalar = rapid.SampledFrom([]any{
 		nil, true, false, "", "a", "ab", "a longer text", `a"\`,
-		json.Number("0"), json.Number("1"), json.Number("1.0"), json.Number("-1"), json.Number("2.5"), json.Number("1e1"), json.Number("10"), json.Number("1.000000001"),
+		json.Number("0"), json.Number("1"), json.Number("1.0"), json.Number("-1"), json.Number("2.5"), json.Number("1e1"), json.Number("10"),
+		json.Number("1.000000001"), json.Number("0.99999999999999999999"), json.Number("1.00000000000000000001"), json.Number("1e400"), json.Number("3"),
 	})
 )
 
@@ -49,7 +51,7 @@ func drawSchema(t *rapid.T, depth int) map[string]any {
 			return rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"array", "object", "integer", "number", "string", "null"}), 1, 4, rapid.ID).Draw(t, "types")
 		}},
 		{"minItems", small}, {"maxItems", small}, {"minContains", small}, {"maxContains", small},
-		{"minProperties", small}, {"maxProperties", small}, {"minimum", small}, {"maxLength", small},
+		{"minProperties", small}, {"maxProperties", small}, {"minimum", small}, {"exclusiveMaximum", small}, {"maxLength", small},
 		{"uniqueItems", func() any { return true }},
 		{"const", func() any { return drawValue(t, 1) }},
 		{"required", func() any { return []string{name()} }},
@@ -104,7 +106,44 @@ func TestUniqueItemsAreThoseThatDiffer(t *testing.T) {
 			twice = twice || slices.ContainsFunc(items[:i], func(other any) bool { return jsondoc.Equal(one, other) })
 		}
 		if faults := schema.CheckArgs(jsondoc.Encode(items)); twice != (faults != nil) {
-			t.Fatalf("%s: got %s", jsondoc.Encode(items), fmt.Sprint(faults))
+			t.Fatalf("%s: got %v", jsondoc.Encode(items), faults)
 		}
 	})
+}
+
+func TestOneOddItemAmongManyIsFound(t *testing.T) {
+	many := func(format string) string {
+		var text strings.Builder
+		for i := range 3000 {
+			fmt.Fprintf(&text, format+",", i)
+		}
+		return text.String()
+	}
+	halves, members := many("0.5%d"), many(`"x%d": 1`)
+	for _, test := range [][3]string{
+		{`{"items": {"type": "number"}}`, `[` + halves + `"1", 2]`, `[3000]: found "1", want a number`},
+		{`{"items": {"maximum": 1}}`, `[` + halves + `1, 1.00000000000000000001]`, `[3001]: found 1.00000000000000000001, want a number of at most 1`},
+		{`{"items": {"type": "integer"}}`, `[` + many("%d.0") + `7.00000000000000000001]`, `[3000]: found 7.00000000000000000001, want an integer`},
+		{`{"items": {"multipleOf": 2}}`, `[` + many("1%d0") + `3]`, `[3000]: found 3, want a multiple of 2`},
+		{`{"items": {"pattern": "^a"}}`, `[` + many(`"a%d"`) + `"b"]`, `[3000]: found "b", want a string that matches ^a`},
+		{`{"items": {"properties": {"v": {"items": {"minimum": 0}}}}}`, `[` + many(`{"v": [%d]}`) + `{"v": [1, 2, -3]}]`, `[3000].v[2]: found -3, want a number of at least 0`},
+		{`{"maxItems": 3000}`, `[` + halves + halves + `1]`, `: found 6001 items, want at most 3000 items`},
+		{`{"minItems": 3002}`, `[` + halves + `1]`, `: found 3001 items, want at least 3002 items`},
+		{`{"minItems": 3001, "maxItems": 3001}`, `[` + halves + `1]`, ``},
+		{`{"uniqueItems": true}`, `[` + many("%d") + `29.99e2]`, `: found a list, want a list with no item twice`},
+		{`{"propertyNames": {"maxLength": 5}}`, `{` + members + `"longer": 1}`, `longer: found this name, want at most 5 characters`},
+		{`{"patternProperties": {"^x": {}}, "additionalProperties": false}`, `{` + members + `"y": 1}`, `y: unknown field; remove it`},
+		{`{"required": ["last"]}`, `{` + members + `"last": 1}`, ``},
+		{`{"additionalProperties": {"type": "number"}}`, `{"x": "a", ` + members + `"x": 1}`, `: the name "x" is in one object twice`},
+		{`{}`, `[` + halves + `1e999999999]`, `: the number is past the limit of 1000 digits and exponents from -1000 to 1000`},
+		{`{}`, `[` + halves + strings.Repeat("[", 101) + strings.Repeat("]", 102), `: nested deeper than the limit of 100 levels`},
+	} {
+		var got []string
+		for _, fault := range compileText(t, []byte(test[0])).CheckArgs([]byte(test[1])) {
+			got = append(got, fault.Field+": "+fault.Message)
+		}
+		if strings.Join(got, "\n") != test[2] {
+			t.Errorf("%s: got %q, want %q", test[0], got, test[2])
+		}
+	}
 }

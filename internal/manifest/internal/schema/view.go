@@ -17,8 +17,7 @@ type view struct {
 	// the validator can find. Nothing inside it may be left out.
 	whole bool
 
-	readsScalars bool // more than the type of a string or a number counts
-	integers     bool // an integer differs from other numbers
+	scalarRules
 
 	tuple        int   // how many items have a schema of their own
 	countsItems  bool  // each item counts, even if another is like it
@@ -28,9 +27,9 @@ type view struct {
 	patterns     []*regexp.Regexp
 	names        parts // for the name of each member
 
-	items   map[int]*view     // by index, up to tuple
-	members map[string]*view  // by "=" and the name, or by which patterns match it
-	scalars map[string]string // the verdicts on scalars, by class
+	items   map[int]*view    // by index, up to tuple
+	members map[string]*view // by "=" and the name, or by which patterns match it
+	scalars map[class]string // the verdicts on scalars, by class
 }
 
 // blind reports whether every value is the same to the schema.
@@ -57,14 +56,17 @@ func newView(direct parts, whole bool) *view {
 	v := &view{
 		direct: direct, whole: whole,
 		applying: direct.with(func(s *jsonschema.Schema) parts { return append(possible(s), gather(s.Not)...) }),
-		named:    map[string]bool{}, items: map[int]*view{}, members: map[string]*view{}, scalars: map[string]string{},
+		named:    map[string]bool{}, items: map[int]*view{}, members: map[string]*view{}, scalars: map[class]string{},
 	}
 	for _, s := range v.applying {
 		v.whole = v.whole || s.DynamicRef != nil || s.RecursiveRef != nil || s.Extensions[uniqueKeyword] != nil ||
 			slices.ContainsFunc(s.Enum, isContainer) || slices.ContainsFunc(s.Constant, isContainer)
-		v.addScalarRules(s)
+		v.scalarRules.add(s)
 		v.addListRules(s)
 		v.addObjectRules(s)
+	}
+	if v.whole {
+		v.readsStrings, v.readsNumbers = true, true
 	}
 	return v
 }
@@ -75,13 +77,6 @@ func isContainer(value any) bool {
 		return true
 	}
 	return false
-}
-
-func (v *view) addScalarRules(s *jsonschema.Schema) {
-	v.integers = v.integers || slices.Contains(s.Types, "integer")
-	v.readsScalars = v.readsScalars || v.whole || s.Enum != nil || s.Constant != nil ||
-		s.Format != "" || s.Pattern != nil || s.MinLength >= 0 || s.MaxLength >= 0 || s.ContentEncoding != "" || s.ContentMediaType != "" ||
-		s.Minimum != nil || s.Maximum != nil || s.ExclusiveMinimum != nil || s.ExclusiveMaximum != nil || s.MultipleOf != nil
 }
 
 func (v *view) addListRules(s *jsonschema.Schema) {
