@@ -1,126 +1,83 @@
 package hotreload
 
 import (
-	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
-	"errors"
+	"fmt"
 
-	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// Config returns a plugin's config in force, without its secrets.
-func (r *Reconciler) Config(name string) (json.RawMessage, error) {
-	rel, err := r.releaseInForce(name)
+// Config returns a plugin's config in force, without its secrets, and its revision.
+func (r *Reconciler) Config(name string) (config json.RawMessage, revision string, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e, err := r.configuredLocked(name)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return rel.config.Redacted, nil
+	return e.shownConfig(), e.configRevision(), nil
 }
 
 // SharedConfig returns the part of a plugin's config that others may read.
 func (r *Reconciler) SharedConfig(name string) (json.RawMessage, error) {
-	rel, err := r.releaseInForce(name)
+	r.mu.Lock()
+	e, err := r.configuredLocked(name)
 	if err != nil {
+		r.mu.Unlock()
 		return nil, err
 	}
+	rel := e.inForce()
+	r.mu.Unlock()
 	return rel.manifest.Shared(rel.config), nil
 }
 
-func (r *Reconciler) releaseInForce(name string) (*release, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (r *Reconciler) configuredLocked(name string) (*entry, error) {
 	e, err := r.findLocked(name)
-	if err != nil {
-		return nil, err
+	if err == nil && e.inForce() == nil {
+		return nil, r.errorf(wire.Conflict, e, "plugin %q has no config in force: %v", name, e.refusal())
 	}
-	if rel := e.inForce(); rel != nil {
-		return rel, nil
-	}
-	return nil, r.errorf(wire.Conflict, e, "plugin %q has no config in force: %v", name, e.refusal())
+	return e, err
 }
 
-// SetConfig checks a config, writes it to the plugin's folder, and waits until it
-// is in force. If the running plugin refuses it, the old file is put back.
-func (r *Reconciler) SetConfig(ctx context.Context, name string, source []byte) error {
-	r.survey.Refresh(name)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.reconcileLocked()
-	e, err := r.findLocked(name)
-	if err != nil {
-		return err
-	}
-	rel, err := r.checkEditLocked(e, source)
-	if err != nil {
-		return err
-	}
-	if e.code != nil {
-		return r.offerCodeLocked(ctx, e, rel)
-	}
-
-	dir, previous := e.claim.Dir, e.claim.Config
-	if e.pinned() && e.record.Pin.ConfigSum == sum(rel.source) {
-		e.record.Pin.ConfigSum = "" // the rejected file is asked for after all
-	}
-	if err := r.writeConfigLocked(ctx, e, dir, rel.source); err != nil {
-		return err
-	}
-	refusal := e.refusal()
-	if refusal == nil || e.verdict.Blocked != nil {
+// shownConfig is nil if no config is in force. A restored version may get
+// settings of the folder's, so what that calls secret is hidden too.
+func (e *entry) shownConfig() json.RawMessage {
+	switch rel := e.inForce(); {
+	case rel == nil:
 		return nil
-	}
-	err = r.errorf(wire.Invalid, e, "plugin %q refused the config: %v", name, refusal)
-	if e.running != nil {
-		if undoErr := r.writeConfigLocked(ctx, e, dir, previous); undoErr != nil {
-			return errors.Join(err, undoErr)
-		}
-	}
-	return err
-}
-
-// checkEditLocked makes a release of an edited config, and the code that would get it.
-func (r *Reconciler) checkEditLocked(e *entry, edit []byte) (*release, error) {
-	var b blueprint
-	switch {
-	case r.closing:
-		return nil, r.errorf(wire.Unavailable, e, "the host is shutting down")
-	case e.code != nil:
-		b = e.code.blueprint
-	case e.pinned() && e.lastGood != nil:
-		b = e.lastGood.blueprint
-	case e.claim != nil && e.claim.Manifest != nil:
-		b = blueprint{manifest: e.claim.Manifest, source: e.claim.Config}
+	case e.pinned() && e.described != nil:
+		return e.described.Conceal(rel.config.Redacted)
 	default:
-		return nil, r.errorf(wire.Conflict, e, "plugin %q has no readable manifest to check a config against", e.name)
+		return rel.config.Redacted
 	}
-	if shown := e.inForce(); shown != nil {
-		b.source = shown.source
-	}
-	source, err := manifest.KeepSecrets(edit, b.source)
-	var rel *release
-	if err == nil {
-		rel, err = r.withConfigLocked(e, b, source)
-	}
-	if err != nil {
-		return nil, r.errorf(wire.Invalid, e, "%v", err)
-	}
-	return rel, nil
 }
 
-// writeConfigLocked gives the lock up to write config.json, and waits for the effect.
-func (r *Reconciler) writeConfigLocked(ctx context.Context, e *entry, dir string, source []byte) error {
-	r.mu.Unlock()
-	err := loader.WriteConfig(dir, source)
-	r.survey.Refresh(e.name)
-	r.mu.Lock()
-	if err != nil {
-		return err
+// configFile returns the text that an edit changes, or nil if there is none.
+func (e *entry) configFile() []byte {
+	switch {
+	case e.code != nil:
+		return e.code.source
+	case e.claim != nil:
+		return e.claim.Config
 	}
-	r.reviewLocked(e)
-	return r.awaitLocked(ctx, func() bool { return !e.unsettled() })
+	return nil
 }
 
-// edits is what the editors of one plugin's config share.
-type edits struct{}
+// configRevision changes with the config in force, and with its file. It is "" if
+// none is in force. It is keyed, or guesses at a secret could be tried against it.
+func (e *entry) configRevision() string {
+	rel := e.inForce()
+	if rel == nil {
+		return ""
+	}
+	if e.edits.key == "" {
+		e.edits.key = rand.Text()
+	}
+	mac := hmac.New(sha256.New, []byte(e.edits.key))
+	fmt.Fprintf(mac, "%s\n%s", rel.config.JSON, e.configFile())
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}

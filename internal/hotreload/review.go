@@ -44,10 +44,8 @@ func (r *Reconciler) reviewLocked(e *entry) {
 		offer, err = r.folderReleaseLocked(e)
 	case e.lastGood == nil:
 		err = fmt.Errorf("the version that it was rolled back to cannot be loaded (`plughost reload %s` loads the folder): %w", e.name, recallErr)
-	case e.record.Pin.ConfigSum == sum(e.claim.Config), e.claim.Err != nil && e.claim.Config == nil:
-		offer = e.lastGood
 	default:
-		offer, err = r.withConfigLocked(e, e.lastGood.blueprint, e.claim.Config)
+		offer, err = r.pinnedOfferLocked(e)
 	}
 	e.offer, e.offerErr = e.intern(offer), err
 

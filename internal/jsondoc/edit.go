@@ -150,17 +150,18 @@ func splitAtLineEnd(space string) (line, rest string) {
 	return "", space
 }
 
-// Entry returns the node as a new entry, which is laid out where it is put.
-func (n *Node) Entry() Entry {
-	entry := Entry{Key: n.Key, Value: n.Value}
-	for _, child := range n.Children {
-		entry.Children = append(entry.Children, child.Entry())
+// Size returns the length of the entry's own text, without that of its children.
+func (e Entry) Size() (size int) {
+	if s := e.span; s != nil {
+		for _, text := range [...]string{s.lead, s.name, s.colon, s.literal, s.heading, s.closing, s.gap, s.note} {
+			size += len(text)
+		}
 	}
-	return entry
+	return size
 }
 
-// Members returns an object's members by name, and nil for any other value.
-func (e Entry) Members() map[string]Entry {
+// members returns an object's members by name, and nil for any other value.
+func (e Entry) members() map[string]Entry {
 	if !IsObject(e.Value) {
 		return nil
 	}

@@ -56,7 +56,7 @@ func (m merger) merge(before, after, onto *Entry) *Entry {
 }
 
 func (m merger) members(before, after, onto Entry) *Entry {
-	was, is, has := before.Members(), after.Members(), onto.Members()
+	was, is, has := before.members(), after.members(), onto.members()
 	members := onto.Children
 	onto.Children = nil
 	keep := func(key string) {
@@ -89,4 +89,11 @@ func same(a, b *Entry) bool {
 		return a == b
 	}
 	return Equal(a.Value, b.Value)
+}
+
+// Same reports whether two files can be read, and hold the same value.
+func Same(a, b []byte) bool {
+	first, _ := Open(a)
+	second, _ := Open(b)
+	return first != nil && second != nil && same(&first.Root, &second.Root)
 }

@@ -38,7 +38,7 @@ func (m *Manifest) ParseConfig(shownPath string, source []byte, lookup func(stri
 	if err := problems.asError(); err != nil {
 		return nil, err
 	}
-	redacted, hidden := redact(draft.value, draft.secrets)
+	redacted, hidden := hideSecrets(draft.value, draft.secrets)
 	return &Config{
 		JSON:     jsondoc.Encode(draft.value),
 		Redacted: jsondoc.Encode(redacted),

@@ -121,32 +121,15 @@ func TestEnvironment(t *testing.T) {
 	m := mustRead(t, `"env": {"B": "${config.db.port}/${config.name}", "A": "key=${env:KEY}", "C": "${config.c}"}`)
 	config, err := m.ParseConfig("", []byte(`{"db": {"port": 5432}, "name": "$${env:PLUGHOST_TOKEN}", "c": [1]}`), lookup)
 	check(t, err)
-	env, secrets, err := m.Environment(config, lookup)
-	expect(t, []any{env, secrets, err}, "[[A=key=hunter2 B=5432/${env:PLUGHOST_TOKEN} C=[1]] [hunter2] <nil>]")
+	expanded, err := m.Expand(config, lookup, "")
+	check(t, err)
+	expect(t, []any{expanded.Env, expanded.Secrets}, "[[A=key=hunter2 B=5432/${env:PLUGHOST_TOKEN} C=[1]] [hunter2]]")
 
 	config, err = m.ParseConfig("", []byte(`{"name": "", "c": "\u0000"}`), nil)
 	check(t, err)
-	_, _, err = m.Environment(config, nil)
+	_, err = m.Expand(config, nil, "")
 	expect(t, err,
 		`manifest.json:1: env.A: the environment variable KEY is not set; set it where plughost starts`,
 		`manifest.json:1: env.B: the config has no "db.port"; set it in config.json, or give it a default`,
 		`manifest.json:1: env.C: the value has a NUL character, which no process can be given`)
-}
-
-func TestKeepSecrets(t *testing.T) {
-	const lost = `: found "[redacted]", but there is no earlier value here to keep; write the value itself`
-	for _, test := range [][3]string{
-		{`{"a": "${env:KEY}", "b": [{"c": 1}]}`, `{/* note */ "b": ["[redacted]"], "a": "[redacted]"}`, `{/* note */ "b": [{"c":1}], "a": "${env:KEY}"}` + "\n"},
-		{`broken`, `{"a": "new"}`, `{"a": "new"}`},
-		{`{"b": 1}`, `{"b": 2, "default": "[redacted]"}`, `{"b": 2}` + "\n"},
-		{`{"a": "hunter2"}`, `{"moved": "[redacted]"}`, `config.json:1: moved` + lost},
-		{`{"a": []}`, `{"a": ["[redacted]"]}`, `config.json:1: a[0]` + lost},
-		{`broken`, `{"a": "[redacted]"}`, `config.json:1: a` + lost},
-	} {
-		got, err := manifest.KeepSecrets([]byte(test[1]), []byte(test[0]))
-		if err != nil {
-			got = []byte(err.Error())
-		}
-		expect(t, string(got), test[2])
-	}
 }

@@ -2,17 +2,14 @@ package manifest
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/manifest/internal/edit"
 	"github.com/plughost/plughost/internal/manifest/internal/schema"
 )
 
-// placeholder stands for a secret wherever a config is shown.
-const placeholder = "[redacted]"
-
-// redact returns value without its secrets, and the strings and numbers in them.
-func redact(value any, secrets schema.Secrets) (redacted any, hidden []string) {
+// hideSecrets returns value without its secrets, and the strings and numbers in them.
+func hideSecrets(value any, secrets schema.Secrets) (redacted any, hidden []string) {
 	if len(secrets) == 0 {
 		return value, nil
 	}
@@ -28,64 +25,19 @@ func redact(value any, secrets schema.Secrets) (redacted any, hidden []string) {
 				hidden = append(hidden, value.String())
 			}
 		})
-		return placeholder, true
+		return edit.Placeholder, true
 	})
 	return redacted, hidden
 }
 
-// KeepSecrets returns the text to save for an edit that was made from
-// [Config.Redacted]. Each "[redacted]" takes the value, or the ${env:NAME}
-// reference, that is at the same place in previous, the text of the config in
-// force. Comments and layout stay as they are in edit.
-func KeepSecrets(edit, previous []byte) ([]byte, error) {
-	var problems Problems
-	edited, faults := parseConfig(edit)
-	if problems.add(ConfigFileName, faults...); len(problems) > 0 {
-		return nil, problems.asError()
+// Conceal returns a redacted config of another version without what m calls secret.
+func (m *Manifest) Conceal(shown json.RawMessage) json.RawMessage {
+	value, err := jsondoc.Decode(shown)
+	if err != nil || m.configSchema == nil {
+		return shown
 	}
-	places := placeholders(edited)
-	if len(places) == 0 {
-		return edit, nil
-	}
-	before, faults := parseConfig(previous)
-	var edits []jsondoc.Edit
-	for _, place := range places {
-		path := place.Path()
-		if kept := before.Find(path...); kept != nil {
-			edits = append(edits, jsondoc.Edit{Path: path, Value: kept.Value})
-		} else if len(faults) == 0 && cameFromDefault(path, edited, before) {
-			edits = append(edits, jsondoc.Edit{Path: path, Remove: true})
-		} else {
-			problems.add(ConfigFileName, place.Fault("found %q, but there is no earlier value here to keep; write the value itself", placeholder))
-		}
-	}
-	if err := problems.asError(); err != nil {
-		return nil, err
-	}
-	return jsondoc.Apply(edit, edits)
-}
-
-func placeholders(node *jsondoc.Node) (places []*jsondoc.Node) {
-	if node.Value == placeholder {
-		return []*jsondoc.Node{node}
-	}
-	for _, child := range node.Children {
-		places = append(places, placeholders(child)...)
-	}
-	return places
-}
-
-// cameFromDefault reports whether a secret that the earlier text lacks can be
-// left to the schema's default again. If the edit drops a field on the way to
-// it, the secret may have been moved instead, and would be lost.
-func cameFromDefault(path jsondoc.Path, edited, before *jsondoc.Node) bool {
-	inObject := false
-	for _, key := range path {
-		if before != nil && slices.ContainsFunc(before.Children, func(field *jsondoc.Node) bool { return edited.Find(field.Key) == nil }) {
-			return false
-		}
-		_, inObject = edited.Value.(map[string]any)
-		edited, before = edited.Find(key), before.Find(key)
-	}
-	return inObject
+	secrets := schema.Secrets{}
+	m.configSchema.MarkSecrets(value, secrets)
+	redacted, _ := hideSecrets(value, secrets)
+	return jsondoc.Encode(redacted)
 }
