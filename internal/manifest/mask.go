@@ -18,6 +18,6 @@ func (t *Tool) MaskArgs(args json.RawMessage) json.RawMessage {
 	if t.parameters.MarkSecrets(value, secrets); len(secrets) == 0 {
 		return args
 	}
-	masked, _ := redact(value, secrets)
+	masked, _ := hideSecrets(value, secrets)
 	return jsondoc.Encode(masked)
 }
