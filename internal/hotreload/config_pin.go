@@ -32,7 +32,8 @@ func (e *entry) pinnedConfig() []byte {
 		return own
 	}
 	// A pin that has only the sum cannot tell what was edited.
-	if carried, ok := jsondoc.Carry(pin.Config, file, own); ok && pin.ConfigSum == sum(pin.Config) {
+	known := pin.Config != nil || pin.ConfigSum == sum(nil)
+	if carried, ok := jsondoc.Carry(pin.Config, file, own); ok && known {
 		return carried
 	}
 	return file
