@@ -216,12 +216,16 @@ paths:
   /v1/events/{event}:
     post:
       operationId: emit
-      summary: Run the hooks of an event, which may have any name
+      summary: Run the hooks of an event that is not one of the host's own
       security: *callers
       parameters:
         - {name: event, in: path, required: true, schema: *text}
         - &trace {name: trace, in: query, description: Add each hook that ran to the answer or the error., schema: *flag}
-        - &confirm {name: confirm, in: query, description: Approve tools that need confirmation. Not with the call token., schema: *flag}
+        - &confirm
+          name: confirm
+          in: query
+          description: With true, approve tools that need confirmation. With ask, have the call wait at each. Not with the call token.
+          schema: {type: string, enum: ["true", "false", ask]}
       requestBody: {description: The payload., content: {application/json: {schema: {}}}}
       responses:
         "200": {description: What the hooks made of it., content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}}
@@ -247,7 +251,7 @@ paths:
       responses: &result
         "200":
           description: Its result.
-          content: {application/json: {schema: {type: object, required: [result], properties: {result: {}, trace: &traced {$ref: "#/components/schemas/Trace"}}}}}
+          content: {application/json: {schema: &toolResult {type: object, required: [result], properties: {result: {}, trace: &traced {$ref: "#/components/schemas/Trace"}}}}}
         default: *error
   /v1/tools/{tool}:
     post:
@@ -302,9 +306,22 @@ paths:
       summary: Answer the confirmation that a task waits for, and follow the task from there
       description: Only an admin can approve.
       security: *callers
-      parameters: [{name: confirmation, in: path, required: true, schema: *text}]
-      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [approve], properties: {approve: *flag}, additionalProperties: false}}}}
+      parameters: &confirmation [{name: confirmation, in: path, required: true, schema: *text}]
+      requestBody: &approval {required: true, content: {application/json: {schema: {type: object, required: [approve], properties: {approve: *flag}, additionalProperties: false}}}}
       responses: *run
+  /v1/confirmations/{confirmation}:
+    post:
+      operationId: confirmCall
+      summary: Answer the confirmation that a call with confirm=ask waits for
+      description: Only an admin can approve.
+      security: *callers
+      parameters: *confirmation
+      requestBody: *approval
+      responses:
+        "200":
+          description: What the first request would have answered.
+          content: {application/json: {schema: {oneOf: [*toolResult, {$ref: "#/components/schemas/Outcome"}]}}}
+        default: *error
 
   /mcp:
     description: The Streamable HTTP transport of the Model Context Protocol, which defines the messages and headers.
@@ -357,9 +374,9 @@ components:
             plugin: {type: string, description: The plugin that refused or failed.}
         trace: *traced
         confirmation:
-          description: The call that a task of the agent waits with.
+          description: The call that needs confirmation, with its final arguments and its secrets masked. It has an id if it waits.
           type: object
-          required: [id, tool, args, risk]
+          required: [tool, args, risk]
           properties: {id: *text, tool: *text, args: {type: object}, risk: &risk {type: string, enum: [low, medium, high]}, redirected_by: *text}
     State:
       type: string
@@ -459,7 +476,14 @@ components:
     Hook:
       type: object
       required: [plugin, version, priority, guard, on_failure]
-      properties: {plugin: *text, version: *text, priority: *integer, guard: *flag, tools: *names, kinds: *names, on_failure: {type: string, enum: [fail, skip]}}
+      properties:
+        plugin: *text
+        version: *text
+        priority: *integer
+        guard: *flag
+        tools: *names
+        kinds: {type: array, description: "What it sees, if not just tools.", items: {type: string, enum: [tool, skill, prompt, resource]}}
+        on_failure: {type: string, enum: [fail, skip]}
     Tool:
       type: object
       required: [name, alias, plugin, description, risk, confirm, concurrent, degraded]

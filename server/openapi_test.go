@@ -229,6 +229,9 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 	id := d.exchange(428, "POST /v1/run?trace=true", `{"input": "wipe", "session": "a", "headers": {"a": "b"}}`).field("id")
 	d.exchange(200, "POST /v1/run/"+id, `{"approve": true}`)
 
+	id = d.exchange(428, "POST /v1/tools/kit/wipe?confirm=ask", "").field("id")
+	d.exchange(200, "POST /v1/confirmations/"+id, `{"approve": true}`)
+
 	mcp := []string{"Content-Type", "application/json", "Accept", "application/json, text/event-stream"}
 	hello := d.exchange(200, "POST /mcp", `{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params":
 		{"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}}`, mcp...)

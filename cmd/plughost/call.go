@@ -22,14 +22,15 @@ func (a *app) callCommand() *cobra.Command {
 		Long: `Call a tool, and print its result.
 
 TOOL is plugin/tool, or the bare name if only one plugin has it. JSON is an
-object of arguments: {} if left out, and standard input if it is "-".`,
+object of arguments: {} if left out, and standard input if it is "-".
+At a terminal you are shown a risky call as it would run, and asked.`,
 		Example: `  plughost call weather/forecast '{"city": "Oslo"}'
   plughost call forecast - --trace < arguments.json
   plughost call files/delete '{"path": "old.log"}' --confirm`,
 		SuggestFor:        []string{"invoke", "tool"},
 		ValidArgsFunction: a.completeTools(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return ask(a, cmd, taskRequest(cmd, "/v1/tools/", args), func(answer struct {
+			return askConfirming(a, cmd, taskRequest(cmd, "/v1/tools/", args), func(answer struct {
 				Result json.RawMessage
 				Trace  []host.TraceEntry
 			}) {
@@ -51,7 +52,7 @@ JSON is the payload: {} if left out, and standard input if it is "-".`,
   plughost emit order_placed - --trace < order.json`,
 		ValidArgsFunction: a.completeEvents(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return ask(a, cmd, taskRequest(cmd, "/v1/events/", args), func(answer struct {
+			return askConfirming(a, cmd, taskRequest(cmd, "/v1/events/", args), func(answer struct {
 				emitted
 				Trace []host.TraceEntry
 			}) {
@@ -83,7 +84,7 @@ type emitted struct {
 // task gives cmd the arguments and flags that call and emit share.
 func task(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().Bool("trace", false, "also list each hook that ran")
-	cmd.Flags().Bool("confirm", false, "approve tools that need confirmation")
+	cmd.Flags().Bool("confirm", false, "approve tools that need confirmation, without being asked")
 	cmd.Args = cobra.MatchAll(asInUse, func(_ *cobra.Command, args []string) error {
 		if len(args) < 2 || args[1] == fromStdin {
 			return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/host"
 )
 
 func (a *app) completePlugins() cobra.CompletionFunc {
@@ -59,7 +60,9 @@ type eventList struct{ Events map[string]any }
 func (l eventList) names() []string { return slices.Sorted(maps.Keys(l.Events)) }
 
 func (a *app) completeEvents() cobra.CompletionFunc {
-	return firstArgument(completeFrom(a, "/v1/events", func(answer eventList, _ []string) []string { return answer.names() }))
+	return firstArgument(completeFrom(a, "/v1/events", func(answer eventList, _ []string) []string {
+		return slices.DeleteFunc(answer.names(), func(event string) bool { return host.CheckOutsideEvent(event) != nil })
+	}))
 }
 
 func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {

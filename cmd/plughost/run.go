@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -93,11 +92,7 @@ type conversation struct {
 type runLine struct {
 	agent.Progress
 	client.Refusal
-	Output       json.RawMessage
-	Confirmation *struct {
-		ID, Tool, Risk string
-		Args           json.RawMessage
-	}
+	Output json.RawMessage
 }
 
 // talk runs each line as a task. One that fails does not end the conversation.
@@ -131,16 +126,11 @@ func (c *conversation) talk(ctx context.Context) (outcome error) {
 func (c *conversation) run(ctx context.Context, input string) error {
 	last, err := c.follow(ctx, "/v1/run", map[string]any{"input": input, "agent": c.agent, "session": c.session, "headers": c.headers})
 	for err == nil && last.Confirmation != nil {
-		call := last.Confirmation
-		c.errOut.Text(fmt.Sprintf("Run %s (%s risk) with %s? [y/N] ", call.Tool, call.Risk, call.Args))
-		typed, noAnswer := c.keyboard.ReadString('\n')
-		if !terminal.Is(os.Stdin) || noAnswer != nil {
-			c.errOut.Text("\n")
-		}
-		if typed = strings.ToLower(strings.TrimSpace(typed)); noAnswer != nil && typed == "" {
+		yes, answered := c.approves(c.keyboard, last.Confirmation)
+		if !answered {
 			return &last.Refusal
 		}
-		last, err = c.follow(ctx, "/v1/run/"+call.ID, map[string]bool{"approve": typed == "y" || typed == "yes"})
+		last, err = c.follow(ctx, "/v1/run/"+last.Confirmation.ID, map[string]bool{"approve": yes})
 	}
 	switch {
 	case err != nil:

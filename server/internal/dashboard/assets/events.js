@@ -53,7 +53,7 @@ function chain({ event, length, steps }) {
 }
 
 /** @param {Step} step */
-function step({ plugin, place, state, priority, guard, tools, on_failure }) {
+function step({ plugin, place, state, priority, guard, tools, kinds, on_failure }) {
   const facts = [`priority ${priority}`, on_failure === "skip" && "skipped on a fault"];
   return h(
     "li",
@@ -70,6 +70,7 @@ function step({ plugin, place, state, priority, guard, tools, on_failure }) {
         state !== "active" && ui.tag(state, toneOf(state)),
       ),
       h("small", {}, facts.filter(Boolean).join(", ")),
+      kinds && h("small", {}, `sees each ${kinds.join(", ")}`),
       tools && h("small", {}, `only ${tools.join(", ")}`),
     ),
   );

@@ -1,8 +1,9 @@
 // The tools, and a form to try one and see its trace.
 
-/** @import { Scene, Tool, TraceEntry } from "./types.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Confirmation, Scene, Tool, TraceEntry } from "./types.js" */
 
-import { get, Refusal, send, signedIn } from "./api.js";
+import { get, NoAnswer, Refusal, send, signedIn } from "./api.js";
 import { ask } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { fieldsFor } from "./form.js";
@@ -50,42 +51,26 @@ function toolPage(name, tools) {
 /** @param {Tool} tool */
 function workbench(tool) {
   const fields = fieldsFor(tool.parameters, {}, "arguments");
-  const path = `v1/tools/${tool.name.split("/").map(encodeURIComponent).join("/")}?trace=true`;
+  const path = `v1/tools/${tool.name.split("/").map(encodeURIComponent).join("/")}`;
   const outcome = h(
     "div",
     { class: "stack", "aria-live": "polite" },
     ui.panel("Result", ui.empty("The result appears here, with every hook that ran.")),
   );
 
-  const call = async (confirmed = false) => {
-    const began = performance.now();
-    const took = () => ui.muted(duration(performance.now() - began));
+  /** @param {Child[]} content */
+  const show = (...content) => patch(outcome, content);
+  const call = async () => {
     try {
-      const body = fields.read({}) ?? {};
-      const answer = await send("POST", `${path}&confirm=${confirmed}`, { body });
-      const result = ui.output(pretty(answer.result));
-      patch(outcome, ui.panel("Result", result, took()), tracePanel(answer.trace));
+      await post(`${path}?trace=true&confirm=ask`, fields.read({}) ?? {}, show);
     } catch (error) {
-      const refusal = error instanceof Refusal ? error : undefined;
-      const title = [refusal?.code ?? "The call failed", refusal?.plugin].filter(Boolean);
-      patch(outcome, ui.failure(title.join(" · "), messageOf(error)), tracePanel(refusal?.trace));
-      if (refusal?.code === "confirmation_required" && !confirmed) confirm();
+      show(callFailure(error));
     }
   };
-  const confirm = () =>
-    ask({
-      title: `Call ${tool.name}?`,
-      verb: "Confirm",
-      content: [
-        h("p", {}, "This call needs your confirmation. Its arguments are:"),
-        h("pre", {}, pretty(fields.read({}) ?? {})),
-      ],
-      act: () => call(true),
-    });
 
   const form = h(
     "form",
-    { class: "stack padded", onsubmit: ui.submitting(() => call()) },
+    { class: "stack padded", onsubmit: ui.submitting(call) },
     fields.element,
     h(
       "div",
@@ -96,6 +81,68 @@ function workbench(tool) {
   );
   const island = { class: "columns bench", "data-island": JSON.stringify(tool.parameters ?? {}) };
   return h("div", island, ui.panel("Arguments", form), outcome);
+}
+
+/**
+ * Makes a call and shows its result. At a risky tool the call waits in the host,
+ * which then runs exactly what the user was shown.
+ * @param {string} path
+ * @param {unknown} body
+ * @param {(...content: Child[]) => void} show
+ */
+async function post(path, body, show) {
+  show(ui.panel("Result", ui.empty("Calling…")));
+  const began = performance.now();
+  try {
+    const { result, trace } = await send("POST", path, { body });
+    const took = ui.muted(duration(performance.now() - began));
+    show(ui.panel("Result", ui.output(pretty(result)), took), tracePanel(trace));
+  } catch (error) {
+    const waiting = error instanceof Refusal ? error.confirmation : undefined;
+    if (!waiting?.id || !signedIn()) throw error;
+    show(ui.panel("Result", ui.empty("The call waits for your answer.")));
+    await post(`v1/confirmations/${waiting.id}`, { approve: await approves(waiting) }, show);
+  }
+}
+
+/**
+ * @param {Confirmation} confirmation
+ * @returns {Promise<boolean>}
+ */
+function approves({ tool, args, risk, redirected_by }) {
+  // Spelt out, these characters cannot reorder what is read.
+  const shown = pretty(args).replace(
+    /\p{Bidi_Control}/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  const detour = `The plugin ${redirected_by} chose this tool in place of the one that you called.`;
+  return new Promise((resolve) =>
+    ask({
+      title: `Call ${tool}?`,
+      verb: "Confirm",
+      content: [
+        redirected_by && h("p", { class: "notice warn" }, detour),
+        h(
+          "p",
+          {},
+          `This call of ${risk} risk needs your confirmation. After all hooks, its arguments are:`,
+        ),
+        h("pre", {}, shown),
+      ],
+      act: async () => resolve(true),
+      closed: () => resolve(false),
+    }),
+  );
+}
+
+/** @param {unknown} error */
+function callFailure(error) {
+  if (error instanceof Refusal) {
+    const title = [error.code, error.plugin].filter(Boolean).join(" · ");
+    return [ui.failure(title, error.message), tracePanel(error.trace)];
+  }
+  const title = error instanceof NoAnswer ? "The call got no answer" : "No result";
+  return ui.failure(title, messageOf(error));
 }
 
 /** @param {TraceEntry[]} [trace] */

@@ -47,7 +47,7 @@
  * @typedef {{name: string, plugin: string, description: string, parameters?: Schema,
  *   risk: string, confirm: boolean}} Tool
  * @typedef {{plugin: string, version: string, priority: number, guard: boolean,
- *   tools?: string[], on_failure: string}} Hook
+ *   tools?: string[], kinds?: string[], on_failure: string}} Hook
  * @typedef {{plugin: string, version: string, event: string, outcome: string,
  *   duration_ms: number}} TraceEntry
  * @typedef {{time: string, plugin: string, version: string, state: string,
