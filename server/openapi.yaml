@@ -356,6 +356,7 @@ components:
   responses:
     Error:
       description: A refusal or a failure. Its code decides the status.
+      headers: {Retry-After: {description: "With unavailable: in how many seconds to try again, if that is known.", schema: {type: integer}}}
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
   schemas:
     Failure:

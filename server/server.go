@@ -11,6 +11,7 @@ import (
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/intake"
 	"github.com/plughost/plughost/server/internal/metrics"
 	"github.com/plughost/plughost/server/internal/signin"
 )
@@ -39,7 +40,7 @@ type Options struct {
 func New(h *host.Host, opts Options) http.Handler {
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings,
-		gate: newGate(opts), codes: signin.NewTickets(codeLifetime), metrics: metrics.Handler(h),
+		gate: newGate(opts), codes: signin.NewTickets(codeLifetime), metrics: metrics.Handler(h), bodies: intake.New(h.Closing()),
 	}
 	byPath := map[string]methods{}
 	for _, r := range s.routes() {
@@ -64,6 +65,7 @@ type server struct {
 	codes    *signin.Tickets
 	metrics  http.Handler
 	waiting  waitingRoom
+	bodies   *intake.Intake
 }
 
 // A route is one method on one path. Admins may use every route; admits says
@@ -138,8 +140,7 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, routes methods
 	if err != nil {
 		return err
 	}
-	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
-	return route.handle(w, &request{Request: r, roles: roles, query: r.URL.Query()})
+	return serve(s.bodies, route, w, r, roles)
 }
 
 func (s *server) health(w http.ResponseWriter, _ *request) error {
