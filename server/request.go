@@ -22,8 +22,9 @@ const maxBody = 16 << 20
 // request is an HTTP request that the gate has admitted.
 type request struct {
 	*http.Request
-	roles role
-	query url.Values
+	roles   role
+	query   url.Values
+	content []byte // the body
 }
 
 // serve reads the body of a request that the gate has admitted, and runs its route.
@@ -37,7 +38,7 @@ func serve(bodies *intake.Intake, route route, w http.ResponseWriter, r *http.Re
 	return bodies.Serve(w, r, kind, func(w http.ResponseWriter, body []byte) error {
 		r := *r
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		return route.handle(w, &request{Request: &r, roles: roles, query: r.URL.Query()})
+		return route.handle(w, &request{Request: &r, roles: roles, query: r.URL.Query(), content: body})
 	})
 }
 

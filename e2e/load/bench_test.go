@@ -90,6 +90,18 @@ def work(ctx, event):
     pass
 
 pre_tool_call = post_tool_call = on_tool_done = work`}
+	server := rig.Plugin{Name: "server", Manifest: rig.M{"entry": nil, "tools": nil, "mcp": rig.M{"command": "python3", "args": []string{"plugin.py"}}}, Code: `
+import json, sys
+
+for request in map(json.loads, sys.stdin):
+    answer = {
+        "initialize": lambda: {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}},
+        "tools/list": lambda: {"tools": [{"name": "produce", "inputSchema": {"type": "object"}}]},
+        "tools/call": lambda: {"content": [], "structuredContent": {"v": [{"a": 1}] * 1_500_000}},
+    }.get(request["method"])
+    reply = {"result": answer()} if answer else {"error": {"code": -32601, "message": "unknown"}}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)`}
 	for _, row := range []struct {
 		name, request string
 		body          func() string
@@ -97,21 +109,23 @@ pre_tool_call = post_tool_call = on_tool_done = work`}
 		{"tool_numbers", "POST /v1/tools/sink/anything", func() string { return argument(numbers()) }},
 		{"tool_keys", "POST /v1/tools/sink/anything", keys},
 		{"result", "POST /v1/tools/sink/produce", func() string { return `{"count":5000000}` }},
+		{"result_ambiguous", "POST /v1/tools/sink/produce", func() string { return `{"count":5000000,"surrogate":true}` }},
+		{"confirmation", "POST /v1/tools/sink/risky", func() string { return argument(numbers()) }},
+		{"server_result", "POST /v1/tools/server/produce", func() string { return `{}` }},
 		{"event_numbers", "POST /v1/events/work", func() string { return argument(numbers()) }},
 		{"event_keys", "POST /v1/events/work", keys},
 		{"mcp_numbers", "POST /mcp", func() string { return mcpCall("anything", argument(numbers())) }},
 		{"mcp_keys", "POST /mcp", func() string { return mcpCall("anything", keys()) }},
 		{"mcp_meta", "POST /mcp", func() string { return mcpCall("anything", `{},"_meta":`+argument(list(15*mb, "{}"))) }},
 		{"mcp_result", "POST /mcp", func() string { return mcpCall("produce", `{"count":5000000}`) }},
-		{"run_numbers", "POST /v1/run", func() string { return `{"input":` + argument(numbers()) + `}` }},
-		{"run_keys", "POST /v1/run", func() string { return `{"input":` + keys() + `}` }},
+		{"run_parts", "POST /v1/run", func() string { return `{"input":` + list(15*mb, `{"a":1}`) + `}` }},
 		{"run_headers", "POST /v1/run", func() string { return `{"input":"hi","headers":` + object(`""`) + `}` }},
 		{"config", "PUT /v1/plugins/sink/config", func() string { return argument(numbers()) }},
 	} {
 		b.Run(row.name, func(b *testing.B) {
 			body := row.body()
 			var got answer
-			measure(b, func(h *rig.Host) { got = send(h, h.Token, row.request, strings.NewReader(body), openSession(h)...) }, listener)
+			measure(b, func(h *rig.Host) { got = send(h, h.Token, row.request, strings.NewReader(body), openSession(h)...) }, listener, server)
 			b.ReportMetric(float64(got.status), "status")
 		})
 	}

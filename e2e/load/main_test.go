@@ -22,7 +22,9 @@ def ok(ctx, args):
     return "ok"
 
 def produce(ctx, args):
-    return [1] * args["count"]`}
+    return [1] * args["count"] + ["\ud800"] * args.get("surrogate", 0)
+
+risky = ok`}
 	for name, schema := range map[string]string{
 		"anything": `{}`,
 		"strings":  `{"type": "array", "items": {"type": "string"}}`,
@@ -37,7 +39,8 @@ def produce(ctx, args):
 		p.Tools = append(p.Tools, rig.M{"name": name, "parameters": json.RawMessage(`{"type": "object", "properties": {"v": ` + schema + `}}`)})
 		p.Code += "\n" + name + " = ok"
 	}
-	p.Tools = append(p.Tools, rig.M{"name": "produce"})
+	p.Tools = append(p.Tools, rig.M{"name": "produce"},
+		rig.M{"name": "risky", "risk": "high", "parameters": json.RawMessage(`{"properties": {"key": {"writeOnly": true}}}`)})
 	return p
 }
 
