@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"syscall"
 	"testing"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
@@ -38,7 +39,11 @@ func TestCrashOnProbationRollsBackOnce(t *testing.T) {
 	rig.Contains(t, reasons(h, "a"), "3.0.0 failed its probation")
 	rig.Equal(t, "pinned", status.Pinned, true)
 
-	survives(t, h, "2.0.0")
+	must(t, syscall.Kill(status.PID, syscall.SIGKILL)) // not the way that 3.0.0 ended
+	h.Ended(status.PID)
+	faultThrice(h, "a")
+	h.InState("a", "degraded")
+	h.Throughout(aWhile, "2.0.0 serves", func() bool { return h.Info("a").Version == "2.0.0" })
 	h.Restart()
 	status = h.Serving("a", "2.0.0")
 	rig.Equal(t, "pinned after a restart", status.Pinned, true)

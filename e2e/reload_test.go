@@ -133,9 +133,8 @@ def on_unload(ctx):
 	old := h.Info("a")
 
 	h.Put(a.At("2.0.0"))
-	h.Await("a", "serves the new version and says what went wrong", func(s rig.Status) bool {
-		return s.State == "active" && s.Version == "2.0.0" && s.Error != ""
-	})
+	rig.Equal(t, "the process that has the state", h.Refused("a", "on_unload", "--force").PID, old.PID)
+	h.CLI("reload", "a", "--force")
 	rig.Contains(t, h.Status("a").Error, "on_unload")
 	rig.Equal(t, "version", h.Info("a").Version, "2.0.0")
 	h.Ended(old.PID)
@@ -152,8 +151,14 @@ def on_unload(ctx):
 	h.Info("a")
 
 	h.Put(a.At("3.0.0"))
-	h.Await("a", "is replaced", func(s rig.Status) bool { return s.Version == "3.0.0" })
-	h.Refused("a", "cannot pack")
+	h.Refused("a", "cannot pack", "--force")
+	rig.Contains(t, h.CLIFails("rollback", "a"), "cannot pack", "--force")
+	kept := h.Info("a")
+	rig.Equal(t, "version that serves on", kept.Version, "2.0.0")
+	rig.Equal(t, "its count", kept.Count, 3)
+
+	h.CLI("reload", "a", "--force")
+	rig.Equal(t, "version", h.Refused("a", "cannot pack", "last saved").Version, "3.0.0")
 	got := h.Info("a")
 	rig.Equal(t, "count, from the last saved state", got.Count, 2)
 	rig.Equal(t, "writer of that state", got.StateVersion, "1.0.0")

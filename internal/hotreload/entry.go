@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/depgraph"
 	"github.com/plughost/plughost/internal/hotreload/internal/plan"
 	"github.com/plughost/plughost/internal/hotreload/internal/survey"
 	"github.com/plughost/plughost/internal/manifest"
@@ -15,9 +17,11 @@ import (
 
 // An entry is all that is known of one plugin name.
 type entry struct {
-	name   string
-	saving sync.Mutex // orders the writes of the record; taken before Reconciler.mu
-	record store.Record
+	name       string
+	saving     sync.Mutex // orders the writes of the record; taken before Reconciler.mu
+	record     store.Record
+	saves      int  // under way
+	saveFailed bool // the disk has an older record
 
 	// What could run.
 	claim     *survey.Claim      // nil without a folder
@@ -29,6 +33,11 @@ type entry struct {
 	lastGood  *release           // it serves, or last served
 	request   *request           // a reload or rollback that waits
 	edits     edits
+
+	// How it got there.
+	deployment     deployment
+	deployedConfig []byte                   // the config.json that came with the code that serves
+	past           map[string]depgraph.Node // what the versions on the stack need, by digest, once read
 
 	// What does.
 	running  *instance
@@ -43,6 +52,7 @@ type entry struct {
 	probationUntil, provenAt time.Time
 	trouble                  error // what went wrong on the way to the present version
 	lastCrash                error
+	succeeded                []string // the handlers that did in earlier processes of the code that serves
 	tally                    tally
 
 	// As of the last pass.
@@ -53,12 +63,33 @@ type entry struct {
 }
 
 func (r *Reconciler) entryLocked(name string) *entry {
-	e := r.entries[name]
-	if e == nil {
-		e = &entry{name: name, record: store.Record{Name: name}}
-		r.entries[name] = e
+	if e := r.entries[name]; e != nil {
+		return e
 	}
+	record, err := r.store.Record(name)
+	if err != nil {
+		r.journal(name, nil, inspect.Failed, err.Error())
+	}
+	return r.addEntryLocked(record)
+}
+
+func (r *Reconciler) addEntryLocked(record store.Record) *entry {
+	record.Pending = ""
+	e := &entry{name: record.Name, record: record, past: map[string]depgraph.Node{}}
+	if record.Current != nil {
+		e.deployedConfig = record.Current.Config
+	}
+	r.entries[e.name] = e
 	return e
+}
+
+// forgetLocked frees what is held for a name that is gone. Its record is read
+// from the disk again if the name comes back.
+func (r *Reconciler) forgetLocked(e *entry) {
+	r.registry.Forget(e.name)
+	if e.saves == 0 && !e.saveFailed && !e.record.Disabled {
+		delete(r.entries, e.name)
+	}
 }
 
 func (e *entry) present() bool { return e.claim != nil || e.code != nil }
@@ -69,7 +100,10 @@ func (e *entry) stopping() bool {
 	return slices.ContainsFunc(e.leaving, func(old *instance) bool { return !old.overlapped })
 }
 
-func (e *entry) unsettled() bool { return e.move != nil || e.verdict.Due || e.stopping() || e.stale }
+// unsettled is false while what has failed is tried again in the background.
+func (e *entry) unsettled() bool {
+	return e.move != nil && (!e.move.step.retry || e.move.switching) || e.verdict.Due || e.stopping() || e.stale
+}
 
 // dir returns the author's folder.
 func (e *entry) dir() string {
@@ -137,6 +171,24 @@ func (e *entry) mustAskAgain() bool {
 		e.offer.sameCode(e.lastGood) && e.record.RefusedConfig == sum(e.offer.source)
 }
 
+func (r *Reconciler) factsLocked(now time.Time) []plan.Fact {
+	facts := make([]plan.Fact, 0, len(r.entries))
+	for _, e := range r.entries {
+		facts = append(facts, r.factLocked(e, now))
+	}
+	return facts
+}
+
+// targetLocked returns the release that a verdict names, or nil.
+func (r *Reconciler) targetLocked(e *entry, verdict plan.Verdict) *release {
+	for _, rel := range [...]*release{e.lastGood, r.wantedLocked(e)} {
+		if rel.planned() == verdict.Target {
+			return rel
+		}
+	}
+	return nil
+}
+
 func (r *Reconciler) factLocked(e *entry, now time.Time) plan.Fact {
 	wanted := r.wantedLocked(e)
 	f := plan.Fact{
@@ -144,7 +196,7 @@ func (r *Reconciler) factLocked(e *entry, now time.Time) plan.Fact {
 		Wanted:   wanted.planned(),
 		Running:  e.running.itsRelease().planned(),
 		Busy:     e.move != nil || e.stopping() || e.stale && wanted != nil && wanted != e.lastGood,
-		Restart:  e.request != nil,
+		Restart:  e.request != nil || e.running != nil && e.running.behind,
 		Demanded: e.demanded || e.request != nil || slices.Contains(r.settings.Required, e.name),
 		Resting:  now.Before(e.retryAt),
 	}

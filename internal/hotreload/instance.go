@@ -23,6 +23,8 @@ type instance struct {
 	release *release
 	since   time.Time // when it began to serve
 
+	behind     bool               // it lacks files that an older process wrote, and is to be restarted
+	parts      retry              // for those of its parts that did not start
 	overlapped bool               // it is leaving beside its successor
 	stuck      bool               // it is leaving because a handler would not end
 	hurry      context.CancelFunc // cancels its calls while it is leaving
@@ -56,7 +58,7 @@ func (i *instance) close() {
 // puts a stand-in in its place.
 func (r *Reconciler) stopLocked(e *entry, reason string, force bool) {
 	old := e.running
-	e.running, e.provenAt = nil, time.Time{}
+	e.running, e.provenAt, e.succeeded = nil, time.Time{}, old.unit.Successes()
 	r.retireLocked(e, old, reason, force)
 }
 
@@ -93,11 +95,14 @@ func (r *Reconciler) retireLocked(e *entry, old *instance, reason string, force 
 			r.mu.Lock()
 			enterLocked(inspect.Unloading)
 			r.mu.Unlock()
-			unloadErr = r.unload(r.life, e, old, nil, patience.Err() != nil)
+			if err := r.unload(r.life, e, old, nil, patience.Err() != nil); err != nil {
+				unloadErr = old.lostState(err)
+			} else if old.unit.Has(wire.OnUnload) {
+				r.saveOrLog(e)
+			}
 		}
-		old.close()
-		if !crashed && old.unit.Has(wire.OnUnload) {
-			r.saveOrLog(e)
+		if old.close(); old.overlapped {
+			r.catchUp(e)
 		}
 
 		r.mu.Lock()
@@ -151,12 +156,16 @@ func (r *Reconciler) unload(ctx context.Context, e *entry, old *instance, peers 
 	}
 	state, err := old.unit.Unload(ctx, peers, timeout)
 	if err != nil {
-		return fmt.Errorf("version %s left no state, so the last saved one stands: %w", old.unit.Manifest.Version, err)
+		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	keepState(&e.record, old.release, state)
 	return nil
+}
+
+func (i *instance) lostState(cause error) error {
+	return fmt.Errorf("version %s left no state, so the last saved one stands: %w", i.unit.Manifest.Version, cause)
 }
 
 func unitsOf(instances []*instance) (units []*registry.Unit) {

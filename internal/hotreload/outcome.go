@@ -19,6 +19,12 @@ import (
 func (s *step) commitLocked() {
 	units := map[string]*registry.Unit{}
 	for _, m := range s.moves {
+		if m.from != nil {
+			m.entry.succeeded = m.from.unit.Successes()
+		}
+		if m.to.sameCode(m.entry.lastGood) {
+			m.next.unit.InheritSuccesses(m.entry.succeeded)
+		}
 		m.next.unit.SetGate(registry.Open)
 		units[m.entry.name] = m.next.unit
 	}
@@ -28,8 +34,9 @@ func (s *step) commitLocked() {
 	for _, m := range s.moves {
 		e := m.entry
 		m.next.since, e.running, e.unit, e.demanded = now, m.next, m.next.unit, true
+		m.trouble = errors.Join(m.next.Trouble, m.trouble)
 		m.settleLocked(now)
-		if m.from != nil && m.from.ended() {
+		if m.crashed || m.from != nil && !m.ended && m.from.ended() {
 			s.countCrashLocked(e, m.from.Err())
 		}
 		if m.from != nil {
@@ -49,15 +56,15 @@ func (m *move) settleLocked(now time.Time) {
 	if outcome := m.outcome(); outcome != "" {
 		e.tally.count(outcome)
 	}
-	newCode := m.upgrade || e.record.Current == nil && m.to.code == nil
 	m.unsaved = m.amend(&e.record, now) || m.switching
 	m.ahead, m.switching, m.loading, m.to.failure = false, false, false, nil
 	e.lastGood, e.trouble, e.verdict.Refused = m.to, m.trouble, nil
-	if m.request != nil && m.request.cause != nil {
+	if m.request.automatic() {
 		e.trouble = errors.Join(m.request.cause, m.trouble)
 	}
 
-	if newCode {
+	m.noteDeployment()
+	if m.newCode {
 		e.probationUntil = now.Add(r.settings.Probation)
 	} else if m.request.restores() {
 		e.probationUntil = time.Time{}
@@ -70,6 +77,20 @@ func (m *move) settleLocked(now time.Time) {
 	r.reviewLocked(e)
 	r.enterLocked(e, m.to.manifest, inspect.Active, m.reason)
 	r.wake()
+}
+
+// noteDeployment keeps track of what arrived together.
+func (m *move) noteDeployment() {
+	e := m.entry
+	if m.newCode && !m.continues {
+		e.deployedConfig = m.to.source
+	}
+	switch {
+	case m.upgrade && m.folder != nil:
+		e.deployment.serve(m.burst, m.folder.Files)
+	case e.claim != nil && (m.request.restores() || e.deployment.files == nil):
+		e.deployment.end(e.claim.Files)
+	}
 }
 
 // outcome names a committed move for the tally. A plain start has no name.
@@ -137,21 +158,38 @@ func (m *move) abandonLocked(err error, superseded bool) (unsaved bool) {
 	failure, _ := errors.AsType[moveError](err)
 	switch {
 	case superseded || failure.move != m:
+	case errors.Is(failure.error, errUnchanged) && m.to.failure != nil:
+		m.failLocked(m.to.failure)
 	case errors.Is(failure.error, wire.ErrGone): // the process had crashed before it could be asked
 	case errors.Is(failure.error, loader.ErrChanged):
 		if e.stale = e.claim != nil && e.claim.Folder == m.folder; e.stale && e.claim.Restless != "" {
-			e.stale, m.to.failure = false, loader.ErrChanged // or the host would never settle
+			e.stale, m.to.failure, m.to.retry = false, loader.ErrChanged, retry{} // or the host would never settle
 		}
 		m.step.survey.Doubt(m.dir)
 	case m.to == e.running.itsRelease():
-		e.trouble = fmt.Errorf("a restart failed: %w", failure.error)
+		e.trouble, e.running.behind = fmt.Errorf("a restart failed: %w", failure.error), false
 	case m.to == e.lastGood && e.crashes > 0:
 		m.step.noteCrashLocked(e, failure.error)
 	default:
-		m.to.failure = failure.error
-		if m.to != e.lastGood && m.to.sameCode(e.lastGood) && m.to.code == nil {
-			e.record.RefusedConfig, unsaved = sum(m.to.source), true
-		}
+		m.failLocked(failure.error)
+		unsaved = m.markConfigLocked() || unsaved
 	}
 	return unsaved
+}
+
+// markConfigLocked records whether on_reload refused the config of a release that
+// has failed, and reports whether that is news. A failed start is no refusal.
+func (m *move) markConfigLocked() bool {
+	record, mark := &m.entry.record, sum(m.to.source)
+	_, refused := errors.AsType[configRefusal](m.to.failure)
+	switch {
+	case m.to.code != nil:
+	case refused:
+		record.RefusedConfig = mark
+		return true
+	case m.mode == modeRestart && record.RefusedConfig == mark:
+		record.RefusedConfig = ""
+		return true
+	}
+	return false
 }

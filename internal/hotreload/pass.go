@@ -11,10 +11,12 @@ import (
 // reconcileLocked is one pass: it takes in the news, plans, and begins the steps
 // that can begin. Making one more never does harm.
 func (r *Reconciler) reconcileLocked() {
-	for name, claim := range r.survey.Changes() {
-		r.takeClaimLocked(name, claim)
-	}
 	now := time.Now()
+	for name, claim := range r.survey.Changes() {
+		if r.takeClaimLocked(name, claim); claim != nil {
+			r.entries[name].deployment.note(claim.Digest, now)
+		}
+	}
 	for _, e := range r.entries {
 		r.superviseLocked(e, now)
 	}
@@ -25,12 +27,13 @@ func (r *Reconciler) reconcileLocked() {
 		r.stopLocked(e, reason, r.forced)
 	}
 	for _, group := range next.Starts {
-		r.beginStepLocked(group)
+		r.beginStepLocked(group, func(e *entry) *release { return e.target }, false)
 	}
+	r.beginRetriesLocked(now)
 
 	standIns := map[string]*registry.Unit{}
 	for _, e := range r.entries {
-		if m := e.move; m != nil && (m.to != e.target || e.request != nil && e.request != m.request) {
+		if m := e.move; m != nil && !m.wantedLocked() {
 			m.step.supersede()
 		}
 		if unit := r.standInLocked(e); unit != e.unit {
@@ -43,19 +46,11 @@ func (r *Reconciler) reconcileLocked() {
 
 // planLocked plans, and turns down the requests that the plan has no place for.
 func (r *Reconciler) planLocked(now time.Time) plan.Plan {
-	facts := make([]plan.Fact, 0, len(r.entries))
-	for _, e := range r.entries {
-		facts = append(facts, r.factLocked(e, now))
-	}
-	next := plan.Make(facts, r.closing)
+	next := plan.Make(r.factsLocked(now), r.closing)
 	refused := false
 	for _, e := range r.entries {
-		e.verdict, e.target = next.Verdicts[e.name], nil
-		for _, rel := range [...]*release{e.lastGood, r.wantedLocked(e)} {
-			if rel.planned() == e.verdict.Target {
-				e.target = rel
-			}
-		}
+		e.verdict = next.Verdicts[e.name]
+		e.target = r.targetLocked(e, e.verdict)
 		if req := e.request; req != nil && !e.carriesOut(req) && (e.target != req.release || e.verdict.Refused != nil) {
 			r.turnDownLocked(e)
 			refused = true
@@ -99,17 +94,17 @@ func (r *Reconciler) standInLocked(e *entry) *registry.Unit {
 
 func (r *Reconciler) finishPassLocked(now time.Time) {
 	sleep, started := time.Hour, true
-	for name, e := range r.entries {
+	for _, e := range r.entries {
 		r.relabelLocked(e)
 		e.hasSettled = e.hasSettled || !e.unsettled()
 		started = started && e.hasSettled
-		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil} {
+		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.offer.retryAt(), e.lastGood.retryAt(), e.nextTry(), r.secondTryLocked(e)} {
 			if at.After(now) {
 				sleep = min(sleep, at.Sub(now))
 			}
 		}
-		if !e.present() && !e.alive() && e.record.Current == nil && e.record.Registered == nil && !e.record.Disabled {
-			delete(r.entries, name)
+		if !e.listed() {
+			r.forgetLocked(e)
 		}
 	}
 	r.started = r.started || started

@@ -42,6 +42,7 @@ type Reconciler struct {
 	registry *registry.Registry
 	survey   *survey.Survey
 	notices  *notices
+	syntax   loader.SyntaxChecker
 	try      TrialFunc // nil in the reconciler of a trial
 
 	due, sweepDue chan struct{}
@@ -89,9 +90,7 @@ func (r *Reconciler) readRecords() map[string]survey.Identity {
 	}
 	known := map[string]survey.Identity{}
 	for _, record := range records {
-		record.Pending = ""
-		r.entryLocked(record.Name).record = record
-		if record.Current != nil {
+		if r.addEntryLocked(record); record.Current != nil {
 			version, _ := depgraph.ParseVersion(record.Current.Version) // it only ranks folders
 			known[record.Dir] = survey.Identity{Name: record.Name, Version: version}
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/store"
 )
 
@@ -13,16 +12,31 @@ import (
 const stackDepth = 3
 
 // save writes an entry's record as it is when the write's turn comes.
-func (r *Reconciler) save(e *entry) error {
+func (r *Reconciler) save(e *entry) (err error) {
+	r.mu.Lock()
+	e.saves++
+	r.mu.Unlock()
 	e.saving.Lock()
 	defer e.saving.Unlock()
+	defer func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		e.saves, e.saveFailed = e.saves-1, err != nil
+	}()
+	if err := r.fileLargeStates(e); err != nil {
+		return err
+	}
 	r.mu.Lock()
-	record := cloneRecord(e.record)
+	record, stateFiles := cloneRecord(e.record), e.stateFilesLocked()
 	if e.move != nil && e.move.ahead {
 		e.move.amend(&record, time.Now())
 	}
 	r.mu.Unlock()
-	return r.store.Save(record)
+	if err := r.store.Save(record); err != nil {
+		return err
+	}
+	r.store.SweepStates(e.name, stateFiles)
+	return nil
 }
 
 // saveOrLog is for changes that have taken effect, whatever the disk says.
@@ -30,6 +44,17 @@ func (r *Reconciler) saveOrLog(e *entry) {
 	if err := r.save(e); err != nil {
 		r.registry.Logger().Error().Err(err).Str("plugin", e.name).Msg("a restart of the host would lose this change")
 	}
+}
+
+// saveLater may be called under the lock.
+func (r *Reconciler) saveLater(e *entry) {
+	e.saves++
+	r.tasks.Go(func() {
+		r.saveOrLog(e)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		e.saves--
+	})
 }
 
 // sweep deletes unused versions whenever that is due.
@@ -68,22 +93,34 @@ func (m *move) amend(record *store.Record, now time.Time) (changed bool) {
 	next := store.Version{Digest: to.digest, Version: to.Version.String(), Time: now}
 	switch {
 	case m.request.restores():
-		next.Proven, next.State, next.StateVersion = m.request.version.Proven, m.request.version.State, m.request.version.StateVersion
+		next.Proven = m.request.version.Proven
+		next.TakeState(m.request.version)
+		if record.Suspicion = nil; m.request.automatic() {
+			record.Suspicion = m.request.suspicion()
+		}
 		record.Stack, record.Pin = popTo(record.Stack, m.request.version), clone(m.request.pin)
 	case was != nil && was.Digest == to.digest:
 		next = *was
 		if m.request != nil {
-			record.Pin = nil
+			record.Pin, record.Suspicion = nil, nil
 		} else if record.Pin != nil && !bytes.Equal(was.Config, to.source) {
 			record.Pin.ConfigSum = "" // from now on every config.json counts
 		}
 	case was != nil:
-		record.Stack, record.Pin = push(record.Stack, *was), nil
+		if record.Pin = nil; !m.continues {
+			record.Stack = push(record.Stack, *was)
+		}
+		if s := record.Suspicion; s != nil && (s.Digest != to.digest || m.request != nil) {
+			record.Suspicion = nil
+		}
 	}
 	if next.Config = to.source; was != nil && !m.ownState {
-		next.State, next.StateVersion = was.State, was.StateVersion
+		next.TakeState(*was)
 	}
-	record.Current, record.Dir, record.Pending, record.RefusedConfig = &next, m.dir, "", ""
+	if to != m.entry.lastGood || m.request != nil { // or else only its folder has moved
+		record.RefusedConfig = ""
+	}
+	record.Current, record.Dir, record.Pending = &next, m.dir, ""
 	return true
 }
 
@@ -119,34 +156,4 @@ func versionsOf(record *store.Record) (versions []*store.Version) {
 		versions = append(versions, &record.Stack[i])
 	}
 	return versions
-}
-
-// keepState stores what a release's on_unload returned.
-func keepState(record *store.Record, rel *release, state registry.State) {
-	if rel.code != nil {
-		record.Registered = &store.Version{Version: state.Version, Time: time.Now(), State: state.Value, StateVersion: state.Version}
-		return
-	}
-	for _, version := range versionsOf(record) {
-		if version.Digest == rel.digest {
-			version.State, version.StateVersion = state.Value, state.Version
-			return
-		}
-	}
-}
-
-// savedState returns the state that a release's on_load is to get.
-func savedState(record *store.Record, rel *release) registry.State {
-	saved := record.Current
-	if rel.code != nil {
-		saved = record.Registered
-	}
-	if saved == nil {
-		return registry.State{}
-	}
-	return stateOf(*saved)
-}
-
-func stateOf(version store.Version) registry.State {
-	return registry.State{Value: version.State, Version: version.StateVersion}
 }

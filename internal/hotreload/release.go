@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/plughost/plughost/internal/hotreload/internal/plan"
 	"github.com/plughost/plughost/internal/loader"
@@ -22,7 +21,9 @@ type release struct {
 	config *manifest.Config
 	terms  string // the sandbox's rules for it
 
-	failure error // why it is not to be tried again; under Reconciler.mu
+	// These are guarded by Reconciler.mu.
+	failure error // why it is not to run
+	retry   retry
 }
 
 // A blueprint is what a release is made from.
@@ -49,15 +50,11 @@ func (r *Reconciler) newReleaseLocked(b blueprint, dir string) (*release, error)
 	if rel.config, err = m.ParseConfig(filepath.Join(dir, manifest.ConfigFileName), b.source, os.LookupEnv); err != nil {
 		return nil, err
 	}
-	_, secrets, err := m.Environment(rel.config, os.LookupEnv)
+	expanded, err := m.Expand(rel.config, os.LookupEnv, "")
 	if err != nil {
 		return nil, err
 	}
-	_, serverSecrets, err := m.Server(rel.config, os.LookupEnv)
-	if err != nil {
-		return nil, err
-	}
-	r.registry.AddSecrets(slices.Concat(secrets, serverSecrets, rel.config.Secrets))
+	r.registry.Secrets().Add(m.Name, expanded.Secrets)
 	rel.Release = plan.Release{Node: m.Node(), Lazy: m.Lazy, Rank: shutdownRank(m)}
 	return rel, nil
 }
@@ -84,7 +81,7 @@ func (r *Reconciler) withConfigLocked(e *entry, b blueprint, source []byte) (*re
 
 // shutdownRank lets hooks see, and guards check, the calls that others make as they unload.
 func shutdownRank(m *manifest.Manifest) int {
-	if slices.ContainsFunc(m.Events, func(event manifest.Event) bool { return event.Guard }) {
+	if m.HasGuard() {
 		return 2
 	}
 	return min(len(m.Events), 1)

@@ -22,11 +22,14 @@ type request struct {
 	force   bool
 	reason  string
 
-	// A rollback has a pin, and restores version. One that nobody asked for has a cause.
+	// A rollback has a pin, and restores version.
 	pin     *store.Pin
 	version store.Version
-	cause   error
 	letGo   func() // lets version be swept
+
+	// One that nobody asked for also has these.
+	cause     error
+	suspicion func() *store.Suspicion
 
 	answered bool
 	err      error
@@ -34,6 +37,9 @@ type request struct {
 
 // restores is false for a nil request.
 func (req *request) restores() bool { return req != nil && req.pin != nil }
+
+// automatic is false for a nil request.
+func (req *request) automatic() bool { return req != nil && req.cause != nil }
 
 func (e *entry) carriesOut(req *request) bool { return e.move != nil && e.move.request == req }
 
@@ -117,7 +123,7 @@ func (r *Reconciler) rollbackRequestLocked(e *entry, version store.Version) (*re
 		return nil, err
 	}
 	return &request{
-		release: rel, version: version, reason: "it was rolled back", letGo: r.store.Hold(version.Digest),
+		release: rel, version: version, reason: "it was rolled back" + takesBack(e.record.Current.Config, version.Config), letGo: r.store.Hold(version.Digest),
 		pin: &store.Pin{Files: e.claim.Files, ConfigSum: sum(e.claim.Config), Config: e.claim.Config},
 	}, nil
 }
@@ -199,7 +205,7 @@ func (r *Reconciler) answerLocked(e *entry, req *request, err error) {
 	}
 	switch {
 	case err == nil:
-	case req.cause != nil:
+	case req.automatic():
 		e.trouble = fmt.Errorf("it failed its probation, but cannot be rolled back: %w", err)
 	case req.restores():
 		req.err = r.errorf(wire.Conflict, e, "cannot roll back %q to %s: %v", e.name, req.version.Version, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -33,39 +34,46 @@ func (r *Reconciler) WindDown(targets []string) {
 // reachLocked returns the plugins that calls with these targets can reach. Any
 // hook is among them, because a handler may emit any event.
 func (r *Reconciler) reachLocked(targets []string) map[string]bool {
-	reached := map[string]bool{}
-	var reach func(name string)
-	reach = func(name string) {
-		if e := r.entries[name]; e != nil && !reached[name] && !r.dismissedLocked(e) {
-			reached[name] = true
-			for _, m := range e.manifests() {
-				for _, need := range m.Needs {
-					reach(need.Name)
-				}
-			}
-		}
-	}
 	targets = r.resolve(targets)
 	everything := slices.Contains(targets, AnyTool)
+	var entered []string
+	for _, target := range targets {
+		name, _, _ := strings.Cut(target, "/")
+		entered = append(entered, name)
+	}
 	for name, e := range r.entries {
 		for _, m := range e.manifests() {
 			for _, event := range m.Events {
-				reach(name)
+				entered = append(entered, name)
 				// Its retry may name any other tool.
 				everything = everything || event.Name == "on_tool_error" && slices.ContainsFunc(targets, event.Matches)
 			}
 		}
 	}
-	for _, target := range targets {
-		name, _, _ := strings.Cut(target, "/")
-		reach(name)
-	}
 	if everything {
-		for name := range r.entries {
-			reach(name)
+		entered = slices.Collect(maps.Keys(r.entries))
+	}
+	reached := r.withNeedsLocked(entered)
+	maps.DeleteFunc(reached, func(name string, _ bool) bool { return r.dismissedLocked(r.entries[name]) })
+	return reached
+}
+
+// withNeedsLocked returns the named plugins and all that they can call, however indirectly.
+func (r *Reconciler) withNeedsLocked(names []string) map[string]bool {
+	found := map[string]bool{}
+	for i := 0; i < len(names); i++ {
+		e := r.entries[names[i]]
+		if e == nil || found[e.name] {
+			continue
+		}
+		found[e.name] = true
+		for _, m := range e.manifests() {
+			for _, need := range m.Needs {
+				names = append(names, need.Name)
+			}
 		}
 	}
-	return reached
+	return found
 }
 
 // resolve adds the full names of the tools that a bare name may mean.

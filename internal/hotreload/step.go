@@ -7,7 +7,6 @@ import (
 	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/store"
-	"github.com/plughost/plughost/internal/wire"
 )
 
 // A step takes a group of plugins, most often one, from what runs to their
@@ -17,6 +16,8 @@ type step struct {
 	*Reconciler
 	moves   []*move // in load order
 	force   bool
+	retry   bool // it tries again what has failed, and nobody waits for it
+	paused  bool // it has drained the old versions
 	sandbox loader.Sandbox
 
 	// ctx ends when the step is no longer wanted, which counts until the drain is
@@ -37,12 +38,22 @@ type move struct {
 	dir     string
 	folder  *loader.Folder
 	upgrade bool // new code replaces code that has served
+	newCode bool // it is an upgrade, or the first code of its name
+	alone   bool // the old process is to end first
 
-	next    *instance
-	trouble error
+	burst     int  // in which its files arrived
+	continues bool // it completes the deployment that serves, and so pushes nothing
+
+	mode     mode
+	next     *instance
+	trouble  error
+	unloaded bool // the old version gave its state
+	loaded   bool // the new one has taken it
 
 	// These are guarded by Reconciler.mu.
 	progress  string
+	ended     bool // the step has ended the old process
+	crashed   bool // which had crashed before that
 	switching bool // it journals the plugin's states
 	loading   bool // on_load runs behind the stand-in
 	ahead     bool // saves write the record as it will be after the move
@@ -65,14 +76,17 @@ func (m *move) blame(err error) error {
 	return moveError{m, err}
 }
 
-func (r *Reconciler) beginStepLocked(names []string) {
-	s := &step{Reconciler: r, sandbox: r.settings.Sandbox}
+func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *release, retry bool) {
+	s := &step{Reconciler: r, retry: retry, sandbox: r.settings.Sandbox}
 	s.firm, s.cut = context.WithCancel(r.life)
 	s.ctx, s.supersede = context.WithCancel(s.firm)
 	for _, name := range names {
 		e := r.entries[name]
-		m := &move{step: s, entry: e, from: e.running, to: e.target, request: e.request, dir: e.dir(), folder: e.target.folder}
+		m := &move{step: s, entry: e, from: e.running, to: targetOf(e), request: e.request, dir: e.dir(), burst: e.deployment.burst}
+		m.folder, m.alone = m.to.folder, m.mustStartAloneLocked()
 		m.upgrade = e.record.Current != nil && m.to.code == nil && m.to.digest != e.record.Current.Digest && !m.request.restores()
+		m.newCode = m.upgrade || e.record.Current == nil && m.to.code == nil
+		m.continues = m.upgrade && m.folder != nil && e.deployment.continues(m.burst, m.folder.Files)
 		m.reason = m.describe()
 		e.move, s.moves = m, append(s.moves, m)
 		s.force = s.force || m.request != nil && m.request.force
@@ -85,6 +99,12 @@ func (m *move) describe() string {
 	switch last := m.entry.lastGood; {
 	case m.request != nil:
 		return m.request.reason
+	case m.returnReason() != "":
+		return m.returnReason()
+	case m.step.retry:
+		return "it was tried again"
+	case m.from != nil && m.to == m.from.release:
+		return "it is restarted, to find the files that its last process wrote"
 	case m.to == last && m.entry.crashes > 0:
 		return "it is restarted after a crash"
 	case m.from == nil:
@@ -116,11 +136,12 @@ func (s *step) run() error {
 		return s.reconfigure(first)
 	}
 	for _, m := range s.moves {
+		m.mode = m.chooseMode()
 		if err := s.prepare(m); err != nil {
 			return m.blame(err)
 		}
 	}
-	if len(s.moves) > 1 || first.handsOver() {
+	if len(s.moves) > 1 || first.mode != modeOverlap || first.from != nil && s.loader.Behind(first.entry.name) {
 		return s.handOver()
 	}
 	return s.overlap(first)
@@ -132,70 +153,6 @@ func (m *move) onlyReconfigures() bool {
 	}
 	was := m.from.release
 	return m.to.sameCode(was) && m.to.terms == was.terms && !m.to.same(was) && m.from.Accepts(m.to.config)
-}
-
-func (m *move) handsOver() bool {
-	if m.from == nil {
-		return false
-	}
-	mode := m.to.manifest.Reload
-	return mode == "handover" || mode == "" && m.from.unit.Has(wire.OnUnload)
-}
-
-// prepare does all that can be done while the old version serves.
-func (s *step) prepare(m *move) error {
-	if err := s.vet(m); err != nil {
-		return err
-	}
-	if err := s.start(m); err != nil {
-		return err
-	}
-	if err := s.writeAhead(m); err != nil {
-		return err
-	}
-	return s.ctx.Err()
-}
-
-func (s *step) start(m *move) error {
-	to := m.to
-	dataDir, err := s.store.DataDir(to.Name)
-	if err != nil {
-		return err
-	}
-	unit := s.registry.NewUnit(to.manifest, to.config, dataDir)
-	var replaces *loader.Instance
-	if m.upgrade && m.from != nil && !s.force {
-		replaces = m.from.Instance
-	}
-	started, err := s.loader.Start(s.ctx, loader.Spec{
-		Manifest: to.manifest, Config: to.config, Digest: to.digest, Code: to.code,
-		SourceDir: m.dir, DataDir: dataDir, Sandbox: s.sandbox, Replaces: replaces,
-		Log:      s.registry.LogFunc(to.Name, to.Version.String()),
-		Ask:      s.registry.Background(to.manifest),
-		Declare:  unit.Declare,
-		Progress: m.report,
-	})
-	if err != nil {
-		return err
-	}
-	unit.Bind(started.Handlers)
-	m.trouble = started.Trouble
-	m.next = &instance{Instance: started, unit: unit, release: to}
-	s.tasks.Go(func() {
-		<-started.Done()
-		unit.Hold()
-		s.wake()
-	})
-	return nil
-}
-
-func (m *move) report(progress string) {
-	r := m.step.Reconciler
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if m.progress = progress; progress != "" {
-		r.registry.Logger().Info().Str("plugin", m.entry.name).Str("progress", progress).Msg("working")
-	}
 }
 
 // writeAhead puts on disk what must be there before the new version serves: the

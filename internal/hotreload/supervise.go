@@ -26,13 +26,8 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 	health := e.running.unit.Health()
 	switch {
 	case !e.running.ended() && !health.Stuck:
-		if health.Tripped {
-			r.failProbationLocked(e, now, fmt.Errorf("three faults in a row; the last: %w", e.running.unit.LastFault()))
-		}
-		if !e.provenAt.IsZero() && !now.Before(e.provenAt) {
-			e.provenAt, e.record.Current.Proven = time.Time{}, true
-			r.tasks.Go(func() { r.saveOrLog(e) })
-		}
+		r.judgeLocked(e, now)
+	case e.move != nil && e.move.ended: // by the step
 	case e.move != nil:
 		e.move.step.supersede() // the crash is dealt with once the step has let go
 	default:
@@ -44,8 +39,10 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 		if now.Sub(e.running.since) >= healthySpell {
 			e.crashes = 0
 		}
+		crashed := e.running
 		r.stopLocked(e, cause.Error(), true)
 		r.noteCrashLocked(e, cause)
+		r.judgeCrashLocked(e, crashed, cause, now)
 	}
 }
 
@@ -55,41 +52,16 @@ func (r *Reconciler) countCrashLocked(e *entry, cause error) {
 	r.registry.Logger().Warn().Str("plugin", e.name).Str("error", r.registry.Scrub(cause.Error())).Msg("crash")
 }
 
-// noteCrashLocked decides between a rollback, a restart and giving up.
+// noteCrashLocked says when the plugin is started again. After five crashes its
+// calls no longer wait for that.
 func (r *Reconciler) noteCrashLocked(e *entry, cause error) {
-	now := time.Now()
 	e.crashes++
-	e.trouble = cause
 	r.countCrashLocked(e, cause)
-
-	backoff := firstBackoff
-	for range e.crashes - 1 {
-		backoff *= backoffFactor
-	}
-	e.retryAt = now.Add(backoff)
-	if e.crashes >= crashesToFail && e.lastGood != nil {
-		e.trouble, e.retryAt = nil, time.Time{}
-		e.lastGood.failure = fmt.Errorf("it crashed %d times (`plughost reload %s` tries again); the last time: %w", e.crashes, e.name, cause)
-	}
-	r.failProbationLocked(e, now, cause)
-}
-
-// failProbationLocked rolls new code back, once. Newer code in the folder goes
-// first, as it may be the fix.
-func (r *Reconciler) failProbationLocked(e *entry, now time.Time, cause error) {
-	bad := e.lastGood
-	if !now.Before(e.probationUntil) || len(e.record.Stack) == 0 || bad == nil || bad.folder == nil || e.request != nil ||
-		e.claim == nil || e.target != nil && !e.target.sameCode(bad) {
+	at := time.Now().Add(backoff(firstBackoff, backoffFactor, e.crashes))
+	if e.crashes < crashesToFail || e.lastGood == nil {
+		e.trouble, e.retryAt = cause, at
 		return
 	}
-	e.probationUntil, e.provenAt = time.Time{}, time.Time{}
-	req, err := r.rollbackRequestLocked(e, e.record.Stack[0])
-	if err != nil {
-		e.trouble = fmt.Errorf("it failed its probation (%w), but cannot be rolled back: %w", cause, err)
-		return
-	}
-	req.pin.Files = bad.folder.Files
-	req.cause = fmt.Errorf("version %s failed its probation, and was rolled back: %w", bad.Version, cause)
-	req.reason = req.cause.Error()
-	e.request = req
+	e.trouble, e.retryAt, e.lastGood.retry = nil, time.Time{}, retry{at: at}
+	e.lastGood.failure = fmt.Errorf("it crashed %d times (`plughost reload %s` tries again at once); the last time: %w", e.crashes, e.name, cause)
 }

@@ -12,13 +12,21 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
+// configRefusal is on_reload's verdict on a config.
+type configRefusal struct{ error }
+
+func (e configRefusal) Unwrap() error { return e.error }
+
 // reconfigure gives the running process its new config.
 func (s *step) reconfigure(m *move) error {
 	if err := s.writeAhead(m); err != nil {
 		return m.blame(err)
 	}
-	if err := m.from.unit.Reconfigure(s.firm, m.to.config); err != nil {
+	switch err := m.from.unit.Reconfigure(s.firm, m.to.config); {
+	case errors.Is(err, wire.Timeout), errors.Is(err, wire.Unavailable):
 		return m.blame(err)
+	case err != nil:
+		return m.blame(configRefusal{err})
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -30,7 +38,7 @@ func (s *step) reconfigure(m *move) error {
 // overlap loads the new version first, and lets the old one, if any, end beside it.
 func (s *step) overlap(m *move) error {
 	if err := s.load(m, nil); err != nil {
-		return err
+		return m.blame(m.withRemedy(err))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -44,34 +52,70 @@ func (s *step) overlap(m *move) error {
 
 // handOver holds calls while the old versions pass their state to the new ones.
 func (s *step) handOver() error {
-	var old []*instance
 	peers := registry.Peers{}
 	for _, m := range s.moves {
 		if peers[m.entry.name] = nil; m.from != nil {
-			old, peers[m.entry.name] = append(old, m.from), m.from.unit
+			peers[m.entry.name] = m.from.unit
 		}
 	}
-	if err := s.drain(old); err != nil {
+	if err := s.awaitLeavers(); err != nil {
 		return err
 	}
-	for m := range s.replacements {
-		m.enter(m.from.unit.Manifest, inspect.Unloading)
-		m.trouble = errors.Join(m.trouble, s.unload(s.firm, m.entry, m.from, peers, s.force))
-		peers[m.entry.name] = nil
+	if err := s.drain(s.old()); err != nil {
+		return err
 	}
-	for i, m := range s.moves {
-		if err := s.load(m, peers); err != nil {
-			s.takeBack(s.moves[:i], peers)
-			setGates(old, registry.Open)
-			return err
-		}
-		peers[m.entry.name] = m.next.unit
+	s.paused = true
+	if err := s.exchange(peers); err != nil {
+		s.takeBack(peers)
+		return err
 	}
 	s.mu.Lock()
 	s.commitLocked()
 	s.mu.Unlock()
-	for _, replaced := range old {
-		replaced.close()
+	for m := range s.replacements {
+		m.from.close()
+		s.catchUp(m.entry)
+	}
+	return nil
+}
+
+// exchange unloads the old versions, which are drained, and loads the new ones.
+func (s *step) exchange(peers registry.Peers) error {
+	for m := range s.replacements {
+		if err := s.takeState(m, peers); err != nil {
+			return m.blame(err)
+		}
+		peers[m.entry.name] = nil
+	}
+	for m := range s.replacements {
+		s.makeWay(m)
+	}
+	for _, m := range s.moves {
+		if m.next == nil {
+			if err := s.startAlone(m); err != nil {
+				return m.blame(err)
+			}
+		}
+		if err := s.load(m, peers); err != nil {
+			return m.blame(m.withRemedy(err))
+		}
+		m.loaded, peers[m.entry.name] = true, m.next.unit
+	}
+	return nil
+}
+
+// takeState unloads an old version. If that gives no state, the old process has
+// the only copy, so the step goes on only where the process cannot be kept.
+func (s *step) takeState(m *move, peers registry.Peers) error {
+	m.enter(m.from.unit.Manifest, inspect.Unloading)
+	err := s.unload(s.firm, m.entry, m.from, peers, s.force)
+	switch {
+	case err == nil:
+		m.unloaded = m.from.unit.Has(wire.OnUnload)
+	case s.force, m.request.automatic(), m.from.ended():
+		m.trouble = errors.Join(m.trouble, m.from.lostState(err))
+	default:
+		return fmt.Errorf("version %s gave no state to hand over, so it serves on (--force goes ahead with the last saved state): %v", m.from.unit.Manifest.Version, err)
 	}
 	return nil
 }
@@ -83,6 +127,13 @@ func (s *step) replacements(yield func(*move) bool) {
 			return
 		}
 	}
+}
+
+func (s *step) old() (instances []*instance) {
+	for m := range s.replacements {
+		instances = append(instances, m.from)
+	}
+	return instances
 }
 
 // drain returns once no call runs in the old versions. Whenever that takes too
@@ -131,24 +182,26 @@ func (s *step) tryDrain(old []*instance, limit time.Duration) (drained bool) {
 // load runs the new version's on_load with the last saved state. A restored
 // version that refuses that gets its own.
 func (s *step) load(m *move, peers registry.Peers) error {
+	ctx, unseen := s.firm, s.retry && !s.paused
+	if unseen {
+		ctx = s.ctx // it must not hold up an edit, a restart or a shutdown
+	}
 	s.mu.Lock()
 	e := m.entry
-	if m.progress = ""; m.from != nil {
-		m.switching = true
-		s.enterLocked(e, m.to.manifest, inspect.Reloading, m.reason)
-	} else if e.unit != nil && e.unit.Gate() != registry.Refusing {
+	if m.progress = ""; m.from != nil && !unseen {
+		m.reloadingLocked()
+	} else if m.from == nil && e.unit != nil && e.unit.Gate() != registry.Refusing {
 		m.loading = true
 		e.unit.SetGate(registry.Loading)
 	}
-	state := savedState(&e.record, m.to)
 	s.mu.Unlock()
 
-	err := m.next.unit.Load(s.firm, peers, state)
-	if err != nil && m.request.restores() && s.firm.Err() == nil && !m.next.ended() {
+	err := s.loadSaved(ctx, m, m.next, peers, m.to.saved)
+	if err != nil && m.request.restores() && ctx.Err() == nil && !m.next.ended() {
 		s.mu.Lock()
 		m.ownState = true
 		s.mu.Unlock()
-		err = m.next.unit.Load(s.firm, peers, stateOf(m.request.version))
+		err = s.loadSaved(ctx, m, m.next, peers, m.request.saved)
 	}
 	if err == nil && m.next.ended() {
 		err = m.next.Err()
@@ -157,31 +210,12 @@ func (s *step) load(m *move, peers registry.Peers) error {
 		<-m.next.Done()
 		err = m.next.Err()
 	}
-	return m.blame(err)
+	return err
 }
 
-// takeBack undoes a hand-over: it unloads the new versions that were loaded, and
-// gives the old ones their state back.
-func (s *step) takeBack(loaded []*move, peers registry.Peers) {
-	for _, m := range slices.Backward(loaded) {
-		if m.next.unit.Has(wire.OnUnload) {
-			_, _ = m.next.unit.Unload(s.life, peers, m.to.manifest.Timeout) // it never served, so its state is of no use
-		}
-		peers[m.entry.name] = nil
-	}
-	for _, m := range s.moves {
-		if m.from == nil {
-			continue
-		}
-		s.mu.Lock()
-		state := savedState(&m.entry.record, m.from.release)
-		s.mu.Unlock()
-		if m.from.unit.Has(wire.OnUnload) {
-			if err := m.from.unit.Load(s.life, peers, state); err != nil {
-				s.enter(m.entry, m.from.unit.Manifest, inspect.Stopping, "it could not take its state back: "+err.Error())
-				m.from.Close() // it is restarted like one that crashed
-			}
-		}
-		peers[m.entry.name] = m.from.unit
+func (m *move) reloadingLocked() {
+	if !m.switching || m.entry.label.state != inspect.Reloading {
+		m.switching = true
+		m.step.enterLocked(m.entry, m.to.manifest, inspect.Reloading, m.reason)
 	}
 }

@@ -36,35 +36,23 @@ type candidate struct {
 	stray bool // it is in no plugin directory, so it runs only as a dependency
 }
 
-// vet captures a move's version and, if it is new and asks for that, gives it a
-// trial. A trial's own versions are captured already, and get no second one.
-func (s *step) vet(m *move) error {
-	if s.try == nil {
-		return nil
-	}
-	if m.folder != nil {
-		if err := s.loader.Capture(s.ctx, m.folder); err != nil {
-			return err
-		}
-	}
-	if !m.to.manifest.TestOnReload {
+// test gives a trial to a version that is new and asks for one.
+func (s *step) test(m *move) error {
+	if s.try == nil || !m.newCode || !m.to.manifest.TestOnReload {
 		return nil
 	}
 	s.mu.Lock()
-	isNew := m.upgrade || m.entry.record.Current == nil
-	candidates, settings := s.candidatesLocked(), s.settings
+	candidates, settings := s.trialLocked()
 	s.mu.Unlock()
-	if !isNew {
-		return nil
-	}
 	m.report("running its example calls")
 	defer m.report("")
-	settings.Sandbox = s.sandbox
-	return s.holdTrial(s.ctx, m.entry.name, candidates, settings, s.try)
+	return s.holdTrial(s.ctx, m.entry.name, candidates, settings, s.withExamples(s.try))
 }
 
-// candidatesLocked returns the versions that would serve after the step.
-func (s *step) candidatesLocked() map[string]candidate {
+// trialLocked returns the versions that would serve after the step, and their settings.
+func (s *step) trialLocked() (map[string]candidate, Settings) {
+	settings := s.settings
+	settings.Sandbox = s.sandbox
 	candidates := map[string]candidate{}
 	for name, e := range s.entries {
 		rel := e.inForce()
@@ -77,7 +65,7 @@ func (s *step) candidatesLocked() map[string]candidate {
 			candidates[name] = candidate{blueprint: rel.blueprint, dir: e.dir()}
 		}
 	}
-	return candidates
+	return candidates, settings
 }
 
 // TryFolder gives a trial to the plugin in dir. The plugins that it needs are
@@ -101,7 +89,7 @@ func (r *Reconciler) TryFolder(ctx context.Context, dir string, settings Setting
 	}
 	name := subject.Manifest.Name
 	candidates[name] = candidateOf(subject)
-	return r.holdTrial(ctx, name, candidates, settings, try)
+	return r.holdTrial(ctx, name, candidates, settings, r.withExamples(try))
 }
 
 func candidateOf(f *loader.Folder) candidate {
@@ -141,15 +129,13 @@ func castOf(name string, candidates map[string]candidate, required []string) map
 	}
 	if add(name, false); len(cast) > 1 {
 		for other, c := range candidates {
-			if slices.Contains(required, other) || !c.stray && slices.ContainsFunc(c.manifest.Events, isGuard) {
+			if slices.Contains(required, other) || !c.stray && c.manifest.HasGuard() {
 				add(other, false)
 			}
 		}
 	}
 	return cast
 }
-
-func isGuard(event manifest.Event) bool { return event.Guard }
 
 // holdTrial stores the versions of a plugin's cast, and keeps them while try runs.
 func (r *Reconciler) holdTrial(ctx context.Context, name string, candidates map[string]candidate, settings Settings, try TrialFunc) error {
@@ -174,15 +160,21 @@ func (r *Reconciler) holdTrial(ctx context.Context, name string, candidates map[
 	}
 
 	subject := cast[name]
-	t := &Trial{Manifest: subject.manifest, Dir: subject.dir, loader: r.loader, settings: settings, cast: cast}
-	files, err := r.store.Files(subject.digest)
-	if err != nil {
-		return err
+	return try(ctx, &Trial{Manifest: subject.manifest, Dir: subject.dir, loader: r.loader, settings: settings, cast: cast})
+}
+
+// withExamples has a trial make the example calls of its version. Without them it only loads.
+func (r *Reconciler) withExamples(try TrialFunc) TrialFunc {
+	return func(ctx context.Context, t *Trial) error {
+		files, err := r.store.Files(t.cast[t.Manifest.Name].digest)
+		if err != nil {
+			return err
+		}
+		if t.Examples, err = manifest.ReadExamples(files, t.Dir); err != nil {
+			return err
+		}
+		return try(ctx, t)
 	}
-	if t.Examples, err = manifest.ReadExamples(files, t.Dir); err != nil {
-		return err
-	}
-	return try(ctx, t)
 }
 
 // Reconciler returns one that runs the trial's plugins and no others. They start
@@ -190,7 +182,7 @@ func (r *Reconciler) holdTrial(ctx context.Context, name string, candidates map[
 // but their records and data are those of state.
 func (t *Trial) Reconciler(state *store.Store, table *registry.Registry) *Reconciler {
 	r := New(state, table, Settings{ManualScan: true, Sandbox: t.settings.Sandbox}, nil)
-	r.loader = t.loader
+	r.loader = t.loader.Throwaway()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for name, c := range t.cast {

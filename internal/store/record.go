@@ -26,6 +26,8 @@ type Record struct {
 
 	// RefusedConfig is the sum of a config.json that on_reload refused.
 	RefusedConfig string `json:"refused_config,omitempty"`
+	// Suspicion is set from an automatic rollback until it is known whether the version was at fault.
+	Suspicion *Suspicion `json:"suspicion,omitempty"`
 	// Registered stands for Current when the plugin is registered in code. It
 	// has no digest and no config.
 	Registered *Version `json:"registered,omitempty"`
@@ -38,6 +40,7 @@ type Version struct {
 	Time         time.Time       `json:"time"`                    // when it began to serve
 	Config       []byte          `json:"config,omitempty"`        // config.json as written, so ${env:} stays unresolved
 	State        json.RawMessage `json:"state,omitempty"`         // the last on_unload's result
+	StateFile    string          `json:"state_file,omitempty"`    // holds State instead, if that is large
 	StateVersion string          `json:"state_version,omitempty"` // the version that wrote State
 	Proven       bool            `json:"proven,omitempty"`        // it served a whole probation period
 }
@@ -50,6 +53,15 @@ type Pin struct {
 	Config []byte `json:"config,omitempty"`
 	// Edited is the restored version's config with an edit from the API, until that is in force.
 	Edited []byte `json:"edited,omitempty"`
+}
+
+// Suspicion is what a version failed at on probation. It is replaced, never changed.
+type Suspicion struct {
+	Digest   string   `json:"digest"`
+	Crash    string   `json:"crash,omitempty"`    // how its process ended, if it did
+	Handlers []string `json:"handlers,omitempty"` // those that failed
+	Retried  bool     `json:"retried,omitempty"`  // it has been given its second try
+	Excused  []string `json:"excused,omitempty"`  // handlers and crashes in which the restored version failed too
 }
 
 func (r *Record) digests() []string {
@@ -122,6 +134,21 @@ func (s *Store) Records() (records []Record, damaged []error) {
 	return records, damaged
 }
 
+// Record reads the record of one name, which is empty if there is none. One that
+// cannot be read is set aside, and is an error.
+func (s *Store) Record(name string) (Record, error) {
+	file := s.recordPath(name)
+	record, damage := s.readRecord(file)
+	switch {
+	case damage == nil:
+		return record, nil
+	case errors.Is(damage, fs.ErrNotExist):
+		return Record{Name: name}, nil
+	}
+	_, damaged := s.Records()
+	return Record{Name: name}, errors.Join(damaged...)
+}
+
 func (s *Store) readRecord(file string) (Record, error) {
 	var record Record
 	if err := readJSON(file, &record); err != nil {
@@ -157,6 +184,10 @@ func (s *Store) setAside(file string, damage error) error {
 		if err := writeJSON(filepath.Join(dir, damageReportFile), s.path(tempDir), report); err != nil {
 			return err
 		}
+		states := statesDir(file)
+		if err := os.Rename(states, filepath.Join(dir, filepath.Base(states))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 		return os.Rename(file, filepath.Join(dir, "record.json"))
 	})
 }
@@ -178,7 +209,7 @@ func (s *Store) readDamaged(named map[string][]string) (damaged []error) {
 		}
 		named[dir] = report.Versions
 		damaged = append(damaged, fmt.Errorf(
-			"the record %s was damaged (%s) and is set aside in %s: repair it and move it back, or give up its history; then delete that folder",
+			"the record %s was damaged (%s) and is set aside in %s: repair it and move it back, with any .state folder, or give up its history; then delete that folder",
 			report.Record, report.Reason, dir))
 	}
 	return damaged

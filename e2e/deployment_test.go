@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/plughost/plughost/e2e/internal/rig"
+)
+
+// arrives writes one file of plugin a, and waits until the resulting mixture serves.
+func arrives(h *rig.Host, file, text string) {
+	before := h.Status("a").Digest
+	h.Write("plugins/a/"+file, text)
+	h.Await("a", "serves with "+file, func(s rig.Status) bool { return s.Digest != before && s.State == "active" })
+}
+
+func TestFilesOfOneDeploymentPushOneEntry(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{Name: "a"}
+	h := rig.Start(t, a)
+	first := h.Status("a").Digest
+	next := h.Files(a.At("2.0.0"))
+	arrives(h, "helper.py", "")
+	arrives(h, "manifest.json", next["manifest.json"])
+	arrives(h, "plugin.py", next["plugin.py"])
+	arrives(h, "words.txt", "")
+	rig.Equal(t, "stack", h.Status("a").Stack(), []string{"1.0.0"})
+
+	arrives(h, "helper.py", "# a second save is a version of its own")
+	rig.Equal(t, "stack", h.Status("a").Stack(), []string{"2.0.0", "1.0.0"})
+	h.CLI("rollback", "a")
+	h.CLI("rollback", "a")
+	rig.Equal(t, "the release before", h.Status("a").Digest, first)
+}
+
+func TestMissingFileLiftsThePin(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{Name: "a"}
+	h := rig.Start(t, a)
+	halfCopied := func(version, module string) {
+		h.Upgrade(a.With("def relay(ctx, args): import "+module), version)
+		failThrice(h, "a/relay")
+		h.Await("a", "is pinned", func(s rig.Status) bool { return s.Pinned && s.State == "active" })
+	}
+
+	halfCopied("2.0.0", "first")
+	h.Write("plugins/a/first.py", "")
+	rig.Equal(t, "pinned", h.Serving("a", "2.0.0").Pinned, false)
+	h.Call("a/relay", nil).OK()
+
+	halfCopied("3.0.0", "second")
+	h.Stop()
+	h.Write("plugins/a/second.py", "")
+	h.Start()
+	rig.Equal(t, "stack", h.Serving("a", "3.0.0").Stack(), []string{"2.0.0", "1.0.0"})
+}

@@ -1,0 +1,90 @@
+package e2e
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/plughost/plughost/e2e/internal/rig"
+)
+
+func TestIdlePluginIsSavedBesideALongCall(t *testing.T) {
+	t.Parallel()
+	h := rig.Start(t, rig.Plugin{Name: "idle", Stateful: true}, rig.Plugin{Name: "busy"})
+	pid := h.Info("idle").PID
+	client := *h // a restart writes to h
+	client.Hold("busy", "never")
+
+	h.Signal(syscall.SIGTERM)
+	h.Ended(pid)
+	h.Kill()
+	h.Start()
+	rig.Equal(t, "count", h.Info("idle").Count, 2)
+}
+
+func TestSecondSignalKeepsTheStateOfWhatTheCallCouldReach(t *testing.T) {
+	t.Parallel()
+	h := rig.Start(t,
+		rig.Plugin{Name: "busy", Needs: rig.M{"needed": "*"}}, // its call does not end when it is cancelled
+		rig.Plugin{Name: "needed", Stateful: true},
+		rig.Plugin{Name: "hook", Stateful: true, Manifest: rig.M{"events": []string{"ping"}}, Code: "def ping(ctx, event): pass"})
+	h.Info("needed")
+	h.Info("hook")
+	client := *h
+	client.Hold("busy", "never")
+
+	h.Signal(syscall.SIGTERM)
+	h.Until("the host is stopping", func() bool { return strings.Contains(h.Log(), "a second signal forces it") })
+	h.Signal(syscall.SIGTERM)
+	if h.Wait() == nil {
+		t.Error("a forced stop ended with status 0")
+	}
+	rig.Contains(t, h.Log(), "ended by force: busy")
+	h.Start()
+	rig.Equal(t, "counts", []int{h.Info("needed").Count, h.Info("hook").Count}, []int{2, 2})
+}
+
+func TestShutdownServesAllThatARunningCallCanReach(t *testing.T) {
+	t.Parallel()
+	h := rig.Start(t,
+		rig.Plugin{Name: "idle"},
+		rig.Plugin{Name: "asleep", Manifest: rig.M{"lazy": true}},
+		rig.Plugin{Name: "target", Needs: rig.M{"asleep": "*"}, Tools: []rig.M{{"name": "forward"}}, Code: "forward = relay"},
+		rig.Plugin{Name: "guard", Manifest: rig.M{"events": []rig.M{{"name": "pre_tool_call", "guard": true}}}, Code: `
+def pre_tool_call(ctx, event):
+    note("checks " + event["tool"])
+    wait("guard")`})
+	idle := h.Status("idle").PID
+	call := h.Begin("forward", rig.M{"tool": "asleep/info"})
+	h.Reached("guard")
+
+	h.Signal(syscall.SIGTERM)
+	h.Ended(idle)
+	h.Open("guard")
+	call.Wait().OK()
+	must(t, h.Wait())
+	rig.Equal(t, "checks", h.Notes("checks"), []string{"guard 1.0.0 checks target/forward", "guard 1.0.0 checks asleep/info"})
+}
+
+func TestLargeStateOutlivesTheHostAndStaysOutOfTheRecord(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{Name: "a", Code: `
+def on_load(ctx, state):
+    global text
+    text = (state or "x" * 17_000_000) + VERSION[0]
+def on_unload(ctx): return text
+def relay(ctx, args): return [len(text), text[-4:]]`}
+	h := rig.Start(t, a)
+	h.Upgrade(a, "2.0.0")
+	h.Restart()
+	h.CLI("rollback", "a")
+	var got []any
+	h.Call("a/relay", nil).Result(&got)
+	rig.Equal(t, "the state's length and end", got, []any{17_000_004.0, "1221"})
+
+	if size := len(h.Read(".plughost/records/a.json")); size > 10_000 {
+		t.Errorf("the record has %d bytes", size)
+	}
+	h.Stop()
+	rig.Equal(t, "state files", len(glob(t, h, ".plughost/records/a.state/*")), 1)
+}

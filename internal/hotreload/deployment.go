@@ -1,0 +1,72 @@
+package hotreload
+
+import (
+	"maps"
+	"time"
+)
+
+// deploymentGap is the longest pause between two files of one deployment.
+const deploymentGap = 5 * time.Second
+
+// A deployment is a run of changes to different files, as when a release is
+// copied in. The mixtures on the way are no versions to roll back to.
+type deployment struct {
+	seen  string    // the folder's digest
+	at    time.Time // when that last changed
+	burst int       // counts the pauses between changes that were longer than the gap
+
+	servedBurst int               // that of the version that serves
+	files       map[string]string // what the folder held for it
+	changed     map[string]bool   // those that its deployment has changed; nil if it is over
+}
+
+// note takes in the digest of the folder.
+func (d *deployment) note(digest string, now time.Time) {
+	if digest == d.seen {
+		return
+	}
+	if now.Sub(d.at) > deploymentGap {
+		d.burst++
+	}
+	d.seen, d.at = digest, now
+}
+
+// continues reports whether files, seen in a burst, belong to the deployment that serves.
+func (d *deployment) continues(burst int, files map[string]string) bool {
+	if d.changed == nil || burst != d.servedBurst {
+		return false
+	}
+	for path := range differing(d.files, files) {
+		if d.changed[path] {
+			return false
+		}
+	}
+	return true
+}
+
+// serve notes that new code serves.
+func (d *deployment) serve(burst int, files map[string]string) {
+	changed := differing(d.files, files)
+	if d.continues(burst, files) {
+		maps.Copy(changed, d.changed)
+	}
+	if d.servedBurst, d.files, d.changed = burst, files, changed; len(changed) == 0 {
+		d.end(files) // a pin was lifted, and nothing arrived
+	}
+}
+
+// end notes that a version serves which did not just arrive, while the folder holds files.
+func (d *deployment) end(files map[string]string) { d.files, d.changed = files, nil }
+
+// differing returns the paths that were added, removed or changed.
+func differing(was, is map[string]string) map[string]bool {
+	paths := map[string]bool{}
+	for _, files := range [...]map[string]string{was, is} {
+		for path := range files {
+			if was[path] != is[path] {
+				paths[path] = true
+			}
+		}
+	}
+	return paths
+}

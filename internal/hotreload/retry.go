@@ -1,0 +1,170 @@
+package hotreload
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/plughost/plughost/internal/hotreload/internal/plan"
+	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+const (
+	firstRetry  = 2 * time.Second
+	longestWait = time.Minute
+	// maxPauses is how many tries of one release may hold up the version that serves.
+	maxPauses = 4
+	// blindRetry is the least wait for such a try, if it cannot be rehearsed.
+	blindRetry = 15 * time.Second
+)
+
+// backoff returns the wait after the nth failure.
+func backoff(first time.Duration, factor, n int) time.Duration {
+	wait := first
+	for ; n > 1 && wait < longestWait; n-- {
+		wait *= time.Duration(factor)
+	}
+	return min(wait, longestWait)
+}
+
+// A retry is when a release that has failed is tried again.
+type retry struct {
+	at     time.Time // zero for never
+	tries  int
+	pauses int // the tries that held up the version that serves
+}
+
+// syntaxError is a failure that no second try can mend.
+type syntaxError struct{ error }
+
+// isFinal reports whether a failure lies in the files, or is the plugin's own verdict.
+func isFinal(err error) bool {
+	_, problems := errors.AsType[manifest.Problems](err)
+	_, syntax := errors.AsType[syntaxError](err)
+	_, refusal := errors.AsType[configRefusal](err)
+	return problems || syntax || refusal || errors.Is(err, wire.Invalid)
+}
+
+// failLocked marks the move's release as failed, and says when to try it again.
+func (m *move) failLocked(err error) {
+	rel, s := m.to, m.step
+	if !s.retry {
+		rel.retry = retry{}
+	}
+	rel.failure, rel.retry.at = err, time.Time{}
+	rel.retry.tries++
+	wait := backoff(firstRetry, 2, rel.retry.tries)
+	if s.paused && len(s.old()) > 0 {
+		if rel.retry.pauses++; rel.retry.pauses > 1 {
+			wait = longestWait
+		} else if !s.canRehearseLocked(m) {
+			wait = max(wait, blindRetry)
+		}
+	}
+	if !isFinal(err) && rel.retry.pauses < maxPauses && s.try != nil {
+		rel.retry.at = time.Now().Add(wait)
+	}
+}
+
+// nextTry returns when the host will by itself try again what has failed, or zero.
+func (e *entry) nextTry() (at time.Time) {
+	times := []time.Time{e.offer.retryAt(), e.lastGood.retryAt()}
+	if e.running != nil {
+		times = append(times, e.running.parts.at)
+	} else if e.target != nil && e.move == nil {
+		times = append(times, e.retryAt)
+	}
+	for _, t := range times {
+		if !t.IsZero() && (at.IsZero() || t.Before(at)) {
+			at = t
+		}
+	}
+	return at
+}
+
+// retryAt is zero unless rel, which may be nil, has failed and is to be tried again.
+func (rel *release) retryAt() time.Time {
+	if rel == nil || rel.failure == nil {
+		return time.Time{}
+	}
+	return rel.retry.at
+}
+
+func due(at, now time.Time) bool { return !at.IsZero() && !now.Before(at) }
+
+// beginRetriesLocked begins the steps that the plan would have if the releases
+// whose time has come had not failed. To all else they stay failed until one
+// serves, so that no call, hook or dependent waits for a try.
+func (r *Reconciler) beginRetriesLocked(now time.Time) {
+	failures := map[*release]error{}
+	for _, e := range r.entries {
+		for _, rel := range [...]*release{e.offer, e.lastGood} {
+			if due(rel.retryAt(), now) && r.mayRetryLocked(e) && e.move == nil && !e.unsettled() {
+				failures[rel], rel.failure = rel.failure, nil
+			}
+		}
+	}
+	if len(failures) == 0 {
+		return
+	}
+	defer func() {
+		for rel, failure := range failures {
+			rel.failure = failure
+		}
+	}()
+	next := plan.Make(r.factsLocked(now), false)
+	targetOf := func(e *entry) *release { return r.targetLocked(e, next.Verdicts[e.name]) }
+	for _, group := range next.Starts {
+		if slices.ContainsFunc(group, func(name string) bool { return failures[targetOf(r.entries[name])] != nil }) {
+			r.beginStepLocked(group, targetOf, true)
+		}
+	}
+}
+
+func (r *Reconciler) mayRetryLocked(e *entry) bool {
+	return !r.closing && e.present() && r.disabledByLocked(e) == ""
+}
+
+// wantedLocked reports whether the move still leads where the plugin should go.
+func (m *move) wantedLocked() bool {
+	e := m.entry
+	switch {
+	case e.request != nil && e.request != m.request:
+		return false
+	case m.to == e.target:
+		return true
+	}
+	return m.step.retry && m.step.mayRetryLocked(e) && !e.verdict.Due && (m.to == e.offer || m.to == e.lastGood)
+}
+
+// rehearse starts and loads a release in a throwaway host, if its last try held
+// up the version that serves. That is held up again only if this goes well.
+func (s *step) rehearse(m *move) error {
+	s.mu.Lock()
+	needed := s.retry && m.to.failure != nil && m.to.retry.pauses > 0 && s.canRehearseLocked(m)
+	candidates, settings := s.trialLocked()
+	s.mu.Unlock()
+	if !needed {
+		return nil
+	}
+	err := s.holdTrial(s.ctx, m.entry.name, candidates, settings, s.try)
+	if err != nil && s.ctx.Err() == nil {
+		return errUnchanged
+	}
+	return err
+}
+
+// errUnchanged says that a rehearsal failed, so the last real failure stands.
+var errUnchanged = errors.New("it still does not load")
+
+// canRehearseLocked is false if the release or what it needs cannot run twice.
+func (s *step) canRehearseLocked(m *move) bool {
+	candidates, settings := s.trialLocked()
+	for _, c := range castOf(m.entry.name, candidates, settings.Required) {
+		if c.code != nil || c.exclusive() {
+			return false
+		}
+	}
+	return m.from == nil || !m.from.release.exclusive()
+}
