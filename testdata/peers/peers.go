@@ -29,7 +29,7 @@ func Modules(t testing.TB) string {
 	return dir
 }
 
-// Server returns the script that starts "filesystem" or "everything" on stdio,
+// Server returns the script that starts "filesystem", "everything" or "memory" on stdio,
 // to be run with node.
 func Server(t testing.TB, name string) string {
 	t.Helper()
