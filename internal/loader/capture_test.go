@@ -13,6 +13,7 @@ import (
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/store"
 )
 
 func TestCopyHoldsWhatTheFolderHeld(t *testing.T) {
@@ -89,7 +90,7 @@ func TestPackageFilesAreStoredOnce(t *testing.T) {
 	for _, edit := range []layout{nil, {"plugin.py": "edited"}, {".venv/lib/new.py": "installed"}} {
 		stored, err := s.state.Contents(s.capture(edit.writeTo(t, dir)))
 		noError(t, err)
-		info, err := os.Stat(stored[".venv/lib/big.py"])
+		info, err := os.Stat(stored[slices.IndexFunc(stored, func(c store.Content) bool { return c.Path == ".venv/lib/big.py" })].StoredAt)
 		noError(t, err)
 		if first == nil {
 			first = info

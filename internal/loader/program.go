@@ -103,6 +103,7 @@ func (l *Loader) describe(spec Spec, call invocation, place *store.Copy) (versio
 		ReadOnly:  place.Lean,
 		WorkDir:   call.dir,
 		SourceDir: spec.SourceDir,
+		Relocate:  l.relocation(spec, place.Dir).Text,
 		Progress:  spec.Progress,
 	}
 	if call.adapt != nil {

@@ -10,6 +10,9 @@ import (
 // checkOut returns a copy of a version to run in, with what the plugin has written so far.
 func (l *Loader) checkOut(ctx context.Context, spec Spec) (*store.Copy, error) {
 	use := store.Use{Digest: spec.Digest, Source: spec.SourceDir}
+	use.Adapt = func(dir string, contents []store.Content) map[string][]byte {
+		return l.relocation(spec, dir).Files(contents)
+	}
 	if !l.throwaway {
 		use.Name = spec.Manifest.Name
 	}

@@ -20,8 +20,8 @@ type Use struct {
 	// Source is the author's folder.
 	Source string
 	// Adapt, if set, returns new content for the files that must change to work
-	// in dir. It gets the result of Contents. Its changes are not the plugin's writes.
-	Adapt func(dir string, contents map[string]string) map[string][]byte
+	// in dir. Its changes are not the plugin's writes.
+	Adapt func(dir string, contents []Content) map[string][]byte
 }
 
 // Copy is a folder with the files of a version, for processes to run in.

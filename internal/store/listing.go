@@ -143,17 +143,25 @@ func (s *Store) StoredDirs(digest string) ([]string, error) {
 	return dirs, err
 }
 
-// Contents maps the path of each file and link of a version to where it is stored, for reading only.
-func (s *Store) Contents(digest string) (map[string]string, error) {
+// Content is a file or a link of a stored version.
+type Content struct {
+	Path     string
+	Kind     Kind
+	Packaged bool   // it is in a package folder
+	StoredAt string // for reading only
+}
+
+// Contents lists the files and links of a version, those of its packages included.
+func (s *Store) Contents(digest string) ([]Content, error) {
 	items, err := s.list(digest)
 	return contentsOf(items), err
 }
 
-func contentsOf(items []item) map[string]string {
-	contents := make(map[string]string, len(items))
+func contentsOf(items []item) []Content {
+	contents := make([]Content, 0, len(items))
 	for _, item := range items {
 		if item.kind() != Directory {
-			contents[item.Path] = item.source
+			contents = append(contents, Content{item.Path, item.kind(), item.packaged, item.source})
 		}
 	}
 	return contents

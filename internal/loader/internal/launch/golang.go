@@ -173,7 +173,7 @@ func (b build) linkSDK(ctx context.Context) error {
 			return err
 		}
 	}
-	edits, err := b.outsideReplacements(ctx)
+	edits, err := b.replacements(ctx)
 	if err != nil {
 		return err
 	}
@@ -201,9 +201,9 @@ func (b build) unlink(path string) error {
 	return os.WriteFile(path, content, 0o600)
 }
 
-// outsideReplacements returns the edits that keep a relative replace directive
-// pointing where it did, if that is outside the plugin's folder.
-func (b build) outsideReplacements(ctx context.Context) (edits []string, err error) {
+// replacements returns the edits that have each replace directive lead into
+// the copy if it names the plugin's folder, and else where it did.
+func (b build) replacements(ctx context.Context) (edits []string, err error) {
 	type module struct{ Path, Version string }
 	var goMod struct{ Replace []struct{ Old, New module } }
 	description, err := b.goIn(ctx, b.module, "mod", "edit", "-json")
@@ -214,10 +214,13 @@ func (b build) outsideReplacements(ctx context.Context) (edits []string, err err
 		return nil, err
 	}
 	for _, r := range goMod.Replace {
-		target, _ := filepath.Rel(b.Dir, filepath.Join(b.module, r.New.Path))
-		if r.New.Version == "" && !filepath.IsAbs(r.New.Path) && !filepath.IsLocal(target) {
+		target := r.New.Path
+		if relative, _ := filepath.Rel(b.Dir, filepath.Join(b.module, target)); !filepath.IsAbs(target) && !filepath.IsLocal(relative) {
+			target = filepath.Join(b.SourceDir, relative)
+		}
+		if target = b.Relocate(target); r.New.Version == "" && target != r.New.Path {
 			old := strings.TrimSuffix(r.Old.Path+"@"+r.Old.Version, "@")
-			edits = append(edits, "-replace="+old+"="+filepath.Join(b.SourceDir, target))
+			edits = append(edits, "-replace="+old+"="+target)
 		}
 	}
 	return edits, nil

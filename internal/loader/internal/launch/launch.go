@@ -28,6 +28,8 @@ type Plugin struct {
 	CacheDir  string   // kept as long as this version is
 	SDKDir    string   // shared by all plugins
 	Progress  func(text string)
+	// Relocate turns the paths in a text that lead into SourceDir into paths into Dir.
+	Relocate func(text string) string
 
 	// Sandbox, if not nil, holds what the plugin was granted. What its runtime needs is added.
 	Sandbox *sandbox.Sandbox
@@ -54,6 +56,7 @@ type recipe struct {
 
 // Prepare returns a plugin's command. One that is Compiled must be Built.
 func (l *Launcher) Prepare(ctx context.Context, p Plugin) (_ process.Command, err error) {
+	p.Command, p.Env, p.WorkDir = p.relocated(p.Command), p.relocated(p.Env), p.Relocate(p.WorkDir)
 	var r recipe
 	switch extension := filepath.Ext(p.Entry); {
 	case len(p.Command) > 0:
@@ -75,7 +78,21 @@ func (l *Launcher) Prepare(ctx context.Context, p Plugin) (_ process.Command, er
 		err = p.confine(&r)
 	}
 	r.Env = slices.Concat(inherited(), r.Env, p.Env) // the last of a name counts
+	// The host's own PATH leads into the author's folder if a virtual environment there is activated.
+	r.Path = p.Relocate(r.Path)
+	for i, variable := range r.Env {
+		if strings.HasPrefix(variable, "PATH=") {
+			r.Env[i] = p.Relocate(variable)
+		}
+	}
 	return r.Command, err
+}
+
+func (p Plugin) relocated(texts []string) (relocated []string) {
+	for _, text := range texts {
+		relocated = append(relocated, p.Relocate(text))
+	}
+	return relocated
 }
 
 // inherited returns the few variables that a plugin gets from the host.

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -112,6 +113,20 @@ func (s *Snapshot) covers(relative string) bool {
 		}
 	}
 	return true
+}
+
+// LeavesOut reports whether no version would hold a relative path, given the manifest's ignores.
+func LeavesOut(relative string, ignores func(path string) bool) bool {
+	s, isLitter, at := Snapshot{ignores: ignores}, IsLitter, ""
+	for name := range strings.SplitSeq(relative, "/") {
+		if at = path.Join(at, name); s.leavesOut(at, isLitter) {
+			return true
+		}
+		if IsPackageFolder(name) {
+			isLitter = isPackageLitter
+		}
+	}
+	return false
 }
 
 func (s *Snapshot) leavesOut(relative string, isLitter func(name string) bool) bool {

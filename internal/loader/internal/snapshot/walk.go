@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/store"
 )
@@ -186,8 +187,10 @@ func (w *walk) portable(link place, target string) string {
 	if !filepath.IsAbs(target) {
 		target = filepath.Join(w.realDir, parent, target)
 	}
-	for _, root := range []string{w.realDir, w.dir} {
-		inside, err := filepath.Rel(root, target)
+	// The target may reach the folder through a link, as it does with a "current" release.
+	resolved := filepath.Join(realpath.Of(filepath.Dir(target)), filepath.Base(target))
+	for _, way := range [][2]string{{w.realDir, target}, {w.dir, target}, {w.realDir, resolved}} {
+		inside, err := filepath.Rel(way[0], way[1])
 		if err != nil || !filepath.IsLocal(inside) || !w.covers(inside) {
 			continue
 		}
