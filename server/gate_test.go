@@ -93,7 +93,7 @@ func TestRefusalsOfTheRouterAreJSON(t *testing.T) {
 	s.admin("GET /v2/plugins", "").want(404, `"code":"not_found"`)
 	got := s.admin("DELETE /v1/plugins/a/config", "")
 	got.want(405, `"code":"method_not_allowed"`)
-	if allow := got.Header.Get("Allow"); allow != "GET, PUT" {
+	if allow := got.Header.Get("Allow"); allow != "GET, PATCH, PUT" {
 		t.Errorf("Allow is %q", allow)
 	}
 	if head := s.open("", "HEAD /healthz", nil); head.StatusCode != http.StatusOK {

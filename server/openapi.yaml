@@ -164,14 +164,53 @@ paths:
     get:
       operationId: showConfig
       summary: The config in force
-      responses: &config
-        "200": {description: 'The config, with each secret as "[redacted]".', content: &object {application/json: {schema: {type: object}}}}
+      responses:
+        "200":
+          description: The config, with each secret as "[redacted]".
+          headers: {ETag: &etag {description: For If-Match., schema: *text}}
+          content: &object {application/json: {schema: {type: object}}}
         default: *error
     put:
       operationId: setConfig
-      summary: Check a config, write it to config.json, and wait until it is in force
+      summary: Write to config.json what differs from the config that GET gives
+      parameters: &ifMatch [{name: If-Match, in: header, description: An ETag. If it is stale the answer is conflict., schema: *text}]
       requestBody: {description: '"[redacted]" keeps a secret as it was.', content: *object}
-      responses: *config
+      responses:
+        "200":
+          description: The config, as GET gives it.
+          headers: &saved {ETag: *etag, Plughost-In-Force: {description: Whether the edit is in force., schema: *flag}}
+          content: *object
+        default: *error
+    patch:
+      operationId: editConfig
+      summary: Edit config.json in place
+      parameters: *ifMatch
+      requestBody:
+        required: true
+        description: A JSON Patch.
+        content:
+          application/json:
+            schema:
+              type: array
+              items:
+                type: object
+                required: [op, path]
+                properties: {op: {type: string, enum: [add, remove, replace, move, copy, test]}, path: *text, from: *text, value: {}}
+      responses:
+        "200":
+          description: The edit is saved.
+          headers: *saved
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [in_force]
+                properties:
+                  config: {type: object, description: As GET gives it. Absent if none is in force.}
+                  in_force: *flag
+                  reason: {type: string, description: Why the edit is not in force.}
+                  failed: {type: boolean, description: That is because the folder does not load.}
+        default: *error
   /v1/plugins/{name}/logs:
     parameters: *name
     get:

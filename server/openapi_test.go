@@ -212,7 +212,7 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 		{409, "POST /v1/plugins/note/rollback", ""},
 		{200, "POST /v1/plugins/note/reload?force=true", ""},
 		{200, "PUT /v1/plugins/note/config", `{"ttl": 90}`}, {400, "PUT /v1/plugins/note/config", `{"ttl": 1}`},
-		{200, "GET /v1/plugins/note/config", ""},
+		{200, "GET /v1/plugins/note/config", ""}, {200, "PATCH /v1/plugins/note/config", `[{"op": "add", "path": "/ttl", "value": 120}]`},
 		{200, "POST /v1/plugins/note/disable", ""}, {200, "POST /v1/plugins/note/enable", ""},
 		{200, "GET /v1/plugins/kit/logs?last=5", ""}, {200, "GET /v1/plugins/kit/logs?follow=true", ""},
 		{200, "GET /v1/journal?plugin=note", ""}, {200, "GET /v1/journal?follow=true", ""},

@@ -94,6 +94,7 @@ func (s *server) routes() []route {
 		{"GET", "/v1/plugins/{name}/diff", admin, s.diff},
 		{"GET", "/v1/plugins/{name}/config", admin, s.showConfig},
 		{"PUT", "/v1/plugins/{name}/config", admin, s.setConfig},
+		{"PATCH", "/v1/plugins/{name}/config", admin, s.editConfig},
 		{"GET", "/v1/plugins/{name}/logs", admin, s.logs},
 		{"GET", "/v1/journal", admin, s.journal},
 
