@@ -3,7 +3,6 @@ package server
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -16,8 +15,6 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/intake"
 )
-
-const maxBody = 16 << 20
 
 // request is an HTTP request that the gate has admitted.
 type request struct {
@@ -69,29 +66,17 @@ func (r *request) count(name string) (int, error) {
 
 // body returns the body as it was sent. Content-Type is ignored, so that a
 // plain `curl -d` works.
-func (r *request) body() ([]byte, error) {
-	if r.ContentLength <= maxBody {
-		body, err := io.ReadAll(r.Body)
-		if err == nil {
-			return body, nil
-		}
-		if _, overLimit := errors.AsType[*http.MaxBytesError](err); !overLimit {
-			return nil, wire.Errorf(wire.Invalid, "reading the body: %v", err)
-		}
-	}
-	return nil, wire.Errorf(wire.TooLarge, "the body is over the limit of %d MB", maxBody>>20)
-}
+func (r *request) body() ([]byte, error) { return r.content, nil }
 
 // jsonBody returns the body as UTF-8 text, and an empty body as {}. Whoever
 // takes it checks the syntax.
 func (r *request) jsonBody() (json.RawMessage, error) {
-	body, err := r.body()
-	if err != nil {
-		return nil, err
-	}
-	body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body)
-	if err != nil || !utf8.Valid(body) {
-		return nil, wire.Errorf(wire.Invalid, "the body is not UTF-8 text")
+	body := bytes.TrimPrefix(r.content, []byte("\uFEFF"))
+	if !utf8.Valid(body) { // it may be UTF-16, with its byte order mark
+		var err error
+		if body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body); err != nil || !utf8.Valid(body) {
+			return nil, wire.Errorf(wire.Invalid, "the body is not UTF-8 text")
+		}
 	}
 	if body = bytes.TrimSpace(body); len(body) == 0 {
 		return json.RawMessage("{}"), nil

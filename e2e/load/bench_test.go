@@ -15,7 +15,10 @@ import (
 
 // measure runs work on a new host, and reports what the host's own process took.
 func measure(b *testing.B, work func(*rig.Host), plugins ...rig.Plugin) {
-	h := rig.Start(b, append(plugins, sink())...)
+	h := rig.New(b, append(plugins, sink())...)
+	h.Write("plugins/server/server.py", server)
+	h.Write("plugins/server/manifest.json", `{"name": "server", "version": "1.0.0", "timeout": "5m", "mcp": {"command": "python3", "args": ["server.py"]}}`)
+	h.Start()
 	_, before := h.Usage()
 	for b.Loop() {
 		work(h)
@@ -83,14 +86,8 @@ func BenchmarkArguments(b *testing.B) {
 	}
 }
 
-// BenchmarkDoors sends 15 MB of short values wherever JSON comes in, past a hook on every tool.
-func BenchmarkDoors(b *testing.B) {
-	listener := rig.Plugin{Name: "listener", Manifest: rig.M{"timeout": "5m", "events": []string{"work", "pre_tool_call", "post_tool_call", "on_tool_done"}}, Code: `
-def work(ctx, event):
-    pass
-
-pre_tool_call = post_tool_call = on_tool_done = work`}
-	server := rig.Plugin{Name: "server", Manifest: rig.M{"entry": nil, "tools": nil, "mcp": rig.M{"command": "python3", "args": []string{"plugin.py"}}}, Code: `
+// server is an MCP server whose one tool returns 15 MB.
+const server = `
 import json, sys
 
 for request in map(json.loads, sys.stdin):
@@ -101,7 +98,15 @@ for request in map(json.loads, sys.stdin):
     }.get(request["method"])
     reply = {"result": answer()} if answer else {"error": {"code": -32601, "message": "unknown"}}
     if "id" in request:
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)`}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)`
+
+// BenchmarkDoors sends 15 MB of short values wherever JSON comes in, past a hook on every tool.
+func BenchmarkDoors(b *testing.B) {
+	listener := rig.Plugin{Name: "listener", Manifest: rig.M{"timeout": "5m", "events": []string{"work", "pre_tool_call", "post_tool_call", "on_tool_done"}}, Code: `
+def work(ctx, event):
+    pass
+
+pre_tool_call = post_tool_call = on_tool_done = work`}
 	for _, row := range []struct {
 		name, request string
 		body          func() string
@@ -125,7 +130,7 @@ for request in map(json.loads, sys.stdin):
 		b.Run(row.name, func(b *testing.B) {
 			body := row.body()
 			var got answer
-			measure(b, func(h *rig.Host) { got = send(h, h.Token, row.request, strings.NewReader(body), openSession(h)...) }, listener, server)
+			measure(b, func(h *rig.Host) { got = send(h, h.Token, row.request, strings.NewReader(body), openSession(h)...) }, listener)
 			b.ReportMetric(float64(got.status), "status")
 		})
 	}

@@ -43,7 +43,7 @@ func checkArgs(parameters *schema.Schema, args json.RawMessage) error {
 	problems.add("", parameters.CheckArgs(args)...)
 	listed, _ := problems.asError().(Problems)
 	if listed == nil {
-		return nil
+		return parameters.CheckCase(args)
 	}
 	size := 0
 	for i, problem := range listed {
