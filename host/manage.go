@@ -26,7 +26,8 @@ func (h *Host) Register(ctx context.Context, manifestJSON, config string, code p
 
 // ReloadOptions are the options of [Host.Reload].
 type ReloadOptions struct {
-	// Force cancels running calls instead of waiting for them.
+	// Force cancels running calls instead of waiting for them, ends the old
+	// process before the new one starts, and goes ahead if on_unload fails.
 	Force bool
 }
 
@@ -42,13 +43,13 @@ type RollbackOptions struct {
 	// To is a version, or the start of a digest, in the plugin's history. The
 	// default is the version that was replaced last.
 	To string
-	// Force cancels running calls instead of waiting for them.
+	// Force is as in [ReloadOptions].
 	Force bool
 }
 
 // Rollback restores an earlier version with its config, and pins the plugin there
-// until its code is edited or reloaded. It never writes to the plugin's folder.
-// If ctx ends, the wait ends, but not the rollback.
+// until a file is edited or added, or it is reloaded. It never writes to the
+// plugin's folder. If ctx ends, the wait ends, but not the rollback.
 func (h *Host) Rollback(ctx context.Context, name string, options RollbackOptions) error {
 	return h.reconciler.Rollback(ctx, name, options.To, options.Force)
 }

@@ -64,6 +64,11 @@ func (r *Reconciler) offerCodeLocked(ctx context.Context, e *entry, rel *release
 // SetEnabled enables or disables a plugin, over restarts too, and waits until
 // that has taken effect.
 func (r *Reconciler) SetEnabled(ctx context.Context, name string, enabled bool) error {
+	if !enabled {
+		flushing, cancel := context.WithTimeout(ctx, wire.Grace)
+		defer cancel()
+		_ = r.registry.FlushNotices(flushing, name) // a listener that hangs must not keep itself from being disabled
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e, err := r.findLocked(name)

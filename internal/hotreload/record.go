@@ -1,7 +1,6 @@
 package hotreload
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
@@ -103,8 +102,6 @@ func (m *move) amend(record *store.Record, now time.Time) (changed bool) {
 		next = *was
 		if m.request != nil {
 			record.Pin, record.Suspicion = nil, nil
-		} else if record.Pin != nil && !bytes.Equal(was.Config, to.source) {
-			record.Pin.ConfigSum = "" // from now on every config.json counts
 		}
 	case was != nil:
 		if record.Pin = nil; !m.continues {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/plughost/plughost/internal/hotreload/internal/plan"
 	"github.com/plughost/plughost/internal/loader"
@@ -79,9 +80,14 @@ func (r *Reconciler) withConfigLocked(e *entry, b blueprint, source []byte) (*re
 	return r.newReleaseLocked(b, e.dir())
 }
 
-// shutdownRank lets hooks see, and guards check, the calls that others make as they unload.
+// shutdownRank lets hooks see, and guards check, the calls that others make as
+// they unload. A watcher without dependencies makes no such call, so it goes last.
 func shutdownRank(m *manifest.Manifest) int {
-	if m.HasGuard() {
+	audits := slices.ContainsFunc(m.Events, func(event manifest.Event) bool { return event.Name == "on_tool_done" })
+	switch {
+	case len(m.Needs) == 0 && (audits || m.HasGuard()):
+		return 3
+	case m.HasGuard():
 		return 2
 	}
 	return min(len(m.Events), 1)

@@ -109,6 +109,7 @@ func (r *Reconciler) dismissedLocked(e *entry) bool {
 // names in its error the plugins whose work it cut short.
 func (r *Reconciler) Close(ctx context.Context) (err error) {
 	r.survey.Close()
+	r.flushNotices(ctx)
 	r.registry.BeginClose()
 
 	r.mu.Lock()
@@ -127,6 +128,20 @@ func (r *Reconciler) Close(ctx context.Context) (err error) {
 	r.tasks.Wait()
 	r.alarm.Stop()
 	return err
+}
+
+// flushNotices lets every listener hear of the calls that have ended, even one that has yet to start.
+func (r *Reconciler) flushNotices(ctx context.Context) {
+	if ctx.Err() != nil {
+		return
+	}
+	r.WindDown(nil)
+	r.mu.Lock()
+	listeners := slices.Collect(maps.Keys(r.reachable))
+	r.mu.Unlock()
+	for _, name := range listeners {
+		_ = r.registry.FlushNotices(ctx, name) // it fails only with ctx, which forces the rest
+	}
 }
 
 func (r *Reconciler) stoppedLocked() bool { return r.namesLocked((*entry).alive) == nil }
