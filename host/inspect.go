@@ -30,6 +30,10 @@ func (h *Host) Plugins() []Status { return h.reconciler.Plugins() }
 // Plugin returns one plugin, or a NotFound error.
 func (h *Host) Plugin(name string) (Status, error) { return h.reconciler.Plugin(name) }
 
+// Describe is [Host.Plugin] with the fields that have to be read from disk:
+// Written, SetAside and NotRestored. It costs a look at each file of the plugin.
+func (h *Host) Describe(name string) (Status, error) { return h.reconciler.Describe(name) }
+
 // Events returns each event's hooks in running order.
 func (h *Host) Events() map[string][]HookInfo { return h.registry.Chains() }
 

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// Status is what the host knows of one plugin. It holds no secret.
+// Status is what the host knows of one plugin. It holds no secret. Written,
+// SetAside and NotRestored are filled only by host.Host.Describe.
 type Status struct {
 	Name string `json:"name"`
 	// Version is the one that serves or, if none does, the one that would.
@@ -79,7 +80,7 @@ const (
 	Unloading State = "unloading"
 	Reloading State = "reloading"
 	Stopped   State = "stopped"
-	Degraded  State = "degraded" // its last three calls were faults
+	Degraded  State = "degraded" // its last three calls were faults, or met an outage
 	Blocked   State = "blocked"  // it waits for a dependency or a grant
 	Failed    State = "failed"
 	Disabled  State = "disabled"

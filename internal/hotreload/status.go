@@ -66,6 +66,31 @@ func (r *Reconciler) Plugin(name string) (inspect.Status, error) {
 	return r.statusLocked(e), nil
 }
 
+// Describe is Plugin with the fields that have to be read from disk.
+func (r *Reconciler) Describe(name string) (inspect.Status, error) {
+	s, err := r.Plugin(name)
+	if err != nil {
+		return s, err
+	}
+	s.Written, s.SetAside = r.loader.Written(name), r.loader.SetAside(name)
+	if s.Pinned && s.Digest != "" {
+		s.NotRestored = r.notRestored(s.Digest, s.Dir)
+	}
+	for i, past := range s.History {
+		s.History[i].NotRestored = r.notRestored(past.Digest, s.Dir)
+	}
+	return s, nil
+}
+
+func (r *Reconciler) notRestored(digest, dir string) []string {
+	defer r.store.Hold(digest)()
+	sentences := r.loader.NotRestored(digest, dir)
+	for i, sentence := range sentences {
+		sentences[i] = r.registry.Scrub(sentence)
+	}
+	return sentences
+}
+
 func (r *Reconciler) statusLocked(e *entry) inspect.Status {
 	text := func(err error) string {
 		if err == nil {
@@ -78,7 +103,7 @@ func (r *Reconciler) statusLocked(e *entry) inspect.Status {
 		Error: text(errors.Join(e.problem(), e.syntaxError())), LastCrash: text(e.lastCrash), Pinned: e.pinned(), Dir: e.dir(),
 		Dependencies: map[string]string{}, OptionalDependencies: map[string]string{},
 		Events: []string{}, Tools: []string{}, Reads: []string{}, Writes: []string{},
-		Counts: r.countsLocked(e), Usage: []inspect.Usage{}, History: []inspect.PastVersion{},
+		Counts: r.countsLocked(e), Usage: []inspect.Usage{}, History: r.historyLocked(e), RetryAt: e.nextTry(),
 	}
 	if m := e.manifest(); m != nil {
 		describe(&s, m)
@@ -104,11 +129,6 @@ func (r *Reconciler) statusLocked(e *entry) inspect.Status {
 		s.Shadowed = slices.Clone(e.claim.Shadowed)
 		if e.code != nil {
 			s.Shadowed = append(s.Shadowed, e.claim.Dir)
-		}
-	}
-	for _, past := range e.record.Stack {
-		if e.code == nil {
-			s.History = append(s.History, inspect.PastVersion{Version: past.Version, Digest: past.Digest, Time: past.Time, Proven: past.Proven})
 		}
 	}
 	return s

@@ -20,7 +20,7 @@ func (m *Manifest) HasGuard() bool {
 // Guards is what can be made out of a manifest.json that [Read] refuses.
 type Guards struct {
 	// Manifest has a name, Enabled, and the guards that the file mentions. One
-	// that is itself miswritten covers every tool.
+	// that is itself miswritten covers every call.
 	*Manifest
 	// Meant is the name in the file, or "".
 	Meant string
@@ -60,7 +60,7 @@ func ReadGuards(dir, name string) *Guards {
 // add keeps one hook for each event.
 func (m *Guards) add(guard Event) {
 	if at := slices.IndexFunc(m.Events, func(e Event) bool { return e.Name == guard.Name }); at >= 0 {
-		m.Events[at].Tools = nil
+		m.Events[at].Tools, m.Events[at].Kinds = nil, Kinds()
 	} else {
 		m.Events = append(m.Events, guard)
 	}
@@ -96,9 +96,9 @@ func guardsIn(members, plugin string) []Event {
 			return []Event{event}
 		}
 	}
-	guards := []Event{{Name: "pre_tool_call", Guard: true}}
+	guards := []Event{{Name: "pre_tool_call", Guard: true, Kinds: Kinds()}}
 	if name := nameIn(members); name != "" && name != plugin {
-		guards = append(guards, Event{Name: name, Guard: true})
+		guards = append(guards, Event{Name: name, Guard: true, Kinds: Kinds()})
 	}
 	return guards
 }
