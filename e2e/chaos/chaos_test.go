@@ -41,6 +41,9 @@ func TestChaos(t *testing.T) {
 	}
 	for _, p := range w.cast {
 		repeat(p.makeTrouble)
+		for _, e := range p.editors {
+			repeat(func(dice *rand.Rand) { e.edit(p, dice) })
+		}
 	}
 	crowd.Go(func() { w.watchJournal(ctx) })
 	over := func() bool {
@@ -53,13 +56,19 @@ func TestChaos(t *testing.T) {
 	}
 	stop()
 	crowd.Wait()
-	t.Logf("seed %d, %s: %d reloads; %d calls served, %d denied, %d failed; trouble: %v",
-		*seed, time.Since(began).Round(time.Second), w.reloads(), w.served.Load(), w.denied.Load(), len(w.failures), w.deeds)
+	t.Logf("seed %d, %s: %d reloads; %d calls served, %d denied, %d failed, %d malformed; %d shared config edits; trouble: %v",
+		*seed, time.Since(began).Round(time.Second), w.reloads(), w.served.Load(), w.denied.Load(), len(w.failures),
+		w.malformed.Load(), w.edits.Load(), w.deeds)
 
 	w.checkFailures()
 	w.checkConvergence()
 	w.checkLedgers()
 	w.checkCounter()
+	w.checkEdits()
+	w.checkDiaries()
 	w.checkLeaks(before)
+	w.open()
+	w.checkEdits()
+	w.checkDiaries()
 	w.checkAlarms()
 }

@@ -3,6 +3,8 @@ package chaos
 import (
 	"context"
 	"encoding/binary"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -24,17 +26,20 @@ func (w *world) report(invariant string, breaches []string) {
 	}
 }
 
-// watchJournal expects no plugin to fail, as each always has a good version to serve.
+// watchJournal expects no plugin to fail, as each always has a good version to
+// serve. Every version that loads is good, so only a kill is evidence for an
+// automatic rollback, and against the guard not even that.
 func (w *world) watchJournal(ctx context.Context) {
 	for entry := range w.Journal(ctx, host.FeedOptions{Follow: true}) {
-		if entry.State != "failed" {
+		accused := strings.Contains(entry.Reason, "failed its probation")
+		if entry.State != "failed" && (!accused || entry.Plugin != "guard" && strings.Contains(entry.Reason, "signal: killed")) {
 			continue
 		}
 		past := slices.Collect(w.Journal(ctx, host.FeedOptions{Plugin: entry.Plugin}))
 		for _, step := range past[max(0, len(past)-30):] {
 			w.t.Log(step.Time.Format("15:04:05.000"), step.Version, step.State, step.Reason)
 		}
-		w.t.Errorf("%s failed: %s", entry.Plugin, entry.Reason)
+		w.t.Errorf("%s is %s: %s", entry.Plugin, entry.State, entry.Reason)
 		return
 	}
 }
@@ -111,6 +116,32 @@ func (w *world) checkCounter() {
 	if want := strconv.Itoa(len(w.read("counter")) / ledgerEntry); string(count) != want {
 		w.t.Errorf("the handed-over counter is %s, but it ran %s calls", count, want)
 	}
+}
+
+// checkDiaries expects each file that a plugin wrote beside its code to have
+// every call of its ledger, once, whatever became of the processes that wrote it.
+func (w *world) checkDiaries() {
+	var breaches []string
+	for _, p := range w.cast {
+		if !slices.Contains(p.traits, "writes") {
+			continue
+		}
+		var diaries map[string][]byte
+		result, err := w.CallTool(w.t.Context(), p.name+"/diary", nil)
+		w.check(errors.Join(err, json.Unmarshal(result, &diaries)))
+		for file, text := range diaries {
+			noted := map[string]int{}
+			for entry := range slices.Chunk(text, ledgerEntry) {
+				noted[string(entry)]++
+			}
+			for entry := range slices.Chunk(w.read(p.name), ledgerEntry) {
+				if n := noted[string(entry)]; n != 1 {
+					breaches = append(breaches, fmt.Sprintf("%s of %s has call %d %d times", file, p.name, binary.BigEndian.Uint32(entry), n))
+				}
+			}
+		}
+	}
+	w.report("written bytes were lost or doubled", breaches)
 }
 
 // checkAlarms reports what the plugins saw and should never have.

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -34,6 +35,10 @@ func isGuarded(route []string) bool { return slices.Contains(route, "vault") }
 
 // call makes one outside call, and records how it went.
 func (w *world) call(dice *rand.Rand) {
+	if dice.IntN(40) == 0 {
+		w.callBadly(dice)
+		return
+	}
 	route := routes[dice.IntN(len(routes))]
 	id := w.beginTrip(route)
 	args := rig.M{"id": id, "route": route}
@@ -63,6 +68,27 @@ func (w *world) call(dice *rand.Rand) {
 		w.t.Errorf("lost: call %d along %v got the answer %s", id, route, result)
 	default:
 		w.noteServed(id)
+	}
+}
+
+// callBadly makes a malformed call three times in a row, which must fail and do no harm.
+func (w *world) callBadly(dice *rand.Rand) {
+	calls := []struct{ plugin, args string }{
+		{"counter", `{"trip": "tool"}`},
+		{"side", `{"trip": "tool"}`},
+		{"front", `{"id": "text"}`},
+		{"vault", `{"trip": "guard"}`},
+		{"vault", `{"trip": "tool", "cargo": "forbidden", "cargo": null}`},
+		{"vault", `{"trip": "tool", "CARGO": "forbidden"}`},
+	}
+	call := calls[dice.IntN(len(calls))]
+	ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+	defer cancel()
+	for range 3 {
+		if _, err := w.CallTool(ctx, call.plugin+"/visit", json.RawMessage(call.args)); err == nil || ctx.Err() != nil {
+			w.t.Errorf("the malformed call %v ended with %v", call, err)
+		}
+		w.malformed.Add(1)
 	}
 }
 

@@ -64,8 +64,8 @@ func (p *player) editBadly(dice *rand.Rand) {
 		func() { p.edit(nil, "throws") },
 		func() { p.edit(rig.M{"tools": []rig.M{{"name": "visit"}, {"name": "unwritten"}}}) },
 		func() { p.edit(rig.M{"dependencies": []string{"absent"}}) },
-		func() { p.save("config.json", `{"n": "text"}`) },
-		func() { p.save("config.json", `{"refuse": true}`) },
+		func() { p.configure(`{"n": "text"}`) },
+		func() { p.configure(`{"refuse": true}`) },
 	}
 	edits[dice.IntN(len(edits))]()
 }

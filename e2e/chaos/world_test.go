@@ -24,7 +24,7 @@ type world struct {
 	dir  string
 	cast []*player
 
-	served, denied atomic.Int64
+	served, denied, malformed, edits atomic.Int64
 
 	mu       sync.Mutex
 	trips    []trip // by the ID of the call
@@ -44,6 +44,8 @@ type player struct {
 	immortal  bool // it is never killed, so its count must be exact
 	permanent bool // it is never removed, so its hook must see every call
 
+	editors []*editor // they share its config.json, which its troublemaker leaves alone
+
 	edition, kills int
 }
 
@@ -54,11 +56,12 @@ func newCast() []*player {
 	return []*player{
 		{name: "front", needs: []string{"middle", "side", "vault"}},
 		{name: "middle", needs: []string{"counter", "vault"}, traits: []string{"stateful", "live"}},
-		{name: "counter", traits: []string{"stateful"}, immortal: true},
-		{name: "side", traits: []string{"live"}},
+		{name: "counter", traits: []string{"stateful", "writes"}, immortal: true},
+		{name: "side", traits: []string{"live", "writes"}},
 		{name: "vault", traits: []string{"guarded"}},
 		{name: "guard", needs: []string{"side"}, traits: []string{"guards", "stateful"}, hook: onVault(1000, true), permanent: true},
 		{name: "stamp", hook: onVault(0, false), permanent: true},
+		{name: "panel", traits: []string{"live"}, permanent: true, editors: newEditors()},
 	}
 }
 
@@ -71,20 +74,27 @@ func newWorld(t *testing.T) *world {
 	w.check(os.Mkdir(w.path("ledgers"), 0o755))
 	for _, p := range w.cast {
 		p.world = w
-		w.check(os.MkdirAll(p.folder(), 0o755))
+		w.check(os.MkdirAll(filepath.Join(p.folder(), "node_modules", "kit"), 0o755))
+		p.save("shipped", "")
+		p.save("node_modules/kit/diary", "")
+		p.save("config.json", sharedConfig)
 		p.editWell()
 	}
 
+	w.open()
+	t.Cleanup(w.close)
+	return w
+}
+
+func (w *world) open() {
 	var err error
 	w.Host, err = host.New(host.Options{StateDir: w.path("state"), Settings: host.Settings{
 		Dirs: []string{w.path("plugins")}, Debounce: 10 * time.Millisecond, Rescan: time.Hour, Probation: 300 * time.Millisecond,
 	}})
 	if err != nil {
-		t.Fatal(err)
+		w.t.Fatal(err)
 	}
-	t.Cleanup(w.close)
-	w.check(w.Settle(t.Context()))
-	return w
+	w.check(w.Settle(w.t.Context()))
 }
 
 func (w *world) close() {
@@ -120,7 +130,9 @@ func (w *world) until(complaint func() string) {
 
 func (w *world) reloads() (n int64) {
 	for _, p := range w.cast {
-		n += p.status().Counts.Reloads
+		if p.editors == nil { // or their edits would be most of the count
+			n += p.status().Counts.Reloads
+		}
 	}
 	return n
 }
@@ -146,7 +158,7 @@ func (p *player) edit(fields rig.M, traits ...string) {
 	manifest := rig.M{
 		"name": p.name, "version": p.version(), "dependencies": append([]string{}, p.needs...),
 		"command":       append(append([]string{p.path("actor"), p.path("ledgers"), p.name}, p.traits...), traits...),
-		"tools":         []rig.M{{"name": "visit"}, {"name": "count"}},
+		"tools":         []rig.M{{"name": "visit"}, {"name": "count"}, {"name": "diary"}},
 		"config_schema": rig.M{"type": "object", "properties": rig.M{"n": rig.M{"type": "integer"}}},
 	}
 	if p.hook != nil {
@@ -160,7 +172,13 @@ func (p *player) edit(fields rig.M, traits ...string) {
 
 func (p *player) configureWell() {
 	p.edition++
-	p.save("config.json", fmt.Sprintf(`{"n": %d}`, p.edition))
+	p.configure(fmt.Sprintf(`{"n": %d}`, p.edition))
+}
+
+func (p *player) configure(text string) {
+	if p.editors == nil {
+		p.save("config.json", text)
+	}
 }
 
 func (p *player) editWell() {

@@ -26,6 +26,7 @@ type visit struct {
 	Cargo   string        `json:"cargo"`
 	Linger  time.Duration `json:"linger"`
 	Stamped bool          `json:"stamped"`
+	Trip    string        `json:"trip"` // the handler that is to stumble over this call
 }
 
 type event struct {
@@ -46,7 +47,7 @@ func main() {
 		os.Exit(1)
 	}
 	p := plugin.Plugin{
-		Tools:  map[string]plugin.Func{"visit": plugin.Typed(a.visit), "count": plugin.Typed(a.tell)},
+		Tools:  map[string]plugin.Func{"visit": plugin.Typed(a.visit), "count": plugin.Typed(a.tell), "diary": plugin.Typed(a.recite)},
 		Hooks:  map[string]plugin.Func{"*": plugin.Typed(a.stamp)},
 		OnLoad: a.load,
 	}
@@ -77,6 +78,9 @@ func (a *actor) load(ctx context.Context, c plugin.Call, state json.RawMessage) 
 	if a.has("throws") {
 		return errors.New("this version cannot load")
 	}
+	if err := a.write(nil); err != nil {
+		return err
+	}
 	if state != nil {
 		var count int64
 		if err := json.Unmarshal(state, &count); err != nil {
@@ -106,11 +110,18 @@ func (a *actor) unload(context.Context, plugin.Call) (any, error) {
 func (a *actor) visit(ctx context.Context, c plugin.Call, v visit) (*json.RawMessage, error) {
 	a.running.Add(1)
 	defer a.running.Add(-1)
-	if _, err := a.ledger.Write(binary.BigEndian.AppendUint32(nil, v.ID)); err != nil {
-		return nil, err
-	}
 	if a.has("guarded") && v.Cargo == "forbidden" {
 		a.alarm("a call got past the guard")
+	}
+	if v.Trip == "tool" {
+		panic("a malformed call")
+	}
+	entry := binary.BigEndian.AppendUint32(nil, v.ID)
+	if err := a.write(entry); err != nil {
+		return nil, err
+	}
+	if _, err := a.ledger.Write(entry); err != nil {
+		return nil, err
 	}
 	if a.has("guarded") && !v.Stamped {
 		a.alarm("a call got past the hook")
@@ -125,11 +136,44 @@ func (a *actor) visit(ctx context.Context, c plugin.Call, v visit) (*json.RawMes
 	return new(json.RawMessage(result)), err
 }
 
+// diaries are the files beside its code in which an actor that "writes" notes
+// its calls: a new one, one that came with it, and one among its packages.
+var diaries = []string{"diary", "shipped", "node_modules/kit/diary"}
+
+func (a *actor) write(entry []byte) error {
+	if !a.has("writes") {
+		return nil
+	}
+	for _, name := range diaries {
+		file := open(".", name)
+		_, err := file.Write(entry)
+		if err = errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *actor) recite(context.Context, plugin.Call, struct{}) (*map[string][]byte, error) {
+	texts := map[string][]byte{}
+	for _, name := range diaries {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		texts[name] = text
+	}
+	return &texts, nil
+}
+
 func (a *actor) tell(context.Context, plugin.Call, struct{}) (*int64, error) {
 	return new(a.count.Load()), nil
 }
 
 func (a *actor) guard(_ context.Context, _ plugin.Call, e event) (*event, error) {
+	if e.Args.Trip == "guard" {
+		panic("a malformed call")
+	}
 	if e.Args.Cargo == "forbidden" {
 		return nil, plugin.Deny("forbidden cargo")
 	}
