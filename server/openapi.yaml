@@ -116,7 +116,7 @@ paths:
     post:
       operationId: reload
       summary: Load what the folder holds, and lift the pin
-      parameters: [&force {name: force, in: query, description: Cancel running calls instead of waiting for them., schema: *flag}]
+      parameters: [&force {name: force, in: query, description: "Cancel running calls, end the old process first, and go ahead if on_unload fails.", schema: *flag}]
       requestBody: {content: {application/json: {schema: {type: object, properties: {force: *flag}, additionalProperties: false}}}}
       responses: &changed
         "200": {description: "The plugin as it is now, and the effects.", content: {application/json: {schema: {$ref: "#/components/schemas/ChangedPlugin"}}}}

@@ -11,7 +11,7 @@ import (
 	"github.com/plughost/plughost/host"
 )
 
-const forceUsage = "cancel running calls instead of waiting for them"
+const forceUsage = "cancel running calls, end the old process first, and go ahead if on_unload fails"
 
 func (a *app) reloadCommand() *cobra.Command {
 	cmd := a.change(&cobra.Command{

@@ -46,7 +46,8 @@ func forcing(p host.Status, force bool) []Effect {
 	if !force {
 		return nil
 	}
-	return []Effect{effect(Cancels, "It cancels the calls that run in %s, which may leave their work half done: %d at this moment.", p.Name, p.Counts.Running)}
+	return []Effect{effect(Cancels, "It cancels the calls that run in %s (%d at this moment), which may leave their work half done. "+
+		"If the plugin cannot hand over its state, it goes on from the state that was saved last.", p.Name, p.Counts.Running)}
 }
 
 func joined(names []string) string { return strings.Join(names, ", ") }
