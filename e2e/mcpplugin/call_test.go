@@ -36,7 +36,7 @@ func TestErrors(t *testing.T) {
 		fails(t, s.try("s/refuse", M{"code": number, "message": "because"}), code, "because")
 	}
 	rig.Equal(t, "faults", s.status("s").Counts.Faults, 0)
-	fails(t, s.try("s/refuse", M{"code": -32603, "message": "a bug"}), host.PluginFault, "a bug")
+	fails(t, s.try("s/refuse", M{"code": -32603, "message": "a bug"}), host.ToolError, "a bug")
 }
 
 func TestProgressArrivesBeforeTheResult(t *testing.T) {

@@ -202,7 +202,7 @@ func TestRemoteCallThatMayHaveRunIsNotRepeated(t *testing.T) {
 			r.runs.Add(1)
 			panic(http.ErrAbortHandler)
 		})
-		fails(t, s.try("s/run", nil), host.PluginFault)
+		fails(t, s.try("s/run", nil), host.Unavailable)
 		rig.Equal(t, "runs", r.runs.Load(), 1)
 	})
 }
@@ -212,7 +212,7 @@ func TestRemoteGoesAway(t *testing.T) {
 		s := start(t, r.manifest())
 		r.goAway()
 		for range 6 {
-			fails(t, s.try("s/run", nil), host.PluginFault, "cannot be reached")
+			fails(t, s.try("s/run", nil), host.Unavailable, "cannot be reached")
 		}
 		s.until("it is degraded", func() bool { return s.status("s").State == "degraded" })
 

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/plughost/plughost/internal/loader/internal/mcpclient"
 	"github.com/plughost/plughost/internal/loader/internal/transcript"
+	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -17,16 +19,18 @@ import (
 // finds the server again, however long that was away.
 type mcpServer struct {
 	*runningCalls
-	client  *mcpclient.Client
-	program *program // nil for a server at a URL
-	output  *transcript.Transcript
-	life    context.Context
-	end     context.CancelCauseFunc
+	manifest *manifest.Manifest
+	client   *mcpclient.Client
+	program  *program // nil for a server at a URL, as is pipe
+	pipe     *mcpclient.Pipe
+	output   *transcript.Transcript
+	life     context.Context
+	end      context.CancelCauseFunc
 }
 
 // connect gives the instance an MCP server.
 func (l *Loader) connect(ctx context.Context, instance *Instance, spec Spec, call invocation) error {
-	s := &mcpServer{runningCalls: newRunningCalls()}
+	s := &mcpServer{runningCalls: newRunningCalls(), manifest: spec.Manifest}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	server, err := s.reach(ctx, l, spec, call)
 	if err != nil {
@@ -62,9 +66,9 @@ func (s *mcpServer) reach(ctx context.Context, l *Loader, spec Spec, call invoca
 		return nil, err
 	}
 	s.output = s.program.output
-	pipe := mcpclient.NewPipe(s.program.Input, s.output.Print, s.program.Stop)
-	s.program.supervise(pipe.Read, s.end)
-	return pipe, nil
+	s.pipe = mcpclient.NewPipe(s.program.Input, s.output.Print, s.program.Stop)
+	s.program.supervise(s.pipe.Read, s.end)
+	return s.pipe, nil
 }
 
 // greet shakes hands, and declares what the server lists.
@@ -89,10 +93,15 @@ func (s *mcpServer) greet(ctx context.Context, server mcpclient.Server, spec Spe
 	case mcpclient.Ended(err):
 		<-s.done()
 		return s.err()
-	case bounded.Err() != nil:
-		return fmt.Errorf(`the MCP server did not answer within %v (raise "timeout" if it is slow to start)%s`, timeout, s.output.Postscript())
 	}
-	return errors.New(s.output.Clean(err.Error()) + s.output.Postscript())
+	message := s.output.Clean(err.Error())
+	if bounded.Err() != nil {
+		message = fmt.Sprintf(`the MCP server did not answer within %v (raise "timeout" if it is slow to start)`, timeout)
+	}
+	if s.program == nil {
+		return &wire.Error{Code: wire.Unavailable, Message: message, RetryAfter: classify(err).RetryAfter}
+	}
+	return errors.New(message + s.output.Postscript())
 }
 
 // handler makes a request within the timeout of its tool or offer.
@@ -108,18 +117,35 @@ func (s *mcpServer) handler(request mcpclient.Request) wire.Func {
 		case caller.Err() != nil:
 			return nil, caller.Err()
 		case ctx.Err() != nil:
-			return nil, &wire.Abandoned{Err: wire.Errorf(wire.Timeout, "%s did not finish within %v", site.Event, site.Timeout), Wait: s.recovers}
+			return nil, s.timedOut(site.Event, site.Timeout, errors.Is(err, mcpclient.ErrQueued))
 		}
 		return nil, s.failure(err)
 	})
 }
 
-// recovers reports whether the server is of use after a timeout. It need not
-// answer a cancelled request, so a process counts as stuck if it answers nothing.
-func (s *mcpServer) recovers() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), wire.Grace)
-	defer cancel()
-	return s.program == nil || s.client.Answers(ctx)
+// timedOut is the end of a request at its deadline. A server need not answer a
+// cancelled request, so a process counts as stuck only if it answers nothing.
+func (s *mcpServer) timedOut(name string, timeout time.Duration, queued bool) error {
+	err := wire.Errorf(wire.Timeout, "%s did not finish within %v", name, timeout)
+	if s.program == nil {
+		return s.blameless(err)
+	}
+	longest := s.manifest.Timeout
+	for _, tool := range s.manifest.Tools {
+		longest = max(longest, tool.Timeout)
+	}
+	patience := wire.Grace
+	if queued {
+		err.Message += ", since the server was busy with earlier calls"
+		err, patience = s.blameless(err), longest+wire.Grace
+	}
+	return &wire.Abandoned{Err: err, Wait: func() bool { return s.pipe.Answers(s.client, patience, longest+wire.Grace) }}
+}
+
+// blameless keeps an error from being held against the plugin's version.
+func (s *mcpServer) blameless(err *wire.Error) *wire.Error {
+	err.Plugin = s.manifest.Name
+	return err
 }
 
 func (s *mcpServer) failure(err error) error {
@@ -130,11 +156,20 @@ func (s *mcpServer) failure(err error) error {
 		}
 		return wire.Errorf(wire.PluginFault, "%v", s.err())
 	}
-	code := wire.PluginFault
-	if failure, ok := errors.AsType[*wire.Error](err); ok {
-		code = failure.Code
+	failure := classify(err)
+	failure.Message = s.output.Clean(err.Error())
+	if s.program == nil && failure.Code == wire.PluginFault {
+		return s.blameless(&failure)
 	}
-	return &wire.Error{Code: code, Message: s.output.Clean(err.Error())}
+	return &failure
+}
+
+// classify returns the wire.Error within err, or else a fault.
+func classify(err error) wire.Error {
+	if failure, ok := errors.AsType[*wire.Error](err); ok {
+		return *failure
+	}
+	return wire.Error{Code: wire.PluginFault}
 }
 
 func (s *mcpServer) done() <-chan struct{} { return s.life.Done() }

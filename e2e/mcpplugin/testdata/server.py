@@ -81,6 +81,8 @@ def call(request_id: int, params: Json) -> Json | None:
                     "content": [{"type": "text", "text": str(error)}],
                     "isError": True,
                 }
+        case "block":
+            Path(args["gate"]).read_text()  # a named pipe
         case "large":
             return structured(text="x" * args["size"])
     return structured(tool=params["name"], args=args)

@@ -51,6 +51,10 @@ func (c *courier) RoundTrip(original *http.Request) (*http.Response, error) {
 		_, _ = c.readWhole(response, x)
 		return nil, fmt.Errorf("it refuses its own session (%s)", response.Status)
 	}
+	if request.Method == http.MethodPost && mayBeOutage(response.StatusCode) {
+		defer finish()
+		return c.readOutage(request, response, x)
+	}
 	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind == "text/event-stream" {
 		if request.Method == http.MethodGet || subscribes(request) {
 			c.client.lookAgain() // a change may have gone by while nobody listened
@@ -98,6 +102,24 @@ func subscribes(request *http.Request) bool {
 func forgotten(request *http.Request, response *http.Response) bool {
 	return request.Method == http.MethodPost && request.Header.Get("Mcp-Session-Id") != "" &&
 		(response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusBadRequest)
+}
+
+// readOutage fails a request that the service turned away, unless the response
+// is only the server's way to send an internal error.
+func (c *courier) readOutage(request *http.Request, response *http.Response, x *exchange) (*http.Response, error) {
+	body := &exchange{giveUp: func(error) {}}
+	_, _ = c.readWhole(response, body) // the status says enough
+	answer := body.response.Load()
+	if answer != nil && answer.Error != nil && response.StatusCode == http.StatusInternalServerError {
+		x.response.Store(answer)
+		return response, nil
+	}
+	err := outage(response, answer)
+	if request.Header.Get("Mcp-Session-Id") != "" && answer == nil &&
+		(response.StatusCode == http.StatusInternalServerError || refusesCredentials(response.StatusCode)) {
+		c.lose() // some servers answer so for a session that they have forgotten
+	}
+	return nil, err
 }
 
 func (c *courier) readWhole(response *http.Response, x *exchange) (*http.Response, error) {

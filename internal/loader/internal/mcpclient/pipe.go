@@ -29,6 +29,7 @@ type Pipe struct {
 	life     context.Context
 	end      context.CancelFunc
 	waiting  sync.Map // jsonrpc.ID -> waiter
+	backlog  backlog
 }
 
 // waiter is a request that has no response yet.
@@ -161,6 +162,8 @@ func (l *line) Read(context.Context) (jsonrpc.Message, error) {
 			return nil, io.EOF
 		case message := <-l.pipe.incoming:
 			if response, ok := message.(*jsonrpc.Response); ok {
+				id, _ := response.ID.Raw().(int64)
+				l.pipe.backlog.answered(id)
 				if x := l.pipe.claim(response.ID); x != nil {
 					x.response.Store(response)
 				}
@@ -179,6 +182,11 @@ func (l *line) Write(ctx context.Context, message jsonrpc.Message) error {
 		return err
 	}
 	p, x := l.pipe, exchangeOf(ctx)
+	request, isCall := message.(*jsonrpc.Request)
+	if isCall = isCall && request.IsCall(); isCall {
+		id, _ := request.ID.Raw().(int64)
+		x.ticket.Store(p.backlog.sent(id))
+	}
 	select {
 	case p.writing <- struct{}{}:
 	case <-ctx.Done():
@@ -186,7 +194,7 @@ func (l *line) Write(ctx context.Context, message jsonrpc.Message) error {
 	case <-l.open.Done():
 		return io.ErrClosedPipe
 	}
-	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
+	if isCall {
 		p.waiting.Store(request.ID, waiter{x, context.AfterFunc(ctx, func() { p.waiting.Delete(request.ID) })})
 	}
 	written := make(chan error, 1)

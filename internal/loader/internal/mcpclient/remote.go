@@ -3,7 +3,6 @@ package mcpclient
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -52,12 +51,16 @@ func (r Remote) connect(ctx context.Context, c *Client) (*session, error) {
 
 var quotedURL = regexp.MustCompile(` "https?://(\\.|[^"])*"`)
 
-// explain keeps the URL out of an error, since it may hold a key in any encoding.
+// explain takes any trouble with a remote server for an outage. It keeps the
+// URL out of the error, since that may hold a key in any encoding.
 func (Remote) explain(err error, _ *exchange) error {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("the server cannot be reached: %w", failure.Err)
+	if known, ok := errors.AsType[*wire.Error](err); ok {
+		return known
 	}
-	return errors.New(quotedURL.ReplaceAllString(err.Error(), ""))
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return wire.Errorf(wire.Unavailable, "the server cannot be reached: %v", failure.Err)
+	}
+	return wire.Errorf(wire.Unavailable, "%s", quotedURL.ReplaceAllString(err.Error(), ""))
 }
 
 // discoverPatience is how long a server may ignore server/discover before it is

@@ -68,12 +68,6 @@ func (c *Client) Resource(uri string) Request {
 	}
 }
 
-// Answers reports whether the server reacts to a ping, in any way, before ctx ends.
-func (c *Client) Answers(ctx context.Context) bool {
-	_ = c.session.Load().Ping(ctx, nil) // a refusal is an answer too
-	return ctx.Err() == nil
-}
-
 // method is one of the SDK's typed requests.
 type method[P, R any] = func(*mcp.ClientSession, context.Context, P) (R, error)
 
@@ -106,6 +100,8 @@ func request[P, R any](ctx context.Context, c *Client, send method[P, R], params
 			return outcome(response)
 		case err == nil:
 			return json.Marshal(typed) // from the SDK's cache
+		case cause == context.DeadlineExceeded && x.ticket.Load().queued():
+			return nil, ErrQueued
 		case cause != nil:
 			return nil, cause
 		default:
@@ -127,14 +123,13 @@ func outcome(response *jsonrpc.Response) (json.RawMessage, error) {
 		}
 		return response.Result, nil
 	}
+	// No error that a server answers is a fault: many say "internal error" for a missing record.
 	code := wire.ToolError
 	switch refusal.Code {
 	case jsonrpc.CodeInvalidParams:
 		code = wire.Invalid
 	case jsonrpc.CodeMethodNotFound, codeResourceNotFound:
 		code = wire.NotFound
-	case jsonrpc.CodeInternalError, jsonrpc.CodeInvalidRequest, jsonrpc.CodeParseError:
-		code = wire.PluginFault
 	}
 	return nil, &wire.Error{Code: code, Message: refusal.Message}
 }

@@ -17,6 +17,7 @@ import (
 type exchange struct {
 	taken    atomic.Bool // the server may have acted on it
 	response atomic.Pointer[jsonrpc.Response]
+	ticket   atomic.Pointer[ticket]
 	giveUp   context.CancelCauseFunc
 }
 
