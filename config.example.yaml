@@ -34,6 +34,9 @@ sandbox:
   # With true every plugin is confined, and gets only what is granted below. One
   # that asks for more is blocked, and `plughost show` has the lines to add.
   require: false
+  # A plugin that is to be confined is blocked if this system cannot enforce all
+  # of that. With true it runs, and its status says what does not hold.
+  allow_unenforced: false
   # What each plugin may ask for. Paths start at its folder. For example:
   #   weather: {network: true, read: [~/maps], write: [/var/cache/weather], env: [WEATHER_KEY]}
   grants:

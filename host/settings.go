@@ -49,6 +49,9 @@ type Sandbox struct {
 	// Grants has under its name.
 	Require bool
 	Grants  map[string]Grant
+	// AllowUnenforced lets a plugin run with less confinement than it is to
+	// have, where the system cannot enforce it all. Otherwise it is blocked.
+	AllowUnenforced bool
 }
 
 // Grant is what one plugin may ask for. A path covers all that is below it, and
@@ -95,6 +98,6 @@ func (h *Host) apply(s Settings) (hotreload.Settings, error) {
 		Debounce:  cmp.Or(s.Debounce, 200*time.Millisecond),
 		Rescan:    cmp.Or(s.Rescan, 30*time.Second),
 		Probation: max(cmp.Or(s.Probation, time.Minute), 0),
-		Sandbox:   loader.Sandbox{Require: s.Sandbox.Require, Grants: grants, Directories: dirs},
+		Sandbox:   loader.Sandbox{Require: s.Sandbox.Require, Grants: grants, AllowUnenforced: s.Sandbox.AllowUnenforced, Directories: dirs},
 	}, nil
 }

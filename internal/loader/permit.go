@@ -19,9 +19,16 @@ type Sandbox struct {
 	// Grants has under its name. One that declares no permissions gets its grant.
 	Require bool
 	Grants  map[string]Grant
+	// AllowUnenforced lets a plugin run with less confinement than it is to
+	// have, where the system cannot enforce it all.
+	AllowUnenforced bool
 	// Directories are those that hold plugins. No confined plugin gets at them,
 	// nor at the directory that its own folder is in.
 	Directories []string
+}
+
+func (s Sandbox) confines(m *manifest.Manifest) bool {
+	return s.Require || m.Permissions != nil || m.MemoryLimit > 0
 }
 
 // Grant is what one plugin may ask for. A path covers all that is below it,
@@ -37,12 +44,12 @@ type Grant struct {
 // let it. It must pass before the plugin's config is parsed, since even an
 // error could show what a linked config.json leads to.
 func (l *Loader) Permit(policy Sandbox, m *manifest.Manifest, sourceDir string, configSource []byte) error {
-	if sourceDir == "" || m.Permissions == nil && !policy.Require {
+	if sourceDir == "" || !policy.confines(m) {
 		return nil
 	}
 	place := l.territory(policy, sourceDir)
 	box, err := l.sandboxFor(policy, m, place, m.EnvNames(configSource))
-	if err != nil {
+	if err != nil || box.Access == nil {
 		return err
 	}
 	return place.checkLinks(*box.Access)
@@ -50,7 +57,7 @@ func (l *Loader) Permit(policy Sandbox, m *manifest.Manifest, sourceDir string, 
 
 // confine sets the sandbox of a version, and describes it.
 func (l *Loader) confine(version *launch.Plugin, spec Spec) (description string, err error) {
-	if m := spec.Manifest; m.Permissions == nil && m.MemoryLimit == 0 && !spec.Sandbox.Require {
+	if !spec.Sandbox.confines(spec.Manifest) {
 		return "", nil
 	}
 	place := l.territory(spec.Sandbox, spec.SourceDir)
@@ -78,40 +85,59 @@ func (l *Loader) confine(version *launch.Plugin, spec Spec) (description string,
 	return description, nil
 }
 
-// sandboxFor returns what a plugin gets, if it may have all it asks for.
+// sandboxFor returns what a plugin gets, if it may have all it asks for and the system can hold it to that.
 func (l *Loader) sandboxFor(policy Sandbox, m *manifest.Manifest, place territory, envNames []string) (*sandbox.Sandbox, error) {
 	box := &sandbox.Sandbox{System: l.runtimes.system(), Memory: m.MemoryLimit}
-	if m.Permissions == nil && !policy.Require {
-		return box, nil
+	if m.Permissions != nil || policy.Require {
+		access, err := accessFor(policy, m, place, envNames)
+		if err != nil {
+			return nil, err
+		}
+		box.Access = &access
 	}
+	if gaps := box.Gaps(); gaps != nil && hasProcess(m) && !policy.AllowUnenforced {
+		return nil, fmt.Errorf("it is to be confined, and this system cannot enforce: %s; to run it all the same, put this in the settings:\nsandbox:\n  allow_unenforced: true",
+			strings.Join(gaps, ", "))
+	}
+	return box, nil
+}
+
+func isRemote(m *manifest.Manifest) bool { return m.MCP != nil && m.MCP.URL != "" }
+
+// hasProcess is false for skills, and for servers that the host connects to on a plugin's behalf.
+func hasProcess(m *manifest.Manifest) bool {
+	if m.Parts == nil {
+		return !isRemote(m)
+	}
+	return slices.ContainsFunc(m.Parts, func(part manifest.Part) bool { return part.Server != nil && hasProcess(part.Server) })
+}
+
+// accessFor returns what a plugin asks for, if it may have it all.
+func accessFor(policy Sandbox, m *manifest.Manifest, place territory, envNames []string) (sandbox.Access, error) {
 	grant := policy.Grants[m.Name]
 	asked := Grant{Network: grant.Network, Read: grant.Read, Write: grant.Write, Env: envNames}
 	if p := m.Permissions; p != nil {
 		asked.Network, asked.Read, asked.Write = p.Network, p.Read, p.Write
 	}
 	access, err := place.resolve(asked)
-	if box.Access = &access; err != nil || !policy.Require {
-		return box, err
+	if err != nil || !policy.Require {
+		return access, err
 	}
 	granted, err := place.resolve(grant)
 	if err != nil {
-		return nil, fmt.Errorf("sandbox.grants.%s: %w", m.Name, err)
+		return access, fmt.Errorf("sandbox.grants.%s: %w", m.Name, err)
 	}
-	remote := m.MCP != nil && m.MCP.URL != "" // the host connects on its behalf
 	beyond := Grant{
-		Network: (access.Network || remote) && !grant.Network,
+		Network: (access.Network || isRemote(m)) && !grant.Network,
 		Read:    outside(access.Read, slices.Concat(granted.Read, granted.Write)),
 		Write:   outside(access.Write, granted.Write),
 		Env:     slices.DeleteFunc(envNames, func(name string) bool { return slices.Contains(grant.Env, name) }),
 	}
 	if beyond.lines() != "" {
-		return nil, fmt.Errorf("it asks for more than it is granted; to allow that, put this in the settings:\nsandbox:\n  grants:\n    %q:%s",
+		return access, fmt.Errorf("it asks for more than it is granted; to allow that, put this in the settings:\nsandbox:\n  grants:\n    %q:%s",
 			m.Name, grant.with(beyond).lines())
 	}
-	if gaps := box.Gaps(); gaps != nil && !remote {
-		return nil, fmt.Errorf("sandbox.require is set, and this system cannot enforce: %s", strings.Join(gaps, ", "))
-	}
-	return box, nil
+	return access, nil
 }
 
 func outside(paths, granted []string) []string {

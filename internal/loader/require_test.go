@@ -8,7 +8,7 @@ import (
 	"github.com/plughost/plughost/internal/store"
 )
 
-func TestRequireRefusesWhatCannotBeEnforced(t *testing.T) {
+func TestWhatCannotBeEnforcedIsRefused(t *testing.T) {
 	state, err := store.Open(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -17,10 +17,12 @@ func TestRequireRefusesWhatCannotBeEnforced(t *testing.T) {
 	l := New(state)
 	l.runtimes.probe.Do(func() {}) // leaves a system that cannot limit memory
 	m, dir := &manifest.Manifest{Name: "p", MemoryLimit: 64 << 20}, t.TempDir()+"/p"
-	if err := l.Permit(Sandbox{}, m, dir, nil); err != nil {
-		t.Errorf("without require: %v", err)
-	}
-	if err := l.Permit(Sandbox{Require: true}, m, dir, nil); err == nil || !strings.Contains(err.Error(), "cannot enforce: memory 64 MB") {
-		t.Errorf("with require: got %v, want a refusal that names the memory limit", err)
+	for _, require := range []bool{false, true} {
+		if err := l.Permit(Sandbox{Require: require}, m, dir, nil); err == nil || !strings.Contains(err.Error(), "memory 64 MB") {
+			t.Errorf("require is %t: got %v, want a refusal that names the memory limit", require, err)
+		}
+		if err := l.Permit(Sandbox{Require: require, AllowUnenforced: true}, m, dir, nil); err != nil {
+			t.Errorf("require is %t, with allow_unenforced: %v", require, err)
+		}
 	}
 }

@@ -40,8 +40,9 @@ type Settings struct {
 		ConfirmFrom RiskLimit `yaml:"confirm_from"`
 	} `yaml:"tools"`
 	Sandbox struct {
-		Require bool             `yaml:"require"`
-		Grants  map[string]Grant `yaml:"grants"`
+		Require         bool             `yaml:"require"`
+		Grants          map[string]Grant `yaml:"grants"`
+		AllowUnenforced bool             `yaml:"allow_unenforced"`
 	} `yaml:"sandbox"`
 	Models map[string]Model   `yaml:"models"`
 	Agents map[string]Profile `yaml:"agents"`
@@ -106,7 +107,7 @@ func (s Settings) Host() host.Settings {
 		Probation:   cmp.Or(time.Duration(s.Reload.Probation), noProbation),
 		ConfirmFrom: string(s.Tools.ConfirmFrom),
 		LogLevel:    s.Log.Level.String(),
-		Sandbox:     host.Sandbox{Require: s.Sandbox.Require, Grants: grants},
+		Sandbox:     host.Sandbox{Require: s.Sandbox.Require, Grants: grants, AllowUnenforced: s.Sandbox.AllowUnenforced},
 	}
 }
 

@@ -37,7 +37,7 @@ func landlockVersion() int {
 }
 
 // forbidden returns all that a version of Landlock can forbid. The network
-// rights matter only where there are no namespaces.
+// rights matter only where there are neither namespaces nor seccomp.
 func forbidden(version int, network bool) unix.LandlockRulesetAttr {
 	since := func(first int, rights uint64) uint64 {
 		if version < first {

@@ -73,9 +73,9 @@ type promise struct{ what, obstacle string }
 
 func (s *Sandbox) promises() (promises []promise) {
 	if s.Access != nil {
-		promises = append(promises, promise{"files", s.System.noFiles}, promise{"processes", s.System.noNamespaces})
+		promises = append(promises, promise{"files", s.System.filesObstacle()}, promise{"processes", s.System.processesObstacle()})
 		if !s.Access.Network {
-			promises = append(promises, promise{"no network", s.System.noNamespaces})
+			promises = append(promises, promise{"no network", s.System.networkObstacle()})
 		}
 	}
 	if s.Memory > 0 {
@@ -92,8 +92,6 @@ const needsLinux = "needs Linux"
 
 // System is what a kernel offers. Probe finds it out.
 type System struct {
-	landlock     int // the version of its interface; 0 if there is none
-	limitsMemory bool
-	// Why files cannot be confined, and why there are no namespaces; "" if all is well.
-	noFiles, noNamespaces string
+	landlock                          int // the version of its interface; 0 if there is none
+	limitsMemory, namespaces, seccomp bool
 }

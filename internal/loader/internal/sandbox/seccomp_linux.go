@@ -1,51 +1,108 @@
+//go:build amd64 || arm64
+
 package sandbox
 
 import (
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// auditArch names the system call table that refuseUnixSockets knows here, or is 0.
-func auditArch() uint32 {
-	return map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
+// A rule is a piece of a seccomp filter. It refuses some system calls, and lets
+// the others run on into the next rule.
+type rule []unix.SockFilter
+
+// The offsets in struct seccomp_data.
+const callNumber, callArch, firstArg, secondArg = 0, 4, 16, 24
+
+func load(offset uint32) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}
 }
 
-// refuseUnixSockets keeps the calling thread from making a Unix socket that it
-// could point at a path. Older versions of Landlock let it reach any, such as a
-// container engine's. Connected stream pairs, which serve as pipes, still work.
-func refuseUnixSockets() error {
-	const (
-		number, arch, firstArg, secondArg = 0, 4, 16, 24 // offsets in struct seccomp_data
+// skipIf passes over the next line if the loaded word is value.
+func skipIf(value uint32) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: value, Jt: 1}
+}
 
-		load    = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
-		mask    = unix.BPF_ALU | unix.BPF_AND | unix.BPF_K
-		equals  = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K
-		atLeast = unix.BPF_JMP | unix.BPF_JGE | unix.BPF_K
-		answer  = unix.BPF_RET | unix.BPF_K
+// skipUnless passes over so many lines unless the loaded word is value.
+func skipUnless(value uint32, lines int) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: value, Jf: uint8(lines)}
+}
 
-		x32Calls, socketType = 1 << 30, 0xf
-		pair, pass, refuse   = 8, 12, 13 // lines to jump to
-	)
-	// to gives the distance from one line to a later one.
-	to := func(from, line uint8) uint8 { return line - from - 1 }
-	filter := []unix.SockFilter{
-		0:      {Code: load, K: arch},
-		1:      {Code: equals, K: auditArch(), Jf: to(1, refuse)},
-		2:      {Code: load, K: number},
-		3:      {Code: atLeast, K: x32Calls, Jt: to(3, refuse)},
-		4:      {Code: equals, K: unix.SYS_IO_URING_SETUP, Jt: to(4, refuse)}, // it can make sockets too
-		5:      {Code: equals, K: unix.SYS_SOCKET, Jf: to(5, pair)},
-		6:      {Code: load, K: firstArg},
-		7:      {Code: equals, K: unix.AF_UNIX, Jt: to(7, refuse), Jf: to(7, pass)},
-		pair:   {Code: equals, K: unix.SYS_SOCKETPAIR, Jf: to(pair, pass)},
-		9:      {Code: load, K: secondArg},
-		10:     {Code: mask, K: socketType},
-		11:     {Code: equals, K: unix.SOCK_STREAM, Jf: to(11, refuse)},
-		pass:   {Code: answer, K: unix.SECCOMP_RET_ALLOW},
-		refuse: {Code: answer, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)},
+func answer(verdict uint32) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: verdict}
+}
+
+func refusal() unix.SockFilter { return answer(unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)) }
+
+// refuse refuses a call, unless the last line of condition skips the refusal.
+func refuse(call uint32, condition ...unix.SockFilter) rule {
+	return slices.Concat(rule{load(callNumber), skipUnless(call, len(condition)+1)}, condition, rule{refusal()})
+}
+
+// noUnixSockets refuses a Unix socket that could be pointed at a path, such as
+// a container engine's. Connected stream pairs, which serve as pipes, still work.
+func noUnixSockets() rule {
+	socketType := unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: 0xf}
+	return slices.Concat(noSocketsOf(unix.AF_UNIX), refuse(unix.SYS_SOCKETPAIR, load(secondArg), socketType, skipIf(unix.SOCK_STREAM)))
+}
+
+func noSocketsOf(family uint32) rule {
+	return refuse(unix.SYS_SOCKET, load(firstArg), skipUnless(family, 1))
+}
+
+// onlyUnixSockets stands in for a network namespace.
+func onlyUnixSockets() rule { return refuse(unix.SYS_SOCKET, load(firstArg), skipIf(unix.AF_UNIX)) }
+
+// noOtherProcesses, with Landlock's scopes, stands in for the PID and IPC namespaces.
+func noOtherProcesses() rule {
+	all := refuse(unix.SYS_PRLIMIT64, load(firstArg), skipIf(0))
+	for _, call := range []uint32{
+		unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
+		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK,
+	} {
+		all = append(all, refuse(call)...)
 	}
+	return all
+}
+
+// rules returns what a filter must refuse, because nothing else on this system does.
+func (s System) rules(access Access) (rules rule) {
+	bare := !s.namespaces
+	if s.landlock < landlockUnixSockets && (s.landlock > 0 || bare && !access.Network) {
+		rules = noUnixSockets()
+	}
+	if bare {
+		rules = append(rules, noOtherProcesses()...)
+	}
+	switch {
+	case access.Network:
+	case bare:
+		rules = append(rules, onlyUnixSockets()...)
+	default:
+		rules = append(rules, noSocketsOf(unix.AF_VSOCK)...) // these lead out of a namespace
+	}
+	return rules
+}
+
+// applySeccomp confines the calling thread.
+func (s System) applySeccomp(access Access) error {
+	rules := s.rules(access)
+	if rules == nil {
+		return nil
+	}
+	arch := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
+	const x32Calls = 1 << 30
+	filter := slices.Concat(
+		// The rules know one table of calls, so the others are closed.
+		rule{load(callArch), skipIf(arch), refusal()},
+		rule{load(callNumber), {Code: unix.BPF_JMP | unix.BPF_JGE | unix.BPF_K, K: x32Calls, Jf: 1}, refusal()},
+		refuse(unix.SYS_IO_URING_SETUP), // it can make sockets too
+		rules,
+		rule{answer(unix.SECCOMP_RET_ALLOW)},
+	)
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
 		return errno

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"os/exec"
 	"runtime"
@@ -17,25 +18,46 @@ const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
 // Probe asks the kernel what it can enforce. That takes one short process.
 func Probe() System {
 	system := System{landlock: landlockVersion(), limitsMemory: true}
-	switch {
-	case system.landlock < landlockTruncate:
-		system.noFiles = "needs Linux 6.2 or later with Landlock turned on"
-	case system.landlock < landlockUnixSockets && auditArch() == 0:
-		system.noFiles = "Unix sockets cannot be closed off on " + runtime.GOARCH + " with this kernel"
-	}
+	system.seccomp = onDisposableThread(func() error {
+		return cmp.Or(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), system.applySeccomp(Access{}))
+	}) == nil
 	trial := exec.Command("/bin/sh", "-c", ":")
 	trial.Env = []string{}
 	trial.SysProcAttr = &syscall.SysProcAttr{Cloneflags: namespaces | unix.CLONE_NEWNET}
-	if trial.Run() != nil {
-		system.noNamespaces = "user namespaces are turned off, as in most containers"
-	}
+	system.namespaces = trial.Run() == nil
 	return system
+}
+
+// Each obstacle says what the system lacks for one promise, or is "".
+
+func (s System) filesObstacle() string {
+	switch {
+	case s.landlock < landlockTruncate:
+		return "needs Linux 6.2 or later with Landlock turned on"
+	case s.landlock < landlockUnixSockets && !s.seccomp:
+		return "needs seccomp on amd64 or arm64, to close Unix sockets"
+	}
+	return ""
+}
+
+func (s System) processesObstacle() string {
+	if s.namespaces || s.landlock >= landlockScopes && s.seccomp {
+		return ""
+	}
+	return "needs user namespaces, or Linux 6.12 or later with Landlock and seccomp"
+}
+
+func (s System) networkObstacle() string {
+	if s.namespaces || s.seccomp {
+		return ""
+	}
+	return "needs user namespaces, or seccomp on amd64 or arm64"
 }
 
 // start confines one thread of the host, and forks from there: the program
 // inherits the thread's limits, and the thread is thrown away.
 func (s System) start(cmd *exec.Cmd, access Access) error {
-	if s.noNamespaces == "" {
+	if s.namespaces {
 		cmd.SysProcAttr.Cloneflags = namespaces
 		if !access.Network {
 			cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWNET
@@ -58,12 +80,12 @@ func (s System) restrictThread(access Access) error {
 			return fmt.Errorf("landlock: %w", err)
 		}
 	}
-	if s.landlock > 0 && s.landlock < landlockUnixSockets && auditArch() != 0 {
-		if err := refuseUnixSockets(); err != nil {
+	if s.seccomp {
+		if err := s.applySeccomp(access); err != nil {
 			return fmt.Errorf("seccomp: %w", err)
 		}
 	}
-	if s.noNamespaces != "" {
+	if !s.namespaces {
 		var none [2]unix.CapUserData
 		return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
 	}

@@ -5,6 +5,10 @@ package sandbox
 import "os/exec"
 
 // Probe finds that nothing can be enforced.
-func Probe() System { return System{noFiles: needsLinux, noNamespaces: needsLinux} }
+func Probe() System { return System{} }
+
+func (System) filesObstacle() string     { return needsLinux }
+func (System) processesObstacle() string { return needsLinux }
+func (System) networkObstacle() string   { return needsLinux }
 
 func (System) start(cmd *exec.Cmd, _ Access) error { return cmd.Start() }
