@@ -2,8 +2,6 @@ package registry
 
 import "github.com/plughost/plughost/internal/redact"
 
-type scrubber = redact.Set
-
 // Secrets returns the set of what Scrub removes.
 func (r *Registry) Secrets() *redact.Set { return &r.secrets }
 
