@@ -73,7 +73,7 @@ func TestRemoteOutagesAreNoEvidence(t *testing.T) {
 				rig.Equal(t, "the wait after "+test.says, failure.RetryAfter, test.wait)
 			}
 		}
-		r.comeBack()
+		r.on(`"wait"`, func(_ http.ResponseWriter, request *http.Request, _ string) { <-request.Context().Done() })
 		for range 3 {
 			fails(t, s.try("s/wait", nil), host.Timeout)
 		}

@@ -113,7 +113,7 @@ func TestConfinedPluginReachesOnlyWhatItDeclares(t *testing.T) {
 			for _, at := range []string{y.path("notes/a"), y.path("out/a"), e.file} {
 				mustCall(t, p, "read", object{"at": at})
 			}
-			for _, at := range []string{y.path("out"), y.path("state/data/p"), ""} {
+			for _, at := range []string{y.path("out"), y.path("state/data/p"), "", "."} {
 				mustCall(t, p, "write", object{"at": at})
 			}
 			host := "/proc/" + strconv.Itoa(os.Getpid())
@@ -123,7 +123,7 @@ func TestConfinedPluginReachesOnlyWhatItDeclares(t *testing.T) {
 			} {
 				wantRefused(t, p, "read", object{"at": at})
 			}
-			for _, at := range []string{y.path("notes"), y.path("state"), y.path("state/data/other"), y.dir, dir, "."} {
+			for _, at := range []string{y.path("notes"), y.path("state"), y.path("state/data/other"), y.dir, dir, ".."} {
 				wantRefused(t, p, "write", object{"at": at})
 			}
 

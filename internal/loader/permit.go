@@ -3,7 +3,6 @@ package loader
 import (
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -71,13 +70,12 @@ func (l *Loader) confine(version *launch.Plugin, spec Spec) (description string,
 			description += fmt.Sprintf("; not granted, since missing at the start: %q", absent)
 		}
 		box.Access.Write = append(box.Access.Write, spec.DataDir)
-		// On a full disk these are links into the store, and not part of the copy.
-		packages, err := l.store.Packages(spec.Digest)
-		if err != nil {
-			return "", err
-		}
-		for path := range packages {
-			box.Access.Read = append(box.Access.Read, filepath.Join(version.Dir, path))
+		if version.ReadOnly { // its links lead there
+			stored, err := l.store.StoredDirs(spec.Digest)
+			if err != nil {
+				return "", err
+			}
+			box.Access.Read = append(box.Access.Read, stored...)
 		}
 	}
 	version.Sandbox = box

@@ -59,7 +59,7 @@ type Spec struct {
 
 // transcript returns the transcript of a process that runs in copyDir.
 func (s Spec) transcript(copyDir string) *transcript.Transcript {
-	return transcript.Open(s.Log, copyDir, s.SourceDir, s.lease)
+	return transcript.New(s.Log, copyDir, s.SourceDir, s.lease)
 }
 
 // Start builds and starts a plugin, and shakes hands with it within the
@@ -80,13 +80,11 @@ func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec.lease = cmp.Or(spec.Secrets, new(redact.Set)).Lease(m.Name, expanded.Secrets)
+	spec.lease = cmp.Or(spec.Secrets, new(redact.Set)).Lease(m.Name, append(launch.InheritedSecrets(), expanded.Secrets...))
 	instance := &Instance{manifest: m, env: expanded.Env, dataDir: spec.DataDir, secrets: spec.lease}
-	call := invocation{command: expanded.Command, env: expanded.Env, secrets: expanded.Secrets}
-	if m.Parts == nil {
-		for _, warning := range m.Warnings {
-			spec.Log(wire.LogLine{Level: "warn", Message: warning.String()})
-		}
+	call := invocation{command: expanded.Command, env: expanded.Env}
+	for _, warning := range m.Warnings {
+		spec.Log(wire.LogLine{Level: "warn", Message: warning.String()})
 	}
 	switch {
 	case spec.Code != nil:

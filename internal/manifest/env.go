@@ -12,20 +12,6 @@ import (
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// Environment returns the "env" field as sorted NAME=value pairs, with
-// ${env:NAME} read through lookup and ${config.KEY} from config. The secrets
-// are the values that came from lookup, longest first.
-func (m *Manifest) Environment(config *Config, lookup func(string) (string, bool)) (env, secrets []string, err error) {
-	filler := m.newFiller(config, lookup, "")
-	for _, variable := range m.env {
-		env = append(env, variable.key+"="+filler.fill(variable))
-	}
-	if secrets, err = filler.finish(); err != nil {
-		return nil, nil, err
-	}
-	return env, secrets, nil
-}
-
 // EnvNames returns, sorted, the variables of the host that the manifest and a
 // config can read through ${env:NAME}.
 func (m *Manifest) EnvNames(configSource []byte) []string {

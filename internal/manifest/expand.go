@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	redaction "github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/internal/redact"
 )
 
 // Expanded is what a manifest says to run or reach, with its references replaced.
@@ -51,13 +51,13 @@ func credentialsIn(words []string) (secrets []string) {
 	flag := ""
 	for _, word := range words {
 		if name, value, ok := strings.Cut(word, "="); ok && !strings.Contains(name, "/") {
-			secrets = append(secrets, redaction.Credentials(name, value)...)
+			secrets = append(secrets, redact.Credentials(name, value)...)
 		}
 		if strings.HasPrefix(word, "-") {
 			flag = word
 			continue
 		}
-		secrets, flag = append(secrets, redaction.Credentials(flag, word)...), ""
+		secrets, flag = append(secrets, redact.Credentials(flag, word)...), ""
 	}
 	return secrets
 }
@@ -67,9 +67,9 @@ func (s *MCP) credentials() []string {
 	if s == nil {
 		return nil
 	}
-	secrets := append(credentialsIn(s.Args), redaction.Credentials("", s.URL)...)
+	secrets := append(credentialsIn(s.Args), redact.Credentials("", s.URL)...)
 	for name, value := range s.Headers {
-		secrets = append(secrets, redaction.Credentials(name, value)...)
+		secrets = append(secrets, redact.Credentials(name, value)...)
 	}
 	return secrets
 }

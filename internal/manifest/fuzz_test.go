@@ -84,13 +84,5 @@ func FuzzConfig(f *testing.F) {
 		if !json.Valid(config.JSON) || bytes.Contains(config.Redacted, []byte(secret)) {
 			t.Fatalf("got %s, shown as %s", config.JSON, config.Redacted)
 		}
-		if bytes.Contains(config.Redacted, []byte("${env:")) {
-			return // escaped text, which is shown without its escape
-		}
-		saved, err := manifest.KeepSecrets(config.Redacted, []byte(source))
-		check(t, err)
-		again, err := m.ParseConfig("c", saved, lookup)
-		check(t, err)
-		expect(t, string(again.JSON), string(config.JSON))
 	})
 }

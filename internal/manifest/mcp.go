@@ -21,20 +21,6 @@ type MCP struct {
 	Headers map[string]string
 }
 
-// Server returns the "mcp" field, or nil if there is none, with its references
-// expanded as by [Manifest.Environment].
-func (m *Manifest) Server(config *Config, lookup func(string) (string, bool)) (server *MCP, secrets []string, err error) {
-	if m.server == nil {
-		return m.MCP, nil, nil // a Part's server has no references
-	}
-	filler := m.newFiller(config, lookup, "")
-	server = m.server.render(filler.fill)
-	if secrets, err = filler.finish(); err != nil {
-		return nil, nil, err
-	}
-	return server, secrets, nil
-}
-
 type serverTemplate struct {
 	command, dir, url template
 	args, headers     []template

@@ -109,11 +109,6 @@ func (f *filler) fill(t template) string {
 	return text
 }
 
-// finish returns the values that came from the host, longest first.
-func (f *filler) finish() (secrets []string, err error) {
-	return longestFirst(f.host.values), f.problems.asError()
-}
-
 // sources resolve references, by their kind.
 type sources map[string]func(name string) (string, error)
 

@@ -53,7 +53,9 @@ func Run(paths []string, policy Policy) *Report {
 	}
 	winners := elect(r.Plugins)
 	siblings = slices.DeleteFunc(siblings, func(dir string) bool { return slices.Contains(folders, dir) })
-	resolve(winners, elect(describe(siblings)))
+	beside := elect(describe(siblings))
+	resolve(winners, beside)
+	warnOfIdleGuards(winners, beside)
 	for _, name := range policy.Required {
 		if p := winners[name]; p == nil || p.Disabled {
 			r.Problems = append(r.Problems, fmt.Sprintf("the required plugin %q is missing or disabled", name))

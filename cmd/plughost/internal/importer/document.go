@@ -24,6 +24,7 @@ type entry struct {
 	name      string
 	value     any
 	workspace string // the folder in which the client would run it
+	inProject bool   // that is known, and not a guess
 	off       bool   // a list beside the servers turns it off
 	literal   bool   // its dialect has no placeholders
 }
@@ -50,7 +51,10 @@ func readEntries(path string) ([]entry, error) {
 	entries := wrapped(root, workspace)
 	projects := objectAt(root, "projects") // Claude Code's ~/.claude.json
 	for _, dir := range keys(projects) {
-		entries = append(entries, wrapped(objectAt(projects, dir), dir)...)
+		for _, e := range wrapped(objectAt(projects, dir), dir) {
+			e.inProject = true
+			entries = append(entries, e)
+		}
 	}
 	if entries == nil {
 		entries = bare(root, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), workspace)
@@ -60,6 +64,7 @@ func readEntries(path string) ([]entry, error) {
 	}
 	for i := range entries {
 		entries[i].literal = isTOML
+		entries[i].inProject = entries[i].inProject || isProjectFile(path, workspace)
 	}
 	return entries, nil
 }
@@ -135,9 +140,9 @@ func wrapped(root object, workspace string) (entries []entry) {
 }
 
 // bare returns the servers of a file that holds nothing else, or is one itself.
-func bare(root object, fileName, workspace string) (entries []entry) {
+func bare(root object, name, workspace string) (entries []entry) {
 	if isServer(root) {
-		root = object{fileName: root}
+		root = object{name: root}
 	}
 	if slices.ContainsFunc(keys(root), func(name string) bool { return isServer(objectAt(root, name)) }) {
 		for _, name := range keys(root) {

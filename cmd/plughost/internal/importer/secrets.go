@@ -68,7 +68,7 @@ func (d *draft) plain(name, text string) string {
 	return d.pieces(text, func(piece string) string {
 		piece = d.translate(piece, d.ownEnv)
 		// What the workspace is called says nothing of the value.
-		if secret := looksSecret(strings.ReplaceAll(piece, d.workspace+"/", "/")) && !exists(piece); secret || strings.Contains(piece, "${config.") {
+		if secret := looksSecret(strings.ReplaceAll(piece, d.workspace+"/", "/")) && !exists(piece); secret || strings.Contains(piece, "${config.") || strings.Contains(piece, "${data_dir}") {
 			return d.keep(name, piece, secret)
 		}
 		return piece

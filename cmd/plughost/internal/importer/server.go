@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,6 +18,7 @@ type manifestFile struct {
 	Description string `json:"description,omitempty"`
 	Enabled     *bool  `json:"enabled,omitempty"`
 	Timeout     string `json:"timeout,omitempty"`
+	Reload      string `json:"reload,omitempty"`
 	MCP         struct {
 		Command string            `json:"command,omitempty"`
 		Args    []string          `json:"args,omitempty"`
@@ -104,8 +104,10 @@ func (d *draft) local(command string) {
 	if filepath.Base(command) == "plughost" {
 		d.fail("it is plughost itself")
 	}
-	if dir == "" && slices.ContainsFunc(args, d.isRelativePath) {
-		dir = d.workspace
+	// A server that was written for one client may not expect a second process on its files or ports.
+	d.manifest.Reload = "restart"
+	if dir == "" {
+		dir = d.workDir(args)
 	}
 	if strings.Contains(command, "/") {
 		command = d.path(cmp.Or(dir, d.workspace), command)
@@ -114,34 +116,6 @@ func (d *draft) local(command string) {
 	for i, arg := range args {
 		server.Args = append(server.Args, d.argument(args[:i], arg))
 	}
-}
-
-func isRelative(path string) bool {
-	return path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "$")
-}
-
-// isRelativePath reports whether an argument names a file from where the client runs.
-func (d *draft) isRelativePath(arg string) bool {
-	if _, value, ok := strings.Cut(arg, "="); ok {
-		arg = value
-	}
-	return isRelative(arg) && (strings.HasPrefix(arg, "./") || strings.HasPrefix(arg, "../") || exists(filepath.Join(d.workspace, arg)))
-}
-
-// path makes a path independent of where the client runs.
-func (d *draft) path(start, path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return d.home() + path[1:]
-	}
-	if isRelative(path) {
-		return filepath.Join(start, path)
-	}
-	return path
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func (d *draft) environment() {

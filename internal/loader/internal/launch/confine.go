@@ -4,32 +4,58 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/loader/internal/sandbox"
+	"github.com/plughost/plughost/internal/redact"
 )
 
 func (p Plugin) confined() bool { return p.Sandbox != nil && p.Sandbox.Access != nil }
 
 // confine adds the plugin's code, a temp folder and the needs of its runtime to what it was granted.
 func (p Plugin) confine(r *recipe) error {
-	temp, err := os.MkdirTemp(p.Dir, ".tmp-") // in the copy, so that it goes with it
-	if err != nil {
-		return err
-	}
 	for _, dir := range r.write {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
 	}
-	granted := p.Sandbox.Access
+	granted, own := p.Sandbox.Access, []string{p.TempDir}
+	if !p.ReadOnly {
+		own = append(own, p.Dir)
+	}
 	r.Sandbox = &sandbox.Sandbox{System: p.Sandbox.System, Memory: p.Sandbox.Memory, Access: &sandbox.Access{
 		Network: granted.Network,
 		Read:    slices.Concat(granted.Read, r.read, p.lendable(r.borrow), p.certificates(), []string{p.Dir}),
-		Write:   slices.Concat(granted.Write, r.write, []string{temp}),
+		Write:   slices.Concat(granted.Write, r.write, own),
 	}}
-	r.Env = append(r.Env, "TMPDIR="+temp, "TMP="+temp, "TEMP="+temp)
+	r.Env = append(r.Env, "TMPDIR="+p.TempDir, "TMP="+p.TempDir, "TEMP="+p.TempDir)
+	if !granted.Network {
+		r.Env = append(r.Env, withoutProxies()...)
+	}
 	return nil
+}
+
+// withoutProxies empties the inherited addresses of proxies, which may hold passwords.
+func withoutProxies() (env []string) {
+	for _, variable := range inherited() {
+		if name, _, _ := strings.Cut(variable, "="); isProxy(name) {
+			env = append(env, name+"=")
+		}
+	}
+	return env
+}
+
+func isProxy(name string) bool { return strings.HasSuffix(strings.ToUpper(name), "_PROXY") }
+
+// InheritedSecrets returns the passwords in the variables that plugins inherit.
+func InheritedSecrets() (secrets []string) {
+	for _, variable := range inherited() {
+		if name, value, _ := strings.Cut(variable, "="); isProxy(name) {
+			secrets = append(secrets, redact.Credentials(name, value)...)
+		}
+	}
+	return secrets
 }
 
 // lendable returns where paths lead, less what is private.

@@ -35,14 +35,9 @@ type Transcript struct {
 	recent []string
 }
 
-// New is Open for a fixed list of secrets.
-func New(log func(wire.LogLine), copyDir, sourceDir string, secrets []string) *Transcript {
-	return Open(log, copyDir, sourceDir, new(redact.Set).Lease("", secrets))
-}
-
-// Open returns a Transcript for a process that runs in copyDir, a copy of
+// New returns a Transcript for a process that runs in copyDir, a copy of
 // sourceDir. A server at a URL has no copyDir.
-func Open(log func(wire.LogLine), copyDir, sourceDir string, secrets *redact.Lease) *Transcript {
+func New(log func(wire.LogLine), copyDir, sourceDir string, secrets *redact.Lease) *Transcript {
 	var pairs []string
 	if copyDir != "" && sourceDir != "" {
 		if resolved, err := filepath.EvalSymlinks(copyDir); err == nil {

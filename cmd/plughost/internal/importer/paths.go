@@ -1,0 +1,83 @@
+package importer
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+var (
+	fileName = regexp.MustCompile(`(?i)^[^@:]*\.(db3?|sqlite3?|duckdb|jsonl?|ndjson|ya?ml|toml|ini|xml|txt|md|csv|log|[mc]?[jt]s|py|sh|jar)$`)
+	// pathName is a flag or a variable that takes a path.
+	pathName = regexp.MustCompile(`(?i)(file|path|dir|directory|folder)$`)
+	fileURL  = regexp.MustCompile(`^(sqlite3?(\+\w+)?:///|file:)`)
+)
+
+// workDir returns the folder in which a server without a "cwd" finds the files
+// that it used under the client, or "" if it needs none.
+func (d *draft) workDir(args []string) (dir string) {
+	if d.inProject {
+		dir = d.workspace
+	}
+	consider := func(place, name, value string) {
+		path := fileURL.ReplaceAllString(value, "")
+		if !isRelative(path) || strings.HasPrefix(path, "-") || strings.HasPrefix(path, "~") {
+			return
+		}
+		switch {
+		case exists(filepath.Join(d.workspace, path)):
+			dir = d.workspace
+		case strings.HasPrefix(path, "./"), strings.HasPrefix(path, "../"), fileName.MatchString(path),
+			pathName.MatchString(name) && !strings.Contains(path, ":"):
+			dir = d.workspace
+			d.note(`%s names a path that is not in %s yet; if the client had it elsewhere, change "cwd"`, place, dir)
+		}
+	}
+	flag := ""
+	for i, arg := range args {
+		name, value, joined := strings.Cut(arg, "=")
+		if !joined {
+			name, value = flag, arg
+		}
+		consider(fmt.Sprint("argument ", i+1), name, value)
+		if flag = ""; strings.HasPrefix(arg, "-") && !joined {
+			flag = arg
+		}
+	}
+	for _, name := range keys(d.ownEnv) {
+		consider(name, name, d.ownEnv[name])
+	}
+	if dir != "" {
+		d.note("it runs in %s, where its relative paths start", dir)
+	}
+	return dir
+}
+
+// isProjectFile reports whether clients read a file as that of one project, and so run its servers there.
+func isProjectFile(path, workspace string) bool {
+	home, _ := os.UserHomeDir()
+	dir, _ := filepath.Abs(filepath.Dir(path))
+	return workspace != home && (filepath.Base(path) == ".mcp.json" || dir != workspace)
+}
+
+func isRelative(path string) bool {
+	return path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "$")
+}
+
+// path makes a path independent of where the client runs.
+func (d *draft) path(start, path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return d.home() + path[1:]
+	}
+	if isRelative(path) {
+		return filepath.Join(start, path)
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
