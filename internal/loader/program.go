@@ -33,7 +33,6 @@ type program struct {
 type invocation struct {
 	command []string // nil: the manifest's entry
 	env     []string
-	secrets []string // in command and env, besides the config's
 	dir     string
 	// shared, if set, returns the copy to run in, which the caller releases.
 	shared func() (*store.Copy, error)

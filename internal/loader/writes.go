@@ -2,9 +2,12 @@ package loader
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // checkOut returns a copy of a version to run in, with what the plugin has written so far.
@@ -16,7 +19,15 @@ func (l *Loader) checkOut(ctx context.Context, spec Spec) (*store.Copy, error) {
 	if !l.throwaway {
 		use.Name = spec.Manifest.Name
 	}
-	return l.store.Checkout(ctx, use)
+	known := l.SetAside(use.Name)
+	place, err := l.store.Checkout(ctx, use)
+	for _, aside := range l.SetAside(use.Name) {
+		if !slices.Contains(known, aside) {
+			spec.Log(wire.LogLine{Level: "warn", Message: fmt.Sprintf(
+				"the plugin had written %q, and another file has taken that path: what it wrote is kept at %q", aside.Path, aside.KeptAt)})
+		}
+	}
+	return place, err
 }
 
 // Written returns the paths beside its code that a plugin has created, changed
@@ -34,7 +45,7 @@ func (l *Loader) Written(name string) []string {
 // started again, with no other left running.
 func (l *Loader) Behind(name string) bool { return !l.throwaway && l.store.Behind(name) }
 
-// SetAside lists those of a plugin's writes that gave way to another file, oldest first.
+// SetAside lists those of a plugin's writes that gave way to another file, newest first.
 func (l *Loader) SetAside(name string) (list []inspect.SetAside) {
 	if l.throwaway {
 		return nil

@@ -25,9 +25,9 @@ type Aside struct {
 	KeptAt string // absolute
 }
 
-// SetAside lists what is set aside of a plugin's writes, oldest first, and at most ListLimit.
+// SetAside lists what is set aside of a plugin's writes, newest first, and at most ListLimit.
 func (s *Store) SetAside(name string) (list []Aside) {
-	for _, batch := range readBatches(s.workDir(name)) {
+	for _, batch := range slices.Backward(readBatches(s.workDir(name))) {
 		for _, path := range batch.kept() {
 			list = append(list, Aside{Path: path, KeptAt: filepath.Clean(batch.path(path))})
 		}

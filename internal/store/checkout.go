@@ -99,7 +99,7 @@ func (s *Store) provide(ctx context.Context, use Use, home *home) (*workCopy, er
 		return nil, err
 	}
 	defer root.Close()
-	sources, err := home.sources(root)
+	sources, err := s.sources(home, root)
 	if err != nil {
 		return nil, fmt.Errorf("read what the plugin wrote in %s: %w", home.dir, err)
 	}

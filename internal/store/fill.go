@@ -5,10 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
-	"path"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -28,13 +25,11 @@ type filler struct {
 	needed map[string]bool // the folders that even a lean copy must have of its own
 }
 
-const diskBlock = 4 << 10
-
 func (f *filler) fill(ctx context.Context, items []item) error {
 	if err := os.Mkdir(f.files(), 0o700); err != nil {
 		return err
 	}
-	f.Inode, f.Files, f.room = f.stamp(".").Inode, make(map[string]placed, len(items)), reserveSize/8
+	f.Inode, f.Files, f.room = f.stamp(".").Inode, make(map[string]placed, len(items)), leanRoom
 	linkedDir := "\x00"
 	for _, item := range items {
 		if strings.HasPrefix(item.Path, linkedDir) {
@@ -48,7 +43,7 @@ func (f *filler) fill(ctx context.Context, items []item) error {
 			return err
 		}
 		f.Files[item.Path], f.Packaged = file, f.Packaged || item.packaged
-		if file.Shipped == dirSum && file.Content != dirSum {
+		if file.isLinkedDir() {
 			linkedDir = item.Path + "/"
 		}
 	}
@@ -62,7 +57,7 @@ func (f *filler) place(item item) (file placed, err error) {
 	case item.kind() == Directory && (!item.packaged || f.needed[item.Path] || f.affords(0)):
 		return file, os.Mkdir(to, 0o755)
 	case item.kind() == Directory:
-		file.Content, err = sumOf(Link, sha256.Sum256([]byte(item.source))), linkStoredDir(item.source, to)
+		file.Content, err = sumOf(Link, sha256.Sum256([]byte(item.source))), linkStoredDir(item, to)
 	case f.replaced[item.Path]:
 		return file, nil
 	case item.kind() == Link:
@@ -93,41 +88,6 @@ func (f *filler) linkToDonor(item item) bool {
 		_ = os.Remove(f.path(item.Path)) // if it stays, the copy fails
 	}
 	return false
-}
-
-// affords reports whether the copy has room for an item of that size, and takes the room.
-func (f *filler) affords(size int64) bool {
-	if f.Lean && size+diskBlock > f.room {
-		return false
-	}
-	f.room -= size + diskBlock
-	return true
-}
-
-func (f *filler) affordsFile(item item) bool {
-	info, err := os.Stat(item.source)
-	return err == nil && !item.packaged && f.affords(info.Size())
-}
-
-// need has a lean copy make the folders above a path.
-func (f *filler) need(relative string) {
-	for dir := path.Dir(relative); dir != "."; dir = path.Dir(dir) {
-		f.needed[dir] = true
-	}
-}
-
-// linkStoredDir links to a folder of a stored package tree.
-func linkStoredDir(stored, to string) error {
-	// Node resolves links, and then looks for a package's neighbours under this name.
-	for tree := filepath.Dir(stored); tree != "/"; tree = filepath.Dir(tree) {
-		if checkDigest(filepath.Base(tree)) == nil && filepath.Base(filepath.Dir(tree)) == packagesDir {
-			if err := os.Symlink(filesDir, filepath.Join(tree, "node_modules")); err != nil && !errors.Is(err, fs.ErrExist) {
-				return err
-			}
-			break
-		}
-	}
-	return os.Symlink(stored, to)
 }
 
 func copyLink(from, to string) error {

@@ -88,7 +88,7 @@ func (h *home) copies() (copies []*workCopy, damaged []string, err error) {
 }
 
 // sources scans the plugin's copies, and sets the damaged ones aside.
-func (h *home) sources(root *os.Root) (sources []source, err error) {
+func (s *Store) sources(h *home, root *os.Root) (sources []source, err error) {
 	copies, damaged, err := h.copies()
 	for _, dir := range damaged {
 		err = cmp.Or(err, setCopyAside(dir))
@@ -97,10 +97,10 @@ func (h *home) sources(root *os.Root) (sources []source, err error) {
 		return nil, err
 	}
 	for _, c := range copies {
-		w, err := c.scan()
+		w, err := s.writesIn(c)
 		if errors.Is(err, fs.ErrPermission) && !c.running {
 			openUp(root, filepath.Base(c.dir))
-			w, err = c.scan()
+			w, err = s.writesIn(c)
 		}
 		if err != nil {
 			return nil, err
@@ -108,6 +108,16 @@ func (h *home) sources(root *os.Root) (sources []source, err error) {
 		sources = append(sources, source{c, w})
 	}
 	return sources, nil
+}
+
+// writesIn scans a copy, after it has got back what its ended process left in the store.
+func (s *Store) writesIn(c *workCopy) (writes, error) {
+	if c.Lean && !c.running {
+		if err := s.reserve.spendOn(func() error { return s.reclaim(c) }); err != nil {
+			return writes{}, err
+		}
+	}
+	return c.scan()
 }
 
 func (h *home) freeSlot() string {
@@ -128,10 +138,10 @@ func (s *Store) retire(h *home, ended *workCopy) {
 	}
 	c := copies[i]
 	others := slices.Delete(copies, i, i+1)
-	if len(others) == 0 && (c.Packaged && !c.Lean || len(c.Earlier) > 0) {
-		return
+	if len(others) == 0 && c.Packaged && !c.Lean {
+		return // the next start need not copy the packages again
 	}
-	w, err := c.scan()
+	w, err := s.writesIn(c)
 	if err != nil {
 		return
 	}

@@ -31,6 +31,7 @@ type item struct {
 	Sum  sum
 
 	source   string // the stored file
+	tree     string // the folder of the version or package tree that holds it
 	packaged bool
 }
 
@@ -60,7 +61,7 @@ func (s *Store) list(digest string) ([]item, error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, item{Path: path, Sum: dirSum, source: tree + "/" + filesDir, packaged: true})
+		all = append(all, item{Path: path, Sum: dirSum, source: tree + "/" + filesDir, tree: tree, packaged: true})
 		for _, item := range items {
 			item.Path, item.packaged = path+"/"+item.Path, true
 			all = append(all, item)
@@ -79,7 +80,7 @@ func (s *Store) readListing(tree string) (items []item, err error) {
 		_ = writeGob(file, s.path(tempDir), items) // it only saves time
 	}
 	for i := range items {
-		items[i].source = files + "/" + items[i].Path
+		items[i].source, items[i].tree = files+"/"+items[i].Path, tree
 	}
 	return items, nil
 }
