@@ -7,7 +7,12 @@ import (
 	"sync"
 
 	"github.com/plughost/plughost/agent/internal/chat"
+	"github.com/plughost/plughost/agent/internal/history"
+	"github.com/plughost/plughost/internal/wire"
 )
+
+// maxTurn leaves room for a history beside the turn, in one message to a plugin.
+const maxTurn = wire.MaxMessage / 2
 
 func (r *run) loadHistory(ctx context.Context) error {
 	session := r.request.Session
@@ -28,6 +33,7 @@ func (r *run) loadHistory(ctx context.Context) error {
 // since another task may have added to it meanwhile.
 func (r *run) remember(ctx context.Context, output json.RawMessage) error {
 	r.endTurn(output)
+	r.turn = history.Fit(r.turn, maxTurn)
 	session := r.request.Session
 	if session == "" {
 		return nil

@@ -7,10 +7,10 @@ import (
 
 // A plugin may serve one call at a time, and does not say when it begins one.
 // So the host keeps the calls in the order in which it wrote them, and takes a
-// reply as proof that all before it have begun. The rest are the queue, and all
-// but its head may be waiting for their turn. Three rules follow:
+// reply as proof that those well before it have begun. The rest are the queue,
+// and all but its head may be waiting for their turn. Three rules follow:
 //
-//   - A timeout starts again whenever a caller ahead gets its answer.
+//   - A timeout starts again whenever a caller in the queue gets its answer.
 //   - A call that times out behind the head is no fault of the plugin's.
 //   - A call is not stuck while those ahead of it are still being worked off.
 
@@ -46,20 +46,35 @@ func (q *queue) advance(p *pending, now time.Time) {
 	if !p.queued {
 		return
 	}
-	begun := q.calls[:slices.Index(q.calls, p)+1]
-	for _, call := range begun {
-		call.start, call.queued = q.start(call), false
+	// Those that stay close up towards p's place, so that the rest need not move.
+	all, first := q.calls, slices.Index(q.calls, p)+1
+	for i := first - 1; i >= 0; i-- {
+		switch call := all[i]; {
+		case call == p:
+		case p.start.Sub(call.start) < call.slack():
+			first--
+			all[first] = call
+		default:
+			q.begin(call)
+		}
 	}
-	clear(begun)
-	if q.calls = q.calls[len(begun):]; len(q.calls) > 0 {
+	q.begin(p)
+	clear(all[:first])
+	if q.calls = all[first:]; len(q.calls) > 0 {
 		q.calls[0].freed = now
 	} else {
-		q.calls = begun[:0] // spares a lone caller an allocation
+		q.calls = all[:0] // spares a lone caller an allocation
 	}
 	if inTime {
 		q.moved = now
 	}
 }
+
+// slack is how much later a call must have been sent, for its reply to prove
+// that p has begun. Threads race on their way to a lock or an event loop.
+func (p *pending) slack() time.Duration { return min(p.site.limit()/4, time.Second) }
+
+func (q *queue) begin(p *pending) { p.start, p.queued = q.start(p), false }
 
 // drop forgets a call that the plugin never got.
 func (q *queue) drop(p *pending) {

@@ -6,13 +6,15 @@ arguments and the raw result, and the other hooks treat a hit as they treat any 
 The handlers are async and never wait, so they take turns on one thread and need no lock.
 """
 
+from __future__ import annotations
+
 import hashlib
 import json
 import time
 from fnmatch import fnmatchcase
 from typing import Any, TypedDict
 
-from plughost import Answer, Context
+from plughost import Answer, Context, RawJSON
 
 
 class Entry(TypedDict):
@@ -48,12 +50,14 @@ async def pre_tool_call(ctx: Context, event: dict[str, Any]) -> Answer | None:
     if not is_cached(ctx, event["tool"]):
         return None
     # A tool may answer each caller differently, as storage does.
-    call = json.dumps([ctx.source, event["tool"], event["args"]], sort_keys=True)
+    # Two decimals can be one float, so their digits count too.
+    digits = json.loads(ctx.raw("args").text, parse_float=str)
+    call = json.dumps([ctx.source, event["tool"], event["args"], digits], sort_keys=True)
     key = hashlib.sha256(call.encode()).hexdigest()
     if (entry := entries.get(key)) and is_fresh(ctx, entry):
         counts["hits"] += 1
         missed.pop(event["call_id"], None)
-        return Answer(json.loads(entry["result"]))
+        return Answer(RawJSON(entry["result"]))
     counts["misses"] += 1
     missed.setdefault(event["call_id"], (event["tool"], key))
     return None
@@ -63,7 +67,7 @@ async def post_tool_call(ctx: Context, event: dict[str, Any]) -> None:
     if event["call_id"] in missed:
         tool, key = missed[event["call_id"]]
         entries.pop(key, None)
-        entries[key] = Entry(tool=tool, time=time.time(), result=json.dumps(event["result"]))
+        entries[key] = Entry(tool=tool, time=time.time(), result=ctx.raw("result").text)
         prune(ctx)
 
 
@@ -81,7 +85,7 @@ def is_cached(ctx: Context, tool: str) -> bool:
 
 
 def is_fresh(ctx: Context, entry: Entry) -> bool:
-    return bool(time.time() - entry["time"] < ctx.config["ttl"])
+    return bool(0 <= time.time() - entry["time"] < ctx.config["ttl"])
 
 
 def prune(ctx: Context) -> None:

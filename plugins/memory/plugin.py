@@ -1,5 +1,7 @@
 """Remembers facts in storage, and brings them up when their words come up again."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 from collections import Counter

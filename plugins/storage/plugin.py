@@ -1,12 +1,14 @@
-"""Keeps JSON values in SQLite. The file is in data_dir, so it outlives every version."""
+"""Keeps JSON values in SQLite. The file is in data_dir, so it outlives every version.
 
-import json
+A value is stored and returned as JSON text, so that no number loses a digit.
+"""
+
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from plughost import Context, ToolError
+from plughost import Context, RawJSON, ToolError
 
 
 def on_load(ctx: Context, state: None) -> None:
@@ -17,12 +19,12 @@ def on_load(ctx: Context, state: None) -> None:
 def get(ctx: Context, args: dict[str, Any]) -> Any:
     sql = "SELECT value FROM items WHERE owner = ? AND key = ?"
     rows, _ = query(ctx, sql, owner(ctx), args["key"])
-    return json.loads(rows[0][0]) if rows else None
+    return RawJSON(rows[0][0]) if rows else None
 
 
 def put(ctx: Context, args: dict[str, Any]) -> dict[str, str]:
-    value, limit = json.dumps(args["value"]), ctx.config["max_value_kb"]
-    if len(value) > limit * 1024:
+    value, limit = ctx.raw("value").text, ctx.config["max_value_kb"]
+    if len(value.encode()) > limit * 1024:
         raise ToolError(f"the value is over {limit} KB: raise max_value_kb in storage's config")
     query(ctx, "REPLACE INTO items VALUES (?, ?, ?)", owner(ctx), args["key"], value)
     return {"stored": args["key"]}
@@ -37,7 +39,7 @@ def delete(ctx: Context, args: dict[str, Any]) -> dict[str, bool]:
 def scan(ctx: Context, args: dict[str, Any]) -> dict[str, Any]:
     sql = "SELECT key, value FROM items WHERE owner = ? AND instr(key, ?) = 1 ORDER BY key"
     rows, _ = query(ctx, sql, owner(ctx), args.get("prefix", ""))
-    return {key: json.loads(value) for key, value in rows}
+    return {key: RawJSON(value) for key, value in rows}
 
 
 def owner(ctx: Context) -> str:

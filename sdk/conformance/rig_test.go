@@ -115,9 +115,11 @@ func (r rig) code() string {
 	return r.testdata(r.source)
 }
 
-func (r rig) manifest(version string) string {
+func (r rig) manifest(version string) string { return r.manifestFrom("manifest.json", version) }
+
+func (r rig) manifestFrom(file, version string) string {
 	var m object
-	r.must(json.Unmarshal([]byte(r.testdata("manifest.json")), &m))
+	r.must(json.Unmarshal([]byte(r.testdata(file)), &m))
 	if m["version"] = version; r.command != nil {
 		m["command"] = r.command
 	} else if !r.inProcess() {

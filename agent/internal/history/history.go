@@ -7,10 +7,16 @@ import (
 	"sync"
 )
 
-const maxSessions, maxBytes = 500, 1 << 20
+const (
+	maxSessions = 500
+	maxBytes    = 1 << 20
+	// maxOldTurn is what a long turn is shortened to, before any is forgotten for it.
+	maxOldTurn = 128 << 10
+)
 
-// Store forgets the sessions that were saved longest ago, and the oldest turns
-// of a long one. The zero value is ready for use.
+// Store forgets the sessions that were saved longest ago. Of a long one it
+// shortens the longest messages, and then forgets the oldest turns. The zero
+// value is ready for use.
 type Store struct {
 	mu       sync.Mutex
 	messages map[string][]json.RawMessage
@@ -26,7 +32,7 @@ func (s *Store) Load(session string) []json.RawMessage {
 
 // Save replaces a session's messages.
 func (s *Store) Save(session string, messages []json.RawMessage) {
-	messages = slices.Clone(latestTurns(messages))
+	messages = slices.Clone(makeRoom(messages))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.messages == nil {
@@ -40,17 +46,52 @@ func (s *Store) Save(session string, messages []json.RawMessage) {
 	}
 }
 
+// makeRoom lets the last turn take half the room, so that it never costs the
+// whole conversation.
+func makeRoom(messages []json.RawMessage) []json.RawMessage {
+	if Size(messages) <= maxBytes {
+		return messages
+	}
+	last := len(messages) - 1
+	for last > 0 && !startsTurn(messages[last]) {
+		last--
+	}
+	earlier, turn := messages[:last], Fit(messages[last:], maxBytes/2)
+	room := maxBytes - Size(turn)
+	if room < 0 { // it is made of countless parts
+		return earlier
+	}
+	if Size(earlier) > room {
+		earlier = latestTurns(shortenTurns(earlier), room)
+	}
+	return slices.Concat(earlier, turn)
+}
+
+func shortenTurns(messages []json.RawMessage) (shortened []json.RawMessage) {
+	start := 0
+	for i := range messages {
+		if i+1 == len(messages) || startsTurn(messages[i+1]) {
+			shortened, start = append(shortened, Fit(messages[start:i+1], maxOldTurn)...), i+1
+		}
+	}
+	return shortened
+}
+
 // latestTurns cuts only before a user's message, so that no tool call loses its result.
-func latestTurns(messages []json.RawMessage) []json.RawMessage {
-	start, size := len(messages), 0
+func latestTurns(messages []json.RawMessage, room int) []json.RawMessage {
+	start := len(messages)
 	for i, message := range slices.Backward(messages) {
-		if size += len(message); size > maxBytes {
+		if room -= len(message); room < 0 {
 			return messages[start:]
 		}
-		var shape struct{ Role string }
-		if json.Unmarshal(message, &shape) == nil && shape.Role == "user" {
+		if startsTurn(message) {
 			start = i
 		}
 	}
 	return messages
+}
+
+func startsTurn(message json.RawMessage) bool {
+	var shape struct{ Role string }
+	return json.Unmarshal(message, &shape) == nil && shape.Role == "user"
 }

@@ -12,10 +12,14 @@ import (
 
 func TestTheStoreIsBounded(t *testing.T) {
 	var store history.Store
-	question, result := chat.Message("user", "?"), chat.Message("tool", strings.Repeat("x", 400<<10))
-	store.Save("long", []json.RawMessage{question, result, result, question, result})
-	if kept := store.Load("long"); len(kept) != 2 {
-		t.Errorf("kept %d messages, want the last turn whole", len(kept))
+	question, result := chat.Message("user", "?"), chat.Message("tool", strings.Repeat("x", 100<<10))
+	var turns []json.RawMessage
+	for range 12 {
+		turns = append(turns, question, result)
+	}
+	store.Save("long", turns)
+	if kept := store.Load("long"); len(kept) != 20 || string(kept[0]) != string(question) || string(kept[1]) != string(result) {
+		t.Errorf("kept %d messages, want the last ten turns whole", len(kept))
 	}
 	for i := range 500 {
 		store.Save(fmt.Sprint(i), []json.RawMessage{question})

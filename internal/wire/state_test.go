@@ -1,0 +1,33 @@
+package wire
+
+import (
+	"io"
+	"strings"
+	"testing"
+)
+
+func TestOnlyAStateMayPassTheLimitOfAMessage(t *testing.T) {
+	t.Parallel()
+	p, large := connect(t), text(MaxMessage+100)
+	tool := p.start(request{})
+	p.hear()
+	unload := p.start(request{handler: OnUnload})
+	p.hear()
+	p.say(`{"jsonrpc":"2.0","id":1,"result":` + large + "}")
+	next(t, tool).fails(t, TooLarge, "16 MB")
+	p.say(`{"result":` + large + `,"id":2,"jsonrpc":"2.0"}`)
+	next(t, unload).is(t, large)
+}
+
+func TestAStateOverItsLimit(t *testing.T) {
+	t.Parallel()
+	p, megabyte := connect(t), strings.Repeat("x", 1<<20)
+	unload := p.start(request{handler: OnUnload})
+	p.hear()
+	_, _ = io.WriteString(p.output, `{"jsonrpc":"2.0","id":1,"result":"`)
+	for range MaxState>>20 + 1 {
+		_, _ = io.WriteString(p.output, megabyte)
+	}
+	p.say(`"}`)
+	next(t, unload).fails(t, TooLarge, "the state is over the limit of 256 MB")
+}
