@@ -152,15 +152,6 @@ func withVerdict(like *Verdict, value json.RawMessage) (json.RawMessage, error) 
 	return nil, &Verdict{Answer: value}
 }
 
-func memberOf(object json.RawMessage, name string) (found json.RawMessage) {
-	members(object, func(key, value []byte) {
-		if string(key) == name {
-			found = value
-		}
-	})
-	return found
-}
-
 func (c *exactCall) Context(from *Site) values {
 	snapshot := c.Link.Context(from)
 	for _, value := range snapshot {

@@ -3,62 +3,14 @@ package wire
 import (
 	"bytes"
 	"cmp"
-	"hash/maphash"
 	"slices"
 )
-
-// maxFollowed is the depth to which objects and lists are compared. Each level
-// costs a pass over the text. Below it only long numbers are restored.
-const maxFollowed = 24
-
-// maxOriginals bounds the memory of originals. Long numbers are kept beyond it.
-const maxOriginals = 1 << 18
-
-// originals holds what a plugin was sent, to put it back where the plugin
-// returns it unchanged but for what its language did to it.
-type originals struct {
-	fingerprinter
-	known map[fingerprint]original
-	twins bool // some are
-}
-
-type original struct {
-	text  []byte // nil if several differ
-	twins bool   // they are different numbers that round to the same one
-}
-
-func newOriginals(d dialect) *originals {
-	return &originals{fingerprinter: fingerprinter{d, maphash.MakeSeed()}, known: map[fingerprint]original{}}
-}
-
-// add takes valid JSON, and keeps it.
-func (o *originals) add(sent []byte) {
-	o.walk(sent, skipSpace(sent, 0), 0, func(value []byte, print fingerprint, depth int) {
-		long := isNumber(value) && isLong(value)
-		switch other, met := o.known[print]; {
-		case !long && depth > maxFollowed:
-		case !met:
-			if long || len(o.known) < maxOriginals {
-				o.known[print] = original{text: value}
-			}
-		case other.text == nil:
-			if isNumber(value) && !survives(value) {
-				o.known[print], o.twins = original{twins: true}, true
-			}
-		case !bytes.Equal(other.text, value):
-			twins := isNumber(value) && decimalOf(value) != decimalOf(other.text)
-			if twins || !long {
-				o.known[print], o.twins = original{twins: twins}, o.twins || twins
-			}
-		}
-	})
-}
 
 // restore returns valid JSON that a plugin gave, with the originals in it. was,
 // which may be nil, is what the plugin was given in its place. lost is a number
 // that stands for one of several, if there is no telling which.
 func (o *originals) restore(returned, was []byte) (restored, lost []byte) {
-	r := restoration{originals: o, text: returned, out: make([]byte, 0, len(returned))}
+	r := restoration{originals: o, text: returned, out: make([]byte, 0, len(returned)), budget: 8*len(was) + 1<<20}
 	r.value(skipSpace(returned, 0), place{was: bytes.TrimSpace(was)})
 	return r.out, r.lost
 }
@@ -67,6 +19,9 @@ func (o *originals) restore(returned, was []byte) (restored, lost []byte) {
 type restoration struct {
 	*originals
 	text, out, lost []byte
+	// Each level that is compared with its place costs a pass over it. When
+	// this many bytes have been, the rest is restored by value alone.
+	budget int
 }
 
 // A place is where a returned value stands.
@@ -83,8 +38,12 @@ func (r *restoration) value(i int, at place) (end int, print fingerprint, same b
 		print, same = r.scalar(r.text[i:end], at)
 		return end, print, same
 	}
-	if len(at.was) == 0 || at.was[0] != r.text[i] || at.depth > maxFollowed {
+	if len(at.was) == 0 || at.was[0] != r.text[i] || len(at.was) > r.budget {
 		at.was = nil
+	} else if r.budget -= len(at.was); !(at.shifted && r.twins) && bytes.HasPrefix(r.text[i:], at.was) {
+		r.out = append(r.out, at.was...)
+		end, print = r.walk(r.text, i, 0, nil)
+		return end, print, true
 	}
 	start, lost := len(r.out), r.lost
 	if r.text[i] == '{' {
@@ -92,7 +51,7 @@ func (r *restoration) value(i int, at place) (end int, print fingerprint, same b
 	} else {
 		end, print, same = r.list(i, at)
 	}
-	if moved := r.known[print].text; !same && moved != nil && at.depth <= maxFollowed {
+	if moved := r.known[print].text; !same && moved != nil && at.depth <= maxKnownDepth {
 		r.out, r.lost = append(r.out[:start], moved...), lost
 	}
 	return end, print, same
@@ -241,33 +200,4 @@ func (r *restoration) eachTrait(list []byte, visit func(item int, trait fingerpr
 		}
 		item++
 	})
-}
-
-// eachPartOf visits the members or items of the container that text starts with, if it is not nil.
-func eachPartOf(text []byte, visit func(key, value []byte)) {
-	if text == nil {
-		return
-	}
-	eachPart(text, 0, func(key []byte, i int) int {
-		end := skipValue(text, i, 0)
-		visit(key, text[i:end])
-		return end
-	})
-}
-
-func countParts(text []byte) (n int) {
-	eachPartOf(text, func(_, _ []byte) { n++ })
-	return n
-}
-
-// nextItem returns the item of a list that follows index i, or nil, and the index after it.
-func nextItem(list []byte, i int) (item []byte, end int) {
-	if i = skipSpace(list, i); at(list, i) == ',' {
-		i = skipSpace(list, i+1)
-	}
-	if i >= len(list) || list[i] == ']' {
-		return nil, i
-	}
-	end = skipValue(list, i, 0)
-	return list[i:end], end
 }

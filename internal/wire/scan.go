@@ -220,23 +220,3 @@ func unquote(value []byte) string {
 	_ = json.Unmarshal(value, &text)
 	return text
 }
-
-func isContainer(value []byte) bool { return at(value, 0) == '{' || at(value, 0) == '[' }
-
-// eachPart goes through the valid object or list at b[i], and returns the index
-// after it. It gives visit the quoted key of each member, or nil for an item,
-// and the index of the value. visit returns the index after that.
-func eachPart(b []byte, i int, visit func(key []byte, i int) int) int {
-	isObject := b[i] == '{'
-	for i = skipSpace(b, i+1); b[i] != '}' && b[i] != ']'; {
-		var key []byte
-		if isObject {
-			end := skipString(b, i)
-			key, i = b[i:end], skipSpace(b, skipSpace(b, end)+1)
-		}
-		if i = skipSpace(b, visit(key, i)); b[i] == ',' {
-			i = skipSpace(b, i+1)
-		}
-	}
-	return i + 1
-}
