@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
@@ -52,4 +53,20 @@ func TestMissingFileLiftsThePin(t *testing.T) {
 	h.Write("plugins/a/second.py", "")
 	h.Start()
 	rig.Equal(t, "stack", h.Serving("a", "3.0.0").Stack(), []string{"2.0.0", "1.0.0"})
+}
+
+func TestNameThatWasGoneComesBackWithItsStackAndStateOnly(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{Name: "a", Stateful: true}
+	h := rig.Start(t, a)
+	h.Upgrade(a.With(`print("said before the removal", flush=True)`), "2.0.0")
+	h.Info("a")
+	h.Until("the line is logged", func() bool { return strings.Contains(h.CLI("logs", "a"), "before the removal") })
+	h.Remove("plugins/a")
+	h.Await("a", "is gone", func(s rig.Status) bool { return s.Name == "" })
+
+	h.Upgrade(a, "3.0.0")
+	rig.Equal(t, "stack", h.Status("a").Stack(), []string{"2.0.0", "1.0.0"})
+	rig.Equal(t, "count", h.Info("a").Count, 2)
+	rig.Equal(t, "the old log is held", strings.Contains(h.CLI("logs", "a"), "before the removal"), false)
 }

@@ -1,10 +1,21 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/plughost/plughost/e2e/internal/rig"
+	"github.com/plughost/plughost/testdata/alone"
 )
 
 func retryAt(h *rig.Host, name string) time.Time {
@@ -72,4 +83,48 @@ func TestPluginThatCrashedFiveTimesComesBack(t *testing.T) {
 	h.InState("a", "failed")
 	h.Remove("stage/down.open")
 	h.Serving("a", "1.0.0")
+}
+
+func TestRemoteServerThatWasAwayAtLoadIsFound(t *testing.T) {
+	t.Parallel()
+	server := mcp.NewServer(&mcp.Implementation{Name: "remote", Version: "1"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "ping"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "pong"}}}, nil, nil
+	})
+	endpoint := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+	var back atomic.Bool
+	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !back.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		endpoint.ServeHTTP(w, r)
+	}))
+	t.Cleanup(remote.Close)
+	h := rig.New(t)
+	h.Write("plugins/remote/manifest.json", fmt.Sprintf(`{"name": "remote", "version": "1.0.0", "mcp": {"url": %q}}`, remote.URL))
+	h.Start()
+	h.InState("remote", "failed")
+
+	back.Store(true)
+	h.Serving("remote", "1.0.0")
+	rig.Contains(t, h.Call("remote/ping", nil).Body, "pong")
+}
+
+func TestUpgradeGoesAheadOnceTheDiskHasRoom(t *testing.T) {
+	t.Parallel()
+	alone.Run(t, func(ns *alone.Namespace) {
+		a := rig.Plugin{Name: "a", Code: "def note(text): pass"}
+		disk := filepath.Dir(t.TempDir()) // the working folder will be made in it
+		ns.Disk(disk, 32<<20)
+		h := rig.Start(t, a)
+		writeFolder(h, "next", a.At("2.0.0").With("# "+strings.Repeat("large ", 200_000)))
+		ns.Fill(disk + "/filler")
+		h.Remove("plugins/a")
+		must(t, os.Rename(h.Path("next"), h.Path("plugins/a")))
+		h.Refused("a", "is full")
+
+		must(t, os.Remove(disk+"/filler"))
+		h.Serving("a", "2.0.0")
+	})
 }

@@ -88,3 +88,18 @@ def relay(ctx, args): return [len(text), text[-4:]]`}
 	h.Stop()
 	rig.Equal(t, "state files", len(glob(t, h, ".plughost/records/a.state/*")), 1)
 }
+
+func TestListenerThatIsStillStartingHearsOfTheLastCall(t *testing.T) {
+	t.Parallel()
+	h := rig.Start(t, rig.Plugin{Name: "a"}, rig.Plugin{Name: "audit", Manifest: rig.M{"lazy": true, "events": []string{"on_tool_done"}}, Code: `
+def on_load(ctx, state): wait("load")
+def on_tool_done(ctx, event): note("heard of " + event["tool"])`})
+	pid := h.Info("a").PID
+	h.Reached("load")
+
+	h.Signal(syscall.SIGTERM)
+	h.Ended(pid)
+	h.Open("load")
+	must(t, h.Wait())
+	rig.Equal(t, "notices", h.Notes("heard"), []string{"audit 1.0.0 heard of a/info"})
+}

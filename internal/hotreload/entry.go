@@ -228,6 +228,9 @@ func (e *entry) refusal() error {
 // problem is all that is wrong with the plugin, or nil.
 func (e *entry) problem() error {
 	problems := []error{e.refusal(), e.trouble}
+	if e.running != nil {
+		problems = append(problems, e.running.Trouble)
+	}
 	if e.lastGood != nil && e.lastGood != e.offer && e.lastGood.failure != nil {
 		problems = append(problems, errors.New("the last good version failed too: "+e.lastGood.failure.Error()))
 	}

@@ -23,8 +23,9 @@ type instance struct {
 	release *release
 	since   time.Time // when it began to serve
 
-	behind     bool               // it lacks files that an older process wrote, and is to be restarted
-	parts      retry              // for those of its parts that did not start
+	behind     bool  // it lacks files that an older process wrote, and is to be restarted
+	parts      retry // for those of its servers that did not start
+	mending    bool
 	overlapped bool               // it is leaving beside its successor
 	stuck      bool               // it is leaving because a handler would not end
 	hurry      context.CancelFunc // cancels its calls while it is leaving

@@ -34,7 +34,6 @@ func (s *step) commitLocked() {
 	for _, m := range s.moves {
 		e := m.entry
 		m.next.since, e.running, e.unit, e.demanded = now, m.next, m.next.unit, true
-		m.trouble = errors.Join(m.next.Trouble, m.trouble)
 		m.settleLocked(now)
 		if m.crashed || m.from != nil && !m.ended && m.from.ended() {
 			s.countCrashLocked(e, m.from.Err())
@@ -158,7 +157,8 @@ func (m *move) abandonLocked(err error, superseded bool) (unsaved bool) {
 	failure, _ := errors.AsType[moveError](err)
 	switch {
 	case superseded || failure.move != m:
-	case errors.Is(failure.error, errUnchanged) && m.to.failure != nil:
+	case m.step.retry && m.to.failure != nil && (errors.Is(failure.error, errUnchanged) || errors.Is(failure.error, loader.ErrChanged)):
+		// A retry has nothing new to tell, and must not load a folder that no scan has taken in.
 		m.failLocked(m.to.failure)
 	case errors.Is(failure.error, wire.ErrGone): // the process had crashed before it could be asked
 	case errors.Is(failure.error, loader.ErrChanged):

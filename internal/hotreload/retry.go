@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/hotreload/internal/plan"
 	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
@@ -136,6 +137,27 @@ func (m *move) wantedLocked() bool {
 		return true
 	}
 	return m.step.retry && m.step.mayRetryLocked(e) && !e.verdict.Due && (m.to == e.offer || m.to == e.lastGood)
+}
+
+// mendLocked tries again the servers of a running plugin that did not start.
+func (r *Reconciler) mendLocked(i *instance, now time.Time) {
+	switch {
+	case i.Trouble == nil || i.mending || r.closing || r.try == nil || !i.LacksServers():
+	case i.parts.at.IsZero():
+		i.parts.tries++
+		i.parts.at = now.Add(backoff(firstRetry, 2, i.parts.tries))
+	case due(i.parts.at, now):
+		i.mending = true
+		r.tasks.Go(func() {
+			trouble := i.Mend()
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			if i.Trouble, i.mending, i.parts.at = trouble, false, (time.Time{}); trouble == nil {
+				r.journal(i.release.Name, i.unit.Manifest, inspect.Active, "its missing servers have started")
+			}
+			r.wake()
+		})
+	}
 }
 
 // rehearse starts and loads a release in a throwaway host, if its last try held

@@ -27,6 +27,7 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 	switch {
 	case !e.running.ended() && !health.Stuck:
 		r.judgeLocked(e, now)
+		r.mendLocked(e.running, now)
 	case e.move != nil && e.move.ended: // by the step
 	case e.move != nil:
 		e.move.step.supersede() // the crash is dealt with once the step has let go

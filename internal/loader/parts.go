@@ -21,46 +21,60 @@ import (
 // process, and MCP servers. It ends when one of its servers does, and so has
 // that server restarted as any crashed plugin is.
 type assembly struct {
-	servers []*Instance
-	copy    *store.Copy // in which all of them run; nil if none has a process
+	loader  *Loader
+	spec    Spec
+	listing *jointListing
 	life    context.Context
 	end     context.CancelCauseFunc
 	release func() // lets go of the stored version, from which skills are read
+
+	starting sync.Mutex      // held while servers are started after the first time
+	open     context.Context // ends when close begins
+	shut     context.CancelFunc
+
+	copying sync.Mutex
+	copy    *store.Copy // in which all of them run; nil if none has a process
+
+	// mu guards these, which are by the index of the part.
+	mu       sync.Mutex
+	servers  []*Instance
+	failures []error
 }
 
 // assemble starts all parts that work. It fails if none does, or if the
 // instance that it is to replace has one that this one would lose.
 func (l *Loader) assemble(ctx context.Context, instance *Instance, spec Spec) error {
-	a := &assembly{release: l.store.Hold(spec.Digest)}
-	a.life, a.end = context.WithCancelCause(context.Background())
-	instance.body, instance.Handlers = a, map[string]wire.Func{}
 	parts := spec.Manifest.Parts
-	servers, failures := l.startServers(ctx, spec, sync.OnceValues(func() (_ *store.Copy, err error) {
-		a.copy, err = l.checkOut(ctx, spec)
-		return a.copy, err
-	}))
+	a := &assembly{
+		loader: l, spec: spec, listing: &jointListing{spec: spec, lists: make([]Declared, len(parts))},
+		release: l.store.Hold(spec.Digest), servers: make([]*Instance, len(parts)), failures: make([]error, len(parts)),
+	}
+	a.life, a.end = context.WithCancelCause(context.Background())
+	a.open, a.shut = context.WithCancel(context.Background())
+	instance.body, instance.Handlers = a, map[string]wire.Func{}
+	a.startServers(ctx, a.missing())
 	var lost []error
 	for i, part := range parts {
-		if part.Skill != nil {
-			instance.Handlers[part.Skill.Kind+"/"+part.Skill.Name], failures[i] = l.skillHandler(spec.Digest, part)
+		switch {
+		case part.Skill != nil:
+			instance.Handlers[part.Skill.Kind+"/"+part.Skill.Name], a.failures[i] = l.skillHandler(spec.Digest, part)
+		case part.Server == nil:
+			a.failures[i] = part.Err
+		case a.servers[i] != nil && instance.PID == 0:
+			instance.PID, instance.Confinement = a.servers[i].PID, a.servers[i].Confinement
 		}
-		if servers[i] != nil {
-			a.adopt(instance, servers[i], part)
-		}
-		if failures[i] == nil {
-			instance.parts = append(instance.parts, part.Path)
-		} else if spec.Replaces.serves(part.Path) {
-			lost = append(lost, failures[i])
+		if a.failures[i] != nil && spec.Replaces.serves(part.Path) {
+			lost = append(lost, a.failures[i])
 		}
 	}
-	instance.Trouble = errors.Join(failures...)
+	instance.Trouble = a.trouble()
 	var err error
 	switch {
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case lost != nil:
 		err = fmt.Errorf("the change would lose a part that works: %w", errors.Join(lost...))
-	case len(instance.parts) == 0:
+	case !slices.Contains(a.failures, nil):
 		err = instance.Trouble
 	}
 	if err != nil {
@@ -71,35 +85,64 @@ func (l *Loader) assemble(ctx context.Context, instance *Instance, spec Spec) er
 
 // serves reports whether i, which may be nil, has a working part at or below path.
 func (i *Instance) serves(path string) bool {
-	return i != nil && slices.ContainsFunc(i.parts, func(part string) bool { return strings.HasPrefix(part+"/", path+"/") })
+	if i == nil {
+		return false
+	}
+	a, ok := i.body.(*assembly)
+	if !ok {
+		return false
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for index, part := range a.spec.Manifest.Parts {
+		if a.failures[index] == nil && strings.HasPrefix(part.Path+"/", path+"/") {
+			return true
+		}
+	}
+	return false
 }
 
-// startServers starts the servers side by side. Its results are by the index of the part.
-func (l *Loader) startServers(ctx context.Context, spec Spec, shared func() (*store.Copy, error)) (servers []*Instance, failures []error) {
-	parts := spec.Manifest.Parts
-	servers, failures = make([]*Instance, len(parts)), make([]error, len(parts))
-	listing := &jointListing{spec: spec, lists: make([]Declared, len(parts))}
+// startServers starts the servers of these parts side by side.
+func (a *assembly) startServers(ctx context.Context, indexes []int) {
 	var starting sync.WaitGroup
-	for i, part := range parts {
-		if failures[i] = part.Err; part.Server == nil {
-			continue
-		}
+	for _, i := range indexes {
 		starting.Go(func() {
-			own, server := spec, &Instance{manifest: part.Server}
-			own.Manifest, own.Declare = part.Server, func(list Declared) { listing.set(i, list) }
-			err := l.Permit(spec.Sandbox, part.Server, spec.SourceDir, nil)
-			if err == nil {
-				err = l.connect(ctx, server, own, invocation{shared: shared, adapt: placer(part, spec.DataDir)})
-			}
-			if err != nil {
-				failures[i] = aboutServer(part, err)
-			} else {
-				servers[i] = server
-			}
+			server, err := a.startServer(ctx, i)
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			a.servers[i], a.failures[i] = server, err
 		})
 	}
 	starting.Wait()
-	return servers, failures
+}
+
+func (a *assembly) startServer(ctx context.Context, index int) (*Instance, error) {
+	part := a.spec.Manifest.Parts[index]
+	own, server := a.spec, &Instance{manifest: part.Server}
+	own.Manifest, own.Declare = part.Server, func(list Declared) { a.listing.set(index, list) }
+	err := a.loader.Permit(own.Sandbox, part.Server, own.SourceDir, nil)
+	if err == nil {
+		shared := func() (*store.Copy, error) { return a.checkOut(ctx) }
+		err = a.loader.connect(ctx, server, own, invocation{shared: shared, adapt: placer(part, own.DataDir)})
+	}
+	if err != nil {
+		return nil, aboutServer(part, err)
+	}
+	go func() { // close ends the server, and with it this
+		<-server.Done()
+		a.end(aboutServer(part, server.Err()))
+	}()
+	return server, nil
+}
+
+// checkOut makes the copy when the first server needs it.
+func (a *assembly) checkOut(ctx context.Context) (_ *store.Copy, err error) {
+	a.copying.Lock()
+	defer a.copying.Unlock()
+	if a.copy == nil {
+		a.copy, err = a.loader.checkOut(ctx, a.spec)
+	}
+	return a.copy, err
 }
 
 func aboutServer(part manifest.Part, err error) error {
@@ -133,30 +176,21 @@ func placer(part manifest.Part, dataDir string) func(*launch.Plugin) error {
 	}
 }
 
-// adopt makes a started server a part of instance.
-func (a *assembly) adopt(instance, server *Instance, part manifest.Part) {
-	a.servers = append(a.servers, server)
-	if instance.PID == 0 {
-		instance.PID, instance.Confinement = server.PID, server.Confinement
-	}
-	go func() { // close ends the server, and with it this
-		<-server.Done()
-		a.end(aboutServer(part, server.Err()))
-	}()
-}
-
 func (a *assembly) done() <-chan struct{} { return a.life.Done() }
 func (a *assembly) err() error            { return context.Cause(a.life) }
 
 func (a *assembly) abort() {
-	for _, server := range a.servers {
+	for _, server := range a.running() {
 		server.Abort()
 	}
 }
 
 func (a *assembly) close() {
+	a.shut()
+	a.starting.Lock()
+	defer a.starting.Unlock()
 	var closing sync.WaitGroup
-	for _, server := range a.servers {
+	for _, server := range a.running() {
 		closing.Go(server.Close)
 	}
 	closing.Wait()
