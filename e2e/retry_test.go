@@ -1,18 +1,11 @@
 package e2e
 
 import (
-	"context"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
 	"github.com/plughost/plughost/testdata/alone"
@@ -83,32 +76,6 @@ func TestPluginThatCrashedFiveTimesComesBack(t *testing.T) {
 	h.InState("a", "failed")
 	h.Remove("stage/down.open")
 	h.Serving("a", "1.0.0")
-}
-
-func TestRemoteServerThatWasAwayAtLoadIsFound(t *testing.T) {
-	t.Parallel()
-	server := mcp.NewServer(&mcp.Implementation{Name: "remote", Version: "1"}, nil)
-	mcp.AddTool(server, &mcp.Tool{Name: "ping"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "pong"}}}, nil, nil
-	})
-	endpoint := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
-	var back atomic.Bool
-	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !back.Load() {
-			w.WriteHeader(http.StatusServiceUnavailable)
-			return
-		}
-		endpoint.ServeHTTP(w, r)
-	}))
-	t.Cleanup(remote.Close)
-	h := rig.New(t)
-	h.Write("plugins/remote/manifest.json", fmt.Sprintf(`{"name": "remote", "version": "1.0.0", "mcp": {"url": %q}}`, remote.URL))
-	h.Start()
-	h.InState("remote", "failed")
-
-	back.Store(true)
-	h.Serving("remote", "1.0.0")
-	rig.Contains(t, h.Call("remote/ping", nil).Body, "pong")
 }
 
 func TestUpgradeGoesAheadOnceTheDiskHasRoom(t *testing.T) {

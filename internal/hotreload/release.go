@@ -95,7 +95,7 @@ func shutdownRank(m *manifest.Manifest) int {
 
 func termsOf(sandbox loader.Sandbox, name string) string {
 	grant := sandbox.Grants[name]
-	return fmt.Sprintf("%t %t %q %q %q", sandbox.Require, grant.Network, grant.Read, grant.Write, grant.Env)
+	return fmt.Sprintf("%t %t %t %q %q %q", sandbox.Require, sandbox.AllowUnenforced, grant.Network, grant.Read, grant.Write, grant.Env)
 }
 
 func (rel *release) sameCode(other *release) bool {
