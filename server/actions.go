@@ -67,7 +67,7 @@ func (s *server) act(w http.ResponseWriter, r *request, verb string) error {
 	if err := s.carryOut(r.Context(), a); err != nil {
 		return err
 	}
-	status, err := s.host.Plugin(a.plugin)
+	status, err := s.host.Describe(a.plugin)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,11 @@ func (s *server) carryOut(ctx context.Context, a action) error {
 
 // effectsOf returns an error for an action that is known to be refused.
 func (s *server) effectsOf(a action) ([]effects.Effect, error) {
-	p, err := s.host.Plugin(a.plugin)
+	describe := s.host.Plugin
+	if a.verb == "rollback" { // only its effects depend on the plugin's files
+		describe = s.host.Describe
+	}
+	p, err := describe(a.plugin)
 	if err != nil {
 		return nil, err
 	}

@@ -31,14 +31,20 @@ func (s *server) listPlugins(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) showPlugin(w http.ResponseWriter, r *request) error {
-	status, err := s.host.Plugin(r.PathValue("name"))
+	status, err := s.statusFor(r.roles, r.PathValue("name"))
 	if err != nil {
 		return err
 	}
-	if !r.roles.has(admin) {
-		status = public.Plugin(status)
-	}
 	return reply(w, status)
+}
+
+// statusFor looks at the plugin's files only for an admin, since that takes time.
+func (s *server) statusFor(roles role, name string) (host.Status, error) {
+	if roles.has(admin) {
+		return s.host.Describe(name)
+	}
+	status, err := s.host.Plugin(name)
+	return public.Plugin(status), err
 }
 
 func (s *server) diff(w http.ResponseWriter, r *request) error {

@@ -4,6 +4,7 @@
 /** @import { Plugin, Scene, Usage } from "./types.js" */
 
 import { obstacleNote, reloadButton, rollbackButton, switchButton } from "./actions.js";
+import { get, pluginPath, signedIn } from "./api.js";
 import { configTab } from "./config.js";
 import { h } from "./dom.js";
 import { clock, count, duration, moment, relative, short } from "./format.js";
@@ -20,8 +21,10 @@ const tabs = new Map(Object.entries({ status: statusTab, config: configTab, log:
 /** @param {Scene} scene */
 export async function pluginView(scene) {
   const [name, current = "status"] = scene.path;
-  const plugin = scene.plugins.find((other) => other.name === name);
-  if (!plugin) return ui.empty(`The host has no plugin named ${name}.`);
+  const listed = scene.plugins.find((other) => other.name === name);
+  if (!listed) return ui.empty(`The host has no plugin named ${name}.`);
+  /** @type {Plugin} The list says nothing of its files. */
+  const plugin = current === "status" && signedIn() ? await get(pluginPath(name)) : listed;
   const links = [...tabs.keys()].map((tab) =>
     h("a", { href: href("plugins", name, tab), "aria-current": tab === current && "page" }, tab),
   );
