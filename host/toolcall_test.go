@@ -17,7 +17,7 @@ const pathSchema = `"parameters": {"type": "object", "properties": {"path": {"ty
 
 func (s *site) audit() {
 	s.hook("audit", `"name": "on_tool_done"`, does(func(in object) (any, error) {
-		s.note("%s %s by %s at %v", in["tool"], in["outcome"], in["plugin"], in["stage"])
+		s.note("%s %s by %v at %v", in["tool"], in["outcome"], in["plugin"], in["stage"])
 		return nil, errors.New("a notice fails nobody")
 	}))
 }
