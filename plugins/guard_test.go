@@ -44,6 +44,7 @@ func TestPermissionGuard(t *testing.T) {
 		"private/a": true, "open/../private/a": true, "../private/a": true,
 		"DIR/open/in/new": true, "DIR/open/in/../a": true, "DIR/down/../open/in/a": true, "DIR/open/dangling": true,
 		"DIR/" + strings.Repeat("./", 5000) + "open/in/a": true,
+		"file://DIR/private/a":                            true, "FILE://localhostDIR/%70rivate/%zz": true, "file:DIR/private?a": true, "file://DIR/open/a": false,
 
 		"DIR": false, "DIR/private-not/a": false, "DIR/private/../open/a": false, "DIR/open/private": false,
 		"open/a": false, "DIR/open/loop": false, "": false,
@@ -57,11 +58,15 @@ func TestPermissionGuard(t *testing.T) {
 	check("fs/read", `{"any": "/srv/tls/key.pem"}`, true)
 	check("fs/read", `{"any": "key.pem.txt", "size": 1e999}`, false)
 	check("fs/run", `{"command": "sudo ls"}`, true)
-	check("fs/run", `{"port": 22}`, true)
+	for _, port := range []string{"22", "22.0", "2.2e1"} {
+		check("fs/run", `{"port": `+port+`}`, true)
+	}
+	check("fs/write", object{"paths": object{dir + "/private/a": "text"}}, true)
 	check("fs/run", `{"command": "ls", "port": 2222}`, false)
 	b.fails("fs/drop", `{}`, host.Denied, "fs/drop is not allowed: ask an operator")
 
 	for rule, problem := range map[string]string{
+		`{"reason": "none"}`:                `either "tool" or "model"`,
 		`{"tool": "fs/["}`:                  "not a glob",
 		`{"tool": "*", "path": "/a/**/b"}`:  "not a glob",
 		`{"tool": "*", "args": ["path"]}`:   `needs "path" or "matches"`,
@@ -78,6 +83,24 @@ func TestPermissionGuard(t *testing.T) {
 	must(t, b.Register(t.Context(), `{"name": "late", "version": "1.0.0", "events": ["pre_tool_call"]}`, "",
 		plugin.Plugin{Hooks: map[string]plugin.Func{"*": rewrite}}))
 	check("fs/read", `{"path": "a"}`, true)
+	must(t, b.Disable(t.Context(), "late"))
+
+	b.configure("permission-guard", `{"deny": [{"tool": "fs/dr*"}, {"tool": "read", "path": "*.pem"},
+		{"tool": "fs/*", "args": ["path"], "path": "/vault"}, {"model": "*", "matches": "top secret"}]}`)
+	for _, payload := range []string{
+		`{"tool": "fs/drop", "args": {}, "Tool": "fs/other"}`,
+		`{"tool": "fs/read", "args": {"path": "key.pem"}, "argſ": {"path": "a"}}`,
+		`{"tool": "fs/drop/all", "args": {}}`,
+		`{"tool": "fs/resource", "kind": "resource", "args": {"uri": "file:///vault/a"}}`,
+	} {
+		_, err := b.Emit(t.Context(), "pre_tool_call", json.RawMessage(payload))
+		mentions(t, err, "is not allowed")
+	}
+	a := b.agent(nil)
+	_, err := b.run(a, request{Input: "this is top secret"})
+	mentions(t, err, "the model scripted is not allowed")
+	_, err = b.run(a, request{Input: "read /vault/key.pem"})
+	must(t, err)
 }
 
 func TestTokenAndAuditLog(t *testing.T) {

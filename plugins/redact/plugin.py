@@ -4,6 +4,8 @@ Each hook is a guard: it has the last word, and while this plugin is down nothin
 priorities put it last in each chain, so that it seldom has to be asked twice.
 """
 
+from __future__ import annotations
+
 import re
 from fnmatch import fnmatchcase
 from typing import Any

@@ -48,7 +48,7 @@ def clean_json_text(text: str, config: Mapping[str, Any]) -> str:
         value = json.loads(text)
     except ValueError:
         value = None
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         return clean_text(text, config)
     cleaned = clean(value, config)
     return text if cleaned == value else json.dumps(cleaned, ensure_ascii=False)

@@ -1,5 +1,7 @@
 """Tries a failed tool call again. Each attempt passes the guards anew."""
 
+from __future__ import annotations
+
 import asyncio
 from fnmatch import fnmatchcase
 from typing import Any
