@@ -14,7 +14,10 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-const maxSessionID = 200
+const (
+	maxSessionID   = 200
+	maxInputValues = 10_000
+)
 
 // Request is a task for [Agent.Run].
 type Request struct {
@@ -93,7 +96,9 @@ func (a *Agent) begin(request Request) (*run, error) {
 	request.Agent = cmp.Or(request.Agent, defaultName)
 	r := &run{Agent: a, request: request, stream: stream{send: request.Progress}}
 	var err error
-	if r.input, err = json.Marshal(request.Input); err != nil || !isInput(r.input) {
+	if r.input, err = json.Marshal(request.Input); jsondoc.CountValues(r.input) > maxInputValues {
+		return nil, wire.Errorf(host.TooLarge, `"input" is over the limit of %d JSON values`, maxInputValues)
+	} else if err != nil || !isInput(r.input) {
 		return nil, wire.Errorf(host.Invalid, `"input" must be text, or a list of content parts, and not empty`)
 	}
 	if err := jsondoc.Ambiguity(r.input); err != nil {
@@ -123,7 +128,7 @@ func isInput(input json.RawMessage) bool {
 		return strings.TrimSpace(text) != ""
 	}
 	var parts []chat.Object
-	return json.Unmarshal(input, &parts) == nil && len(parts) > 0
+	return jsondoc.CountValues(input) <= maxInputValues && json.Unmarshal(input, &parts) == nil && len(parts) > 0
 }
 
 func (r *run) profile() (Profile, error) { return r.settings.Load().profile(r.request.Agent) }

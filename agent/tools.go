@@ -11,6 +11,7 @@ import (
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -87,7 +88,7 @@ func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []functio
 		for i := start; i < end; i++ {
 			batch.Go(func() (err error) {
 				result, err := r.runCall(ctx, calls[i], targets[i], candidates)
-				results[i], err = answerTo(calls[i], result, err)
+				results[i], err = answerTo(calls[i], result, redact.WithoutOutput(err))
 				return err
 			})
 		}

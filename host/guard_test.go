@@ -81,7 +81,7 @@ func TestTheCallerGetsTheResultThatGuardsSaw(t *testing.T) {
 	s := start(t)
 	s.tool("fs", "", givesRaw(`{"a": "secret", "a": "x\ud800", "id": 12345678901234567890}`))
 	s.hook("guard", `"name": "post_tool_call", "guard": true`, passes)
-	s.wantResult("fs/run", nil, "{\"a\":\"x\ufffd\",\"id\":12345678901234567890}")
+	s.wantResult("fs/run", nil, "{\"a\": \"x\ufffd\", \"id\": 12345678901234567890}")
 }
 
 // changesArgs is a hook that edits the arguments in place.
@@ -266,4 +266,21 @@ func TestProgressPassesItsHooksInOrder(t *testing.T) {
 	_, err := task.CallTool(t.Context(), "work/run", nil)
 	must(t, err)
 	s.wantNotes(`"one"`, `"[hidden]"`, `"four"`)
+}
+
+func TestAConfirmationMasksSecretsAtAnyDepth(t *testing.T) {
+	s := start(t)
+	s.tool("wipe", `"risk": "high", "parameters": {"$defs": {"secret": {"writeOnly": true, "properties": {"b": {"writeOnly": true}}}},
+		"properties": {"pin": {"anyOf": [{"$ref": "#/$defs/secret"}, {"type": "null"}]},
+			"hosts": {"items": {"properties": {"key": {"$ref": "#/$defs/secret"}}}},
+			"env": {"additionalProperties": {"writeOnly": true}}}}`, echo)
+	const args = `{"pin": 1234, "key": "k", "hosts": [{"at": "a", "key": {"b": [1]}}], "env": {"A": "x"}}`
+	task := s.NewTask(host.TaskOptions{Confirm: func(_ context.Context, c host.Confirmation) (bool, error) {
+		s.note("%s", c.MaskedArgs())
+		return true, nil
+	}})
+	result, err := task.CallTool(t.Context(), "wipe/run", json.RawMessage(args))
+	must(t, err)
+	equal(t, string(result), args)
+	s.wantNotes(`{"pin": "[redacted]", "key": "k", "hosts": [{"at": "a", "key": "[redacted]"}], "env": {"A": "[redacted]"}}`)
 }

@@ -80,16 +80,15 @@ func TestPermissionGuard(t *testing.T) {
 	rewrite := func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) {
 		return encode(`{"args": {"path": "key.pem"}}`), nil
 	}
-	must(t, b.Register(t.Context(), `{"name": "late", "version": "1.0.0", "events": ["pre_tool_call"]}`, "",
+	must(t, b.Register(t.Context(), `{"name": "late", "version": "1.0.0", "events": [{"name": "pre_tool_call", "tools": ["fs/read"]}]}`, "",
 		plugin.Plugin{Hooks: map[string]plugin.Func{"*": rewrite}}))
 	check("fs/read", `{"path": "a"}`, true)
-	must(t, b.Disable(t.Context(), "late"))
 
 	b.configure("permission-guard", `{"deny": [{"tool": "fs/dr*"}, {"tool": "read", "path": "*.pem"},
 		{"tool": "fs/*", "args": ["path"], "path": "/vault"}, {"model": "*", "matches": "top secret"}]}`)
 	for _, payload := range []string{
 		`{"tool": "fs/drop", "args": {}, "Tool": "fs/other"}`,
-		`{"tool": "fs/read", "args": {"path": "key.pem"}, "argſ": {"path": "a"}}`,
+		`{"tool": "fs/write", "args": {"path": "/vault/a"}, "argſ": {"path": "a"}}`,
 		`{"tool": "fs/drop/all", "args": {}}`,
 		`{"tool": "fs/resource", "kind": "resource", "args": {"uri": "file:///vault/a"}}`,
 	} {

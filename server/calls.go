@@ -89,7 +89,7 @@ func (s *server) runTask(w http.ResponseWriter, r *request, c call, work func(co
 		return s.startTask(w, r, t, c.input, func(ctx context.Context) outcome { return perform(ctx, s.asker(t)) })
 	}
 	var refused atomic.Pointer[question]
-	ended := perform(r.Context(), inAdvance(r.roles, c.confirmed, refused.Store))
+	ended := perform(r.Context(), inAdvance(r.roles, c.confirmed, refused.Store)).seenBy(r)
 	if q := refused.Load(); q != nil && errors.Is(ended.err, wire.ConfirmationRequired) {
 		status, body := ended.reply()
 		body["confirmation"] = q

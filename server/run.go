@@ -14,6 +14,9 @@ import (
 	"github.com/plughost/plughost/server/internal/public"
 )
 
+// maxRunValues bounds a body that is decoded whole.
+const maxRunValues = 10_000
+
 func (s *server) runRoutes() []route {
 	routes := []route{{"POST", "/v1/confirmations/{confirmation}", caller, s.answerQuestion}}
 	if s.agent == nil {
@@ -65,6 +68,9 @@ func decodeStrictly(r *request, into any, shape string) error {
 	body, err := r.jsonBody()
 	if err != nil {
 		return err
+	}
+	if jsondoc.CountValues(body) > maxRunValues {
+		return wire.Errorf(wire.TooLarge, "the body is over the limit of %d JSON values", maxRunValues)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()

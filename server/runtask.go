@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/agent"
+	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -30,6 +31,14 @@ type outcome struct {
 	answer object
 	err    error
 	trace  any
+}
+
+// seenBy keeps a plugin's last output from all but admins.
+func (o outcome) seenBy(r *request) outcome {
+	if !r.roles.has(admin) {
+		o.err = redact.WithoutOutput(o.err)
+	}
+	return o
 }
 
 // reply returns the status and the body that report it.
@@ -101,9 +110,9 @@ func (t *relayedTask) relay(w http.ResponseWriter, r *request) error {
 				`tool %q (%s risk) needs confirmation: with the admin token, POST {"approve": true} to %s%s`, q.Tool, q.Risk, t.answerAt, q.ID)})
 		case <-t.ended:
 			if !t.streamed {
-				return t.outcome.write(w)
+				return t.outcome.seenBy(r).write(w)
 			}
-			status, answer := t.outcome.reply()
+			status, answer := t.outcome.seenBy(r).reply()
 			return t.conclude(&lines, status, answer)
 		case <-r.Context().Done():
 			t.cancel()

@@ -197,3 +197,18 @@ func TestANoticeWaitsForItsListenerAndTheCallDoesNot(t *testing.T) {
 	h.Stop()
 	rig.Equal(t, "notices", doneNotes(h), "base/hold ok, user/info ok")
 }
+
+func TestAModelIsNotShownTheLogOfAToolThatCrashed(t *testing.T) {
+	h, _ := withModel(t, modelserver.CallThenRepeat(`a__die {}`))
+	h.Put(rig.Plugin{Name: "a", Tools: []M{{"name": "die"}}, Code: `
+import sys
+def die(ctx, args):
+    print("another caller's data", file=sys.__stderr__, flush=True)
+    os._exit(3)`})
+	h.Start()
+	told := fmt.Sprint(run(h, M{"input": "go"}).Output)
+	rig.Contains(t, told, "plugin_fault")
+	rig.Equal(t, "the log is in "+told, strings.Contains(told, "caller's data"), false)
+	h.Call("a/die", nil).Fails("plugin_fault", "caller's data")
+	h.Do("POST", "/v1/run", M{"input": make([]M, 20_000)}).Fails("too_large")
+}

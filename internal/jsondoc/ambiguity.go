@@ -2,6 +2,7 @@ package jsondoc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,27 +55,81 @@ func Disambiguate(text json.RawMessage) json.RawMessage {
 	if Ambiguity(text) == nil {
 		return text
 	}
-	value, _ := Decode(text)
-	return Encode(value)
+	return withoutRepeats(respell(text, func(quoted []byte, whole bool) []byte {
+		if whole && utf8.Valid(quoted) {
+			return quoted
+		}
+		return Encode(string(unquote(quoted)))
+	}))
 }
 
 // MapStrings returns valid JSON with f applied to each string, keys included.
 // All that f does not change keeps its bytes.
-func MapStrings(text json.RawMessage, f func(string) string) (mapped json.RawMessage) {
+func MapStrings(text json.RawMessage, f func(string) string) json.RawMessage {
+	return respell(text, func(quoted []byte, _ bool) []byte {
+		before := string(unquote(quoted))
+		if after := f(before); after != before {
+			return Encode(after)
+		}
+		return quoted
+	})
+}
+
+func respell(text []byte, spell func(quoted []byte, whole bool) []byte) []byte {
+	respelt := make([]byte, 0, len(text))
 	for {
 		start := bytes.IndexByte(text, '"')
 		if start < 0 {
-			return append(mapped, text...)
+			return append(respelt, text...)
 		}
-		end, _ := stringEnd(text, start)
-		before := string(unquote(text[start:end]))
-		if after := f(before); after != before {
-			mapped = append(append(mapped, text[:start]...), Encode(after)...)
-		} else {
-			mapped = append(mapped, text[:end]...)
-		}
-		text = text[end:]
+		end, whole := stringEnd(text, start)
+		respelt, text = append(append(respelt, text[:start]...), spell(text[start:end], whole)...), text[end:]
 	}
+}
+
+// withoutRepeats drops each member whose key comes again in its object.
+func withoutRepeats(text []byte) (kept []byte) {
+	type member struct {
+		key        []byte
+		start, end int // it ends where the next begins
+	}
+	var (
+		open, dropped []member
+		starts        []int // where in open each object begins
+		last          member
+	)
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			end, _ := stringEnd(text, i)
+			last, i = member{key: text[i:end], start: i}, end-1
+		case ':':
+			if len(open) > starts[len(starts)-1] {
+				open[len(open)-1].end = last.start
+			}
+			open = append(open, member{key: unquote(last.key), start: last.start})
+		case '{':
+			starts = append(starts, len(open))
+		case '}':
+			start := starts[len(starts)-1]
+			members := open[start:]
+			slices.SortFunc(members, func(a, b member) int { return cmp.Or(bytes.Compare(a.key, b.key), a.start-b.start) })
+			for j := 1; j < len(members); j++ {
+				if bytes.Equal(members[j-1].key, members[j].key) {
+					dropped = append(dropped, members[j-1])
+				}
+			}
+			open, starts = open[:start], starts[:len(starts)-1]
+		}
+	}
+	slices.SortFunc(dropped, func(a, b member) int { return a.start - b.start })
+	copied := 0
+	for _, m := range dropped {
+		if m.start >= copied { // or else it is inside one that has gone
+			kept, copied = append(kept, text[copied:m.start]...), m.end
+		}
+	}
+	return append(kept, text[copied:]...)
 }
 
 // stringEnd returns the index after the string that begins at start, and whether

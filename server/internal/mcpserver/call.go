@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -92,7 +93,7 @@ func (s *Server) perform(ctx context.Context, task *host.Task, t target, c *call
 	if err == nil {
 		return toolResult(raw, t.whole || latest.whole), nil
 	}
-	failure, ok := errors.AsType[*host.Error](err)
+	failure, ok := errors.AsType[*host.Error](redact.WithoutOutput(err))
 	switch {
 	case !ok || s.turnedAway(failure):
 		return nil, err

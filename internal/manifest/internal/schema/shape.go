@@ -17,7 +17,33 @@ import (
 // but many decoders, Go's among them, take it for that property.
 func (s *Schema) CheckCase(text []byte) error {
 	shapes := shapes{}
-	return shapes.check(&cursor{text: text}, shapes.of(parts{s.root}))
+	return shapes.walk(&cursor{text: text}, shapes.of(parts{s.root}), func(*shape, int, int) {})
+}
+
+// Mask returns text that has passed [Schema.CheckCase], with mask in the place of
+// each value that any branch of the schema calls writeOnly. It decodes nothing.
+func (s *Schema) Mask(text, mask []byte) (masked []byte) {
+	if len(s.writeOnly) == 0 {
+		return text
+	}
+	var spans [][2]int
+	shapes := shapes{}
+	err := shapes.walk(&cursor{text: text}, shapes.of(parts{s.root}), func(at *shape, start, end int) {
+		if slices.ContainsFunc(at.applying, func(part *jsonschema.Schema) bool { return s.writeOnly[part] }) {
+			for len(spans) > 0 && spans[len(spans)-1][0] > start { // those inside it
+				spans = spans[:len(spans)-1]
+			}
+			spans = append(spans, [2]int{start, end})
+		}
+	})
+	if err != nil {
+		return mask
+	}
+	copied := 0
+	for _, span := range spans {
+		masked, copied = append(append(masked, text[copied:span[0]]...), mask...), span[1]
+	}
+	return append(masked, text[copied:]...)
 }
 
 // A shape is what the schemas of one place say of the names there. It is nil if there are none.
@@ -49,15 +75,20 @@ func (known shapes) of(direct parts) *shape {
 			made.folded[withoutCase(name)] = name
 		}
 		others = slices.Concat(others, valuesOf(part.PatternProperties),
-			gather(part.AdditionalProperties, part.Items, part.AdditionalItems, part.PrefixItems, part.Items2020))
+			gather(part.AdditionalProperties, part.Items, part.AdditionalItems, part.PrefixItems, part.Items2020),
+			gather(part.Contains, part.UnevaluatedItems, part.UnevaluatedProperties))
 	}
 	made.others = sync.OnceValue(func() *shape { return known.of(others) })
 	known[key] = made
 	return made
 }
 
-func (known shapes) check(c *cursor, at *shape) error {
+// walk passes one value. It visits each that has a shape, the inner ones first.
+func (known shapes) walk(c *cursor, at *shape, visit func(at *shape, start, end int)) error {
 	opening := c.peek()
+	if start := c.at; at != nil {
+		defer func() { visit(at, start, c.at) }()
+	}
 	if opening != '{' && opening != '[' {
 		c.scalar()
 		return nil
@@ -74,7 +105,7 @@ func (known shapes) check(c *cursor, at *shape) error {
 		} else if at != nil {
 			inner = at.others()
 		}
-		if err := known.check(c, inner); err != nil {
+		if err := known.walk(c, inner, visit); err != nil {
 			return err
 		}
 	}
