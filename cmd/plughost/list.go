@@ -111,9 +111,6 @@ func noteCell(p host.Status) terminal.Cell {
 	if p.Pinned {
 		notes = append(notes, "pinned by a rollback")
 	}
-	if len(p.NotRestored) > 0 {
-		notes = append(notes, "not restored: "+strings.Join(p.NotRestored, "; "))
-	}
 	if p.Guard && p.State == "disabled" {
 		notes = append(notes, "this guard checks no call")
 	}

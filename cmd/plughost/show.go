@@ -12,6 +12,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/store"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -86,12 +87,12 @@ func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 	field("Digest", "", shortDigest(p.Digest))
 	field("Folder", "", p.Dir)
 	field("Shadowed", terminal.Yellow, p.Shadowed...)
-	field("Written", "", p.Written...)
+	field("Written", "", markIfCut(p.Written)...)
 	var setAside, needs, history []string
 	for _, file := range p.SetAside {
 		setAside = append(setAside, file.Path+", kept at "+file.KeptAt)
 	}
-	field("Set aside", terminal.Yellow, setAside...)
+	field("Set aside", terminal.Yellow, markIfCut(setAside)...)
 	for _, n := range needsOf(p) {
 		needs = append(needs, n.String())
 	}
@@ -111,6 +112,13 @@ func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 	}
 	field("History", "", history...)
 	a.out.Table(rows...)
+}
+
+func markIfCut(files []string) []string {
+	if len(files) < store.ListLimit {
+		return files
+	}
+	return append(files, fmt.Sprintf("(at most %d are listed)", store.ListLimit))
 }
 
 func roleOf(p host.Status) string {

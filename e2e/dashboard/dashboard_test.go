@@ -32,6 +32,10 @@ func TestDashboard(t *testing.T) {
 		{"rollback, reload, disable and enable", changesAPlugin},
 		{"a refused and an accepted config", editsConfig},
 		{"a tool and its trace", triesATool},
+		{"refused calls and settings", tellsOfRefusals},
+		{"what a rollback discards", tellsOfARollback},
+		{"a confirmation, and exact numbers", confirmsTheFinalCall},
+		{"a hung host, and a lost answer", tellsOfSilence},
 		{"markup stays text, and fits a phone", showsMarkupAsText},
 		{"1,000 plugins below a prefix", handlesManyBelowAPrefix},
 	} {
@@ -49,7 +53,7 @@ func signsIn(b tab) {
 	link := strings.TrimSpace(h.CLI("ui"))
 	b.eval(fmt.Sprintf("location.href = %q", link))
 	b.shows("#bar", "Sign out")
-	rig.Equal(b, "the address", b.eval("location.href"), h.URL+"/#/")
+	rig.Equal(b, "the address", b.eval("location.href"), h.URL+"/#/plugins/alpha/log")
 	pass := b.eval("Object.values(sessionStorage)")
 	_, code, _ := strings.Cut(link, "#code=")
 	if strings.Contains(link+pass, h.Token) || strings.Contains(h.Log(), code) || strings.Contains(h.Log(), pass) {
@@ -58,10 +62,21 @@ func signsIn(b tab) {
 	h.DoAs(pass, "GET", "/v1/journal", nil).OK()
 
 	b.press("Sign out")
-	b.shows("#bar", "Read only")
-	h.DoAs(pass, "GET", "/v1/journal", nil).Fails("unauthorized")
+	b.shows("#view", "Sign in to read the log")
+	b.shows("#bar button:focus", "Sign in")
+	h.Until("the pass has ended", func() bool { return h.DoAs(pass, "GET", "/v1/journal", nil).Status == http.StatusUnauthorized })
 	b.eval(fmt.Sprintf("location.href = %q", link))
 	b.shows("dialog", "has been used")
+	b.eval(fmt.Sprintf("location.href = %q", strings.TrimSpace(h.CLI("ui"))))
+	b.shows("#view", "It has logged nothing")
+	b.count("dialog", 0)
+
+	b.press("Sign out")
+	b.press("Use a token")
+	b.fill("dialog input", h.Token+"\u2026\r")
+	b.shows("[role=alert]", "Copy it again")
+	b.fill("dialog input", h.Token+"\r")
+	b.shows("#view:focus", "It has logged nothing")
 }
 
 func followsTheHost(b tab) {

@@ -99,8 +99,8 @@ export function troubleOf(plugin) {
  * @param {Plugin} plugin
  * @returns {PastVersion[]}
  */
-export function restorable({ state, history }) {
-  return state === "disabled" ? [] : history.filter((past) => !past.obstacle);
+export function restorable({ history }) {
+  return history.filter((past) => !past.obstacle);
 }
 
 /**

@@ -156,7 +156,10 @@ function filesPanel({ written = [], set_aside = [] }) {
     ...written.map((path) => h("li", {}, ui.tag("written"), h("code", {}, path))),
   ];
   const list = h("ul", { class: "files flush", tabindex: 0 }, rows);
-  return rows.length > 0 && ui.panel("Files that it wrote", list);
+  const hostLimit = 100;
+  const cut = Math.max(written.length, set_aside.length) >= hostLimit;
+  const note = cut && ui.muted(`At most ${hostLimit} of each kind are listed`);
+  return rows.length > 0 && ui.panel("Files that it wrote", list, note);
 }
 
 /**
