@@ -38,12 +38,8 @@ func (c *valueCount) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// CheckEnvelope refuses a message that the SDK could not decode in proportion to its size.
-func CheckEnvelope(message []byte) error {
-	_, err := checkEnvelope(message)
-	return err
-}
-
+// checkEnvelope refuses a message that the SDK could not decode in proportion to
+// its size. With the error comes the message's id.
 func checkEnvelope(message []byte) (id json.RawMessage, err error) {
 	values := jsondoc.CountValues(message)
 	if values <= maxEnvelope {
