@@ -83,8 +83,7 @@ func (m *matcher) changed() (guessed map[int]bool) {
 			}
 		}
 		if len(m.old) == 1 && len(m.items) == 1 {
-			claims[m.old[0]] = []int{i} // no other can be meant
-			continue
+			votes[m.old[0]]++ // being the only one is a mark too
 		}
 		for owner, count := range votes {
 			if len(votes) == 1 && count >= unknown {

@@ -1,53 +1,97 @@
 // The form that edits a plugin's config.
 
+/** @import { Change } from "./form-values.js" */
 /** @import { Plugin } from "./types.js" */
 
-import { get, pluginPath, send, signedIn } from "./api.js";
+import { exchange, NoAnswer, pluginPath, Refusal, signedIn } from "./api.js";
 import { h, patch } from "./dom.js";
 import { fieldsFor } from "./form.js";
+import { at, same } from "./form-values.js";
 import { messageOf, relative } from "./format.js";
 import * as ui from "./parts.js";
 import { refresh } from "./route.js";
 import { locked } from "./signin.js";
 
-const nothingInForce =
-  "No config is in force, so this form starts empty. Saving it replaces all that config.json " +
-  "holds, secrets included. To keep those, edit the file instead.";
-
 /**
- * @param {string} path
- * @returns {Promise<unknown>} undefined if the plugin has no config in force
+ * @typedef {{config?: unknown, tag?: string | null}} Reading Empty if no config is in force.
+ * @typedef {{in_force: boolean, reason?: string, tag?: string | null}} Saved
  */
-function inForce(path) {
-  return get(path, { exact: true }).catch((error) => {
-    if (error.code !== "conflict") throw error;
-  });
-}
+
+const nothingInForce =
+  "No config is in force, so this form starts empty. Saving sets the fields that you fill in, " +
+  "and keeps all else that config.json holds.";
+
+/** @type {Map<string, HTMLFormElement>} The forms with unsaved edits, which outlast their tab. */
+const drafts = new Map();
+/** @type {Map<string, Saved & {state: string}>} The last save of each plugin. */
+const saves = new Map();
+addEventListener("signout", () => {
+  drafts.clear();
+  saves.clear();
+});
 
 /** @param {Plugin} plugin */
 export async function configTab(plugin) {
-  const { name, config_schema: schema } = plugin;
   if (!signedIn()) return locked("see and edit the config");
-  const path = `${pluginPath(name)}/config`;
-  const config = await inForce(path);
+  const reading = await read(plugin);
+  // A draft that is on the page keeps its place there, as any edited island does.
+  const draft = drafts.get(plugin.name);
+  const form = draft && !draft.isConnected ? draft : formFor(plugin, reading);
+  const saved = saves.get(plugin.name);
+  const waits = saved?.reason && saved.tag === reading.tag && saved.state === plugin.state;
+  const why = `Saved, but not in force: ${relative(saved?.reason ?? "", plugin)}`;
+  return h(
+    "div",
+    { class: "narrow stack" },
+    waits && h("p", { class: "notice warn", role: "status" }, why),
+    ui.panel("Config in force", form),
+  );
+}
+
+/**
+ * @param {Plugin} plugin
+ * @returns {Promise<Reading>}
+ */
+async function read({ name }) {
+  try {
+    const options = { signal: AbortSignal.timeout(15_000) };
+    const { answer, headers } = await exchange("GET", `${pluginPath(name)}/config`, options);
+    return { config: answer, tag: headers.get("ETag") };
+  } catch (error) {
+    if (isConflict(error)) return { tag: null };
+    throw error;
+  }
+}
+
+/** @param {unknown} error */
+const isConflict = (error) => error instanceof Refusal && error.code === "conflict";
+
+/**
+ * @param {Plugin} plugin
+ * @param {Reading} reading
+ */
+function formFor(plugin, { config }) {
+  const { name, config_schema: schema } = plugin;
   const fields = fieldsFor(schema, config, "config.json");
   const outcome = h("div");
+  const seen = { config };
 
   const startOver = () => {
+    drafts.delete(name);
     form.removeAttribute("data-edited");
     form.dataset.island = "";
     refresh();
   };
-  const save = async () => {
+  const submit = async () => {
     patch(outcome);
     try {
-      // Read again, so that what someone else has changed meanwhile is kept.
-      const latest = await inForce(path);
-      await send("PUT", path, { body: fields.read(latest) ?? {} });
-      ui.toast(`The new config of ${name} is in force.`);
+      const changes = fields.changes();
+      ui.toast(changes.length > 0 ? await save(plugin, changes, seen) : "Nothing was changed.");
       startOver();
     } catch (error) {
-      patch(outcome, ui.failure("The config was not saved", relative(messageOf(error), plugin)));
+      const title =
+        error instanceof Unconfirmed ? "The config may be saved" : "The config was not saved";
+      patch(outcome, ui.failure(title, relative(messageOf(error), plugin)));
       outcome.scrollIntoView({ block: "nearest" });
     }
   };
@@ -57,19 +101,104 @@ export async function configTab(plugin) {
     {
       class: "stack padded",
       "data-island": JSON.stringify([schema, config]),
-      oninput: () => form.setAttribute("data-edited", ""),
-      onsubmit: ui.submitting(save),
+      oninput() {
+        form.setAttribute("data-edited", "");
+        drafts.set(name, form);
+      },
+      onsubmit: ui.submitting(submit),
     },
-    !config && h("p", { class: "notice warn" }, nothingInForce),
+    config === undefined && h("p", { class: "notice warn" }, nothingInForce),
     fields.element,
     outcome,
     h(
       "div",
       { class: "controls" },
-      h("button", { class: "primary" }, config ? "Save" : "Replace config.json"),
+      h("button", { class: "primary" }, "Save"),
       ui.button("Discard edits", startOver),
     ),
-    h("small", {}, "Saving rewrites config.json with these values, and without its comments."),
+    h("small", {}, "Saving changes the values that you edited in config.json, and nothing else."),
   );
-  return h("div", { class: "narrow" }, ui.panel("Config in force", form));
+  return form;
+}
+
+/** The answer to a save was lost, and the config does not show what became of it. */
+class Unconfirmed extends Error {
+  message =
+    "The host did not answer, so the outcome is unknown. Your edits are still here, " +
+    "and saving them again does no harm.";
+}
+
+/**
+ * Saves changes beside those that others have made meanwhile to other fields.
+ * @param {Plugin} plugin
+ * @param {Change[]} changes
+ * @param {{config: unknown}} seen The config as the user knows it.
+ * @returns {Promise<string>} what happened
+ */
+async function save(plugin, changes, seen) {
+  const { name, state } = plugin;
+  let latest = await read(plugin);
+  for (let tries = 1; ; tries++) {
+    checkClashes(changes, seen, latest.config);
+    try {
+      const { answer, headers } = await exchange("PATCH", `${pluginPath(name)}/config`, {
+        body: patchOf(changes, latest.config),
+        headers: latest.tag ? { "If-Match": latest.tag } : {},
+      });
+      saves.set(name, { ...answer, state, tag: headers.get("ETag") });
+      return `The config of ${name} is saved${answer.in_force ? " and in force" : ", but is not in force"}.`;
+    } catch (error) {
+      if (error instanceof NoAnswer) return confirm(plugin, changes);
+      const before = latest;
+      if (isConflict(error)) latest = await read(plugin);
+      if (latest.tag === before.tag || tries === 3) throw error;
+    }
+  }
+}
+
+/**
+ * Throws, once, if someone else has given one of the changed fields another value.
+ * @param {Change[]} changes
+ * @param {{config: unknown}} seen
+ * @param {unknown} config
+ */
+function checkClashes(changes, seen, config) {
+  const clashes = changes.flatMap(({ path, value }) => {
+    const theirs = at(config, path);
+    if (same(theirs, at(seen.config, path)) || same(theirs, value)) return [];
+    return `${path.join(".") || "The config"} is now ${JSON.stringify(theirs) ?? "not set"}.`;
+  });
+  if (clashes.length === 0) return;
+  seen.config = config;
+  const advice = "Your edits are still here. Save again to overwrite that, or discard them.";
+  throw new Error(["Someone else changed what you edited.", ...clashes, advice].join("\n"));
+}
+
+/**
+ * @param {Change[]} changes
+ * @param {unknown} config
+ */
+function patchOf(changes, config) {
+  /** @param {string} key */
+  const step = (key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+  return changes
+    .filter(({ path, value }) => value !== undefined || at(config, path) !== undefined)
+    .map(({ path, value }) => ({
+      op: value === undefined ? "remove" : "add",
+      path: path.map(step).join(""),
+      value,
+    }));
+}
+
+/**
+ * Looks whether a save whose answer was lost has happened. A secret cannot show that.
+ * @param {Plugin} plugin
+ * @param {Change[]} changes
+ */
+async function confirm(plugin, changes) {
+  const { config } = await read(plugin).catch(() => /** @type {Reading} */ ({}));
+  if (config === undefined || !changes.every(({ path, value }) => same(at(config, path), value))) {
+    throw new Unconfirmed();
+  }
+  return `The answer was lost, but the config of ${plugin.name} is saved.`;
 }

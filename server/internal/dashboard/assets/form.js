@@ -1,133 +1,225 @@
 // Makes fields from a JSON Schema. The host does the checking, so that there is
 // one judge. What no simple control fits is edited as JSON.
 
+/** @import { Shape } from "./form-schema.js" */
+/** @import { Change } from "./form-values.js" */
 /** @import { Schema } from "./types.js" */
 
-import { parseExactly } from "./api.js";
 import { h } from "./dom.js";
-import { messageOf, pretty } from "./format.js";
+import { shapeOf } from "./form-schema.js";
+import { at, changed, changesBetween, isObject, redacted, same } from "./form-values.js";
+import { pretty } from "./format.js";
+import { parseExactly } from "./json.js";
 
-const redacted = "[redacted]";
+/** Deeper objects are edited as JSON, as references can multiply the fields. */
+const maxDepth = 4;
 
 /**
  * @typedef {object} Field
  * @property {HTMLElement} element
- * @property {(base: any) => unknown} read Returns base with the user's edits, so that
- *   all that was left alone stays as it is. Undefined means "leave it out".
- */
-
-/**
+ * @property {() => Change[]} changes What the user has changed, and nothing else.
+ *
+ * @typedef {{shape: Shape, value: unknown, path: string[], name: string, required: boolean}} Place
+ *
  * @typedef {object} Control
- * @property {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} input
+ * @property {HTMLSelectElement | HTMLTextAreaElement} input
  * @property {(text: string) => unknown} parse
+ * @property {[label: string, value: unknown][]} blanks What an empty input may stand for.
  */
 
 /**
  * @param {Schema | undefined} schema
  * @param {unknown} value
  * @param {string} name What to call the whole, if the schema names no parts.
- * @returns {Field}
+ * @returns {Field & {read: (base: unknown) => unknown}} read gives base with the changes.
  */
 export function fieldsFor(schema, value, name) {
-  return schema && hasParts(schema, value) ? group(schema, value) : leaf({}, value, name, false);
+  const place = { shape: shapeOf(schema, schema), value, path: [], name, required: false };
+  const field = hasParts(place) ? members(place, schema) : leaf(place);
+  return { ...field, read: (base) => field.changes().reduce(changed, base) };
+}
+
+/** @param {Place} place */
+function hasParts({ shape, value, path }) {
+  const fits = value === undefined || value === null || isObject(value);
+  const named = Object.keys(shape.properties ?? {}).length > 0;
+  return fits && named && !shape.writeOnly && path.length < maxDepth;
 }
 
 /**
- * @param {Schema} schema
- * @param {unknown} value
- */
-function hasParts(schema, value) {
-  const fits = value === undefined || value?.constructor === Object;
-  return fits && !schema.writeOnly && Object.keys(schema.properties ?? {}).length > 0;
-}
-
-/**
- * @param {Schema} schema
- * @param {any} value
+ * @param {Place} place
+ * @param {unknown} root
  * @returns {Field}
  */
-function group(schema, value) {
-  const parts = Object.entries(schema.properties ?? {}).map(([key, part]) => {
-    if (!hasParts(part, value?.[key])) {
-      return { key, ...leaf(part, value?.[key], key, schema.required?.includes(key) ?? false) };
-    }
-    const { element, read } = group(part, value?.[key]);
-    return { key, read, element: h("fieldset", {}, h("legend", {}, key), element) };
+function members({ shape, value, path }, root) {
+  const fields = Object.entries(shape.properties ?? {}).map(([name, schema]) => {
+    const place = {
+      shape: shapeOf(schema, root, shape.refs),
+      value: at(value, [name]),
+      path: [...path, name],
+      name,
+      required: shape.required?.includes(name) ?? false,
+    };
+    return hasParts(place) ? group(place, root) : leaf(place);
   });
-  const elements = parts.map((part) => part.element);
+  const elements = fields.map((field) => field.element);
   return {
     element: h("div", { class: "fields" }, elements),
-    read(base) {
-      const edited = parts.map(({ key, read }) => [key, read(base?.[key])]);
-      if (base === undefined && edited.every(([, part]) => part === undefined)) return undefined;
-      return { ...base, ...Object.fromEntries(edited) };
+    changes: () => fields.flatMap((field) => field.changes()),
+  };
+}
+
+/**
+ * An object inside another, which may also be absent, empty or null.
+ * @param {Place} place
+ * @param {unknown} root
+ * @returns {Field}
+ */
+function group(place, root) {
+  const { shape, value, path, name } = place;
+  const inner = members(place, root);
+  const object = isObject(value) ? value : {};
+  const whole = chooser(`${name} is`, [["set", object], ...absences(place)], value);
+  inner.element.addEventListener("input", () => whole.choose(0));
+  const note = shape.description && h("small", {}, shape.description);
+  return {
+    element: h("fieldset", {}, h("legend", {}, name), note, whole.element, inner.element),
+    changes() {
+      const own = whole.value() === value ? [] : [{ path, value: whole.value() }];
+      if (whole.value() !== object) return own;
+      const edits = inner.changes();
+      return value === undefined && edits.length > 0 ? edits : [...own, ...edits];
     },
   };
 }
 
 /**
- * @param {Schema} schema
+ * @param {Place} place
+ * @returns {[string, unknown][]}
+ */
+function absences({ shape, value }) {
+  /** @type {[string, unknown][]} */
+  const all = [
+    ["not set", undefined],
+    ["null", null],
+  ];
+  return all.slice(0, shape.nullable || value === null ? 2 : 1);
+}
+
+/**
+ * A small menu of values, at first on the given one, or else on "not set".
+ * @param {string} label
+ * @param {[string, unknown][]} choices
  * @param {unknown} value
- * @param {string} name
- * @param {boolean} required
+ */
+function chooser(label, choices, value) {
+  const options = choices.map(([text]) => h("option", {}, text));
+  const select = h("select", {}, options);
+  /** @param {number} index */
+  const choose = (index) => Reflect.set(select, "selectedIndex", index);
+  const places = [value, undefined].map((wanted) => choices.findIndex(([, v]) => v === wanted));
+  choose(places.find((index) => index >= 0) ?? 0);
+  return {
+    element: h("label", { class: "choice" }, h("small", {}, label), select),
+    choose,
+    value: () => choices[select.selectedIndex][1],
+  };
+}
+
+/**
+ * @param {Place} place
  * @returns {Field}
  */
-function leaf(schema, value, name, required) {
-  const { input, parse } = controlFor(schema, value);
+function leaf(place) {
+  const { shape, value, path, name, required } = place;
+  const { input, parse, blanks } = controlFor(place);
   const id = `field-${Math.random().toString(36).slice(2)}`;
   Object.assign(input, { id, name, spellcheck: false, ariaRequired: String(required) });
   input.setAttribute("aria-describedby", `${id}-help`);
   const initial = input.value;
-  const removal = value === redacted ? h("input", { type: "checkbox" }) : undefined;
+  const blank = chooser(`Left empty, ${name} is`, blanks, value);
+  const offer = h("div", {}, blank.element);
+  const offerBlanks = () => {
+    offer.hidden = blanks.length < 2 || path.length === 0 || input.value !== "";
+  };
+  input.addEventListener("input", offerBlanks);
+  offerBlanks();
+
+  const entered = () => {
+    if (input.value === "") return path.length > 0 ? blank.value() : value && {};
+    return input.value === initial ? value : parse(input.value);
+  };
   return {
     element: h(
       "div",
       { class: "field" },
       h("label", { for: id }, h("code", {}, name), required && h("small", {}, " required")),
       input,
-      removal && h("label", { class: "choice" }, removal, "Remove this secret"),
-      h("small", { id: `${id}-help` }, help(schema)),
+      offer,
+      h("small", { id: `${id}-help` }, help(shape)),
     ),
-    read(base) {
-      if (removal?.checked) return undefined;
-      if (input.value === initial) return base;
-      try {
-        return input.value === "" ? undefined : parse(input.value);
-      } catch (error) {
-        const wanted = input instanceof HTMLTextAreaElement ? "JSON" : `of type ${schema.type}`;
-        throw new Error(`${name} must be ${wanted}: ${messageOf(error)}`);
-      }
-    },
+    changes: () => changesBetween(value, entered(), path),
   };
 }
 
 /**
- * @param {Schema} schema
- * @param {unknown} value
+ * @param {Place} place
  * @returns {Control}
  */
-function controlFor(schema, value) {
-  const types = [schema.type ?? []].flat().filter((type) => type !== "null");
-  const type = types.length === 1 ? types[0] : undefined;
-  const secret = schema.writeOnly || value === redacted;
-  const isText = type === "string" || (secret && !type);
-  const parse = isText ? String : parseExactly;
-  if (secret) {
-    const placeholder = value === redacted ? "Hidden. Leave it empty to keep it." : "Not set";
-    const input = h("input", { type: "password", autocomplete: "new-password", placeholder });
-    return { input, parse };
+function controlFor(place) {
+  const { shape, value, name } = place;
+  const type = shape.types.length === 1 ? shape.types[0] : undefined;
+  const hidden = value === redacted;
+  const secret = hidden || shape.writeOnly;
+  const choices = shape.enum ?? (type === "boolean" ? [true, false] : undefined);
+  if (choices && !secret) {
+    const input = menu(shape.nullable ? [...choices, null] : choices, value);
+    return { input, parse: parseExactly, blanks: [["not set", undefined]] };
   }
-  const choices = schema.enum ?? (type === "boolean" ? [true, false] : undefined);
-  if (choices) return { input: menu(choices, value), parse: parseExactly };
 
-  const text = value === undefined ? "" : isText ? String(value ?? "") : pretty(value);
-  const lines = text.split("\n").length;
-  const oneLine = lines === 1 && (isText || type === "integer" || type === "number");
-  const placeholder = isText ? "" : `${type ?? "a value"}, as JSON`;
-  const input = oneLine
-    ? h("input", { value: text, autocomplete: "off" })
-    : h("textarea", { rows: Math.min(lines + 1, 14), placeholder }, text);
-  return { input, parse };
+  const isText = type === "string" || (secret && !type);
+  const oneLine = isText || secret || type === "integer" || type === "number";
+  const blanks = absences(place);
+  if (isText) blanks.push(["an empty text", ""]);
+  if (hidden) blanks.unshift(["kept as it is", redacted]);
+  const given = !blanks.some(([, blank]) => blank === value);
+  const text = !given ? "" : isText ? String(value) : pretty(value);
+  const input = textBox(text, Boolean(oneLine));
+  input.classList.toggle("secret", Boolean(secret));
+  input.placeholder = hidden ? "Hidden" : isText ? "" : `${type ?? "a value"}, as JSON`;
+
+  /** @param {string} typed */
+  const parse = (typed) => {
+    // A text box gives every line break as "\n".
+    if (isText) return text.includes("\r\n") ? typed.replaceAll("\n", "\r\n") : typed;
+    try {
+      return parseExactly(typed);
+    } catch {
+      const json = "JSON: names and texts in double quotes, commas between values, no comments";
+      throw new Error(`${name} must be ${oneLine ? `of type ${type}` : json}.`);
+    }
+  };
+  return { input, parse, blanks };
+}
+
+/**
+ * Never an input element, which turns the line breaks of a pasted key into spaces.
+ * @param {string} text
+ * @param {boolean} oneLine It is so at first, and while it is, Enter submits.
+ */
+function textBox(text, oneLine) {
+  const box = h("textarea", { autocomplete: "off", autocapitalize: "off" }, text);
+  const fit = () => {
+    box.rows = Math.min(box.value.split("\n").length + (oneLine ? 0 : 1), 14);
+  };
+  box.addEventListener("input", fit);
+  fit();
+  box.addEventListener("keypress", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || box.rows > 1) return;
+    event.preventDefault();
+    box.form?.requestSubmit();
+  });
+  return box;
 }
 
 /**
@@ -135,15 +227,17 @@ function controlFor(schema, value) {
  * @param {unknown} value
  */
 function menu(choices, value) {
-  const options = choices.map((choice) => {
-    const json = JSON.stringify(choice);
-    const label = typeof choice === "string" ? choice : json;
-    return h("option", { value: json, selected: json === JSON.stringify(value) }, label);
-  });
+  const all = value === undefined ? choices : [...choices, value];
+  const options = [...new Map(all.map((choice) => [JSON.stringify(choice), choice]))].map(
+    ([json, choice]) => {
+      const label = typeof choice === "string" && choice ? choice : json;
+      return h("option", { value: json, selected: same(choice, value) }, label);
+    },
+  );
   return h("select", {}, h("option", { value: "" }, "(not set)"), options);
 }
 
-/** @param {Schema} schema */
+/** @param {Shape} shape */
 function help({ description, minimum, maximum, default: fallback, writeOnly }) {
   return [
     description,

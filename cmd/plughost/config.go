@@ -1,0 +1,210 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/cmd/plughost/internal/configkeys"
+	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/jsondoc"
+)
+
+// configChange is what one command line sets and unsets.
+type configChange struct {
+	set   []configkeys.Assignment
+	unset []jsondoc.Path
+}
+
+func (a *app) configCommand() *cobra.Command {
+	var change configChange
+	cmd := &cobra.Command{
+		Use:   "config NAME [KEY=VALUE]...",
+		Short: "Show a plugin's config, or change some of its values",
+		Long: `Show a plugin's config, or change some of its values.
+
+Only those values change in config.json. KEY is ttl, db.port or servers[0].name,
+and tags[] adds an item. VALUE gets the type that the plugin's schema wants;
+KEY:=JSON gives any other. Secrets are shown as "[redacted]".`,
+		Example: `  plughost config weather
+  plughost config weather ttl=600 db.host=example.org
+  plughost config weather --unset ttl
+  plughost config weather --secret api_key < key.txt`,
+		SuggestFor: []string{"set", "configure"},
+		Args: func(cmd *cobra.Command, args []string) (err error) {
+			if err = asInUse(cmd, args[:min(len(args), 1)]); err == nil {
+				change, err = readConfigChange(cmd, args[1:])
+			}
+			return err
+		},
+		ValidArgsFunction: a.completeConfig(configkeys.Config.Complete),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if change.set == nil && change.unset == nil {
+				return ask(a, cmd, client.Request{Path: configPath(args[0])}, func(config json.RawMessage) { a.out.JSON(config) })
+			}
+			return a.changeConfig(cmd, args[0], change)
+		},
+	}
+	cmd.Flags().StringArray("unset", nil, "take `KEY` out of the file, so that its default applies")
+	cmd.Flags().StringArray("secret", nil, "set `KEY` from standard input, or ask for it without showing it")
+	keys := a.completeConfig(func(c configkeys.Config, typed string) []string { return c.CompleteKey(typed, "") })
+	_ = errors.Join(cmd.RegisterFlagCompletionFunc("unset", keys), cmd.RegisterFlagCompletionFunc("secret", keys)) // both flags exist
+	return cmd
+}
+
+func configPath(name string) string { return pluginPath(name) + "/config" }
+
+// readConfigChange quotes no argument in its errors, as one may be a secret.
+func readConfigChange(cmd *cobra.Command, args []string) (change configChange, err error) {
+	for i, arg := range args {
+		assignment, err := configkeys.ParseAssignment(arg)
+		if err != nil {
+			return change, fmt.Errorf("argument %d: %w", i+2, err)
+		}
+		change.set = append(change.set, assignment)
+	}
+	secrets, _ := cmd.Flags().GetStringArray("secret")
+	if len(secrets) > 1 && !term.IsTerminal(int(os.Stdin.Fd())) {
+		return change, errors.New("standard input holds one --secret; give the others in commands of their own, or at a terminal")
+	}
+	for _, key := range secrets {
+		path, err := configkeys.ParseKey(key)
+		if err != nil {
+			return change, fmt.Errorf("--secret: %w", err)
+		}
+		change.set = append(change.set, configkeys.Assignment{Key: key, Path: path, Secret: true})
+	}
+	unset, _ := cmd.Flags().GetStringArray("unset")
+	for _, key := range unset {
+		path, err := configkeys.ParseKey(key)
+		if err != nil {
+			return change, fmt.Errorf("--unset: %w", err)
+		}
+		change.unset = append(change.unset, path)
+	}
+	return change, nil
+}
+
+func (a *app) changeConfig(cmd *cobra.Command, name string, change configChange) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	config, err := describeConfig(cmd.Context(), c, name)
+	if err != nil {
+		return err
+	}
+	for i, assignment := range change.set {
+		if assignment.Secret {
+			if change.set[i].Text, err = readSecret(assignment.Key); err != nil {
+				return fmt.Errorf("--secret %s: %w", assignment.Key, err)
+			}
+		}
+	}
+	patch, err := config.Patch(change.set, change.unset)
+	if err != nil {
+		return err
+	}
+
+	var saved host.SavedConfig
+	raw, err := c.Do(cmd.Context(), client.Request{Method: http.MethodPatch, Path: configPath(name), Body: bytes.NewReader(jsondoc.Encode(patch))}, &saved)
+	if errors.Is(err, client.ErrUnknownOutcome) {
+		return fmt.Errorf("%w, and \"plughost config %s\" for the config in force", err, name)
+	} else if err != nil {
+		return err
+	}
+	a.print(raw, func() {
+		if saved.InForce {
+			a.out.Linef("The config of %s is saved and in force.", name)
+		} else {
+			a.out.Linef("The config of %s is saved, but is not in force: %s", name, saved.Reason)
+		}
+	})
+	config.Shown, _ = jsondoc.Decode(saved.Config) // nil if none is in force
+	for _, assignment := range change.set {
+		if _, shown := jsondoc.Lookup(config.Shown, assignment.Path); shown && assignment.Secret && !config.Hides(assignment.Path) {
+			a.errOut.Linef(`plughost: warning: the plugin's schema does not mark %s "writeOnly", so it is shown; %[1]s='${env:NAME}' is secret anywhere`, assignment.Key)
+		}
+	}
+	if saved.Failed {
+		return errReported
+	}
+	return nil
+}
+
+// describeConfig asks for a plugin's schema, and for its config if it has one in force.
+func describeConfig(ctx context.Context, c *client.Client, name string) (config configkeys.Config, err error) {
+	var status host.Status
+	if _, err := c.Do(ctx, client.Request{Path: pluginPath(name)}, &status); err != nil {
+		return config, err
+	}
+	shown, err := c.Do(ctx, client.Request{Path: configPath(name)}, new(json.RawMessage))
+	if refusal, ok := errors.AsType[*client.Refusal](err); ok && refusal.Cause.Code == host.Conflict {
+		err = nil
+	}
+	config.Schema, _ = jsondoc.Decode(status.ConfigSchema) // each is nil if there is none
+	config.Shown, _ = jsondoc.Decode(shown)
+	return config, err
+}
+
+// readSecret returns standard input. The line break that ends a single line is
+// not part of it, but a text of several lines, such as a PEM key, is kept whole.
+func readSecret(key string) (string, error) {
+	var text []byte
+	var err error
+	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
+		fmt.Fprintf(os.Stderr, "%s (one line, not shown): ", terminal.Escape(key))
+		text, err = term.ReadPassword(stdin)
+		fmt.Fprintln(os.Stderr)
+	} else {
+		text, err = io.ReadAll(io.LimitReader(os.Stdin, jsondoc.MaxSize+1))
+	}
+	secret := strings.TrimPrefix(string(text), "\uFEFF")
+	if line := strings.TrimSuffix(strings.TrimSuffix(secret, "\n"), "\r"); !strings.Contains(line, "\n") {
+		secret = line
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case len(text) > jsondoc.MaxSize:
+		return "", errors.New("it is larger than the limit of 1 MiB")
+	case secret == "":
+		return "", fmt.Errorf("nothing was given; --unset %s removes it", key)
+	}
+	return secret, nil
+}
+
+// completeConfig completes a plugin's name, and after that from its schema and its config.
+func (a *app) completeConfig(offers func(configkeys.Config, string) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			return a.completePlugins()(cmd, args, typed)
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+		defer cancel()
+		var config configkeys.Config
+		if c, err := a.connect(); err == nil {
+			config, _ = describeConfig(ctx, c, args[0])
+		}
+		words := slices.DeleteFunc(offers(config, typed), func(word string) bool {
+			return !strings.HasPrefix(word, typed) || terminal.Hang(word, 1) != word
+		})
+		if slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix(word, "=") || strings.HasSuffix(word, ".") }) {
+			return words, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+		}
+		return words, cobra.ShellCompDirectiveNoFileComp
+	}
+}
