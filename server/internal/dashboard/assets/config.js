@@ -23,7 +23,7 @@ const nothingInForce =
 
 /** @type {Map<string, HTMLFormElement>} The forms with unsaved edits, which outlast their tab. */
 const drafts = new Map();
-/** @type {Map<string, Saved & {state: string}>} The last save of each plugin. */
+/** @type {Map<string, Saved & {state?: string}>} Each plugin's last save, and its state then. */
 const saves = new Map();
 addEventListener("signout", () => {
   drafts.clear();
@@ -38,6 +38,7 @@ export async function configTab(plugin) {
   const draft = drafts.get(plugin.name);
   const form = draft && !draft.isConnected ? draft : formFor(plugin, reading);
   const saved = saves.get(plugin.name);
+  if (saved) saved.state ??= plugin.state;
   const waits = saved?.reason && saved.tag === reading.tag && saved.state === plugin.state;
   const why = `Saved, but not in force: ${relative(saved?.reason ?? "", plugin)}`;
   return h(
@@ -136,7 +137,7 @@ class Unconfirmed extends Error {
  * @returns {Promise<string>} what happened
  */
 async function save(plugin, changes, seen) {
-  const { name, state } = plugin;
+  const { name } = plugin;
   let latest = await read(plugin);
   for (let tries = 1; ; tries++) {
     checkClashes(changes, seen, latest.config);
@@ -145,8 +146,9 @@ async function save(plugin, changes, seen) {
         body: patchOf(changes, latest.config),
         headers: latest.tag ? { "If-Match": latest.tag } : {},
       });
-      saves.set(name, { ...answer, state, tag: headers.get("ETag") });
-      return `The config of ${name} is saved${answer.in_force ? " and in force" : ", but is not in force"}.`;
+      saves.set(name, { ...answer, tag: headers.get("ETag") });
+      const effect = answer.in_force ? " and in force" : ", but is not in force";
+      return `The config of ${name} is saved${effect}.`;
     } catch (error) {
       if (error instanceof NoAnswer) return confirm(plugin, changes);
       const before = latest;
