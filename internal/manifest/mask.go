@@ -4,20 +4,14 @@ import (
 	"encoding/json"
 
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/manifest/internal/schema"
+	"github.com/plughost/plughost/internal/redact"
 )
 
 // MaskArgs returns arguments that have passed [Tool.CheckArgs], with
 // "[redacted]" for each value that the schema calls writeOnly.
 func (t *Tool) MaskArgs(args json.RawMessage) json.RawMessage {
-	if t.parameters == nil || !t.parameters.HasSecrets() { // decoding takes many times their size
+	if t.parameters == nil {
 		return args
 	}
-	value, _ := jsondoc.Decode(args)
-	secrets := schema.Secrets{}
-	if t.parameters.MarkSecrets(value, secrets); len(secrets) == 0 {
-		return args
-	}
-	masked, _ := hideSecrets(value, secrets)
-	return jsondoc.Encode(masked)
+	return t.parameters.Mask(args, jsondoc.Encode(redact.Placeholder))
 }

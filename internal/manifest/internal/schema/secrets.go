@@ -86,7 +86,3 @@ func (m *marker) mark(applying parts, value any, path jsondoc.Path) {
 		}
 	}
 }
-
-// HasSecrets reports whether [Schema.MarkSecrets] could find any, so that a
-// value need not be decoded in vain.
-func (s *Schema) HasSecrets() bool { return len(s.writeOnly) > 0 }
