@@ -143,7 +143,9 @@ def on_reload(ctx):
 		h.Write(configFile, before)
 		h.Configured("a", "ttl", ttl)
 		ctx, hangUp := context.WithCancel(t.Context())
-		editors.Go(func() { h.ConfigRequest(ctx, "PATCH", "a", `[{"op": "add", "path": "/refuse", "value": "slowly"}]`, "") })
+		editors.Go(func() {
+			h.ConfigRequest(ctx, "PATCH", "a", `[{"op": "add", "path": "/refuse", "value": "slowly"}]`, "")
+		})
 		h.Reached(fmt.Sprint("verdict", ttl))
 		hangUp()
 		editors.Wait()
@@ -235,7 +237,7 @@ def on_load(ctx, state):
 	_, header := h.ConfigRequest(t.Context(), "PUT", "disabled", `{"ttl": 700}`, "")
 	rig.Equal(t, "the verdict of a PUT", header.Get("Plughost-In-Force"), "false")
 
-	h.SetKey("a", "ttl", 666).Fails("invalid", "not that number")
+	h.SetKey("a", "ttl", 666).Fails("invalid", "did not start", "not that number")
 	if _, err := os.Lstat(h.Path(configFile)); err == nil {
 		t.Error("a refused edit left a file where there was none")
 	}

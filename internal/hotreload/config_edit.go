@@ -2,6 +2,7 @@ package hotreload
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -160,7 +161,7 @@ func (r *Reconciler) rereadLocked(e *entry) {
 
 func (d *configDraft) refusal(e *entry, offer *release) *wire.Error {
 	verdict := "did not start with the config, so it keeps the one it has"
-	if e.record.RefusedConfig == sum(offer.source) {
+	if _, refused := errors.AsType[configRefusal](offer.failure); refused {
 		verdict = "refused the config"
 	}
 	if d.shared {
@@ -192,19 +193,19 @@ func (d *configDraft) undo(dir string) (err error) {
 
 func (r *Reconciler) savedLocked(e *entry, inForce bool) Saved {
 	saved := Saved{Config: e.shownConfig(), Revision: e.configRevision()}
-	refusal := e.refusal()
+	refusal := cmp.Or(e.refusal(), e.syntaxError())
 	switch {
 	case inForce:
+	case r.closing || r.disabledByLocked(e) != "" || e.verdict.Blocked != nil:
+		_, reason := r.whyStoppedLocked(e)
+		saved.Reason = "the plugin does not run: " + reason
 	case e.running != nil:
 		saved.Failed = true
-		saved.Reason = fmt.Sprintf("version %s serves on with the config it has, as what the folder holds does not load: %v", e.running.release.Version, refusal)
+		saved.Reason = fmt.Sprintf("version %s serves on with the config it has, as what the folder holds does not load: %v", e.running.release.Version, e.problem())
 	case e.verdict.Idle && refusal != nil:
 		saved.Reason, saved.Failed = fmt.Sprintf("what the folder holds does not load: %v", refusal), true
 	case e.verdict.Idle:
 		saved.Reason = "the plugin is idle, and gets it at its first call"
-	case r.closing || r.disabledByLocked(e) != "" || e.verdict.Blocked != nil:
-		_, reason := r.whyStoppedLocked(e)
-		saved.Reason = "the plugin does not run: " + reason
 	default:
 		saved.Reason, saved.Failed = fmt.Sprintf("the plugin did not start: %v", e.problem()), true
 	}

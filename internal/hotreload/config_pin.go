@@ -16,7 +16,7 @@ func (r *Reconciler) pinnedOfferLocked(e *entry) (*release, error) {
 	offer, err := r.withConfigLocked(e, e.lastGood.blueprint, e.pinnedConfig())
 	if err == nil && offer.same(e.lastGood) && (pin.Edited != nil || !bytes.Equal(pin.Config, file)) {
 		pin.Config, pin.ConfigSum, pin.Edited = file, sum(file), nil
-		r.tasks.Go(func() { r.saveOrLog(e) })
+		r.saveLater(e)
 	}
 	return offer, err
 }

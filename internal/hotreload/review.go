@@ -52,7 +52,7 @@ func (r *Reconciler) reviewLocked(e *entry) {
 	// An edit that makes the folder hold the restored code takes no step, but ends the pin too.
 	if e.record.Pin != nil && e.claim != nil && !e.pinned() && e.offer != nil && e.offer.sameCode(e.lastGood) && e.code == nil {
 		e.record.Pin = nil
-		r.tasks.Go(func() { r.saveOrLog(e) })
+		r.saveLater(e)
 	}
 }
 
