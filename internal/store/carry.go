@@ -22,6 +22,8 @@ type carrier struct {
 	// plugin has left can lead the host to other files.
 	root     *os.Root
 	from, to *workCopy
+	// earlier holds the copies that were carried before from.
+	earlier []source
 	// refused holds what cannot come along, because another file has its place.
 	refused []string
 }
@@ -80,11 +82,11 @@ func (c *carrier) bring(path string) error {
 	case theirs.Kind == 0:
 		return nil
 	case c.blocked(path), c.superseded(path, theirs):
-	case theirs.Kind == Directory && (ours.Kind == Directory || c.to.pristine(path)):
+	case theirs.Kind == Directory && (ours.Kind == Directory || c.free(group)):
 		return c.bringDir(path)
 	case c.untouchedLoan(group):
 		return nil // the lender knows better
-	case ours.Inode == theirs.Inode, ours.Kind != Directory && c.free(path):
+	case c.free(append(c.to.withSidecars(path), group...)):
 		return c.bringFiles(group)
 	}
 	c.refused = append(c.refused, group...)
@@ -116,15 +118,19 @@ func (c *carrier) superseded(path string, theirs stamp) bool {
 	})
 }
 
-// untouchedLoan reports whether the files are as another copy lent them.
+// untouchedLoan reports whether the files are as they were lent, by a copy that has been carried.
 func (c *carrier) untouchedLoan(group []string) bool {
-	return !slices.ContainsFunc(group, func(path string) bool { return c.from.Loans[path].Ours != c.from.stamp(path) })
+	return !slices.ContainsFunc(group, func(path string) bool {
+		lent := c.from.Loans[path]
+		return lent.Ours != c.from.stamp(path) || !slices.ContainsFunc(c.earlier, func(s source) bool { return s.Serial == lent.Lender })
+	})
 }
 
-// free reports whether the new copy has nothing at path that an earlier process wrote, and the later one did not see.
-func (c *carrier) free(path string) bool {
-	return !slices.ContainsFunc(c.to.withSidecars(path), func(member string) bool {
-		return !c.to.pristine(member) && c.to.stamp(member) != c.from.Loans[member].Theirs
+// free reports whether the new copy has nothing at those paths that an earlier process wrote, and this one did not see.
+func (c *carrier) free(paths []string) bool {
+	return !slices.ContainsFunc(paths, func(path string) bool {
+		ours := c.to.stamp(path)
+		return !c.to.pristine(path) && ours != c.from.Loans[path].Theirs && ours.Inode != c.from.stamp(path).Inode
 	})
 }
 

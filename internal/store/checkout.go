@@ -197,16 +197,16 @@ func (s *Store) gather(root *os.Root, c *workCopy, sources []source) error {
 	if err := bringBack(true); err != nil {
 		return err
 	}
-	for _, from := range sources {
-		if err := s.reserve.spendOn(func() error { return s.absorb(root, from, c) }); err != nil {
+	for i, from := range sources {
+		if err := s.reserve.spendOn(func() error { return s.absorb(root, from, c, sources[:i]) }); err != nil {
 			return err
 		}
 	}
 	return bringBack(false)
 }
 
-func (s *Store) absorb(root *os.Root, from source, to *workCopy) error {
-	c := &carrier{root: root, from: from.workCopy, to: to}
+func (s *Store) absorb(root *os.Root, from source, to *workCopy, earlier []source) error {
+	c := &carrier{root: root, from: from.workCopy, to: to, earlier: earlier}
 	loans := len(to.Loans)
 	switch err := c.carry(from.writes); {
 	case err != nil:

@@ -1,0 +1,244 @@
+package store_test
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/plughost/plughost/internal/store"
+)
+
+// shipping makes a tree of files, by path.
+func shipping(t testing.TB, files map[string]string) *store.Tree {
+	tree := &store.Tree{Digest: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, files))), Source: t.TempDir()}
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		dir := store.Entry{Path: filepath.Dir(path), Kind: store.Directory}
+		if dir.Path != "." && !slices.Contains(tree.Entries, dir) {
+			tree.Entries = append(tree.Entries, dir)
+		}
+		tree.Entries = append(tree.Entries, store.Entry{Path: path, Kind: store.File, Size: int64(len(files[path])), Sum: sha256.Sum256([]byte(files[path]))})
+		write(t, tree.Source+"/"+path, files[path])
+	}
+	return tree
+}
+
+func use(t testing.TB, s *store.Store, digest string) *store.Copy {
+	t.Helper()
+	c, err := s.Checkout(t.Context(), store.Use{Name: "a", Digest: digest})
+	must(t, err)
+	return c
+}
+
+// texts returns the text of each file at or below root.
+func texts(t testing.TB, root string) map[string]string {
+	found := map[string]string{}
+	must(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			var text []byte
+			text, err = os.ReadFile(path)
+			found[strings.TrimPrefix(path, root+"/")] = string(text)
+		}
+		return err
+	}))
+	return found
+}
+
+// Whatever the order of starts, writes, ends and kills, a word that no process
+// has overwritten or deleted is in the next copy, or is reported as set aside.
+func TestNoWrittenByteIsLost(t *testing.T) {
+	trees := []*store.Tree{
+		shipping(t, map[string]string{"a": "1", "dir/b": "1", "db": "1"}),
+		shipping(t, map[string]string{"a": "2", "dir/b": "1", "new/c": "2"}),
+		shipping(t, map[string]string{"dir": "3", "db": "3"}),
+	}
+	s, plugins := open(t, t.TempDir()), 0
+	for _, tree := range trees {
+		put(t, s, tree)
+	}
+	rapid.Check(t, func(r *rapid.T) {
+		plugins++
+		name, owed := fmt.Sprint("p", plugins), map[string]bool{}
+		start := func() *store.Copy {
+			c, err := s.Checkout(t.Context(), store.Use{Name: name, Digest: trees[rapid.IntRange(0, 2).Draw(r, "version")].Digest})
+			if err != nil {
+				r.Fatal(err)
+			}
+			return c
+		}
+		running := []*store.Copy{start()}
+		for step := range 16 {
+			i := rapid.IntRange(0, len(running)-1).Draw(r, "process")
+			path := running[i].Dir + "/" + rapid.SampledFrom([]string{"a", "dir", "dir/b", "new/c", "new/d", "db", "db-wal"}).Draw(r, "path")
+			word := fmt.Sprintf("word%d.", step)
+			switch action := rapid.SampledFrom([]string{"append", "replace", "append", "delete", "overlap", "end", "kill"}).Draw(r, "action"); action {
+			case "overlap":
+				running = append(running, start())
+			case "kill":
+				s = reopen(t, s)
+				running = []*store.Copy{start()}
+			case "end":
+				running[i].Release()
+				if running = slices.Delete(running, i, i+1); len(running) == 0 {
+					running = append(running, start())
+				}
+			default:
+				if _, err := os.Lstat(path); err == nil && action != "append" {
+					for _, text := range texts(t, path) {
+						maps.DeleteFunc(owed, func(word string, _ bool) bool { return strings.Contains(text, word) })
+					}
+					must(t, os.RemoveAll(path))
+				}
+				if action != "delete" && appendTo(path, word) == nil {
+					owed[word] = true
+				}
+			}
+		}
+		for _, c := range running {
+			c.Release()
+		}
+		last := start()
+		defer last.Release()
+		found := fmt.Sprint(texts(t, last.Dir))
+		for _, aside := range s.SetAside(name) {
+			found += fmt.Sprint(texts(t, aside.KeptAt))
+		}
+		for word := range owed {
+			if !strings.Contains(found, word) {
+				r.Fatalf("%s is not in %s", word, found)
+			}
+		}
+	})
+}
+
+func appendTo(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = file.WriteString(text)
+	return err
+}
+
+// The test runs itself as a host that changes versions without end.
+func TestKillWhileWritesAreCarried(t *testing.T) {
+	if job := strings.Fields(os.Getenv("CARRY_FOR_EVER")); len(job) > 0 {
+		s := open(t, os.Getenv("CARRY_IN"))
+		fmt.Println("open")
+		for {
+			use(t, s, job[rand.IntN(len(job))]).Release()
+		}
+	}
+	seeds := func(text string) map[string]string {
+		files := map[string]string{"doomed": text, "db": text}
+		for i := range 30 {
+			files[fmt.Sprint("seeds/", i)] = text
+		}
+		return files
+	}
+	s, sameSeeds := open(t, t.TempDir()), seeds("1")
+	sameSeeds["code"] = "new"
+	var digests []string
+	for _, files := range []map[string]string{seeds("1"), sameSeeds, seeds("2"), {"code": "alone"}} {
+		digests = append(digests, put(t, s, shipping(t, files)))
+	}
+	c := use(t, s, digests[0])
+	for i := range 30 {
+		write(t, fmt.Sprint(c.Dir, "/seeds/", i), "changed")
+		write(t, fmt.Sprint(c.Dir, "/new", i), "created")
+	}
+	write(t, c.Dir+"/db-wal", "log")
+	must(t, os.Remove(c.Dir+"/doomed"))
+	want := texts(t, c.Dir)
+
+	for round := range 25 {
+		c.Release()
+		must(t, s.Close())
+		host := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		host.Env = append(os.Environ(), "CARRY_IN="+s.Dir(), "CARRY_FOR_EVER="+strings.Join(digests, " "))
+		output, err := host.StdoutPipe()
+		must(t, err)
+		must(t, host.Start())
+		_, _ = bufio.NewReader(output).ReadString('\n')
+		time.Sleep(rand.N(40 * time.Millisecond))
+		must(t, host.Process.Kill())
+		if _ = host.Wait(); host.ProcessState.Exited() {
+			t.Fatal("the host ended by itself")
+		}
+
+		s = open(t, s.Dir())
+		c = use(t, s, digests[0])
+		if got := texts(t, c.Dir); !maps.Equal(got, want) || s.SetAside("a") != nil {
+			t.Fatalf("after kill %d the copy holds %q, and %q is set aside", round, got, s.SetAside("a"))
+		}
+	}
+}
+
+func TestCopyWithADamagedLedgerIsSetAsideWhole(t *testing.T) {
+	s := open(t, t.TempDir())
+	digest := put(t, s, version(t, "code", ""))
+	c := use(t, s, digest)
+	write(t, c.Dir+"/notes", "kept")
+	c.Release()
+	write(t, c.Dir+"/../ledger", "damaged")
+	wantText(t, use(t, s, digest).Dir+"/file", "code")
+	if aside := s.SetAside("a"); len(aside) != 1 {
+		t.Fatalf("%q is set aside", aside)
+	}
+	wantText(t, s.SetAside("a")[0].KeptAt+"/notes", "kept")
+}
+
+func TestFileThatAPowerCutEmptiedIsNoWrite(t *testing.T) {
+	s := open(t, t.TempDir())
+	digest := put(t, s, version(t, "code", "package"))
+	file := use(t, s, digest).Dir + "/node_modules/file"
+	info, err := os.Stat(file)
+	must(t, err)
+	must(t, os.Truncate(file, 0))
+	must(t, os.Chtimes(file, time.Time{}, info.ModTime()))
+	s = reopen(t, s)
+	wantText(t, use(t, s, digest).Dir+"/node_modules/file", "package")
+}
+
+func TestWritesGoThroughNoLink(t *testing.T) {
+	s, outside := open(t, t.TempDir()), t.TempDir()
+	c := use(t, s, put(t, s, version(t, "1", "")))
+	write(t, c.Dir+"/data/notes", "kept")
+	c.Release()
+	linking := version(t, "2", "")
+	linking.Entries = append(linking.Entries, store.Entry{Path: "data", Kind: store.Link, Target: outside, Sum: sha256.Sum256([]byte(outside))})
+	use(t, s, put(t, s, linking))
+	if aside := s.SetAside("a"); len(aside) != 1 || names(t, outside) != nil {
+		t.Fatalf("%q is set aside, and %q is outside", aside, names(t, outside))
+	}
+}
+
+func TestWrittenIsBounded(t *testing.T) {
+	s := open(t, t.TempDir())
+	c := use(t, s, put(t, s, version(t, "code", "")))
+	write(t, c.Dir+"/__pycache__/x.pyc", "")
+	if written := s.Written("a"); len(written) > 0 {
+		t.Errorf("litter is listed: %q", written)
+	}
+	for i := range 2 * store.ListLimit {
+		write(t, fmt.Sprint(c.Dir, "/records/", i), "")
+	}
+	if written := s.Written("a"); len(written) != store.ListLimit {
+		t.Errorf("%d paths are listed", len(written))
+	}
+}
