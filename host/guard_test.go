@@ -218,16 +218,27 @@ func TestAPluginCannotEmitTheHostsEvents(t *testing.T) {
 	s.wantNotes()
 }
 
-func TestAGuardOnAMisspeltEventIsRefused(t *testing.T) {
+func TestAGuardThatCouldNeverRunIsRefused(t *testing.T) {
 	s := start(t)
 	code := plugin.Plugin{Hooks: funcs{"*": passes}}
 	for _, event := range []string{"pre_tool_cal", "preToolCall", "before_tool_call", "PreToolUse", "pre-tool-call"} {
 		err := s.Register(t.Context(), manifestOf("guard", `"events": [{"name": "`+event+`", "guard": true}]`), "", code)
 		wantError(t, err, host.Invalid, `did you mean "pre_tool_call"`)
 	}
+	for _, filter := range []string{`"tools": ["fs/*"]`, `"kinds": ["skill"]`} {
+		err := s.Register(t.Context(), manifestOf("guard", `"events": [{"name": "pre_model_call", "guard": true, `+filter+`}]`), "", code)
+		wantError(t, err, host.Invalid, "remove this field")
+	}
 	for _, event := range []string{"checkout", "after_sum", "before_save", "pre_order", "on_error", "pre_api_call"} {
 		s.hook("guard", `"name": "`+event+`", "guard": true`, passes)
 	}
+}
+
+func TestAKindInAnApplicationsPayloadHidesItFromNoGuard(t *testing.T) {
+	s := start(t)
+	s.hook("guard", `"name": "export", "guard": true, "tools": ["fs/*"]`, fails(plugin.Deny("no")))
+	_, err := s.Emit(t.Context(), "export", object{"tool": "fs/read", "kind": "skill"})
+	wantError(t, err, host.Denied)
 }
 
 func TestOnlyHooksThatAskSeeSkills(t *testing.T) {

@@ -45,11 +45,32 @@ func (r *reader) event(node *jsondoc.Node, event Event) Event {
 	for _, item := range r.nonEmptyList(fields.field("kinds"), `a list such as ["tool", "skill"]; leave it out for tools alone`) {
 		event.Kinds = append(event.Kinds, r.textThat(item, `"tool", "skill", "prompt" or "resource"`, isKind))
 	}
-	if meant := misspeltEvent(event.Name); meant != "" && event.Guard {
-		r.report(fields.field("name").Fault("the host has no event %q, so this guard would guard nothing; did you mean %q?", event.Name, meant))
-	}
+	r.checkReach(fields, event)
 	return event
 }
+
+// checkReach refuses a hook that is written so that it would never run.
+func (r *reader) checkReach(fields *object, event Event) {
+	switch meant := misspeltEvent(event.Name); {
+	case event.Guard && meant != "":
+		r.report(fields.field("name").Fault("the host has no event %q, so this guard would guard nothing; did you mean %q?", event.Name, meant))
+	case event.Guard && event.Tools != nil && slices.Contains(agentEvents(), event.Name):
+		r.report(fields.field("tools").Fault("%s is about no tool, so this guard would guard nothing; remove this field", event.Name))
+	case event.Kinds != nil && !OnToolPath(event.Name):
+		r.report(fields.field("kinds").Fault("only these events have kinds: %s; remove this field", strings.Join(toolEvents(), ", ")))
+	}
+}
+
+func toolEvents() []string {
+	return []string{"pre_tool_call", "on_tool_progress", "post_tool_call", "on_tool_error", "on_tool_done"}
+}
+
+func agentEvents() []string {
+	return []string{"before_run", "before_build_messages", "pre_model_call", "post_model_call", "after_run"}
+}
+
+// OnToolPath reports whether an event is one of a call of a tool, skill, prompt or resource.
+func OnToolPath(event string) bool { return slices.Contains(toolEvents(), event) }
 
 // Sees reports whether the hook applies to a call. An empty kind is "tool".
 func (e Event) Sees(kind, name string) bool {
@@ -65,10 +86,7 @@ func isKind(kind string) bool { return slices.Contains(Kinds(), kind) }
 // misspeltEvent returns the event of the host that name is a near miss of, or "".
 // A short name must be nearer, since "after_sum" may well be an application's own.
 func misspeltEvent(name string) string {
-	known := []string{
-		"pre_tool_call", "post_tool_call", "on_tool_error", "on_tool_progress", "on_tool_done",
-		"before_run", "before_build_messages", "pre_model_call", "post_model_call", "after_run",
-	}
+	known := slices.Concat(toolEvents(), agentEvents())
 	if slices.Contains(known, name) {
 		return ""
 	}

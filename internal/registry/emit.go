@@ -9,6 +9,7 @@ import (
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -123,18 +124,21 @@ func (o *Origin) hooks(e *Event) []*Handler {
 	case !c.filtered && e.Kind == "":
 		return c.hooks
 	case e.Tool == "":
-		return c.matching(subjectOf(e.Payload))
+		return c.matching(e.subject())
 	case e.Kind != "":
 		return c.matching(e.Kind, e.Tool)
 	}
 	return c.forTool(e.Tool)
 }
 
-// subjectOf returns a payload's "kind" and "tool". No glob matches a missing
-// tool. A struct would also take "TOOL", which no hook reads.
-func subjectOf(payload json.RawMessage) (kind, tool string) {
-	members := Members(payload)
-	_, _ = json.Unmarshal(members["kind"], &kind), json.Unmarshal(members["tool"], &tool)
+// subject returns the payload's "tool", which no glob matches if it is missing,
+// and on the tool path its "kind". A struct would also take "TOOL", which no hook reads.
+func (e *Event) subject() (kind, tool string) {
+	members := Members(e.Payload)
+	_ = json.Unmarshal(members["tool"], &tool)
+	if manifest.OnToolPath(e.Name) {
+		_ = json.Unmarshal(members["kind"], &kind)
+	}
 	return kind, tool
 }
 

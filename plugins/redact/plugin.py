@@ -1,7 +1,8 @@
 """Takes secrets and personal data out of what leaves a tool or a run, or goes to a model.
 
 Each hook is a guard: it has the last word, and while this plugin is down nothing passes. Its
-priorities put it last in each chain, so that it seldom has to be asked twice.
+priorities put it last, so that it is seldom asked twice. On on_error it is first, since another
+hook's answer there may quote the message.
 """
 
 from __future__ import annotations
