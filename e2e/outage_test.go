@@ -157,8 +157,9 @@ func TestBrokenVersionGetsOneSecondTry(t *testing.T) {
 	h := upgraded(t, reliant("a"), reliant("a").With(askIsBroken))
 	failThrice(h, "a/ask")
 	rolledBackTo(h, "1.0.0")
-	shortenProbation(h)
 	h.Call("a/ask", nil).OK()
+	h.Until("the status tells of the second try", func() bool { return !retryAt(h, "a").IsZero() })
+	shortenProbation(h)
 	returned(t, h)
 
 	h.Await("a", "is past its probation", func(s rig.Status) bool { return s.ProbationUntil.IsZero() })

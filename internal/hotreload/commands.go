@@ -55,10 +55,11 @@ func (r *Reconciler) offerCodeLocked(ctx context.Context, e *entry, rel *release
 	if refusal == nil || e.code != rel || e.verdict.Blocked != nil {
 		return nil
 	}
+	err := r.errorf(wire.Conflict, e, "plugin %q was refused: %v", e.name, refusal) // while its secrets are still known
 	e.code = previous
 	r.reviewLocked(e)
 	r.reconcileLocked()
-	return r.errorf(wire.Conflict, e, "plugin %q was refused: %v", e.name, refusal)
+	return err
 }
 
 // SetEnabled enables or disables a plugin, over restarts too, and waits until

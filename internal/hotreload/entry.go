@@ -59,6 +59,7 @@ type entry struct {
 	verdict    plan.Verdict
 	target     *release
 	label      label
+	secondTry  time.Time // when a restored version will have shown that it works
 	hasSettled bool
 }
 

@@ -98,7 +98,8 @@ func (r *Reconciler) finishPassLocked(now time.Time) {
 		r.relabelLocked(e)
 		e.hasSettled = e.hasSettled || !e.unsettled()
 		started = started && e.hasSettled
-		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.offer.retryAt(), e.lastGood.retryAt(), e.nextTry(), r.secondTryLocked(e)} {
+		e.secondTry = r.secondTryLocked(e)
+		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.offer.retryAt(), e.lastGood.retryAt(), e.running.mendAt()} {
 			if at.After(now) {
 				sleep = min(sleep, at.Sub(now))
 			}

@@ -33,7 +33,8 @@ func backoff(first time.Duration, factor, n int) time.Duration {
 type retry struct {
 	at     time.Time // zero for never
 	tries  int
-	pauses int // the tries that held up the version that serves
+	pauses int  // the tries that held up the version that serves
+	ran    bool // it has failed with no other version in the way
 }
 
 // syntaxError is a failure that no second try can mend.
@@ -56,6 +57,7 @@ func (m *move) failLocked(err error) {
 	rel.failure, rel.retry.at = err, time.Time{}
 	rel.retry.tries++
 	wait := backoff(firstRetry, 2, rel.retry.tries)
+	rel.retry.ran = rel.retry.ran || s.paused || m.from == nil
 	if s.paused && len(s.old()) > 0 {
 		if rel.retry.pauses++; rel.retry.pauses > 1 {
 			wait = longestWait
@@ -70,10 +72,11 @@ func (m *move) failLocked(err error) {
 
 // nextTry returns when the host will by itself try again what has failed, or zero.
 func (e *entry) nextTry() (at time.Time) {
-	times := []time.Time{e.offer.retryAt(), e.lastGood.retryAt()}
-	if e.running != nil {
-		times = append(times, e.running.parts.at)
-	} else if e.target != nil && e.move == nil {
+	times := []time.Time{e.offer.retryAt(), e.lastGood.retryAt(), e.running.mendAt()}
+	if s := e.record.Suspicion; s != nil && !s.Retried {
+		times = append(times, e.secondTry)
+	}
+	if e.running == nil && e.target != nil && e.move == nil {
 		times = append(times, e.retryAt)
 	}
 	for _, t := range times {
@@ -90,6 +93,14 @@ func (rel *release) retryAt() time.Time {
 		return time.Time{}
 	}
 	return rel.retry.at
+}
+
+// mendAt is zero unless i, which may be nil, has servers to try again.
+func (i *instance) mendAt() time.Time {
+	if i == nil {
+		return time.Time{}
+	}
+	return i.parts.at
 }
 
 func due(at, now time.Time) bool { return !at.IsZero() && !now.Before(at) }
@@ -160,11 +171,12 @@ func (r *Reconciler) mendLocked(i *instance, now time.Time) {
 	}
 }
 
-// rehearse starts and loads a release in a throwaway host, if its last try held
-// up the version that serves. That is held up again only if this goes well.
+// rehearse starts and loads a release in a throwaway host, if it has failed where
+// a try holds up the version that serves. That is held up only if this goes well.
 func (s *step) rehearse(m *move) error {
 	s.mu.Lock()
-	needed := s.retry && m.to.failure != nil && m.to.retry.pauses > 0 && s.canRehearseLocked(m)
+	pauses := m.mode != modeOverlap || len(s.moves) > 1
+	needed := s.retry && pauses && m.to.failure != nil && m.to.retry.ran && s.canRehearseLocked(m)
 	candidates, settings := s.trialLocked()
 	s.mu.Unlock()
 	if !needed {
