@@ -172,7 +172,7 @@ func editsConfig(b tab) {
 	b.shows("#toast", "in force")
 	config := h.Configured("alpha", "ttl", 90.0).Config
 	rig.Equal(b, "the rest", fmt.Sprint(config["mode"], config["unlisted"], config["proxy"]), "safe[1] map[url:socks]")
-	rig.Contains(b, h.Read("plugins/alpha/config.json"), "\n  \"key\": \"hunter2-secret\"", "9007199254740993")
+	rig.Contains(b, h.Read("plugins/alpha/config.json"), `{"key": "hunter2-secret", `, "9007199254740993")
 
 	b.until(`document.querySelector("[name=mode]").value === '"safe"'`)
 	b.eval(`document.querySelector("[name=refuse]").focus()`)

@@ -5,8 +5,6 @@
 import { pretty } from "./format.js";
 import { parseExactly } from "./json.js";
 
-export { parseExactly };
-
 // Not a cookie: that would also be sent to every other port of this machine.
 const passKey = `plughost ${location.pathname}`;
 
