@@ -11,8 +11,9 @@ import (
 // inProcess is the body of a plugin that was registered in code.
 type inProcess struct {
 	*runningCalls
-	life context.Context
-	end  context.CancelFunc
+	backlog backlog
+	life    context.Context
+	end     context.CancelFunc
 }
 
 func (i *Instance) bind(spec Spec) {
@@ -23,7 +24,7 @@ func (i *Instance) bind(spec Spec) {
 		if strings.HasPrefix(name, wire.HookPrefix) {
 			i.Handlers[name] = wire.ExactHook(f) // and not bounded, so that it costs nanoseconds
 		} else {
-			i.Handlers[name] = neverNil(name, body.supervise(wire.Bounded(f)))
+			i.Handlers[name] = neverNil(name, body.supervise(body.backlog.watch(wire.Bounded(f))))
 		}
 	}
 	anyTool := i.Handlers[wire.AnyTool]

@@ -168,9 +168,11 @@ func (s *Site) timedOut(excuse string) *Error {
 }
 
 // abandon describes a handler that still runs, and closes done when it ends.
+// Each further Wait grants it another Grace.
 func abandon(why error, done <-chan struct{}, deadline time.Time) *Abandoned {
 	return &Abandoned{Err: why, Wait: func() bool {
-		stuck := time.NewTimer(time.Until(deadline.Add(Grace)))
+		deadline = deadline.Add(Grace)
+		stuck := time.NewTimer(time.Until(deadline))
 		defer stuck.Stop()
 		select {
 		case <-done:

@@ -66,11 +66,15 @@ func malformed(why string) *Error {
 // receiveFlawed logs a line that cannot be used, and fails the call or request
 // that its intact members name. Those stand before or after the flawed one.
 func (c *Conn) receiveFlawed(line, tail []byte, flaw *Error) {
-	c.peer.Stray(line[:min(len(line), MaxMessage)])
-	if at(line, skipSpace(line, 0)) != '{' {
-		return
+	var m, rest message
+	if at(line, skipSpace(line, 0)) == '{' {
+		m, rest = parse(line), lastMembers(tail)
 	}
-	m, rest := parse(line), lastMembers(tail)
+	if flaw.Code == TooLarge && (m.marked || rest.marked) { // its text may be a secret, and shows no mistake
+		c.peer.Log(LogLine{Level: "warn", Message: "dropped a message that is over the limit"})
+	} else {
+		c.peer.Stray(line[:min(len(line), MaxMessage)])
+	}
 	if m.id == nil {
 		m.id = rest.id
 	}

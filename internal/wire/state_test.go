@@ -30,4 +30,7 @@ func TestAStateOverItsLimit(t *testing.T) {
 	}
 	p.say(`"}`)
 	next(t, unload).fails(t, TooLarge, "the state is over the limit of 256 MB")
+	if logged := next(t, p.logged); strings.Contains(logged, "xxx") {
+		t.Errorf("the log has the state: %s", logged)
+	}
 }

@@ -1,14 +1,18 @@
 package conformance
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/sdk/plugin"
 )
 
 // burst calls a tool that serves one caller at a time. Together the calls take
@@ -121,4 +125,30 @@ func TestAHandlerThatHangsIsFoundAndCountsOnce(t *testing.T) {
 		}
 	}
 	r.equal(r.call("count", nil), 0)
+}
+
+func TestCallsThatWaitForALockInTheHostAreNotStuck(t *testing.T) {
+	t.Parallel()
+	const callers = 65 // together longer than the timeout and the grace after it
+	var mu sync.Mutex
+	var loads atomic.Int32
+	var handlers sync.WaitGroup
+	handlers.Add(callers)
+	r := newRig(t, runtime{needs: "go"}, nil)
+	r.must(r.host.Register(r.ctx, `{"name": "subject", "version": "1.0.0", "tools": [{"name": "t", "timeout": "500ms"}]}`, "", plugin.Plugin{
+		OnLoad: func(context.Context, plugin.Call, json.RawMessage) error { loads.Add(1); return nil },
+		Tools: map[string]plugin.Func{"t": func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) {
+			defer handlers.Done()
+			mu.Lock()
+			defer mu.Unlock()
+			time.Sleep(100 * time.Millisecond)
+			return nil, nil
+		}},
+	}))
+	for range callers {
+		go r.try("t", nil)
+	}
+	handlers.Wait()
+	r.must(r.host.Settle(r.ctx))
+	r.equal(loads.Load(), 1)
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 import threading
+import time
 from queue import SimpleQueue
 
 TYPE_CHECKING = False
@@ -52,6 +53,7 @@ class Threads:
         return True
 
     def _work(self) -> None:
+        _give_way()
         while True:
             job = self._jobs.get()
             if self._count_idle(-1) == 0:
@@ -62,6 +64,15 @@ class Threads:
                 if self._idle >= _MAX_IDLE:
                     return
                 self._idle += 1
+
+
+def _give_way() -> None:
+    """Lets busy threads have some turns. If hundreds shared the interpreter, none would finish."""
+    for _ in range(10):
+        began = time.monotonic()
+        time.sleep(0)
+        if time.monotonic() - began < 0.001:
+            return
 
 
 class SharedLoop:
