@@ -83,7 +83,7 @@ func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
 	spec.lease = cmp.Or(spec.Secrets, new(redact.Set)).Lease(m.Name, append(launch.InheritedSecrets(), expanded.Secrets...))
 	instance := &Instance{manifest: m, env: expanded.Env, dataDir: spec.DataDir, secrets: spec.lease}
 	call := invocation{command: expanded.Command, env: expanded.Env}
-	for _, warning := range m.Warnings {
+	for _, warning := range expanded.Warnings {
 		spec.Log(wire.LogLine{Level: "warn", Message: warning.String()})
 	}
 	switch {

@@ -14,13 +14,15 @@ type Expanded struct {
 	Env     []string // NAME=value, sorted
 	// Secrets are all that the plugin is given, those of its config included, longest first.
 	Secrets []string
+	// Warnings are those of the manifest, and of the config.
+	Warnings Problems
 }
 
 // Expand replaces ${env:NAME} through lookup, ${config.KEY} from config, and
 // ${data_dir} by dataDir. To check the references, dataDir may be "".
 func (m *Manifest) Expand(config *Config, lookup func(string) (string, bool), dataDir string) (*Expanded, error) {
 	filler := m.newFiller(config, lookup, dataDir)
-	e := &Expanded{Server: m.MCP} // a Part's server has no references
+	e := &Expanded{Server: m.MCP, Warnings: m.Warnings} // a Part's server has no references
 	for _, word := range m.command {
 		e.Command = append(e.Command, filler.fill(word))
 	}
@@ -41,6 +43,7 @@ func (m *Manifest) Expand(config *Config, lookup func(string) (string, bool), da
 	}
 	if config != nil {
 		secrets = append(secrets, config.Secrets...)
+		e.Warnings = slices.Concat(e.Warnings, config.lookalikes())
 	}
 	e.Secrets = longestFirst(secrets)
 	return e, nil

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -77,4 +78,24 @@ func (t template) adviceOn(name string, inScript bool) string {
 		return "write ${env:" + jsondoc.Shorten(name) + "} for that variable of the host"
 	}
 	return ""
+}
+
+// lookalikes warns of ${data_dir} in a config, where it is no reference.
+func (c *Config) lookalikes() (warnings Problems) {
+	const reference = "${" + dataDirReference
+	if !bytes.Contains(c.Redacted, []byte(reference)) {
+		return nil
+	}
+	root, _ := jsondoc.Parse(c.Redacted) // nil only past the size limit
+	if root == nil {
+		return nil
+	}
+	jsondoc.Walk(root.Value, func(path jsondoc.Path, value any) {
+		if text, _ := value.(string); strings.Contains(text, reference) {
+			fault := root.FaultAt(path, reference+` is passed on as text; it is replaced only in the manifest's "mcp", "command" and "env"`)
+			fault.Line = 0 // the file is laid out otherwise
+			warnings.add(ConfigFileName, fault)
+		}
+	})
+	return warnings
 }

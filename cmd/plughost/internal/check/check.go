@@ -118,8 +118,12 @@ func examine(dir string, policy Policy) *Plugin {
 	p.add(folder.Err)
 	if m := folder.Manifest; m != nil && folder.Err == nil {
 		config, err := m.ParseConfig(filepath.Join(dir, manifest.ConfigFileName), folder.Config, os.LookupEnv)
+		warnings := m.Warnings
 		if err == nil {
-			_, err = m.Expand(config, os.LookupEnv, "")
+			var expanded *manifest.Expanded
+			if expanded, err = m.Expand(config, os.LookupEnv, ""); err == nil {
+				warnings = expanded.Warnings
+			}
 		}
 		p.add(err)
 		if m.TestOnReload {
@@ -129,7 +133,7 @@ func examine(dir string, policy Policy) *Plugin {
 		for _, part := range m.Parts {
 			p.add(part.Err)
 		}
-		for _, warning := range m.Warnings {
+		for _, warning := range warnings {
 			p.Warnings = append(p.Warnings, warning.String())
 		}
 	}

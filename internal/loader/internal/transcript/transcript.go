@@ -106,5 +106,5 @@ func (t *Transcript) Postscript() string {
 	if len(t.recent) == 0 {
 		return ""
 	}
-	return "; its last output:\n" + strings.Join(t.recent, "\n")
+	return redact.OutputMark + strings.Join(t.recent, "\n")
 }
