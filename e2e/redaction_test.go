@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -81,14 +82,8 @@ func TestSecretsAreRedactedHoweverTheyAreQuoted(t *testing.T) {
 	h.Until("the crash is in the status", func() bool { return strings.Contains(h.CLI("show", "python"), "dying with '[redacted]'") })
 	h.Until("Node's lines are logged", func() bool { return strings.Contains(h.CLI("logs", "node"), "spelt it all") })
 
-	var redacted int
-	for line := range strings.Lines(h.CLI("logs", "python", "--json")) {
-		var entry struct{ Message string }
-		must(t, json.Unmarshal([]byte(line), &entry))
-		if strings.HasPrefix(entry.Message, "spelt") && strings.Contains(entry.Message, "[redacted]") {
-			redacted++
-		}
-	}
+	h.Until("the host has logged the crash", func() bool { return strings.Contains(h.Log(), "dying with") })
+	redacted := len(regexp.MustCompile(`"text":"spelt .*\[redacted]`).FindAllString(h.Log(), -1))
 	rig.Equal(t, "spellings that are redacted", redacted, lines)
 	shown += h.CLI("show", "python") + h.CLI("logs", "python") + h.CLI("logs", "node") + h.CLI("journal") + h.Log()
 	if strings.Contains(shown, "LEAK") {

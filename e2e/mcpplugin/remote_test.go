@@ -147,6 +147,7 @@ func TestRemoteResultIsTheServersOwn(t *testing.T) {
 	t.Parallel()
 	r := newRemote(t, mcp.StreamableHTTPOptions{})
 	s := start(t, r.manifest())
+	large := `{"content":[],"more":"` + strings.Repeat("x", 100<<10) + `"}`
 	for kind, frame := range map[string]string{
 		"application/json":  `{"jsonrpc": "2.0", "id": %d, "result": %s}`,
 		"text/event-stream": ": hello\r\n\r\ndata: {\"jsonrpc\": \"2.0\",\r\ndata:\"id\": %d, \"result\": %s}\r\n\r\n",
@@ -157,11 +158,14 @@ func TestRemoteResultIsTheServersOwn(t *testing.T) {
 			w.Header().Set("Content-Type", kind)
 			if strings.Contains(body, "oversized") {
 				fmt.Fprintf(w, frame, request.ID, `"`+strings.Repeat("x", 17<<20)+`"`)
+			} else if strings.Contains(body, "large") {
+				fmt.Fprintf(w, frame, request.ID, large)
 			} else {
 				fmt.Fprintf(w, frame, request.ID, novelResult)
 			}
 		})
 		fails(t, s.try("s/run", M{"oversized": true}), host.TooLarge)
+		rig.Equal(t, "a large result is whole", s.call("s/run", M{"large": true}) == large, true)
 		rig.Equal(t, kind, s.call("s/run", nil), novelResult)
 	}
 }

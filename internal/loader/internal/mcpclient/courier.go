@@ -59,7 +59,7 @@ func (c *courier) RoundTrip(original *http.Request) (*http.Response, error) {
 		if request.Method == http.MethodGet || subscribes(request) {
 			c.client.lookAgain() // a change may have gone by while nobody listened
 		}
-		response.Body = &events{ReadCloser: response.Body, see: func(data []byte) { c.see(data, x) }, overflow: x.giveUp, closed: finish}
+		response.Body = &events{ReadCloser: response.Body, see: func(data []byte) []byte { return c.see(data, x) }, overflow: x.giveUp, closed: finish}
 		return response, nil
 	}
 	defer finish()
@@ -132,15 +132,18 @@ func (c *courier) readWhole(response *http.Response, x *exchange) (*http.Respons
 	if err != nil {
 		return nil, err
 	}
-	c.see(data, x)
-	response.Body = io.NopCloser(bytes.NewReader(data))
+	response.Body = io.NopCloser(bytes.NewReader(c.see(data, x)))
 	return response, nil
 }
 
-func (c *courier) see(data []byte, x *exchange) {
+// see reads a message, and returns what the SDK is to get for it.
+func (c *courier) see(data []byte, x *exchange) []byte {
 	message, _ := jsonrpc.DecodeMessage(data) // the SDK deals with what is no message
 	if response, ok := message.(*jsonrpc.Response); ok {
-		x.response.Store(response)
+		if passed := x.keep(response); passed != response {
+			data, _ = jsonrpc.EncodeMessage(passed) // its id came as JSON
+		}
 	}
 	c.client.tap.progress(message)
+	return data
 }

@@ -7,39 +7,66 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// events is a stream of server-sent events. It shows the data of each to see,
-// before its reader has the whole of it.
+// events is a stream of server-sent events. Its reader gets each once it is
+// whole, with the data that see returns for it.
 type events struct {
 	io.ReadCloser
-	see      func(data []byte)
+	see      func(data []byte) []byte
 	overflow func(error)
 	closed   func()
 
 	line, data []byte // unfinished
+	ready      bytes.Buffer
+	err        error // for when ready is empty
 }
 
 func (e *events) Read(p []byte) (int, error) {
-	n, err := e.ReadCloser.Read(p)
-	for piece := range bytes.Lines(p[:n]) {
+	for e.ready.Len() == 0 && e.err == nil && len(p) > 0 {
+		e.fill(p)
+	}
+	if e.ready.Len() == 0 {
+		return 0, e.err
+	}
+	return e.ready.Read(p)
+}
+
+func (e *events) fill(scratch []byte) {
+	var n int
+	n, e.err = e.ReadCloser.Read(scratch)
+	for piece := range bytes.Lines(scratch[:n]) {
 		if e.line = append(e.line, piece...); bytes.HasSuffix(piece, []byte("\n")) {
 			e.endLine()
 		}
 	}
-	if len(e.line)+len(e.data) > wire.MaxMessage {
-		err = tooLarge()
-		e.overflow(err)
+	switch {
+	case len(e.line)+len(e.data) > wire.MaxMessage:
+		e.err = tooLarge()
+		e.overflow(e.err)
+	case e.err == io.EOF: // some servers leave out the last line breaks
+		e.endLine()
+		e.endLine()
 	}
-	return n, err
 }
 
 func (e *events) endLine() {
 	if value, ok := bytes.CutPrefix(e.line, []byte("data:")); ok {
 		e.data = append(e.data, value...)
-	} else if len(bytes.TrimSpace(e.line)) == 0 && len(e.data) <= wire.MaxMessage {
-		e.see(e.data)
-		e.data = nil
+	} else if len(bytes.TrimSpace(e.line)) > 0 {
+		e.ready.Write(e.line)
+	} else if len(e.data) <= wire.MaxMessage {
+		e.endEvent()
 	}
 	e.line = e.line[:0]
+}
+
+func (e *events) endEvent() {
+	for line := range bytes.Lines(e.see(e.data)) {
+		e.ready.WriteString("data:")
+		e.ready.Write(bytes.TrimRight(line, "\r\n"))
+		e.ready.WriteByte('\n')
+	}
+	e.ready.WriteByte('\n')
+	e.data = nil
 }
 
 func (e *events) Close() error {

@@ -165,7 +165,7 @@ func (l *line) Read(context.Context) (jsonrpc.Message, error) {
 				id, _ := response.ID.Raw().(int64)
 				l.pipe.backlog.answered(id)
 				if x := l.pipe.claim(response.ID); x != nil {
-					x.response.Store(response)
+					message = x.keep(response)
 				}
 			}
 			if !l.tap.progress(message) {

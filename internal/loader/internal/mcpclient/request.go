@@ -87,6 +87,7 @@ func request[P, R any](ctx context.Context, c *Client, send method[P, R], params
 			return nil, err
 		}
 		watched, x := withExchange(ctx)
+		x.opaque = isOpaque(params)
 		typed, err := send(s.ClientSession, watched, params)
 		cause := context.Cause(watched)
 		x.giveUp(nil)
@@ -108,6 +109,15 @@ func request[P, R any](ctx context.Context, c *Client, send method[P, R], params
 			return nil, c.server.explain(err, x)
 		}
 	}
+}
+
+// isOpaque tells a call from a list, which the SDK reads too.
+func isOpaque(params any) bool {
+	switch params.(type) {
+	case *mcp.CallToolParams, *mcp.GetPromptParams, *mcp.ReadResourceParams:
+		return true
+	}
+	return false
 }
 
 // codeResourceNotFound is what revisions before 2026-07-28 answer for an unknown URI.

@@ -19,6 +19,20 @@ type exchange struct {
 	response atomic.Pointer[jsonrpc.Response]
 	ticket   atomic.Pointer[ticket]
 	giveUp   context.CancelCauseFunc
+	opaque   bool // the SDK has no use for the result
+}
+
+// largeResult is the size from which the SDK is spared a result. Its typed copy
+// can take fifty times the memory.
+const largeResult = 64 << 10
+
+// keep stores a response, and returns what the SDK is to get for it.
+func (x *exchange) keep(response *jsonrpc.Response) *jsonrpc.Response {
+	x.response.Store(response)
+	if x.opaque && response.Error == nil && len(response.Result) >= largeResult {
+		return &jsonrpc.Response{ID: response.ID, Result: json.RawMessage("{}")}
+	}
+	return response
 }
 
 type exchangeKey struct{}
