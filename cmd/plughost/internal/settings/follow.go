@@ -2,6 +2,7 @@ package settings
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 )
@@ -17,17 +18,21 @@ const (
 type Follower struct {
 	source   Source
 	reported reading
+	anySet   bool // the settings in force came from a file with text in it
 }
 
 // Follow is Load, and also returns a Follower for the edits made since.
 func (src Source) Follow() (Settings, *Follower, error) {
 	first := src.read()
 	s, err := src.parse(first)
-	return s, &Follower{source: src, reported: first}, err
+	return s, &Follower{source: src, reported: first, anySet: !first.blank()}, err
 }
 
+func (r reading) blank() bool { return strings.TrimSpace(r.text) == "" }
+
 // Run calls changed with what Load would return, each time that the file has
-// changed and come to rest. It returns when ctx ends.
+// changed and come to rest. A file that has lost its text is an error.
+// Run returns when ctx ends.
 func (f *Follower) Run(ctx context.Context, changed func(Settings, error)) {
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
@@ -43,11 +48,18 @@ func (f *Follower) Run(ctx context.Context, changed func(Settings, error)) {
 			last, since = now, time.Now()
 			continue
 		}
-		blank := strings.TrimSpace(now.text) == ""
+		blank := now.blank()
 		if now == f.reported || blank && time.Since(since) < blankMustLast {
 			continue
 		}
 		f.reported = now
-		changed(f.source.parse(now))
+		s, err := f.source.parse(now)
+		if blank && err == nil && f.anySet {
+			// The defaults would drop the sandbox and the required guards, on what is most often a slip.
+			err = fmt.Errorf(`%s is empty or gone: restore it, or write "{}" in it for the defaults`, f.source.Name())
+		} else if err == nil {
+			f.anySet = !blank
+		}
+		changed(s, err)
 	}
 }

@@ -166,7 +166,8 @@ func TestFollow(t *testing.T) {
 			{"log: {level: ", ""},
 			{"log: {level: error}", "error flag"},
 			{"", ""},
-			{"", "info flag"}, // it has stayed empty
+			{"", "refused"}, // it has stayed empty
+			{"{}", "info flag"},
 		} {
 			write(t, "config.yaml", step.text)
 			time.Sleep(1550 * time.Millisecond) // on the fake clock

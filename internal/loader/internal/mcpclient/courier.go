@@ -144,6 +144,8 @@ func (c *courier) see(data []byte, x *exchange) []byte {
 			data, _ = jsonrpc.EncodeMessage(passed) // its id came as JSON
 		}
 	}
-	c.client.tap.progress(message)
+	if !c.client.tap.progress(message) && c.client.oversized(message) {
+		return nil
+	}
 	return data
 }

@@ -100,9 +100,9 @@ func (p *Pipe) claim(id jsonrpc.ID) *exchange {
 // connect tries initialize first, since there are servers that exit on, or
 // ignore, a server/discover. One that refuses it may know only the newer way.
 func (p *Pipe) connect(ctx context.Context, c *Client) (*session, error) {
-	opened, err := c.sdk.Connect(ctx, p.line(&c.tap), &mcp.ClientSessionOptions{ProtocolVersion: lastWithInitialize})
+	opened, err := c.sdk.Connect(ctx, p.line(c), &mcp.ClientSessionOptions{ProtocolVersion: lastWithInitialize})
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && p.life.Err() == nil {
-		if second, failure := c.sdk.Connect(ctx, p.line(&c.tap), nil); failure == nil {
+		if second, failure := c.sdk.Connect(ctx, p.line(c), nil); failure == nil {
 			opened, err = second, nil
 		}
 	}
@@ -139,14 +139,14 @@ func (p *Pipe) explain(err error, x *exchange) error {
 
 // line is one attempt at a session over a Pipe, in the shape that the SDK wants.
 type line struct {
-	pipe  *Pipe
-	tap   *tap
-	open  context.Context
-	close context.CancelFunc
+	pipe   *Pipe
+	client *Client
+	open   context.Context
+	close  context.CancelFunc
 }
 
-func (p *Pipe) line(tap *tap) *line {
-	l := &line{pipe: p, tap: tap}
+func (p *Pipe) line(client *Client) *line {
+	l := &line{pipe: p, client: client}
 	l.open, l.close = context.WithCancel(p.life)
 	return l
 }
@@ -168,7 +168,7 @@ func (l *line) Read(context.Context) (jsonrpc.Message, error) {
 					message = x.keep(response)
 				}
 			}
-			if !l.tap.progress(message) {
+			if !l.client.tap.progress(message) && !l.client.oversized(message) {
 				return message, nil
 			}
 		}

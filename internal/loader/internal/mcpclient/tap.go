@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -67,6 +68,19 @@ func (t *tap) listen(listener func(json.RawMessage)) (token string, stop func())
 	token = strconv.FormatInt(t.lastToken.Add(1), 10)
 	t.listeners.Store(token, listener)
 	return token, func() { t.listeners.Delete(token) }
+}
+
+// maxNoticeValues bounds what a server may send unasked. The SDK decodes all of it.
+const maxNoticeValues = 10_000
+
+// oversized reports whether message is a notification or a request that is to be dropped.
+func (c *Client) oversized(message jsonrpc.Message) bool {
+	notice, ok := message.(*jsonrpc.Request)
+	if !ok || jsondoc.CountValues(notice.Params) <= maxNoticeValues {
+		return false
+	}
+	c.warn("the server's %.40q is dropped, since it holds more than %d values", notice.Method, maxNoticeValues)
+	return true
 }
 
 // progress reports whether message was a progress notification.
