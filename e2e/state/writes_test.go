@@ -113,6 +113,15 @@ func TestAuthorsNewFileWinsAndARollbackBringsTheDataBack(t *testing.T) {
 	rig.Equal(t, "the mended version's files", do(h, "a", read), "data2 more kept db2 -")
 }
 
+func TestPluginThatBreaksItsEntryStartsAgain(t *testing.T) {
+	t.Parallel()
+	h := rig.Start(t, scribe("a"))
+	do(h, "a", `put("plugin.py", "broken("); put("notes", "kept")`)
+	h.Restart()
+	rig.Equal(t, "its notes", do(h, "a", `result = get("notes")`), "kept")
+	rig.Equal(t, "what is set aside", fmt.Sprint(setAside(t, h, "a")), "map[plugin.py:broken(]")
+}
+
 func TestFirstWriteComesWhileTheNextProcessRuns(t *testing.T) {
 	t.Parallel()
 	draining, unloading := scribe("draining"), scribe("unloading").With(`

@@ -99,7 +99,7 @@ func (l *Loader) describe(spec Spec, call invocation, place *store.Copy) (versio
 		Command:   slices.Clone(call.command),
 		Env:       call.env,
 		Dir:       place.Dir,
-		ReadOnly:  place.Lean,
+		ReadOnly:  place.Linked,
 		WorkDir:   call.dir,
 		SourceDir: spec.SourceDir,
 		Relocate:  l.relocation(spec, place.Dir).Text,

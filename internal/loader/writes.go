@@ -3,16 +3,19 @@ package loader
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/loader/internal/relocate"
+	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/internal/wire"
 )
 
 // checkOut returns a copy of a version to run in, with what the plugin has written so far.
 func (l *Loader) checkOut(ctx context.Context, spec Spec) (*store.Copy, error) {
-	use := store.Use{Digest: spec.Digest, Source: spec.SourceDir}
+	use := store.Use{Digest: spec.Digest, Source: spec.SourceDir, Program: programOf(spec.Manifest)}
 	use.Adapt = func(dir string, contents []store.Content) map[string][]byte {
 		return l.relocation(spec, dir).Files(contents)
 	}
@@ -28,6 +31,22 @@ func (l *Loader) checkOut(ctx context.Context, spec Spec) (*store.Copy, error) {
 		}
 	}
 	return place, err
+}
+
+// programOf returns the paths in a plugin's folder at which its code may begin.
+func programOf(m *manifest.Manifest) (paths []string) {
+	command := m.Command
+	if m.MCP != nil {
+		command = append([]string{m.MCP.Command}, m.MCP.Args...)
+	}
+	if len(command) == 0 {
+		return []string{m.Entry}
+	}
+	paths = []string{path.Clean(command[0])}
+	if len(command) > 1 && relocate.IsScript(command[1]) {
+		paths = append(paths, path.Clean(command[1]))
+	}
+	return paths
 }
 
 // Written returns the paths beside its code that a plugin has created, changed

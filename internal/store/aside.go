@@ -12,7 +12,7 @@ import (
 )
 
 // asideDir holds the files that had to give way, in one batch for each copy
-// that they came from. A batch has the form of a copy: its ledger's Earlier
+// that they came from. A batch has the form of a copy: its baseline's Earlier
 // lists its files, with the author's file that each descends from.
 const asideDir = "aside"
 
@@ -64,7 +64,7 @@ func (s *Store) setRefusedAside(c *carrier) error {
 	}
 	batch, err := readCopy(filepath.Join(c.root.Name(), asideDir, batchName(c.from)))
 	if err != nil {
-		batch.ledger = ledger{Digest: c.from.Digest, Earlier: map[string]edit{}}
+		batch.baseline = baseline{Digest: c.from.Digest, Earlier: map[string]edit{}}
 	}
 	for _, path := range c.refused {
 		anchor := path
@@ -80,7 +80,7 @@ func (s *Store) setRefusedAside(c *carrier) error {
 	if err := os.MkdirAll(batch.dir, 0o700); err != nil {
 		return err
 	}
-	if err := s.saveLedger(batch); err != nil {
+	if err := s.saveBaseline(batch); err != nil {
 		return err
 	}
 	for _, relative := range c.refused {
@@ -101,6 +101,14 @@ func (s *Store) bringBack(root *os.Root, batch, to *workCopy) error {
 		base := batch.Earlier[path].Base
 		return base != to.Files[path].Shipped && base != to.Files[main].Shipped
 	})
+	// A file that returns does not descend from what another at its path did.
+	edits := len(to.Earlier)
+	maps.DeleteFunc(to.Earlier, func(path string, _ edit) bool { return slices.Contains(fitting, path) && to.pristine(path) })
+	if len(to.Earlier) < edits {
+		if err := s.saveBaseline(to); err != nil {
+			return err
+		}
+	}
 	c := carrier{root: root, from: batch, to: to}
 	if err := c.bringAll(fitting); err != nil || len(fitting) == 0 {
 		return err
@@ -117,7 +125,7 @@ func (s *Store) bringBack(root *os.Root, batch, to *workCopy) error {
 	return nil
 }
 
-// setCopyAside moves away a whole copy whose ledger cannot be read, since any of its files may be data.
+// setCopyAside moves away a whole copy whose baseline cannot be read, since any of its files may be data.
 func setCopyAside(dir string) error {
 	batches := filepath.Join(filepath.Dir(dir), asideDir)
 	if err := os.MkdirAll(batches, 0o700); err != nil {

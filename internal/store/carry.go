@@ -12,7 +12,7 @@ import (
 )
 
 // carrier brings what a plugin wrote in one copy into a new one, in which no
-// process runs yet. It moves the files of an idle copy, and borrows those of a
+// process runs yet. It moves the files of an idle copy, and shares those of a
 // running one.
 //
 // Each step is one rename, and a file always wins over a deletion. So a
@@ -54,14 +54,14 @@ func (c *carrier) repeatDeletions(w writes) {
 			doomed = append(doomed, path)
 		}
 	}
-	for path, lent := range c.from.Loans {
-		if c.from.stamp(path) == (stamp{}) && c.to.stamp(path) == lent.Theirs {
+	for path, shared := range c.from.Shared {
+		if c.from.stamp(path) == (stamp{}) && c.to.stamp(path) == shared.Theirs {
 			doomed = append(doomed, path)
 		}
 	}
 	slices.Sort(doomed)
 	for _, path := range slices.Backward(doomed) {
-		if !c.blocked(path) {
+		if !c.blocked(path) && !c.to.isProgram(path) {
 			_ = c.root.Remove(c.in(c.to, path)) // a folder stays if it holds something new
 		}
 	}
@@ -81,11 +81,11 @@ func (c *carrier) bring(path string) error {
 	switch {
 	case theirs.Kind == 0:
 		return nil
-	case c.blocked(path), c.superseded(path, theirs):
+	case c.blocked(path), c.to.isProgram(path), c.superseded(path, theirs):
 	case theirs.Kind == Directory && (ours.Kind == Directory || c.free(group)):
 		return c.bringDir(path)
-	case c.untouchedLoan(group):
-		return nil // the lender knows better
+	case c.untouchedShare(group):
+		return nil // that copy had the last word
 	case c.free(append(c.to.withSidecars(path), group...)):
 		return c.bringFiles(group)
 	}
@@ -118,11 +118,11 @@ func (c *carrier) superseded(path string, theirs stamp) bool {
 	})
 }
 
-// untouchedLoan reports whether the files are as they were lent, by a copy that has been carried.
-func (c *carrier) untouchedLoan(group []string) bool {
+// untouchedShare reports whether the files are as from got them, from a copy that has been carried.
+func (c *carrier) untouchedShare(group []string) bool {
 	return !slices.ContainsFunc(group, func(path string) bool {
-		lent := c.from.Loans[path]
-		return lent.Ours != c.from.stamp(path) || !slices.ContainsFunc(c.earlier, func(s source) bool { return s.Serial == lent.Lender })
+		shared := c.from.Shared[path]
+		return shared.Ours != c.from.stamp(path) || !slices.ContainsFunc(c.earlier, func(s source) bool { return s.Serial == shared.From })
 	})
 }
 
@@ -130,7 +130,7 @@ func (c *carrier) untouchedLoan(group []string) bool {
 func (c *carrier) free(paths []string) bool {
 	return !slices.ContainsFunc(paths, func(path string) bool {
 		ours := c.to.stamp(path)
-		return !c.to.pristine(path) && ours != c.from.Loans[path].Theirs && ours.Inode != c.from.stamp(path).Inode
+		return !c.to.pristine(path) && ours != c.from.Shared[path].Theirs && ours.Inode != c.from.stamp(path).Inode
 	})
 }
 
@@ -139,7 +139,7 @@ func (c *carrier) bringDir(dir string) error {
 		if err := c.clear(dir); err != nil {
 			return err
 		}
-		if !c.from.running && len(c.from.Loans) == 0 {
+		if !c.from.running && len(c.from.Shared) == 0 {
 			return move(c.root, c.in(c.from, dir), c.in(c.to, dir))
 		}
 		if err := c.root.Mkdir(c.in(c.to, dir), 0o755); err != nil {
@@ -169,7 +169,7 @@ func (c *carrier) bringFiles(group []string) error {
 	for _, path := range group {
 		var err error
 		if c.from.running {
-			err = c.borrow(path, separate)
+			err = c.share(path, separate)
 		} else {
 			err = move(c.root, c.in(c.from, path), c.in(c.to, path))
 		}
@@ -188,8 +188,8 @@ func (c *carrier) clear(relative string) error {
 	return c.root.MkdirAll(c.in(c.to, path.Dir(relative)), 0o755)
 }
 
-// borrow gives the new copy a hard link to a file, or else a separate copy of it.
-func (c *carrier) borrow(path string, separate bool) error {
+// share gives the new copy a hard link to a file, or else a separate copy of it.
+func (c *carrier) share(path string, separate bool) error {
 	from, to, theirs := c.in(c.from, path), c.in(c.to, path), c.from.stamp(path)
 	var err error
 	if separate || c.root.Link(from, to) != nil {
@@ -198,7 +198,7 @@ func (c *carrier) borrow(path string, separate bool) error {
 	if vanished(err) {
 		return nil
 	}
-	c.to.Loans[path] = loan{Lender: c.from.Serial, Theirs: theirs, Ours: c.to.stamp(path)}
+	c.to.Shared[path] = share{From: c.from.Serial, Theirs: theirs, Ours: c.to.stamp(path)}
 	return err
 }
 
@@ -226,7 +226,8 @@ func (c *workCopy) inherit(from *workCopy, w writes) {
 		edits[path] = edit{Base: from.base(path)}
 	}
 	for path, edit := range edits {
-		if edit.Base != "" && edit.Base != c.Files[path].Shipped {
+		shipped := c.Files[path].Shipped
+		if edit.Base != "" && edit.Base != shipped && (edit.Deleted || shipped == "" && from.stamp(path) != stamp{}) {
 			c.Earlier[path] = edit
 		}
 	}

@@ -19,6 +19,9 @@ type Use struct {
 	Digest string
 	// Source is the author's folder.
 	Source string
+	// Program holds the paths of the files that start the version. They are always
+	// the author's, or a plugin that broke one could never run again.
+	Program []string
 	// Adapt, if set, returns new content for the files that must change to work
 	// in dir. Its changes are not the plugin's writes.
 	Adapt func(dir string, contents []Content) map[string][]byte
@@ -28,8 +31,8 @@ type Use struct {
 type Copy struct {
 	// Dir has a parent of its own, where a runtime may put what it needs.
 	Dir string
-	// Lean says that the disk was full, and that the copy has links into the store.
-	Lean bool
+	// Linked says that the disk was full, and that the copy has links into the store.
+	Linked bool
 	// Release is to be called when the processes have ended. It is safe to call twice.
 	Release func()
 }
@@ -47,7 +50,7 @@ func (s *Store) Checkout(ctx context.Context, use Use) (*Copy, error) {
 		letGo()
 		return nil, err
 	}
-	return &Copy{Dir: c.files(), Lean: c.Lean, Release: sync.OnceFunc(func() { release(); letGo() })}, nil
+	return &Copy{Dir: c.files(), Linked: c.Linked, Release: sync.OnceFunc(func() { release(); letGo() })}, nil
 }
 
 func (s *Store) checkOutThrowaway(ctx context.Context, use Use) (c *workCopy, release func(), err error) {
@@ -109,6 +112,7 @@ func (s *Store) provide(ctx context.Context, use Use, home *home) (*workCopy, er
 	} else if c, err = s.add(ctx, use, home, sources); err != nil {
 		return nil, err
 	}
+	c.program = use.Program
 	if err := s.gather(root, c, sources); err != nil {
 		return nil, fmt.Errorf("bring along what the plugin wrote in %s: %w", home.dir, err)
 	}
@@ -116,7 +120,9 @@ func (s *Store) provide(ctx context.Context, use Use, home *home) (*workCopy, er
 }
 
 func (c source) serves(use Use) bool {
-	return !c.running && !c.worn && !c.Lean && len(c.Loans) == 0 && c.Digest == use.Digest && c.Source == use.Source && c.Dir == c.dir
+	isProgram := func(path string) bool { return slices.Contains(use.Program, path) && c.Files[path].Shipped != "" }
+	return !slices.ContainsFunc(slices.Concat(c.written, c.deleted), isProgram) &&
+		!c.running && !c.stale && !c.Linked && len(c.Shared) == 0 && c.Digest == use.Digest && c.Source == use.Source && c.Dir == c.dir
 }
 
 // add makes a new copy in a plugin's folder. It takes the path of the oldest
@@ -146,7 +152,7 @@ func (s *Store) add(ctx context.Context, use Use, home *home, sources []source) 
 		c.Serial = max(c.Serial, from.Serial+1)
 		c.inherit(from.workCopy, from.writes)
 	}
-	if err := s.saveLedger(c); err != nil {
+	if err := s.saveBaseline(c); err != nil {
 		return nil, err
 	}
 	c.dir = dir
@@ -162,8 +168,8 @@ func (s *Store) draft(ctx context.Context, use Use, staged, dir string, sources 
 	if err != nil {
 		return nil, err
 	}
-	f := filler{replaced: map[string]bool{}, needed: map[string]bool{}, workCopy: &workCopy{dir: staged, ledger: ledger{
-		Digest: use.Digest, Made: time.Now(), Dir: dir, Source: use.Source, Earlier: map[string]edit{}, Loans: map[string]loan{},
+	f := filler{replaced: map[string]bool{}, needed: map[string]bool{}, workCopy: &workCopy{dir: staged, program: use.Program, baseline: baseline{
+		Digest: use.Digest, Made: time.Now(), Dir: dir, Source: use.Source, Earlier: map[string]edit{}, Shared: map[string]share{},
 	}}}
 	if use.Adapt != nil {
 		f.adapted = use.Adapt(filepath.Join(dir, filesDir), contentsOf(items))
@@ -171,7 +177,7 @@ func (s *Store) draft(ctx context.Context, use Use, staged, dir string, sources 
 	f.plan(items, sources)
 	again := func() error { return errors.Join(removeTree(f.files()), f.fill(ctx, items)) }
 	if err = again(); diskFull(err) {
-		f.Lean = true
+		f.Linked = true
 		err = s.reserve.spendOn(again)
 	}
 	if err != nil {
@@ -207,14 +213,14 @@ func (s *Store) gather(root *os.Root, c *workCopy, sources []source) error {
 
 func (s *Store) absorb(root *os.Root, from source, to *workCopy, earlier []source) error {
 	c := &carrier{root: root, from: from.workCopy, to: to, earlier: earlier}
-	loans := len(to.Loans)
+	known := len(to.Shared)
 	switch err := c.carry(from.writes); {
 	case err != nil:
 		return err
-	case from.running && len(to.Loans) == loans:
+	case from.running && len(to.Shared) == known:
 		return nil
 	case from.running:
-		return s.saveLedger(to)
+		return s.saveBaseline(to)
 	}
 	if err := s.setRefusedAside(c); err != nil {
 		return err

@@ -60,7 +60,7 @@ func writeJSON(path, staging string, value any) error {
 	return writeFile(path, staging, text.Bytes())
 }
 
-// Listings and ledgers are gob, because they are long, and JSON cannot hold every file name.
+// Listings and baselines are gob, because they are long, and JSON cannot hold every file name.
 func readGob(path string, into any) error {
 	source, err := os.ReadFile(path)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -17,19 +18,19 @@ type filler struct {
 	adapted map[string][]byte
 	// replaced holds the paths that the plugin's own files are about to take.
 	replaced map[string]bool
-	// donors are the plugin's other copies. A link to a file of theirs is much
+	// siblings are the plugin's other copies. A link to a file of theirs is much
 	// cheaper than a copy, and unlike a link into the store it may be written.
-	donors []*workCopy
+	siblings []*workCopy
 
-	room   int64           // what a lean copy may still take of the disk
-	needed map[string]bool // the folders that even a lean copy must have of its own
+	room   int64           // what a linked copy may still take of the disk
+	needed map[string]bool // the folders that even a linked copy must have of its own
 }
 
 func (f *filler) fill(ctx context.Context, items []item) error {
 	if err := os.Mkdir(f.files(), 0o700); err != nil {
 		return err
 	}
-	f.Inode, f.Files, f.room = f.stamp(".").Inode, make(map[string]placed, len(items)), leanRoom
+	f.Inode, f.Files, f.room = f.stamp(".").Inode, make(map[string]placed, len(items)), linkedRoom
 	linkedDir := "\x00"
 	for _, item := range items {
 		if strings.HasPrefix(item.Path, linkedDir) {
@@ -65,8 +66,8 @@ func (f *filler) place(item item) (file placed, err error) {
 	case adapted:
 		file.Content = sumOf(item.kind(), sha256.Sum256(content))
 		err = copyFile(item.source, to, strings.NewReader(string(content)))
-	case f.linkToDonor(item):
-	case f.Lean && !f.affordsFile(item):
+	case f.linkToSibling(item):
+	case f.Linked && !f.affordsFile(item):
 		err = linkFile(item.source, to)
 	default:
 		err = copyFile(item.source, to, nil)
@@ -75,11 +76,11 @@ func (f *filler) place(item item) (file placed, err error) {
 	return file, err
 }
 
-func (f *filler) linkToDonor(item item) bool {
-	for _, donor := range f.donors {
+func (f *filler) linkToSibling(item item) bool {
+	for _, sibling := range f.siblings {
 		// Two running processes share only packages: a plugin's own files may be databases.
-		file := donor.Files[item.Path]
-		if file.Content != item.Sum || donor.Lean || donor.running && !item.packaged || os.Link(donor.path(item.Path), f.path(item.Path)) != nil {
+		file := sibling.Files[item.Path]
+		if file.Content != item.Sum || sibling.Linked || sibling.running && !item.packaged || os.Link(sibling.path(item.Path), f.path(item.Path)) != nil {
 			continue
 		}
 		if f.stamp(item.Path) == file.Stamp {
@@ -141,16 +142,16 @@ func copyFile(from, to string, content io.Reader) error {
 func (f *filler) plan(items []item, sources []source) {
 	bases := map[string]sum{}
 	for _, from := range sources {
-		f.donors = append(f.donors, from.workCopy)
+		f.siblings = append(f.siblings, from.workCopy)
 		for _, path := range from.written {
 			f.need(path)
-			if len(sources) == 1 && len(from.Loans) == 0 && !from.isSidecar(path) {
+			if len(sources) == 1 && len(from.Shared) == 0 && !from.isSidecar(path) {
 				bases[path] = from.base(path)
 			}
 		}
 	}
 	for _, item := range items {
-		if bases[item.Path] == item.Sum {
+		if bases[item.Path] == item.Sum && !slices.Contains(f.program, item.Path) {
 			f.replaced[item.Path] = true
 		}
 	}

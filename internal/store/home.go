@@ -57,7 +57,7 @@ func (h *home) setRunning(c *workCopy, running bool) {
 	h.running.Store(c.dir, &published)
 }
 
-// copies returns the plugin's copies, oldest first, and the folders of those without a sound ledger.
+// copies returns the plugin's copies, oldest first, and the folders of those without a sound baseline.
 func (h *home) copies() (copies []*workCopy, damaged []string, err error) {
 	entries, err := os.ReadDir(h.dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -112,7 +112,7 @@ func (s *Store) sources(h *home, root *os.Root) (sources []source, err error) {
 
 // writesIn scans a copy, after it has got back what its ended process left in the store.
 func (s *Store) writesIn(c *workCopy) (writes, error) {
-	if c.Lean && !c.running {
+	if c.Linked && !c.running {
 		if err := s.reserve.spendOn(func() error { return s.reclaim(c) }); err != nil {
 			return writes{}, err
 		}
@@ -138,7 +138,7 @@ func (s *Store) retire(h *home, ended *workCopy) {
 	}
 	c := copies[i]
 	others := slices.Delete(copies, i, i+1)
-	if len(others) == 0 && c.Packaged && !c.Lean {
+	if len(others) == 0 && c.Packaged && !c.Linked {
 		return // the next start need not copy the packages again
 	}
 	w, err := s.writesIn(c)
@@ -146,12 +146,12 @@ func (s *Store) retire(h *home, ended *workCopy) {
 		return
 	}
 	others = slices.DeleteFunc(others, func(other *workCopy) bool { return !other.running })
-	lacks := func(other *workCopy) bool { return !other.has(c, w) }
-	if len(others) == 0 && (!w.none() || len(c.Earlier)+len(c.Loans) > 0) || slices.ContainsFunc(others, lacks) {
+	lacks := func(other *workCopy) bool { return !other.covers(c, w) }
+	if len(others) == 0 && (!w.none() || len(c.Earlier)+len(c.Shared) > 0) || slices.ContainsFunc(others, lacks) {
 		return
 	}
 	for _, other := range others {
-		if s.forgive(h, other, c) != nil {
+		if s.takeOver(h, other, c) != nil {
 			return
 		}
 	}
@@ -160,15 +160,15 @@ func (s *Store) retire(h *home, ended *workCopy) {
 	}
 }
 
-// forgive makes what a running copy has borrowed from lender its own.
-func (s *Store) forgive(h *home, borrower, lender *workCopy) error {
-	c := *borrower
-	c.Loans = maps.Clone(c.Loans)
-	maps.DeleteFunc(c.Loans, func(_ string, lent loan) bool { return lent.Lender == lender.Serial })
-	if len(c.Loans) == len(borrower.Loans) {
+// takeOver makes the files that a running copy shares with an ended one its own.
+func (s *Store) takeOver(h *home, running, ended *workCopy) error {
+	c := *running
+	c.Shared = maps.Clone(c.Shared)
+	maps.DeleteFunc(c.Shared, func(_ string, shared share) bool { return shared.From == ended.Serial })
+	if len(c.Shared) == len(running.Shared) {
 		return nil
 	}
-	err := s.saveLedger(&c)
+	err := s.saveBaseline(&c)
 	if err == nil {
 		h.setRunning(&c, true)
 	}
@@ -224,7 +224,7 @@ func (s *Store) Behind(name string) bool {
 		if newest.running {
 			return slices.ContainsFunc(copies[:i], func(older *workCopy) bool {
 				w, err := older.scan()
-				return err == nil && !newest.has(older, w)
+				return err == nil && !newest.covers(older, w)
 			})
 		}
 	}

@@ -14,12 +14,12 @@ import (
 // changed, without being read.
 const compareLimit = 1 << 20
 
-// writes is how a working copy differs from its ledger.
+// writes is how a working copy differs from its baseline.
 type writes struct {
 	written []string // sorted; a new folder stands for all that it holds
 	deleted []string // sorted
-	// worn says that the copy differs also in ways that are no writes, so that it is not to run again.
-	worn bool
+	// stale says that the copy differs also in ways that are no writes, so that it is not to run again.
+	stale bool
 }
 
 func (w writes) none() bool { return len(w.written)+len(w.deleted) == 0 }
@@ -28,7 +28,7 @@ func (w writes) none() bool { return len(w.written)+len(w.deleted) == 0 }
 // x.tmp or .git may well be, when it is the plugin that chose it.
 func isLitter(name string) bool { return name == "__pycache__" || name == ".DS_Store" }
 
-// scan compares a copy with its ledger. It follows no links.
+// scan compares a copy with its baseline. It follows no links.
 func (c *workCopy) scan() (writes, error) {
 	s := scanner{workCopy: c, seen: make(map[string]bool, len(c.Files)), restored: c.restored()}
 	if err := s.visitDir("."); err != nil {
@@ -47,7 +47,7 @@ func (c *workCopy) scan() (writes, error) {
 	}
 	slices.Sort(s.written)
 	slices.Sort(s.deleted)
-	s.written, s.worn = slices.Compact(s.written), s.worn || s.restored
+	s.written, s.stale = slices.Compact(s.written), s.stale || s.restored
 	return s.writes, nil
 }
 
@@ -87,7 +87,7 @@ func (s *scanner) visit(relative string, info fs.FileInfo) error {
 	now := stampOf(info)
 	switch {
 	case now.Kind == 0:
-		s.worn = true // a socket that is left behind would keep the next process from listening
+		s.stale = true // a socket that is left behind would keep the next process from listening
 	case !known, (now.Kind == Directory) != (file.Content == dirSum):
 		s.written = append(s.written, relative)
 	case now.Kind == Directory:
@@ -96,7 +96,7 @@ func (s *scanner) visit(relative string, info fs.FileInfo) error {
 	case now == file.Stamp:
 		s.seen[relative] = true
 	case s.unchanged(relative, info, file):
-		s.seen[relative], s.worn = true, true
+		s.seen[relative], s.stale = true, true
 	default:
 		s.seen[relative], s.written = true, append(s.written, relative)
 	}
@@ -178,12 +178,12 @@ func (c *workCopy) isSidecar(path string) bool {
 	return ok && c.stamp(main).Kind == File && c.stamp(path).Kind == File
 }
 
-// has reports whether c holds all that was written in other, so that nothing is lost with that copy.
-func (c *workCopy) has(other *workCopy, w writes) bool {
+// covers reports whether c holds all that was written in other, so that nothing is lost with that copy.
+func (c *workCopy) covers(other *workCopy, w writes) bool {
 	deleted := slices.Clone(w.deleted)
 	for _, pair := range [][2]*workCopy{{c, other}, {other, c}} {
-		for path, lent := range pair[0].Loans {
-			if lent.Lender == pair[1].Serial && other.stamp(path) == (stamp{}) {
+		for path, shared := range pair[0].Shared {
+			if shared.From == pair[1].Serial && other.stamp(path) == (stamp{}) {
 				deleted = append(deleted, path)
 			}
 		}
@@ -194,6 +194,6 @@ func (c *workCopy) has(other *workCopy, w writes) bool {
 	return other.walk(w.written, func(path string, now stamp) bool {
 		ours := c.stamp(path)
 		return ours.Inode == now.Inode || ours.Kind == Directory && now.Kind == Directory ||
-			c.Loans[path].Theirs == now || other.Loans[path].Ours == now && other.Loans[path].Lender == c.Serial
+			c.Shared[path].Theirs == now || other.Shared[path].Ours == now && other.Shared[path].From == c.Serial
 	})
 }

@@ -189,13 +189,13 @@ func TestKillWhileWritesAreCarried(t *testing.T) {
 	}
 }
 
-func TestCopyWithADamagedLedgerIsSetAsideWhole(t *testing.T) {
+func TestCopyWithADamagedBaselineIsSetAsideWhole(t *testing.T) {
 	s := open(t, t.TempDir())
 	digest := put(t, s, version(t, "code", ""))
 	c := use(t, s, digest)
 	write(t, c.Dir+"/notes", "kept")
 	c.Release()
-	write(t, c.Dir+"/../ledger", "damaged")
+	write(t, c.Dir+"/../baseline", "damaged")
 	wantText(t, use(t, s, digest).Dir+"/file", "code")
 	if aside := s.SetAside("a"); len(aside) != 1 {
 		t.Fatalf("%q is set aside", aside)

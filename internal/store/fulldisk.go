@@ -9,16 +9,16 @@ import (
 	"path/filepath"
 )
 
-// A lean copy is for a full disk. It takes a small part of the reserve, and
+// A linked copy is for a full disk. It takes a small part of the reserve, and
 // has links into the store for the rest.
 const (
-	leanRoom  = reserveSize / 8
-	diskBlock = 4 << 10
+	linkedRoom = reserveSize / 8
+	diskBlock  = 4 << 10
 )
 
 // affords reports whether the copy has room for an item of that size, and takes the room.
 func (f *filler) affords(size int64) bool {
-	if f.Lean && size+diskBlock > f.room {
+	if f.Linked && size+diskBlock > f.room {
 		return false
 	}
 	f.room -= size + diskBlock
@@ -30,7 +30,7 @@ func (f *filler) affordsFile(item item) bool {
 	return err == nil && !item.packaged && f.affords(info.Size())
 }
 
-// need has a lean copy make the folders above a path.
+// need has a linked copy make the folders above a path.
 func (f *filler) need(relative string) {
 	for dir := path.Dir(relative); dir != "."; dir = path.Dir(dir) {
 		f.needed[dir] = true
@@ -48,7 +48,7 @@ func linkStoredDir(item item, to string) error {
 
 func (p placed) isLinkedDir() bool { return p.Shipped == dirSum && p.Content != dirSum }
 
-// reclaim moves into an idle lean copy what its process created in the store, through a linked folder.
+// reclaim moves into an idle linked copy what its process created in the store, through a linked folder.
 func (s *Store) reclaim(c *workCopy) error {
 	items, err := s.list(c.Digest)
 	if err != nil {

@@ -4,17 +4,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 )
 
-// ledgerFile lies beside the files of a working copy, out of its process's reach.
-const ledgerFile = "ledger"
+// baselineFile lies beside the files of a working copy, out of its process's reach.
+const baselineFile = "baseline"
 
-// ledger says what the host put in a working copy. All that differs from it
+// baseline says what the host put in a working copy. All that differs from it
 // was written by the plugin, so nothing need be recorded when a process ends,
 // and a kill is no special case.
-type ledger struct {
+//
+// It is stored as gob, so the names of its fields, and of theirs, are part of the format.
+type baseline struct {
 	Digest string
 	Serial int // higher for a later copy of the same name
 	Made   time.Time
@@ -22,15 +25,15 @@ type ledger struct {
 	Dir, Source string
 	// Inode is that of the folder. It tells the copy from one that a backup has restored.
 	Inode uint64
-	// Lean says that the disk was full, so that files and folders may be links into the store.
-	Lean     bool
+	// Linked says that the disk was full, so that files and folders may be links into the store.
+	Linked   bool
 	Packaged bool
 
 	Files map[string]placed
 	// Earlier remembers, for a rollback, what the plugin did to files that only other versions ship.
 	Earlier map[string]edit
-	// Loans holds the files that came from a copy whose process was still running.
-	Loans map[string]loan
+	// Shared holds the files that came from a copy whose process was still running.
+	Shared map[string]share
 }
 
 // placed is an item as the host put it in a copy.
@@ -46,9 +49,9 @@ type edit struct {
 	Deleted bool
 }
 
-// loan is a file as it was in both copies when it was lent.
-type loan struct {
-	Lender       int // its serial
+// share is a file as it was in both copies when the new one got it.
+type share struct {
+	From         int // the serial of the running copy
 	Theirs, Ours stamp
 }
 
@@ -67,20 +70,27 @@ func stampOf(info fs.FileInfo) stamp {
 	return stamp{kindOf(info), info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano()}
 }
 
-// workCopy is a folder that holds a ledger and the files that it describes.
+// workCopy is a folder that holds a baseline and the files that it describes.
 type workCopy struct {
-	ledger
+	baseline
 	dir     string
 	running bool
+	program []string // see Use
+}
+
+// isProgram reports whether a path must stay as the author shipped it.
+func (c *workCopy) isProgram(path string) bool {
+	shipped := c.Files[path].Shipped
+	return slices.Contains(c.program, path) && shipped != "" && shipped != dirSum
 }
 
 func readCopy(dir string) (*workCopy, error) {
 	c := &workCopy{dir: dir}
-	return c, readGob(filepath.Join(dir, ledgerFile), &c.ledger)
+	return c, readGob(filepath.Join(dir, baselineFile), &c.baseline)
 }
 
-func (s *Store) saveLedger(c *workCopy) error {
-	return s.reserve.spendOn(func() error { return writeGob(filepath.Join(c.dir, ledgerFile), s.path(tempDir), c.ledger) })
+func (s *Store) saveBaseline(c *workCopy) error {
+	return s.reserve.spendOn(func() error { return writeGob(filepath.Join(c.dir, baselineFile), s.path(tempDir), c.baseline) })
 }
 
 func (c *workCopy) files() string { return c.dir + "/" + filesDir }

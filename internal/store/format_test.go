@@ -1,0 +1,27 @@
+package store
+
+import (
+	"reflect"
+	"testing"
+	"time"
+)
+
+// gob matches fields by name, and passes over those that it does not know. The
+// samples are never written anew: a field that is renamed must fail here.
+func TestStoredBaselinesAndListingsStayReadable(t *testing.T) {
+	file := stamp{File, 7, 8, 9}
+	for sample, want := range map[string]any{
+		"testdata/listing": []item{{Path: "lib", Sum: dirSum}, {Path: "lib/\xff", Sum: "f\x01"}},
+		"testdata/baseline": baseline{
+			"digest", 2, time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC), "/state/work/a/1", "/plugins/a", 6, true, true,
+			map[string]placed{"seed": {"f\x01", "f\x02", file}},
+			map[string]edit{"gone": {"f\x03", true}},
+			map[string]share{"log": {1, file, stamp{Link, 10, 11, 12}}},
+		},
+	} {
+		got := reflect.New(reflect.TypeOf(want))
+		if err := readGob(sample, got.Interface()); err != nil || !reflect.DeepEqual(got.Elem().Interface(), want) {
+			t.Errorf("%s: got %+v, %v, want %+v", sample, got.Elem(), err, want)
+		}
+	}
+}
