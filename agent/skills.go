@@ -68,9 +68,6 @@ func (a *Agent) CallSkill(ctx context.Context, task *host.Task, name string, arg
 	if err != nil {
 		return nil, task.Refuse(ctx, "skill", name, args, err)
 	}
-	if encoded, err := json.Marshal(args); err == nil && string(encoded) == "null" {
-		args = nil
-	}
 	result, err := task.Invoke(ctx, s.offer, args, host.InvokeOptions{CallTool: a.roleCaller(s.Roles), Check: s.checkArgs})
 	if err != nil {
 		return nil, err

@@ -120,3 +120,10 @@ func TestSkillsChainThroughDeclaredDependencies(t *testing.T) {
 	w.add("outer", skills, chain("chain"))
 	w.fails(agent.Request{}, host.Conflict, "nested 16 deep")
 }
+
+func TestASkillGetsTheTextThatHooksRead(t *testing.T) {
+	w := newWorld(t)
+	w.add("kit", `"skills": [{"name": "echo", "keywords": ["say"]}]`,
+		plugin.Plugin{Skills: funcs{"echo": handler(func(in M) (any, error) { return in["input"], nil })}})
+	w.equal(w.run(agent.Request{Input: json.RawMessage(`[{"type": "text", "text": "say hi", "TEXT": "say more"}]`)}), "say hi")
+}

@@ -96,14 +96,13 @@ func pathKind(kind string) string {
 // argsOf returns an offer's input as hooks see it. One that is unfit stays as it
 // is, for the tool path to refuse.
 func argsOf(offer Offer, input any) any {
-	if offer.Kind == kindSkill {
-		return input
-	}
 	encoded, err := encode("the input", input)
-	if err != nil || !registry.IsObject(encoded) {
+	switch encoded = orEmpty(encoded); {
+	case err != nil:
 		return input
-	}
-	if offer.Kind == kindPrompt {
+	case offer.Kind == kindSkill || encoded != nil && !registry.IsObject(encoded):
+		return encoded
+	case offer.Kind == kindPrompt:
 		return orEmpty(registry.Members(encoded)["arguments"])
 	}
 	uri := text(registry.Members(encoded)["uri"])

@@ -175,12 +175,18 @@ func unquote(quoted []byte) []byte {
 	return []byte(text)
 }
 
-// repeated sorts keys, and returns one that is there twice.
+// repeated returns a key that is there twice. It may reorder them.
 func repeated(keys [][]byte) (key []byte, found bool) {
-	slices.SortFunc(keys, bytes.Compare)
-	for i := 1; i < len(keys); i++ {
-		if bytes.Equal(keys[i-1], keys[i]) {
-			return keys[i], true
+	reach := 8 // so few are compared faster than they are sorted
+	if len(keys) > reach {
+		slices.SortFunc(keys, bytes.Compare)
+		reach = 1
+	}
+	for i, key := range keys {
+		for _, earlier := range keys[max(i-reach, 0):i] {
+			if bytes.Equal(earlier, key) {
+				return key, true
+			}
 		}
 	}
 	return nil, false

@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // Object is a JSON object whose members are kept as they came.
@@ -44,12 +46,12 @@ func Text(content json.RawMessage) string {
 	if text, ok := String(content); ok {
 		return text
 	}
-	var parts []struct{ Text string }
+	var parts []Object                  // a struct would also take "TEXT", which no hook reads
 	_ = json.Unmarshal(content, &parts) // any other content has no words
 	var texts []string
 	for _, part := range parts {
-		if part.Text != "" {
-			texts = append(texts, part.Text)
+		if text, _ := String(part["text"]); text != "" {
+			texts = append(texts, text)
 		}
 	}
 	return strings.Join(texts, "\n")
@@ -121,7 +123,7 @@ func Response(value json.RawMessage) json.RawMessage {
 // Read returns the reply in a response. A tool call that has no id gets one.
 func Read(response json.RawMessage) (Reply, error) {
 	var whole struct{ Choices []struct{ Message Object } }
-	if json.Unmarshal(response, &whole) != nil || len(whole.Choices) == 0 || whole.Choices[0].Message == nil {
+	if wire.Decode(response, &whole) != nil || len(whole.Choices) == 0 || whole.Choices[0].Message == nil {
 		return Reply{}, errors.New(`must be text, or a chat response with a "message" in its "choices"`)
 	}
 	message := whole.Choices[0].Message
@@ -138,7 +140,7 @@ func Read(response json.RawMessage) (Reply, error) {
 			Name      string
 			Arguments json.RawMessage
 		}
-		if json.Unmarshal(fields["function"], &function) != nil {
+		if wire.Decode(fields["function"], &function) != nil {
 			return Reply{}, errors.New(`must have a "function" in each of its "tool_calls"`)
 		}
 		id, _ := String(fields["id"])
