@@ -21,7 +21,7 @@ type request struct {
 	*http.Request
 	roles   role
 	query   url.Values
-	content []byte // the body
+	content []byte // the body as it was sent; Content-Type is ignored, so that a plain `curl -d` works
 }
 
 // serve reads the body of a request that the gate has admitted, and runs its route.
@@ -63,10 +63,6 @@ func (r *request) count(name string) (int, error) {
 	}
 	return value, nil
 }
-
-// body returns the body as it was sent. Content-Type is ignored, so that a
-// plain `curl -d` works.
-func (r *request) body() ([]byte, error) { return r.content, nil }
 
 // jsonBody returns the body as UTF-8 text, and an empty body as {}. Whoever
 // takes it checks the syntax.
