@@ -108,6 +108,11 @@ func TestTimeInAServersQueueIsNoEvidence(t *testing.T) {
 	for range 4 {
 		fails(t, s.try("s/about", nil), host.Timeout, "busy with earlier calls")
 	}
+	select {
+	case err := <-blocked:
+		t.Fatalf("the busy server was taken for stuck: %v", err)
+	case <-time.After(6 * time.Second): // longer than a stuck one is given
+	}
 	must(t, held.Close())
 	must(t, <-blocked)
 	s.stillServesTheUpgrade()

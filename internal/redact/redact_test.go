@@ -27,6 +27,7 @@ func TestSpellings(t *testing.T) {
 		{"Python's bytes", awkward, `b'Xk\'9"\xc3\xbc\xf0\x9f\x98\x80 \\n%41&'`, "b'*'"},
 		{"ASCII JSON", awkward, `"Xk'9\"\u00fc\ud83d\ude00 \\n%41\u0026"`, `"*"`},
 		{"JSON in JSON", awkward, `"\"Xk'9\\\"\\u00fc\\ud83d\\ude00 \\\\n%41&\""`, `"\"*\""`},
+		{"Go's %q", awkward, fmt.Sprintf("%q %+[1]q", awkward), `"*" "*"`},
 		{"a URL's path", awkward, "/" + url.PathEscape(awkward) + "/", "/*/"},
 		{"a form", awkward, "?k=" + url.QueryEscape(awkward) + "&a", "?k=*&a"},
 		{"a URL in a URL", "a+b/c=d", "?next=%3Fk%3Da%252bb%252fc%253dd", "?next=%3Fk%3D*"},
@@ -92,6 +93,7 @@ func TestSecretsAreKeptWhileAnInstanceMayPrintThem(t *testing.T) {
 	if set.Forget("p"); !known("<99>") {
 		t.Error("a secret is shown while its removed plugin still runs")
 	}
+	lease.End()
 	if lease.End(); known("<99>") {
 		t.Error("a secret outlives its plugin")
 	}

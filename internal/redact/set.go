@@ -16,30 +16,48 @@ const recentConfigs = 32
 type Set struct {
 	matcher atomic.Pointer[matcher] // nil after a change, until it is needed
 
-	mu     sync.Mutex
-	recent map[string][][]string // by plugin, oldest first
-	leases map[*Lease]struct{}
+	mu      sync.Mutex
+	holders map[string]int        // by secret: how many configs and leases have it
+	recent  map[string][][]string // by plugin, oldest first
+	leases  map[string][]*Lease   // by plugin
 }
 
 // Add adds the secrets of one config of a plugin.
 func (s *Set) Add(plugin string, secrets []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.addLocked(plugin, secrets)
+}
+
+func (s *Set) addLocked(plugin string, secrets []string) {
+	if s.holders == nil {
+		s.holders, s.recent, s.leases = map[string]int{}, map[string][][]string{}, map[string][]*Lease{}
+	}
 	if len(secrets) == 0 {
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.recent == nil {
-		s.recent = map[string][][]string{}
+	s.countLocked(secrets, 1)
+	configs := s.recent[plugin]
+	at := slices.IndexFunc(configs, func(known []string) bool { return slices.Equal(known, secrets) })
+	if at >= 0 || len(configs) == recentConfigs {
+		at = max(at, 0) // the same one moves to the end, or else the oldest goes
+		s.countLocked(configs[at], -1)
+		configs = slices.Delete(configs, at, at+1)
 	}
-	before := len(s.recent[plugin])
-	others := slices.DeleteFunc(s.recent[plugin], func(known []string) bool { return slices.Equal(known, secrets) })
-	if len(others) == before {
-		s.matcher.Store(nil)
+	s.recent[plugin] = append(configs, secrets)
+	for _, lease := range s.leases[plugin] {
+		lease.keepLocked(secrets)
 	}
-	s.recent[plugin] = append(slices.Delete(others, 0, max(0, len(others)+1-recentConfigs)), secrets)
-	for lease := range s.leases {
-		if lease.plugin == plugin {
-			lease.keepLocked(secrets)
+}
+
+func (s *Set) countLocked(secrets []string, change int) {
+	for _, secret := range secrets {
+		before := s.holders[secret]
+		if s.holders[secret] = before + change; before+change == 0 {
+			delete(s.holders, secret)
+		}
+		if before == 0 || before+change == 0 {
+			s.matcher.Store(nil)
 		}
 	}
 }
@@ -48,10 +66,8 @@ func (s *Set) Add(plugin string, secrets []string) {
 func (s *Set) Forget(plugin string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.recent[plugin] != nil {
-		delete(s.recent, plugin)
-		s.matcher.Store(nil)
-	}
+	s.countLocked(slices.Concat(s.recent[plugin]...), -1)
+	delete(s.recent, plugin)
 }
 
 // Scrub returns text without secrets. It passes over those of under four bytes,
@@ -67,15 +83,7 @@ func (s *Set) current() *matcher {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.matcher.Load() == nil {
-		var all []string
-		for _, configs := range s.recent {
-			all = append(all, slices.Concat(configs...)...)
-		}
-		for lease := range s.leases {
-			all = slices.AppendSeq(all, maps.Keys(lease.secrets))
-		}
-		slices.Sort(all)
-		m := newMatcher(slices.Compact(all))
+		m := newMatcher(slices.Collect(maps.Keys(s.holders)))
 		m.words = nil
 		s.matcher.Store(m)
 	}
@@ -93,23 +101,22 @@ type Lease struct {
 
 // Lease begins a lease for an instance of a plugin that starts with these secrets.
 func (s *Set) Lease(plugin string, secrets []string) *Lease {
-	s.Add(plugin, secrets)
 	short := slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) >= anchorLength })
 	lease := &Lease{set: s, plugin: plugin, short: newMatcher(short), secrets: map[string]bool{}}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	lease.keepLocked(secrets)
+	s.addLocked(plugin, secrets)
 	lease.keepLocked(slices.Concat(s.recent[plugin]...))
-	if s.leases == nil {
-		s.leases = map[*Lease]struct{}{}
-	}
-	s.leases[lease] = struct{}{}
+	s.leases[plugin] = append(s.leases[plugin], lease)
 	return lease
 }
 
 func (l *Lease) keepLocked(secrets []string) {
 	for _, secret := range secrets {
-		l.secrets[secret] = true
+		if !l.secrets[secret] {
+			l.secrets[secret] = true
+			l.set.countLocked([]string{secret}, 1)
+		}
 	}
 }
 
@@ -118,9 +125,11 @@ func (l *Lease) End() {
 	s := l.set
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.leases, l)
-	if len(l.secrets) > 0 {
-		s.matcher.Store(nil)
+	s.countLocked(slices.Collect(maps.Keys(l.secrets)), -1)
+	clear(l.secrets)
+	s.leases[l.plugin] = slices.DeleteFunc(s.leases[l.plugin], func(other *Lease) bool { return other == l })
+	if len(s.leases[l.plugin]) == 0 {
+		delete(s.leases, l.plugin)
 	}
 }
 
