@@ -29,7 +29,6 @@ type Instance struct {
 	env      []string
 	dataDir  string
 	secrets  *redact.Lease // nil for a part, which shares that of the whole
-	parts    []string      // the paths of those that serve
 	body     body
 }
 
