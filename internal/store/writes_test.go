@@ -3,6 +3,7 @@ package store_test
 import (
 	"bufio"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -241,4 +242,18 @@ func TestWrittenIsBounded(t *testing.T) {
 	if written := s.Written("a"); len(written) != store.ListLimit {
 		t.Errorf("%d paths are listed", len(written))
 	}
+}
+
+// Only a user other than root is held back by modes.
+func TestWritesInFoldersThatThePluginClosedAreCarried(t *testing.T) {
+	s := open(t, t.TempDir())
+	c := use(t, s, put(t, s, version(t, "1", "package")))
+	write(t, c.Dir+"/node_modules/file", "changed in place")
+	write(t, c.Dir+"/closed/notes", "kept")
+	must(t, errors.Join(os.Chmod(c.Dir+"/closed", 0o500), os.Chmod(c.Dir+"/node_modules", 0), os.Chmod(c.Dir, 0o500)))
+	c.Release()
+	c = use(t, s, put(t, s, version(t, "2", "package")))
+	wantText(t, c.Dir+"/node_modules/file", "changed in place")
+	wantText(t, c.Dir+"/closed/notes", "kept")
+	must(t, os.Chmod(c.Dir+"/closed", 0o700))
 }
