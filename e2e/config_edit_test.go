@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -255,4 +256,32 @@ def on_load(ctx, state):
 		h.Write("plugins/a/"+file, text)
 	}
 	h.Configured("a", "ttl", 800)
+}
+
+func TestConfigEditOfAPluginThatHoldsALock(t *testing.T) {
+	t.Parallel()
+	h := rig.Start(t, rig.Plugin{Name: "a", Config: `{"ttl": 100}`, Manifest: rig.M{"reload": "restart"}, Code: `
+import fcntl
+held = open(STAGE / "lock", "w")
+def on_load(ctx, state):
+    fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    assert ctx.config["ttl"] != 666, "not that number"`})
+	h.SetKey("a", "ttl", 200).OK()
+	h.SetKey("a", "ttl", 666).Fails("invalid", "did not start", "not that number")
+	rig.Equal(t, "the file", h.Read(configFile), `{"ttl": 200}`)
+	rig.Equal(t, "ttl", h.Info("a").Config["ttl"], 200.0)
+}
+
+// A pin of this state folder has the sum of the rejected config.json, but not its text.
+func TestConfigEditUnderAPinOfFormat1(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "python3")
+	h := rig.New(t)
+	fixture := filepath.Join(rig.Root(), "testdata", "state-v1")
+	must(t, os.CopyFS(h.Path(".plughost"), os.DirFS(fixture+"/state")))
+	must(t, os.CopyFS(h.Path("plugins"), os.DirFS(fixture+"/plugins")))
+	h.Start()
+	h.Edit("plugins/counter/config.json", `"label"`, `"added": 1, "label"`)
+	h.Until("the edit is in force", func() bool { return strings.Contains(h.CLI("config", "counter"), "added") })
+	rig.Contains(t, h.CLI("config", "counter"), "größe 3.0.0")
 }

@@ -119,6 +119,8 @@ function formFor(plugin, { config }) {
     ),
     h("small", {}, "Saving changes the values that you edited in config.json, and nothing else."),
   );
+  // What is typed during a save would go with the form.
+  form.addEventListener("beforeinput", (event) => form.ariaBusy && event.preventDefault());
   return form;
 }
 
