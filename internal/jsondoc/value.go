@@ -78,7 +78,7 @@ func Equal(a, b any) bool {
 		return ok && slices.EqualFunc(a, b, Equal)
 	case json.Number:
 		b, ok := b.(json.Number)
-		return ok && exact(a).Cmp(exact(b)) == 0
+		return ok && (a == b || exact(a).Cmp(exact(b)) == 0)
 	}
 	return a == b
 }

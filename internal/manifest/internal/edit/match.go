@@ -1,9 +1,7 @@
 package edit
 
 import (
-	"encoding/json"
 	"slices"
-	"strconv"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 )
@@ -11,15 +9,18 @@ import (
 // match returns for each item of an edited list the old item that it stands for,
 // or nil. An item that keeps a secret gets the right one, or else an error: its
 // place in the list is no evidence, as others may have been dropped or moved.
-func match(path jsondoc.Path, old []*part, items []*jsondoc.Node) ([]*part, error) {
-	m := matcher{old: old, items: items, matches: make([]*part, len(items)), taken: map[*part]bool{}}
-	m.unchanged()
+func (l looks) match(path jsondoc.Path, old []*part, items []*jsondoc.Node) ([]*part, error) {
+	m := matcher{looks: l, old: old, items: items, matches: make([]*part, len(items)), taken: map[*part]bool{}}
+	if m.unchanged(); !slices.Contains(m.matches, nil) {
+		return m.matches, nil
+	}
 	guessed := m.changed()
+	holders := slices.DeleteFunc(slices.Clone(old), func(p *part) bool { return !l.ofPart(p).hides })
 	// Where an item with a secret is gone, it may be the one that was changed.
-	gone := slices.ContainsFunc(old, func(p *part) bool { return !m.taken[p] && hasPlaceholder(p.view()) })
+	gone := slices.ContainsFunc(holders, func(p *part) bool { return !m.taken[p] })
 	for i, item := range items {
-		keeps := hasPlaceholder(item.Value)
-		if keeps && (m.matches[i] == nil || guessed[i] && gone) && slices.ContainsFunc(old, func(p *part) bool { return hasPlaceholder(p.view()) }) {
+		keeps := l.ofNode(item).hides
+		if keeps && len(holders) > 0 && (m.matches[i] == nil || guessed[i] && gone) {
 			return nil, invalid(path.To(item.Key), "it is ambiguous which item's secret %q stands for; write the secret itself, or edit one item at a time with a JSON Patch", Placeholder)
 		}
 		if m.matches[i] == nil && !keeps && i < len(old) && !m.taken[old[i]] {
@@ -30,6 +31,7 @@ func match(path jsondoc.Path, old []*part, items []*jsondoc.Node) ([]*part, erro
 }
 
 type matcher struct {
+	looks
 	old     []*part
 	items   []*jsondoc.Node
 	matches []*part
@@ -41,18 +43,18 @@ func (m *matcher) take(i int, p *part) { m.matches[i], m.taken[p] = p, true }
 // unchanged matches the items that look as they did. Those that look alike keep
 // their order, which for secrets is sure only if all of them are still there.
 func (m *matcher) unchanged() {
-	were, are := map[string][]*part{}, map[string][]int{}
+	were, are := map[look][]*part{}, map[look][]int{}
 	for _, p := range m.old {
-		look := fingerprint(p.view())
+		look := m.ofPart(p)
 		were[look] = append(were[look], p)
 	}
 	for i, item := range m.items {
-		look := fingerprint(item.Value)
+		look := m.ofNode(item)
 		are[look] = append(are[look], i)
 	}
 	for look, places := range are {
 		twins := were[look]
-		if len(twins) == len(places) || !hasPlaceholder(m.items[places[0]].Value) {
+		if len(twins) == len(places) || !look.hides {
 			for n := range min(len(twins), len(places)) {
 				m.take(places[n], twins[n])
 			}
@@ -63,9 +65,9 @@ func (m *matcher) unchanged() {
 // changed matches each other item with the one old item whose own marks it has,
 // if they are at least half of its marks. It reports which items those are.
 func (m *matcher) changed() (guessed map[int]bool) {
-	owners, shared := map[string]*part{}, map[string]bool{}
+	owners, shared := map[mark]*part{}, map[mark]bool{}
 	for _, p := range m.old {
-		for _, mark := range marksOf(p.view()) {
+		for _, mark := range marksOf("", p.outline()) {
 			shared[mark], owners[mark] = owners[mark] != nil, p
 		}
 	}
@@ -75,7 +77,7 @@ func (m *matcher) changed() (guessed map[int]bool) {
 			continue
 		}
 		votes, unknown := map[*part]int{}, 0
-		for _, mark := range marksOf(item.Value) {
+		for _, mark := range marksOf("", item.Value) {
 			if owner := owners[mark]; owner == nil {
 				unknown++
 			} else if !shared[mark] && !m.taken[owner] {
@@ -99,41 +101,4 @@ func (m *matcher) changed() (guessed map[int]bool) {
 		}
 	}
 	return guessed
-}
-
-// marksOf lists what can tell an item from others: its strings and numbers, each with its place.
-func marksOf(item any) (marks []string) {
-	jsondoc.Walk(item, func(path jsondoc.Path, value any) {
-		switch value.(type) {
-		case string, json.Number:
-			if value != Placeholder {
-				marks = append(marks, path.Pointer()+"="+fingerprint(value))
-			}
-		}
-	})
-	return marks
-}
-
-// fingerprint is the same for values that are equal.
-func fingerprint(value any) string {
-	return string(jsondoc.Encode(jsondoc.Rewrite(value, func(_ jsondoc.Path, value any) (any, bool) {
-		if number, ok := value.(json.Number); ok {
-			return plainNumber(number), true
-		}
-		return nil, false
-	})))
-}
-
-// plainNumber spells 1.0 as 1, as many clients do, unless that would round it.
-func plainNumber(number json.Number) json.Number {
-	double, err := number.Float64()
-	if plain := json.Number(strconv.FormatFloat(double, 'g', -1, 64)); err == nil && jsondoc.Equal(plain, number) {
-		return plain
-	}
-	return number
-}
-
-func hasPlaceholder(value any) (found bool) {
-	jsondoc.Walk(value, func(_ jsondoc.Path, value any) { found = found || value == Placeholder })
-	return found
 }

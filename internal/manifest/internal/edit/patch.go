@@ -131,7 +131,7 @@ func (d *Draft) replace(path jsondoc.Path, value *jsondoc.Node) error {
 	if err != nil {
 		return err
 	}
-	p, err := trail[len(path)].put(path, value)
+	p, err := trail[len(path)].put(path, value, looks{})
 	if err != nil || value.Value == Placeholder {
 		return err
 	}

@@ -10,12 +10,12 @@ import (
 
 // Put changes what differs between the config as it is shown and value.
 func (d *Draft) Put(value *jsondoc.Node) (err error) {
-	d.root, err = d.root.put(nil, value)
+	d.root, err = d.root.put(nil, value, looks{})
 	return err
 }
 
 // put returns the part, or one in its place, made to look like node.
-func (p *part) put(path jsondoc.Path, node *jsondoc.Node) (*part, error) {
+func (p *part) put(path jsondoc.Path, node *jsondoc.Node, l looks) (*part, error) {
 	var err error
 	switch text, isText := node.Value.(string); {
 	case p.secret && text == Placeholder:
@@ -23,9 +23,9 @@ func (p *part) put(path jsondoc.Path, node *jsondoc.Node) (*part, error) {
 	case p.secret && strings.Contains(text, Placeholder):
 		return nil, invalid(path, "found %q as part of a secret; write the whole value", Placeholder)
 	case jsondoc.IsObject(p.value) && jsondoc.IsObject(node.Value):
-		err = p.putMembers(path, node)
+		err = p.putMembers(path, node, l)
 	case jsondoc.IsList(p.value) && jsondoc.IsList(node.Value) && !p.unseen:
-		err = p.putItems(path, node)
+		err = p.putItems(path, node, l)
 	case !p.nests() && !p.secret && jsondoc.Equal(p.shown, node.Value):
 		return p, nil
 	default:
@@ -45,14 +45,14 @@ func (p *part) put(path jsondoc.Path, node *jsondoc.Node) (*part, error) {
 	return p, err
 }
 
-func (p *part) putMembers(path jsondoc.Path, node *jsondoc.Node) error {
+func (p *part) putMembers(path jsondoc.Path, node *jsondoc.Node, l looks) error {
 	var members []*part
 	had := map[string]bool{}
 	for _, member := range p.parts {
 		had[member.key] = true
 		switch wanted := node.Find(member.key); {
 		case wanted != nil:
-			next, err := member.put(path.To(member.key), wanted)
+			next, err := member.put(path.To(member.key), wanted, l)
 			if err != nil {
 				return err
 			}
@@ -79,15 +79,15 @@ func (p *part) putMembers(path jsondoc.Path, node *jsondoc.Node) error {
 	return nil
 }
 
-func (p *part) putItems(path jsondoc.Path, node *jsondoc.Node) error {
-	matches, err := match(path, p.parts, node.Children)
+func (p *part) putItems(path jsondoc.Path, node *jsondoc.Node, l looks) error {
+	matches, err := l.match(path, p.parts, node.Children)
 	if err != nil {
 		return err
 	}
 	items := make([]*part, len(node.Children))
 	for i, wanted := range node.Children {
 		if matches[i] != nil {
-			items[i], err = matches[i].put(path.To(wanted.Key), wanted)
+			items[i], err = matches[i].put(path.To(wanted.Key), wanted, l)
 		} else {
 			items[i], err = fresh(path.To(wanted.Key), wanted)
 		}
