@@ -70,9 +70,8 @@ func loopbackPort(t *testing.T) int {
 func TestNetworkIsClosedWithoutNamespaces(t *testing.T) {
 	t.Parallel()
 	h := rig.New(t, dialler("offline", false), dialler("online", true))
-	h.Set("sandbox.allow_unenforced", true) // for kernels whose Landlock cannot keep processes apart
-	h.Env = append(h.Env, "HTTPS_PROXY=http://me:password@127.0.0.1:1")
-	startAsInAContainer(t, h)
+	h.Set("sandbox.allow_unenforced", true)
+	startAsInAContainer(t, h, unix.SYS_LANDLOCK_CREATE_RULESET) // which leaves only seccomp
 	h.Serving("offline", "1.0.0")
 	h.Serving("online", "1.0.0")
 	port := loopbackPort(t)
@@ -80,6 +79,15 @@ func TestNetworkIsClosedWithoutNamespaces(t *testing.T) {
 		h.Call("offline/dial", rig.M{"kind": kind, "port": port}).Fails("tool_error", "Permission denied")
 	}
 	h.Call("online/dial", rig.M{"kind": "SOCK_STREAM", "port": port}).OK()
+	rig.Contains(t, confinementOf(h, "offline"), "enforced: no network; not enforced: files")
+}
+
+func TestConfinedPluginKeepsItsWritesAndGetsNoNeedlessProxy(t *testing.T) {
+	t.Parallel()
+	h := rig.New(t, dialler("offline", false), dialler("online", true))
+	h.Set("sandbox.allow_unenforced", true)
+	h.Env = append(h.Env, "HTTPS_PROXY=http://me:password@127.0.0.1:1")
+	h.Start()
 	rig.Contains(t, h.Call("offline/proxy", nil).Body, `""`)
 	rig.Contains(t, h.Call("online/proxy", nil).Body, "127.0.0.1:1")
 
