@@ -125,7 +125,7 @@ func (c *exactCall) hookResult(payload, out json.RawMessage, err error) (json.Ra
 	} else if err != nil {
 		return nil, err
 	}
-	if bytes.Equal(out, was) || !Valid(out) || !Valid(payload) {
+	if bytes.Equal(out, was) || c.isIntact(payload, out) || !Valid(out) || !Valid(payload) {
 		return withVerdict(verdict, out)
 	}
 	c.mu.Lock()
@@ -139,6 +139,13 @@ func (c *exactCall) hookResult(payload, out json.RawMessage, err error) (json.Ra
 		return nil, Errorf(Invalid, "a hook moved the number %s, which in its language stands for several different ones in this call: write them as strings", lost)
 	}
 	return withVerdict(verdict, restored)
+}
+
+// isIntact is a quick test for the usual result of a hook, which has nothing to restore.
+func (c *exactCall) isIntact(payload, out json.RawMessage) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sent == nil && !anyNumber(payload, mayBeRespelled) && !bytes.Contains(payload, []byte(`\u`)) && keysInOrder(payload, out)
 }
 
 // withVerdict returns value as a hook's payload, or as the kind of verdict that like is.

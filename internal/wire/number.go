@@ -60,6 +60,13 @@ func survives(literal []byte) bool {
 	return decimalOf(literal) == decimalOf(strconv.AppendFloat(nil, f, 'e', -1, 64))
 }
 
+// mayBeRespelled is false for a number that every language writes as it read it.
+func mayBeRespelled(literal []byte) bool {
+	whole, fraction, _ := bytes.Cut(literal, []byte("."))
+	return len(literal) >= safeDigits || bytes.ContainsAny(literal, "eE") || string(whole) == "-0" ||
+		bytes.HasSuffix(fraction, []byte("0")) || bytes.HasPrefix(fraction, []byte("000"))
+}
+
 func isNumber(value []byte) bool  { return isDigit(at(value, 0)) || at(value, 0) == '-' }
 func isInteger(value []byte) bool { return !bytes.ContainsAny(value, ".eE") }
 

@@ -59,3 +59,33 @@ func memberOf(object []byte, name string) (found []byte) {
 	})
 	return found
 }
+
+// keysInOrder reports whether all keys of a, at any depth, come in b in the same order.
+func keysInOrder(a, b []byte) bool {
+	for want, a := nextKey(a); want != nil; want, a = nextKey(a) {
+		for got := []byte(nil); string(got) != string(want); {
+			if got, b = nextKey(b); got == nil {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// nextKey returns a nil key at the end of text, or at a flaw.
+func nextKey(text []byte) (key, rest []byte) {
+	for i := 0; i < len(text); i++ {
+		if text[i] != '"' {
+			continue
+		}
+		end := skipString(text, i)
+		if end < 0 {
+			break
+		}
+		if at(text, skipSpace(text, end)) == ':' {
+			return text[i:end], text[end:]
+		}
+		i = end - 1
+	}
+	return nil, nil
+}

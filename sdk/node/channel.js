@@ -12,6 +12,7 @@ const INPUT = 3;
 const OUTPUT = 4;
 
 const MAX_MESSAGE = 16 << 20;
+const SHORT_READ = 4096; // characters; a read of so few took all that there was
 
 /**
  * @param {object} message
@@ -58,6 +59,7 @@ class Channel {
           this.#waiting.delete(message.id);
         }
       }
+      this.turns.run(text.length < SHORT_READ);
     });
     return new Promise((resolve) => input.on("close", () => resolve()));
   }
