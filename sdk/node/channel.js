@@ -25,7 +25,8 @@ function encode(message, stringify = JSON.stringify) {
 /** Reports whether a host started this process. */
 function isConnected() {
   try {
-    return fs.fstatSync(INPUT).isFIFO() && fs.fstatSync(OUTPUT).isFIFO();
+    // Without bigint, Node's realpath sees this result later, and leaves an import's links unresolved.
+    return [INPUT, OUTPUT].every((fd) => fs.fstatSync(fd, { bigint: true }).isFIFO());
   } catch {
     return false;
   }
