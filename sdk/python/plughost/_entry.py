@@ -40,7 +40,7 @@ def load(entry: str, bytecode_dir: str) -> ModuleType:
 
 
 def _keep_bytecode(root: str, cache: str) -> None:
-    """Keeps the bytecode of modules below root in cache, since root is a disposable copy.
+    """Keeps the bytecode of modules below root in cache, since root is a copy that a reload replaces.
 
     sys.pycache_prefix will not do: it goes by absolute path, which differs for
     each copy, and it would have the standard library compiled anew.
