@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -135,6 +136,7 @@ func BenchmarkClosedGate(b *testing.B) {
 						}
 					})
 					<-arrived
+					runtime.Gosched() // whoever the arrival woke runs before the next
 				}
 				close(unloading)
 				all.Wait()
