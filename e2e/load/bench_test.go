@@ -136,7 +136,7 @@ pre_tool_call = post_tool_call = on_tool_done = work`}
 	}
 }
 
-// BenchmarkCrowd sends 40 requests of 15 MB at once.
+// BenchmarkCrowd sends 40 requests at once: of 15 MB, or of what takes the most memory to check.
 func BenchmarkCrowd(b *testing.B) {
 	args := argument(`"` + strings.Repeat("x", 15*mb) + `"`)
 	for _, row := range []struct {
@@ -146,6 +146,7 @@ func BenchmarkCrowd(b *testing.B) {
 		{"api", "POST /v1/tools/sink/anything", args, false},
 		{"chunked", "POST /v1/tools/sink/anything", args, true},
 		{"mcp", "POST /mcp", mcpCall("anything", args), false},
+		{"wrong_tags", "POST /v1/tools/sink/tags", argument(list(mb/4, "1")), false},
 	} {
 		b.Run(row.name, func(b *testing.B) {
 			var served atomic.Int64

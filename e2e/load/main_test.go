@@ -32,6 +32,7 @@ risky = ok`}
 		"vectors":  `{"anyOf": [{"type": "null"}, {"type": "array", "items": {"type": "array", "items": {"type": "number", "minimum": -1, "maximum": 1}}}]}`,
 		"records":  `{"items": {"required": ["id"], "properties": {"id": {"type": "integer"}, "name": {"type": "string"}}}}`,
 		"closed":   `{"properties": {"known": {}}, "additionalProperties": false}`,
+		"tags":     `{"items": {"type": "string"}, "uniqueItems": true}`,
 		"unique":   `{"uniqueItems": true}`,
 		"tree":     `{"anyOf": [{"type": "string"}, {"type": "null"}, {"type": "integer", "minimum": 0}, {"type": "array", "items": {"$ref": "#/properties/v"}}]}`,
 		"doubling": `{"type": "array", "oneOf": [{"items": {"$ref": "#/properties/v"}}, {"items": {"$ref": "#/properties/v"}}]}`,

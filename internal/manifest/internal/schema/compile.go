@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
@@ -33,7 +34,8 @@ type Schema struct {
 	// The annotations are copied out, so that the document need not be kept.
 	defaults  map[*jsonschema.Schema]fallback
 	writeOnly map[*jsonschema.Schema]bool
-	meter     *meter // nil if the schema cannot take too many steps
+	meter     *meter     // nil if the schema cannot take too many steps
+	heavy     sync.Mutex // held by a check whose sample is large
 }
 
 // Compiler compiles the schemas of one manifest.

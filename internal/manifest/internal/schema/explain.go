@@ -12,7 +12,6 @@ import (
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/suggest"
-	"github.com/plughost/plughost/internal/wire"
 )
 
 // maxExplained bounds the work on a large value that is wrong throughout.
@@ -30,30 +29,6 @@ type Mismatch struct {
 // shows what is writeOnly, or is among the given secrets, which may be nil.
 func (s *Schema) Check(value any, secrets Secrets) []Mismatch {
 	return s.check(value, secrets, nil)
-}
-
-// CheckArgs returns the faults of a call's arguments, in memory of the order of their size.
-func (s *Schema) CheckArgs(text []byte) []jsondoc.Fault { return s.checkArgs(text, headBytes) }
-
-func (s *Schema) checkArgs(text []byte, head int) (faults []jsondoc.Fault) {
-	var value any
-	var gaps gaps
-	var err error
-	switch {
-	case !wire.Valid(text):
-		err = errors.New("the arguments are not valid JSON")
-	case len(text) <= head:
-		value, err = jsondoc.Decode(text)
-	default:
-		value, gaps, err = s.sample(text, head)
-	}
-	if err != nil {
-		return []jsondoc.Fault{{Message: reword(err)}}
-	}
-	for _, mismatch := range s.check(value, nil, gaps) {
-		faults = append(faults, gaps.fault(value, mismatch))
-	}
-	return faults
 }
 
 func (s *Schema) check(value any, secrets Secrets, gaps gaps) []Mismatch {

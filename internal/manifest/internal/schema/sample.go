@@ -23,6 +23,8 @@ const (
 	headBytes = 4 << 10
 	// A step is one part applied to one value. Those for the values of the sample bound the memory.
 	maxHeldSteps = 250_000
+	// A short text can need a large sample, so those past this take turns.
+	heavySteps = 20_000
 	// Beyond maxSteps, a check may take one step in all for so many bytes. That bounds the time.
 	bytesPerStep = 2
 	// The validator writes a number out in full, for each part that reads it.
@@ -33,11 +35,12 @@ const (
 var errHoldsTooMuch = fmt.Errorf("checking this needs too many values at once: the limit is %d, "+
 	"and less where they lie deep or meet several parts of the schema; send it in smaller pieces", maxHeldSteps)
 
-// A sampler reads one text. It panics with a refusal, which sample recovers.
+// A sampler reads one text of valid JSON. It panics with a refusal, which sample recovers.
 type sampler struct {
 	cursor
 	schema      *Schema
-	head        int
+	head        int  // how many bytes are kept as they are
+	heavy       bool // it has the schema's turn
 	views       views
 	held, spent int
 	gaps        gaps
@@ -51,8 +54,7 @@ func refuse(err error) {
 	}
 }
 
-// sample reads valid JSON, and leaves nothing out of the first head bytes.
-func (s *Schema) sample(text []byte, head int) (value any, _ gaps, err error) {
+func (r *sampler) sample() (value any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			refused, ok := cause.(refusal)
@@ -62,14 +64,23 @@ func (s *Schema) sample(text []byte, head int) (value any, _ gaps, err error) {
 			err = refused.error
 		}
 	}()
-	r := &sampler{cursor: cursor{text: text}, schema: s, head: head, views: views{}}
-	value = r.value(r.views.of(parts{s.root}, false), position{})
-	return value, r.gaps, nil
+	return r.value(r.views.of(parts{r.schema.root}, false), position{}), nil
+}
+
+// close is for when the sample has been judged.
+func (r *sampler) close() {
+	if r.heavy {
+		r.schema.heavy.Unlock()
+	}
 }
 
 func (r *sampler) hold(steps int) {
 	if r.held += steps; r.held > maxHeldSteps {
 		refuse(errHoldsTooMuch)
+	}
+	if r.held > heavySteps && !r.heavy {
+		r.schema.heavy.Lock()
+		r.heavy = true
 	}
 }
 

@@ -1,0 +1,33 @@
+package schema
+
+import (
+	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// CheckArgs returns the faults of a call's arguments, in memory of the order of their size.
+func (s *Schema) CheckArgs(text []byte) []jsondoc.Fault { return s.checkArgs(text, headBytes) }
+
+func (s *Schema) checkArgs(text []byte, head int) []jsondoc.Fault {
+	if !wire.Valid(text) {
+		return []jsondoc.Fault{{Message: "the arguments are not valid JSON"}}
+	}
+	if len(text) <= head {
+		value, _ := jsondoc.Decode(text) // it is valid
+		return s.faults(value, nil)
+	}
+	r := &sampler{cursor: cursor{text: text}, schema: s, head: head, views: views{}}
+	defer r.close()
+	value, err := r.sample()
+	if err != nil {
+		return []jsondoc.Fault{{Message: reword(err)}}
+	}
+	return s.faults(value, r.gaps)
+}
+
+func (s *Schema) faults(value any, gaps gaps) (faults []jsondoc.Fault) {
+	for _, mismatch := range s.check(value, nil, gaps) {
+		faults = append(faults, gaps.fault(value, mismatch))
+	}
+	return faults
+}
