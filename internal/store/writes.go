@@ -175,7 +175,7 @@ func (c *workCopy) withSidecars(path string) (group []string) {
 // isSidecar reports whether a path is in the group of another.
 func (c *workCopy) isSidecar(path string) bool {
 	main, ok := databaseOf(path)
-	return ok && c.stamp(main).Kind == File && c.stamp(path).Kind == File
+	return ok && c.stamp(main).Kind == File && c.stamp(path).Kind == File && !c.isSidecar(main)
 }
 
 // covers reports whether c holds all that was written in other, so that nothing is lost with that copy.

@@ -164,6 +164,9 @@ func TestKillWhileWritesAreCarried(t *testing.T) {
 		write(t, fmt.Sprint(c.Dir, "/new", i), "created")
 	}
 	write(t, c.Dir+"/db-wal", "log")
+	for _, name := range []string{"trip", "trip-journal", "trip-journal-wal"} { // they only look like sidecars
+		write(t, c.Dir+"/"+name, name)
+	}
 	must(t, os.Remove(c.Dir+"/doomed"))
 	want := texts(t, c.Dir)
 

@@ -18,7 +18,7 @@ for line in sys.stdin:
     elif request["method"] == "tools/list":
         answer["result"] = {"tools": [{"name": "do", "inputSchema": {"type": "object"}}]}
     elif request["method"] == "tools/call":
-        exec(request["params"]["arguments"]["code"], scope)
+        exec(request["params"]["arguments"]["code"], scope)  # noqa: S102
         answer["result"] = {"content": [{"type": "text", "text": str(scope.pop("result", ""))}]}
     else:
         answer["error"] = {"code": -32601, "message": "no such method"}
