@@ -36,6 +36,7 @@ type Schema struct {
 	writeOnly map[*jsonschema.Schema]bool
 	meter     *meter     // nil if the schema cannot take too many steps
 	heavy     sync.Mutex // held by a check whose sample is large
+	outlines  sync.Pool  // of *outline
 }
 
 // Compiler compiles the schemas of one manifest.

@@ -16,8 +16,19 @@ import (
 // from a property at its place. To the schema and to guards it is another member,
 // but many decoders, Go's among them, take it for that property.
 func (s *Schema) CheckCase(text []byte) error {
-	shapes := shapes{}
-	return shapes.walk(&cursor{text: text}, shapes.of(parts{s.root}), func(*shape, int, int) {})
+	o, _ := s.outlines.Get().(*outline)
+	if o == nil {
+		o = &outline{shapes: shapes{}}
+		o.root = o.shapes.of(parts{s.root})
+	}
+	defer s.outlines.Put(o)
+	return o.shapes.walk(&cursor{text: text}, o.root, func(*shape, int, int) {})
+}
+
+// An outline keeps the shapes that one check has made for the next.
+type outline struct {
+	shapes shapes
+	root   *shape
 }
 
 // Mask returns text that has passed [Schema.CheckCase], with mask in the place of
