@@ -12,6 +12,7 @@ import (
 type guardStatus struct {
 	Guard, Required bool
 	Refusing        string
+	Warnings        []string
 }
 
 func effectOf(h *rig.Host, name string) (effect guardStatus) {
@@ -70,4 +71,32 @@ func TestGuardThatNeverLoadedStillGuards(t *testing.T) {
 	h.InState("sentry-next", "failed")
 	h.Call("vault/enter", nil).Fails("denied")
 	h.Call("vault/info", nil).OK()
+}
+
+func TestGuardThatGuardsNothingOrOnlyFailsIsReported(t *testing.T) {
+	t.Parallel()
+	hooks := func(guard bool, event string, globs ...string) rig.M {
+		return rig.M{"events": []rig.M{{"name": event, "tools": globs, "guard": guard}}}
+	}
+	h := rig.Start(t,
+		rig.Plugin{Name: "a"},
+		rig.Plugin{Name: "later", Manifest: rig.M{"lazy": true}},
+		rig.Plugin{Name: "audit", Manifest: hooks(false, "on_tool_done", "*"), Code: "def on_tool_done(ctx, event): pass"},
+		rig.Plugin{Name: "sentry", Manifest: hooks(true, "pre_tool_call", "a/info", "a/ifno", "b/*", "later/any"), Code: `
+def pre_tool_call(ctx, event): event["args"]["path"]`})
+	rig.Equal(t, "warnings", effectOf(h, "sentry").Warnings, []string{
+		`its guard on "a/ifno" matches no tool, so it guards nothing there`, `its guard on "b/*" matches no tool, so it guards nothing there`,
+	})
+	rig.Contains(t, h.CLI("list"), `its guard on "a/ifno"`)
+
+	for range 3 {
+		h.Call("a/info", nil).Fails("plugin_fault")
+	}
+	h.InState("sentry", "degraded")
+	rig.Contains(t, h.CLI("list"), "Calls are refused:", "sentry is degraded")
+	h.Do("GET", "/readyz", nil).OK() // or any caller could take the host out of service
+	h.Call("a/info", rig.M{"path": "x"}).OK()
+	rig.Equal(t, "refusing after a success", effectOf(h, "sentry").Refusing, "")
+
+	rig.Contains(t, h.CLI("disable", "audit", "--dry-run"), "without the hooks of audit: on_tool_done")
 }

@@ -76,3 +76,12 @@ func TestIdlePluginShowsItsSyntaxError(t *testing.T) {
 	h.Throughout(aWhile, "good code has no error", func() bool { return h.Status("node").Error+h.Status("golang").Error == "" })
 	rig.Equal(t, "some of the code ran", h.Exec("test", "-e", ran).Exit == 0, false)
 }
+
+func TestFileThatIsSetAsideIsNamedInTheListAndInAReloadsAnswer(t *testing.T) {
+	t.Parallel()
+	h := rig.Start(t, rig.Plugin{Name: "a", Code: `def on_load(ctx, state): open("notes.txt", "a").write("mine")`})
+	h.Write("plugins/a/notes.txt", "the author's")
+	rig.Contains(t, h.CLI("reload", "a"), "its own notes.txt was set aside")
+	rig.Contains(t, h.CLI("list"), "its own notes.txt was set aside")
+	rig.Contains(t, h.CLI("rollback", "a", "--dry-run"), "It restores 1.0.0 (")
+}

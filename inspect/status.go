@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Status is what the host knows of one plugin. It holds no secret. Written,
-// SetAside and NotRestored are filled only by host.Host.Describe.
+// Status is what the host knows of one plugin. It holds no secret. Written and
+// NotRestored are filled only by Host.Describe, and SetAside also by Host.Plugins.
 type Status struct {
 	Name string `json:"name"`
 	// Version is the one that serves or, if none does, the one that would.
@@ -18,6 +18,8 @@ type Status struct {
 	Reason string `json:"reason,omitempty"`
 	// Error says why the plugin does not serve, or why its last change was refused.
 	Error string `json:"error,omitempty"`
+	// Warnings say what works, but is probably not as it was meant.
+	Warnings []string `json:"warnings,omitempty"`
 	// LastCrash says how its process last ended unasked, with its last output.
 	LastCrash string `json:"last_crash,omitempty"`
 	// Progress says what a slow step is doing.
@@ -34,7 +36,7 @@ type Status struct {
 	Guard bool `json:"guard"`
 	// Required says that the settings allow no call without it.
 	Required bool `json:"required"`
-	// Refusing says which calls are refused because it does not serve.
+	// Refusing says which calls are refused because it does not serve, or keeps failing.
 	Refusing string `json:"refusing,omitempty"`
 
 	// Written lists the files that it wrote beside its code, which the host keeps.

@@ -67,6 +67,8 @@ func (s *server) act(w http.ResponseWriter, r *request, verb string) error {
 	if err := s.carryOut(r.Context(), a); err != nil {
 		return err
 	}
+	// The status says which version serves.
+	foreseen = slices.DeleteFunc(foreseen, func(e effects.Effect) bool { return e.Kind == effects.Restores })
 	status, err := s.host.Describe(a.plugin)
 	if err != nil {
 		return err

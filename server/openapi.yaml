@@ -431,6 +431,7 @@ components:
         state: *state
         reason: {type: string, description: Why the state was entered.}
         error: {type: string, description: "Why the plugin does not serve, or why its last change was refused."}
+        warnings: {type: array, items: *text, description: "What works, but is probably not as it was meant."}
         last_crash: {type: string, description: "How its process last ended unasked, with its last output."}
         progress: {type: string, description: What a slow step is doing.}
         pinned: {type: boolean, description: A rollback holds it at this version.}
@@ -439,7 +440,7 @@ components:
         not_restored: {type: array, items: *text, description: What the rollback in force could not take back.}
         guard: {type: boolean, description: It has a hook without which calls are refused.}
         required: {type: boolean, description: The settings allow no call without it.}
-        refusing: {type: string, description: Which calls are refused because it does not serve.}
+        refusing: {type: string, description: "Which calls are refused because it does not serve, or keeps failing."}
         written: {type: array, items: *text, description: The files that it wrote beside its code.}
         set_aside:
           type: array
@@ -472,7 +473,7 @@ components:
     Effect:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [stops, refuses, unguards, drops, takes_back, keeps, unpins, cancels]}, message: *text}
+      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, unpins, cancels]}, message: *text}
     Alert:
       type: object
       required: [kind, message]

@@ -93,7 +93,7 @@ func (a *app) printChanged(p changed) {
 	}
 	a.out.Linef("%s", summary)
 	a.printEffects(p.effects)
-	if p.Refusing != "" && p.State != "disabled" { // the effects of disabling say so already
+	if p.Refusing != "" && p.State != "disabled" && p.State != "degraded" { // the effects of disabling say so already
 		a.out.Linef("Until it serves, %s", p.Refusing)
 	}
 }

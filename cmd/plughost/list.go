@@ -123,6 +123,7 @@ func noteCell(p host.Status) terminal.Cell {
 	if len(p.Shadowed) > 0 {
 		notes = append(notes, "shadowed: "+strings.Join(p.Shadowed, ", "))
 	}
+	notes = append(notes, p.Warnings...)
 	if p.Error != "" {
 		notes, cell.Colour = append(notes, abridge(p.Error, "... more in: plughost show "+p.Name)), terminal.Red
 	} else if p.State != "active" && p.Progress == "" && p.Reason != "" {

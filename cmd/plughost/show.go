@@ -99,7 +99,8 @@ func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 	field("Needs", "", needs...)
 	field("Tools", "", strings.Join(p.Tools, ", "))
 	field("Events", "", strings.Join(p.Events, ", "))
-	var sharing, warnings []string
+	var sharing []string
+	warnings := p.Warnings
 	for _, n := range namespaces {
 		sharing, warnings = append(sharing, n.String()), append(warnings, n.Warnings...)
 	}

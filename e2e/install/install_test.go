@@ -131,10 +131,11 @@ func TestAnotherModuleEmbedsTheHost(t *testing.T) {
 	s.write("main.go", `package main
 		import ("context"; "errors"; "fmt"; "log"; "`+module+`/host"; "`+module+`/sdk/plugin")
 		func main() {`+example[1]+`}`)
-	s.run("go", "mod", "init", "example.com/shop")
-	s.run("go", "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+rig.Root())
-	s.write("go.sum", clone.read("go.sum")) // in place of "go mod tidy", which asks the network
-	rig.Contains(t, s.run("go", "run", rig.RaceFlag(), "-mod=mod", "."), `{"Total":180}`, "true orders over 1000 need a manager")
+	// The clone's requirements stand in for "go mod tidy", which asks the network.
+	s.write("go.mod", clone.read("go.mod"))
+	s.write("go.sum", clone.read("go.sum"))
+	s.run("go", "mod", "edit", "-module", "example.com/shop", "-require", module+"@v0.0.0", "-replace", module+"="+rig.Root())
+	rig.Contains(t, s.run("go", "run", rig.RaceFlag(), "."), `{"Total":180}`, "true orders over 1000 need a manager")
 }
 
 var testRelease = flag.Bool("release", false, "test the release script, which compiles everything anew")

@@ -37,13 +37,19 @@ func (r *Reconciler) downLocked(e *entry) bool {
 	return e.present() && e.target == nil && e.running == nil && !r.closing && r.disabledByLocked(e) == ""
 }
 
-// refusingLocked says which calls are refused because the plugin does not serve, or returns "".
+// refusingLocked says which calls are refused because of the plugin, or returns "".
 func (r *Reconciler) refusingLocked(e *entry) string {
 	if e.target == nil && e.running == nil && slices.Contains(r.settings.Required, e.name) {
 		return "all calls are refused, because it is required"
 	}
 	m := r.standInManifestLocked(e)
-	if !r.downLocked(e) || !m.HasGuard() {
+	if !m.HasGuard() {
+		return ""
+	}
+	if e.running != nil && e.running.unit.Health().Degraded {
+		return "its last three calls failed, and a call that a guard fails to check is refused"
+	}
+	if !r.downLocked(e) {
 		return ""
 	}
 	var guarded []string

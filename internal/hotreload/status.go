@@ -35,6 +35,14 @@ func (t *tally) count(outcome string) {
 
 // Plugins returns every plugin in load order.
 func (r *Reconciler) Plugins() []inspect.Status {
+	plugins := r.statuses()
+	for i := range plugins {
+		r.addSetAside(&plugins[i])
+	}
+	return plugins
+}
+
+func (r *Reconciler) statuses() []inspect.Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var nodes []depgraph.Node
@@ -72,7 +80,8 @@ func (r *Reconciler) Describe(name string) (inspect.Status, error) {
 	if err != nil {
 		return s, err
 	}
-	s.Written, s.SetAside = r.loader.Written(name), r.loader.SetAside(name)
+	r.addSetAside(&s)
+	s.Written = r.loader.Written(name)
 	if s.Pinned && s.Digest != "" {
 		s.NotRestored = r.notRestored(s.Digest, s.Dir)
 	}
@@ -116,6 +125,7 @@ func (r *Reconciler) statusLocked(e *entry) inspect.Status {
 	if e.unit != nil {
 		describeUse(&s, e.unit.Usage())
 	}
+	s.Warnings = r.warningsLocked(e, &s)
 	if e.running != nil {
 		s.PID, s.Confinement = e.running.PID, e.running.Confinement
 		if time.Now().Before(e.probationUntil) {

@@ -41,12 +41,16 @@ func ReadGuards(dir, name string) *Guards {
 	}
 
 	// The whole may not parse, so each stretch between two braces is read by itself.
-	for i, members := range strings.FieldsFunc(withoutComments(string(text)), func(c rune) bool { return c == '{' || c == '}' }) {
-		if i == 0 {
-			m.Meant = nameIn(members)
+	stretches := regexp.MustCompile(`([{}]?)([^{}]*)`).FindAllStringSubmatch(withoutComments(string(text)), -1)
+	depth := 0
+	for _, stretch := range stretches {
+		if depth += strings.Count(stretch[1], "{") - strings.Count(stretch[1], "}"); depth == 1 {
+			m.Meant = cmp.Or(m.Meant, nameIn(stretch[2]))
 		}
-		if mentionsGuard(members) {
-			for _, guard := range guardsIn(members, m.Meant) {
+	}
+	for _, stretch := range stretches {
+		if mentionsGuard(stretch[2]) {
+			for _, guard := range guardsIn(stretch[2], m.Meant) {
 				m.add(guard)
 			}
 		}

@@ -22,6 +22,8 @@ func Disable(p host.Status, plugins []host.Status, hooks map[string][]host.HookI
 		switch name := stopped.Name; {
 		case stopped.Required:
 			effects = append(effects, effect(Refuses, "%s is required: all calls are refused until %s is enabled.", name, p.Name))
+		case !stopped.Guard && len(stopped.Events) > 0:
+			effects = append(effects, effect(Unhooks, "Calls go on without the hooks of %s: %s.", name, joined(stopped.Events)))
 		case !stopped.Guard:
 		case name == p.Name: // a guard that is disabled guards nothing, while one that is blocked fails closed
 			effects = append(effects, effect(Unguards, "%s is a guard: it checks no call until it is enabled%s.", name, scopeOf(name, hooks)))

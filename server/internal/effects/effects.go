@@ -23,6 +23,8 @@ const (
 	Stops     Kind = "stops"      // other plugins
 	Refuses   Kind = "refuses"    // calls, from then on
 	Unguards  Kind = "unguards"   // calls that were checked
+	Unhooks   Kind = "unhooks"    // events that were heard
+	Restores  Kind = "restores"   // a version
 	Drops     Kind = "drops"      // stored versions
 	TakesBack Kind = "takes_back" // settings
 	Keeps     Kind = "keeps"      // what a rollback does not restore

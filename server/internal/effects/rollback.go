@@ -8,6 +8,7 @@ import (
 
 // Rollback returns the effects of rolling p back to the version at a place in its history.
 func Rollback(p host.Status, at int, force bool) (effects []Effect) {
+	effects = append(effects, effect(Restores, "It restores %s.", label(p.History[at].Version, p.History[at].Digest)))
 	var dropped []string
 	// Otherwise the folder holds the version in force, and a reload brings it back.
 	if p.Pinned || p.Error != "" && p.Digest != "" {

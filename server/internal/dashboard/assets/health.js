@@ -69,7 +69,7 @@ export function troubleOf(plugin) {
       };
     case "degraded":
       return {
-        tone: "warn",
+        tone: refusing ? "bad" : "warn",
         headline: "keeps faulting",
         advice: `It is still called, and one success heals it. Read its log${orBack}.`,
         detail: reason,
@@ -85,7 +85,11 @@ export function troubleOf(plugin) {
         .trim(),
     };
   }
-  if (!error) return undefined;
+  if (!error) {
+    const detail = plugin.warnings?.join("\n");
+    if (!detail) return undefined;
+    return { tone: "warn", headline: "has a warning", advice: "Check that this is meant.", detail };
+  }
   if (state === "active") {
     const advice = `Calls are being answered. ${next}`;
     return { tone: "warn", headline: `still serves ${version}, but has an error`, advice, detail };

@@ -13,6 +13,7 @@
  * @property {string} [refusing]
  * @property {string} [reason]
  * @property {string} [error]
+ * @property {string[]} [warnings]
  * @property {string} [last_crash]
  * @property {string} [progress]
  * @property {string} [probation_until]
