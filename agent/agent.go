@@ -30,7 +30,8 @@ type Agent struct {
 	mu      sync.Mutex // orders the start of a task against Close
 	closing context.Context
 	close   context.CancelFunc
-	tasks   sync.WaitGroup
+	tasks   int
+	idle    chan struct{} // closed when the last task ends
 }
 
 // New returns the agent of h, and from then on answers its plugins' call_skill.
@@ -59,17 +60,37 @@ func (a *Agent) Configure(settings Settings) error {
 func (a *Agent) Close(ctx context.Context) error {
 	a.mu.Lock()
 	a.close()
+	tasks, idle := a.tasks, a.idle
 	a.mu.Unlock()
 	defer a.client.CloseIdleConnections()
-	finished := make(chan struct{})
-	go func() {
-		a.tasks.Wait()
-		close(finished)
-	}()
+	if tasks == 0 {
+		return nil
+	}
 	select {
-	case <-finished:
+	case <-idle:
 		return nil
 	case <-ctx.Done():
 		return wire.Errorf(host.Unavailable, "tasks of the agent were still running")
+	}
+}
+
+// enter counts a task, unless the agent is closing.
+func (a *Agent) enter() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.closing.Err() != nil {
+		return errClosing()
+	}
+	if a.tasks++; a.tasks == 1 {
+		a.idle = make(chan struct{})
+	}
+	return nil
+}
+
+func (a *Agent) leave() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.tasks--; a.tasks == 0 {
+		close(a.idle)
 	}
 }

@@ -78,7 +78,8 @@ func (a *Agent) Run(ctx context.Context, request Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	defer a.tasks.Done()
+	leave := a.leave
+	defer func() { leave() }()
 	output, err := r.finish(ctx)
 	result := Result{Trace: r.task.Trace()}
 	if err != nil {
@@ -87,7 +88,11 @@ func (a *Agent) Run(ctx context.Context, request Request) (Result, error) {
 	result.Output = output
 	r.stream.conclude(output)
 	if a.host.Listens(sessionPersist) {
-		a.tasks.Go(func() { r.announce(context.WithoutCancel(ctx)) })
+		leave = func() {} // the task lasts until it is announced
+		go func() {
+			defer a.leave()
+			r.announce(context.WithoutCancel(ctx))
+		}()
 	}
 	return result, nil
 }
@@ -111,14 +116,7 @@ func (a *Agent) begin(request Request) (*run, error) {
 		return nil, err
 	}
 	r.task = a.host.NewTask(host.TaskOptions{Source: request.Source, Trace: request.Trace, Confirm: r.confirm, Allow: r.allows})
-
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.closing.Err() != nil {
-		return nil, errClosing()
-	}
-	a.tasks.Add(1)
-	return r, nil
+	return r, a.enter()
 }
 
 func errClosing() error { return wire.Errorf(host.Unavailable, "the host is shutting down") }
