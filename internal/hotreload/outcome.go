@@ -16,7 +16,10 @@ import (
 
 // commitLocked is the commit point: it puts the new versions in the table, all
 // at one instant. Nothing after it fails the step.
-func (s *step) commitLocked() {
+func (s *step) commitLocked() error {
+	if err := s.cancelledLocked(); err != nil {
+		return err
+	}
 	units := map[string]*registry.Unit{}
 	for _, m := range s.moves {
 		if m.from != nil {
@@ -44,6 +47,7 @@ func (s *step) commitLocked() {
 		s.notices.post(peerLoaded, m.to.manifest)
 		s.forgiveDependentsLocked(e.name)
 	}
+	return nil
 }
 
 // settleLocked brings an entry up to date with the release that now runs.
@@ -156,7 +160,7 @@ func (m *move) abandonLocked(err error, superseded bool) (unsaved bool) {
 	m.ahead, m.switching, m.loading, e.record.Pending = false, false, false, ""
 	failure, _ := errors.AsType[moveError](err)
 	switch {
-	case superseded || failure.move != m:
+	case superseded || m.cancelled || failure.move != m:
 	case m.step.retry && m.to.failure != nil && (errors.Is(failure.error, errUnchanged) || errors.Is(failure.error, loader.ErrChanged)):
 		// A retry has nothing new to tell, and must not load a folder that no scan has taken in.
 		m.failLocked(m.to.failure)

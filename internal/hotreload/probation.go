@@ -140,6 +140,21 @@ func (m *move) returnReason() string {
 	return "it returns, since the restored version failed in the same way"
 }
 
+// probationNote says what is still open after an automatic rollback, or returns "".
+func (e *entry) probationNote() string {
+	switch s := e.record.Suspicion; {
+	case s == nil:
+		return ""
+	case e.standsIn() && !s.Retried && e.secondTry.IsZero():
+		return "the newer version gets another try once a call has shown that this one works"
+	case e.suspicion().Digest == "":
+		return ""
+	case s.Retried:
+		return "on its second try after an automatic rollback"
+	}
+	return "back after an automatic rollback, since the version before it failed in the same way"
+}
+
 // failProbationLocked rolls new code back. Newer code in the folder goes first,
 // as it may be the fix.
 func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, failing func() []registry.Evidence) {

@@ -47,32 +47,43 @@ func (e *entry) carriesOut(req *request) bool { return e.move != nil && e.move.r
 // nothing has changed.
 func (r *Reconciler) Reload(ctx context.Context, name string, force bool) error {
 	r.survey.Refresh(name)
-	return r.ask(ctx, name, force, func(e *entry) (*request, error) {
-		rel, err := e.code, error(nil)
-		if rel == nil {
-			rel, err = r.folderReleaseLocked(e)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e, err := r.awaitTurnLocked(ctx, name, force)
+	if err != nil {
+		return err
+	}
+	rel := e.code
+	if rel == nil {
+		if rel, err = r.folderReleaseLocked(e); err != nil {
+			return r.errorf(wire.Invalid, e, "plugin %q was not reloaded: %v", name, err)
 		}
-		if err != nil {
-			return nil, r.errorf(wire.Invalid, e, "plugin %q was not reloaded: %v", name, err)
-		}
-		e.crashes = 0
-		return &request{release: e.intern(rel), reason: "a reload was asked for"}, nil
-	})
+	}
+	e.crashes = 0
+	return r.askLocked(ctx, e, &request{release: e.intern(rel), reason: "a reload was asked for"}, force)
 }
 
-// Rollback restores the last replaced version, or the one that to names.
+// Rollback cancels the upgrade that is on its way, or else restores the last
+// replaced version, or the one that to names.
 func (r *Reconciler) Rollback(ctx context.Context, name, to string, force bool) error {
-	return r.ask(ctx, name, force, func(e *entry) (*request, error) {
-		version, err := r.chooseLocked(e, to)
-		if err != nil {
-			return nil, err
-		}
-		req, err := r.rollbackRequestLocked(e, version)
-		if err != nil {
-			return nil, r.errorf(wire.Conflict, e, "cannot roll back %q to %s: %v", name, version.Version, err)
-		}
-		return req, nil
-	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e, err := r.awaitTurnLocked(ctx, name, force)
+	if err != nil {
+		return err
+	}
+	if e.cancels(to) {
+		return r.cancelUpgradeLocked(ctx, e, force)
+	}
+	version, err := r.chooseLocked(e, to)
+	if err != nil {
+		return err
+	}
+	req, err := r.rollbackRequestLocked(e, version)
+	if err != nil {
+		return r.errorf(wire.Conflict, e, "cannot roll back %q to %s: %v", name, version.Version, err)
+	}
+	return r.askLocked(ctx, e, req, force)
 }
 
 // Diff lists the files that a rollback to the same version would change.
@@ -80,7 +91,9 @@ func (r *Reconciler) Diff(name, to string) ([]inspect.Change, error) {
 	r.mu.Lock()
 	e, err := r.findLocked(name)
 	var version store.Version
-	if err == nil {
+	if err == nil && e.cancels(to) {
+		version = *e.record.Current
+	} else if err == nil {
 		version, err = r.chooseLocked(e, to)
 	}
 	if err != nil {
@@ -104,9 +117,7 @@ func (r *Reconciler) chooseLocked(e *entry, to string) (store.Version, error) {
 	if e.code != nil || len(stack) == 0 {
 		return store.Version{}, r.errorf(wire.Conflict, e, "plugin %q has nothing left to roll back to", e.name)
 	}
-	at := slices.IndexFunc(stack, func(v store.Version) bool {
-		return to == "" || v.Version == strings.TrimPrefix(to, "v") || len(to) >= shortestDigest && strings.HasPrefix(v.Digest, to)
-	})
+	at := slices.IndexFunc(stack, func(v store.Version) bool { return isNamed(v, to) })
 	if at >= 0 {
 		return stack[at], nil
 	}
@@ -117,6 +128,11 @@ func (r *Reconciler) chooseLocked(e *entry, to string) (store.Version, error) {
 	return store.Version{}, r.errorf(wire.NotFound, e, "plugin %q cannot roll back to %q; it keeps %s", e.name, to, strings.Join(kept, ", "))
 }
 
+// isNamed reports whether to is empty, the version's number or the start of its digest.
+func isNamed(v store.Version, to string) bool {
+	return to == "" || v.Version == strings.TrimPrefix(to, "v") || len(to) >= shortestDigest && strings.HasPrefix(v.Digest, to)
+}
+
 func (r *Reconciler) rollbackRequestLocked(e *entry, version store.Version) (*request, error) {
 	rel, err := r.recallLocked(e, version)
 	if err != nil {
@@ -124,30 +140,35 @@ func (r *Reconciler) rollbackRequestLocked(e *entry, version store.Version) (*re
 	}
 	return &request{
 		release: rel, version: version, reason: "it was rolled back" + takesBack(e.record.Current.Config, version.Config), letGo: r.store.Hold(version.Digest),
-		pin: &store.Pin{Files: e.claim.Files, ConfigSum: sum(e.claim.Config), Config: e.claim.Config},
+		pin: e.pinFolder(),
 	}, nil
 }
 
-// ask queues a request, and waits for its outcome. A forced one takes the place
-// of the one that waits. Once queued, a request stands even if ctx ends.
-func (r *Reconciler) ask(ctx context.Context, name string, force bool, build func(*entry) (*request, error)) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// pinFolder returns a pin against what the folder holds.
+func (e *entry) pinFolder() *store.Pin {
+	return &store.Pin{Files: e.claim.Files, ConfigSum: sum(e.claim.Config), Config: e.claim.Config}
+}
+
+// awaitTurnLocked returns a plugin that is to run, once no request of its waits.
+// A forced request does not wait for that.
+func (r *Reconciler) awaitTurnLocked(ctx context.Context, name string, force bool) (*entry, error) {
 	if err := r.awaitLocked(ctx, func() bool { e := r.entries[name]; return force || e == nil || e.request == nil }); err != nil {
-		return err
+		return nil, err
 	}
 	e, err := r.findLocked(name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if !e.present() || r.closing || r.disabledByLocked(e) != "" {
 		_, reason := r.whyStoppedLocked(e)
-		return r.errorf(wire.Conflict, e, "plugin %q is not to run: %s", name, reason)
+		return nil, r.errorf(wire.Conflict, e, "plugin %q is not to run: %s", name, reason)
 	}
-	req, err := build(e)
-	if err != nil {
-		return err
-	}
+	return e, nil
+}
+
+// askLocked queues a request, and waits for its outcome. A forced one takes the
+// place of the one that waits. Once queued, a request stands even if ctx ends.
+func (r *Reconciler) askLocked(ctx context.Context, e *entry, req *request, force bool) error {
 	if req.force = force; force {
 		r.hurryLocked(e)
 	}

@@ -52,6 +52,7 @@ type move struct {
 
 	// These are guarded by Reconciler.mu.
 	progress  string
+	cancelled bool // by a rollback
 	ended     bool // the step has ended the old process
 	crashed   bool // which had crashed before that
 	switching bool // it journals the plugin's states

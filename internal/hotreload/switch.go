@@ -42,7 +42,9 @@ func (s *step) overlap(m *move) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.commitLocked()
+	if err := s.commitLocked(); err != nil {
+		return err
+	}
 	if m.from != nil {
 		m.from.overlapped = true
 		s.retireLocked(m.entry, m.from, "the old version ends", s.force)
@@ -65,13 +67,16 @@ func (s *step) handOver() error {
 		return err
 	}
 	s.paused = true
-	if err := s.exchange(peers); err != nil {
+	err := s.exchange(peers)
+	if err == nil {
+		s.mu.Lock()
+		err = s.commitLocked()
+		s.mu.Unlock()
+	}
+	if err != nil {
 		s.takeBack(peers)
 		return err
 	}
-	s.mu.Lock()
-	s.commitLocked()
-	s.mu.Unlock()
 	for m := range s.replacements {
 		m.from.close()
 		s.catchUp(m.entry)
