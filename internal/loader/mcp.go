@@ -151,10 +151,10 @@ func (s *mcpServer) blameless(err *wire.Error) *wire.Error {
 func (s *mcpServer) failure(err error) error {
 	if mcpclient.Ended(err) {
 		<-s.done()
-		if errors.Is(err, mcpclient.ErrUnsent) {
-			return wire.ErrGone
+		if cut, ok := errors.AsType[mcpclient.CutOff](err); ok {
+			return wire.Crashed(s.err(), cut.Size)
 		}
-		return wire.Errorf(wire.PluginFault, "%v", s.err())
+		return wire.ErrGone
 	}
 	failure := classify(err)
 	failure.Message = s.output.Clean(err.Error())

@@ -46,6 +46,7 @@ type Conn struct {
 type pending struct {
 	id      uint64
 	method  string
+	size    int // of the request
 	ctx     context.Context
 	site    *Site
 	link    Link
@@ -133,6 +134,7 @@ func (c *Conn) roundTrip(p *pending, request []byte) (json.RawMessage, error) {
 		err.Plugin = p.site.Plugin // the caller's doing, so not to be blamed
 		return nil, err
 	}
+	p.size = len(request)
 	running := c.enter(p)
 	if running == 0 {
 		return nil, ErrGone
@@ -258,7 +260,7 @@ func (c *Conn) Close(cause error) {
 		if p.unsent {
 			p.settle(reply{err: ErrGone})
 		} else {
-			p.settle(reply{err: Errorf(PluginFault, "%v", cause)})
+			p.settle(reply{err: Crashed(cause, p.size)})
 		}
 		p.queued = false
 	}

@@ -130,7 +130,10 @@ def answer(request_id: int, method: str, params: Json) -> Json | None:
 
 
 def main() -> None:
-    for line in sys.stdin:
+    limit = 2**20 if "small-buffer" in QUIRKS else -1
+    while line := sys.stdin.readline(limit):
+        if len(line) == limit:
+            sys.exit("the buffer is full")
         message = json.loads(line)
         params = message.get("params") or {}
         if "chatty" in QUIRKS:

@@ -108,7 +108,7 @@ func (p *Pipe) connect(ctx context.Context, c *Client) (*session, error) {
 	}
 	if err != nil {
 		if p.life.Err() != nil {
-			err = errCutOff
+			err = CutOff{}
 		}
 		p.end()
 		return nil, err
@@ -132,7 +132,7 @@ func (p *Pipe) explain(err error, x *exchange) error {
 	case p.life.Err() == nil:
 		return err
 	case x.taken.Load():
-		return errCutOff
+		return CutOff{Size: int(x.size.Load())}
 	}
 	return ErrUnsent
 }
@@ -200,8 +200,10 @@ func (l *line) Write(ctx context.Context, message jsonrpc.Message) error {
 	written := make(chan error, 1)
 	go func() {
 		defer func() { <-p.writing }()
-		_, err := p.input.Write(append(data, '\n'))
-		if x.taken.Store(err == nil); err != nil {
+		// Even a part of a line may be what ends a server, and would end the next.
+		n, err := p.input.Write(append(data, '\n'))
+		x.size.Store(int64(len(data)))
+		if x.taken.Store(n > 0); err != nil {
 			p.end()
 			p.broken()
 		}

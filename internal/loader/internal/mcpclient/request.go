@@ -14,15 +14,16 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-var (
-	// ErrUnsent means that the connection had ended for good, so the request never ran.
-	ErrUnsent = errors.New("the connection to the server has ended")
-	// errCutOff means that it ended for good while the request was running.
-	errCutOff = errors.New("the connection to the server ended")
-)
+// ErrUnsent means that the connection had ended for good before any of the request was written.
+var ErrUnsent = errors.New("the connection to the server has ended")
+
+// CutOff means that the connection ended for good during a request of Size bytes.
+type CutOff struct{ Size int }
+
+func (CutOff) Error() string { return "the connection to the server ended" }
 
 // Ended reports whether err says that the connection is over for good.
-func Ended(err error) bool { return errors.Is(err, ErrUnsent) || errors.Is(err, errCutOff) }
+func Ended(err error) bool { return errors.Is(err, ErrUnsent) || errors.As(err, new(CutOff)) }
 
 // A Request asks something of a server, and returns the whole result. progress
 // gets {"progress", "total", "message"}, and must not block.

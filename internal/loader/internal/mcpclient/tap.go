@@ -16,7 +16,8 @@ import (
 // exchange is what a transport saw of one request. It reaches the transport in
 // the request's context.
 type exchange struct {
-	taken    atomic.Bool // the server may have acted on it
+	taken    atomic.Bool  // the server may have acted on it
+	size     atomic.Int64 // of the request, on a pipe
 	response atomic.Pointer[jsonrpc.Response]
 	ticket   atomic.Pointer[ticket]
 	giveUp   context.CancelCauseFunc
