@@ -15,6 +15,11 @@ func (s *Server) ServeBody(w http.ResponseWriter, r *http.Request, body []byte) 
 	if _, err := checkEnvelope(body); err != nil {
 		return err
 	}
+	if answer := s.screenPrompt(r.Context(), body); answer != nil {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(answer) // a client that has left cannot be told
+		return nil
+	}
 	if len(body) > maxKeptRequest && r.Header.Get("Mcp-Session-Id") != "" {
 		defer s.displace(r)
 	}

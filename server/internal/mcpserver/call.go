@@ -10,7 +10,6 @@ import (
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/redact"
-	"github.com/plughost/plughost/internal/wire"
 )
 
 // progressBacklog is how many reports may wait for a slow client. More are dropped.
@@ -49,12 +48,13 @@ func (s *Server) callTool(ctx context.Context, r *mcp.CallToolRequest) (object, 
 
 func (s *Server) begin(ctx context.Context, r *mcp.CallToolRequest) (*call, error) {
 	c := &call{name: r.Params.Name, args: r.Params.Arguments, questions: make(chan question), done: make(chan struct{})}
-	t, known := s.current().targets.find(c.name)
+	targets := s.current().targets
+	t, known := targets.find(c.name)
 	if !known {
 		// The host says why a tool has gone, and waits for one that is on its way.
 		plugin, tool, _ := strings.Cut(c.name, "__")
 		if host.Alias(plugin, tool) != c.name {
-			return nil, s.refuse(ctx, "tool", c.name, c.args, "unknown tool %.200q; list the tools again")
+			return nil, s.refuse(ctx, "tool", c.name, c.args, targets.miss("tool", c.name))
 		}
 		t.name = plugin + "/" + tool
 	}
@@ -103,9 +103,9 @@ func (s *Server) perform(ctx context.Context, task *host.Task, t target, c *call
 	return toolFailure(failure), nil
 }
 
-// refuse records the call of a name that is not known, and returns its error.
-func (s *Server) refuse(ctx context.Context, kind, name string, args any, format string) error {
-	return s.host.NewTask(host.TaskOptions{Source: source}).Refuse(ctx, kind, name, args, wire.Errorf(host.NotFound, format, name))
+// refuse records a call that cannot be made, and returns its error.
+func (s *Server) refuse(ctx context.Context, kind, name string, args any, refusal error) error {
+	return s.host.NewTask(host.TaskOptions{Source: source}).Refuse(ctx, kind, name, args, refusal)
 }
 
 // attend serves a call for as long as one request lasts.

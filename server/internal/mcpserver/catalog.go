@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // catalog is what the host offers at one moment. It never changes.
@@ -36,20 +37,28 @@ type target struct {
 // An index finds things by their aliases, or by a bare name that only one has.
 type index[T any] struct {
 	byAlias map[string]T
-	byBare  map[string][]T
+	byBare  map[string][]string // their aliases
 }
 
-func newIndex[T any]() index[T] { return index[T]{map[string]T{}, map[string][]T{}} }
+func newIndex[T any]() index[T] { return index[T]{map[string]T{}, map[string][]string{}} }
 
 func (x index[T]) add(alias, bare string, thing T) {
-	x.byAlias[alias], x.byBare[bare] = thing, append(x.byBare[bare], thing)
+	x.byAlias[alias], x.byBare[bare] = thing, append(x.byBare[bare], alias)
 }
 
 func (x index[T]) find(name string) (thing T, found bool) {
 	if thing, found = x.byAlias[name]; !found && len(x.byBare[name]) == 1 {
-		return x.byBare[name][0], true
+		return x.byAlias[x.byBare[name][0]], true
 	}
 	return thing, found
+}
+
+// miss says why find has found nothing.
+func (x index[T]) miss(kind, name string) error {
+	if aliases := x.byBare[name]; len(aliases) > 1 {
+		return wire.Errorf(host.Conflict, "%s name %q is ambiguous; use %s", kind, name, strings.Join(aliases, " or "))
+	}
+	return wire.Errorf(host.NotFound, "unknown %s %.200q; list the %ss again", kind, name, kind)
 }
 
 // current returns the catalog, and tells the clients if it had to change. A

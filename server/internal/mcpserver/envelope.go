@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 
@@ -53,8 +54,8 @@ func checkEnvelope(message []byte) (id json.RawMessage, err error) {
 	return e.ID, wire.Errorf(wire.TooLarge, "the message is over the limit of %d values beside the arguments of one tool call", maxEnvelope)
 }
 
-// checkedLines passes on the messages of a pipe, and answers those that are too large itself.
-func checkedLines(from io.Reader, answers io.Writer) io.ReadCloser {
+// checkedLines passes on the messages of a pipe, and answers those that the SDK cannot take itself.
+func (s *Server) checkedLines(from io.Reader, answers io.Writer) io.ReadCloser {
 	lines, checked := io.Pipe()
 	go func() {
 		defer checked.Close()
@@ -64,12 +65,14 @@ func checkedLines(from io.Reader, answers io.Writer) io.ReadCloser {
 				err = wire.Errorf(wire.TooLarge, "the message is over the limit of %d MB", wire.MaxMessage>>20)
 			}
 			// A write that fails shows as the end of the session.
-			if err == nil {
+			if err != nil {
+				refusal := object{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: err.Error()}}
+				_, _ = answers.Write(append(marshal(refusal), '\n'))
+			} else if answer := s.screenPrompt(context.Background(), line); answer != nil {
+				_, _ = answers.Write(append(answer, '\n'))
+			} else {
 				_, _ = checked.Write(append(line, '\n'))
-				return
 			}
-			refusal := object{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: err.Error()}}
-			_, _ = answers.Write(append(marshal(refusal), '\n'))
 		})
 	}()
 	return lines

@@ -1,13 +1,18 @@
 package mcpserver
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"maps"
 	"regexp"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/yosida95/uritemplate/v3"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // A template serves the resources whose URIs match it.
@@ -65,9 +70,10 @@ func (c *catalog) findResource(uri string) (host.Offer, bool) {
 }
 
 func (s *Server) getPrompt(ctx context.Context, r *mcp.GetPromptRequest) (object, error) {
-	offer, ok := s.current().promptOffers.find(r.Params.Name)
+	prompts := s.current().promptOffers
+	offer, ok := prompts.find(r.Params.Name)
 	if !ok {
-		return nil, s.refuse(ctx, "prompt", r.Params.Name, nil, "unknown prompt %.200q; list the prompts again")
+		return nil, s.refuse(ctx, "prompt", r.Params.Name, nil, prompts.miss("prompt", r.Params.Name))
 	}
 	input := object{}
 	if r.Params.Arguments != nil {
@@ -76,10 +82,53 @@ func (s *Server) getPrompt(ctx context.Context, r *mcp.GetPromptRequest) (object
 	return s.invoke(ctx, offer, input)
 }
 
+// screenPrompt answers a prompts/get whose arguments are not all text, which the
+// SDK would turn away in Go's words and unrecorded. For any other message it returns nil.
+func (s *Server) screenPrompt(ctx context.Context, message []byte) (answer []byte) {
+	var request struct {
+		ID     json.RawMessage
+		Method string
+		Params struct {
+			Name      string
+			Arguments json.RawMessage
+		}
+	}
+	if !bytes.Contains(message, []byte(`"prompts`)) || json.Unmarshal(message, &request) != nil || request.Method != "prompts/get" || request.ID == nil {
+		return nil
+	}
+	name, args := request.Params.Name, request.Params.Arguments
+	err := checkPromptArgs(name, args)
+	if err == nil {
+		return nil
+	}
+	select {
+	case <-s.started:
+	case <-ctx.Done():
+		return nil
+	}
+	if offer, ok := s.current().promptOffers.find(name); ok {
+		name = offer.Plugin + "/" + offer.Name
+	}
+	return marshal(object{"jsonrpc": "2.0", "id": request.ID, "error": s.protocolError(s.refuse(ctx, "prompt", name, args, err))})
+}
+
+func checkPromptArgs(prompt string, args json.RawMessage) error {
+	var values map[string]json.RawMessage
+	if args != nil && json.Unmarshal(args, &values) != nil {
+		return wire.Errorf(host.Invalid, "the arguments of the prompt %.200q must be an object of strings", prompt)
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if json.Unmarshal(values[name], new(string)) != nil {
+			return wire.Errorf(host.Invalid, "the argument %.100q of the prompt %.200q must be a string; put it in quotes", name, prompt)
+		}
+	}
+	return nil
+}
+
 func (s *Server) readResource(ctx context.Context, r *mcp.ReadResourceRequest) (object, error) {
 	offer, ok := s.current().findResource(r.Params.URI)
 	if !ok {
-		_ = s.refuse(ctx, "resource", "resource", object{"uri": r.Params.URI}, "no plugin has this %s") // MCP has an error of its own
+		_ = s.refuse(ctx, "resource", "resource", object{"uri": r.Params.URI}, wire.Errorf(host.NotFound, "no plugin has this resource")) // MCP has an error of its own
 		return nil, mcp.ResourceNotFoundError(r.Params.URI)
 	}
 	fields, err := s.invoke(ctx, offer, object{"uri": r.Params.URI})

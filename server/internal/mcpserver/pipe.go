@@ -28,7 +28,7 @@ func (s *Server) servePipe(w http.ResponseWriter, r *http.Request) error {
 	defer conn.Close()
 	// A write that fails shows as the end of the session.
 	_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+pipeProtocol+"\r\n\r\n")
-	transport := &mcp.IOTransport{Reader: checkedLines(buffered, conn), Writer: conn, MaxLineLength: wire.MaxMessage}
+	transport := &mcp.IOTransport{Reader: s.checkedLines(buffered, conn), Writer: conn, MaxLineLength: wire.MaxMessage}
 	session, err := s.sdk.Connect(r.Context(), transport, nil)
 	if err != nil {
 		return nil // too late for an HTTP answer

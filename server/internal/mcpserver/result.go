@@ -133,18 +133,20 @@ func textResult(text string) object {
 
 // toolFailure words an error for the model, which then can choose another way.
 func toolFailure(e *host.Error) object {
-	var text string
-	switch {
-	case e.Code == host.ToolError:
-		text = e.Message
-	case e.Code == host.Denied && e.Plugin != "":
-		text = fmt.Sprintf("denied by %s: %s", e.Plugin, e.Message)
-	default:
-		text = fmt.Sprintf("%s: %s", strings.ReplaceAll(string(e.Code), "_", " "), e.Message)
-	}
-	fields := textResult(text)
+	fields := textResult(describe(e))
 	fields["isError"] = true
 	return fields
+}
+
+// describe puts an error's code in its text, since MCP has no place for it.
+func describe(e *host.Error) string {
+	switch {
+	case e.Code == host.ToolError:
+		return e.Message
+	case e.Code == host.Denied && e.Plugin != "":
+		return fmt.Sprintf("denied by %s: %s", e.Plugin, e.Message)
+	}
+	return fmt.Sprintf("%s: %s", strings.ReplaceAll(string(e.Code), "_", " "), e.Message)
 }
 
 func invalidParams(format string, args ...any) error {
@@ -163,8 +165,8 @@ func (s *Server) protocolError(err error) error {
 		return err
 	case s.turnedAway(e):
 		return &jsonrpc.Error{Code: codeTurnedAway, Message: e.Message}
-	case e.Code == host.Invalid, e.Code == host.NotFound:
+	case e.Code == host.Invalid, e.Code == host.NotFound, e.Code == host.Conflict && e.Plugin == "":
 		return invalidParams("%s", e.Message)
 	}
-	return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: e.Message}
+	return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: describe(e)}
 }
