@@ -1,28 +1,9 @@
 package host
 
-import (
-	"crypto/sha256"
-	"fmt"
-	"strings"
-)
+import "github.com/plughost/plughost/internal/manifest"
 
 // Alias returns the name by which models and MCP clients know a plugin's tool or
 // skill: "plugin__name", of at most 64 letters, digits, "_" and "-". A name that
 // had to be altered or cut, or that another pair could also spell, ends in a hash.
 // So aliases are distinct, and depend on nothing else that is loaded.
-func Alias(plugin, name string) string {
-	const longest, hashBytes = 64, 4
-	plain := plugin + "__" + name
-	legal := strings.Map(func(c rune) rune {
-		if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-' {
-			return c
-		}
-		return '_'
-	}, plain)
-	if legal == plain && len(plain) <= longest && strings.Index(plain, "__") == len(plugin) {
-		return plain
-	}
-	hash := sha256.Sum256([]byte(plugin + "/" + name))
-	suffix := fmt.Sprintf("_%x", hash[:hashBytes])
-	return legal[:min(len(legal), longest-len(suffix))] + suffix
-}
+func Alias(plugin, name string) string { return manifest.Alias(plugin, name) }

@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -31,6 +32,23 @@ func (c Confirmation) MaskedArgs() json.RawMessage {
 		return c.Args
 	}
 	return c.mask(c.Args)
+}
+
+func (c *toolCall) isRisky() bool { return c.kind == "" && c.host.needsConfirmation(c.handler.Tool) }
+
+// recheck holds a confirmed call to the rules that came while its question was open.
+func (c *toolCall) recheck(ctx context.Context, asked registry.GuardSet) error {
+	if c.origin.Caller() == "" {
+		if err := c.host.registry.CheckRequired(); err != nil {
+			return err
+		}
+	}
+	if c.stage = preToolCall; c.host.registry.Listens(preToolCall) {
+		if err := c.origin.Recheck(ctx, c.event(preToolCall, toolEvent{Args: c.args}), asked); err != nil {
+			return err
+		}
+	}
+	return c.checkResultGuards(ctx)
 }
 
 func (c *toolCall) confirm(ctx context.Context) error {

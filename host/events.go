@@ -54,7 +54,7 @@ func newEvent(name string, payload json.RawMessage) registry.Event {
 	if !own || !registry.IsObject(payload) {
 		return event
 	}
-	if event.Vet = merge; name == preToolCall {
+	if event.Vet, event.Closed = merge, true; name == preToolCall {
 		event.Vet = mergeExactly
 	}
 	if outgoing != "" {

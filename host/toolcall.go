@@ -119,12 +119,15 @@ func (c *toolCall) persist(ctx context.Context) (json.RawMessage, error) {
 
 // try is the path up to the tool's result.
 func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
+	var asked registry.GuardSet
+	if c.isRisky() {
+		asked = c.origin.Guards(registry.Event{Name: preToolCall, Tool: c.name})
+	}
 	answer, err := c.announce(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.origin.CheckGuards(ctx, registry.Event{Name: postToolCall, Kind: c.kind, Tool: c.name}); err != nil {
-		c.stage = postToolCall
+	if err := c.checkResultGuards(ctx); err != nil {
 		return nil, err
 	}
 	for confirmed := false; ; {
@@ -133,8 +136,11 @@ func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
 			message := c.host.registry.Scrub("the arguments of " + c.name + " do not fit: " + err.Error())
 			return nil, runError{&Error{Code: Invalid, Message: message, Plugin: c.handler.Plugin()}}
 		}
-		if !confirmed && c.kind == "" && c.host.needsConfirmation(c.handler.Tool) {
+		if !confirmed && c.isRisky() {
 			if err := c.confirm(ctx); err != nil {
+				return nil, err
+			}
+			if err := c.recheck(ctx, asked); err != nil {
 				return nil, err
 			}
 			confirmed = true
@@ -155,6 +161,12 @@ func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
 			return nil, err
 		}
 	}
+}
+
+// checkResultGuards keeps a tool from running if its result is sure to be refused.
+func (c *toolCall) checkResultGuards(ctx context.Context) error {
+	c.stage = postToolCall
+	return c.origin.CheckGuards(ctx, registry.Event{Name: postToolCall, Kind: c.kind, Tool: c.name, Payload: c.args})
 }
 
 func (c *toolCall) checkArgs() error {

@@ -33,6 +33,7 @@ func (r *reader) event(node *jsondoc.Node, event Event) Event {
 	event.Name = r.handlerName(fields.required("name", "pre_tool_call"), eventPunctuation)
 	event.Priority = r.priority(fields.field("priority"), event.Priority)
 	event.Timeout = r.timeout(fields.field("timeout"), event.Timeout)
+	event.MaxValues = r.integer(fields.field("max_values"), 1, maxInteger, 0)
 	event.Guard = r.flag(fields.field("guard"), false)
 	onFailure := fields.field("on_failure")
 	event.SkipOnFailure = r.skips(onFailure, event.SkipOnFailure && !event.Guard)

@@ -116,13 +116,15 @@ type Event struct {
 	// Kinds are the kinds of call that it sees. If it is nil, it sees tools.
 	Kinds   []string
 	Timeout time.Duration
+	// MaxValues is how many JSON values a payload may have, or 0 for any number.
+	MaxValues int
 	// SkipOnFailure is never set on a guard.
 	SkipOnFailure, Guard bool
 }
 
 // Matches reports whether the hook applies to a tool, named "plugin/tool".
-// A glob without a "/" is matched against the tool's bare name, and a hook
-// without globs applies to every tool.
+// A glob without a "/" is matched against the tool's bare name and, if it has
+// "__", against its alias. A hook without globs applies to every tool.
 func (e Event) Matches(tool string) bool {
 	plugin, name, found := strings.Cut(tool, "/")
 	if !found {
@@ -130,7 +132,11 @@ func (e Event) Matches(tool string) bool {
 	}
 	flat := strings.ReplaceAll(name, "/", "\x00") // so that * spans the slashes in a server's names
 	for _, glob := range e.Tools {
-		for _, form := range []string{plugin + "/" + flat, flat, path.Base(tool), tool} {
+		forms := []string{plugin + "/" + flat, flat, path.Base(tool), tool}
+		if found && strings.Contains(glob, "__") { // or "read*" would match all of a plugin named reader
+			forms = append(forms, plugin+"__"+flat, Alias(plugin, name))
+		}
+		for _, form := range forms {
 			if matched, _ := path.Match(glob, form); matched {
 				return true
 			}

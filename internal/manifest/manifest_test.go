@@ -15,7 +15,7 @@ import (
 func TestDefaults(t *testing.T) {
 	m, err := manifest.Parse([]byte(`{"name": "a.b", "version": "v1.2", "events": ["e"], "tools": [{"name": "t"}]}`))
 	check(t, err)
-	expect(t, []any{m.Version, m.Enabled, m.Lazy, m.Timeout, m.Reads, m.Writes, m.Events}, "[1.2.0 true false 30s [a_b] [a_b] [{e 0 [] [] 30s false false}]]")
+	expect(t, []any{m.Version, m.Enabled, m.Lazy, m.Timeout, m.Reads, m.Writes, m.Events}, "[1.2.0 true false 30s [a_b] [a_b] [{e 0 [] [] 30s 0 false false}]]")
 	tool := m.Tools[0]
 	expect(t, []any{tool.Timeout, tool.Risk, tool.Confirm, tool.Concurrent, tool.Internal}, "[30s low <nil> true false]")
 }
@@ -31,7 +31,7 @@ func TestEveryField(t *testing.T) {
 	check(t, err)
 	expect(t, []any{m.Command, m.Description, m.Category, m.Enabled, m.Lazy, m.Reload, m.Reads, m.Writes}, "[[sh ] d c false true overlap [* w] [w]]")
 	expect(t, m.Node(), "{p 1.0.0 [{a * true} {z ^1 false}]}")
-	expect(t, m.Events, "[{a:b 5 [] [] 2s true false} {g -1000 [*] [] 1m0s false true}]")
+	expect(t, m.Events, "[{a:b 5 [] [] 2s 0 true false} {g -1000 [*] [] 1m0s 0 false true}]")
 	tool := m.Tools[0]
 	expect(t, []any{tool.Timeout, tool.Risk, *tool.Confirm, tool.Concurrent, tool.Internal, string(tool.Parameters)},
 		`[2s high false false true {"type":"object","description":"a<b"}]`)

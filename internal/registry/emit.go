@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -26,6 +25,8 @@ type Event struct {
 	// is to see. Its error is a fault of the hook that made the change, and keeps
 	// its code if it has one. Without Vet, a change must be unambiguous JSON.
 	Vet func(before, after json.RawMessage) (json.RawMessage, error)
+	// Closed says that a guard may return only members that the payload has.
+	Closed bool
 	// Absorb, if set, makes an answer the payload's last change, so that guards see it.
 	Absorb func(payload, answer json.RawMessage) json.RawMessage
 }
@@ -91,6 +92,9 @@ func (o *Origin) skim(ctx context.Context, hooks []*Handler, payload json.RawMes
 		}
 	}()
 	for _, h := range hooks {
+		if limit := h.event.MaxValues; limit > 0 && len(payload) > limit {
+			break
+		}
 		u := h.unit
 		if next.seat = u.enter(); next.seat == nil {
 			break
@@ -149,7 +153,11 @@ func (o *Origin) runHook(ctx context.Context, h *Handler, e *Event, payload json
 		if o.task.Trace {
 			start = time.Now()
 		}
-		changed, err := o.invoke(ctx, h, payload, first)
+		var changed json.RawMessage
+		err := h.checkSize(payload)
+		if err == nil {
+			changed, err = o.invoke(ctx, h, payload, first)
+		}
 		if err == ErrReplaced {
 			h = o.successor(h, e)
 			continue
@@ -197,38 +205,6 @@ func (o *Origin) successor(h *Handler, e *Event) *Handler {
 		return nil
 	}
 	return next
-}
-
-func (h *Handler) vet(e *Event, before, after json.RawMessage) (json.RawMessage, error) {
-	if IsObject(before) && !IsObject(after) {
-		return nil, h.fault(wire.PluginFault, "a hook must return the new payload as an object, or nothing to leave it unchanged")
-	}
-	vet := e.Vet
-	if vet == nil {
-		vet = Unambiguous
-	}
-	after, err := vet(before, after)
-	if coded, ok := err.(*wire.Error); ok {
-		return nil, h.fault(coded.Code, coded.Message)
-	} else if err != nil {
-		return nil, h.fault(wire.PluginFault, err.Error())
-	}
-	h.noteSuccess()
-	if bytes.Equal(before, after) {
-		return nil, nil
-	}
-	return after, nil
-}
-
-// Unambiguous is the Vet of an event that has none.
-func Unambiguous(_, after json.RawMessage) (json.RawMessage, error) {
-	if !wire.Valid(after) {
-		return nil, errors.New("the payload that it returned is not valid JSON")
-	}
-	if err := jsondoc.Ambiguity(after); err != nil {
-		return nil, wire.Errorf(wire.Invalid, "in the payload that it returned, %v", err)
-	}
-	return after, nil
 }
 
 // IsObject reports whether valid JSON is an object.

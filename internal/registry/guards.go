@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -26,17 +27,54 @@ func (o *Origin) EmitToGuards(ctx context.Context, e Event, except string) (wire
 	return o.askGuards(ctx, e, wire.Outcome{Payload: e.Payload}, excepted, nil)
 }
 
-// CheckGuards returns the error of a guard of e that is known to be down, so
-// that work whose result it would refuse is not begun.
+// CheckGuards returns the error of a guard of e that is known to be down, or for
+// which e.Payload is too large already, so that work whose result it would refuse is not begun.
 func (o *Origin) CheckGuards(ctx context.Context, e Event) error {
 	for _, h := range o.hooks(&e) {
-		if h.isGuard() && h.unit.Gate() == Refusing && !o.skips(h) {
+		if !h.isGuard() || o.skips(h) {
+			continue
+		}
+		if err := h.checkSize(e.Payload); err != nil {
+			return err
+		}
+		if h.unit.Gate() == Refusing {
 			seat, err := o.admit(ctx, h)
 			if err == nil {
 				h.release(seat)
 			} else if err != ErrReplaced {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// A GuardSet is the guards of an event at one moment, each with its config.
+type GuardSet map[*Handler]*manifest.Config
+
+// Guards returns the guards that e has now.
+func (o *Origin) Guards(e Event) GuardSet {
+	set := GuardSet{}
+	for _, h := range o.hooks(&e) {
+		if h.isGuard() {
+			set[h] = h.unit.config.Load()
+		}
+	}
+	return set
+}
+
+// Recheck shows a payload that can no longer change to the guards that are not
+// as they were in asked. The others have judged it, and may count their calls.
+func (o *Origin) Recheck(ctx context.Context, e Event, asked GuardSet) error {
+	for _, h := range o.hooks(&e) {
+		if config, known := asked[h]; !h.isGuard() || known && config == h.unit.config.Load() && h.unit.Gate() == Open {
+			continue
+		}
+		changed, err := o.runHook(ctx, h, &e, e.Payload, attempt{})
+		if _, ends := err.(*wire.Verdict); ends || changed != nil && !sameValue(e.Payload, changed) {
+			return h.errorf(wire.Conflict, "the guard %q changed while the call waited, and would alter it; call again", h.Plugin())
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
