@@ -141,7 +141,7 @@ func TestTokenAndAuditLog(t *testing.T) {
 		{"event": "before_run"}, {"event": "after_run"}]`)
 
 	must(t, os.Rename(file, file+".1"))
-	mentions(t, b.SetConfig(t.Context(), "audit-log", []byte(`{"file": "missing/log"}`)), "missing/log")
+	mentions(t, b.SetConfig(t.Context(), "audit-log", []byte(`{"file": "audit.jsonl.1/log"}`)), "audit.jsonl.1/log")
 	b.call("fs/read", `{}`)
 	same(t, strings.Count(read(t, file), "\n"), 1)
 }

@@ -6,11 +6,11 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"os"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -26,20 +26,20 @@ type config struct {
 // details are the members of an event that go into the log. After a refusal or
 // a failure, Plugin and Stage say whose it was, and where.
 type details struct {
-	Tool       string                     `json:"tool,omitempty"`
-	Kind       string                     `json:"kind,omitempty"`
-	Called     string                     `json:"called,omitempty"`
-	Args       map[string]json.RawMessage `json:"args,omitempty"`
-	Outcome    string                     `json:"outcome,omitempty"`
-	Plugin     string                     `json:"plugin,omitempty"`
-	Stage      string                     `json:"stage,omitempty"`
-	Attempt    int                        `json:"attempt,omitempty"`
-	DurationMS float64                    `json:"duration_ms,omitempty"`
-	Cut        []string                   `json:"cut,omitempty"`
+	Tool       string   `json:"tool,omitempty"`
+	Kind       string   `json:"kind,omitempty"`
+	Called     string   `json:"called,omitempty"`
+	Outcome    string   `json:"outcome,omitempty"`
+	Plugin     string   `json:"plugin,omitempty"`
+	Stage      string   `json:"stage,omitempty"`
+	Attempt    int      `json:"attempt,omitempty"`
+	DurationMS float64  `json:"duration_ms,omitempty"`
+	Cut        []string `json:"cut,omitempty"`
 }
 
 type event struct {
 	details
+	Args  json.RawMessage `json:"args"`
 	Error struct {
 		Code string `json:"code"`
 	} `json:"error"`
@@ -51,39 +51,28 @@ type line struct {
 	Task   string    `json:"task"`
 	Source string    `json:"source"`
 	details
+	Args map[string]any `json:"args,omitempty"`
 }
 
 func main() {
-	// A log that cannot be written is refused with its config, before a line is lost.
-	tryFile := func(_ context.Context, c plugin.Call) error { return write(c, nil) }
+	var out logFile
 	plugin.Serve(plugin.Plugin{
-		OnLoad:   func(ctx context.Context, c plugin.Call, _ json.RawMessage) error { return tryFile(ctx, c) },
-		OnReload: tryFile,
-		Hooks:    map[string]plugin.Func{"*": plugin.Typed(record)},
+		OnLoad: func(_ context.Context, c plugin.Call, state json.RawMessage) error {
+			if err := configure(c, &out); err != nil {
+				return err
+			}
+			return out.resume(state)
+		},
+		OnReload: func(_ context.Context, c plugin.Call) error { return configure(c, &out) },
+		OnUnload: func(context.Context, plugin.Call) (any, error) { return out.handOver(), nil },
+		Hooks: map[string]plugin.Func{"*": plugin.Typed(func(_ context.Context, c plugin.Call, e event) (*event, error) {
+			return nil, record(c, e, &out)
+		})},
 	})
 }
 
-func record(_ context.Context, c plugin.Call, e event) (*event, error) {
-	var config config
-	if err := c.Config(&config); err != nil {
-		return nil, err
-	}
-	for name := range e.Args {
-		if !slices.Contains(config.ShowArgs, name) {
-			e.Args[name] = json.RawMessage(`"[hidden]"`)
-		}
-	}
-	e.Outcome = cmp.Or(e.Outcome, e.Error.Code)
-	text, err := json.Marshal(line{time.Now().UTC(), c.Event(), c.TaskID(), c.Source(), e.details})
-	if err != nil {
-		return nil, err
-	}
-	return nil, write(c, append(text, '\n'))
-}
-
-// write opens the log anew each time, so that it can be rotated by renaming it.
-// One appending write keeps concurrent lines apart.
-func write(c plugin.Call, text []byte) error {
+// configure refuses a log that cannot be written, before a line is lost.
+func configure(c plugin.Call, out *logFile) error {
 	var config config
 	if err := c.Config(&config); err != nil {
 		return err
@@ -91,10 +80,62 @@ func write(c plugin.Call, text []byte) error {
 	if !filepath.IsAbs(config.File) {
 		config.File = filepath.Join(c.DataDir(), config.File)
 	}
-	file, err := os.OpenFile(config.File, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	return out.moveTo(config.File)
+}
+
+func record(c plugin.Call, e event, out *logFile) error {
+	var config config
+	if err := c.Config(&config); err != nil {
+		return err
+	}
+	args, whole := summarize(e.Args, config.ShowArgs)
+	if !whole && !slices.Contains(e.Cut, "args") {
+		e.Cut = append(e.Cut, "args")
+	}
+	e.Outcome = cmp.Or(e.Outcome, e.Error.Code)
+	text, err := json.Marshal(line{time.Now().UTC(), c.Event(), c.TaskID(), c.Source(), e.details, args})
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(text)
-	return errors.Join(err, file.Close())
+	if err := out.write(append(text, '\n')); err != nil {
+		c.Log().Error("the log cannot be written: " + err.Error())
+		// This shows in the plugin's status, and is not held against its version.
+		return &plugin.Error{Code: "unavailable", Message: "the log cannot be written: " + err.Error()}
+	}
+	return nil
+}
+
+// What a line keeps of a call's arguments. Those in show_args are not counted, so none can be crowded out.
+const (
+	maxNames = 64
+	maxName  = 128
+	maxValue = 8 << 10
+)
+
+// summarize returns the arguments as they are logged, and whether none was left out or cut.
+func summarize(args json.RawMessage, show []string) (kept map[string]any, whole bool) {
+	kept, whole = map[string]any{}, true
+	decoder := json.NewDecoder(bytes.NewReader(args))
+	if token, _ := decoder.Token(); token != json.Delim('{') {
+		return nil, true
+	}
+	for decoder.More() && (whole || len(show) > 0 || len(kept) < maxNames) {
+		var value json.RawMessage
+		token, _ := decoder.Token()
+		name, isName := token.(string)
+		if !isName || decoder.Decode(&value) != nil {
+			return kept, false
+		}
+		switch shown := slices.Contains(show, name); {
+		case shown && len(value) <= maxValue:
+			kept[name] = value
+		case shown:
+			kept[name], whole = fmt.Sprintf("[cut: %d bytes]", len(value)), false
+		case len(kept) < maxNames && len(name) <= maxName:
+			kept[name] = "[hidden]"
+		default:
+			whole = false
+		}
+	}
+	return kept, whole
 }

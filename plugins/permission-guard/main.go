@@ -9,8 +9,8 @@ import (
 	"crypto/subtle"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/plughost/plughost/sdk/plugin"
@@ -20,6 +20,9 @@ type config struct {
 	Deny   []rule `json:"deny"`
 	Token  string `json:"token"`
 	Header string `json:"header"`
+
+	reviewed atomic.Bool // its rules have been compared with the tools
+	heard    sync.Map    // the indexes of the rules whose args have been compared with a call
 }
 
 // guard keeps the config, so that its patterns are compiled once and not for each call.
@@ -29,7 +32,7 @@ func main() {
 	var g guard
 	plugin.Serve(plugin.Plugin{
 		OnLoad:   func(ctx context.Context, c plugin.Call, _ json.RawMessage) error { return g.configure(ctx, c) },
-		OnReload: g.configure,
+		OnReload: g.reconfigure,
 		Hooks:    map[string]plugin.Func{"pre_tool_call": g.checkCall, "pre_model_call": g.checkModel, "before_run": g.checkRun},
 	})
 }
@@ -48,44 +51,74 @@ func (g *guard) configure(_ context.Context, c plugin.Call) error {
 	return nil
 }
 
-// An object is read into a map. A struct would also take "ARGS" for "args", which the host does not.
-type object = map[string]any
-
-func read(payload json.RawMessage) (event object) {
-	decoder := json.NewDecoder(bytes.NewReader(payload))
-	decoder.UseNumber()        // so that a rule sees a number as it was written
-	_ = decoder.Decode(&event) // then it has no members, and is refused
-	return event
+// reconfigure warns at once. At the start the first call does, since other plugins may be yet to come.
+func (g *guard) reconfigure(ctx context.Context, c plugin.Call) error {
+	err := g.configure(ctx, c)
+	if err == nil {
+		g.config.Load().warnOfIdleRules(ctx, c)
+	}
+	return err
 }
 
-func (g *guard) checkCall(_ context.Context, _ plugin.Call, payload json.RawMessage) (json.RawMessage, error) {
-	event := read(payload)
-	tool, named := event["tool"].(string)
-	args, isObject := event["args"].(object)
-	if !named || !isObject {
+// read splits an object, and gives nothing for another value. A struct would
+// also take "ARGS" for "args", which the host does not.
+func read(object json.RawMessage) (members map[string]json.RawMessage) {
+	_ = json.Unmarshal(object, &members)
+	return members
+}
+
+func text(value json.RawMessage) (content string) {
+	_ = json.Unmarshal(value, &content)
+	return content
+}
+
+func isObject(value json.RawMessage) bool { return bytes.HasPrefix(value, []byte("{")) }
+
+func (g *guard) checkCall(ctx context.Context, c plugin.Call, payload json.RawMessage) (json.RawMessage, error) {
+	event, config := read(payload), g.config.Load()
+	tool, args := text(event["tool"]), event["args"]
+	if tool == "" || !isObject(args) {
 		return nil, plugin.Deny(`the call cannot be read: it needs "tool" and an object of "args"`)
 	}
-	return nil, g.judge(tool, func(r rule) bool { return r.coversCall(tool, args, event["kind"] == "resource") })
+	config.warnOfIdleRules(ctx, c)
+	for i, r := range config.Deny {
+		if !r.namesTool(tool) {
+			continue
+		}
+		if text(event["kind"]) == "resource" { // its URI is its only argument
+			r.Args = nil
+		}
+		if err := r.judge(ctx, i, tool, args); err != nil {
+			return nil, err
+		}
+		config.warnOfMissingArgs(c, i, tool, args)
+	}
+	return nil, nil
 }
 
-func (g *guard) checkModel(_ context.Context, _ plugin.Call, payload json.RawMessage) (json.RawMessage, error) {
+func (g *guard) checkModel(ctx context.Context, _ plugin.Call, payload json.RawMessage) (json.RawMessage, error) {
 	event := read(payload)
-	model, named := event["model"].(string)
-	request, isObject := event["request"].(object)
-	if !named || !isObject {
+	model := text(event["model"])
+	if event["model"] == nil || !isObject(event["request"]) {
 		return nil, plugin.Deny(`the request cannot be read: it needs "model" and an object as "request"`)
 	}
-	return nil, g.judge("this request to the model "+model, func(r rule) bool { return r.coversModel(model, request["messages"]) })
+	for i, r := range g.config.Load().Deny {
+		if !r.namesModel(model) {
+			continue
+		}
+		if err := r.judge(ctx, i, "this request to the model "+model, read(event["request"])["messages"]); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
 }
 
-func (g *guard) judge(subject string, covers func(rule) bool) error {
-	rules := g.config.Load().Deny
-	i := slices.IndexFunc(rules, covers)
-	if i < 0 {
-		return nil
+// judge does not quote the arguments in a denial, as they may hold secrets.
+func (r rule) judge(ctx context.Context, index int, subject string, args []byte) error {
+	if met, err := r.isMetBy(ctx, args); !met {
+		return err
 	}
-	// The arguments are not quoted, as they may hold secrets.
-	return plugin.Deny("%s is not allowed: %s", subject, cmp.Or(rules[i].Reason, fmt.Sprintf("it meets deny[%d]", i)))
+	return plugin.Deny("%s is not allowed: %s", subject, cmp.Or(r.Reason, fmt.Sprintf("it meets deny[%d]", index)))
 }
 
 func (g *guard) checkRun(_ context.Context, _ plugin.Call, payload json.RawMessage) (json.RawMessage, error) {
@@ -93,10 +126,8 @@ func (g *guard) checkRun(_ context.Context, _ plugin.Call, payload json.RawMessa
 	if config.Token == "" {
 		return nil, nil
 	}
-	headers, _ := read(payload)["headers"].(object)
-	for name, value := range headers {
-		text, _ := value.(string)
-		token := strings.TrimPrefix(text, "Bearer ")
+	for name, value := range read(read(payload)["headers"]) {
+		token := strings.TrimPrefix(text(value), "Bearer ")
 		if strings.EqualFold(name, config.Header) && subtle.ConstantTimeCompare([]byte(token), []byte(config.Token)) == 1 {
 			return nil, nil
 		}

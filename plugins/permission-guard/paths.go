@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"io/fs"
 	"net/url"
 	"os"
 	"path"
@@ -17,9 +19,9 @@ const (
 
 var percentEscape = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
 
-// leadsInto reports whether file may be, or be inside, what pattern names.
-func leadsInto(file, pattern string) bool {
-	files, patterns := spellings(file), spellings(pattern)
+// leadsInto reports whether file may be, or be inside, what the spellings of a pattern name.
+func leadsInto(file string, patterns []string) bool {
+	files := spellings(file)
 	for _, named := range pathsInURI(file) {
 		files = append(files, spellings(named)...)
 	}
@@ -62,7 +64,11 @@ func spellings(file string) []string {
 		file = home + file[1:]
 	}
 	clean := path.Clean(file)
-	return []string{clean, followLinks(clean), followLinks(file)}
+	found := []string{clean, followLinks(clean)}
+	if file != clean {
+		found = append(found, followLinks(file))
+	}
+	return slices.Compact(found)
 }
 
 // followLinks resolves an absolute path. Unlike filepath.EvalSymlinks, it also
@@ -76,6 +82,9 @@ func followLinks(file string) string {
 		next := path.Join(reached, ahead[0])
 		ahead = ahead[1:]
 		target, err := os.Readlink(next)
+		if errors.Is(err, fs.ErrNotExist) && !slices.Contains(ahead, "..") {
+			return path.Join(next, path.Join(ahead...))
+		}
 		if err != nil || links == maxLinks {
 			reached = next
 			continue
@@ -110,11 +119,17 @@ func inside(file, pattern string) bool {
 	return beginsWith(names, globs)
 }
 
-// segments ignores case, as the file systems of macOS do.
-func segments(file string) []string {
-	return slices.DeleteFunc(strings.Split(strings.ToLower(file), "/"), func(name string) bool {
-		return name == "" || name == "." || name == ".."
-	})
+// segments ignores case, as the file systems of macOS do, and names past the length of any path.
+func segments(file string) (names []string) {
+	for name := range strings.SplitSeq(strings.ToLower(file), "/") {
+		if len(names) == maxPath {
+			break
+		}
+		if name != "" && name != "." && name != ".." {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func beginsWith(names, globs []string) bool {

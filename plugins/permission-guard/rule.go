@@ -1,7 +1,8 @@
 package main
 
 import (
-	"encoding/json"
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path"
@@ -9,7 +10,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/plughost/plughost/sdk/plugin"
 )
+
+// maxValues is how many values of one call a rule looks at. Each may cost system calls.
+const maxValues = 100_000
 
 // A rule describes calls to refuse. The manifest explains its fields.
 type rule struct {
@@ -30,6 +36,12 @@ func (r rule) check() error {
 		if _, err := path.Match(glob, ""); err != nil || strings.Contains(glob, "**") {
 			return fmt.Errorf("%q is not a glob: use *, ? and [a-z]; a folder covers all that is in it", glob)
 		}
+		if alternatives := regexp.MustCompile(`(^|[^[])\{.*,.*\}`); alternatives.MatchString(glob) {
+			return fmt.Errorf("%q is not a glob: write one rule for each of {a,b}, or [{] for a brace in a name", glob)
+		}
+	}
+	if regexp.MustCompile(`^(\$[{A-Z]|~[^/$]+/|\s)|\s$`).MatchString(r.Path) {
+		return fmt.Errorf("%q would be taken letter for letter: write the path out, or begin it with ~/", r.Path)
 	}
 	if r.Args != nil && r.Path == "" && r.Matches == nil {
 		return errors.New(`"args" needs "path" or "matches" beside it`)
@@ -37,19 +49,25 @@ func (r rule) check() error {
 	return nil
 }
 
-// coversCall always looks into the URI of a resource, which is its only argument.
-func (r rule) coversCall(tool string, args object, isResource bool) bool {
+// namesTool reports whether the rule is about plugin/tool.
+func (r rule) namesTool(tool string) bool {
 	plugin, name, _ := strings.Cut(tool, "/")
-	named := matches(r.Tool, name) || matches(r.Tool, path.Base(tool))
 	if pluginGlob, nameGlob, full := strings.Cut(r.Tool, "/"); full {
-		named = matches(pluginGlob, plugin) && matches(nameGlob, name)
+		return matches(pluginGlob, plugin) && matches(nameGlob, name)
 	}
-	return r.Tool != "" && named && r.isMetBy(args, isResource)
+	return r.Tool != "" && (matches(r.Tool, name) || matches(r.Tool, path.Base(tool)) || r.namesAlias(plugin, name))
 }
 
-func (r rule) coversModel(model string, messages any) bool {
-	return r.Model != "" && matches(r.Model, model) && r.isMetBy(messages, false)
+// namesAlias knows the name that MCP clients show. One that the host had to alter ends in a hash.
+func (r rule) namesAlias(plugin, name string) bool {
+	if !strings.Contains(r.Tool, "__") {
+		return false
+	}
+	hash := sha256.Sum256([]byte(plugin + "/" + name))
+	return matches(r.Tool, plugin+"__"+name) || strings.HasSuffix(r.Tool, fmt.Sprintf("_%x", hash[:4]))
 }
+
+func (r rule) namesModel(model string) bool { return r.Model != "" && matches(r.Model, model) }
 
 // matches lets * span slashes, which the names of models and of MCP servers' tools may have.
 func matches(glob, name string) bool {
@@ -58,33 +76,65 @@ func matches(glob, name string) bool {
 	return matched
 }
 
-func (r rule) isMetBy(value any, whole bool) bool {
-	return r.Path == "" && r.Matches == nil || r.finds(value, whole || r.Args == nil)
-}
-
-// finds looks through a JSON value. Chosen says that the value is part of an
-// argument that the rule names.
-func (r rule) finds(value any, chosen bool) bool {
-	switch value := value.(type) {
-	case object:
-		for name, member := range value {
-			// A tool written in Go takes "PATH" for "path".
-			named := slices.ContainsFunc(r.Args, func(arg string) bool { return strings.EqualFold(arg, name) })
-			// A name with a slash is data, as in {"files": {"/etc/motd": "hello"}}.
-			if r.finds(member, chosen || named) || chosen && strings.Contains(name, "/") && r.fits(name) {
-				return true
-			}
-		}
-		return false
-	case []any:
-		return slices.ContainsFunc(value, func(item any) bool { return r.finds(item, chosen) })
-	case json.Number: // 22.0 and 2.2e1 are 22 to a tool
-		number, _ := value.Float64()
-		return chosen && (r.fits(value.String()) || r.fits(strconv.FormatFloat(number, 'f', -1, 64)))
+// isMetBy looks through JSON arguments. It fails if there is too much to look at.
+func (r rule) isMetBy(ctx context.Context, args []byte) (bool, error) {
+	if r.Path == "" && r.Matches == nil {
+		return true, nil
 	}
-	return chosen && r.fits(fmt.Sprint(value))
+	candidates, err := r.candidates(args)
+	if err != nil {
+		return false, err
+	}
+	patterns := spellings(r.Path)
+	fits := func(text string) bool {
+		return (r.Matches == nil || r.Matches.MatchString(text)) && (r.Path == "" || leadsInto(text, patterns))
+	}
+	for _, value := range candidates {
+		if ctx.Err() != nil {
+			return false, ctx.Err()
+		}
+		if slices.ContainsFunc(readings(value), fits) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
-func (r rule) fits(text string) bool {
-	return (r.Path == "" || leadsInto(text, r.Path)) && (r.Matches == nil || r.Matches.MatchString(text))
+// candidates lists the values that the rule looks at.
+func (r rule) candidates(args []byte) (found [][]byte, err error) {
+	// A path is as private under another name, and the rule's name may be a typo.
+	anyText := r.Path != "" && r.lacksArgs(args)
+	for value := range scalars(args, r.Args) {
+		if value.isName && !hasSlash(value.text) || !value.chosen && !(anyText && value.text[0] == '"') {
+			continue
+		}
+		if found = append(found, value.text); len(found) > maxValues {
+			return nil, plugin.Deny("there are more than %d values to check; send less at a time", maxValues)
+		}
+	}
+	return found, nil
+}
+
+// lacksArgs reports whether the rule names arguments, and a call has none of them.
+func (r rule) lacksArgs(args []byte) bool {
+	for value := range scalars(args, r.Args) {
+		if value.chosen || value.isName && isAmong(value.text, r.Args) {
+			return false
+		}
+	}
+	return r.Args != nil
+}
+
+// hasSlash tells a name that is data, as in {"files": {"/etc/motd": "hello"}}.
+func hasSlash(name []byte) bool { return strings.Contains(unquote(name), "/") }
+
+// readings lists what a tool may take a value for: 22.0 and 2.2e1 are 22.
+func readings(value []byte) []string {
+	if value[0] == '"' {
+		return []string{unquote(value)}
+	}
+	if number, err := strconv.ParseFloat(string(value), 64); err == nil {
+		return []string{string(value), strconv.FormatFloat(number, 'f', -1, 64)}
+	}
+	return []string{string(value)}
 }

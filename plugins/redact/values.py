@@ -1,10 +1,17 @@
 """Cleans all the text in a JSON value."""
 
+import base64
+import codecs
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from detectors import SECRET_NAME, clean_text
+from plughost import Deny
+
+MAX_VALUES = 500_000  # as in the manifest
+BINARY = re.compile(r"[\x00-\x06\x0e-\x1a]")
 
 
 def clean(value: Any, config: Mapping[str, Any]) -> Any:
@@ -25,8 +32,9 @@ def clean(value: Any, config: Mapping[str, Any]) -> Any:
 
 def clean_member(parent: dict[str, Any], name: str, config: Mapping[str, Any]) -> Any:
     value = parent[name]
-    if is_base64(parent, name):
-        return value  # a chance match would ruin it
+    if isinstance(value, str) and is_base64(parent, name):
+        head, mark, encoded = value.rpartition(";base64,")
+        return head + mark + clean_base64(encoded, config)
     if "password" in config["kinds"] and isinstance(value, str) and SECRET_NAME.search(name):
         return "[password]"
     return clean(value, config)
@@ -42,13 +50,36 @@ def is_base64(parent: dict[str, Any], name: str) -> bool:
     return name == "blob" and "uri" in parent
 
 
+def clean_base64(encoded: str, config: Mapping[str, Any]) -> str:
+    """Cleans a file that is text. A chance match would ruin any other."""
+    try:
+        content = base64.urlsafe_b64decode(encoded + "==")  # it takes both alphabets
+        encoding, errors = encoding_of(content)
+        text = content.decode(encoding, errors)
+    except ValueError:
+        return clean_text(encoded, config)
+    if BINARY.search(text) or (cleaned := clean_text(text, config)) == text:
+        return encoded
+    return base64.b64encode(cleaned.encode(encoding, errors)).decode()
+
+
+def encoding_of(content: bytes) -> tuple[str, str]:
+    """Names a codec, and the error handler with which it keeps what it cannot read."""
+    for mark, encoding in (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"):
+        if content.startswith(mark) and len(content) % 2 == 0:
+            return encoding, "surrogatepass"
+    return "utf-8", "surrogateescape"
+
+
 def clean_json_text(text: str, config: Mapping[str, Any]) -> str:
     """Cleans text that may be JSON, which must stay valid, and whose escapes could hide a match."""
+    if not text.lstrip().startswith(("{", "[")):
+        return clean_text(text, config)
+    if sum(map(text.count, ",[{")) > MAX_VALUES:
+        raise Deny(f"a message has more than {MAX_VALUES} JSON values; send less at a time")
     try:
         value = json.loads(text)
     except ValueError:
-        value = None
-    if not isinstance(value, (dict, list)):
         return clean_text(text, config)
     cleaned = clean(value, config)
     return text if cleaned == value else json.dumps(cleaned, ensure_ascii=False)

@@ -1,0 +1,124 @@
+package plugins_test
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/sdk/plugin"
+)
+
+func (b *bench) logs(name string) (text string) {
+	for entry := range b.Logs(b.t.Context(), host.FeedOptions{Plugin: name}) {
+		text += entry.Message + "\n"
+	}
+	return text
+}
+
+func has(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("want %q in %.2000s", part, text)
+		}
+	}
+}
+
+// zeros is a list of n values.
+func zeros(n int) string { return "[" + strings.Repeat("0,", n-1) + "0]" }
+
+func TestPermissionGuardWithSlipsAndFloods(t *testing.T) {
+	b := start(t, "permission-guard")
+	b.offer("fs", map[string]plugin.Func{"read": echo, "write": echo, "a.b": echo, "run": echo})
+	b.configure("permission-guard", object{"deny": []object{
+		{"tool": "fs__wr*"}, {"tool": host.Alias("fs", "a.b")}, {"tool": "fs/raed"},
+		{"tool": "read", "args": []string{"pth"}, "path": "/vault"},
+		{"tool": "run", "args": []string{"force"}, "matches": "."},
+	}})
+	has(t, b.logs("permission-guard"), `deny[2]: "fs/raed" matches no tool`)
+	b.fails("fs/write", `{}`, host.Denied)
+	b.fails("fs/a.b", `{}`, host.Denied)
+	b.fails("fs/read", `{"path": "/vault/a"}`, host.Denied)
+	b.call("fs/read", `{"pth": [], "text": "/vault/a"}`)
+	b.call("fs/run", `{"command": "ls \"force\": 1", "list": ["force", 1]}`)
+	b.fails("fs/run", `{"a": [{"b": "\\"}], "\u0066orce" : {"x": [], "y": [true]}}`, host.Denied)
+	has(t, b.logs("permission-guard"), "deny[4]: a call of fs/run has no argument force")
+	same(t, strings.Count(b.logs("permission-guard"), "deny["), 2)
+
+	b.call("fs/read", `{"pth": "a", "data": `+zeros(100_001)+`}`)
+	b.fails("fs/read", `{"pth": `+zeros(100_001)+`}`, host.Denied, "more than 100000 values")
+	b.fails("fs/read", object{"pth": strings.Repeat("../", 5000) + "vault/" + strings.Repeat("a/", 5000)}, host.Denied, "deny[3]")
+
+	for _, path := range []string{"/srv/{vault,keys}", "$HOME/.ssh", "~root/.ssh", "/vault "} {
+		mentions(t, b.SetConfig(t.Context(), "permission-guard", encode(object{"deny": []object{{"tool": "*", "path": path}}})), "deny[0]", path)
+	}
+
+	must(t, b.Register(t.Context(), `{"name": "disk", "version": "1.0.0", "tools": [{"name": "wipe", "risk": "high"}]}`, "",
+		plugin.Plugin{Tools: map[string]plugin.Func{"wipe": echo}}))
+	_, err := b.NewTask(host.TaskOptions{Confirm: func(context.Context, host.Confirmation) (bool, error) {
+		b.configure("permission-guard", `{"deny": [{"tool": "disk/wipe"}]}`)
+		return true, nil
+	}}).CallTool(t.Context(), "disk/wipe", nil)
+	mentions(t, err, "disk/wipe is not allowed")
+}
+
+func TestAuditLogLosesNoLineAndBoundsEach(t *testing.T) {
+	b := start(t, "audit-log")
+	b.offer("fs", map[string]plugin.Func{"read": echo})
+	folder := filepath.Join(t.TempDir(), "logs")
+	file := filepath.Join(folder, "audit.jsonl")
+	b.configure("audit-log", object{"file": file, "show_args": []string{"path", "text"}})
+
+	must(t, os.RemoveAll(folder))
+	args := object{"path": "last", "text": strings.Repeat("x", 100_000), strings.Repeat("0", 100_000): 0}
+	for i := range 10_000 {
+		args[fmt.Sprint(i)] = 0
+	}
+	b.call("fs/read", args)
+	has(t, read(t, file), `"path":"last"`, `"text":"[cut: 100002 bytes]"`, `"cut":["args"]`)
+	if size := len(read(t, file)); size > 2000 {
+		t.Errorf("the line has %d bytes", size)
+	}
+
+	must(t, os.RemoveAll(folder))
+	write(t, folder, "a file in the folder's place")
+	for _, path := range []string{"one", "two", "three"} {
+		b.call("fs/read", object{"path": path})
+	}
+	for deadline := time.Now().Add(10 * time.Second); b.status("audit-log").State != "degraded"; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("it never became degraded: %+v", b.status("audit-log"))
+		}
+	}
+	must(t, b.Close(t.Context()))
+	must(t, os.Remove(folder))
+	b.open()
+	has(t, read(t, file), `"one"`, `"two"`, `"three"`)
+	same(t, strings.Count(read(t, file), "\n"), 3)
+}
+
+func TestRedactReadsTextBlobsAndRefusesFloods(t *testing.T) {
+	b := start(t, "redact")
+	b.offer("fs", map[string]plugin.Func{"read": echo})
+	b.configure("redact", `{"values": ["hush"]}`)
+	media := func(content string) object {
+		encoded := base64.StdEncoding.EncodeToString([]byte(content))
+		return object{"resource": object{"uri": "a", "blob": encoded}, "type": "image", "data": encoded, "url": "data:text/plain;base64," + encoded}
+	}
+	wide := func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+	for content, want := range map[string]string{
+		"say hush???>>>\r\n":   "say [secret]???>>>\r\n",
+		"caf\xe9 hush":         "caf\xe9 [secret]",
+		wide("hush"):           wide("[secret]"),
+		"\x89PNG\x00 a@b.com ": "\x89PNG\x00 a@b.com ",
+	} {
+		same(t, b.call("fs/read", media(content)), media(want))
+	}
+	b.fails("fs/read", `{"a": `+zeros(500_001)+`}`, host.TooLarge, "500000")
+}
