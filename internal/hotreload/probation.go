@@ -1,7 +1,9 @@
 package hotreload
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,10 +16,21 @@ import (
 // shows whose fault that was. If it fails in the same way, the cause lies outside,
 // and the newer version returns, excused. If it works, the cause may have passed,
 // so the newer version gets a second try. Only a second failure pins for good.
+// If no call shows either, the newer version is probed: tried once, with no verdict.
 
-// secondTryDelay is how long a restored version serves before the second try,
-// unless the probation is shorter.
-const secondTryDelay = 30 * time.Second
+const (
+	// secondTryDelay is how long a restored version serves before the second try,
+	// unless the probation is shorter.
+	secondTryDelay = 30 * time.Second
+	// probeFactor is how many times longer the newer version waits if no call tells anything.
+	probeFactor = 10
+)
+
+// unrestored is the trouble of a version that failed in these handlers, and could not be rolled back.
+type unrestored struct {
+	error
+	handlers []string
+}
 
 // suspicion returns what is held against the version that serves, which may be nothing.
 func (e *entry) suspicion() store.Suspicion {
@@ -40,15 +53,15 @@ func (r *Reconciler) judgeLocked(e *entry, now time.Time) {
 	}
 	unit, s, onProbation := e.running.unit, e.suspicion(), now.Before(e.probationUntil)
 	if unit.Health().Tripped {
-		// On a second try, a handler stays on probation until it has succeeded.
-		tripped := slices.DeleteFunc(unit.Tripped(), func(h registry.Evidence) bool {
-			return slices.Contains(s.Excused, h.Handler) || !onProbation && !slices.Contains(s.Handlers, h.Handler)
-		})
-		if len(tripped) > 0 {
-			cause := fmt.Errorf("%s has faulted three times and never succeeded; the last time: %w", tripped[0].Handler, tripped[0].LastFault)
+		if tripped := unexcused(unit.Tripped(), s, onProbation); len(tripped) > 0 {
+			first := tripped[0]
+			cause := fmt.Errorf("%s has faulted three times and never succeeded; the last time: %w", first.Handler, first.Faults[len(first.Faults)-1].Last)
 			r.failProbationLocked(e, cause, "", func() []registry.Evidence { return tripped })
 			return
 		}
+	}
+	if failed, ok := errors.AsType[unrestored](e.trouble); ok && anySucceeded(unit, failed.handlers) {
+		e.trouble = nil
 	}
 	if s.Digest != "" && !onProbation && (s.Handlers == nil || anySucceeded(unit, s.Handlers)) {
 		e.record.Suspicion = nil
@@ -75,10 +88,27 @@ func (r *Reconciler) judgeCrashLocked(e *entry, crashed *instance, cause error, 
 	}
 }
 
-// manner is how a process ended, without what it printed.
+// unexcused returns the evidence that counts. In a version that has returned, a
+// handler that failed stays on probation until it has succeeded.
+func unexcused(tripped []registry.Evidence, s store.Suspicion, onProbation bool) (counts []registry.Evidence) {
+	for _, h := range tripped {
+		if h.Faults = h.Faults.Without(s.Excused...); h.Tripped() && (onProbation || slices.Contains(s.Handlers, h.Handler)) {
+			counts = append(counts, h)
+		}
+	}
+	return counts
+}
+
+// errorLine matches the line in which a runtime says why it gave up.
+var errorLine = regexp.MustCompile(`(?m)^\s*([\w.]*(Error|Exception)\b|panic:|fatal error:).*`)
+
+// manner is how a process ended, with the kind of the last error that it printed.
 func manner(crash error) string {
-	how, _, _ := strings.Cut(crash.Error(), "\n")
+	how, output, _ := strings.Cut(crash.Error(), "\n")
 	how, _, _ = strings.Cut(how, ";")
+	if lines := errorLine.FindAllString(output, -1); lines != nil {
+		return how + " " + registry.KindOf(lines[len(lines)-1])
+	}
 	return how
 }
 
@@ -88,38 +118,51 @@ func anySucceeded(unit *registry.Unit, handlers []string) bool {
 
 func (r *Reconciler) judgeRestoredLocked(e *entry, now time.Time) {
 	unit, s := e.running.unit, *e.record.Suspicion
-	if s.Crash == "" && slices.ContainsFunc(s.Handlers, func(h string) bool { return unit.Evidence(h).Tripped() }) {
-		r.excuseLocked(e, s.Handlers...)
-		return
+	for _, h := range unit.Tripped() {
+		if same := h.Faults.Only(s.Faults...); s.Crash == "" && same.Enough() {
+			r.excuseLocked(e, same.Kinds()...)
+			return
+		}
 	}
-	if !due(r.secondTryLocked(e), now) {
-		return
-	}
-	if s.Retried {
+	switch {
+	case !due(r.secondTryLocked(e), now):
+	case !e.standInWorks():
+		s.Probed = true
+		r.bringBackLocked(e, s)
+	case !s.Retried:
+		s.Retried = true
+		r.bringBackLocked(e, s)
+	default:
 		e.record.Suspicion = nil
 		r.saveLater(e)
-		return
 	}
-	s.Retried = true
-	r.bringBackLocked(e, s)
 }
 
-// secondTryLocked returns when the restored version will have shown that it works,
-// or zero while it has yet to do what the newer one failed at.
+// standInWorks reports whether the restored version has done what the newer one failed at.
+func (e *entry) standInWorks() bool {
+	handlers := e.record.Suspicion.Handlers
+	return handlers == nil || anySucceeded(e.running.unit, handlers)
+}
+
+// secondTryLocked returns when the newer version's case is next taken up, or zero
+// if that waits for a call.
 func (r *Reconciler) secondTryLocked(e *entry) time.Time {
 	if !e.standsIn() || e.running == nil {
 		return time.Time{}
 	}
-	if handlers := e.record.Suspicion.Handlers; handlers != nil && !anySucceeded(e.running.unit, handlers) {
-		return time.Time{}
+	switch s, delay := e.record.Suspicion, min(r.settings.Probation, secondTryDelay); {
+	case e.standInWorks():
+		return e.running.since.Add(delay)
+	case !s.Retried && !s.Probed:
+		return e.running.since.Add(probeFactor * delay)
 	}
-	return e.running.since.Add(min(r.settings.Probation, secondTryDelay))
+	return time.Time{}
 }
 
-// excuseLocked brings the newer version back, and stops holding these failures against it.
-func (r *Reconciler) excuseLocked(e *entry, failures ...string) {
+// excuseLocked brings the newer version back, and stops holding these kinds of failure against it.
+func (r *Reconciler) excuseLocked(e *entry, kinds ...string) {
 	s := e.record.Suspicion
-	r.bringBackLocked(e, store.Suspicion{Digest: s.Digest, Excused: slices.Concat(s.Excused, failures)})
+	r.bringBackLocked(e, store.Suspicion{Digest: s.Digest, Handlers: s.Handlers, Excused: slices.Concat(s.Excused, kinds)})
 }
 
 // bringBackLocked lifts the pin, so that the folder is loaded like any upgrade.
@@ -134,7 +177,7 @@ func (m *move) returnReason() string {
 	switch s := m.entry.record.Suspicion; {
 	case s == nil || !m.upgrade || s.Digest != m.to.digest:
 		return ""
-	case s.Retried:
+	case s.Retried, s.Probed:
 		return "it gets a second try, since what it failed at may have been a passing outage"
 	}
 	return "it returns, since the restored version failed in the same way"
@@ -149,7 +192,7 @@ func (e *entry) probationNote() string {
 		return "the newer version gets another try once a call has shown that this one works"
 	case e.suspicion().Digest == "":
 		return ""
-	case s.Retried:
+	case s.Retried, s.Probed:
 		return "on its second try after an automatic rollback"
 	}
 	return "back after an automatic rollback, since the version before it failed in the same way"
@@ -164,25 +207,26 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 		return
 	}
 	earlier := e.suspicion()
-	e.probationUntil, e.provenAt, e.record.Suspicion = time.Time{}, time.Time{}, nil
-	req, err := r.rollbackRequestLocked(e, r.keepEditsLocked(e, e.record.Stack[0]))
-	if err != nil {
-		e.trouble = fmt.Errorf("it failed its probation (%w), but cannot be rolled back: %w", cause, err)
-		return
-	}
-	req.pin.Files = bad.folder.Files
-	req.cause = fmt.Errorf("version %s failed its probation, and was rolled back%s: %w", bad.Version, takesBack(bad.source, req.version.Config), cause)
-	req.reason = req.cause.Error()
 	// The calls that died with a process are counted only after its end is seen.
-	req.suspicion = func() *store.Suspicion {
-		s := &store.Suspicion{Digest: bad.digest, Crash: crash, Excused: earlier.Excused}
+	suspicion := func() *store.Suspicion {
+		s := &store.Suspicion{Digest: bad.digest, Crash: crash, Excused: earlier.Excused, Probed: earlier.Probed}
 		for _, h := range failing() {
-			s.Handlers = append(s.Handlers, h.Handler)
+			s.Handlers, s.Faults = append(s.Handlers, h.Handler), append(s.Faults, h.Faults.Kinds()...)
 		}
 		// A try counts only if the restored version had shown that this could work.
 		s.Retried = earlier.Retried && (earlier.Handlers != nil || s.Handlers == nil)
 		return s
 	}
+	e.probationUntil, e.provenAt, e.record.Suspicion = time.Time{}, time.Time{}, nil
+	req, err := r.rollbackRequestLocked(e, r.keepEditsLocked(e, e.record.Stack[0]))
+	if err != nil {
+		e.trouble = unrestored{fmt.Errorf("it failed its probation (%w), but cannot be rolled back: %w", cause, err), suspicion().Handlers}
+		return
+	}
+	req.pin.Files = bad.folder.Files
+	req.cause = fmt.Errorf("version %s failed its probation, and was rolled back%s: %w", bad.Version, takesBack(bad.source, req.version.Config), cause)
+	req.reason = req.cause.Error()
+	req.suspicion = suspicion
 	e.request = req
 }
 

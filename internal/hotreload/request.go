@@ -227,7 +227,7 @@ func (r *Reconciler) answerLocked(e *entry, req *request, err error) {
 	switch {
 	case err == nil:
 	case req.automatic():
-		e.trouble = fmt.Errorf("it failed its probation, but cannot be rolled back: %w", err)
+		e.trouble = unrestored{fmt.Errorf("it failed its probation, but cannot be rolled back: %w", err), req.suspicion().Handlers}
 	case req.restores():
 		req.err = r.errorf(wire.Conflict, e, "cannot roll back %q to %s: %v", e.name, req.version.Version, err)
 	default:

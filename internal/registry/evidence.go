@@ -18,13 +18,12 @@ type Evidence struct {
 	Handler   string // such as "tool/search" or "hook/before_tool_call"
 	Succeeded bool
 	Failing   bool // it has faulted since it last succeeded, if it ever did
-	// Faults counts those before the first success, under the config in force.
-	Faults    int
-	LastFault error // the last of them, or nil
+	// Faults are those before the first success, under the config in force.
+	Faults Faults
 }
 
 // Tripped reports whether the handler has faulted three times and never succeeded.
-func (e Evidence) Tripped() bool { return !e.Succeeded && e.Faults >= faultsToTrip }
+func (e Evidence) Tripped() bool { return !e.Succeeded && e.Faults.Enough() }
 
 // A ledger holds the evidence of a unit's handlers.
 type ledger struct {
@@ -84,7 +83,7 @@ func (l *ledger) forgetFaults() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, a := range l.accounts {
-		a.evidence.Faults, a.evidence.LastFault = 0, nil
+		a.evidence.Faults = nil
 	}
 	l.tripped.Store(0)
 }
@@ -97,7 +96,7 @@ func (u *Unit) Tripped() []Evidence { return u.ledger.list(Evidence.Tripped) }
 func (u *Unit) Failing() []Evidence { return u.ledger.list(func(e Evidence) bool { return e.Failing }) }
 
 // Evidence returns what is known of one handler. Attention signals its first
-// success and each of its first three faults.
+// success and the first three faults of each kind.
 func (u *Unit) Evidence(handler string) Evidence {
 	u.ledger.mu.Lock()
 	defer u.ledger.mu.Unlock()
@@ -138,17 +137,20 @@ func (h *Handler) noteRecovery() {
 	}
 }
 
-// noteFault holds a fault against h, unless another plugin had failed h first.
-func (h *Handler) noteFault(fault *wire.Error) {
+// noteFault holds a fault against h, unless another plugin had failed h first, or
+// the call's input explains it.
+func (h *Handler) noteFault(fault *wire.Error, badInput bool) {
 	h.unit.plugin.faults.Add(1)
 	h.unit.noteTrouble(fault)
 	a, news := h.account, false
 	h.unit.ledger.update(a, func() {
 		if a.excuses > 0 {
 			a.excuses--
-		} else if a.evidence.Failing = true; !a.evidence.Succeeded {
-			a.evidence.Faults++
-			a.evidence.LastFault, news = fault, a.evidence.Faults <= faultsToTrip
+			return
+		}
+		if a.evidence.Failing = true; !a.evidence.Succeeded && !badInput {
+			faults := a.evidence.Faults.with(h.key, fault)
+			a.evidence.Faults, news = faults, faults[len(faults)-1].Count <= faultsToTrip
 		}
 	})
 	if news {

@@ -21,6 +21,7 @@ type Handler struct {
 	key     string
 	event   *manifest.Event // set for hooks
 	turn    turn            // set for tools that are not concurrent
+	usual   *usualArgs      // set for tools
 	meter   *meter          // set for tools and offers
 	account *account        // nil for lifecycle handlers
 	fn      wire.Func
@@ -70,6 +71,7 @@ func (u *Unit) newRepertoire(funcs map[string]wire.Func, declared loader.Declare
 	for _, tool := range toolsOf(m, declared.Tools) {
 		h := add(wire.ToolPrefix, tool.Name, tool.Timeout)
 		h.Tool, h.FullName, h.meter = &tool, m.Name+"/"+tool.Name, u.plugin.meter(h.key)
+		h.usual = u.plugin.usualArgs(tool.Name)
 		if !tool.Concurrent {
 			h.turn = u.plugin.turn(tool.Name)
 		}

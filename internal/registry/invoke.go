@@ -44,13 +44,14 @@ func (o *Origin) invoke(ctx context.Context, h *Handler, in json.RawMessage, fir
 		if err == nil {
 			if h.event == nil || out == nil { // a hook's change is yet to be vetted
 				h.noteSuccess()
+				h.usual.learn(in)
 			}
 			h.release(seat)
 			h.meter.end(began, nil)
 			return out, nil
 		}
 		h.releaseOnceEnded(seat, err)
-		err = h.judge(ctx, err)
+		err = h.judge(ctx, in, err)
 		h.meter.end(began, err)
 		return nil, o.failed(err)
 	}
@@ -96,7 +97,7 @@ func (h *Handler) releaseOnceEnded(seat *cohort, err error) {
 }
 
 // judge decides whose error err is, and holds it against h if it is a fault.
-func (h *Handler) judge(ctx context.Context, err error) error {
+func (h *Handler) judge(ctx context.Context, in json.RawMessage, err error) error {
 	if verdict, ok := errors.AsType[*wire.Verdict](err); ok {
 		if h.event == nil {
 			return h.fault(wire.PluginFault, "only a hook can answer or ask for a retry; return the result instead")
@@ -109,12 +110,12 @@ func (h *Handler) judge(ctx context.Context, err error) error {
 	case ctx.Err() != nil && (!ok || e.Code == wire.PluginFault):
 		return context.Cause(ctx) // however the handler put it, its caller had left
 	case !ok:
-		return h.fault(wire.PluginFault, err.Error())
+		return h.faultOn(in, wire.PluginFault, err.Error())
 	case e.Plugin != "":
 		h.notePassedOn()
 		return e
 	case e.Code == wire.PluginFault || e.Code == wire.Timeout:
-		return h.fault(e.Code, e.Message)
+		return h.faultOn(in, e.Code, e.Message)
 	}
 	own := *e
 	own.Message, own.Plugin = h.unit.registry.Scrub(e.Message), h.Plugin()
@@ -130,9 +131,14 @@ func (h *Handler) judge(ctx context.Context, err error) error {
 }
 
 func (h *Handler) fault(code wire.Code, message string) *wire.Error {
+	return h.faultOn(nil, code, message)
+}
+
+// faultOn is fault for a call whose input may be to blame.
+func (h *Handler) faultOn(in json.RawMessage, code wire.Code, message string) *wire.Error {
 	err := h.errorf(code, "plugin %q failed in %s: %s", h.Plugin(), h.site.Event, message)
 	h.site.Log(wire.LogLine{Level: "error", Message: err.Message})
-	h.noteFault(err)
+	h.noteFault(err, h.usual.explain(in, message))
 	return err
 }
 

@@ -18,6 +18,7 @@ type plugin struct {
 	faults  atomic.Int64
 	waiting atomic.Int64
 	turns   sync.Map // tool name to turn
+	usual   sync.Map // tool name to *usualArgs
 	meters  sync.Map // handler name to *meter
 
 	log     *feed.Feed[inspect.LogEntry]

@@ -60,8 +60,10 @@ type Suspicion struct {
 	Digest   string   `json:"digest"`
 	Crash    string   `json:"crash,omitempty"`    // how its process ended, if it did
 	Handlers []string `json:"handlers,omitempty"` // those that failed
+	Faults   []string `json:"faults,omitempty"`   // the kinds of their faults
 	Retried  bool     `json:"retried,omitempty"`  // it has been given its second try
-	Excused  []string `json:"excused,omitempty"`  // handlers and crashes in which the restored version failed too
+	Probed   bool     `json:"probed,omitempty"`   // it has been given a try that does not count, since no call had told anything
+	Excused  []string `json:"excused,omitempty"`  // the kinds of fault and crash that the restored version had too
 }
 
 func (r *Record) digests() []string {

@@ -1,0 +1,72 @@
+package registry
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// samplesWanted is how many of a tool's successful calls have their arguments read.
+const samplesWanted = 16
+
+// absence matches how languages and authors say that a value is not there.
+var absence = regexp.MustCompile(`\b(undefined|None|NoneType|nil|null|missing|required)\b`)
+
+// usualArgs are the arguments that all sampled successes of a tool have had, in
+// any version. They stand in for the "required" that its schema may lack.
+type usualArgs struct {
+	samples atomic.Int32
+
+	mu    sync.Mutex
+	names []string
+}
+
+// learn takes in the arguments of a successful call. It does nothing for a nil u.
+func (u *usualArgs) learn(args json.RawMessage) {
+	if u == nil || u.samples.Load() >= samplesWanted {
+		return
+	}
+	given := namesIn(args)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.samples.Add(1) == 1 {
+		u.names = slices.Collect(maps.Keys(given))
+	}
+	if u.names = slices.DeleteFunc(u.names, func(name string) bool { _, ok := given[name]; return !ok }); len(u.names) == 0 {
+		u.samples.Store(samplesWanted)
+	}
+}
+
+// explain reports whether a call lacked a usual argument, and its fault reads
+// like that. A version that is broken for every input gains nothing by it.
+func (u *usualArgs) explain(args json.RawMessage, message string) bool {
+	if u == nil || args == nil {
+		return false
+	}
+	given := namesIn(args)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return slices.ContainsFunc(u.names, func(name string) bool {
+		_, ok := given[name]
+		return !ok && (strings.Contains(message, "'"+name+"'") || strings.Contains(message, `"`+name+`"`) || absence.MatchString(message))
+	})
+}
+
+// skipped is a JSON value that is not decoded.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+func namesIn(args json.RawMessage) (names map[string]skipped) {
+	_ = json.Unmarshal(args, &names) // what is no object has none
+	return names
+}
+
+func (p *plugin) usualArgs(tool string) *usualArgs {
+	u, _ := p.usual.LoadOrStore(tool, new(usualArgs))
+	return u.(*usualArgs)
+}
