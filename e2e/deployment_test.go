@@ -70,3 +70,29 @@ func TestNameThatWasGoneComesBackWithItsStackAndStateOnly(t *testing.T) {
 	rig.Equal(t, "count", h.Info("a").Count, 2)
 	rig.Equal(t, "the old log is held", strings.Contains(h.CLI("logs", "a"), "before the removal"), false)
 }
+
+func TestPackagesJoinTheDeploymentThatAskedForThem(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{Name: "a"}
+	h := rig.New(t, a)
+	install := func(version string) {
+		h.Write("plugins/a/node_modules/six/index.js", version)
+		h.Write("plugins/a/package-lock.json", version)
+		h.CLI("reload", "a")
+	}
+	h.Write("plugins/a/package.json", `{"dependencies": {"six": "1"}}`)
+	h.Write("plugins/a/node_modules/six/index.js", "1")
+	h.Start()
+	first := h.Status("a").Digest
+
+	arrives(h, "package.json", `{"dependencies": {"six": "2"}}`)
+	install("2, in part")
+	install("2") // for other files, a second change begins the next deployment
+	rig.Equal(t, "versions on the stack", len(h.Status("a").History), 1)
+	h.CLI("rollback", "a")
+	rig.Equal(t, "the release before", h.Status("a").Digest, first)
+
+	h.CLI("reload", "a")
+	install("3") // nothing has asked for these
+	rig.Equal(t, "versions on the stack", len(h.Status("a").History), 2)
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"strings"
 	"syscall"
 	"testing"
@@ -102,4 +103,64 @@ def on_tool_done(ctx, event): note("heard of " + event["tool"])`})
 	h.Open("load")
 	must(t, h.Wait())
 	rig.Equal(t, "notices", h.Notes("heard"), []string{"audit 1.0.0 heard of a/info"})
+}
+
+// savedCount waits until a probe's record holds this count of calls.
+func savedCount(h *rig.Host, name string, count int) {
+	h.Until(name+" is saved", func() bool {
+		var record struct {
+			Current struct{ State struct{ Count int } }
+		}
+		return json.Unmarshal([]byte(h.Read(".plughost/records/"+name+".json")), &record) == nil && record.Current.State.Count == count
+	})
+}
+
+func TestKillKeepsTheStateOfWhatALongCallCouldReach(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "python3")
+	h := rig.New(t, rig.Plugin{Name: "busy"}, rig.Plugin{Name: "idle", Stateful: true},
+		rig.Plugin{Name: "retry", Stateful: true, Manifest: rig.M{"events": []string{"on_tool_error"}}, Code: "def on_tool_error(ctx, event): pass"})
+	h.Write("plugins/s/server.py", savingServer)
+	h.Write("plugins/s/manifest.json", `{"name": "s", "version": "1.0.0", "mcp": {"command": "python3", "args": ["server.py"]}}`)
+	h.Start()
+	h.Info("idle")
+	h.Info("retry")
+	h.Call("s/count", nil).OK()
+	server := h.Status("s").PID
+	client := *h
+	client.Hold("busy", "never")
+
+	h.Signal(syscall.SIGTERM)
+	savedCount(h, "idle", 1)
+	savedCount(h, "retry", 1)
+	h.Ended(server)
+	h.Kill()
+	h.Start()
+	rig.Equal(t, "counts", []int{h.Info("idle").Count, h.Info("retry").Count}, []int{2, 2})
+	rig.Contains(t, h.Call("s/count", nil).Body, "call 2")
+}
+
+func TestPluginsThatWereSavedStillServeTheRunningCall(t *testing.T) {
+	t.Parallel()
+	h := rig.Start(t,
+		rig.Plugin{Name: "busy", Needs: rig.M{"needed": "*"}},
+		rig.Plugin{Name: "needed", Stateful: true},
+		rig.Plugin{Name: "guard", Manifest: rig.M{"events": []rig.M{{"name": "pre_tool_call", "guard": true}}}, Code: `
+log = (STAGE / "notes").open("a", buffering=1)
+def pre_tool_call(ctx, event): log.write("checks " + event["tool"] + "\n")
+def on_unload(ctx):
+    log.close() # and on_load does not open it
+    return {"count": 7}`})
+	h.Info("needed")
+	call := h.Begin("busy/relay", rig.M{"gate": "go", "tool": "needed/info"})
+	h.Reached("go")
+
+	h.Signal(syscall.SIGTERM)
+	savedCount(h, "needed", 1)
+	savedCount(h, "guard", 7)
+	h.Open("go")
+	rig.Equal(t, "count", call.Wait().Info().Count, 2)
+	must(t, h.Wait())
+	rig.Equal(t, "checks", h.Notes("checks"), []string{"checks needed/info", "checks busy/relay", "checks needed/info"})
+	savedCount(h, "needed", 2)
 }

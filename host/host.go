@@ -143,6 +143,7 @@ func (h *Host) Close(ctx context.Context) error {
 // finishCalls shuts the door, and returns when the last call has left or ctx ends.
 func (h *Host) finishCalls(ctx context.Context) {
 	h.door.shut()
+	defer h.SaveStates()()
 	for ctx.Err() == nil {
 		targets, occupied := h.door.inside()
 		if !occupied {
@@ -153,6 +154,21 @@ func (h *Host) finishCalls(ctx context.Context) {
 		case <-h.door.left:
 		case <-ctx.Done():
 		}
+	}
+}
+
+// SaveStates keeps the states of idle plugins on disk until stop is called, so that
+// a kill does not lose them. A plugin is restarted for that, and serves on.
+//
+// [Host.Close] does this while it waits for calls. Call it if your own shutdown
+// waits for something before it closes the host.
+func (h *Host) SaveStates() (stop func()) {
+	ctx, cancel := context.WithCancel(h.closed)
+	var saving sync.WaitGroup
+	saving.Go(func() { h.reconciler.Checkpoint(ctx) })
+	return func() {
+		cancel()
+		saving.Wait()
 	}
 }
 

@@ -5,8 +5,14 @@ import (
 	"time"
 )
 
-// deploymentGap is the longest pause between two files of one deployment.
-const deploymentGap = 5 * time.Second
+const (
+	// deploymentGap is the longest pause between two files of one deployment.
+	deploymentGap = 5 * time.Second
+	// installWait is how long a deployment that asks for other packages waits for
+	// them, and installGap how long for the rest once some have come.
+	installWait = time.Hour
+	installGap  = time.Minute
+)
 
 // A deployment is a run of changes to different files, as when a release is
 // copied in. The mixtures on the way are no versions to roll back to.
@@ -18,6 +24,7 @@ type deployment struct {
 	servedBurst int               // that of the version that serves
 	files       map[string]string // what the folder held for it
 	changed     map[string]bool   // those that its deployment has changed; nil if it is over
+	installBy   time.Time         // until when packages that arrive belong to it
 }
 
 // note takes in the digest of the folder.
@@ -32,23 +39,39 @@ func (d *deployment) note(digest string, now time.Time) {
 }
 
 // continues reports whether files, seen in a burst, belong to the deployment that serves.
-func (d *deployment) continues(burst int, files map[string]string) bool {
-	if d.changed == nil || burst != d.servedBurst {
+func (d *deployment) continues(burst int, files map[string]string, now time.Time) bool {
+	if d.changed == nil {
 		return false
 	}
+	arrives, installs := burst == d.servedBurst, now.Before(d.installBy)
 	for path := range differing(d.files, files) {
-		if d.changed[path] {
-			return false
-		}
+		arrives = arrives && !d.changed[path]
+		installs = installs && (isLock(path) || isInstalled(path, files))
 	}
-	return true
+	return arrives || installs
 }
 
 // serve notes that new code serves.
-func (d *deployment) serve(burst int, files map[string]string) {
+func (d *deployment) serve(burst int, files map[string]string, continues bool, now time.Time) {
 	changed := differing(d.files, files)
-	if d.continues(burst, files) {
+	if continues {
 		maps.Copy(changed, d.changed)
+	}
+	var asks, installed bool
+	for path := range changed {
+		if isInstalled(path, files) {
+			installed = true
+		} else if listsPackages(path) {
+			asks = true
+		}
+	}
+	switch {
+	case !asks:
+		d.installBy = time.Time{}
+	case installed:
+		d.installBy = now.Add(installGap)
+	default:
+		d.installBy = now.Add(installWait)
 	}
 	if d.servedBurst, d.files, d.changed = burst, files, changed; len(changed) == 0 {
 		d.end(files) // a pin was lifted, and nothing arrived

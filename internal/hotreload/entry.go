@@ -54,6 +54,7 @@ type entry struct {
 	lastCrash                error
 	succeeded                []string // the handlers that did in earlier processes of the code that serves
 	tally                    tally
+	checkpoint               checkpoint
 
 	// As of the last pass.
 	verdict    plan.Verdict
@@ -157,6 +158,8 @@ func (r *Reconciler) wantedLocked(e *entry) *release {
 		return nil
 	case e.request != nil:
 		return e.request.release
+	case e.running != nil && e.running.saving:
+		return e.running.release
 	case e.lastGood.usable() && (!e.offer.usable() || e.stale || e.mustAskAgain()):
 		return e.lastGood
 	case e.offer.usable():
@@ -197,7 +200,7 @@ func (r *Reconciler) factLocked(e *entry, now time.Time) plan.Fact {
 		Wanted:   wanted.planned(),
 		Running:  e.running.itsRelease().planned(),
 		Busy:     e.move != nil || e.stopping() || e.stale && wanted != nil && wanted != e.lastGood,
-		Restart:  e.request != nil || e.running != nil && e.running.behind,
+		Restart:  e.request != nil || e.running.mustRestart(),
 		Demanded: e.demanded || e.request != nil || slices.Contains(r.settings.Required, e.name),
 		Resting:  now.Before(e.retryAt),
 	}

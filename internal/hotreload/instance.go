@@ -24,6 +24,7 @@ type instance struct {
 	since   time.Time // when it began to serve
 
 	behind     bool  // it lacks files that an older process wrote, and is to be restarted
+	saving     bool  // it is to be restarted, for a checkpoint
 	parts      retry // for those of its servers that did not start
 	mending    bool
 	overlapped bool               // it is leaving beside its successor

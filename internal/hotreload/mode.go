@@ -38,7 +38,7 @@ func (m *move) mustStartAloneLocked() bool {
 	// Earlier releases marked a config as refused when a process could not start
 	// beside the old one. A mark of on_reload's is put to on_reload, and has no mode.
 	marked := m.to.sameCode(m.entry.lastGood) && m.entry.record.RefusedConfig == sum(m.to.source)
-	return m.from != nil && (m.request != nil && m.request.force || m.from.behind || marked)
+	return m.from != nil && (m.request != nil && m.request.force || m.from.mustRestart() || marked)
 }
 
 // exclusive reports whether the manifest allows only one process at a time.
@@ -52,7 +52,7 @@ func (i *instance) isServer() bool {
 
 // withRemedy adds to a failure what to do if the old process may be its cause.
 func (m *move) withRemedy(err error) error {
-	if m.from == nil || m.from.PID == 0 || m.ended || isFinal(err) || errors.Is(err, wire.Unavailable) {
+	if m.from == nil || m.from.PID == 0 || m.ended || m.request.automatic() || isFinal(err) || errors.Is(err, wire.Unavailable) {
 		return err
 	}
 	return fmt.Errorf("%w\nIt was started beside the running process. If the two cannot share a port, a lock or a file, "+

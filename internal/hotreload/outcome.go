@@ -66,7 +66,7 @@ func (m *move) settleLocked(now time.Time) {
 		e.trouble = errors.Join(m.request.cause, m.trouble)
 	}
 
-	m.noteDeployment()
+	m.noteDeployment(now)
 	if m.newCode {
 		e.probationUntil = now.Add(r.settings.Probation)
 	} else if m.request.restores() {
@@ -83,14 +83,14 @@ func (m *move) settleLocked(now time.Time) {
 }
 
 // noteDeployment keeps track of what arrived together.
-func (m *move) noteDeployment() {
+func (m *move) noteDeployment(now time.Time) {
 	e := m.entry
 	if m.newCode && !m.continues {
 		e.deployedConfig = m.to.source
 	}
 	switch {
 	case m.upgrade && m.folder != nil:
-		e.deployment.serve(m.burst, m.folder.Files)
+		e.deployment.serve(m.burst, m.folder.Files, m.continues, now)
 	case e.claim != nil && (m.request.restores() || e.deployment.files == nil):
 		e.deployment.end(e.claim.Files)
 	}
@@ -171,7 +171,7 @@ func (m *move) abandonLocked(err error, superseded bool) (unsaved bool) {
 		}
 		m.step.survey.Doubt(m.dir)
 	case m.to == e.running.itsRelease():
-		e.trouble, e.running.behind = fmt.Errorf("a restart failed: %w", failure.error), false
+		e.trouble, e.running.behind, e.running.saving = fmt.Errorf("a restart failed: %w", failure.error), false, false
 	case m.to == e.lastGood && e.crashes > 0:
 		m.step.noteCrashLocked(e, failure.error)
 	default:

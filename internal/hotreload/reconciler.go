@@ -62,6 +62,7 @@ type Reconciler struct {
 
 	closing   bool
 	reachable map[string]bool // in a shutdown, the plugins that running calls may still need
+	standby   map[string]bool // those of them that only a retry of a failed call would
 	forced    bool            // the shutdown no longer waits for calls
 }
 

@@ -27,35 +27,42 @@ func (r *Reconciler) WindDown(targets []string) {
 	r.survey.Close()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.closing, r.reachable = true, r.reachLocked(targets)
+	r.closing = true
+	r.reachable, r.standby = r.reachLocked(targets)
 	r.reconcileLocked()
 }
 
-// reachLocked returns the plugins that calls with these targets can reach. Any
-// hook is among them, because a handler may emit any event.
-func (r *Reconciler) reachLocked(targets []string) map[string]bool {
+// reachLocked returns the plugins that calls with these targets can reach, and
+// those of them that only a retry could. Any hook can be reached, because a
+// handler may emit any event.
+func (r *Reconciler) reachLocked(targets []string) (reached, standby map[string]bool) {
 	targets = r.resolve(targets)
-	everything := slices.Contains(targets, AnyTool)
 	var entered []string
 	for _, target := range targets {
 		name, _, _ := strings.Cut(target, "/")
 		entered = append(entered, name)
 	}
+	mayRetry := false
 	for name, e := range r.entries {
 		for _, m := range e.manifests() {
 			for _, event := range m.Events {
 				entered = append(entered, name)
-				// Its retry may name any other tool.
-				everything = everything || event.Name == "on_tool_error" && slices.ContainsFunc(targets, event.Matches)
+				mayRetry = mayRetry || event.Name == "on_tool_error" && slices.ContainsFunc(targets, event.Matches)
 			}
 		}
 	}
-	if everything {
+	if slices.Contains(targets, AnyTool) {
 		entered = slices.Collect(maps.Keys(r.entries))
 	}
-	reached := r.withNeedsLocked(entered)
-	maps.DeleteFunc(reached, func(name string, _ bool) bool { return r.dismissedLocked(r.entries[name]) })
-	return reached
+	reached, standby = r.withNeedsLocked(entered), map[string]bool{}
+	for name, e := range r.entries {
+		if r.dismissedLocked(e) {
+			delete(reached, name)
+		} else if mayRetry && !reached[name] { // a retry may name any tool
+			reached[name], standby[name] = true, true
+		}
+	}
+	return reached, standby
 }
 
 // withNeedsLocked returns the named plugins and all that they can call, however indirectly.

@@ -2,6 +2,7 @@ package hotreload
 
 import (
 	"context"
+	"time"
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/loader"
@@ -87,7 +88,7 @@ func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *rele
 		m.folder, m.alone = m.to.folder, m.mustStartAloneLocked()
 		m.upgrade = e.record.Current != nil && m.to.code == nil && m.to.digest != e.record.Current.Digest && !m.request.restores()
 		m.newCode = m.upgrade || e.record.Current == nil && m.to.code == nil
-		m.continues = m.upgrade && m.folder != nil && e.deployment.continues(m.burst, m.folder.Files)
+		m.continues = m.upgrade && m.folder != nil && e.deployment.continues(m.burst, m.folder.Files, time.Now())
 		m.reason = m.describe()
 		e.move, s.moves = m, append(s.moves, m)
 		s.force = s.force || m.request != nil && m.request.force
@@ -104,6 +105,8 @@ func (m *move) describe() string {
 		return m.returnReason()
 	case m.step.retry:
 		return "it was tried again"
+	case m.from != nil && m.from.saving:
+		return "it is restarted, to save its state while the shutdown waits"
 	case m.from != nil && m.to == m.from.release:
 		return "it is restarted, to find the files that its last process wrote"
 	case m.to == last && m.entry.crashes > 0:
