@@ -84,7 +84,9 @@ func (c *child) greet(ctx context.Context, spec Spec) (map[string]wire.Func, err
 func (c *child) handler(name string) wire.Func {
 	remote := neverNil(name, c.conn.Handler(name))
 	return func(ctx context.Context, call wire.Call, in json.RawMessage) (json.RawMessage, error) {
+		c.meet()
 		out, err := remote(ctx, call, in)
+		c.meet()
 		if failure, ok := err.(*wire.Error); ok {
 			cleaned := *failure
 			cleaned.Message = c.output.Clean(failure.Message)

@@ -25,6 +25,7 @@ type program struct {
 	output      *transcript.Transcript
 	confinement string
 	releaseCopy func()
+	meet        func() // see store.Copy.Join
 	tempDir     string
 	supervisor  sync.WaitGroup
 }
@@ -74,7 +75,7 @@ func (l *Loader) run(ctx context.Context, spec Spec, call invocation) (_ *progra
 	if err := l.Build(ctx, spec); err != nil {
 		return nil, err
 	}
-	p := &program{releaseCopy: func() {}}
+	p := &program{releaseCopy: func() {}, meet: func() {}}
 	var place *store.Copy
 	if call.shared != nil {
 		place, err = call.shared()
@@ -128,6 +129,8 @@ func (l *Loader) launch(ctx context.Context, p *program, spec Spec, call invocat
 		if p.tempDir, err = l.store.Scratch(); err != nil {
 			return err
 		}
+	} else {
+		p.meet = place.Join()
 	}
 	p.confinement, version.TempDir = confinement, p.tempDir
 	command, err := l.runtimes.launcher.Prepare(ctx, version)

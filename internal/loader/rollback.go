@@ -2,8 +2,10 @@ package loader
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/loader/internal/relocate"
@@ -32,8 +34,9 @@ func (l *Loader) relocation(spec Spec, copyDir string) relocate.Map {
 	}, spec.SourceDir, own)
 }
 
-// NotRestored says what a stored version takes from elsewhere, so that a
-// rollback to it does not bring that back. It reads the version's own code.
+// NotRestored says what a stored version takes from elsewhere, or from what the
+// plugin wrote, so that a rollback to it does not bring that back. It reads the
+// version's own code, and looks at each file of the plugin.
 func (l *Loader) NotRestored(digest, sourceDir string) []string {
 	defer l.store.Hold(digest)()
 	m, err := l.Stored(digest, sourceDir)
@@ -49,7 +52,26 @@ func (l *Loader) NotRestored(digest, sourceDir string) []string {
 		}
 	}
 	survey.Files()
-	return survey.Sentences()
+	return append(survey.Sentences(), l.lastingChanges(m, digest)...)
+}
+
+// lastingChanges says which of a plugin's writes would make a version run otherwise than it did.
+func (l *Loader) lastingChanges(m *manifest.Manifest, digest string) (sentences []string) {
+	say := func(format string, paths []string) {
+		const named = 5
+		list := strings.Join(paths[:min(len(paths), named)], ", ")
+		if len(paths) > named {
+			list += " and more"
+		}
+		if len(paths) > 0 {
+			sentences = append(sentences, fmt.Sprintf(format, list))
+		}
+	}
+	changes := l.store.Changes(m.Name, digest, programOf(m))
+	say("The plugin has deleted or renamed files that it had when this version last ran, so the version may not find its data: %s.", changes.Gone)
+	say("The plugin has changed its own code, and that stays so: %s.", changes.Code)
+	say("The packages that the plugin installed stay as they are, since it keeps data among them: %s.", changes.Packages)
+	return sentences
 }
 
 func surveyProgram(survey *relocate.Survey, m *manifest.Manifest, env []string) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/loader/internal/relocate"
 	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/internal/wire"
@@ -30,7 +29,15 @@ func (l *Loader) checkOut(ctx context.Context, spec Spec) (*store.Copy, error) {
 				"the plugin had written %q, and another file has taken that path: what it wrote is kept at %q", aside.Path, aside.KeptAt)})
 		}
 	}
-	return place, err
+	if err != nil {
+		return nil, err
+	}
+	for _, stray := range place.Strays {
+		spec.Log(wire.LogLine{Level: "warn", Message: fmt.Sprintf(
+			"the folder's %q is not used: it looks left over from a run by hand, and the plugin has its own. To use it, disable the plugin, move %q away, and enable it",
+			stray, path.Join(place.Dir, stray))})
+	}
+	return place, nil
 }
 
 // programOf returns the paths in a plugin's folder at which its code may begin.
@@ -43,7 +50,7 @@ func programOf(m *manifest.Manifest) (paths []string) {
 		return []string{m.Entry}
 	}
 	paths = []string{path.Clean(command[0])}
-	if len(command) > 1 && relocate.IsScript(command[1]) {
+	if len(command) > 1 && store.IsScript(command[1]) {
 		paths = append(paths, path.Clean(command[1]))
 	}
 	return paths
@@ -57,6 +64,14 @@ func (l *Loader) Written(name string) []string {
 		return nil
 	}
 	return l.store.Written(name)
+}
+
+// WouldSetAside returns the plugin's files that would give way to a folder's, were it loaded now.
+func (l *Loader) WouldSetAside(name string, folder *Folder) []string {
+	if l.throwaway || folder == nil || folder.Err != nil || folder.tree == nil {
+		return nil
+	}
+	return l.store.WouldSetAside(name, folder.tree, programOf(folder.Manifest))
 }
 
 // Behind reports whether an older process of a plugin has written something

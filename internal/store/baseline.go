@@ -34,6 +34,16 @@ type baseline struct {
 	Earlier map[string]edit
 	// Shared holds the files that came from a copy whose process was still running.
 	Shared map[string]share
+
+	// Data holds the files among packages that were the plugin's own when it last started.
+	// An installation since then must not make them look like its work.
+	Data []string
+	// Strays holds the version's files that are left out, in favour of the plugin's.
+	Strays []string
+	// Had holds, by digest, the first of the plugin's files as they were when that version last ran.
+	Had map[string][]string
+	// Borrowed holds the links that the host made to databases in another running copy.
+	Borrowed []string
 }
 
 // placed is an item as the host put it in a copy.
@@ -76,6 +86,7 @@ type workCopy struct {
 	dir     string
 	running bool
 	program []string // see Use
+	borrows bool     // see Copy.Join
 }
 
 // isProgram reports whether a path must stay as the author shipped it.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -79,7 +78,7 @@ func (c *carrier) bringAll(paths []string) error {
 func (c *carrier) bring(path string) error {
 	theirs, ours, group := c.from.stamp(path), c.to.stamp(path), c.from.withSidecars(path)
 	switch {
-	case theirs.Kind == 0:
+	case theirs.Kind == 0, c.from.isBorrowed(path):
 		return nil
 	case c.blocked(path), c.to.isProgram(path), c.superseded(path, theirs):
 	case theirs.Kind == Directory && (ours.Kind == Directory || c.free(group)):
@@ -165,7 +164,7 @@ func (c *carrier) bringFiles(group []string) error {
 		}
 	}
 	// Through two names SQLite would keep two logs for one database, and corrupt it.
-	separate := c.from.running && (len(group) > 1 || c.isDatabase(main))
+	separate := c.from.running && (len(group) > 1 || c.from.isDatabase(main))
 	for _, path := range group {
 		var err error
 		if c.from.running {
@@ -200,17 +199,6 @@ func (c *carrier) share(path string, separate bool) error {
 	}
 	c.to.Shared[path] = share{From: c.from.Serial, Theirs: theirs, Ours: c.to.stamp(path)}
 	return err
-}
-
-func (c *carrier) isDatabase(path string) bool {
-	const header = "SQLite format 3\x00"
-	file, err := OpenRegular(c.from.path(path))
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, int64(len(header))))
-	return string(start) == header
 }
 
 // inherit notes in c what the plugin did in an earlier copy to files that c's version lacks or has otherwise.

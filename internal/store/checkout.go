@@ -33,8 +33,15 @@ type Copy struct {
 	Dir string
 	// Linked says that the disk was full, and that the copy has links into the store.
 	Linked bool
+	// Strays holds the files that a run by hand seems to have left in the author's
+	// folder. The copy has the plugin's own at those paths.
+	Strays []string
 	// Release is to be called when the processes have ended. It is safe to call twice.
 	Release func()
+	// Join is for a process that can reach the plugin's other copies. With meet
+	// called before and after each of its calls, it shares new databases with
+	// the processes that it overlaps. Without those, meet costs nothing.
+	Join func() (meet func())
 }
 
 // Checkout returns a working copy of a version, with all that the plugin has
@@ -50,7 +57,15 @@ func (s *Store) Checkout(ctx context.Context, use Use) (*Copy, error) {
 		letGo()
 		return nil, err
 	}
-	return &Copy{Dir: c.files(), Linked: c.Linked, Release: sync.OnceFunc(func() { release(); letGo() })}, nil
+	home, leave := s.enter(use.Name)
+	return &Copy{
+		Dir: c.files(), Linked: c.Linked, Strays: c.Strays,
+		Release: sync.OnceFunc(func() { release(); leave(); letGo() }),
+		Join: func() func() {
+			home.join(c.dir)
+			return func() { s.meet(home) }
+		},
+	}, nil
 }
 
 func (s *Store) checkOutThrowaway(ctx context.Context, use Use) (c *workCopy, release func(), err error) {
@@ -108,8 +123,12 @@ func (s *Store) provide(ctx context.Context, use Use, home *home) (*workCopy, er
 	}
 	var c *workCopy
 	if len(sources) == 1 && sources[0].serves(use) {
-		c, sources = sources[0].workCopy, nil
-	} else if c, err = s.add(ctx, use, home, sources); err != nil {
+		c, err = sources[0].workCopy, s.noteData(sources[0])
+		sources = nil
+	} else {
+		c, err = s.add(ctx, use, home, sources)
+	}
+	if err != nil {
 		return nil, err
 	}
 	c.program = use.Program
@@ -119,15 +138,25 @@ func (s *Store) provide(ctx context.Context, use Use, home *home) (*workCopy, er
 	return c, nil
 }
 
+// noteData brings Data up to date in a copy that is to run again.
+func (s *Store) noteData(c source) error {
+	if slices.Sort(c.amongPackages); slices.Equal(c.Data, c.amongPackages) {
+		return nil
+	}
+	c.Data = c.amongPackages
+	return s.saveBaseline(c.workCopy)
+}
+
 func (c source) serves(use Use) bool {
 	isProgram := func(path string) bool { return slices.Contains(use.Program, path) && c.Files[path].Shipped != "" }
-	return !slices.ContainsFunc(slices.Concat(c.written, c.deleted), isProgram) &&
+	return !slices.ContainsFunc(slices.Concat(c.written, c.deleted), isProgram) && !slices.ContainsFunc(c.Strays, c.pristine) &&
 		!c.running && !c.stale && !c.Linked && len(c.Shared) == 0 && c.Digest == use.Digest && c.Source == use.Source && c.Dir == c.dir
 }
 
 // add makes a new copy in a plugin's folder. It takes the path of the oldest
 // idle one, so that an absolute path that the plugin has saved stays true.
 func (s *Store) add(ctx context.Context, use Use, home *home, sources []source) (*workCopy, error) {
+	s.keepInstalls(home.dir, sources)
 	dir := home.freeSlot()
 	if i := slices.IndexFunc(sources, func(c source) bool { return !c.running }); i >= 0 {
 		idle := sources[i]
@@ -151,7 +180,10 @@ func (s *Store) add(ctx context.Context, use Use, home *home, sources []source) 
 	for _, from := range sources {
 		c.Serial = max(c.Serial, from.Serial+1)
 		c.inherit(from.workCopy, from.writes)
+		c.Data = append(c.Data, from.amongPackages...)
 	}
+	slices.Sort(c.Data)
+	c.Had = s.recall(use, sources)
 	if err := s.saveBaseline(c); err != nil {
 		return nil, err
 	}
@@ -171,11 +203,17 @@ func (s *Store) draft(ctx context.Context, use Use, staged, dir string, sources 
 	f := filler{replaced: map[string]bool{}, needed: map[string]bool{}, workCopy: &workCopy{dir: staged, program: use.Program, baseline: baseline{
 		Digest: use.Digest, Made: time.Now(), Dir: dir, Source: use.Source, Earlier: map[string]edit{}, Shared: map[string]share{},
 	}}}
+	items, f.Strays = withoutStrays(items, sources, use.Program)
 	if use.Adapt != nil {
 		f.adapted = use.Adapt(filepath.Join(dir, filesDir), contentsOf(items))
 	}
 	f.plan(items, sources)
-	again := func() error { return errors.Join(removeTree(f.files()), f.fill(ctx, items)) }
+	again := func() error {
+		if err := errors.Join(removeTree(f.files()), f.fill(ctx, items)); err != nil {
+			return err
+		}
+		return s.restoreInstall(f.workCopy, sources)
+	}
 	if err = again(); diskFull(err) {
 		f.Linked = true
 		err = s.reserve.spendOn(again)

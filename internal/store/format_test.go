@@ -13,10 +13,11 @@ func TestStoredBaselinesAndListingsStayReadable(t *testing.T) {
 	for sample, want := range map[string]any{
 		"testdata/listing": []item{{Path: "lib", Sum: dirSum}, {Path: "lib/\xff", Sum: "f\x01"}},
 		"testdata/baseline": baseline{
-			"digest", 2, time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC), "/state/work/a/1", "/plugins/a", 6, true, true,
-			map[string]placed{"seed": {"f\x01", "f\x02", file}},
-			map[string]edit{"gone": {"f\x03", true}},
-			map[string]share{"log": {1, file, stamp{Link, 10, 11, 12}}},
+			Digest: "digest", Serial: 2, Made: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC),
+			Dir: "/state/work/a/1", Source: "/plugins/a", Inode: 6, Linked: true, Packaged: true,
+			Files:   map[string]placed{"seed": {"f\x01", "f\x02", file}},
+			Earlier: map[string]edit{"gone": {"f\x03", true}},
+			Shared:  map[string]share{"log": {1, file, stamp{Link, 10, 11, 12}}},
 		},
 	} {
 		got := reflect.New(reflect.TypeOf(want))

@@ -11,10 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 )
-
-// ListLimit is the most paths that Written and SetAside return.
-const ListLimit = 100
 
 // home is a plugin's folder in work/. It holds the plugin's copies, in
 // numbered folders, and what is set aside.
@@ -22,8 +20,9 @@ type home struct {
 	dir   string
 	users int // guarded by the Store's mu
 
-	sync.Mutex          // held while copies are made, merged or dropped
-	running    sync.Map // folder -> *workCopy; it can be read meanwhile
+	sync.Mutex              // held while copies are made, merged or dropped
+	running    sync.Map     // folder -> *workCopy; it can be read meanwhile
+	members    atomic.Int32 // how many those are
 }
 
 func (s *Store) workDir(name string) string { return s.path(workDir, fileName(name)) }
@@ -50,11 +49,25 @@ func (s *Store) enter(name string) (h *home, leave func()) {
 func (h *home) setRunning(c *workCopy, running bool) {
 	if !running {
 		h.running.Delete(c.dir)
+		h.members.Add(-1)
 		return
 	}
 	published := *c
 	published.running = true
-	h.running.Store(c.dir, &published)
+	if _, known := h.running.Swap(c.dir, &published); !known {
+		h.members.Add(1)
+	}
+}
+
+// join lets a running copy borrow databases.
+func (h *home) join(dir string) {
+	h.Lock()
+	defer h.Unlock()
+	if running, ok := h.running.Load(dir); ok {
+		c := *running.(*workCopy)
+		c.borrows = true
+		h.setRunning(&c, true)
+	}
 }
 
 // copies returns the plugin's copies, oldest first, and the folders of those without a sound baseline.
@@ -112,7 +125,13 @@ func (s *Store) sources(h *home, root *os.Root) (sources []source, err error) {
 
 // writesIn scans a copy, after it has got back what its ended process left in the store.
 func (s *Store) writesIn(c *workCopy) (writes, error) {
-	if c.Linked && !c.running {
+	if c.running {
+		return c.scan()
+	}
+	if err := c.giveBack(); err != nil {
+		return writes{}, err
+	}
+	if c.Linked {
 		if err := s.reserve.spendOn(func() error { return s.reclaim(c) }); err != nil {
 			return writes{}, err
 		}
@@ -147,7 +166,7 @@ func (s *Store) retire(h *home, ended *workCopy) {
 	}
 	others = slices.DeleteFunc(others, func(other *workCopy) bool { return !other.running })
 	lacks := func(other *workCopy) bool { return !other.covers(c, w) }
-	if len(others) == 0 && (!w.none() || len(c.Earlier)+len(c.Shared) > 0) || slices.ContainsFunc(others, lacks) {
+	if len(others) == 0 && (!w.none() || w.installed() || len(c.Earlier)+len(c.Shared)+len(c.Had) > 0) || slices.ContainsFunc(others, lacks) {
 		return
 	}
 	for _, other := range others {
@@ -183,32 +202,6 @@ func (s *Store) discard(c *workCopy) error {
 	}
 	_ = removeTree(trash) // the next Open tries again
 	return nil
-}
-
-// Written returns the paths that a plugin's processes have created, changed or
-// deleted, running ones included: sorted, and at most ListLimit. It reads the
-// folders of the plugin's copies, and waits for nothing else.
-func (s *Store) Written(name string) []string {
-	h, leave := s.enter(name)
-	defer leave()
-	copies, _, _ := h.copies() // the next start reports what cannot be read
-	var paths []string
-	for _, c := range copies {
-		before := c.stamp(".").Inode
-		w, err := c.scan()
-		if err != nil || before == 0 || c.stamp(".").Inode != before {
-			continue // it was merged or dropped meanwhile
-		}
-		listed := 0
-		c.walk(w.written, func(path string, _ stamp) bool {
-			paths, listed = append(paths, path), listed+1
-			return listed < ListLimit
-		})
-		paths = append(paths, w.deleted...)
-	}
-	slices.Sort(paths)
-	paths = slices.Compact(paths)
-	return slices.Clone(paths[:min(len(paths), ListLimit)])
 }
 
 // Behind reports whether an older process of a plugin has written something

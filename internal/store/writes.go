@@ -20,9 +20,18 @@ type writes struct {
 	deleted []string // sorted
 	// stale says that the copy differs also in ways that are no writes, so that it is not to run again.
 	stale bool
+
+	// installs and uninstalls hold what a package manager did, which written and deleted leave out.
+	installs, uninstalls []string
+	// mixed holds the environments that they do not leave out, because those cannot be parted from the data in them.
+	mixed []string
+	// amongPackages holds the files of the plugin's own in all environments.
+	amongPackages []string
 }
 
 func (w writes) none() bool { return len(w.written)+len(w.deleted) == 0 }
+
+func (w writes) installed() bool { return len(w.installs)+len(w.uninstalls) > 0 }
 
 // isLitter is true only for what is never a plugin's data. A name such as
 // x.tmp or .git may well be, when it is the plugin that chose it.
@@ -48,6 +57,7 @@ func (c *workCopy) scan() (writes, error) {
 	slices.Sort(s.written)
 	slices.Sort(s.deleted)
 	s.written, s.stale = slices.Compact(s.written), s.stale || s.restored
+	c.separateInstalls(&s.writes)
 	return s.writes, nil
 }
 
@@ -144,6 +154,12 @@ func (c *workCopy) children(dir string) (paths []string, err error) {
 		}
 	}
 	return paths, err
+}
+
+const databaseHeader = "SQLite format 3\x00"
+
+func (c *workCopy) isDatabase(path string) bool {
+	return string(readStart(c.path(path), len(databaseHeader))) == databaseHeader
 }
 
 // sidecarSuffixes name the files that SQLite keeps beside a database. Beside

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/plughost/plughost/internal/store"
 )
 
 // Remote notes a server at a URL. The rest of the URL may be a secret.
@@ -60,7 +62,7 @@ func (s *Survey) Command(command []string, dir string, env []string) {
 	}
 	for i, arg := range args {
 		isFolder := i > 0 && slices.Contains([]string{"--directory", "--project", "--prefix"}, args[i-1])
-		if (isFolder || IsScript(arg) && !strings.ContainsAny(arg, "=\n") && !strings.Contains(arg, " /")) && s.outside(".", arg) {
+		if (isFolder || store.IsScript(arg) && !strings.ContainsAny(arg, "=\n") && !strings.Contains(arg, " /")) && s.outside(".", arg) {
 			s.say("It runs code from %q, which is not part of the version.", arg)
 		} else if s.namesFolder(s.paths.Text(arg)) {
 			s.say("An argument names files in the plugin's folder that are not part of the version, such as ignored ones.")

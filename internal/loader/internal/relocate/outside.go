@@ -68,7 +68,7 @@ func (s *Survey) Files() {
 		case file.Packaged || strings.Contains(file.Path, "/site-packages/") || isLauncher(file.Path):
 		case name == "go.mod":
 			s.goModule(file)
-		case IsScript(name) || file.Kind == store.Executable || path.Ext(name) == ".go":
+		case store.IsScript(name) || file.Kind == store.Executable || path.Ext(name) == ".go":
 			if _, body := s.paths.splitScript(readText(file)); s.namesFolder(body) {
 				s.say("%q names the plugin's folder by its absolute path, and so finds today's files there.", file.Path)
 			}
@@ -116,9 +116,4 @@ func (s *Survey) outside(dir, written string) bool {
 	}
 	relative := path.Join(dir, written)
 	return leaves(relative) && (len(s.paths.roots) == 0 || s.outside(".", path.Join(s.paths.roots[0].path, relative)))
-}
-
-// IsScript reports whether an interpreter runs files of such a name.
-func IsScript(name string) bool {
-	return slices.Contains([]string{".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".php", ".pl", ".jar", ".dll"}, path.Ext(name))
 }
