@@ -28,6 +28,8 @@ type Record struct {
 	RefusedConfig string `json:"refused_config,omitempty"`
 	// Suspicion is set from an automatic rollback until it is known whether the version was at fault.
 	Suspicion *Suspicion `json:"suspicion,omitempty"`
+	// Concealed has the sums of config values that stay secret because another version held them so. It is replaced, never changed.
+	Concealed []string `json:"concealed,omitempty"`
 	// Registered stands for Current when the plugin is registered in code. It
 	// has no digest and no config.
 	Registered *Version `json:"registered,omitempty"`
