@@ -85,3 +85,14 @@ func TestFileThatIsSetAsideIsNamedInTheListAndInAReloadsAnswer(t *testing.T) {
 	rig.Contains(t, h.CLI("list"), "its own notes.txt was set aside")
 	rig.Contains(t, h.CLI("rollback", "a", "--dry-run"), "It restores 1.0.0 (")
 }
+
+func TestUpgradeUnderWayIsShownAndItsCancellingIsTold(t *testing.T) {
+	t.Parallel()
+	a := rig.Plugin{Name: "a"}
+	h := rig.Start(t, a)
+	h.Put(a.At("2.0.0").With(`def on_load(ctx, state): wait("load")`))
+	h.Reached("load")
+	rig.Contains(t, h.CLI("list"), "being upgraded to 2.0.0")
+	rig.Contains(t, h.CLI("rollback", "a", "--dry-run"), "It cancels the upgrade to 2.0.0")
+	rig.Contains(t, h.CLI("rollback", "a"), "a 1.0.0 is active: pinned", "It cancels the upgrade to 2.0.0")
+}

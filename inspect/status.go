@@ -24,6 +24,8 @@ type Status struct {
 	LastCrash string `json:"last_crash,omitempty"`
 	// Progress says what a slow step is doing.
 	Progress string `json:"progress,omitempty"`
+	// Incoming is a version that will serve with no further edit, unless a rollback cancels it.
+	Incoming string `json:"incoming,omitempty"`
 	// Pinned says that a rollback keeps what the folder holds from being loaded.
 	Pinned         bool      `json:"pinned"`
 	ProbationUntil time.Time `json:"probation_until,omitzero"`

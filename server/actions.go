@@ -106,6 +106,9 @@ func (s *server) effectsOf(a action) ([]effects.Effect, error) {
 	case "reload":
 		return effects.Reload(p, a.Force), nil
 	case "rollback":
+		if p.Incoming != "" && (a.To == "" || isNamed(p.Version, p.Digest, a.To)) {
+			return effects.CancelUpgrade(p, a.Force), nil
+		}
 		at, err := rollbackTarget(p, a.To)
 		if err != nil {
 			return nil, err
@@ -117,12 +120,15 @@ func (s *server) effectsOf(a action) ([]effects.Effect, error) {
 	return nil, nil
 }
 
+// isNamed reports whether to is a version's number, or the start of its digest.
+func isNamed(version, digest, to string) bool {
+	const shortestDigest = 6
+	return version == strings.TrimPrefix(to, "v") || len(to) >= shortestDigest && strings.HasPrefix(digest, to)
+}
+
 // rollbackTarget returns the place in p's history that a rollback would restore.
 func rollbackTarget(p host.Status, to string) (int, error) {
-	const shortestDigest = 6
-	at := slices.IndexFunc(p.History, func(past inspect.PastVersion) bool {
-		return to == "" || past.Version == strings.TrimPrefix(to, "v") || len(to) >= shortestDigest && strings.HasPrefix(past.Digest, to)
-	})
+	at := slices.IndexFunc(p.History, func(past inspect.PastVersion) bool { return to == "" || isNamed(past.Version, past.Digest, to) })
 	switch {
 	case len(p.History) == 0:
 		return 0, wire.Errorf(wire.Conflict, "plugin %q has nothing left to roll back to", p.Name)

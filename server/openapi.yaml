@@ -434,6 +434,7 @@ components:
         warnings: {type: array, items: *text, description: "What works, but is probably not as it was meant."}
         last_crash: {type: string, description: "How its process last ended unasked, with its last output."}
         progress: {type: string, description: What a slow step is doing.}
+        incoming: {type: string, description: "A version that will serve with no further edit, unless a rollback cancels it."}
         pinned: {type: boolean, description: A rollback holds it at this version.}
         probation_until: *time
         retry_at: {type: string, format: date-time, description: When the host will by itself try again what failed.}

@@ -117,6 +117,9 @@ func noteCell(p host.Status) terminal.Cell {
 	if !p.RetryAt.IsZero() {
 		notes = append(notes, "next try "+whenDue(p.RetryAt))
 	}
+	if p.Incoming != "" && p.PID != 0 && p.Error == "" {
+		notes = append(notes, "being upgraded to "+p.Incoming)
+	}
 	if p.Progress != "" {
 		notes = append(notes, p.Progress)
 	}

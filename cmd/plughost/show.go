@@ -69,6 +69,7 @@ func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 	field("Reason", "", p.Reason)
 	field("Role", "", roleOf(p))
 	field("Refusing", terminal.Red, p.Refusing)
+	field("Incoming", terminal.Yellow, p.Incoming)
 	field("Progress", terminal.Yellow, p.Progress)
 	field("Error", terminal.Red, p.Error)
 	if !p.RetryAt.IsZero() {

@@ -132,6 +132,9 @@ func (r *Reconciler) statusLocked(e *entry) inspect.Status {
 			s.ProbationUntil = e.probationUntil
 		}
 	}
+	if rel := e.incoming(); rel != nil {
+		s.Incoming = rel.Version.String()
+	}
 	if e.move != nil {
 		s.Progress = e.move.progress
 	}

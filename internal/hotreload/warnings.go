@@ -16,6 +16,9 @@ func (r *Reconciler) warningsLocked(e *entry, s *inspect.Status) (warnings []str
 	if m == nil || e.target == nil {
 		return nil
 	}
+	if note := e.probationNote(); note != "" {
+		warnings = append(warnings, note)
+	}
 	for _, event := range m.Events {
 		for _, glob := range event.Tools {
 			if event.Guard && !r.mayMatchLocked(glob) {

@@ -29,7 +29,7 @@ const (
 	TakesBack Kind = "takes_back" // settings
 	Keeps     Kind = "keeps"      // what a rollback does not restore
 	Unpins    Kind = "unpins"     // what a rollback restored
-	Cancels   Kind = "cancels"    // running calls
+	Cancels   Kind = "cancels"    // running calls, or an upgrade
 )
 
 func effect(kind Kind, format string, args ...any) Effect {

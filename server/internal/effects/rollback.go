@@ -11,7 +11,7 @@ func Rollback(p host.Status, at int, force bool) (effects []Effect) {
 	effects = append(effects, effect(Restores, "It restores %s.", label(p.History[at].Version, p.History[at].Digest)))
 	var dropped []string
 	// Otherwise the folder holds the version in force, and a reload brings it back.
-	if p.Pinned || p.Error != "" && p.Digest != "" {
+	if p.Pinned || p.Incoming != "" || p.Error != "" && p.Digest != "" {
 		dropped = append(dropped, label(p.Version, p.Digest))
 	}
 	for _, past := range p.History[:at] {
@@ -30,6 +30,11 @@ func Rollback(p host.Status, at int, force bool) (effects []Effect) {
 		effects = append(effects, effect(Keeps, "The files that %s wrote are its data, and are not taken back.", p.Name))
 	}
 	return append(effects, forcing(p, force)...)
+}
+
+// CancelUpgrade returns the effects of a rollback while another version is on its way.
+func CancelUpgrade(p host.Status, force bool) []Effect {
+	return append([]Effect{effect(Cancels, "It cancels the upgrade to %s, and keeps the version that served last.", p.Incoming)}, forcing(p, force)...)
 }
 
 // label tells apart the edits that have one version number.

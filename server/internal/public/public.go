@@ -17,7 +17,7 @@ const Withheld = "the details need the admin token"
 // Plugin returns the public part of a status.
 func Plugin(p host.Status) host.Status {
 	open := host.Status{
-		Name: p.Name, Version: p.Version, State: p.State, Pinned: p.Pinned, ProbationUntil: p.ProbationUntil, RetryAt: p.RetryAt,
+		Name: p.Name, Version: p.Version, State: p.State, Incoming: p.Incoming, Pinned: p.Pinned, ProbationUntil: p.ProbationUntil, RetryAt: p.RetryAt,
 		Guard: p.Guard, Required: p.Required, Refusing: p.Refusing,
 		PID: p.PID, Confinement: p.Confinement, Digest: p.Digest, Dir: p.Dir, Shadowed: p.Shadowed,
 		Description: p.Description, Category: p.Category, Dependencies: p.Dependencies, OptionalDependencies: p.OptionalDependencies,
