@@ -84,6 +84,8 @@ func TestFileThatIsSetAsideIsNamedInTheListAndInAReloadsAnswer(t *testing.T) {
 	rig.Contains(t, h.CLI("reload", "a"), "its own notes.txt was set aside")
 	rig.Contains(t, h.CLI("list"), "its own notes.txt was set aside")
 	rig.Contains(t, h.CLI("rollback", "a", "--dry-run"), "It restores 1.0.0 (")
+	h.CLI("rollback", "a")
+	rig.Contains(t, h.CLI("reload", "a", "--dry-run"), "It sets aside what the plugin wrote", "notes.txt")
 }
 
 func TestUpgradeUnderWayIsShownAndItsCancellingIsTold(t *testing.T) {

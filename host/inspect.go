@@ -31,7 +31,7 @@ func (h *Host) Plugins() []Status { return h.reconciler.Plugins() }
 func (h *Host) Plugin(name string) (Status, error) { return h.reconciler.Plugin(name) }
 
 // Describe is [Host.Plugin] with the fields that have to be read from disk:
-// Written, SetAside and NotRestored. It costs a look at each file of the plugin.
+// Written, SetAside, WouldSetAside and NotRestored. It costs a look at each file of the plugin.
 func (h *Host) Describe(name string) (Status, error) { return h.reconciler.Describe(name) }
 
 // Events returns each event's hooks in running order.

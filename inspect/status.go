@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Status is what the host knows of one plugin. It holds no secret. Written and
-// NotRestored are filled only by Host.Describe, and SetAside also by Host.Plugins.
+// Status is what the host knows of one plugin. It holds no secret. Written, WouldSetAside
+// and NotRestored are filled only by Host.Describe, and SetAside also by Host.Plugins.
 type Status struct {
 	Name string `json:"name"`
 	// Version is the one that serves or, if none does, the one that would.
@@ -45,6 +45,8 @@ type Status struct {
 	Written []string `json:"written,omitempty"`
 	// SetAside lists those that gave way to another file of the same path.
 	SetAside []SetAside `json:"set_aside,omitempty"`
+	// WouldSetAside lists those that would, if what its folder holds were loaded.
+	WouldSetAside []string `json:"would_set_aside,omitempty"`
 
 	PID         int      `json:"pid,omitempty"`
 	Confinement string   `json:"confinement,omitempty"`

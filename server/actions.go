@@ -94,11 +94,7 @@ func (s *server) carryOut(ctx context.Context, a action) error {
 
 // effectsOf returns an error for an action that is known to be refused.
 func (s *server) effectsOf(a action) ([]effects.Effect, error) {
-	describe := s.host.Plugin
-	if a.verb == "rollback" { // only its effects depend on the plugin's files
-		describe = s.host.Describe
-	}
-	p, err := describe(a.plugin)
+	p, err := s.host.Describe(a.plugin)
 	if err != nil {
 		return nil, err
 	}

@@ -447,6 +447,7 @@ components:
           type: array
           description: Those that gave way to another file of the same path.
           items: {type: object, required: [path, kept_at], properties: {path: *text, kept_at: *text}}
+        would_set_aside: {type: array, items: *text, description: "Those that would, if what its folder holds were loaded."}
         pid: &integer {type: integer}
         confinement: {type: string, description: What is and is not enforced.}
         digest: *text
@@ -474,7 +475,7 @@ components:
     Effect:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, unpins, cancels]}, message: *text}
+      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, sets_aside, unpins, cancels]}, message: *text}
     Alert:
       type: object
       required: [kind, message]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/depgraph"
+	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/registry"
 )
@@ -82,6 +83,11 @@ func (r *Reconciler) Describe(name string) (inspect.Status, error) {
 	}
 	r.addSetAside(&s)
 	s.Written = r.loader.Written(name)
+	if len(s.Written) > 0 && s.Dir != "" {
+		if folder := loader.Look(s.Dir, r.claimedFolder(name)); folder.Digest != s.Digest {
+			s.WouldSetAside = r.loader.WouldSetAside(name, folder)
+		}
+	}
 	if s.Pinned && s.Digest != "" {
 		s.NotRestored = r.notRestored(s.Digest, s.Dir)
 	}
@@ -89,6 +95,16 @@ func (r *Reconciler) Describe(name string) (inspect.Status, error) {
 		s.History[i].NotRestored = r.notRestored(past.Digest, s.Dir)
 	}
 	return s, nil
+}
+
+// claimedFolder returns the last look at a plugin's folder, or nil.
+func (r *Reconciler) claimedFolder(name string) *loader.Folder {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e := r.entries[name]; e != nil && e.claim != nil {
+		return e.claim.Folder
+	}
+	return nil
 }
 
 func (r *Reconciler) notRestored(digest, dir string) []string {

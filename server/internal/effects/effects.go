@@ -28,6 +28,7 @@ const (
 	Drops     Kind = "drops"      // stored versions
 	TakesBack Kind = "takes_back" // settings
 	Keeps     Kind = "keeps"      // what a rollback does not restore
+	SetsAside Kind = "sets_aside" // files that the plugin wrote
 	Unpins    Kind = "unpins"     // what a rollback restored
 	Cancels   Kind = "cancels"    // running calls, or an upgrade
 )
@@ -40,6 +41,9 @@ func effect(kind Kind, format string, args ...any) Effect {
 func Reload(p host.Status, force bool) (effects []Effect) {
 	if p.Pinned {
 		effects = append(effects, effect(Unpins, "It undoes the rollback to %s, and loads what the folder holds.", p.Version))
+	}
+	if len(p.WouldSetAside) > 0 {
+		effects = append(effects, effect(SetsAside, "It sets aside what the plugin wrote, for the folder's files: %s.", joined(p.WouldSetAside)))
 	}
 	return append(effects, forcing(p, force)...)
 }
