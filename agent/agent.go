@@ -51,6 +51,9 @@ func (a *Agent) Configure(settings Settings) error {
 	if err := settings.Check(); err != nil {
 		return err
 	}
+	for _, model := range settings.Models {
+		a.host.Redact(model.APIKey)
+	}
 	a.settings.Store(settings.clone())
 	return nil
 }

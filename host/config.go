@@ -57,7 +57,8 @@ func (h *Host) PatchConfig(ctx context.Context, name string, patch []byte, optio
 }
 
 // ReplaceConfig is [Host.PatchConfig] with what differs between [Host.Config] and
-// source. A secret given as "[redacted]" keeps its value.
+// source. A secret given as "[redacted]" keeps its value. A source with no
+// value in it is Invalid: {} removes every setting.
 func (h *Host) ReplaceConfig(ctx context.Context, name string, source []byte, options ConfigOptions) (SavedConfig, error) {
 	return h.editConfig(ctx, name, manifest.ParseReplacement, source, options)
 }

@@ -17,8 +17,11 @@ import (
 
 // Settings are what [Host.Configure] can change while the host runs.
 type Settings struct {
-	// Dirs are the plugin directories. They need not exist yet.
+	// Dirs are the plugin directories. They need not exist yet, but a missing one
+	// is an error if [Host.Configure] would drop plugins for it, or [New] a guard.
 	Dirs []string
+	// DefaultDirs says that nobody chose Dirs, so that [New] takes no missing one for a mistake.
+	DefaultDirs bool
 	// ManualScan turns watching off: an edit counts once [Host.Reload] asks for it.
 	ManualScan bool
 	// Disabled names plugins that are not to run.
@@ -74,6 +77,11 @@ func (h *Host) apply(s Settings) (hotreload.Settings, error) {
 	}
 	if s.Debounce < 0 || s.Rescan < 0 {
 		return invalid("Debounce is %s and Rescan is %s: neither may be negative", s.Debounce, s.Rescan)
+	}
+	if h.reconciler != nil {
+		if err := h.reconciler.CheckDirs(s.Dirs); err != nil {
+			return hotreload.Settings{}, err
+		}
 	}
 	logger := h.logger
 	if s.LogLevel != "" {

@@ -38,6 +38,7 @@ type Options struct {
 // [http.StripPrefix]. Its streams end when h is closed, so close h before
 // shutting the [http.Server] down.
 func New(h *host.Host, opts Options) http.Handler {
+	h.Redact(slices.Concat(opts.Tokens, opts.CallTokens)...)
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings,
 		gate: newGate(opts), codes: signin.NewTickets(codeLifetime), metrics: metrics.Handler(h), bodies: intake.New(h.Closing()),

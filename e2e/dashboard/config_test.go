@@ -76,10 +76,19 @@ func TestConfigForm(t *testing.T) {
 
 	b.fill("[name=ttl]", "800")
 	h.SetKey("alpha", "ttl", 900).OK()
+	b.eval(`void document.querySelector("#toast").appendChild(document.createElement("p")).append("An earlier save is in force.")`)
 	b.press("Save")
 	b.shows("[role=alert]", "not saved", "Someone else", "ttl is now 900")
+	b.count("#toast p", 0)
 	rig.Contains(t, h.Read(path), `"ttl": 900`)
 	saves("in force", "700", "800")
+
+	// An item that someone adds meanwhile stays, with its secret.
+	paste("[name=servers]", `[{"name": "two", "key": "[redacted]", "id": 22}]`)
+	h.CLI("config", "alpha", `servers[]={"name": "three", "key": "key-of-three"}`)
+	file = h.Read(path)
+	rig.Contains(t, file, "key-of-three")
+	saves("in force", "1234567890123456789}", "22}")
 
 	// The host gets each save, and its answer is lost.
 	b.eval(`window.direct = fetch, window.fetch = async r => { const answer = await direct(r); if (r.method === "PATCH") throw new TypeError(); return answer }`)

@@ -43,17 +43,13 @@ func (r *Reconciler) configuredLocked(name string) (*entry, error) {
 	return e, err
 }
 
-// shownConfig is nil if no config is in force. A restored version may get
-// settings of the folder's, so what that calls secret is hidden too.
+// shownConfig is nil if no config is in force.
 func (e *entry) shownConfig() json.RawMessage {
-	switch rel := e.inForce(); {
-	case rel == nil:
+	rel := e.inForce()
+	if rel == nil {
 		return nil
-	case e.pinned() && e.described != nil:
-		return e.described.Conceal(rel.config.Redacted)
-	default:
-		return rel.config.Redacted
 	}
+	return e.edits.secrecy.Conceal(rel.config.Redacted)
 }
 
 // configFile returns the text that an edit changes, or nil if there is none.

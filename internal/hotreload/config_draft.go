@@ -2,6 +2,7 @@ package hotreload
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 
 	"github.com/plughost/plughost/internal/jsondoc"
@@ -29,7 +30,7 @@ func (r *Reconciler) draftLocked(e *entry, edit manifest.Edit) (*configDraft, er
 	if pinned {
 		wanted = e.pinnedConfig()
 	}
-	shown := manifest.Shown{Manifest: code.manifest, Source: wanted, JSON: e.shownConfig()}
+	shown := manifest.Shown{Manifest: code.manifest, Source: wanted, JSON: e.shownConfig(), Secrecy: e.edits.secrecy}
 	if rel := e.inForce(); rel != nil && rel != e.offer {
 		shown.Manifest, shown.Source, d.shared = rel.manifest, rel.source, !jsondoc.Same(rel.source, wanted)
 	}
@@ -79,6 +80,10 @@ func (r *Reconciler) editedCodeLocked(e *entry) (blueprint, error) {
 	}
 	if !code.manifest.Configurable() {
 		return code, wire.Errorf(wire.Conflict, "%s is an Agent Plugins folder, which has no config: edit its mcp.json", e.dir())
+	}
+	// An edit of the empty file would bring in force a config with nothing else in it.
+	if err := cmp.Or(e.claim.Stranded, e.checkConfigLoss()); err != nil {
+		return code, wire.Errorf(wire.Conflict, "%v", err)
 	}
 	// The sandbox is asked first, as config.json may be a link to what the plugin must not have.
 	_, err := r.withConfigLocked(e, code, nil)

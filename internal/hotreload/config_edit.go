@@ -21,6 +21,9 @@ const writeTries = 5
 type edits struct {
 	busy bool   // one edit at a time, so that each gets its own verdict
 	key  string // of the revisions
+
+	secrecy manifest.Secrecy
+	stored  map[string]*manifest.Manifest // of the record's versions, by digest; nil if it is lost
 }
 
 // Saved says what became of an edit that was not refused.

@@ -2,6 +2,7 @@ package hotreload
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 )
@@ -12,6 +13,9 @@ func (r *Reconciler) pinnedOfferLocked(e *entry) (*release, error) {
 	pin, file := e.record.Pin, e.claim.Config
 	if e.claim.Err != nil && file == nil {
 		return e.lastGood, nil // the file may only be unreadable
+	}
+	if err := cmp.Or(e.claim.Stranded, e.checkConfigLoss()); err != nil {
+		return nil, err
 	}
 	offer, err := r.withConfigLocked(e, e.lastGood.blueprint, e.pinnedConfig())
 	if err == nil && offer.same(e.lastGood) && (pin.Edited != nil || !bytes.Equal(pin.Config, file)) {

@@ -1,6 +1,7 @@
 package hotreload
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/plughost/plughost/internal/hotreload/internal/survey"
@@ -9,6 +10,12 @@ import (
 
 func (r *Reconciler) takeClaimLocked(name string, claim *survey.Claim) {
 	e := r.entryLocked(name)
+	if claim != nil && claim.Warning != "" && (e.claim == nil || e.claim.Warning != claim.Warning) {
+		r.registry.Logger().Warn().Str("plugin", name).Msg(claim.Warning)
+	}
+	if claim == nil {
+		r.noteRemovalLocked(e)
+	}
 	e.claim, e.stale = claim, false
 	if e.offer != nil && e.offer.failure == loader.ErrChanged {
 		e.offer.failure = nil
@@ -48,6 +55,7 @@ func (r *Reconciler) reviewLocked(e *entry) {
 		offer, err = r.pinnedOfferLocked(e)
 	}
 	e.offer, e.offerErr = e.intern(offer), err
+	r.learnSecretsLocked(e)
 
 	// An edit that makes the folder hold the restored code takes no step, but ends the pin too.
 	if e.record.Pin != nil && e.claim != nil && !e.pinned() && e.offer != nil && e.offer.sameCode(e.lastGood) && e.code == nil {
@@ -58,8 +66,8 @@ func (r *Reconciler) reviewLocked(e *entry) {
 
 func (r *Reconciler) folderReleaseLocked(e *entry) (*release, error) {
 	f := e.claim.Folder
-	if f.Err != nil {
-		return nil, f.Err
+	if err := cmp.Or(e.claim.Stranded, f.Err, e.checkConfigLoss()); err != nil {
+		return nil, err
 	}
 	return r.newReleaseLocked(blueprint{manifest: f.Manifest, source: f.Config, digest: f.Digest, folder: f}, f.Dir)
 }

@@ -24,6 +24,7 @@ type Folder struct {
 	Dir      string
 	Manifest *manifest.Manifest // nil if it cannot be read
 	Err      error              // why this folder cannot be loaded
+	Warning  string             // of a file that seems meant as config.json
 	Config   []byte             // config.json, unparsed; nil if absent
 	Digest   string             // "" if the files could not be read
 	Files    map[string]string  // slash path -> hash of what Digest covers; a package folder is one entry
@@ -84,7 +85,7 @@ func Look(dir string, previous *Folder) *Folder {
 	if f.rules.configurable() {
 		f.Config, configErr = readSettingsFile(filepath.Join(dir, manifest.ConfigFileName))
 	}
-	f.Err = errors.Join(cmp.Or(manifestErr, filesErr), configErr)
+	f.Err = errors.Join(cmp.Or(manifestErr, filesErr), cmp.Or(configErr, f.checkConfigName()))
 	_, err := os.Lstat(filepath.Join(dir, debugFileName))
 	f.Debug = err == nil
 	f.listWatches()

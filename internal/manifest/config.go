@@ -24,6 +24,12 @@ type Config struct {
 // Blank reports whether source holds nothing but a BOM and white space.
 func Blank(source []byte) bool { return jsondoc.Blank(source) }
 
+// Void reports whether source holds no value: at most comments.
+func Void(source []byte) bool {
+	root, faults := jsondoc.Parse(source)
+	return root == nil && len(faults) == 0
+}
+
 // ParseConfig reads a config, fills in presets and defaults, resolves
 // ${env:NAME} through lookup, and checks the result against the manifest's schema.
 // A source with no value in it is {}. Errors name the file as shownPath.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/manifest/internal/edit"
-	"github.com/plughost/plughost/internal/manifest/internal/schema"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -20,7 +19,10 @@ type Edit struct {
 // the config that is shown, and each "[redacted]" in it keeps a secret.
 func ParseReplacement(source []byte) (Edit, error) {
 	var problems Problems
-	root, faults := parseConfig(source)
+	root, faults := jsondoc.Parse(source)
+	if root == nil && len(faults) == 0 {
+		return Edit{}, errors.New("the new config is empty; to remove every setting, send {}")
+	}
 	problems.add(ConfigFileName, faults...)
 	return Edit{whole: root}, problems.asError()
 }
@@ -28,7 +30,10 @@ func ParseReplacement(source []byte) (Edit, error) {
 // ParsePatch reads a JSON Patch.
 func ParsePatch(source []byte) (change Edit, err error) {
 	var problems Problems
-	root, faults := parseConfig(source)
+	root, faults := jsondoc.Parse(source)
+	if root == nil && len(faults) == 0 {
+		return Edit{}, errors.New(`the patch is empty; send a list such as [{"op": "add", "path": "/ttl", "value": 600}]`)
+	}
 	if len(faults) == 0 {
 		change.patch, faults = edit.ReadPatch(root)
 	}
@@ -44,6 +49,8 @@ type Shown struct {
 	// config is in force, and all that the file holds counts as secret.
 	Source []byte
 	JSON   json.RawMessage
+	// Secrecy is that of all versions of the plugin.
+	Secrecy Secrecy
 }
 
 // Apply returns file with the edit made, and every other byte as it was. The file
@@ -80,7 +87,7 @@ func (s Shown) apply(change Edit, file []byte, skipsMissing bool) ([]byte, error
 	if edited == nil {
 		return file, nil
 	}
-	return edited, s.Manifest.checkHidden(edited, draft.MovedSecrets())
+	return edited, s.checkHidden(edited, draft.MovedSecrets())
 }
 
 func (s Shown) base() *edit.Base {
@@ -96,14 +103,14 @@ func (s Shown) base() *edit.Base {
 
 // checkHidden refuses a config that would show what is at one of these places.
 // It comes before any other check, whose error could quote the value.
-func (m *Manifest) checkHidden(source []byte, places []jsondoc.Path) error {
+func (s Shown) checkHidden(source []byte, places []jsondoc.Path) error {
 	written, _ := parseConfig(source)
 	if len(places) == 0 || written == nil {
 		return nil
 	}
-	secrets := schema.Secrets{}
-	if m.configSchema != nil {
-		m.configSchema.MarkSecrets(written.Value, secrets)
+	secrets := s.Secrecy.marked(written.Value)
+	if rules := s.Manifest.configSchema; rules != nil {
+		rules.MarkSecrets(written.Value, secrets)
 	}
 	for _, path := range places {
 		if node := written.Find(path...); node != nil && !secrets.Covers(path) && envNamesIn(node.Value) == nil {

@@ -161,7 +161,7 @@ func TestEditsOfSecrets(t *testing.T) {
 		{transfer("copy", "/keys/0", "/spare"), `KEY}"`, `KEY}", "spare": "A"`},
 		{transfer("move", "/env", "/other"), `"env"`, `"other"`},
 		{`[{"op": "test", "path": "/keys/0", "value": "[redacted]"}]`, ``, ``},
-		{add("/keys", `["[redacted]"]`), file, `invalid: "/keys/0": it is ambiguous which item's secret "[redacted]" stands for; write the secret itself, or edit one item at a time with a JSON Patch`},
+		{add("/keys", `["[redacted]"]`), file, `invalid: "/keys/0": it is ambiguous which item's secret "[redacted]" stands for; write the secret itself, or change one item at a time`},
 		{add("/spare", `"[redacted]"`), file, `invalid: "/spare": ` + none},
 		{add("/keys/-", `"[redacted]"`), file, `invalid: "/keys/-": ` + none},
 		{add("/env", `"[redacted]2"`), file, `invalid: "/env": found "[redacted]" as part of a secret; write the whole value`},

@@ -18,11 +18,8 @@ func hideSecrets(value any, secrets schema.Secrets) (redacted any, hidden []stri
 			return nil, false
 		}
 		jsondoc.Walk(value, func(_ jsondoc.Path, value any) {
-			switch value := value.(type) {
-			case string:
-				hidden = append(hidden, value)
-			case json.Number:
-				hidden = append(hidden, value.String())
+			if text, ok := textOf(value); ok {
+				hidden = append(hidden, text)
 			}
 		})
 		return edit.Placeholder, true
@@ -30,14 +27,10 @@ func hideSecrets(value any, secrets schema.Secrets) (redacted any, hidden []stri
 	return redacted, hidden
 }
 
-// Conceal returns a redacted config of another version without what m calls secret.
-func (m *Manifest) Conceal(shown json.RawMessage) json.RawMessage {
-	value, err := jsondoc.Decode(shown)
-	if err != nil || m.configSchema == nil {
-		return shown
+func textOf(value any) (string, bool) {
+	if number, ok := value.(json.Number); ok {
+		return number.String(), true
 	}
-	secrets := schema.Secrets{}
-	m.configSchema.MarkSecrets(value, secrets)
-	redacted, _ := hideSecrets(value, secrets)
-	return jsondoc.Encode(redacted)
+	text, ok := value.(string)
+	return text, ok
 }

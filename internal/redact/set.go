@@ -29,6 +29,11 @@ func (s *Set) Add(plugin string, secrets []string) {
 	s.addLocked(plugin, secrets)
 }
 
+// Keep adds a secret that belongs to no plugin, for as long as the Set lasts.
+func (s *Set) Keep(secret string) {
+	s.Add("/"+secret, []string{secret}) // no plugin has such a name
+}
+
 func (s *Set) addLocked(plugin string, secrets []string) {
 	if s.holders == nil {
 		s.holders, s.recent, s.leases = map[string]int{}, map[string][][]string{}, map[string][]*Lease{}

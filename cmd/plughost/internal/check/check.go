@@ -116,6 +116,9 @@ func examine(dir string, policy Policy) *Plugin {
 	p := newPlugin(dir, folder.Manifest)
 	p.Disabled = p.Disabled || slices.Contains(policy.Disabled, p.Name)
 	p.add(folder.Err)
+	if folder.Warning != "" {
+		p.Warnings = append(p.Warnings, folder.Warning)
+	}
 	if m := folder.Manifest; m != nil && folder.Err == nil {
 		config, err := m.ParseConfig(filepath.Join(dir, manifest.ConfigFileName), folder.Config, os.LookupEnv)
 		warnings := m.Warnings

@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/plughost/plughost/agent"
 )
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // Model is a model on an OpenAI-compatible server.
 type Model struct {
@@ -41,7 +44,9 @@ func (s Settings) Agent() (agent.Settings, error) {
 			continue
 		}
 		variable = strings.TrimSuffix(variable, "}")
-		if model.APIKey = strings.TrimSpace(os.Getenv(variable)); model.APIKey == "" {
+		if !variableName.MatchString(variable) { // it may be the key itself
+			problems = append(problems, fmt.Errorf("models.%s.api_key: ${env:NAME} takes the name of a variable", name))
+		} else if model.APIKey = strings.TrimSpace(os.Getenv(variable)); model.APIKey == "" {
 			problems = append(problems, fmt.Errorf("models.%s.api_key: the variable %s is not set in the host's environment", name, variable))
 		}
 		result.Models[name] = model

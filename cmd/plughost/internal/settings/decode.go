@@ -44,6 +44,8 @@ func decode(file, text string, into any) error {
 func syntaxError(file string, err error) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	switch {
+	case strings.Contains(message, "unknown anchor"): // its name may be a key that starts with a star
+		message = `a value starts with "*", but names no anchor (quote it)`
 	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
 		message += " (indent with spaces, not tabs, and quote a value that starts with a symbol)"
 	case strings.Contains(message, "UTF-"), strings.Contains(message, "control characters"):
@@ -54,6 +56,8 @@ func syntaxError(file string, err error) error {
 	}
 	return fmt.Errorf("%s: %s", file, message)
 }
+
+const sectionRule = `must be a section of "key: value" lines`
 
 type decoder struct {
 	file     string
@@ -69,11 +73,18 @@ func (d *decoder) report(at *yaml.Node, field, format string, args ...any) {
 
 func (d *decoder) mismatch(node *yaml.Node, field, rule string) {
 	found := strconv.Quote(node.Value)
-	switch node.Kind {
-	case yaml.SequenceNode:
+	switch name, slip := cutSlip(node.Value); {
+	case node.Kind == yaml.SequenceNode:
 		found = "a list"
-	case yaml.MappingNode:
+	case node.Kind == yaml.MappingNode:
 		found = "a section"
+	case slip == spaceMissing && rule == sectionRule && isName(name):
+		found = fmt.Sprintf("%q: %s", name+":…", slip)
+	case holdsKeys(field):
+		found = "another value"
+	case strings.Contains(node.Value, ":"):
+		before, _, _ := strings.Cut(node.Value, ":")
+		found = strconv.Quote(before + ":…")
 	}
 	d.report(node, field, "%s, found %s", rule, found)
 }
@@ -91,8 +102,17 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, field string) {
 		target.Set(reflect.MakeMap(target.Type()))
 		d.eachKey(node, field, func(key, value *yaml.Node, field string) {
 			item := reflect.New(target.Type().Elem()).Elem()
+			before := len(d.problems)
 			d.value(value, item, field)
-			target.SetMapIndex(reflect.ValueOf(key.Value), item)
+			// A name such as llama3:8b is right if it has a value that is.
+			switch _, slip := cutSlip(key.Value); {
+			case isNull(value) && slip != "":
+				d.report(key, field, "%s", slip)
+			case isNull(value) && holdsKeys(field):
+				d.report(key, field, "%s, with a base_url", sectionRule)
+			case slip == "" || len(d.problems) == before:
+				target.SetMapIndex(reflect.ValueOf(key.Value), item)
+			}
 		})
 	case reflect.Slice:
 		d.list(node, target, field)
@@ -109,23 +129,26 @@ func (d *decoder) section(node *yaml.Node, target reflect.Value, field string) {
 		known[f.Tag.Get("yaml")] = value
 	}
 	d.eachKey(node, field, func(key, value *yaml.Node, field string) {
+		name, slip := cutSlip(key.Value)
 		if target, ok := known[key.Value]; ok {
 			d.value(value, target, field)
+		} else if _, meant := known[name]; meant || slip == spaceMissing {
+			d.report(key, field, "%s", slip)
 		} else {
-			d.report(key, field, "unknown setting; %s", hint(key.Value, slices.Sorted(maps.Keys(known))))
+			d.report(key, field, "unknown setting; %s", hint(name, slices.Sorted(maps.Keys(known))))
 		}
 	})
 }
 
 func (d *decoder) eachKey(node *yaml.Node, field string, visit func(key, value *yaml.Node, field string)) {
 	if node.Kind != yaml.MappingNode {
-		d.mismatch(node, field, `must be a section of "key: value" lines`)
+		d.mismatch(node, field, sectionRule)
 		return
 	}
 	lines := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := pair[0]
-		field := strings.TrimPrefix(field+"."+key.Value, ".")
+		field := strings.TrimPrefix(field+"."+shownKey(key.Value, pair[1], field), ".")
 		if line, repeated := lines[key.Value]; repeated {
 			d.report(key, field, "is already set on line %d", line)
 			continue
@@ -167,7 +190,9 @@ func (d *decoder) scalar(node *yaml.Node, target reflect.Value) (err error) {
 			return errors.New("must be a whole number")
 		}
 	default:
-		return node.Decode(target)
+		if node.Decode(target) != nil { // its error quotes the value
+			return errors.New(`must be a text, in quotes if it starts with "!"`)
+		}
 	}
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/plughost/plughost/internal/loader"
 )
 
 const (
@@ -18,7 +20,8 @@ const (
 type Follower struct {
 	source   Source
 	reported reading
-	anySet   bool // the settings in force came from a file with text in it
+	anySet   bool     // the settings in force came from a file with text in it
+	awaited  []string // the missing plugin directories of the last edit, which may have been refused for them
 }
 
 // Follow is Load, and also returns a Follower for the edits made since.
@@ -31,7 +34,8 @@ func (src Source) Follow() (Settings, *Follower, error) {
 func (r reading) blank() bool { return strings.TrimSpace(r.text) == "" }
 
 // Run calls changed with what Load would return, each time that the file has
-// changed and come to rest. A file that has lost its text is an error.
+// changed and come to rest, and when a plugin directory that an edit named has
+// appeared. A file that has lost its text is an error.
 // Run returns when ctx ends.
 func (f *Follower) Run(ctx context.Context, changed func(Settings, error)) {
 	ticker := time.NewTicker(pollEvery)
@@ -49,11 +53,13 @@ func (f *Follower) Run(ctx context.Context, changed func(Settings, error)) {
 			continue
 		}
 		blank := now.blank()
-		if now == f.reported || blank && time.Since(since) < blankMustLast {
+		appeared := len(loader.Missing(f.awaited)) < len(f.awaited)
+		if now == f.reported && !appeared || blank && time.Since(since) < blankMustLast {
 			continue
 		}
 		f.reported = now
 		s, err := f.source.parse(now)
+		f.awaited = loader.Missing(s.Directories())
 		if blank && err == nil && f.anySet {
 			// The defaults would drop the sandbox and the required guards, on what is most often a slip.
 			err = fmt.Errorf(`%s is empty or gone: restore it, or write "{}" in it for the defaults`, f.source.Name())

@@ -25,7 +25,7 @@ const (
 // Settings has the shape of config.yaml.
 type Settings struct {
 	Plugins struct {
-		Directories []Path         `yaml:"directories"`
+		Directories []Path         `yaml:"directories"` // nil for the default
 		AutoScan    bool           `yaml:"auto_scan"`
 		Disabled    []string       `yaml:"disabled"`
 		Required    []string       `yaml:"required"`
@@ -68,7 +68,6 @@ type Grant struct {
 // Defaults returns the settings of a host that has no config.yaml.
 func Defaults() Settings {
 	var s Settings
-	s.Plugins.Directories = []Path{"plugins"}
 	s.Plugins.AutoScan = true
 	s.Reload.Debounce = Interval(200 * time.Millisecond)
 	s.Reload.Rescan = Interval(30 * time.Second)
@@ -82,6 +81,9 @@ func Defaults() Settings {
 
 // Directories returns the plugin directories.
 func (s Settings) Directories() []string {
+	if s.Plugins.Directories == nil {
+		return []string{"plugins"}
+	}
 	dirs := make([]string, len(s.Plugins.Directories))
 	for i, dir := range s.Plugins.Directories {
 		dirs[i] = string(dir)
@@ -98,6 +100,7 @@ func (s Settings) Host() host.Settings {
 	}
 	return host.Settings{
 		Dirs:        s.Directories(),
+		DefaultDirs: s.Plugins.Directories == nil,
 		ManualScan:  !s.Plugins.AutoScan,
 		Disabled:    s.Plugins.Disabled,
 		Required:    s.Plugins.Required,

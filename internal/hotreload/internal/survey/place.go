@@ -33,6 +33,7 @@ type place struct {
 	doubted  bool      // shown could not be captured, so the next look is news
 	lostAt   time.Time // when the folder or its config was first seen gone
 	restless string
+	stranded error // its plugin directory is gone
 
 	guards      *manifest.Guards // that the broken manifest of shown mentions
 	syntaxError error            // in shown
@@ -104,6 +105,10 @@ func (s *Survey) look(p *place, atOnce func(name string) bool) {
 		// It is being written. The watcher calls again once it is quiet.
 	case folder != nil && watcher != nil && last == nil:
 		s.queueLocked(p, s.settings.Debounce) // only now can it be seen to be quiet
+	case folder == nil && p.stranded != nil && !s.strandLocked(p):
+		p.stranded, p.lostAt = nil, time.Time{} // the directory is back, and may still be filled
+		s.announceLocked(p.Name)
+		s.lossCountsLocked(p)
 	case !p.hasLost(folder) || s.lossCountsLocked(p):
 		s.showLocked(p, folder)
 	}
@@ -144,10 +149,12 @@ func (p *place) identify(folder *loader.Folder) Identity {
 // showLocked makes a look count. A nil folder forgets the place.
 func (s *Survey) showLocked(p *place, folder *loader.Folder) {
 	switch {
+	case folder == nil && s.strandLocked(p):
+		return
 	case folder == nil:
 		s.withdrawLocked(p)
 		s.forgetLocked(p)
-	case p.shown == nil || p.doubted || p.restless != "" || !alike(p.shown, folder):
+	case p.shown == nil || p.doubted || p.stranded != nil || p.restless != "" || !alike(p.shown, folder):
 		s.withdrawLocked(p)
 		if p.shown == nil || p.shown.Digest != folder.Digest {
 			s.queueCheckLocked(p, folder)
@@ -159,7 +166,7 @@ func (s *Survey) showLocked(p *place, folder *loader.Folder) {
 		s.claimants[p.Name] = append(s.claimants[p.Name], p)
 		s.announceLocked(p.Name)
 	}
-	p.lostAt, p.doubted, p.restless = time.Time{}, false, ""
+	p.lostAt, p.doubted, p.restless, p.stranded = time.Time{}, false, "", nil
 }
 
 func (s *Survey) withdrawLocked(p *place) {

@@ -57,7 +57,7 @@ func (s *Survey) rescan() {
 	}
 }
 
-// scan searches the plugin directories, and returns the places that came or went.
+// scan searches the plugin directories, and returns the places that came or went, or may have.
 func (s *Survey) scan() (moved []*place) {
 	s.scanning.Lock()
 	defer s.scanning.Unlock()
@@ -79,7 +79,7 @@ func (s *Survey) scan() (moved []*place) {
 	}
 	s.known = nil
 	for dir, p := range s.places {
-		if _, listed := slices.BinarySearch(folders, dir); listed != p.listed {
+		if _, listed := slices.BinarySearch(folders, dir); listed != p.listed || p.stranded != nil {
 			p.listed, moved = listed, append(moved, p)
 		}
 	}

@@ -35,6 +35,7 @@ type Claim struct {
 	*loader.Folder
 	Shadowed []string // the other folders that claim the name
 	Restless string   // a file that keeps changing
+	Stranded error    // says that the folder, a guard's, has gone with its plugin directory
 	// Guards, if the manifest cannot be loaded, has the guards that it mentions.
 	Guards *manifest.Guards
 	// SyntaxError is looked for only in a lazy plugin, and follows in a claim of its own.
@@ -140,7 +141,7 @@ func claimOf(claimants []*place) *Claim {
 		return cmp.Or(b.Version.Compare(a.Version), absence[a.missing]-absence[b.missing], cmp.Compare(a.dir, b.dir))
 	})
 	winner := claimants[0]
-	claim := &Claim{Folder: winner.shown, Restless: winner.restless, Guards: winner.guards, SyntaxError: winner.syntaxError}
+	claim := &Claim{Folder: winner.shown, Restless: winner.restless, Stranded: winner.stranded, Guards: winner.guards, SyntaxError: winner.syntaxError}
 	for _, loser := range claimants[1:] {
 		if !loser.missing {
 			claim.Shadowed = append(claim.Shadowed, loser.dir)

@@ -21,7 +21,7 @@ func (l looks) match(path jsondoc.Path, old []*part, items []*jsondoc.Node) ([]*
 	for i, item := range items {
 		keeps := l.ofNode(item).hides
 		if keeps && len(holders) > 0 && (m.matches[i] == nil || guessed[i] && gone) {
-			return nil, invalid(path.To(item.Key), "it is ambiguous which item's secret %q stands for; write the secret itself, or edit one item at a time with a JSON Patch", Placeholder)
+			return nil, invalid(path.To(item.Key), "it is ambiguous which item's secret %q stands for; write the secret itself, or change one item at a time", Placeholder)
 		}
 		if m.matches[i] == nil && !keeps && i < len(old) && !m.taken[old[i]] {
 			m.take(i, old[i])

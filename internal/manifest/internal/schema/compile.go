@@ -173,6 +173,7 @@ func (c *compilation) annotate(schema *Schema) (failure error) {
 		addresses[id] = address
 	}
 	schema.defaults, schema.writeOnly = map[*jsonschema.Schema]fallback{}, map[*jsonschema.Schema]bool{}
+	dynamic := anchorsIn(c.documents)
 	for location, part := range schema.parts {
 		id, pointer, _ := strings.Cut(location, "#")
 		node := c.documents[addresses[id]].Find(parsePointer(pointer)...)
@@ -182,7 +183,7 @@ func (c *compilation) annotate(schema *Schema) (failure error) {
 		if written := node.Find("default"); written != nil {
 			schema.defaults[part] = fallback{written.Value, len(written.JSON())}
 		}
-		if mark := node.Find("writeOnly"); mark != nil && mark.Value == true {
+		if mark := node.Find("writeOnly"); mark != nil && mark.Value == true || dynamic.mayHide(node) {
 			schema.writeOnly[part] = true
 		}
 		if part.Enum != nil && len(part.Enum) == 0 {

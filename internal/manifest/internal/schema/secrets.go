@@ -36,6 +36,9 @@ func (s Secrets) Holders() map[string]bool {
 	return holders
 }
 
+// HasSecrets reports whether s, which may be nil, calls anything writeOnly.
+func (s *Schema) HasSecrets() bool { return s != nil && len(s.writeOnly) > 0 }
+
 // MarkSecrets adds the places in value that the schema calls writeOnly. It errs
 // on the safe side: a mark counts in any branch, whether or not that matches.
 // If it runs out of steps, the whole value is secret.

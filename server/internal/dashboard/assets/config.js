@@ -4,9 +4,9 @@
 /** @import { Plugin } from "./types.js" */
 
 import { exchange, NoAnswer, pluginPath, Refusal, signedIn } from "./api.js";
-import { h, patch } from "./dom.js";
+import { byId, h, patch } from "./dom.js";
 import { fieldsFor } from "./form.js";
-import { at, same } from "./form-values.js";
+import { at, same, withAdditions } from "./form-values.js";
 import { messageOf, relative } from "./format.js";
 import * as ui from "./parts.js";
 import { refresh } from "./route.js";
@@ -75,7 +75,7 @@ function formFor(plugin, { config }) {
   const { name, config_schema: schema } = plugin;
   const fields = fieldsFor(schema, config, "config.json");
   const outcome = h("div");
-  const seen = { config };
+  const seen = { first: config, config };
 
   const startOver = () => {
     drafts.delete(name);
@@ -85,6 +85,7 @@ function formFor(plugin, { config }) {
   };
   const submit = async () => {
     patch(outcome);
+    byId("toast").replaceChildren(); // it may tell of the last save
     try {
       const changes = fields.changes();
       ui.toast(changes.length > 0 ? await save(plugin, changes, seen) : "Nothing was changed.");
@@ -132,20 +133,27 @@ class Unconfirmed extends Error {
 }
 
 /**
- * Saves changes beside those that others have made meanwhile to other fields.
+ * Saves changes beside those that others have made meanwhile to other fields, and
+ * beside the items that they have added to a list.
  * @param {Plugin} plugin
- * @param {Change[]} changes
- * @param {{config: unknown}} seen The config as the user knows it.
+ * @param {Change[]} edits
+ * @param {{first: unknown, config: unknown}} seen The config in the form, and as the user knows it.
  * @returns {Promise<string>} what happened
  */
-async function save(plugin, changes, seen) {
+async function save(plugin, edits, seen) {
   const { name } = plugin;
   let latest = await read(plugin);
   for (let tries = 1; ; tries++) {
-    checkClashes(changes, seen, latest.config);
+    const { config } = latest;
+    const merged = edits.map(({ path, value }) =>
+      withAdditions(at(seen.first, path), at(config, path), value),
+    );
+    const unmerged = edits.filter((_, i) => !merged[i]);
+    checkClashes(unmerged, seen, config);
+    const changes = edits.map(({ path, value }, i) => ({ path, value: merged[i] ?? value }));
     try {
       const { answer, headers } = await exchange("PATCH", `${pluginPath(name)}/config`, {
-        body: patchOf(changes, latest.config),
+        body: patchOf(changes, config),
         headers: latest.tag ? { "If-Match": latest.tag } : {},
       });
       saves.set(name, { ...answer, tag: headers.get("ETag") });

@@ -58,3 +58,26 @@ export function changed(base, { path: [key, ...path], value }) {
   if (key === undefined) return value;
   return { ...Object(base), [key]: changed(at(base, [key]), { path, value }) };
 }
+
+/**
+ * Merges two edits of a list, if all that the other did was to add items.
+ * @param {unknown} base
+ * @param {unknown} theirs
+ * @param {unknown} mine
+ * @returns {unknown[] | undefined}
+ */
+export function withAdditions(base, theirs, mine) {
+  if (!Array.isArray(base) || !Array.isArray(theirs) || !Array.isArray(mine)) return undefined;
+  const merged = [...mine];
+  let kept = 0;
+  for (const [i, item] of theirs.entries()) {
+    if (kept < base.length && same(item, base[kept])) kept++;
+    // An item that is mine but for its secrets may come from a save whose answer was lost.
+    else if (mine.some((own) => changesBetween(own, item).every(isHidden))) return undefined;
+    else merged.splice(kept === base.length ? merged.length : i, 0, item);
+  }
+  return kept === base.length ? merged : undefined;
+}
+
+/** @param {Change} change */
+const isHidden = ({ value }) => value === redacted;

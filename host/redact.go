@@ -1,0 +1,14 @@
+package host
+
+// Redact makes the host treat the application's own secrets as it does a plugin's:
+// logs, errors and confirmations show "[redacted]" for them. Packages agent and
+// server do so with their keys and tokens. A text of under eight bytes, such as
+// the "none" that stands for a key, is passed over.
+func (h *Host) Redact(secrets ...string) {
+	const shortest = 8
+	for _, secret := range secrets {
+		if len(secret) >= shortest {
+			h.registry.Secrets().Keep(secret)
+		}
+	}
+}
