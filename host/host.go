@@ -57,6 +57,11 @@ func New(options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !options.DefaultDirs {
+		if err := hotreload.CheckStart(h.store, settings); err != nil {
+			return nil, errors.Join(err, h.store.Close())
+		}
+	}
 	h.reconciler = hotreload.New(h.store, h.registry, settings, h.testOnReload)
 	h.reconciler.Run()
 	return h, nil
