@@ -69,6 +69,7 @@ func (a *Agent) Close(ctx context.Context) error {
 	if tasks == 0 {
 		return nil
 	}
+	defer a.host.SaveStates()()
 	select {
 	case <-idle:
 		return nil
