@@ -10,6 +10,7 @@ import (
 
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // New code that fails on probation is rolled back, and the restored version then
@@ -75,6 +76,9 @@ func (r *Reconciler) judgeLocked(e *entry, now time.Time) {
 
 // judgeCrashLocked weighs the crash of a process.
 func (r *Reconciler) judgeCrashLocked(e *entry, crashed *instance, cause error, now time.Time) {
+	if errors.Is(cause, wire.TooLarge) { // a caller sent more than the server takes
+		return
+	}
 	how := manner(cause)
 	if e.standsIn() {
 		s := e.record.Suspicion
