@@ -3,6 +3,7 @@ package mcpplugin
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
 	"github.com/plughost/plughost/host"
@@ -11,10 +12,23 @@ import (
 func TestACallThatEndsAServerHalfWrittenIsNotSentAgain(t *testing.T) {
 	t.Parallel()
 	s := start(t, quirky(t, "small-buffer"))
-	fails(t, s.try("s/about", M{"text": strings.Repeat("x", 2<<20)}), host.PluginFault, "2.0 MB", "the buffer is full")
+	fails(t, s.try("s/about", M{"text": strings.Repeat("x", 2<<20)}), host.TooLarge, "2.0 MB", "the buffer is full")
 	s.call("s/about", nil)
 	counts := s.status("s").Counts
-	rig.Equal(t, "crashes and faults", []int{int(counts.Crashes), int(counts.Faults)}, []int{1, 1})
+	rig.Equal(t, "crashes and faults", []int{int(counts.Crashes), int(counts.Faults)}, []int{1, 0})
+}
+
+func TestSuchACallDoesNotRollAVersionBack(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, host.Settings{Probation: time.Hour})
+	must(t, s.load("s", quirky(t, "small-buffer")))
+	must(t, s.load("s", quirky(t, "small-buffer"), M{"version": "2.0.0"}))
+	rig.Equal(t, "on probation", s.status("s").ProbationUntil.IsZero(), false)
+	for range 3 {
+		fails(t, s.try("s/about", M{"text": strings.Repeat("x", 2<<20)}), host.TooLarge)
+		s.call("s/waiting", nil)
+		rig.Equal(t, "the version", s.status("s").Version, "2.0.0")
+	}
 }
 
 func TestNorIsOneThatEndsAPluginOfTheHostsOwnProtocol(t *testing.T) {

@@ -67,8 +67,18 @@ func (s *mcpServer) reach(ctx context.Context, l *Loader, spec Spec, call invoca
 	}
 	s.output = s.program.output
 	s.pipe = mcpclient.NewPipe(s.program.Input, s.output.Print, s.program.Stop)
-	s.program.supervise(s.pipe.Read, s.end)
+	s.program.supervise(s.pipe.Read, s.ended)
 	return s.pipe, nil
+}
+
+// ended takes the end of the process. If that came in the middle of a large request,
+// the cause is a TooLarge error: bad input, which says nothing of the server's version.
+func (s *mcpServer) ended(cause error) {
+	if size := s.pipe.Unread(); size >= wire.LargeRequest {
+		overflow := wire.Crashed(cause, size)
+		overflow.Code, cause = wire.TooLarge, overflow
+	}
+	s.end(cause)
 }
 
 // greet shakes hands, and declares what the server lists.
@@ -151,10 +161,14 @@ func (s *mcpServer) blameless(err *wire.Error) *wire.Error {
 func (s *mcpServer) failure(err error) error {
 	if mcpclient.Ended(err) {
 		<-s.done()
-		if cut, ok := errors.AsType[mcpclient.CutOff](err); ok {
-			return wire.Crashed(s.err(), cut.Size)
+		cut, written := errors.AsType[mcpclient.CutOff](err)
+		if !written {
+			return wire.ErrGone
 		}
-		return wire.ErrGone
+		if overflow, ok := s.err().(*wire.Error); ok && cut.Size == s.pipe.Unread() {
+			return overflow
+		}
+		return wire.Crashed(s.err(), cut.Size)
 	}
 	failure := classify(err)
 	failure.Message = s.output.Clean(err.Error())

@@ -69,13 +69,15 @@ func (v *Verdict) Error() string {
 // handler never ran, so the call may go to the process that replaces it.
 var ErrGone = errors.New("the plugin's process has ended")
 
+// LargeRequest is the size from which a request may be why a process ended.
+const LargeRequest = 1 << 20
+
 // Crashed is the fault of a request, of size bytes, whose process ended before it replied.
 func Crashed(cause error, size int) *Error {
-	const megabyte = 1 << 20
-	if size < megabyte {
+	if size < LargeRequest {
 		return Errorf(PluginFault, "%v", cause)
 	}
-	return Errorf(PluginFault, "the request has %.1f MB, which may be more than the plugin takes: %v", float64(size)/megabyte, cause)
+	return Errorf(PluginFault, "the request has %.1f MB, which may be more than the plugin takes: %v", float64(size)/(1<<20), cause)
 }
 
 // Grace is how long after its deadline a handler may still run before it

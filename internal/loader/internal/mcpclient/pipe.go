@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -30,6 +31,7 @@ type Pipe struct {
 	end      context.CancelFunc
 	waiting  sync.Map // jsonrpc.ID -> waiter
 	backlog  backlog
+	unread   atomic.Int64 // the size of the line that is being written, or was cut short
 }
 
 // waiter is a request that has no response yet.
@@ -63,6 +65,9 @@ func (p *Pipe) Read(output io.Reader) {
 		}
 	})
 }
+
+// Unread returns the size of a message of which the server has taken only a part, or 0.
+func (p *Pipe) Unread() int { return int(p.unread.Load()) }
 
 // A response has its id before its result, or after it.
 var (
@@ -201,8 +206,12 @@ func (l *line) Write(ctx context.Context, message jsonrpc.Message) error {
 	go func() {
 		defer func() { <-p.writing }()
 		// Even a part of a line may be what ends a server, and would end the next.
-		n, err := p.input.Write(append(data, '\n'))
 		x.size.Store(int64(len(data)))
+		first := p.unread.CompareAndSwap(0, int64(len(data)))
+		n, err := p.input.Write(append(data, '\n'))
+		if first && (err == nil || n == 0) {
+			p.unread.Store(0)
+		}
 		if x.taken.Store(n > 0); err != nil {
 			p.end()
 			p.broken()
