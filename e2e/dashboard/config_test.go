@@ -90,6 +90,17 @@ func TestConfigForm(t *testing.T) {
 	rig.Contains(t, file, "key-of-three")
 	saves("in force", "1234567890123456789}", "22}")
 
+	// If they also change one, overwriting could mix up the secrets, and the form offers a way on.
+	paste("[name=servers]", `[{"name": "two", "key": "[redacted]", "id": 23}, {"name": "three", "key": "[redacted]"}]`)
+	h.CLI("config", "alpha", "servers[0].id=24", `servers[]={"name": "four", "key": "key-of-four"}`)
+	file = h.Read(path)
+	b.press("Save")
+	b.shows("[role=alert]", "Someone else")
+	b.press("Save")
+	b.shows("[role=alert]", "ambiguous", "discard your edits")
+	b.press("Discard edits")
+	b.count(`form[data-island]:not([data-island=""], [data-edited])`, 1)
+
 	// The host gets each save, and its answer is lost.
 	b.eval(`window.direct = fetch, window.fetch = async r => { const answer = await direct(r); if (r.method === "PATCH") throw new TypeError(); return answer }`)
 	b.fill("[name=ttl]", "810")

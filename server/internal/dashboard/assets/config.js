@@ -93,7 +93,9 @@ function formFor(plugin, { config }) {
     } catch (error) {
       const title =
         error instanceof Unconfirmed ? "The config may be saved" : "The config was not saved";
-      patch(outcome, ui.failure(title, relative(messageOf(error), plugin)));
+      const outdated = error instanceof Refusal && seen.config !== seen.first;
+      const advice = outdated ? "\nOr discard your edits, to start from the present config." : "";
+      patch(outcome, ui.failure(title, relative(messageOf(error), plugin) + advice));
       outcome.scrollIntoView({ block: "nearest" });
     }
   };
