@@ -10,7 +10,7 @@ import (
 
 // managers has a scribe run the real pip and npm, on packages that it makes itself.
 const managers = `
-import base64, hashlib, io, subprocess, sys, tarfile, tempfile, zipfile
+import base64, hashlib, importlib.util, io, subprocess, sys, tarfile, tempfile, venv, zipfile
 def pip(version, target):
     with tempfile.TemporaryDirectory() as scratch:
         wheel, info = f"{scratch}/six-{version}-py3-none-any.whl", f"six-{version}.dist-info/"
@@ -20,7 +20,11 @@ def pip(version, target):
             z.writestr(info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
             digest = base64.urlsafe_b64encode(hashlib.sha256(version.encode()).digest()).decode().rstrip("=")
             z.writestr(info + "RECORD", f"six/__init__.py,sha256={digest},{len(version)}\n")
-        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-index", "--upgrade", "--target", target, wheel], check=True)
+        python = sys.executable
+        if not importlib.util.find_spec("pip"):
+            venv.create(scratch + "/venv", with_pip=True)
+            python = scratch + "/venv/bin/python"
+        subprocess.run([python, "-m", "pip", "install", "-q", "--no-index", "--upgrade", "--target", target, wheel], check=True)
 def npm(name, version):
     with tempfile.TemporaryDirectory() as scratch:
         with tarfile.open(f"{scratch}/p.tgz", "w:gz") as tar:

@@ -19,6 +19,10 @@ func TestStoredBaselinesAndListingsStayReadable(t *testing.T) {
 			Earlier: map[string]edit{"gone": {"f\x03", true}},
 			Shared:  map[string]share{"log": {1, file, stamp{Link, 10, 11, 12}}},
 		},
+		"testdata/baseline-lists": baseline{
+			Data: []string{"node_modules/p/graph"}, Strays: []string{"app.db"}, Borrowed: []string{"new.db"},
+			Had: map[string][]string{"digest": {"notes"}},
+		},
 	} {
 		got := reflect.New(reflect.TypeOf(want))
 		if err := readGob(sample, got.Interface()); err != nil || !reflect.DeepEqual(got.Elem().Interface(), want) {

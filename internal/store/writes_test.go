@@ -232,6 +232,25 @@ func TestWritesGoThroughNoLink(t *testing.T) {
 	}
 }
 
+func TestWouldSetAsideForetellsTheNextStart(t *testing.T) {
+	s := open(t, t.TempDir())
+	c := use(t, s, put(t, s, shipping(t, map[string]string{"seed": "1", "same": "1"})))
+	for _, path := range []string{"seed", "same", "mine", "stray", "dir/mine", "dir/other"} {
+		write(t, c.Dir+"/"+path, "data")
+	}
+	next := shipping(t, map[string]string{"seed": "2", "same": "1", "mine": "2", "stray": "", "dir/mine": "2", "dir/new": "2"})
+	foretold := s.WouldSetAside("a", next, nil)
+	c.Release()
+	use(t, s, put(t, s, next))
+	var aside []string
+	for _, file := range s.SetAside("a") {
+		aside = append(aside, file.Path)
+	}
+	if want := []string{"dir/mine", "mine", "seed"}; !slices.Equal(foretold, want) || !slices.Equal(aside, want) {
+		t.Errorf("%q was foretold, and %q is set aside", foretold, aside)
+	}
+}
+
 func TestWrittenIsBounded(t *testing.T) {
 	s := open(t, t.TempDir())
 	c := use(t, s, put(t, s, version(t, "code", "")))
