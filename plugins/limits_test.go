@@ -30,6 +30,15 @@ func has(t *testing.T, text string, parts ...string) {
 	}
 }
 
+func until(t *testing.T, description string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until " + description)
+		}
+	}
+}
+
 // zeros is a list of n values.
 func zeros(n int) string { return "[" + strings.Repeat("0,", n-1) + "0]" }
 
@@ -91,16 +100,32 @@ func TestAuditLogLosesNoLineAndBoundsEach(t *testing.T) {
 	for _, path := range []string{"one", "two", "three"} {
 		b.call("fs/read", object{"path": path})
 	}
-	for deadline := time.Now().Add(10 * time.Second); b.status("audit-log").State != "degraded"; time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("it never became degraded: %+v", b.status("audit-log"))
-		}
-	}
+	until(t, "it is degraded", func() bool { return b.status("audit-log").State == "degraded" })
 	must(t, b.Close(t.Context()))
 	must(t, os.Remove(folder))
 	b.open()
 	has(t, read(t, file), `"one"`, `"two"`, `"three"`)
 	same(t, strings.Count(read(t, file), "\n"), 3)
+
+	// Past its bound it counts the lines, and it tries again without a call.
+	b.offer("fs", map[string]plugin.Func{"read": echo})
+	var show []string
+	large := object{}
+	for i := range 140 {
+		show, large[fmt.Sprint(i)] = append(show, fmt.Sprint(i)), strings.Repeat("x", 8000)
+	}
+	b.configure("audit-log", object{"file": file, "show_args": show})
+	must(t, os.RemoveAll(folder))
+	write(t, folder, "")
+	for range 6 {
+		b.call("fs/read", large)
+	}
+	must(t, os.Remove(folder))
+	until(t, "the loss is logged", func() bool {
+		text, _ := os.ReadFile(file)
+		return strings.HasSuffix(string(text), `"event":"lost","lines":2}`+"\n")
+	})
+	same(t, strings.Count(read(t, file), "\n"), 5)
 }
 
 func TestRedactReadsTextBlobsAndRefusesFloods(t *testing.T) {
