@@ -29,12 +29,15 @@ func TestRollbackCancelsAnUpgradeThatIsOnItsWay(t *testing.T) {
 	rig.Contains(t, reasons(h, "a"), "cancelled the upgrade to 2.0.0")
 
 	h.Upgrade(a, "2.0.1")
-	h.Put(a.At("3.0.0").With(loadThrows))
-	h.Refused("a", "no database")
+	h.Put(a.At("3.0.0").With(`wait("again")`))
+	h.Reached("again")
 	h.CLI("rollback", "a", "--to", "2.0.1")
 	h.Restart()
 	cancelled(t, h, "2.0.1", "1.0.0")
 
+	// A fix that does not load is not on its way, and must not use up the rollback.
+	h.Put(a.At("3.0.1").With(loadThrows))
+	h.Refused("a", "no database")
 	h.CLI("rollback", "a")
 	h.Serving("a", "1.0.0")
 }

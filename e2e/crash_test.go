@@ -177,7 +177,7 @@ func TestFullDiskRefusesUpgradesButNotRollbacks(t *testing.T) {
 		oneOf(t, standing(t, h), "3.0.0 over [2.0.0 1.0.0]")
 
 		ns.Fill(disk + "/filler")
-		h.CLI("rollback", "a", "--to", "2.0.0")
+		h.CLI("rollback", "a")
 		oneOf(t, standing(t, h), "2.0.0 pinned over [1.0.0]")
 
 		for _, end := range []func(){h.Stop, h.Kill} {

@@ -152,7 +152,7 @@ def on_unload(ctx):
 
 	h.Put(a.At("3.0.0"))
 	h.Refused("a", "cannot pack", "--force")
-	rig.Contains(t, h.CLIFails("rollback", "a", "--to", "1.0.0"), "cannot pack", "--force")
+	rig.Contains(t, h.CLIFails("rollback", "a"), "cannot pack", "--force")
 	kept := h.Info("a")
 	rig.Equal(t, "version that serves on", kept.Version, "2.0.0")
 	rig.Equal(t, "its count", kept.Count, 3)

@@ -7,16 +7,17 @@ import (
 )
 
 // incoming returns new code that will take the place of the last good version
-// with no further edit, or nil. It may be starting, wait for its turn or its
-// first call, or have failed and be due for a retry.
+// with no further edit, or nil. It may be starting, or wait for its turn or its
+// first call. One that has failed does not count: whoever then asks for a
+// rollback knows which version serves, and wants the one before it.
 func (e *entry) incoming() *release {
 	if e.code != nil || e.claim == nil || e.record.Current == nil || !e.lastGood.usable() {
 		return nil
 	}
-	if m := e.move; m != nil && m.upgrade && !m.cancelled && !m.to.sameCode(e.lastGood) {
+	if m := e.move; m != nil && m.upgrade && m.to.failure == nil && !m.cancelled && !m.to.sameCode(e.lastGood) {
 		return m.to
 	}
-	if e.offer == nil || e.offer.sameCode(e.lastGood) || e.target != e.offer && e.offer.retryAt().IsZero() {
+	if e.offer == nil || e.offer.sameCode(e.lastGood) || e.target != e.offer {
 		return nil
 	}
 	return e.offer
