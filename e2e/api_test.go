@@ -50,7 +50,7 @@ func TestExportedAPI(t *testing.T) {
 
 // publicPackages returns the packages that another module can import.
 func publicPackages(t *testing.T) (public []*types.Package) {
-	list := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Name}} {{len .GoFiles}} {{.Export}}", "./...")
+	list := exec.Command("go", "list", rig.RaceFlag(), "-export", "-deps", "-f", "{{.ImportPath}} {{.Name}} {{len .GoFiles}} {{.Export}}", "./...")
 	list.Dir, list.Stderr = rig.Root(), os.Stderr
 	output, err := list.Output()
 	must(t, err)

@@ -92,8 +92,8 @@ func TestUpgradeUnderWayIsShownAndItsCancellingIsTold(t *testing.T) {
 	t.Parallel()
 	a := rig.Plugin{Name: "a"}
 	h := rig.Start(t, a)
-	h.Put(a.At("2.0.0").With(`def on_load(ctx, state): wait("load")`))
-	h.Reached("load")
+	h.Put(a.At("2.0.0").With(`wait("import")`))
+	h.Reached("import")
 	rig.Contains(t, h.CLI("list"), "being upgraded to 2.0.0")
 	rig.Contains(t, h.CLI("rollback", "a", "--dry-run"), "It cancels the upgrade to 2.0.0")
 	rig.Contains(t, h.CLI("rollback", "a"), "a 1.0.0 is active: pinned", "It cancels the upgrade to 2.0.0")

@@ -36,7 +36,7 @@ func TestRestartModeLosesNoCallAndNoState(t *testing.T) {
 		rig.Equal(t, "the version that is started again", h.Refused("a", reason).Version, "2.0.0")
 		traffic.Flow()
 	}
-	h.CLI("rollback", "a", "--to", "1.0.0")
+	h.CLI("rollback", "a")
 
 	calls := traffic.Stop()
 	got := h.Info("a")

@@ -42,7 +42,7 @@ func (m *move) mustStartAloneLocked() bool {
 }
 
 // exclusive reports whether the manifest allows only one process at a time.
-func (b blueprint) exclusive() bool { return mode(b.manifest.Reload) == modeRestart }
+func (b *blueprint) exclusive() bool { return mode(b.manifest.Reload) == modeRestart }
 
 // isServer reports whether it runs an MCP server. Those are written to run alone,
 // and may save their files at any time up to their exit.
