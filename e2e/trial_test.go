@@ -48,6 +48,11 @@ func TestFailingExamplesRefuseAReload(t *testing.T) {
 	putTested(t, h, a.At("2.0.0").With("def info(ctx, args):\n    ctx.log('off by one')\n    return {'count': 2}"), examples)
 	refused := h.Refused("a", "version 2.0.0 failed 1 of its 1 example calls", `"it answers"`, "plugins/a/examples.json:1", "want 1", "got  2")
 	rig.Equal(t, "the process", refused.PID, first.PID)
+	var next struct {
+		At string `json:"retry_at"`
+	}
+	h.Do("GET", "/v1/plugins/a", nil).Decode(&next)
+	rig.Equal(t, "the next try, which would repeat the calls", next.At, "")
 	rig.Contains(t, h.CLI("logs", "a"), "in its example calls: off by one")
 	rig.Contains(t, h.CLIFails("reload", "a"), "was not reloaded", "example calls")
 

@@ -38,7 +38,7 @@ func (h *Host) serve(ctx context.Context, from *registry.Origin, method string, 
 		}
 		return marshal(outcome), nil
 	case wire.AskPlugins:
-		return marshal(h.Plugins()), nil
+		return marshal(h.peers()), nil
 	case wire.AskSharedConfig:
 		request, err := decode[wire.SharedConfigRequest](method, params)
 		if err != nil {

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,7 +63,8 @@ func (h *Host) testOnReload(ctx context.Context, trial *hotreload.Trial) error {
 		log(wire.LogLine{Level: entry.Level, Message: "in its example calls: " + entry.Message, Fields: entry.Fields})
 	}
 	failed := slices.DeleteFunc(slices.Clone(report.Examples), func(e ExampleResult) bool { return e.Differences == nil })
-	return fmt.Errorf("version %s failed %d of its %d example calls; the first is %q (%s:%d)\n%s",
+	// Invalid keeps it from being retried, since what an example call does is real.
+	return wire.Errorf(Invalid, "version %s failed %d of its %d example calls; the first is %q (%s:%d)\n%s",
 		report.Version, len(failed), len(report.Examples),
 		failed[0].Name, report.File, failed[0].Line, strings.Join(failed[0].Differences, "\n"))
 }
