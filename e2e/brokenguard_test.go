@@ -27,7 +27,7 @@ func TestGuardThatNeverLoadedStillGuards(t *testing.T) {
 	whole := h.Read(file)
 	h.Edit(file, `"entry"`, `"descripton": "", "entry"`)
 	h.Launch()
-	h.Serving("vault", "1.0.0")
+	h.Until("the start is over", func() bool { return !strings.Contains(h.Do("GET", "/readyz", nil).Body, "still starting") })
 
 	refused := func(mistake string, allTools bool) {
 		t.Helper()

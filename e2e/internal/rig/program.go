@@ -36,6 +36,10 @@ func Main(m *testing.M) {
 	// These tests mostly wait, so more can run at once than there are cores.
 	// A -parallel flag is parsed later, and wins.
 	flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0))))
+	// Hundreds of hosts start Python, and a version manager's shim would slow each down.
+	if python, err := exec.Command("python3", "-IS", "-c", "import sys; print(sys.executable)").Output(); err == nil {
+		os.Setenv("PATH", filepath.Dir(string(python))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	}
 	dir, err := os.MkdirTemp("", "plughost-e2e-")
 	if err != nil {
 		panic(err)
