@@ -47,7 +47,7 @@ func (c *Client) noHost() error {
 	if other := stateAbove(c.stateDir); other != "" {
 		advice = "there seems to be one in a folder above: add --state " + other
 	}
-	return fmt.Errorf("no host is running with the state folder %s\n%s", c.stateDir, advice)
+	return fmt.Errorf("no host is running with the state folder %s, or it is shutting down\n%s", c.stateDir, advice)
 }
 
 // stateAbove finds the host of whoever has gone down into a plugin's folder.
