@@ -44,7 +44,11 @@ func (c *workCopy) scan() (writes, error) {
 		return writes{}, err
 	}
 	for path := range c.Files {
-		if !s.seen[path] {
+		switch {
+		case s.seen[path]:
+		case slices.ContainsFunc(sidecarSuffixes(), func(suffix string) bool { return c.stamp(path+suffix).Kind == File }):
+			s.stale = true // a kill came between the move of a log and that of its database
+		default:
 			s.deleted = append(s.deleted, path)
 		}
 	}

@@ -279,3 +279,17 @@ func TestWritesInFoldersThatThePluginClosedAreCarried(t *testing.T) {
 	wantText(t, c.Dir+"/closed/notes", "kept")
 	must(t, os.Chmod(c.Dir+"/closed", 0o700))
 }
+
+// A kill between the move of a log and that of its database leaves a copy like this one.
+func TestDatabaseThatAKillPartedFromItsLogIsNotDeleted(t *testing.T) {
+	s := open(t, t.TempDir())
+	first := put(t, s, shipping(t, map[string]string{"db": "seed"}))
+	second := put(t, s, shipping(t, map[string]string{"db": "seed", "code": "new"}))
+	c := use(t, s, first)
+	write(t, c.Dir+"/db-wal", "log")
+	must(t, os.Remove(c.Dir+"/db"))
+	c.Release()
+	if got := texts(t, use(t, s, second).Dir); got["db"] != "seed" || got["db-wal"] != "log" {
+		t.Errorf("the copy holds %q", got)
+	}
+}
