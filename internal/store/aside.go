@@ -110,6 +110,13 @@ func (s *Store) bringBack(root *os.Root, batch, to *workCopy) error {
 		}
 	}
 	c := carrier{root: root, from: batch, to: to}
+	for _, path := range fitting {
+		if batch.logWentAhead(path, to) && to.asShipped(path) {
+			if err := move(root, c.in(batch, path), c.in(to, path)); err != nil {
+				return err
+			}
+		}
+	}
 	if err := c.bringAll(fitting); err != nil || len(fitting) == 0 {
 		return err
 	}
@@ -123,6 +130,24 @@ func (s *Store) bringBack(root *os.Root, batch, to *workCopy) error {
 		return removeTree(batch.dir)
 	}
 	return nil
+}
+
+// logWentAhead reports whether a kill has left a database in a batch, whose log is in a copy already.
+func (c *workCopy) logWentAhead(path string, to *workCopy) bool {
+	return slices.ContainsFunc(sidecarSuffixes(), func(suffix string) bool {
+		_, listed := c.Earlier[path+suffix]
+		return listed && c.stamp(path+suffix) == stamp{} && to.stamp(path+suffix).Kind == File
+	})
+}
+
+// asShipped reports whether a path is missing, or has the content that the version gave it.
+func (c *workCopy) asShipped(path string) bool {
+	info, err := os.Lstat(c.path(path))
+	if err != nil {
+		return vanished(err)
+	}
+	content, err := hashItem(c.path(path), info)
+	return err == nil && content == c.Files[path].Content
 }
 
 // setCopyAside moves away a whole copy whose baseline cannot be read, since any of its files may be data.

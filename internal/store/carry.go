@@ -60,7 +60,8 @@ func (c *carrier) repeatDeletions(w writes) {
 	}
 	slices.Sort(doomed)
 	for _, path := range slices.Backward(doomed) {
-		if !c.blocked(path) && !c.to.isProgram(path) {
+		// A database with a log has been written, however untouched it looks.
+		if !c.blocked(path) && !c.to.isProgram(path) && len(c.to.withSidecars(path)) == 1 {
 			_ = c.root.Remove(c.in(c.to, path)) // a folder stays if it holds something new
 		}
 	}

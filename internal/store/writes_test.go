@@ -293,3 +293,27 @@ func TestDatabaseThatAKillPartedFromItsLogIsNotDeleted(t *testing.T) {
 		t.Errorf("the copy holds %q", got)
 	}
 }
+
+func TestDatabaseFollowsItsLogBackAfterAKill(t *testing.T) {
+	s := open(t, t.TempDir())
+	first, second := put(t, s, shipping(t, map[string]string{"db": "1"})), put(t, s, shipping(t, map[string]string{"db": "2"}))
+	c := use(t, s, first)
+	write(t, c.Dir+"/db", "rows")
+	write(t, c.Dir+"/db-wal", "log")
+	c.Release()
+	use(t, s, second).Release()
+
+	// With its baseline hidden the batch stays, and the test does the half of its return that came before the kill.
+	kept := s.SetAside("a")[0].KeptAt
+	baseline := filepath.Join(kept, "..", "..", "baseline")
+	must(t, os.Rename(baseline, baseline+".hidden"))
+	c = use(t, s, first)
+	must(t, os.Rename(kept+"-wal", c.Dir+"/db-wal"))
+	must(t, os.Rename(baseline+".hidden", baseline))
+	c.Release()
+
+	c = use(t, s, put(t, s, shipping(t, map[string]string{"db": "1", "code": "new"})))
+	if got := texts(t, c.Dir); got["db"] != "rows" || got["db-wal"] != "log" || s.SetAside("a") != nil {
+		t.Errorf("the copy holds %q, and %q is set aside", got, s.SetAside("a"))
+	}
+}
