@@ -88,9 +88,21 @@ func (c *carrier) bring(path string) error {
 		return nil // that copy had the last word
 	case c.free(append(c.to.withSidecars(path), group...)):
 		return c.bringFiles(group)
+	case len(group) == 1 && !c.from.running && theirs.Kind == File && ours.Kind == File && c.sameAsShipped(path):
+		return c.root.Remove(c.in(c.from, path)) // a kill parted it from its log, and there is nothing in it to keep
 	}
 	c.refused = append(c.refused, group...)
 	return nil
+}
+
+// sameAsShipped reports whether both copies have at path what the new one's version gave it.
+func (c *carrier) sameAsShipped(path string) bool {
+	info, err := os.Lstat(c.from.path(path))
+	if err != nil || !c.to.asShipped(path) {
+		return false
+	}
+	content, err := hashItem(c.from.path(path), info)
+	return err == nil && content == c.to.Files[path].Content
 }
 
 // blocked reports whether the new copy has a file or a link where path needs a folder.
