@@ -86,7 +86,7 @@ func (s *step) launch(ctx context.Context, m *move, rel *release, replaces *load
 	}
 	unit := s.registry.NewUnit(rel.manifest, rel.config, spec.DataDir)
 	spec.Replaces, spec.Declare, spec.Ask = replaces, unit.Declare, s.registry.Background(rel.manifest)
-	started, err := s.loader.Start(ctx, spec)
+	started, err := s.startInstance(s.loader, ctx, spec)
 	if err != nil {
 		return nil, err
 	}

@@ -45,6 +45,9 @@ type Reconciler struct {
 	syntax   loader.SyntaxChecker
 	try      TrialFunc // nil in the reconciler of a trial
 
+	// startInstance is Loader.Start, except in tests in fake time, which can run no process.
+	startInstance func(*loader.Loader, context.Context, loader.Spec) (*loader.Instance, error)
+
 	due, sweepDue chan struct{}
 	life          context.Context // ends when a shutdown is over, or out of time
 	end           context.CancelFunc
@@ -70,7 +73,8 @@ type Reconciler struct {
 func New(state *store.Store, table *registry.Registry, settings Settings, try TrialFunc) *Reconciler {
 	r := &Reconciler{
 		store: state, loader: loader.New(state), registry: table, notices: newNotices(table), try: try,
-		due: make(chan struct{}, 1), sweepDue: make(chan struct{}, 1), quit: make(chan struct{}),
+		startInstance: (*loader.Loader).Start,
+		due:           make(chan struct{}, 1), sweepDue: make(chan struct{}, 1), quit: make(chan struct{}),
 		settings: settings, entries: map[string]*entry{}, alarm: time.NewTimer(time.Hour), passed: make(chan struct{}),
 	}
 	r.life, r.end = context.WithCancel(context.Background())
