@@ -18,16 +18,16 @@ func RootOf(path string, roots []string) string {
 	return ""
 }
 
-// strandLocked keeps the claim of a guard whose folder has gone with its whole
-// plugin directory, as on a volume that is away. It reports whether it did.
-func (s *Survey) strandLocked(p *place) bool {
-	root := RootOf(p.dir, s.settings.Dirs)
-	if p.shown == nil || !p.shown.Manifest.HasGuard() || root == "" || len(loader.Missing([]string{root})) == 0 {
+// keepGuardLocked keeps the claim of a guard whose folder has gone with its whole
+// plugin directory, as on an unmounted volume. It reports whether it did.
+func (s *Survey) keepGuardLocked(f *folder) bool {
+	root := RootOf(f.dir, s.settings.Dirs)
+	if f.published == nil || !f.published.Manifest.HasGuard() || root == "" || len(loader.Missing([]string{root})) == 0 {
 		return false
 	}
-	if p.stranded == nil {
-		p.stranded = fmt.Errorf("the plugin directory %s is gone: restore it, or to remove this guard, create it empty or take it out of the settings", root)
-		s.announceLocked(p.Name)
+	if f.rootGone == nil {
+		f.rootGone = fmt.Errorf("the plugin directory %s is gone: restore it, or to remove this guard, create it empty or take it out of the settings", root)
+		s.markChangedLocked(f.Name)
 	}
 	return true
 }

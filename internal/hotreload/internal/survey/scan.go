@@ -8,79 +8,77 @@ import (
 	"github.com/plughost/plughost/internal/loader"
 )
 
-// directories is the watcher's owner of all that is not a plugin folder.
-const directories = ""
-
-func (s *Survey) onChange(owner string) {
+func (s *Survey) onChange(key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if owner == directories {
-		s.afterLocked(0, s.followScan)
-	} else if p := s.places[owner]; p != nil {
-		s.queueLocked(p, 0)
+	if key == watch.RootKey {
+		s.afterLocked(0, s.scanAndUpdate)
+	} else if f := s.folders[key]; f != nil {
+		s.scheduleUpdateLocked(f, 0)
 	}
 }
 
-func (s *Survey) onRestless(owner, path string) {
+func (s *Survey) onUnsettled(key, path string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if owner == directories {
-		s.afterLocked(0, s.followScan) // or steady traffic beside the plugins would hide new ones
-	} else if p := s.places[owner]; p != nil && p.last != nil {
-		if p.shown == nil {
-			s.showLocked(p, p.last)
+	if key == watch.RootKey {
+		s.afterLocked(0, s.scanAndUpdate) // or constant changes beside the plugins would hide new ones
+	} else if f := s.folders[key]; f != nil && f.latest != nil {
+		if f.published == nil {
+			s.publishLocked(f, f.latest)
 		}
-		p.restless = path
-		s.announceLocked(p.Name)
+		f.unsettled = path
+		s.markChangedLocked(f.Name)
 	}
 }
 
-func (s *Survey) followScan() {
+// scanAndUpdate scans, and schedules an update of each folder that came or went.
+func (s *Survey) scanAndUpdate() {
 	moved := s.scan()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, p := range moved {
-		s.queueLocked(p, 0)
+	for _, f := range moved {
+		s.scheduleUpdateLocked(f, 0)
 	}
 }
 
-// rescan looks at everything, one folder at a time, in case an event was missed.
+// rescan reads every folder, one at a time, in case an event was missed.
 func (s *Survey) rescan() {
 	s.scan()
 	s.mu.Lock()
-	places := slices.Collect(maps.Values(s.places))
+	folders := slices.Collect(maps.Values(s.folders))
 	s.mu.Unlock()
-	for _, p := range places {
-		if s.life.Err() == nil {
-			s.look(p, nil)
+	for _, f := range folders {
+		if s.ctx.Err() == nil {
+			s.update(f, nil)
 		}
 	}
 }
 
-// scan searches the plugin directories, and returns the places that came or went, or may have.
-func (s *Survey) scan() (moved []*place) {
+// scan searches the plugin directories, and returns the folders that came or went, or may have.
+func (s *Survey) scan() (moved []*folder) {
 	s.scanning.Lock()
 	defer s.scanning.Unlock()
 	s.mu.Lock()
 	roots, watcher := s.settings.Dirs, s.watcher
 	s.mu.Unlock()
 
-	folders, groups, problems := loader.Scan(roots, s.knows)
+	dirs, groups, problems := loader.Scan(roots, s.knows)
 	if watcher != nil {
-		watcher.Watch(directories, watch.Target{Dirs: groups})
+		watcher.Watch(watch.RootKey, watch.Target{Dirs: groups})
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, dir := range folders {
-		if s.places[dir] == nil {
-			s.places[dir] = &place{dir: dir, Identity: s.known[dir]}
+	for _, dir := range dirs {
+		if s.folders[dir] == nil {
+			s.folders[dir] = &folder{dir: dir, Identity: s.known[dir]}
 		}
 	}
 	s.known = nil
-	for dir, p := range s.places {
-		if _, listed := slices.BinarySearch(folders, dir); listed != p.listed || p.stranded != nil {
-			p.listed, moved = listed, append(moved, p)
+	for dir, f := range s.folders {
+		if _, listed := slices.BinarySearch(dirs, dir); listed != f.listed || f.rootGone != nil {
+			f.listed, moved = listed, append(moved, f)
 		}
 	}
 	var texts []string
@@ -93,8 +91,9 @@ func (s *Survey) scan() (moved []*place) {
 	return moved
 }
 
+// knows reports whether dir has held a plugin, in this run or the one before.
 func (s *Survey) knows(dir string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.places[dir] != nil || s.known[dir].Name != ""
+	return s.folders[dir] != nil || s.known[dir].Name != ""
 }

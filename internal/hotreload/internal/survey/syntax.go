@@ -6,17 +6,17 @@ import (
 	"github.com/plughost/plughost/internal/loader"
 )
 
-// checkDelay leaves the machine to the plugins that start at once.
+// checkDelay keeps syntax checks from competing with the plugins that are starting.
 const checkDelay = 500 * time.Millisecond
 
-// queueCheckLocked has the syntax of a lazy plugin's new code checked, as no
-// start will show a mistake in it until someone calls.
-func (s *Survey) queueCheckLocked(p *place, folder *loader.Folder) {
-	p.syntaxError = nil
-	if folder.Manifest == nil || !folder.Manifest.Lazy {
+// queueCheckLocked schedules a syntax check of a lazy plugin's new code, since a
+// mistake in it would otherwise show only at the first call.
+func (s *Survey) queueCheckLocked(f *folder, reading *loader.Folder) {
+	f.syntaxError = nil
+	if reading.Manifest == nil || !reading.Manifest.Lazy {
 		return
 	}
-	s.unchecked = append(s.unchecked, p)
+	s.unchecked = append(s.unchecked, f)
 	if !s.checking {
 		s.checking = true
 		s.afterLocked(checkDelay, s.checkQueued)
@@ -27,18 +27,18 @@ func (s *Survey) queueCheckLocked(p *place, folder *loader.Folder) {
 func (s *Survey) checkQueued() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.unchecked) > 0 && s.life.Err() == nil {
-		p := s.unchecked[len(s.unchecked)-1]
+	for len(s.unchecked) > 0 && s.ctx.Err() == nil {
+		f := s.unchecked[len(s.unchecked)-1]
 		s.unchecked = s.unchecked[:len(s.unchecked)-1]
-		folder := p.shown
+		reading := f.published
 
 		s.mu.Unlock()
-		err := s.syntax.Check(s.life, folder)
+		err := s.syntax.Check(s.ctx, reading)
 		s.mu.Lock()
 
-		if err != nil && p.shown.Digest == folder.Digest {
-			p.syntaxError = err
-			s.announceLocked(p.Name)
+		if err != nil && f.published.Digest == reading.Digest {
+			f.syntaxError = err
+			s.markChangedLocked(f.Name)
 		}
 	}
 	s.unchecked, s.checking = nil, false

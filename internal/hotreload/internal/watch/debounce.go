@@ -7,15 +7,15 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// spell is the wait for one owner to go quiet.
-type spell struct {
-	due      time.Time
-	began    time.Time // the first event; zero if there was none
-	path     string    // of the last event
-	reported bool      // as restless
+// debounce is a pending call of Changed. Each event postpones it.
+type debounce struct {
+	due        time.Time
+	firstEvent time.Time // zero if a new watch caused it, and no event has come since
+	path       string    // of the latest event
+	reported   bool      // Unsettled has been called
 }
 
-func (w *Watcher) hear(event fsnotify.Event) {
+func (w *Watcher) onEvent(event fsnotify.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
@@ -24,30 +24,30 @@ func (w *Watcher) hear(event fsnotify.Event) {
 	path := filepath.Clean(event.Name)
 	parent, name := filepath.Dir(path), filepath.Base(path)
 	written := event.Op == fsnotify.Write
-	for l := range w.dirs.listeners(parent, everyName) {
-		// Writing to a file, such as a log, cannot make or unmake a plugin folder.
-		if written && l.owner == "" {
+	for l := range w.dirs.listeners(parent, allEntries) {
+		if written && l.key == RootKey {
 			continue
 		}
-		shown := filepath.Join(l.shown, name)
-		if matters := w.owners[l.owner].matters; matters == nil || matters(shown) {
-			w.disturbLocked(l.owner, shown)
+		alias := filepath.Join(l.alias, name)
+		if relevant := w.subscriptions[l.key].relevant; relevant == nil || relevant(alias) {
+			w.postponeLocked(l.key, alias)
 		}
 	}
 	if !written {
 		for l := range w.dirs.listeners(parent, name) {
-			w.disturbLocked(l.owner, path)
+			w.postponeLocked(l.key, path)
 		}
 	}
 	if event.Has(fsnotify.Create | fsnotify.Remove | fsnotify.Rename) {
-		for _, owner := range w.dirs.unwatchTree(path) {
-			w.disturbLocked(owner, path)
+		for _, key := range w.dirs.unwatchTree(path) {
+			w.postponeLocked(key, path)
 		}
 	}
 }
 
-// distrustWatches has every watch renewed, as a lost event may have ended any of them.
-func (w *Watcher) distrustWatches() {
+// dropWatches removes every watch after events were lost, since any may be out
+// of date. The next calls of Watch add them again.
+func (w *Watcher) dropWatches() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.closed {
@@ -55,51 +55,53 @@ func (w *Watcher) distrustWatches() {
 	}
 }
 
-// scheduleLocked makes sure that Changed is to come.
-func (w *Watcher) scheduleLocked(owner string) *spell {
-	s := w.spells[owner]
-	if s == nil {
-		s = &spell{due: time.Now().Add(w.options.Debounce)}
-		w.spells[owner] = s
-		w.setAlarmLocked(s.due)
+// scheduleLocked returns a key's debounce, and starts one if there is none.
+func (w *Watcher) scheduleLocked(key string) *debounce {
+	d := w.debounces[key]
+	if d == nil {
+		d = &debounce{due: time.Now().Add(w.options.Debounce)}
+		w.debounces[key] = d
+		w.setTimerLocked(d.due)
 	}
-	return s
+	return d
 }
 
-// disturbLocked starts an owner's quiet spell again.
-func (w *Watcher) disturbLocked(owner, path string) {
-	s, now := w.scheduleLocked(owner), time.Now()
-	s.due, s.path = now.Add(w.options.Debounce), path
-	if s.began.IsZero() {
-		s.began = now
+// postponeLocked restarts a key's debounce for an event at path.
+func (w *Watcher) postponeLocked(key, path string) {
+	d, now := w.scheduleLocked(key), time.Now()
+	d.due, d.path = now.Add(w.options.Debounce), path
+	if d.firstEvent.IsZero() {
+		d.firstEvent = now
 	}
 }
 
-func (w *Watcher) pollLocked(owner string, reason error) {
-	w.blind[owner] = true
+// pollLocked falls back to polling for a key.
+func (w *Watcher) pollLocked(key string, reason error) {
+	w.polled[key] = true
 	if w.nextPoll.IsZero() {
 		w.nextPoll = time.Now().Add(pollInterval)
-		w.setAlarmLocked(w.nextPoll)
+		w.setTimerLocked(w.nextPoll)
 	}
 	if !w.warned {
 		w.warned, w.warning = true, reason
-		w.setAlarmLocked(time.Now())
+		w.setTimerLocked(time.Now())
 	}
 }
 
-func (w *Watcher) setAlarmLocked(at time.Time) {
-	if w.alarmAt.IsZero() || at.Before(w.alarmAt) {
-		w.alarmAt = at
-		w.alarm.Reset(time.Until(at))
+// setTimerLocked makes the timer fire no later than at.
+func (w *Watcher) setTimerLocked(at time.Time) {
+	if w.timerAt.IsZero() || at.Before(w.timerAt) {
+		w.timerAt = at
+		w.timer.Reset(time.Until(at))
 	}
 }
 
-// ring makes the callbacks that are due, outside the lock.
-func (w *Watcher) ring() {
+// fireTimers runs the callbacks that are due, outside the lock.
+func (w *Watcher) fireTimers() {
 	w.mu.Lock()
 	now := time.Now()
-	w.alarmAt = time.Time{}
-	changed, restless := w.endSpellsLocked(now)
+	w.timerAt = time.Time{}
+	changed, unsettled := w.expireDebouncesLocked(now)
 	changed = append(changed, w.duePollsLocked(now)...)
 	warning := w.warning
 	w.warning = nil
@@ -108,47 +110,49 @@ func (w *Watcher) ring() {
 	if warning != nil && w.options.Warn != nil {
 		w.options.Warn(warning)
 	}
-	for owner, path := range restless {
-		if w.options.Restless != nil {
-			w.options.Restless(owner, path)
+	for key, path := range unsettled {
+		if w.options.Unsettled != nil {
+			w.options.Unsettled(key, path)
 		}
 	}
-	for _, owner := range changed {
+	for _, key := range changed {
 		if w.options.Changed != nil {
-			w.options.Changed(owner)
+			w.options.Changed(key)
 		}
 	}
 }
 
-func (w *Watcher) endSpellsLocked(now time.Time) (quiet []string, restless map[string]string) {
-	restless = map[string]string{}
-	for owner, s := range w.spells {
-		if !s.due.After(now) {
-			delete(w.spells, owner)
-			quiet = append(quiet, owner)
+// expireDebouncesLocked removes the debounces that have run out and returns their keys.
+// It also returns the latest path of each key that has just become unsettled.
+func (w *Watcher) expireDebouncesLocked(now time.Time) (changed []string, unsettled map[string]string) {
+	unsettled = map[string]string{}
+	for key, d := range w.debounces {
+		if !d.due.After(now) {
+			delete(w.debounces, key)
+			changed = append(changed, key)
 			continue
 		}
-		if !s.reported && !s.began.IsZero() && s.due.Sub(s.began) > restlessAfter+w.options.Debounce {
-			s.reported, restless[owner] = true, s.path
+		if !d.reported && !d.firstEvent.IsZero() && d.due.Sub(d.firstEvent) > unsettledAfter+w.options.Debounce {
+			d.reported, unsettled[key] = true, d.path
 		}
-		w.setAlarmLocked(s.due)
+		w.setTimerLocked(d.due)
 	}
-	return quiet, restless
+	return changed, unsettled
 }
 
-func (w *Watcher) duePollsLocked(now time.Time) (owners []string) {
-	if len(w.blind) == 0 {
+func (w *Watcher) duePollsLocked(now time.Time) (keys []string) {
+	if len(w.polled) == 0 {
 		w.nextPoll, w.warned = time.Time{}, false
 		return nil
 	}
 	if !w.nextPoll.After(now) {
 		w.nextPoll = now.Add(pollInterval)
-		for owner := range w.blind {
-			if w.spells[owner] == nil {
-				owners = append(owners, owner)
+		for key := range w.polled {
+			if w.debounces[key] == nil {
+				keys = append(keys, key)
 			}
 		}
 	}
-	w.setAlarmLocked(w.nextPoll)
-	return owners
+	w.setTimerLocked(w.nextPoll)
+	return keys
 }

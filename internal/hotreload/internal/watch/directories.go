@@ -14,20 +14,20 @@ import (
 // to it. fsnotify loses watches that are added under a second path, or again
 // without being removed first.
 type directories struct {
-	source      *fsnotify.Watcher
-	unavailable error // why source is nil
+	notifier    *fsnotify.Watcher
+	unavailable error // why notifier is nil
 	byPath      map[string]*directory
-	watched     map[identity]*directory
+	watched     map[fileID]*directory
 }
 
 type directory struct {
 	path   string
-	id     identity                     // zero while it has no watch
-	byName map[string]map[listener]bool // true if that listener has known of the present watch
+	id     fileID                       // zero while it has no watch
+	byName map[string]map[listener]bool // by entry name; true if the listener has called listen since the watch was added
 }
 
-func newDirectories(source *fsnotify.Watcher, unavailable error) *directories {
-	return &directories{source, unavailable, map[string]*directory{}, map[identity]*directory{}}
+func newDirectories(notifier *fsnotify.Watcher, unavailable error) *directories {
+	return &directories{notifier, unavailable, map[string]*directory{}, map[fileID]*directory{}}
 }
 
 func (ds *directories) listeners(path, name string) map[listener]bool {
@@ -37,12 +37,12 @@ func (ds *directories) listeners(path, name string) map[listener]bool {
 	return nil
 }
 
-// listen returns the listener to leave with. It is fresh if it may have missed
-// events until now. With an error it gets none.
-func (ds *directories) listen(want wish) (l listener, fresh bool, err error) {
-	l = want.listener
-	if other := ds.watched[want.id]; other != nil && other.path != l.dir {
-		if id, _ := identify(other.path); id == want.id {
+// listen adds a listener, and returns it in the form that unlisten takes. isNew
+// says that it may have missed events. After an error it receives no events.
+func (ds *directories) listen(request watchRequest) (l listener, isNew bool, err error) {
+	l = request.listener
+	if other := ds.watched[request.id]; other != nil && other.path != l.dir {
+		if id, _ := statDir(other.path); id == request.id {
 			l.dir = other.path // mounted twice, or spelled in another case
 		} else {
 			ds.unwatch(other) // renamed
@@ -53,24 +53,24 @@ func (ds *directories) listen(want wish) (l listener, fresh bool, err error) {
 		d = &directory{path: l.dir, byName: map[string]map[listener]bool{}}
 		ds.byPath[l.dir] = d
 	}
-	if d.id != want.id {
-		err = ds.watch(d, want.id)
+	if d.id != request.id {
+		err = ds.watch(d, request.id)
 	}
 	if d.byName[l.name] == nil {
 		d.byName[l.name] = map[listener]bool{}
 	}
-	fresh = err == nil && !d.byName[l.name][l]
+	isNew = err == nil && !d.byName[l.name][l]
 	d.byName[l.name][l] = err == nil
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return l, true, nil // it has only just gone
+		return l, true, nil // the directory has just been removed
 	case errors.Is(err, fs.ErrPermission):
-		return l, false, nil // nor could it be read; its parent tells of a chmod
+		return l, false, nil // it cannot be read either, and its parent's watch reports a chmod
 	}
-	return l, fresh, explain(err)
+	return l, isNew, pollingWarning(err)
 }
 
-func (ds *directories) leave(l listener) {
+func (ds *directories) unlisten(l listener) {
 	d := ds.byPath[l.dir]
 	delete(d.byName[l.name], l)
 	if len(d.byName[l.name]) == 0 {
@@ -82,12 +82,12 @@ func (ds *directories) leave(l listener) {
 	}
 }
 
-func (ds *directories) watch(d *directory, id identity) error {
-	if ds.source == nil {
+func (ds *directories) watch(d *directory, id fileID) error {
+	if ds.notifier == nil {
 		return ds.unavailable
 	}
 	ds.unwatch(d)
-	if err := ds.source.Add(d.path); err != nil {
+	if err := ds.notifier.Add(d.path); err != nil {
 		return fmt.Errorf("watch %s: %w", d.path, err)
 	}
 	d.id, ds.watched[id] = id, d
@@ -95,12 +95,12 @@ func (ds *directories) watch(d *directory, id identity) error {
 }
 
 func (ds *directories) unwatch(d *directory) {
-	if d.id == (identity{}) {
+	if d.id == (fileID{}) {
 		return
 	}
-	_ = ds.source.Remove(d.path) // fails if the watch ended with its directory
+	_ = ds.notifier.Remove(d.path) // fails if the watch ended with its directory
 	delete(ds.watched, d.id)
-	d.id = identity{}
+	d.id = fileID{}
 	for _, listeners := range d.byName {
 		for l := range listeners {
 			listeners[l] = false
@@ -108,9 +108,9 @@ func (ds *directories) unwatch(d *directory) {
 	}
 }
 
-// unwatchTree ends the watches at and below a path that may name another
-// directory now, and returns the owners that listen there.
-func (ds *directories) unwatchTree(root string) (owners []string) {
+// unwatchTree removes the watches at and below a path that was created, removed
+// or renamed, and returns the keys that listen there.
+func (ds *directories) unwatchTree(root string) (keys []string) {
 	if ds.byPath[root] == nil {
 		return nil
 	}
@@ -122,11 +122,11 @@ func (ds *directories) unwatchTree(root string) (owners []string) {
 		ds.unwatch(d)
 		for _, listeners := range d.byName {
 			for l := range listeners {
-				owners = append(owners, l.owner)
+				keys = append(keys, l.key)
 			}
 		}
 	}
-	return owners
+	return keys
 }
 
 func (ds *directories) unwatchAll() {
@@ -136,13 +136,14 @@ func (ds *directories) unwatchAll() {
 }
 
 func (ds *directories) close() {
-	if ds.source != nil {
-		_ = ds.source.Close() // there is nothing to flush
+	if ds.notifier != nil {
+		_ = ds.notifier.Close() // there is nothing to flush
 	}
 }
 
-// explain names the limits that hide behind misleading error texts.
-func explain(err error) error {
+// pollingWarning explains why a watch failed. It names the limit to raise, since
+// the system's own text ("no space left on device") misleads.
+func pollingWarning(err error) error {
 	const polling = "so plugin folders are polled every second"
 	switch {
 	case err == nil:

@@ -1,5 +1,6 @@
-// Package watch turns file events into one "look again" for each owner, once
-// that owner's files have gone quiet.
+// Package watch debounces file events. Directories are watched under a key of
+// the caller's choice, and a burst of events in them yields one call of Changed
+// for that key.
 package watch
 
 import (
@@ -12,76 +13,81 @@ import (
 )
 
 const (
-	// pollInterval applies to owners with a directory that gives no events.
+	// pollInterval is how often Changed is called for a key with a directory that cannot be watched.
 	pollInterval = time.Second
-	// restlessAfter is how long an owner's files may keep changing before that is reported.
-	restlessAfter = 5 * time.Second
+	// unsettledAfter is how long a key's files may keep changing before Unsettled is called.
+	unsettledAfter = 5 * time.Second
 )
+
+// RootKey is the key for the directories that contain the watched folders. Writes
+// to their files are ignored, since those neither add nor remove a folder.
+const RootKey = ""
 
 // Options configure a Watcher. The callbacks run one at a time on the
 // watcher's goroutine, must not block, and may be nil.
 type Options struct {
-	Debounce time.Duration // the quiet spell
-	Rescan   time.Duration // between calls of Everything; none if zero
+	Debounce time.Duration // how long a key must be without events before Changed is called
+	Rescan   time.Duration // the time between calls of RescanDue; zero means no periodic calls
 
-	Changed    func(owner string)       // look at this owner again; "" means scan the directories
-	Everything func()                   // a rescan is due, or events were lost
-	Restless   func(owner, path string) // path keeps changing; the next Changed ends it
-	Warn       func(error)              // file events are unavailable or ran out, so it polls
+	Changed   func(key string)       // the key's files may have changed
+	RescanDue func()                 // the Rescan interval has passed, or events were lost
+	Unsettled func(key, path string) // path keeps changing, which delays Changed
+	Warn      func(error)            // a directory cannot be watched, and is polled instead
 }
 
-// Target is what is watched for one owner.
+// Target is what is watched for one key.
 type Target struct {
-	Dirs    []string               // absolute; a missing one is awaited
-	Matters func(path string) bool // is given paths as Dirs spells them; nil means that all do
+	Dirs     []string               // absolute paths, which need not exist yet
+	Relevant func(path string) bool // filters events by their path below Dirs; nil accepts all
 }
 
-// Watcher watches any number of owners through one source of events. It is safe for concurrent use.
+// Watcher serves any number of keys with one fsnotify watcher. It is safe for concurrent use.
 type Watcher struct {
 	options Options
 	stop    chan struct{}
 	running sync.WaitGroup
 
-	mu       sync.Mutex
-	closed   bool
-	dirs     *directories
-	owners   map[string]*owner
-	blind    map[string]bool   // owners that are polled
-	spells   map[string]*spell // owners whose Changed is to come
-	alarm    *time.Timer
-	alarmAt  time.Time // zero if the alarm is not set
-	nextPoll time.Time
-	warning  error // to be passed to Warn
-	warned   bool
+	mu            sync.Mutex
+	closed        bool
+	dirs          *directories
+	subscriptions map[string]*subscription
+	polled        map[string]bool      // keys with a directory that cannot be watched
+	debounces     map[string]*debounce // keys for which a call of Changed is pending
+	timer         *time.Timer          // fires for the earliest debounce, poll or warning
+	timerAt       time.Time            // zero while the timer is stopped
+	nextPoll      time.Time
+	warning       error // to be passed to Warn
+	warned        bool  // Warn is called once for each period of polling
 }
 
-type owner struct {
-	matters   func(path string) bool
+// subscription is what Watch last set for a key.
+type subscription struct {
+	relevant  func(path string) bool
 	listeners map[listener]bool
 }
 
 // New starts a Watcher, which must be closed.
 func New(options Options) *Watcher {
-	source, err := fsnotify.NewWatcher()
-	return start(options, source, err)
+	notifier, err := fsnotify.NewWatcher()
+	return start(options, notifier, err)
 }
 
-func start(options Options, source *fsnotify.Watcher, unavailable error) *Watcher {
+func start(options Options, notifier *fsnotify.Watcher, unavailable error) *Watcher {
 	w := &Watcher{
-		options: options,
-		stop:    make(chan struct{}),
-		dirs:    newDirectories(source, unavailable),
-		owners:  map[string]*owner{},
-		blind:   map[string]bool{},
-		spells:  map[string]*spell{},
-		alarm:   time.NewTimer(time.Hour),
+		options:       options,
+		stop:          make(chan struct{}),
+		dirs:          newDirectories(notifier, unavailable),
+		subscriptions: map[string]*subscription{},
+		polled:        map[string]bool{},
+		debounces:     map[string]*debounce{},
+		timer:         time.NewTimer(time.Hour),
 	}
-	w.alarm.Stop()
+	w.timer.Stop()
 	var events <-chan fsnotify.Event
 	lost := make(chan struct{}, 1)
-	if source != nil {
-		events = source.Events
-		w.running.Go(func() { readErrors(source.Errors, lost) })
+	if notifier != nil {
+		events = notifier.Events
+		w.running.Go(func() { readErrors(notifier.Errors, lost) })
 	}
 	w.running.Go(func() { w.run(events, lost) })
 	return w
@@ -91,7 +97,7 @@ func start(options Options, source *fsnotify.Watcher, unavailable error) *Watche
 func readErrors(failures <-chan error, lost chan<- struct{}) {
 	for err := range failures {
 		if errors.Is(err, syscall.EINVAL) {
-			continue // a folder was moved and then deleted, which events have told already
+			continue // a folder was moved and then deleted, which events have already reported
 		}
 		select {
 		case lost <- struct{}{}:
@@ -113,77 +119,77 @@ func (w *Watcher) run(events <-chan fsnotify.Event, lost <-chan struct{}) {
 			if !open {
 				return
 			}
-			w.hear(event)
-		case <-w.alarm.C:
-			w.ring()
+			w.onEvent(event)
+		case <-w.timer.C:
+			w.fireTimers()
 		case <-lost:
-			w.distrustWatches()
-			w.everything()
+			w.dropWatches()
+			w.rescanDue()
 		case <-rescan:
-			w.everything()
+			w.rescanDue()
 		}
 	}
 }
 
-func (w *Watcher) everything() {
-	if w.options.Everything != nil {
-		w.options.Everything()
+func (w *Watcher) rescanDue() {
+	if w.options.RescanDue != nil {
+		w.options.RescanDue()
 	}
 }
 
-// Watch sets what is watched for an owner. Call it after each look: that is
-// what renews the watches of folders that were replaced, renamed or re-linked.
-// If a watch is new, Changed follows, since a change may have come before it.
-func (w *Watcher) Watch(name string, target Target) {
-	wanted := locate(name, target.Dirs)
+// Watch sets what is watched for a key. Call it again after each Changed, to
+// renew the watches of folders that were replaced, renamed or re-linked. A new
+// watch causes a call of Changed, since a change may have preceded it.
+func (w *Watcher) Watch(key string, target Target) {
+	requests := requestsFor(key, target.Dirs)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
 		return
 	}
-	old := w.owners[name]
-	current := &owner{matters: target.Matters, listeners: make(map[listener]bool, len(wanted))}
-	w.owners[name] = current
-	delete(w.blind, name)
-	for _, want := range wanted {
-		l, fresh, err := w.dirs.listen(want)
+	old := w.subscriptions[key]
+	current := &subscription{relevant: target.Relevant, listeners: make(map[listener]bool, len(requests))}
+	w.subscriptions[key] = current
+	delete(w.polled, key)
+	for _, request := range requests {
+		l, isNew, err := w.dirs.listen(request)
 		current.listeners[l] = true
-		if fresh {
-			w.scheduleLocked(name)
+		if isNew {
+			w.scheduleLocked(key)
 		}
 		if err != nil {
-			w.pollLocked(name, err)
+			w.pollLocked(key, err)
 		}
 	}
 	if old != nil {
 		for l := range old.listeners {
 			if !current.listeners[l] {
-				w.dirs.leave(l)
+				w.dirs.unlisten(l)
 			}
 		}
 	}
 }
 
-// Forget ends the watches of an owner.
-func (w *Watcher) Forget(name string) {
+// Forget ends the watches of a key.
+func (w *Watcher) Forget(key string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if old := w.owners[name]; old != nil && !w.closed {
+	if old := w.subscriptions[key]; old != nil && !w.closed {
 		for l := range old.listeners {
-			w.dirs.leave(l)
+			w.dirs.unlisten(l)
 		}
 	}
-	delete(w.owners, name)
-	delete(w.blind, name)
-	delete(w.spells, name)
+	delete(w.subscriptions, key)
+	delete(w.polled, key)
+	delete(w.debounces, key)
 }
 
-// Busy reports whether events have come for an owner whose quiet spell is not over.
-func (w *Watcher) Busy(name string) bool {
+// Busy reports whether a key has had events that Changed has yet to report.
+func (w *Watcher) Busy(key string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.spells[name]
-	return s != nil && !s.began.IsZero()
+	s := w.debounces[key]
+	return s != nil && !s.firstEvent.IsZero()
 }
 
 // Close stops the watcher. No callback runs after it returns, so a callback

@@ -20,27 +20,27 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const debounce = 10 * time.Millisecond
 
-// reader uses a Watcher as the reconciler does. Each owner is a folder below
-// root, and a look at it reads the file "f".
+// reader uses a Watcher as package survey does. Each key is a folder below
+// root, and each Changed reads its file "f".
 type reader struct {
 	*watch.Watcher
 	t     *testing.T
 	root  string
-	begun atomic.Int64 // looks, also those that wait for mu
+	begun atomic.Int64 // reads, also those that wait for mu
 
-	mu       sync.Mutex
-	texts    map[string]string
-	looks    map[string]int
-	restless string
-	warnings []string
-	rescans  int
+	mu        sync.Mutex
+	texts     map[string]string
+	reads     map[string]int
+	unsettled string
+	warnings  []string
+	rescans   int
 }
 
 func newReader(t *testing.T, options watch.Options) *reader {
-	r := &reader{t: t, root: t.TempDir(), texts: map[string]string{}, looks: map[string]int{}}
-	options.Changed = r.look
-	options.Everything = func() { r.locked(func() { r.rescans++ }) }
-	options.Restless = func(_, path string) { r.locked(func() { r.restless = path }) }
+	r := &reader{t: t, root: t.TempDir(), texts: map[string]string{}, reads: map[string]int{}}
+	options.Changed = r.read
+	options.RescanDue = func() { r.locked(func() { r.rescans++ }) }
+	options.Unsettled = func(_, path string) { r.locked(func() { r.unsettled = path }) }
 	options.Warn = func(err error) { r.locked(func() { r.warnings = append(r.warnings, err.Error()) }) }
 	r.Watcher = watch.New(options)
 	t.Cleanup(r.Close)
@@ -55,24 +55,24 @@ func (r *reader) locked(do func()) {
 
 func (r *reader) path(name string) string { return filepath.Join(r.root, name) }
 
-func (r *reader) look(owner string) {
+func (r *reader) read(key string) {
 	r.begun.Add(1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	text, _ := os.ReadFile(r.path(owner + "/f"))
-	r.texts[owner] = string(text)
-	r.looks[owner]++
-	r.Watch(owner, watch.Target{
-		Dirs:    []string{r.path(owner)},
-		Matters: func(path string) bool { return strings.HasPrefix(path, r.path(owner)) && !strings.HasSuffix(path, "~") },
+	text, _ := os.ReadFile(r.path(key + "/f"))
+	r.texts[key] = string(text)
+	r.reads[key]++
+	r.Watch(key, watch.Target{
+		Dirs:     []string{r.path(key)},
+		Relevant: func(path string) bool { return strings.HasPrefix(path, r.path(key)) && !strings.HasSuffix(path, "~") },
 	})
 }
 
-// follow starts to watch, and waits for the look that every new watch causes.
-func (r *reader) follow(owners ...string) {
-	for _, owner := range owners {
-		r.look(owner)
-		r.until("a new watch causes a look", func() bool { return r.looks[owner] > 1 })
+// follow starts to watch, and waits for the read that every new watch causes.
+func (r *reader) follow(keys ...string) {
+	for _, key := range keys {
+		r.read(key)
+		r.until("a new watch causes a read", func() bool { return r.reads[key] > 1 })
 	}
 }
 
@@ -87,18 +87,18 @@ func (r *reader) until(description string, holds func() bool) {
 	r.t.Fatalf("gave up waiting until %s", description)
 }
 
-func (r *reader) sees(owner, text string) {
+func (r *reader) sees(key, text string) {
 	r.t.Helper()
-	r.until(fmt.Sprintf("%s has %q", owner, text), func() bool { return r.texts[owner] == text })
+	r.until(fmt.Sprintf("%s has %q", key, text), func() bool { return r.texts[key] == text })
 }
 
-// stillWatches makes edits that only an event can tell of: a look that was due
-// anyway may find the first, and the look after a renewed watch the second.
-func (r *reader) stillWatches(owner string) {
+// stillWatches makes edits that only an event can report: a read that was due
+// anyway may find the first, and the read after a renewed watch the second.
+func (r *reader) stillWatches(key string) {
 	r.t.Helper()
 	for _, text := range []string{"edit 1", "edit 2", "edit 3"} {
-		r.write(owner+"/f", text)
-		r.sees(owner, text)
+		r.write(key+"/f", text)
+		r.sees(key, text)
 	}
 }
 
@@ -169,7 +169,7 @@ func TestRenamedFolderIsWatchedUnderItsNewName(t *testing.T) {
 	for i := range 20 {
 		from, to := fmt.Sprint(i), fmt.Sprint(i+1)
 		r.move(from, to)
-		r.look(to)
+		r.read(to)
 		r.stillWatches(to)
 	}
 }
@@ -196,26 +196,26 @@ func TestLinksAreFollowedWhereverTheyPoint(t *testing.T) {
 	r.sees("a", "back")
 }
 
-func TestOnlyWhatMattersCausesALook(t *testing.T) {
+func TestOnlyRelevantEventsCauseARead(t *testing.T) {
 	r := newReader(t, watch.Options{Debounce: debounce})
-	owners := []string{"a", "forgotten", "other"}
-	for _, owner := range owners {
-		r.write(owner+"/f", "")
+	keys := []string{"a", "forgotten", "other"}
+	for _, key := range keys {
+		r.write(key+"/f", "")
 	}
-	r.follow(owners...)
+	r.follow(keys...)
 	r.Forget("forgotten")
 	r.write("forgotten/f", "unseen")
-	r.write("a/f~", "litter")
+	r.write("a/f~", "ignored")
 	r.write("beside", "")
 	r.stillWatches("other") // events come in order, so the earlier ones are through
 	r.locked(func() {
-		if r.looks["a"] != 2 || r.looks["forgotten"] != 2 {
-			t.Errorf("looks: %v", r.looks)
+		if r.reads["a"] != 2 || r.reads["forgotten"] != 2 {
+			t.Errorf("reads: %v", r.reads)
 		}
 	})
 }
 
-func TestRestlessOwnerIsReportedAndHoldsUpNoOther(t *testing.T) {
+func TestUnsettledKeyIsReportedAndDelaysNoOther(t *testing.T) {
 	t.Parallel()
 	r := newReader(t, watch.Options{Debounce: time.Second})
 	r.write("a/f", "")
@@ -224,7 +224,7 @@ func TestRestlessOwnerIsReportedAndHoldsUpNoOther(t *testing.T) {
 	r.write("b/f", "calm")
 	r.until("the busy file is named", func() bool {
 		r.write("a/f", "busy")
-		return r.restless == r.path("a/f") && r.texts["b"] == "calm" && r.Busy("a")
+		return r.unsettled == r.path("a/f") && r.texts["b"] == "calm" && r.Busy("a")
 	})
 	r.sees("a", "busy")
 }
@@ -245,8 +245,8 @@ func TestLostEventsCauseARescan(t *testing.T) {
 	r.write("a/f", "")
 	r.write("a/g", "")
 	r.follow("a")
-	r.locked(func() { // the next look blocks the watcher
-		for r.write("a/f", ""); int(r.begun.Load()) == r.looks["a"]; {
+	r.locked(func() { // the next read blocks the watcher
+		for r.write("a/f", ""); int(r.begun.Load()) == r.reads["a"]; {
 			time.Sleep(debounce)
 		}
 		for range queue/2 + 4096 {
@@ -255,7 +255,7 @@ func TestLostEventsCauseARescan(t *testing.T) {
 		}
 	})
 	r.until("there is a rescan", func() bool { return r.rescans > 0 })
-	r.look("a")
+	r.read("a")
 	r.stillWatches("a")
 }
 
@@ -283,7 +283,7 @@ func testPolling(t *testing.T, ns *alone.Namespace, limit, advice string) {
 	})
 }
 
-// BenchmarkWatch renews one owner's watches among many.
+// BenchmarkWatch renews one key's watches among many.
 func BenchmarkWatch(b *testing.B) {
 	for _, count := range []int{10, 1000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
