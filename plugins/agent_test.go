@@ -13,17 +13,17 @@ import (
 type request = agent.Request
 
 // agent returns an agent whose model repeats its prompt.
-func (b *bench) agent(slots map[string]string) *agent.Agent {
-	b.t.Helper()
-	b.model(func(prompt string) string { return prompt })
-	a, err := agent.New(b.Host, agent.Settings{Agents: map[string]agent.Profile{"default": {Model: "scripted"}}, Slots: slots})
-	must(b.t, err)
+func (f *fixture) agent(slots map[string]string) *agent.Agent {
+	f.t.Helper()
+	f.model(func(prompt string) string { return prompt })
+	a, err := agent.New(f.Host, agent.Settings{Agents: map[string]agent.Profile{"default": {Model: "scripted"}}, Slots: slots})
+	must(f.t, err)
 	return a
 }
 
 // model has reply answer each request, given its messages as "role: text | role: text".
-func (b *bench) model(reply func(prompt string) string) {
-	b.t.Helper()
+func (f *fixture) model(reply func(prompt string) string) {
+	f.t.Helper()
 	type message struct{ Role, Content any }
 	chat := func(_ context.Context, _ plugin.Call, request struct{ Messages []message }) (*object, error) {
 		var parts []string
@@ -33,11 +33,11 @@ func (b *bench) model(reply func(prompt string) string) {
 		answer := object{"role": "assistant", "content": reply(strings.Join(parts, " | "))}
 		return &object{"choices": []object{{"message": answer}}}, nil
 	}
-	must(b.t, b.Register(b.t.Context(), `{"name": "model", "version": "1.0.0", "models": [{"id": "scripted"}]}`, "",
+	must(f.t, f.Register(f.t.Context(), `{"name": "model", "version": "1.0.0", "models": [{"id": "scripted"}]}`, "",
 		plugin.Plugin{Models: map[string]plugin.Func{"scripted": plugin.Typed(chat)}}))
 }
 
-func (b *bench) run(a *agent.Agent, r request) (json.RawMessage, error) {
-	result, err := a.Run(b.t.Context(), r)
+func (f *fixture) run(a *agent.Agent, r request) (json.RawMessage, error) {
+	result, err := a.Run(f.t.Context(), r)
 	return result.Output, err
 }

@@ -9,17 +9,17 @@ import (
 )
 
 func TestStorageAndCacheKeepEveryDigit(t *testing.T) {
-	b := start(t, "storage", "cache")
-	b.offer("source", map[string]plugin.Func{"echo": echo})
-	b.configure("cache", `{"tools": ["source/echo"]}`)
+	f := start(t, "storage", "cache")
+	f.offer("source", map[string]plugin.Func{"echo": echo})
+	f.configure("cache", `{"tools": ["source/echo"]}`)
 	exactly := func(tool, args, want string) {
 		t.Helper()
-		if got := b.call(tool, args); string(got) != want {
+		if got := f.call(tool, args); string(got) != want {
 			t.Errorf("%s gave %s, want %s", tool, got, want)
 		}
 	}
 	const value = `{"z":[1234567890123456789,0.12345678901234567890123,1.10,-0,1e400],"1":"é"}`
-	b.call("storage/put", `{"key": "k", "value": `+value+`}`)
+	f.call("storage/put", `{"key": "k", "value": `+value+`}`)
 	exactly("storage/get", `{"key": "k"}`, value)
 	exactly("storage/scan", `{}`, `{"k":`+value+`}`)
 
@@ -28,19 +28,19 @@ func TestStorageAndCacheKeepEveryDigit(t *testing.T) {
 			exactly("source/echo", args, args)
 		}
 	}
-	same(t, decode[object](t, b.call("cache/stats", `{}`))["hits"], 3)
+	same(t, decode[object](t, f.call("cache/stats", `{}`))["hits"], 3)
 }
 
 func TestASessionOutgrowsItsStorage(t *testing.T) {
-	b := start(t, "storage", "sessions")
-	b.configure("storage", `{"max_value_kb": 8}`)
-	a := b.agent(map[string]string{"session": "sessions"})
+	f := start(t, "storage", "sessions")
+	f.configure("storage", `{"max_value_kb": 8}`)
+	a := f.agent(map[string]string{"session": "sessions"})
 	var seen string
-	b.model(func(prompt string) string { seen = prompt; return "ok" })
+	f.model(func(prompt string) string { seen = prompt; return "ok" })
 	say := func(inputs ...string) {
 		t.Helper()
 		for _, input := range inputs {
-			_, err := b.run(a, request{Input: input, Session: "a"})
+			_, err := f.run(a, request{Input: input, Session: "a"})
 			must(t, err)
 		}
 	}
@@ -58,9 +58,9 @@ func TestASessionOutgrowsItsStorage(t *testing.T) {
 }
 
 func TestNotesInUTF16(t *testing.T) {
-	b := start(t, "notes")
+	f := start(t, "notes")
 	dir := t.TempDir()
 	write(t, dir+"/a.txt", "\xff\xfek\x00e\x00y\x00\r\x00\n\x00")
-	b.configure("notes", object{"folder": dir})
-	same(t, b.call("notes/search", `{"query": "key"}`), `{"matches": [{"file": "a.txt", "line": 1, "text": "key"}]}`)
+	f.configure("notes", object{"folder": dir})
+	same(t, f.call("notes/search", `{"query": "key"}`), `{"matches": [{"file": "a.txt", "line": 1, "text": "key"}]}`)
 }

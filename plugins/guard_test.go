@@ -14,9 +14,9 @@ import (
 )
 
 func TestPermissionGuard(t *testing.T) {
-	b := start(t, "permission-guard")
-	b.offer("fs", map[string]plugin.Func{"read": echo, "write": echo, "drop": echo, "run": echo})
-	b.call("fs/drop", `{}`)
+	f := start(t, "permission-guard")
+	f.offer("fs", map[string]plugin.Func{"read": echo, "write": echo, "drop": echo, "run": echo})
+	f.call("fs/drop", `{}`)
 
 	dir := t.TempDir()
 	write(t, dir+"/private/inner/a", "")
@@ -25,7 +25,7 @@ func TestPermissionGuard(t *testing.T) {
 	must(t, os.Symlink(dir+"/open/deep", dir+"/down"))
 	must(t, os.Symlink("../private/unborn", dir+"/open/dangling"))
 	must(t, os.Symlink("loop", dir+"/open/loop"))
-	b.configure("permission-guard", object{"deny": []object{
+	f.configure("permission-guard", object{"deny": []object{
 		{"tool": "fs/write", "args": []string{"path", "paths"}, "path": filepath.Join(dir, "private")},
 		{"tool": "read", "path": "*.pem"},
 		{"tool": "fs/dr*", "reason": "ask an operator"},
@@ -34,7 +34,7 @@ func TestPermissionGuard(t *testing.T) {
 
 	check := func(tool string, args any, denied bool) {
 		t.Helper()
-		if _, err := b.try(tool, args); errors.Is(err, host.Denied) != denied || !denied && err != nil {
+		if _, err := f.try(tool, args); errors.Is(err, host.Denied) != denied || !denied && err != nil {
 			t.Errorf("%s %.200s gave the error %v, want denied = %v", tool, encode(args), err, denied)
 		}
 	}
@@ -63,7 +63,7 @@ func TestPermissionGuard(t *testing.T) {
 	}
 	check("fs/write", object{"paths": object{dir + "/private/a": "text"}}, true)
 	check("fs/run", `{"command": "ls", "port": 2222}`, false)
-	b.fails("fs/drop", `{}`, host.Denied, "fs/drop is not allowed: ask an operator")
+	f.fails("fs/drop", `{}`, host.Denied, "fs/drop is not allowed: ask an operator")
 
 	for rule, problem := range map[string]string{
 		`{"reason": "none"}`:                `either "tool" or "model"`,
@@ -72,7 +72,7 @@ func TestPermissionGuard(t *testing.T) {
 		`{"tool": "*", "args": ["path"]}`:   `needs "path" or "matches"`,
 		`{"tool": "*", "matches": "(open"}`: "matches",
 	} {
-		mentions(t, b.SetConfig(t.Context(), "permission-guard", []byte(`{"deny": [`+rule+`]}`)), "deny[0]", problem)
+		mentions(t, f.SetConfig(t.Context(), "permission-guard", []byte(`{"deny": [`+rule+`]}`)), "deny[0]", problem)
 	}
 	check("fs/drop", `{}`, true)
 
@@ -80,11 +80,11 @@ func TestPermissionGuard(t *testing.T) {
 	rewrite := func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) {
 		return encode(`{"args": {"path": "key.pem"}}`), nil
 	}
-	must(t, b.Register(t.Context(), `{"name": "late", "version": "1.0.0", "events": [{"name": "pre_tool_call", "tools": ["fs/read"]}]}`, "",
+	must(t, f.Register(t.Context(), `{"name": "late", "version": "1.0.0", "events": [{"name": "pre_tool_call", "tools": ["fs/read"]}]}`, "",
 		plugin.Plugin{Hooks: map[string]plugin.Func{"*": rewrite}}))
 	check("fs/read", `{"path": "a"}`, true)
 
-	b.configure("permission-guard", `{"deny": [{"tool": "fs/dr*"}, {"tool": "read", "path": "*.pem"},
+	f.configure("permission-guard", `{"deny": [{"tool": "fs/dr*"}, {"tool": "read", "path": "*.pem"},
 		{"tool": "fs/*", "args": ["path"], "path": "/vault"}, {"model": "*", "matches": "top secret"}]}`)
 	for _, payload := range []string{
 		`{"tool": "fs/drop", "args": {}, "Tool": "fs/other"}`,
@@ -92,34 +92,34 @@ func TestPermissionGuard(t *testing.T) {
 		`{"tool": "fs/drop/all", "args": {}}`,
 		`{"tool": "fs/resource", "kind": "resource", "args": {"uri": "file:///vault/a"}}`,
 	} {
-		_, err := b.Emit(t.Context(), "pre_tool_call", json.RawMessage(payload))
+		_, err := f.Emit(t.Context(), "pre_tool_call", json.RawMessage(payload))
 		mentions(t, err, "is not allowed")
 	}
-	a := b.agent(nil)
-	_, err := b.run(a, request{Input: "this is top secret"})
+	a := f.agent(nil)
+	_, err := f.run(a, request{Input: "this is top secret"})
 	mentions(t, err, "the model scripted is not allowed")
-	_, err = b.run(a, request{Input: "read /vault/key.pem"})
+	_, err = f.run(a, request{Input: "read /vault/key.pem"})
 	must(t, err)
 }
 
 func TestTokenAndAuditLog(t *testing.T) {
-	b := start(t, "permission-guard", "audit-log")
-	b.offer("fs", map[string]plugin.Func{"read": echo, "write": echo, "open": complain})
-	b.configure("permission-guard", `{"token": "right-token", "deny": [{"tool": "write"}]}`)
-	b.configure("audit-log", `{"show_args": ["path"]}`)
+	f := start(t, "permission-guard", "audit-log")
+	f.offer("fs", map[string]plugin.Func{"read": echo, "write": echo, "open": failWithArgs})
+	f.configure("permission-guard", `{"token": "right-token", "deny": [{"tool": "write"}]}`)
+	f.configure("audit-log", `{"show_args": ["path"]}`)
 
-	b.call("fs/read", `{"path": "a\nb", "key": "hush"}`)
-	b.fails("fs/write", `{"content": "hush"}`, host.Denied)
-	b.fails("fs/open", `{"key": "hush"}`, host.ToolError, "hush")
-	a := b.agent(nil)
+	f.call("fs/read", `{"path": "a\nb", "key": "hush"}`)
+	f.fails("fs/write", `{"content": "hush"}`, host.Denied)
+	f.fails("fs/open", `{"key": "hush"}`, host.ToolError, "hush")
+	a := f.agent(nil)
 	for _, headers := range []map[string]string{nil, {"authorization": "hush"}, {"other": "right-token"}} {
-		_, err := b.run(a, request{Input: "hush", Headers: headers})
+		_, err := f.run(a, request{Input: "hush", Headers: headers})
 		mentions(t, err, `valid token in the header "authorization"`)
 	}
-	_, err := b.run(a, request{Input: "hush", Headers: map[string]string{"Authorization": "Bearer right-token"}})
+	_, err := f.run(a, request{Input: "hush", Headers: map[string]string{"Authorization": "Bearer right-token"}})
 	must(t, err)
 
-	file := filepath.Join(b.StateDir(), "data", "audit-log", "audit.jsonl")
+	file := filepath.Join(f.StateDir(), "data", "audit-log", "audit.jsonl")
 	log := read(t, file)
 	if strings.Contains(log, "hush") || strings.Contains(log, "right-token") {
 		t.Errorf("the log has a secret:\n%s", log)
@@ -141,7 +141,7 @@ func TestTokenAndAuditLog(t *testing.T) {
 		{"event": "before_run"}, {"event": "after_run"}]`)
 
 	must(t, os.Rename(file, file+".1"))
-	mentions(t, b.SetConfig(t.Context(), "audit-log", []byte(`{"file": "audit.jsonl.1/log"}`)), "audit.jsonl.1/log")
-	b.call("fs/read", `{}`)
+	mentions(t, f.SetConfig(t.Context(), "audit-log", []byte(`{"file": "audit.jsonl.1/log"}`)), "audit.jsonl.1/log")
+	f.call("fs/read", `{}`)
 	same(t, strings.Count(read(t, file), "\n"), 1)
 }

@@ -18,95 +18,95 @@ import (
 
 type object = map[string]any
 
-// bench is a host that serves copies of some examples.
-type bench struct {
+// fixture is a host that serves copies of some examples.
+type fixture struct {
 	*host.Host
 	t    *testing.T
 	root string
 }
 
-func start(t *testing.T, examples ...string) *bench {
+func start(t *testing.T, examples ...string) *fixture {
 	t.Helper()
 	t.Parallel()
-	b := &bench{t: t, root: t.TempDir()}
+	f := &fixture{t: t, root: t.TempDir()}
 	for _, name := range examples {
 		if _, err := os.Stat(filepath.Join(name, "plugin.py")); err == nil {
 			need(t, "python3")
 		}
-		must(t, os.CopyFS(filepath.Join(b.root, "plugins", name), os.DirFS(name)))
+		must(t, os.CopyFS(filepath.Join(f.root, "plugins", name), os.DirFS(name)))
 	}
-	b.open()
-	t.Cleanup(func() { must(t, b.Close(context.Background())) })
-	return b
+	f.open()
+	t.Cleanup(func() { must(t, f.Close(context.Background())) })
+	return f
 }
 
-func (b *bench) open() {
-	b.t.Helper()
+func (f *fixture) open() {
+	f.t.Helper()
 	var err error
-	b.Host, err = host.New(host.Options{
-		Settings: host.Settings{Dirs: []string{filepath.Join(b.root, "plugins")}},
-		StateDir: filepath.Join(b.root, "state"),
+	f.Host, err = host.New(host.Options{
+		Settings: host.Settings{Dirs: []string{filepath.Join(f.root, "plugins")}},
+		StateDir: filepath.Join(f.root, "state"),
 	})
-	must(b.t, err)
-	must(b.t, b.Settle(b.t.Context()))
+	must(f.t, err)
+	must(f.t, f.Settle(f.t.Context()))
 }
 
-func (b *bench) restart() {
-	b.t.Helper()
-	must(b.t, b.Close(b.t.Context()))
-	b.open()
+func (f *fixture) restart() {
+	f.t.Helper()
+	must(f.t, f.Close(f.t.Context()))
+	f.open()
 }
 
-func (b *bench) configure(name string, config any) {
-	b.t.Helper()
-	must(b.t, b.SetConfig(b.t.Context(), name, encode(config)))
+func (f *fixture) configure(name string, config any) {
+	f.t.Helper()
+	must(f.t, f.SetConfig(f.t.Context(), name, encode(config)))
 }
 
-func (b *bench) status(name string) host.Status {
-	b.t.Helper()
-	status, err := b.Plugin(name)
-	must(b.t, err)
+func (f *fixture) status(name string) host.Status {
+	f.t.Helper()
+	status, err := f.Plugin(name)
+	must(f.t, err)
 	return status
 }
 
 // offer registers a plugin with these tools.
-func (b *bench) offer(name string, tools map[string]plugin.Func) {
-	b.t.Helper()
+func (f *fixture) offer(name string, tools map[string]plugin.Func) {
+	f.t.Helper()
 	var declared []object
 	for tool := range tools {
 		declared = append(declared, object{"name": tool})
 	}
 	manifest := encode(object{"name": name, "version": "1.0.0", "tools": declared})
-	must(b.t, b.Register(b.t.Context(), string(manifest), "", plugin.Plugin{Tools: tools}))
+	must(f.t, f.Register(f.t.Context(), string(manifest), "", plugin.Plugin{Tools: tools}))
 }
 
 func echo(_ context.Context, _ plugin.Call, args json.RawMessage) (json.RawMessage, error) {
 	return args, nil
 }
 
-// complain fails with its arguments as the message.
-func complain(_ context.Context, _ plugin.Call, args json.RawMessage) (json.RawMessage, error) {
+// failWithArgs fails with its arguments as the message.
+func failWithArgs(_ context.Context, _ plugin.Call, args json.RawMessage) (json.RawMessage, error) {
 	return nil, plugin.ToolError("cannot use %s", args)
 }
 
-func (b *bench) try(tool string, args any) (json.RawMessage, error) {
-	return b.CallTool(b.t.Context(), tool, json.RawMessage(encode(args)))
+func (f *fixture) try(tool string, args any) (json.RawMessage, error) {
+	return f.CallTool(f.t.Context(), tool, json.RawMessage(encode(args)))
 }
 
-func (b *bench) call(tool string, args any) json.RawMessage {
-	b.t.Helper()
-	result, err := b.try(tool, args)
-	must(b.t, err)
+func (f *fixture) call(tool string, args any) json.RawMessage {
+	f.t.Helper()
+	result, err := f.try(tool, args)
+	must(f.t, err)
 	return result
 }
 
-func (b *bench) fails(tool string, args any, code host.Code, parts ...string) {
-	b.t.Helper()
-	result, err := b.try(tool, args)
+func (f *fixture) fails(tool string, args any, code host.Code, parts ...string) {
+	f.t.Helper()
+	result, err := f.try(tool, args)
 	if !errors.Is(err, code) {
-		b.t.Fatalf("%s gave %s, %v; want the error %s", tool, result, err, code)
+		f.t.Fatalf("%s gave %s, %v; want the error %s", tool, result, err, code)
 	}
-	mentions(b.t, err, parts...)
+	mentions(f.t, err, parts...)
 }
 
 // encode takes a string as JSON text.

@@ -10,7 +10,7 @@ import (
 )
 
 func TestNotes(t *testing.T) {
-	b := start(t, "notes")
+	f := start(t, "notes")
 	dir, outside := t.TempDir(), t.TempDir()
 	write(t, dir+"/garden/Beds.MD", "\ufeffTomatoes need water\r\ndaily.\r\n\r\n\r\nThe greenhouse key is blue.\r\n")
 	write(t, dir+"/house.txt", "Read the water meter.")
@@ -18,26 +18,26 @@ func TestNotes(t *testing.T) {
 	write(t, dir+"/code.py", "tomato")
 	write(t, outside+"/a.md", "tomato")
 	must(t, os.Symlink(outside+"/a.md", dir+"/link.md"))
-	b.configure("notes", object{"folder": dir})
+	f.configure("notes", object{"folder": dir})
 
-	a, err := agent.New(b.Host, agent.Settings{})
+	a, err := agent.New(f.Host, agent.Settings{})
 	must(t, err)
-	output, err := b.run(a, request{Input: `What do my notes say about "watering" a tomato*?`})
+	output, err := f.run(a, request{Input: `What do my notes say about "watering" a tomato*?`})
 	must(t, err)
 	same(t, output, `{"matches": [
 		{"file": "garden/Beds.MD", "line": 1, "text": "Tomatoes need water\ndaily."},
 		{"file": "house.txt", "line": 1, "text": "Read the water meter."}]}`)
 
-	b.fails("notes/search", `{"query": "green"}`, host.ToolError, "no note")
-	output, err = b.run(a, request{Input: "notes on green"})
+	f.fails("notes/search", `{"query": "green"}`, host.ToolError, "no note")
+	output, err = f.run(a, request{Input: "notes on green"})
 	must(t, err)
 	same(t, output, `{"matches": [{"file": "garden/Beds.MD", "line": 5, "text": "The greenhouse key is blue."}]}`)
 
-	_, err = a.CallSkill(t.Context(), b.NewTask(host.TaskOptions{}), "find_notes", object{"query": "zebra"})
+	_, err = a.CallSkill(t.Context(), f.NewTask(host.TaskOptions{}), "find_notes", object{"query": "zebra"})
 	mentions(t, err, "matches")
 
 	write(t, dir+"/large.txt", strings.Repeat("x", 20<<20))
-	b.fails("notes/grep", `{"query": "x"}`, host.ToolError, "over 20 MB")
+	f.fails("notes/grep", `{"query": "x"}`, host.ToolError, "over 20 MB")
 	must(t, os.RemoveAll(dir))
-	b.fails("notes/grep", `{"query": "x"}`, host.ToolError, "is not a folder")
+	f.fails("notes/grep", `{"query": "x"}`, host.ToolError, "is not a folder")
 }

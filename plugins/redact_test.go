@@ -9,11 +9,11 @@ import (
 )
 
 func TestRedact(t *testing.T) {
-	b := start(t, "redact")
-	b.offer("source", map[string]plugin.Func{"echo": echo, "fail": complain})
+	f := start(t, "redact")
+	f.offer("source", map[string]plugin.Func{"echo": echo, "fail": failWithArgs})
 	check := func(text, want string) {
 		t.Helper()
-		same(t, b.call("source/echo", object{"text": text}), object{"text": want})
+		same(t, f.call("source/echo", object{"text": text}), object{"text": want})
 	}
 
 	// These are put together here, so that no scanner takes them for real.
@@ -44,7 +44,7 @@ func TestRedact(t *testing.T) {
 	}
 	// A pattern that backtracks would pass the hook's deadline on these.
 	for _, unit := range []string{"a", "a.", "eyJ-", "://a:", "1 ", "a@", "secret "} {
-		b.call("source/echo", object{"text": strings.Repeat(unit, 50_000)})
+		f.call("source/echo", object{"text": strings.Repeat(unit, 50_000)})
 	}
 
 	image := object{"type": "image", "data": "/AKIA" + filler + "/"}
@@ -54,17 +54,17 @@ func TestRedact(t *testing.T) {
 			"structuredContent": object{"users": []object{{"email": email, "password": password, "age": 36}}},
 		}
 	}
-	same(t, b.call("source/echo", mcpResult("a@example.com", "open")), mcpResult("[email]", "[password]"))
-	same(t, b.call("source/echo", `{"a@example.com": 1, "b@example.com": 2}`), `{"[email] 1": 1, "[email] 2": 2}`)
+	same(t, f.call("source/echo", mcpResult("a@example.com", "open")), mcpResult("[email]", "[password]"))
+	same(t, f.call("source/echo", `{"a@example.com": 1, "b@example.com": 2}`), `{"[email] 1": 1, "[email] 2": 2}`)
 
-	b.fails("source/fail", `{"to":"a@example.com"}`, host.ToolError, `{"to":"[email]"}`)
-	same(t, b.status("redact").Counts.Faults, 0)
+	f.fails("source/fail", `{"to":"a@example.com"}`, host.ToolError, `{"to":"[email]"}`)
+	same(t, f.status("redact").Counts.Faults, 0)
 
-	output, err := b.run(b.agent(nil), request{Input: "write to a@example.com"})
+	output, err := f.run(f.agent(nil), request{Input: "write to a@example.com"})
 	must(t, err)
 	same(t, output, `"user: write to [email]"`)
 
-	b.configure("redact", `{"kinds": ["card"], "values": ["open sesame"], "patterns": {"ticket": "T-\\d+"}}`)
-	mentions(t, b.SetConfig(t.Context(), "redact", []byte(`{"patterns": {"bad": "("}}`)), "patterns.bad")
+	f.configure("redact", `{"kinds": ["card"], "values": ["open sesame"], "patterns": {"ticket": "T-\\d+"}}`)
+	mentions(t, f.SetConfig(t.Context(), "redact", []byte(`{"patterns": {"bad": "("}}`)), "patterns.bad")
 	check("a@example.com T-12 open sesame", "a@example.com [ticket] [secret]")
 }

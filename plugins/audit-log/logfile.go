@@ -20,7 +20,7 @@ type logFile struct {
 	mu      sync.Mutex
 	path    string
 	backlog backlog
-	retry   *time.Timer // nil unless one is due
+	retry   *time.Timer // nil unless a retry is scheduled
 }
 
 // A backlog is also the plugin's state, so that it outlasts a reload or a shutdown.
@@ -29,7 +29,8 @@ type backlog struct {
 	Lost    int    `json:"lost"` // lines that there was no room for
 }
 
-func (l *logFile) moveTo(path string) error {
+// setPath checks that path can be written, and sends later lines there.
+func (l *logFile) setPath(path string) error {
 	if _, err := appendTo(path, nil); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
@@ -78,7 +79,7 @@ func (l *logFile) tryAgain() {
 	_ = l.flushLocked() // it was reported when the line came
 }
 
-// handOver gives up what still cannot be written, or returns nil.
+// handOver removes and returns the backlog, or nil if all could be written.
 func (l *logFile) handOver() any {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -90,7 +91,7 @@ func (l *logFile) handOver() any {
 	return left
 }
 
-// resume takes up the result of handOver.
+// resume writes the backlog that the previous process handed over.
 func (l *logFile) resume(state json.RawMessage) error {
 	if state == nil {
 		return nil

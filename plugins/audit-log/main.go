@@ -6,11 +6,9 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -24,7 +22,7 @@ type config struct {
 }
 
 // details are the members of an event that go into the log. After a refusal or
-// a failure, Plugin and Stage say whose it was, and where.
+// a failure, Plugin and Stage say which plugin caused it, and at which stage.
 type details struct {
 	Tool       string   `json:"tool,omitempty"`
 	Kind       string   `json:"kind,omitempty"`
@@ -66,7 +64,7 @@ func main() {
 		OnReload: func(_ context.Context, c plugin.Call) error { return configure(c, &out) },
 		OnUnload: func(context.Context, plugin.Call) (any, error) { return out.handOver(), nil },
 		Hooks: map[string]plugin.Func{"*": plugin.Typed(func(_ context.Context, c plugin.Call, e event) (*event, error) {
-			return nil, record(c, e, &out)
+			return nil, logEvent(c, e, &out)
 		})},
 	})
 }
@@ -80,10 +78,10 @@ func configure(c plugin.Call, out *logFile) error {
 	if !filepath.IsAbs(config.File) {
 		config.File = filepath.Join(c.DataDir(), config.File)
 	}
-	return out.moveTo(config.File)
+	return out.setPath(config.File)
 }
 
-func record(c plugin.Call, e event, out *logFile) error {
+func logEvent(c plugin.Call, e event, out *logFile) error {
 	var config config
 	if err := c.Config(&config); err != nil {
 		return err
@@ -99,43 +97,8 @@ func record(c plugin.Call, e event, out *logFile) error {
 	}
 	if err := out.write(append(text, '\n')); err != nil {
 		c.Log().Error("the log cannot be written: " + err.Error())
-		// This shows in the plugin's status, and is not held against its version.
+		// This shows in the plugin's status, and does not count as a fault of its version.
 		return &plugin.Error{Code: "unavailable", Message: "the log cannot be written: " + err.Error()}
 	}
 	return nil
-}
-
-// What a line keeps of a call's arguments. Those in show_args are not counted, so none can be crowded out.
-const (
-	maxNames = 64
-	maxName  = 128
-	maxValue = 8 << 10
-)
-
-// summarize returns the arguments as they are logged, and whether none was left out or cut.
-func summarize(args json.RawMessage, show []string) (kept map[string]any, whole bool) {
-	kept, whole = map[string]any{}, true
-	decoder := json.NewDecoder(bytes.NewReader(args))
-	if token, _ := decoder.Token(); token != json.Delim('{') {
-		return nil, true
-	}
-	for decoder.More() && (whole || len(show) > 0 || len(kept) < maxNames) {
-		var value json.RawMessage
-		token, _ := decoder.Token()
-		name, isName := token.(string)
-		if !isName || decoder.Decode(&value) != nil {
-			return kept, false
-		}
-		switch shown := slices.Contains(show, name); {
-		case shown && len(value) <= maxValue:
-			kept[name] = value
-		case shown:
-			kept[name], whole = fmt.Sprintf("[cut: %d bytes]", len(value)), false
-		case len(kept) < maxNames && len(name) <= maxName:
-			kept[name] = "[hidden]"
-		default:
-			whole = false
-		}
-	}
-	return kept, whole
 }

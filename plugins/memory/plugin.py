@@ -9,7 +9,7 @@ from typing import Any
 
 from plughost import Context
 
-COMMON = r"an?|and|are|do(es)?|for|how|i|in|is|it|me|my|of|on|s|that|the|to|was|what|with|you"
+STOP_WORDS = r"an?|and|are|do(es)?|for|how|i|in|is|it|me|my|of|on|s|that|the|to|was|what|with|you"
 
 
 def remember(ctx: Context, args: dict[str, Any]) -> dict[str, str]:
@@ -26,9 +26,9 @@ def forget(ctx: Context, args: dict[str, Any]) -> Any:
 def recall(ctx: Context, args: dict[str, Any]) -> dict[str, list[dict[str, str]]]:
     facts, wanted = ctx.call_tool("storage/scan"), words(args["query"])
     shared = {key: found for key, text in facts.items() if (found := words(text) & wanted)}
-    # The fewer facts have a word, the more it says.
-    spread = Counter(word for found in shared.values() for word in found)
-    best = sorted(shared, key=lambda key: -sum(1 / spread[word] for word in shared[key]))
+    # A word that fewer facts have counts for more.
+    frequency = Counter(word for found in shared.values() for word in found)
+    best = sorted(shared, key=lambda key: -sum(1 / frequency[word] for word in shared[key]))
     return {"facts": [{"id": key, "text": facts[key]} for key in best[: ctx.config["limit"]]]}
 
 
@@ -45,4 +45,6 @@ def before_build_messages(ctx: Context, event: dict[str, Any]) -> dict[str, Any]
 
 
 def words(text: str) -> set[str]:
-    return {word for word in re.findall(r"\w+", text.casefold()) if not re.fullmatch(COMMON, word)}
+    return {
+        word for word in re.findall(r"\w+", text.casefold()) if not re.fullmatch(STOP_WORDS, word)
+    }

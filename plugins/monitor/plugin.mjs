@@ -3,7 +3,7 @@
 /** @import { Context, PluginInfo } from "plughost" */
 /** @typedef {{min_calls: number, failing_percent: number, slow_ms: number}} Config */
 
-const UNWELL = ["degraded", "blocked", "failed"];
+const UNHEALTHY = ["degraded", "blocked", "failed"];
 
 /** @param {Context<Config>} ctx */
 export async function report(ctx) {
@@ -13,7 +13,7 @@ export async function report(ctx) {
   for (const plugin of await ctx.plugins()) {
     if (plugin.name === "monitor") continue;
     states[plugin.state] = (states[plugin.state] ?? 0) + 1;
-    for (const problem of examine(plugin, ctx.config)) {
+    for (const problem of problemsOf(plugin, ctx.config)) {
       problems.push({ plugin: plugin.name, problem });
     }
   }
@@ -25,8 +25,8 @@ export async function report(ctx) {
  * @param {Config} config
  * @returns {Generator<string>}
  */
-function* examine(plugin, config) {
-  if (UNWELL.includes(plugin.state)) {
+function* problemsOf(plugin, config) {
+  if (UNHEALTHY.includes(plugin.state)) {
     yield `${plugin.state}: ${plugin.error ?? plugin.reason}`;
   } else if (plugin.error) {
     yield `its last change did not go through: ${plugin.error}`;

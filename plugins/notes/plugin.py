@@ -9,7 +9,7 @@ from folder import Paragraph, read_paragraphs
 from plughost import Context, ToolError
 
 # Words that ask for a search, and do not say what for.
-ASKING = r"""about|an?|and|do(es)?|find|for|how|i|in|is|me|my|notes?|of|on|s|says?|search
+STOP_WORDS = r"""about|an?|and|do(es)?|find|for|how|i|in|is|me|my|notes?|of|on|s|says?|search
     |the|to|what|when|where"""
 
 
@@ -47,6 +47,6 @@ def grep(ctx: Context, args: dict[str, Any]) -> dict[str, list[Paragraph]]:
 
 def terms(query: str) -> list[str]:
     words = re.findall(r"\w+", query.lower())
-    if telling := [word for word in words if not re.fullmatch(ASKING, word, re.VERBOSE)]:
-        return telling
+    if search_terms := [word for word in words if not re.fullmatch(STOP_WORDS, word, re.VERBOSE)]:
+        return search_terms
     raise ToolError("the query has no word to search for")

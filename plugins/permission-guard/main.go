@@ -21,8 +21,8 @@ type config struct {
 	Token  string `json:"token"`
 	Header string `json:"header"`
 
-	reviewed atomic.Bool // its rules have been compared with the tools
-	heard    sync.Map    // the indexes of the rules whose args have been compared with a call
+	toolsChecked atomic.Bool // its rules have been compared with the tools
+	argsChecked  sync.Map    // the indexes of the rules whose args have been compared with a call
 }
 
 // guard keeps the config, so that its patterns are compiled once and not for each call.
@@ -51,23 +51,24 @@ func (g *guard) configure(_ context.Context, c plugin.Call) error {
 	return nil
 }
 
-// reconfigure warns at once. At the start the first call does, since other plugins may be yet to come.
+// reconfigure also warns of rules that match no tool. After a start that waits
+// for the first call, since other plugins may not have loaded yet.
 func (g *guard) reconfigure(ctx context.Context, c plugin.Call) error {
 	err := g.configure(ctx, c)
 	if err == nil {
-		g.config.Load().warnOfIdleRules(ctx, c)
+		g.config.Load().warnOfUnmatchedRules(ctx, c)
 	}
 	return err
 }
 
-// read splits an object, and gives nothing for another value. A struct would
+// membersOf splits an object, and returns nil for another value. A struct would
 // also take "ARGS" for "args", which the host does not.
-func read(object json.RawMessage) (members map[string]json.RawMessage) {
+func membersOf(object json.RawMessage) (members map[string]json.RawMessage) {
 	_ = json.Unmarshal(object, &members)
 	return members
 }
 
-func text(value json.RawMessage) (content string) {
+func stringOf(value json.RawMessage) (content string) {
 	_ = json.Unmarshal(value, &content)
 	return content
 }
@@ -75,20 +76,20 @@ func text(value json.RawMessage) (content string) {
 func isObject(value json.RawMessage) bool { return bytes.HasPrefix(value, []byte("{")) }
 
 func (g *guard) checkCall(ctx context.Context, c plugin.Call, payload json.RawMessage) (json.RawMessage, error) {
-	event, config := read(payload), g.config.Load()
-	tool, args := text(event["tool"]), event["args"]
+	event, config := membersOf(payload), g.config.Load()
+	tool, args := stringOf(event["tool"]), event["args"]
 	if tool == "" || !isObject(args) {
 		return nil, plugin.Deny(`the call cannot be read: it needs "tool" and an object of "args"`)
 	}
-	config.warnOfIdleRules(ctx, c)
+	config.warnOfUnmatchedRules(ctx, c)
 	for i, r := range config.Deny {
-		if !r.namesTool(tool) {
+		if !r.matchesTool(tool) {
 			continue
 		}
-		if text(event["kind"]) == "resource" { // its URI is its only argument
+		if stringOf(event["kind"]) == "resource" { // its URI is its only argument
 			r.Args = nil
 		}
-		if err := r.judge(ctx, i, tool, args); err != nil {
+		if err := r.enforce(ctx, i, tool, args); err != nil {
 			return nil, err
 		}
 		config.warnOfMissingArgs(c, i, tool, args)
@@ -97,24 +98,25 @@ func (g *guard) checkCall(ctx context.Context, c plugin.Call, payload json.RawMe
 }
 
 func (g *guard) checkModel(ctx context.Context, _ plugin.Call, payload json.RawMessage) (json.RawMessage, error) {
-	event := read(payload)
-	model := text(event["model"])
+	event := membersOf(payload)
+	model := stringOf(event["model"])
 	if event["model"] == nil || !isObject(event["request"]) {
 		return nil, plugin.Deny(`the request cannot be read: it needs "model" and an object as "request"`)
 	}
 	for i, r := range g.config.Load().Deny {
-		if !r.namesModel(model) {
+		if !r.matchesModel(model) {
 			continue
 		}
-		if err := r.judge(ctx, i, "this request to the model "+model, read(event["request"])["messages"]); err != nil {
+		if err := r.enforce(ctx, i, "this request to the model "+model, membersOf(event["request"])["messages"]); err != nil {
 			return nil, err
 		}
 	}
 	return nil, nil
 }
 
-// judge does not quote the arguments in a denial, as they may hold secrets.
-func (r rule) judge(ctx context.Context, index int, subject string, args []byte) error {
+// enforce returns a denial if the arguments meet the rule. It does not quote them,
+// as they may hold secrets.
+func (r rule) enforce(ctx context.Context, index int, subject string, args []byte) error {
 	if met, err := r.isMetBy(ctx, args); !met {
 		return err
 	}
@@ -126,8 +128,8 @@ func (g *guard) checkRun(_ context.Context, _ plugin.Call, payload json.RawMessa
 	if config.Token == "" {
 		return nil, nil
 	}
-	for name, value := range read(read(payload)["headers"]) {
-		token := strings.TrimPrefix(text(value), "Bearer ")
+	for name, value := range membersOf(membersOf(payload)["headers"]) {
+		token := strings.TrimPrefix(stringOf(value), "Bearer ")
 		if strings.EqualFold(name, config.Header) && subtle.ConstantTimeCompare([]byte(token), []byte(config.Token)) == 1 {
 			return nil, nil
 		}

@@ -19,11 +19,11 @@ const (
 
 var percentEscape = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
 
-// leadsInto reports whether file may be, or be inside, what the spellings of a pattern name.
+// leadsInto reports whether file may be, or be inside, a path that one of the patterns matches.
 func leadsInto(file string, patterns []string) bool {
-	files := spellings(file)
+	files := resolvedPaths(file)
 	for _, named := range pathsInURI(file) {
-		files = append(files, spellings(named)...)
+		files = append(files, resolvedPaths(named)...)
 	}
 	return slices.ContainsFunc(files, func(file string) bool {
 		return slices.ContainsFunc(patterns, func(pattern string) bool { return inside(file, pattern) })
@@ -38,15 +38,15 @@ func pathsInURI(uri string) (paths []string) {
 		return nil
 	}
 	whole := strings.TrimPrefix(rest, "//")
-	proper := strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/").Replace(rest)
-	if end := strings.IndexAny(proper, "?#"); end >= 0 {
-		proper = proper[:end]
+	uriPath := strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/").Replace(rest)
+	if end := strings.IndexAny(uriPath, "?#"); end >= 0 {
+		uriPath = uriPath[:end]
 	}
-	if afterSlashes, hasHost := strings.CutPrefix(proper, "//"); hasHost {
-		_, proper, _ = strings.Cut(afterSlashes, "/")
-		proper = "/" + proper
+	if afterSlashes, hasHost := strings.CutPrefix(uriPath, "//"); hasHost {
+		_, uriPath, _ = strings.Cut(afterSlashes, "/")
+		uriPath = "/" + uriPath
 	}
-	return []string{whole, unescape(whole), unescape(proper)}
+	return []string{whole, unescape(whole), unescape(uriPath)}
 }
 
 // unescape goes on past a stray %, as most tools do.
@@ -57,9 +57,9 @@ func unescape(text string) string {
 	})
 }
 
-// spellings lists where a path can lead. Some tools take ".." out before they
+// resolvedPaths lists where a path can lead. Some tools take ".." out before they
 // follow links, and others after.
-func spellings(file string) []string {
+func resolvedPaths(file string) []string {
 	if home, err := os.UserHomeDir(); err == nil && (file == "~" || strings.HasPrefix(file, "~/")) {
 		file = home + file[1:]
 	}
@@ -77,27 +77,28 @@ func followLinks(file string) string {
 	if !path.IsAbs(file) || len(file) > maxPath {
 		return path.Clean(file)
 	}
-	reached, ahead := "/", strings.Split(file, "/")
-	for links := 0; len(ahead) > 0; {
-		next := path.Join(reached, ahead[0])
-		ahead = ahead[1:]
+	resolved, rest := "/", strings.Split(file, "/")
+	for links := 0; len(rest) > 0; {
+		next := path.Join(resolved, rest[0])
+		rest = rest[1:]
 		target, err := os.Readlink(next)
-		if errors.Is(err, fs.ErrNotExist) && !slices.Contains(ahead, "..") {
-			return path.Join(next, path.Join(ahead...))
+		if errors.Is(err, fs.ErrNotExist) && !slices.Contains(rest, "..") {
+			return path.Join(next, path.Join(rest...))
 		}
 		if err != nil || links == maxLinks {
-			reached = next
+			resolved = next
 			continue
 		}
 		if path.IsAbs(target) {
-			reached = "/"
+			resolved = "/"
 		}
-		ahead = append(strings.Split(target, "/"), ahead...)
+		rest = append(strings.Split(target, "/"), rest...)
 		links++
 	}
-	return reached
+	return resolved
 }
 
+// inside reports whether file is at or below a path that pattern matches.
 func inside(file, pattern string) bool {
 	names, globs := segments(file), segments(pattern)
 	if !path.IsAbs(pattern) {
@@ -119,7 +120,8 @@ func inside(file, pattern string) bool {
 	return beginsWith(names, globs)
 }
 
-// segments ignores case, as the file systems of macOS do, and names past the length of any path.
+// segments splits a path into lower-case names, as macOS ignores case. It stops
+// at more names than any real path has.
 func segments(file string) (names []string) {
 	for name := range strings.SplitSeq(strings.ToLower(file), "/") {
 		if len(names) == maxPath {

@@ -49,17 +49,18 @@ func (r rule) check() error {
 	return nil
 }
 
-// namesTool reports whether the rule is about plugin/tool.
-func (r rule) namesTool(tool string) bool {
+// matchesTool reports whether the rule is about plugin/tool.
+func (r rule) matchesTool(tool string) bool {
 	plugin, name, _ := strings.Cut(tool, "/")
 	if pluginGlob, nameGlob, full := strings.Cut(r.Tool, "/"); full {
 		return matches(pluginGlob, plugin) && matches(nameGlob, name)
 	}
-	return r.Tool != "" && (matches(r.Tool, name) || matches(r.Tool, path.Base(tool)) || r.namesAlias(plugin, name))
+	return r.Tool != "" && (matches(r.Tool, name) || matches(r.Tool, path.Base(tool)) || r.matchesAlias(plugin, name))
 }
 
-// namesAlias knows the name that MCP clients show. One that the host had to alter ends in a hash.
-func (r rule) namesAlias(plugin, name string) bool {
+// matchesAlias matches the rule against the name that MCP clients show. An alias
+// that the host had to alter ends in a hash.
+func (r rule) matchesAlias(plugin, name string) bool {
 	if !strings.Contains(r.Tool, "__") {
 		return false
 	}
@@ -67,7 +68,7 @@ func (r rule) namesAlias(plugin, name string) bool {
 	return matches(r.Tool, plugin+"__"+name) || strings.HasSuffix(r.Tool, fmt.Sprintf("_%x", hash[:4]))
 }
 
-func (r rule) namesModel(model string) bool { return r.Model != "" && matches(r.Model, model) }
+func (r rule) matchesModel(model string) bool { return r.Model != "" && matches(r.Model, model) }
 
 // matches lets * span slashes, which the names of models and of MCP servers' tools may have.
 func matches(glob, name string) bool {
@@ -85,7 +86,7 @@ func (r rule) isMetBy(ctx context.Context, args []byte) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	patterns := spellings(r.Path)
+	patterns := resolvedPaths(r.Path)
 	fits := func(text string) bool {
 		return (r.Matches == nil || r.Matches.MatchString(text)) && (r.Path == "" || leadsInto(text, patterns))
 	}
@@ -93,7 +94,7 @@ func (r rule) isMetBy(ctx context.Context, args []byte) (bool, error) {
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}
-		if slices.ContainsFunc(readings(value), fits) {
+		if slices.ContainsFunc(textForms(value), fits) {
 			return true, nil
 		}
 	}
@@ -102,7 +103,8 @@ func (r rule) isMetBy(ctx context.Context, args []byte) (bool, error) {
 
 // candidates lists the values that the rule looks at.
 func (r rule) candidates(args []byte) (found [][]byte, err error) {
-	// A path is as private under another name, and the rule's name may be a typo.
+	// If the call has none of the rule's args, a path rule checks every string:
+	// the name in the rule may be a typo.
 	anyText := r.Path != "" && r.lacksArgs(args)
 	for value := range scalars(args, r.Args) {
 		if value.isName && !hasSlash(value.text) || !value.chosen && !(anyText && value.text[0] == '"') {
@@ -125,11 +127,11 @@ func (r rule) lacksArgs(args []byte) bool {
 	return r.Args != nil
 }
 
-// hasSlash tells a name that is data, as in {"files": {"/etc/motd": "hello"}}.
+// hasSlash recognises a member name that is itself a path, as in {"files": {"/etc/motd": "hello"}}.
 func hasSlash(name []byte) bool { return strings.Contains(unquote(name), "/") }
 
-// readings lists what a tool may take a value for: 22.0 and 2.2e1 are 22.
-func readings(value []byte) []string {
+// textForms lists what a tool may take a value for: 22.0 and 2.2e1 are 22.
+func textForms(value []byte) []string {
 	if value[0] == '"' {
 		return []string{unquote(value)}
 	}

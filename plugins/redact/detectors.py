@@ -16,7 +16,7 @@ ASSIGNMENT = rf"""
 
 # The group "keep" stays in the text. No pattern starts over inside a long run of characters, so
 # the time grows with the length of the text, and not with its square.
-SHAPES = [
+PATTERNS = [
     ("private_key", r"-----BEGIN[A-Z ]{1,20}PRIVATE\ KEY[\s\S]*?(?:-----END[A-Z ]+-----|\Z)"),
     ("token", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
     ("token", r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|AIza)[\w-]{20,}"),
@@ -28,10 +28,10 @@ SHAPES = [
     ("phone", r"(?<![\w+])\+[1-9](?:[ ()-]{0,2}\d){8,14}\b|\(\d{3}\)\ \d{3}-\d{4}\b"),
     ("card", r"(?<![\w.-])[2-6]\d{3}[ -]?(?:\d{4}[ -]?\d{4}[ -]?\d{4}|\d{6}[ -]?\d{5})(?![\w-])"),
 ]
-DETECTORS = [(kind, re.compile(shape, re.VERBOSE)) for kind, shape in SHAPES]
+DETECTORS = [(kind, re.compile(shape, re.VERBOSE)) for kind, shape in PATTERNS]
 
 
-def clean_text(text: str, config: Mapping[str, Any]) -> str:
+def redact_text(text: str, config: Mapping[str, Any]) -> str:
     for value in sorted(config["values"], key=len, reverse=True):
         text = text.replace(value, "[secret]")
     for name, pattern in config["patterns"].items():
@@ -49,7 +49,7 @@ def label(kind: str, found: re.Match[str]) -> str:
 
 
 def passes_luhn(number: str) -> bool:
-    """Tells a card's number from nine in ten other numbers of its length."""
+    """The checksum of card numbers, which nine in ten other numbers fail."""
     digits = [int(char) for char in reversed(number) if char.isdecimal()]
     doubled = [sum(divmod(2 * digit, 10)) for digit in digits[1::2]]
     return sum(digits[::2] + doubled) % 10 == 0

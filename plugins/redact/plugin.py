@@ -11,9 +11,9 @@ import re
 from fnmatch import fnmatchcase
 from typing import Any
 
-from detectors import clean_text
+from detectors import redact_text
 from plughost import Context
-from values import clean, clean_json_text
+from values import redact, redact_json_text
 
 Event = dict[str, Any]
 
@@ -31,20 +31,20 @@ def on_reload(ctx: Context) -> None:
 
 
 def post_tool_call(ctx: Context, event: Event) -> Event | None:
-    return None if is_excepted(ctx, event["tool"]) else with_clean(ctx, event, "result")
+    return None if is_excepted(ctx, event["tool"]) else redact_event(ctx, event, "result")
 
 
 def on_tool_progress(ctx: Context, event: Event) -> Event | None:
-    return None if is_excepted(ctx, event["tool"]) else with_clean(ctx, event, "chunk")
+    return None if is_excepted(ctx, event["tool"]) else redact_event(ctx, event, "chunk")
 
 
 def after_run(ctx: Context, event: Event) -> Event | None:
-    return with_clean(ctx, event, "output")
+    return redact_event(ctx, event, "output")
 
 
 def on_tool_error(ctx: Context, event: Event) -> Event | None:
     error = event["error"]
-    return change(event, "error", {**error, "message": clean_text(error["message"], ctx.config)})
+    return change(event, "error", {**error, "message": redact_text(error["message"], ctx.config)})
 
 
 def on_error(ctx: Context, event: Event) -> Event | None:
@@ -54,39 +54,41 @@ def on_error(ctx: Context, event: Event) -> Event | None:
 def pre_model_call(ctx: Context, event: Event) -> Event | None:
     request = event["request"]
     excepted: set[str] = set()  # the ids of calls whose results stay whole
-    messages = [clean_message(ctx, message, excepted) for message in request.get("messages", [])]
+    messages = [redact_message(ctx, message, excepted) for message in request.get("messages", [])]
     return change(event, "request", {**request, "messages": messages})
 
 
-def clean_message(ctx: Context, message: Event, excepted: set[str]) -> Any:
+def redact_message(ctx: Context, message: Event, excepted: set[str]) -> Any:
     if message.get("role") == "tool" and message.get("tool_call_id") in excepted:
         return message
     rest = dict(message)
-    cleaned: Event = {}
+    redacted: Event = {}
     if rest.get("role") == "tool" and isinstance(rest.get("content"), str):
-        cleaned["content"] = clean_json_text(rest.pop("content"), ctx.config)
+        redacted["content"] = redact_json_text(rest.pop("content"), ctx.config)
     if rest.get("tool_calls"):
-        cleaned["tool_calls"] = [clean_call(ctx, call, excepted) for call in rest.pop("tool_calls")]
-    return {**clean(rest, ctx.config), **cleaned}
+        redacted["tool_calls"] = [
+            redact_call(ctx, call, excepted) for call in rest.pop("tool_calls")
+        ]
+    return {**redact(rest, ctx.config), **redacted}
 
 
-def clean_call(ctx: Context, call: Event, excepted: set[str]) -> Any:
+def redact_call(ctx: Context, call: Event, excepted: set[str]) -> Any:
     function = call.get("function", {})
     excepted.discard(call.get("id", ""))  # some servers use an id again
     if is_excepted(ctx, function.get("name", "").replace("__", "/", 1)):
         excepted.add(call.get("id", ""))
         return call
     if not isinstance(arguments := function.get("arguments"), str):
-        return clean(call, ctx.config)
-    return {**call, "function": {**function, "arguments": clean_json_text(arguments, ctx.config)}}
+        return redact(call, ctx.config)
+    return {**call, "function": {**function, "arguments": redact_json_text(arguments, ctx.config)}}
 
 
 def is_excepted(ctx: Context, tool: str) -> bool:
     return any(fnmatchcase(tool, glob) for glob in ctx.config["except"])
 
 
-def with_clean(ctx: Context, event: Event, member: str) -> Event | None:
-    return change(event, member, clean(event.get(member), ctx.config))
+def redact_event(ctx: Context, event: Event, member: str) -> Event | None:
+    return change(event, member, redact(event.get(member), ctx.config))
 
 
 def change(event: Event, member: str, value: Any) -> Event | None:

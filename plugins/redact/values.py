@@ -1,4 +1,4 @@
-"""Cleans all the text in a JSON value."""
+"""Redacts all the text in a JSON value."""
 
 import base64
 import codecs
@@ -7,41 +7,41 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from detectors import SECRET_NAME, clean_text
+from detectors import SECRET_NAME, redact_text
 from plughost import Deny
 
 MAX_VALUES = 500_000  # as in the manifest
 BINARY = re.compile(r"[\x00-\x06\x0e-\x1a]")
 
 
-def clean(value: Any, config: Mapping[str, Any]) -> Any:
+def redact(value: Any, config: Mapping[str, Any]) -> Any:
     if isinstance(value, str):
-        return clean_text(value, config)
+        return redact_text(value, config)
     if isinstance(value, list):
-        return [clean(item, config) for item in value]
+        return [redact(item, config) for item in value]
     if not isinstance(value, dict):
         return value
-    cleaned: dict[str, Any] = {}
+    redacted: dict[str, Any] = {}
     for name in value:
-        clean_name = clean_text(name, config)
-        if clean_name != name:  # numbered, since two addresses get the same label
-            clean_name += f" {len(cleaned) + 1}"
-        cleaned[clean_name] = clean_member(value, name, config)
-    return cleaned
+        redacted_name = redact_text(name, config)
+        if redacted_name != name:  # numbered, since two addresses get the same label
+            redacted_name += f" {len(redacted) + 1}"
+        redacted[redacted_name] = redact_member(value, name, config)
+    return redacted
 
 
-def clean_member(parent: dict[str, Any], name: str, config: Mapping[str, Any]) -> Any:
+def redact_member(parent: dict[str, Any], name: str, config: Mapping[str, Any]) -> Any:
     value = parent[name]
     if isinstance(value, str) and is_base64(parent, name):
         head, mark, encoded = value.rpartition(";base64,")
-        return head + mark + clean_base64(encoded, config)
+        return head + mark + redact_base64(encoded, config)
     if "password" in config["kinds"] and isinstance(value, str) and SECRET_NAME.search(name):
         return "[password]"
-    return clean(value, config)
+    return redact(value, config)
 
 
 def is_base64(parent: dict[str, Any], name: str) -> bool:
-    """Knows the media of an MCP result, and of a message to a model."""
+    """Recognises the media of an MCP result, and of a message to a model."""
     if name in ("url", "file_data"):
         head = str(parent[name])[:100]
         return head.startswith("data:") and ";base64," in head
@@ -50,17 +50,17 @@ def is_base64(parent: dict[str, Any], name: str) -> bool:
     return name == "blob" and "uri" in parent
 
 
-def clean_base64(encoded: str, config: Mapping[str, Any]) -> str:
-    """Cleans a file that is text. A chance match would ruin any other."""
+def redact_base64(encoded: str, config: Mapping[str, Any]) -> str:
+    """Redacts a file that is text. A chance match would ruin any other."""
     try:
         content = base64.urlsafe_b64decode(encoded + "==")  # it takes both alphabets
         encoding, errors = encoding_of(content)
         text = content.decode(encoding, errors)
     except ValueError:
-        return clean_text(encoded, config)
-    if BINARY.search(text) or (cleaned := clean_text(text, config)) == text:
+        return redact_text(encoded, config)
+    if BINARY.search(text) or (redacted := redact_text(text, config)) == text:
         return encoded
-    return base64.b64encode(cleaned.encode(encoding, errors)).decode()
+    return base64.b64encode(redacted.encode(encoding, errors)).decode()
 
 
 def encoding_of(content: bytes) -> tuple[str, str]:
@@ -71,15 +71,15 @@ def encoding_of(content: bytes) -> tuple[str, str]:
     return "utf-8", "surrogateescape"
 
 
-def clean_json_text(text: str, config: Mapping[str, Any]) -> str:
-    """Cleans text that may be JSON, which must stay valid, and whose escapes could hide a match."""
+def redact_json_text(text: str, config: Mapping[str, Any]) -> str:
+    """Redacts text that may be JSON, which must stay valid, and whose escapes could hide a match."""
     if not text.lstrip().startswith(("{", "[")):
-        return clean_text(text, config)
+        return redact_text(text, config)
     if sum(map(text.count, ",[{")) > MAX_VALUES:
         raise Deny(f"a message has more than {MAX_VALUES} JSON values; send less at a time")
     try:
         value = json.loads(text)
     except ValueError:
-        return clean_text(text, config)
-    cleaned = clean(value, config)
-    return text if cleaned == value else json.dumps(cleaned, ensure_ascii=False)
+        return redact_text(text, config)
+    redacted = redact(value, config)
+    return text if redacted == value else json.dumps(redacted, ensure_ascii=False)

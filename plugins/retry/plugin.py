@@ -17,9 +17,9 @@ async def on_tool_error(ctx: Context, event: dict[str, Any]) -> Retry | None:
         return None
     for rule in ctx.config["rules"]:
         if fnmatchcase(tool, rule["tool"]) and code in rule["on"]:
-            following = rule.get("fallback", tool)
-            ctx.log("trying again", tool=tool, code=code, next=following)
-            if following == tool:
+            next_tool = rule.get("fallback", tool)
+            ctx.log("trying again", tool=tool, code=code, next=next_tool)
+            if next_tool == tool:
                 await asyncio.sleep(ctx.config["delay_ms"] * 2 ** (attempt - 1) / 1000)
-            return Retry(tool=following)
+            return Retry(tool=next_tool)
     return None

@@ -7,7 +7,7 @@ from plughost import Context
 
 Turn = list[dict[str, Any]]
 
-MARK = "\n[shortened]"
+CUT_MARK = "\n[shortened]"
 
 
 def session(ctx: Context, args: dict[str, Any]) -> Any:
@@ -55,8 +55,8 @@ def shorten(key: str, value: Any, limit: int) -> Any:
     if not isinstance(value, str) or len(value) <= limit:
         return value
     if key == "arguments":
-        return json.dumps({"shortened": value[: limit // 4] + MARK})
-    return value[: limit - len(MARK)] + MARK
+        return json.dumps({"shortened": value[: limit // 4] + CUT_MARK})
+    return value[: limit - len(CUT_MARK)] + CUT_MARK
 
 
 def size(value: Any) -> int:

@@ -43,7 +43,7 @@ def scan(ctx: Context, args: dict[str, Any]) -> dict[str, Any]:
 
 
 def owner(ctx: Context) -> str:
-    """The host stamps the source, so no caller can pass for a plugin. All doors share one owner."""
+    """The host sets the source, so no caller can pose as a plugin. All doors share one owner."""
     return ctx.source if ctx.source.startswith("plugin:") else ""
 
 
