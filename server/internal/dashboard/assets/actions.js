@@ -6,10 +6,10 @@
 import { get, pluginPath, send, signedIn } from "./api.js";
 import { ask } from "./dialog.js";
 import { h, patch } from "./dom.js";
-import { count, messageOf, moment, short } from "./format.js";
+import { count, dateTime, messageOf, short } from "./format.js";
 import { restorable } from "./health.js";
-import { button, empty, failure, muted, tag } from "./parts.js";
 import { askToSignIn } from "./signin.js";
+import { button, empty, failure, muted, tag } from "./ui.js";
 
 /** @typedef {{to?: string, force?: boolean}} Options */
 
@@ -20,16 +20,22 @@ import { askToSignIn } from "./signin.js";
 const action = (label, open) => button(label, () => (signedIn() ? open() : askToSignIn()));
 
 /**
- * Opens an action's dialog, which shows the host's account of what the action will
- * stop or discard, and follows the options as they are changed.
- * @param {object} proposal
- * @param {string} proposal.name The plugin's.
- * @param {string} proposal.verb
- * @param {string} [proposal.title]
- * @param {Child} proposal.content
- * @param {() => Options} [proposal.options]
+ * Opens an action's dialog, which shows what the host says the action will stop
+ * or discard, and asks again whenever the options change.
+ * @param {object} request
+ * @param {string} request.name The plugin's.
+ * @param {string} request.verb
+ * @param {string} [request.title]
+ * @param {Child} request.content
+ * @param {() => Options} [request.options]
  */
-async function propose({ name, verb, title = `${verb} ${name}`, content, options = () => ({}) }) {
+async function confirmAction({
+  name,
+  verb,
+  title = `${verb} ${name}`,
+  content,
+  options = () => ({}),
+}) {
   const route = verb.toLowerCase().replace(" ", "");
   const effects = h("div", { class: "stack tight effects", "aria-live": "polite" });
   const query = () => {
@@ -39,11 +45,11 @@ async function propose({ name, verb, title = `${verb} ${name}`, content, options
   const preview = async () => {
     const asked = query();
     patch(effects, muted("Asking the host what this does…"));
-    const account = await get(`${pluginPath(name)}/effects?${asked}`).then(
+    const notices = await get(`${pluginPath(name)}/effects?${asked}`).then(
       (answer) => answer.effects.map(effectNotice),
       (error) => failure("The host did not say what this does", messageOf(error)),
     );
-    if (asked === query()) patch(effects, account);
+    if (asked === query()) patch(effects, notices);
   };
   const act = async () => {
     /** @type {Plugin} */
@@ -59,8 +65,8 @@ async function propose({ name, verb, title = `${verb} ${name}`, content, options
 
 /** @param {Effect} effect */
 function effectNotice({ kind, message }) {
-  const grave = kind === "refuses" || kind === "unguards";
-  return h("p", { class: `notice ${grave ? "bad" : "warn"}` }, message);
+  const severe = kind === "refuses" || kind === "unguards";
+  return h("p", { class: `notice ${severe ? "bad" : "warn"}` }, message);
 }
 
 function forceOption() {
@@ -75,23 +81,23 @@ export function reloadButton({ name }) {
     const force = forceOption();
     const text = "This loads what the folder holds, or restarts the plugin if nothing has changed.";
     const content = [h("p", {}, text), force.label];
-    propose({ name, verb: "Reload", content, options: () => ({ force: force.box.checked }) });
+    confirmAction({ name, verb: "Reload", content, options: () => ({ force: force.box.checked }) });
   });
 }
 
 /** @param {Plugin} plugin */
-export function switchButton({ name, state }) {
+export function enableOrDisableButton({ name, state }) {
   const [verb, text] =
     state === "disabled"
       ? ["Enable", "It starts, and so do the plugins that wait for it."]
       : ["Disable", "Its tools and hooks stop until you enable it, also over a restart."];
-  return action(verb, () => propose({ name, verb, content: h("p", {}, text) }));
+  return action(verb, () => confirmAction({ name, verb, content: h("p", {}, text) }));
 }
 
 /**
  * Returns no button where a rollback would be refused.
  * @param {Plugin} plugin
- * @param {PastVersion} [first] The version to propose.
+ * @param {PastVersion} [first] The version that is selected at first.
  */
 export function rollbackButton(plugin, first = restorable(plugin)[0]) {
   const possible = restorable(plugin).includes(first);
@@ -132,13 +138,13 @@ function askToRollBack({ name, version, history }, first) {
       }),
       h("strong", {}, past.version),
       h("code", {}, short(past.digest)),
-      muted(moment(past.time)),
+      muted(dateTime(past.time)),
       past.proven && tag("proven", "good"),
     ),
     obstacleNote(past),
   ]);
   choose(first.digest);
-  propose({
+  confirmAction({
     name,
     title: `Roll back ${name} from ${version}`,
     verb: "Roll back",
@@ -159,11 +165,12 @@ export const obstacleNote = ({ obstacle }) =>
 /** @param {{path: string, kind: "added" | "removed" | "changed"}[]} changes */
 function changeList(changes) {
   if (!changes.length) return empty("No file differs.");
-  const most = 200;
+  const maxFiles = 200;
   const tones = { added: "good", removed: "bad", changed: "busy" };
   const rows = changes
-    .slice(0, most)
+    .slice(0, maxFiles)
     .map(({ path, kind }) => h("li", {}, tag(kind, tones[kind]), h("code", {}, path)));
-  const rest = changes.length > most && h("li", {}, `and ${count(changes.length - most)} more`);
+  const rest =
+    changes.length > maxFiles && h("li", {}, `and ${count(changes.length - maxFiles)} more`);
   return h("ul", {}, rows, rest);
 }

@@ -5,7 +5,7 @@
 import { h } from "./dom.js";
 import { count } from "./format.js";
 
-const mostShown = 5;
+const maxShown = 5;
 
 /** @type {Record<string, {title: string, tone: string}>} */
 const kinds = {
@@ -30,8 +30,8 @@ export function headlineOf(alerts) {
 export function alertNotices(alerts, headline) {
   return Object.entries(kinds).map(([kind, { title, tone }]) => {
     const lines = alerts.filter((alert) => alert.kind === kind).map(({ message }) => message);
-    const unseen = lines.splice(mostShown).length;
-    if (unseen) lines.push(`and ${count(unseen)} more`);
+    const omitted = lines.splice(maxShown).length;
+    if (omitted) lines.push(`and ${count(omitted)} more`);
     const content = [title !== headline && h("strong", {}, title), h("p", {}, lines.join("\n"))];
     return (
       lines.length > 0 && h("div", { class: `notice alert ${tone}`, "data-key": kind }, content)

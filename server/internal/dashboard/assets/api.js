@@ -1,4 +1,4 @@
-// The host's HTTP API, and the pass that opens it.
+// The host's HTTP API, and the pass: the short-lived token that a sign-in gives this tab.
 
 /** @import { Confirmation, TraceEntry } from "./types.js" */
 
@@ -29,8 +29,8 @@ export class Refusal extends Error {
 export class NoAnswer extends Error {
   /** @param {string} method */
   constructor(method) {
-    const doubt = ", so the outcome is unknown. It may have done what you asked";
-    super(`The host did not answer${method === "GET" ? "" : doubt}.`);
+    const warning = ", so the outcome is unknown. It may have done what you asked";
+    super(`The host did not answer${method === "GET" ? "" : warning}.`);
   }
 }
 
@@ -92,7 +92,11 @@ export const send = async (method, path, options) => (await exchange(method, pat
  * Reads what a view shows. It gives up on a host that hangs.
  * @param {string} path
  */
-export const get = (path) => send("GET", path, { signal: AbortSignal.timeout(15_000) });
+export const getWithHeaders = (path) =>
+  exchange("GET", path, { signal: AbortSignal.timeout(15_000) });
+
+/** @param {string} path */
+export const get = async (path) => (await getWithHeaders(path)).answer;
 
 /** @param {string} code */
 export async function signInWithCode(code) {
@@ -116,7 +120,7 @@ export async function signOut() {
   await send("DELETE", "v1/sign-in", { token, signal: AbortSignal.timeout(3000) });
 }
 
-/** Whoever holds what only an admin may see drops it on the event "signout". */
+/** On the event "signout", each module drops what only an admin may see. */
 function forgetPass() {
   sessionStorage.removeItem(passKey);
   dispatchEvent(new Event("signout"));

@@ -3,17 +3,17 @@
 /** @import { Change } from "./form-values.js" */
 /** @import { Plugin } from "./types.js" */
 
-import { exchange, NoAnswer, pluginPath, Refusal, signedIn } from "./api.js";
+import { exchange, getWithHeaders, NoAnswer, pluginPath, Refusal, signedIn } from "./api.js";
 import { byId, h, patch } from "./dom.js";
 import { fieldsFor } from "./form.js";
 import { at, same, withAdditions } from "./form-values.js";
 import { messageOf, relative } from "./format.js";
-import * as ui from "./parts.js";
 import { refresh } from "./route.js";
-import { locked } from "./signin.js";
+import { signInPrompt } from "./signin.js";
+import * as ui from "./ui.js";
 
 /**
- * @typedef {{config?: unknown, tag?: string | null}} Reading Empty if no config is in force.
+ * @typedef {{config?: unknown, tag?: string | null}} LoadedConfig Empty if no config is in force.
  * @typedef {{in_force: boolean, reason?: string, tag?: string | null}} Saved
  */
 
@@ -32,31 +32,30 @@ addEventListener("signout", () => {
 
 /** @param {Plugin} plugin */
 export async function configTab(plugin) {
-  if (!signedIn()) return locked("see and edit the config");
-  const reading = await read(plugin);
-  // A draft that is on the page keeps its place there, as any edited island does.
+  if (!signedIn()) return signInPrompt("see and edit the config");
+  const loaded = await read(plugin);
+  // patch keeps a draft that is on the page, since it has data-edited.
   const draft = drafts.get(plugin.name);
-  const form = draft && !draft.isConnected ? draft : formFor(plugin, reading);
+  const form = draft && !draft.isConnected ? draft : formFor(plugin, loaded);
   const saved = saves.get(plugin.name);
   if (saved) saved.state ??= plugin.state;
-  const waits = saved?.reason && saved.tag === reading.tag && saved.state === plugin.state;
+  const notInForce = saved?.reason && saved.tag === loaded.tag && saved.state === plugin.state;
   const why = `Saved, but not in force: ${relative(saved?.reason ?? "", plugin)}`;
   return h(
     "div",
     { class: "narrow stack" },
-    waits && h("p", { class: "notice warn", role: "status" }, why),
+    notInForce && h("p", { class: "notice warn", role: "status" }, why),
     ui.panel("Config in force", form),
   );
 }
 
 /**
  * @param {Plugin} plugin
- * @returns {Promise<Reading>}
+ * @returns {Promise<LoadedConfig>}
  */
 async function read({ name }) {
   try {
-    const options = { signal: AbortSignal.timeout(15_000) };
-    const { answer, headers } = await exchange("GET", `${pluginPath(name)}/config`, options);
+    const { answer, headers } = await getWithHeaders(`${pluginPath(name)}/config`);
     return { config: answer, tag: headers.get("ETag") };
   } catch (error) {
     if (isConflict(error)) return { tag: null };
@@ -69,7 +68,7 @@ const isConflict = (error) => error instanceof Refusal && error.code === "confli
 
 /**
  * @param {Plugin} plugin
- * @param {Reading} reading
+ * @param {LoadedConfig} loaded
  */
 function formFor(plugin, { config }) {
   const { name, config_schema: schema } = plugin;
@@ -151,7 +150,7 @@ async function save(plugin, edits, seen) {
       withAdditions(at(seen.first, path), at(config, path), value),
     );
     const unmerged = edits.filter((_, i) => !merged[i]);
-    checkClashes(unmerged, seen, config);
+    checkConflicts(unmerged, seen, config);
     const changes = edits.map(({ path, value }, i) => ({ path, value: merged[i] ?? value }));
     try {
       const { answer, headers } = await exchange("PATCH", `${pluginPath(name)}/config`, {
@@ -162,7 +161,7 @@ async function save(plugin, edits, seen) {
       const effect = answer.in_force ? " and in force" : ", but is not in force";
       return `The config of ${name} is saved${effect}.`;
     } catch (error) {
-      if (error instanceof NoAnswer) return confirm(plugin, changes);
+      if (error instanceof NoAnswer) return verifySaved(plugin, changes);
       const before = latest;
       if (isConflict(error)) latest = await read(plugin);
       if (latest.tag === before.tag || tries === 3) throw error;
@@ -176,16 +175,16 @@ async function save(plugin, edits, seen) {
  * @param {{config: unknown}} seen
  * @param {unknown} config
  */
-function checkClashes(changes, seen, config) {
-  const clashes = changes.flatMap(({ path, value }) => {
+function checkConflicts(changes, seen, config) {
+  const conflicts = changes.flatMap(({ path, value }) => {
     const theirs = at(config, path);
     if (same(theirs, at(seen.config, path)) || same(theirs, value)) return [];
     return `${path.join(".") || "The config"} is now ${JSON.stringify(theirs) ?? "not set"}.`;
   });
-  if (clashes.length === 0) return;
+  if (conflicts.length === 0) return;
   seen.config = config;
   const advice = "Your edits are still here. Save again to overwrite that, or discard them.";
-  throw new Error(["Someone else changed what you edited.", ...clashes, advice].join("\n"));
+  throw new Error(["Someone else changed what you edited.", ...conflicts, advice].join("\n"));
 }
 
 /**
@@ -205,12 +204,12 @@ function patchOf(changes, config) {
 }
 
 /**
- * Looks whether a save whose answer was lost has happened. A secret cannot show that.
+ * Checks whether a save whose answer was lost took effect. A redacted value cannot confirm it.
  * @param {Plugin} plugin
  * @param {Change[]} changes
  */
-async function confirm(plugin, changes) {
-  const { config } = await read(plugin).catch(() => /** @type {Reading} */ ({}));
+async function verifySaved(plugin, changes) {
+  const { config } = await read(plugin).catch(() => /** @type {LoadedConfig} */ ({}));
   if (config === undefined || !changes.every(({ path, value }) => same(at(config, path), value))) {
     throw new Unconfirmed();
   }

@@ -3,8 +3,8 @@
 import { NoAnswer } from "./api.js";
 import { h, patch } from "./dom.js";
 import { messageOf } from "./format.js";
-import { button, failure, submitting, toast } from "./parts.js";
 import { refresh } from "./route.js";
+import { button, failure, submitting, toast } from "./ui.js";
 
 /**
  * Asks before doing something, in place of any earlier question. If that fails,
@@ -22,13 +22,13 @@ export function ask({ title, content, verb, act, closed }) {
   const onsubmit = submitting(async () => {
     patch(outcome);
     try {
-      const news = await act();
+      const message = await act();
       dialog.close();
-      if (news) toast(news);
+      if (message) toast(message);
     } catch (error) {
-      const verdict = error instanceof NoAnswer ? `${verb} got no answer` : `${verb} failed`;
-      patch(outcome, failure(verdict, messageOf(error)));
-      if (!dialog.open) toast(`${verdict}: ${messageOf(error)}`);
+      const problem = error instanceof NoAnswer ? `${verb} got no answer` : `${verb} failed`;
+      patch(outcome, failure(problem, messageOf(error)));
+      if (!dialog.open) toast(`${problem}: ${messageOf(error)}`);
     }
     refresh();
   });

@@ -53,21 +53,21 @@ export function svg(tag, props, ...children) {
  * there, and with them the focus, the selection and what has been typed.
  *
  * An element with `data-key` is matched by that key, not by its place. One with
- * `data-island` looks after itself: it is replaced only when that value changes,
+ * `data-island` manages its own content: it is replaced only when that value changes,
  * and not even then while it has `data-edited`.
  *
  * @param {Element} parent
  * @param {Child[]} children
  */
 export function patch(parent, ...children) {
-  const spare = new Map(identify([...parent.childNodes]));
-  const wanted = identify(nodesOf(children)).map(([identity, node]) => {
-    const old = spare.get(identity);
+  const unused = new Map(withKeys([...parent.childNodes]));
+  const wanted = withKeys(nodesOf(children)).map(([key, node]) => {
+    const old = unused.get(key);
     if (!old || !update(old, node)) return node;
-    spare.delete(identity);
+    unused.delete(key);
     return old;
   });
-  for (const node of spare.values()) parent.removeChild(node);
+  for (const node of unused.values()) parent.removeChild(node);
   let next = parent.firstChild;
   for (const node of wanted) {
     if (node === next) next = next.nextSibling;
@@ -79,7 +79,7 @@ export function patch(parent, ...children) {
  * @param {Node[]} nodes
  * @returns {[string, Node][]}
  */
-function identify(nodes) {
+function withKeys(nodes) {
   const seen = new Map();
   return nodes.map((node) => {
     const key = node instanceof Element ? node.getAttribute("data-key") : null;

@@ -1,16 +1,16 @@
 // Each event's hooks, in the order in which they run.
 
-/** @import { Hook, Scene } from "./types.js" */
+/** @import { Hook, ViewData } from "./types.js" */
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { count, plural } from "./format.js";
 import { toneOf } from "./health.js";
-import * as ui from "./parts.js";
+import * as ui from "./ui.js";
 
-const mostHooks = 40;
+const maxHooks = 40;
 
-/** @param {Scene} scene */
+/** @param {ViewData} data */
 export async function eventsView({ plugins, query }) {
   /** @type {{events: Record<string, Hook[]>}} */
   const { events } = await get("v1/events");
@@ -20,7 +20,7 @@ export async function eventsView({ plugins, query }) {
       event,
       length: hooks.length,
       steps: hooks
-        .map((hook, i) => ({ ...hook, place: i + 1, state: states.get(hook.plugin) ?? "" }))
+        .map((hook, i) => ({ ...hook, position: i + 1, state: states.get(hook.plugin) ?? "" }))
         .filter((hook) => ui.matches(query, event, hook.plugin)),
     }))
     .filter(({ steps }) => steps.length > 0);
@@ -30,30 +30,26 @@ export async function eventsView({ plugins, query }) {
       "Hooks in running order: highest priority first, and the reverse for after_ and post_ events",
       ui.filterBox(query, "Filter by event or plugin"),
     ),
-    h(
-      "section",
-      { class: "panel" },
-      ui.paged(query, chains, (page) => page.map(chain), "No plugin listens to an event."),
-    ),
+    ui.card(ui.paged(query, chains, (page) => page.map(chain), "No plugin listens to an event.")),
   ];
 }
 
-/** @typedef {Hook & {place: number, state: string}} Step */
+/** @typedef {Hook & {position: number, state: string}} Step */
 
 /** @param {{event: string, length: number, steps: Step[]}} chain */
 function chain({ event, length, steps }) {
-  const unseen = steps.length - mostHooks;
-  const rest = unseen > 0 && h("li", {}, ui.muted(`${count(unseen)} more: filter to find one`));
+  const omitted = steps.length - maxHooks;
+  const rest = omitted > 0 && h("li", {}, ui.muted(`${count(omitted)} more: filter to find one`));
   return h(
     "div",
     { class: "chain", "data-key": event },
     h("div", {}, h("h2", {}, h("code", {}, event)), ui.muted(plural(length, "hook"))),
-    h("ol", {}, steps.slice(0, mostHooks).map(step), rest),
+    h("ol", {}, steps.slice(0, maxHooks).map(step), rest),
   );
 }
 
 /** @param {Step} step */
-function step({ plugin, place, state, priority, guard, tools, kinds, on_failure }) {
+function step({ plugin, position, state, priority, guard, tools, kinds, on_failure }) {
   const facts = [`priority ${priority}`, on_failure === "skip" && "skipped on a fault"];
   return h(
     "li",
@@ -61,7 +57,7 @@ function step({ plugin, place, state, priority, guard, tools, kinds, on_failure 
     h(
       "div",
       { class: "hook" },
-      h("span", { class: "place" }, place),
+      h("span", { class: "place" }, position),
       h(
         "div",
         { class: "controls" },

@@ -34,9 +34,11 @@ export function shapeOf(schema, root, refs = []) {
   }
   const branches = anyOf ?? oneOf;
   if (branches) {
-    parts.push(either(branches.map((/** @type {unknown} */ part) => shapeOf(part, root, refs))));
+    parts.push(
+      mergeAnyOf(branches.map((/** @type {unknown} */ part) => shapeOf(part, root, refs))),
+    );
   }
-  for (const part of parts) shape = both(shape, part);
+  for (const part of parts) shape = mergeAllOf(shape, part);
   return shape;
 }
 
@@ -51,7 +53,7 @@ function pathOf(ref) {
  * @param {Shape} part
  * @returns {Shape}
  */
-function both(shape, part) {
+function mergeAllOf(shape, part) {
   return {
     ...part,
     ...shape,
@@ -68,7 +70,7 @@ function both(shape, part) {
  * @param {Shape[]} branches
  * @returns {Shape}
  */
-function either(branches) {
+function mergeAnyOf(branches) {
   const others = branches.filter((branch) => !branch.nullable || branch.types.length > 0);
   const common = {
     nullable: branches.some((branch) => branch.nullable),

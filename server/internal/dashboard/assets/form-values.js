@@ -72,7 +72,7 @@ export function withAdditions(base, theirs, mine) {
   let kept = 0;
   for (const [i, item] of theirs.entries()) {
     if (kept < base.length && same(item, base[kept])) kept++;
-    // An item that is mine but for its secrets may come from a save whose answer was lost.
+    // An item that equals one of mine except for its secrets may come from a save whose answer was lost.
     else if (mine.some((own) => changesBetween(own, item).every(isHidden))) return undefined;
     else merged.splice(kept === base.length ? merged.length : i, 0, item);
   }

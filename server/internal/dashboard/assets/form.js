@@ -1,5 +1,5 @@
-// Makes fields from a JSON Schema. The host does the checking, so that there is
-// one judge. What no simple control fits is edited as JSON.
+// Makes fields from a JSON Schema. The host does the checking, so that its
+// rules are in one place. What no simple control fits is edited as JSON.
 
 /** @import { Shape } from "./form-schema.js" */
 /** @import { Change } from "./form-values.js" */
@@ -19,7 +19,7 @@ const maxDepth = 4;
  * @property {HTMLElement} element
  * @property {() => Change[]} changes What the user has changed, and nothing else.
  *
- * @typedef {{shape: Shape, value: unknown, path: string[], name: string, required: boolean}} Place
+ * @typedef {{shape: Shape, value: unknown, path: string[], name: string, required: boolean}} FieldSpec
  *
  * @typedef {object} Control
  * @property {HTMLSelectElement | HTMLTextAreaElement} input
@@ -34,12 +34,12 @@ const maxDepth = 4;
  * @returns {Field & {read: (base: unknown) => unknown}} read gives base with the changes.
  */
 export function fieldsFor(schema, value, name) {
-  const place = { shape: shapeOf(schema, schema), value, path: [], name, required: false };
-  const field = hasParts(place) ? members(place, schema) : leaf(place);
+  const spec = { shape: shapeOf(schema, schema), value, path: [], name, required: false };
+  const field = hasParts(spec) ? members(spec, schema) : leaf(spec);
   return { ...field, read: (base) => field.changes().reduce(changed, base) };
 }
 
-/** @param {Place} place */
+/** @param {FieldSpec} spec */
 function hasParts({ shape, value, path }) {
   const fits = value === undefined || value === null || isObject(value);
   const named = Object.keys(shape.properties ?? {}).length > 0;
@@ -47,20 +47,20 @@ function hasParts({ shape, value, path }) {
 }
 
 /**
- * @param {Place} place
+ * @param {FieldSpec} spec
  * @param {unknown} root
  * @returns {Field}
  */
 function members({ shape, value, path }, root) {
   const fields = Object.entries(shape.properties ?? {}).map(([name, schema]) => {
-    const place = {
+    const spec = {
       shape: shapeOf(schema, root, shape.refs),
       value: at(value, [name]),
       path: [...path, name],
       name,
       required: shape.required?.includes(name) ?? false,
     };
-    return hasParts(place) ? group(place, root) : leaf(place);
+    return hasParts(spec) ? group(spec, root) : leaf(spec);
   });
   const elements = fields.map((field) => field.element);
   return {
@@ -71,22 +71,22 @@ function members({ shape, value, path }, root) {
 
 /**
  * An object inside another, which may also be absent, empty or null.
- * @param {Place} place
+ * @param {FieldSpec} spec
  * @param {unknown} root
  * @returns {Field}
  */
-function group(place, root) {
-  const { shape, value, path, name } = place;
-  const inner = members(place, root);
+function group(spec, root) {
+  const { shape, value, path, name } = spec;
+  const inner = members(spec, root);
   const object = isObject(value) ? value : {};
-  const whole = chooser(`${name} is`, [["set", object], ...absences(place)], value);
-  inner.element.addEventListener("input", () => whole.choose(0));
+  const presence = chooser(`${name} is`, [["set", object], ...emptyChoices(spec)], value);
+  inner.element.addEventListener("input", () => presence.choose(0));
   const note = shape.description && h("small", {}, shape.description);
   return {
-    element: h("fieldset", {}, h("legend", {}, name), note, whole.element, inner.element),
+    element: h("fieldset", {}, h("legend", {}, name), note, presence.element, inner.element),
     changes() {
-      const own = whole.value() === value ? [] : [{ path, value: whole.value() }];
-      if (whole.value() !== object) return own;
+      const own = presence.value() === value ? [] : [{ path, value: presence.value() }];
+      if (presence.value() !== object) return own;
       const edits = inner.changes();
       return value === undefined && edits.length > 0 ? edits : [...own, ...edits];
     },
@@ -94,10 +94,10 @@ function group(place, root) {
 }
 
 /**
- * @param {Place} place
+ * @param {FieldSpec} spec
  * @returns {[string, unknown][]}
  */
-function absences({ shape, value }) {
+function emptyChoices({ shape, value }) {
   /** @type {[string, unknown][]} */
   const all = [
     ["not set", undefined],
@@ -117,8 +117,8 @@ function chooser(label, choices, value) {
   const select = h("select", {}, options);
   /** @param {number} index */
   const choose = (index) => Reflect.set(select, "selectedIndex", index);
-  const places = [value, undefined].map((wanted) => choices.findIndex(([, v]) => v === wanted));
-  choose(places.find((index) => index >= 0) ?? 0);
+  const indexes = [value, undefined].map((wanted) => choices.findIndex(([, v]) => v === wanted));
+  choose(indexes.find((index) => index >= 0) ?? 0);
   return {
     element: h("label", { class: "choice" }, h("small", {}, label), select),
     choose,
@@ -127,23 +127,23 @@ function chooser(label, choices, value) {
 }
 
 /**
- * @param {Place} place
+ * @param {FieldSpec} spec
  * @returns {Field}
  */
-function leaf(place) {
-  const { shape, value, path, name, required } = place;
-  const { input, parse, blanks } = controlFor(place);
+function leaf(spec) {
+  const { shape, value, path, name, required } = spec;
+  const { input, parse, blanks } = controlFor(spec);
   const id = `field-${Math.random().toString(36).slice(2)}`;
   Object.assign(input, { id, name, spellcheck: false, ariaRequired: String(required) });
   input.setAttribute("aria-describedby", `${id}-help`);
   const initial = input.value;
   const blank = chooser(`Left empty, ${name} is`, blanks, value);
-  const offer = h("div", {}, blank.element);
-  const offerBlanks = () => {
-    offer.hidden = blanks.length < 2 || path.length === 0 || input.value !== "";
+  const blankMenu = h("div", {}, blank.element);
+  const updateBlankMenu = () => {
+    blankMenu.hidden = blanks.length < 2 || path.length === 0 || input.value !== "";
   };
-  input.addEventListener("input", offerBlanks);
-  offerBlanks();
+  input.addEventListener("input", updateBlankMenu);
+  updateBlankMenu();
 
   const entered = () => {
     if (input.value === "") return path.length > 0 ? blank.value() : value && {};
@@ -155,7 +155,7 @@ function leaf(place) {
       { class: "field" },
       h("label", { for: id }, h("code", {}, name), required && h("small", {}, " required")),
       input,
-      offer,
+      blankMenu,
       h("small", { id: `${id}-help` }, help(shape)),
     ),
     changes: () => changesBetween(value, entered(), path),
@@ -163,11 +163,11 @@ function leaf(place) {
 }
 
 /**
- * @param {Place} place
+ * @param {FieldSpec} spec
  * @returns {Control}
  */
-function controlFor(place) {
-  const { shape, value, name } = place;
+function controlFor(spec) {
+  const { shape, value, name } = spec;
   const type = shape.types.length === 1 ? shape.types[0] : undefined;
   const hidden = value === redacted;
   const secret = hidden || shape.writeOnly;
@@ -179,7 +179,7 @@ function controlFor(place) {
 
   const isText = type === "string" || (secret && !type);
   const oneLine = isText || secret || type === "integer" || type === "number";
-  const blanks = absences(place);
+  const blanks = emptyChoices(spec);
   if (isText) blanks.push(["an empty text", ""]);
   if (hidden) blanks.unshift(["kept as it is", redacted]);
   const given = !blanks.some(([, blank]) => blank === value);

@@ -26,7 +26,7 @@ export const clock = (time) => clocks.format(new Date(time));
 export const day = (time) => days.format(new Date(time));
 
 /** @param {string} time */
-export const moment = (time) => `${day(time)}, ${clock(time)}`;
+export const dateTime = (time) => `${day(time)}, ${clock(time)}`;
 
 /** @param {string} digest */
 export const short = (digest) => digest.slice(0, 8);

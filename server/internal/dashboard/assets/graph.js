@@ -1,19 +1,19 @@
 // The dependencies, as a picture.
 
 /** @import { Cell, Needs } from "./layout.js" */
-/** @import { Plugin, Scene } from "./types.js" */
+/** @import { Plugin, ViewData } from "./types.js" */
 
 import { h, svg } from "./dom.js";
 import { count } from "./format.js";
-import { toneOf, troubleOf } from "./health.js";
-import { layOut, reach, reversed } from "./layout.js";
-import * as ui from "./parts.js";
+import { problemOf, toneOf } from "./health.js";
+import { layOut, reachable, reversed } from "./layout.js";
 import { href } from "./route.js";
+import * as ui from "./ui.js";
 
-const mostNodes = 150;
+const maxNodes = 150;
 const box = { width: 190, height: 48, across: 280, down: 64, margin: 20 };
 
-/** @param {Scene} scene */
+/** @param {ViewData} data */
 export function graphView({ plugins, query }) {
   const byName = new Map(plugins.map((plugin) => [plugin.name, plugin]));
   const needs = needsOf(plugins);
@@ -21,8 +21,8 @@ export function graphView({ plugins, query }) {
   /** @param {string} name */
   const isLinked = (name) => Boolean(needs.get(name)?.length || users.get(name)?.length);
   const start = [...needs.keys()].filter((name) => isLinked(name) && ui.matches(query, name));
-  const related = [...new Set([...reach(needs, start), ...reach(users, start)])];
-  const drawn = new Set(related.slice(0, mostNodes));
+  const related = [...new Set([...reachable(needs, start), ...reachable(users, start)])];
+  const drawn = new Set(related.slice(0, maxNodes));
   const part = new Map(
     [...drawn].map((name) => [name, (needs.get(name) ?? []).filter((other) => drawn.has(other))]),
   );
@@ -36,9 +36,7 @@ export function graphView({ plugins, query }) {
       "An arrow points at what a plugin needs. A dashed one is optional.",
       ui.filterBox(query, "Focus on a plugin"),
     ),
-    h(
-      "section",
-      { class: "panel" },
+    ui.card(
       drawn.size ? picture(part, byName) : ui.empty("There are no dependencies to draw."),
       related.length > drawn.size && h("footer", {}, ui.muted(cut)),
     ),
@@ -47,7 +45,7 @@ export function graphView({ plugins, query }) {
 }
 
 /** @param {Plugin} plugin */
-const toneOfPlugin = (plugin) => troubleOf(plugin)?.tone ?? toneOf(plugin.state);
+const toneOfPlugin = (plugin) => problemOf(plugin)?.tone ?? toneOf(plugin.state);
 
 /** @param {Plugin} plugin */
 function chip(plugin) {

@@ -26,7 +26,7 @@ export function toneOf(state) {
 }
 
 /**
- * @typedef {object} Trouble
+ * @typedef {object} Problem
  * @property {Tone} tone
  * @property {string} headline Follows the plugin's name.
  * @property {string} advice
@@ -35,9 +35,9 @@ export function toneOf(state) {
 
 /**
  * @param {Plugin} plugin
- * @returns {Trouble | undefined}
+ * @returns {Problem | undefined}
  */
-export function troubleOf(plugin) {
+export function problemOf(plugin) {
   const { state, error, reason, version, pinned, refusing, retry_at, not_restored = [] } = plugin;
   const detail = error || reason;
   const orBack = restorable(plugin).length ? ", or roll back" : "";

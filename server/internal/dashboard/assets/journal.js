@@ -1,16 +1,16 @@
 // The journal, as a timeline with the newest entry on top.
 
-/** @import { JournalEntry, Plugin, Scene } from "./types.js" */
+/** @import { JournalEntry, Plugin, ViewData } from "./types.js" */
 
 import { get, signedIn } from "./api.js";
 import { h } from "./dom.js";
-import { clock, count, day, moment, relative } from "./format.js";
+import { clock, count, dateTime, day, relative } from "./format.js";
 import { toneOf } from "./health.js";
-import * as ui from "./parts.js";
 import { href } from "./route.js";
-import { locked } from "./signin.js";
+import { signInPrompt } from "./signin.js";
+import * as ui from "./ui.js";
 
-const mostEntries = 2000;
+const maxEntries = 2000;
 const none = "Nothing has happened yet.";
 
 /**
@@ -26,24 +26,19 @@ async function read(last, plugins, plugin) {
   return entries.reverse().map((e) => ({ ...e, reason: relative(e.reason, byName.get(e.plugin)) }));
 }
 
-/** @param {Scene} scene */
+/** @param {ViewData} data */
 export async function journalView({ plugins, path: [plugin = ""], query }) {
-  if (!signedIn()) return locked("read the journal");
-  const all = await read(mostEntries, plugins, plugin);
+  if (!signedIn()) return signInPrompt("read the journal");
+  const all = await read(maxEntries, plugins, plugin);
   const entries = all.filter((e) => ui.matches(query, e.plugin, e.version, e.state, e.reason));
-  const scope =
-    all.length < mostEntries ? "Every change" : `The last ${count(mostEntries)} changes`;
+  const scope = all.length < maxEntries ? "Every change" : `The last ${count(maxEntries)} changes`;
   return [
     ui.heading(
       plugin ? ["Journal of ", ui.pluginLink(plugin)] : "Journal",
       `${scope} of state since the host started, newest first`,
       ui.filterBox(query, "Filter the journal"),
     ),
-    h(
-      "section",
-      { class: "panel" },
-      ui.paged(query, entries, (page) => timeline(page, "roomy"), none),
-    ),
+    ui.card(ui.paged(query, entries, (page) => timeline(page, "roomy"), none)),
   ];
 }
 
@@ -61,7 +56,7 @@ const isRefusal = (reason) => reason.startsWith("a change was refused");
  * @param {string} [plugin] Without it, the entries of all plugins are shown.
  */
 export async function recentJournal(plugins, plugin = "") {
-  if (!signedIn()) return ui.panel("Recent changes", locked("see more, and to act"));
+  if (!signedIn()) return ui.panel("Recent changes", signInPrompt("see more, and to act"));
   const entries = (await read(100, plugins, plugin)).filter(isOutcome).slice(0, 7);
   const all = h("a", { href: plugin ? href("journal", plugin) : href("journal") }, "Journal");
   return ui.panel("Recent changes", entries.length ? timeline(entries) : ui.empty(none), all);
@@ -77,7 +72,7 @@ function timeline(entries, style = "compact") {
     const entry = h(
       "li",
       { class: tone, "data-key": time + plugin },
-      h("time", { datetime: time, title: moment(time) }, clock(time)),
+      h("time", { datetime: time, title: dateTime(time) }, clock(time)),
       h("span", { class: "dot" }),
       h("p", {}, ui.pluginLink(plugin), " ", ui.muted(version), " ", h("em", {}, state)),
       h("p", { class: "reason" }, reason),

@@ -1,7 +1,7 @@
 // Reads JSON without changing its numbers.
 
 /** A number that a double would not give back as it was written. */
-export class Numeral {
+export class ExactNumber {
   #source;
 
   /** @param {string} source */
@@ -25,7 +25,7 @@ export class Numeral {
  */
 export function parseExactly(text) {
   try {
-    return JSON.parse(text, keepNumeral);
+    return JSON.parse(text, keepExactNumber);
   } catch (error) {
     if (error instanceof SyntaxError) throw new Error("what is written is not valid JSON");
     throw error;
@@ -37,9 +37,9 @@ export function parseExactly(text) {
  * @param {unknown} value
  * @param {{source: string}} [context] Old browsers do not give it.
  */
-function keepNumeral(_key, value, context) {
+function keepExactNumber(_key, value, context) {
   if (typeof value !== "number") return value;
-  if (context) return context.source === String(value) ? value : new Numeral(context.source);
+  if (context) return context.source === String(value) ? value : new ExactNumber(context.source);
   if (Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
   throw new Error("this browser would round a large number; use a newer one");
 }

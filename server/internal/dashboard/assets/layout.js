@@ -8,7 +8,7 @@
  * @param {Needs} edges
  * @param {string[]} start
  */
-export function reach(edges, start) {
+export function reachable(edges, start) {
   const found = new Set(start);
   for (const node of found) for (const next of edges.get(node) ?? []) found.add(next);
   return found;
@@ -34,25 +34,25 @@ export function layOut(needs) {
   const columns = columnsOf(needs);
   const edges = [...needs].flatMap(([from, needed]) =>
     needed.map((to) => {
-      const way = [from];
+      const path = [from];
       for (let column = (columns.get(from) ?? 0) - 1; column > (columns.get(to) ?? 0); column--) {
-        way.push(`${to}/${column}`); // all edges to one node share it
+        path.push(`${to}/${column}`); // all edges to one node share it
         columns.set(`${to}/${column}`, column);
       }
-      return { from, to, way: [...way, to] };
+      return { from, to, path: [...path, to] };
     }),
   );
   /** @type {Needs} */
   const steps = new Map([...columns.keys()].map((node) => [node, []]));
-  for (const { way } of edges) {
-    for (const [i, next] of way.slice(1).entries()) steps.get(way[i])?.push(next);
+  for (const { path } of edges) {
+    for (const [i, next] of path.slice(1).entries()) steps.get(path[i])?.push(next);
   }
-  const cells = place(steps, columns);
+  const cells = placeNodes(steps, columns);
   /** @param {string} node */
   const cellOf = (node) => /** @type {Cell} */ (cells.get(node));
   return {
     nodes: [...needs.keys()].map((name) => ({ name, cell: cellOf(name) })),
-    edges: edges.map(({ from, to, way }) => ({ from, to, cells: way.map(cellOf) })),
+    edges: edges.map(({ from, to, path }) => ({ from, to, cells: path.map(cellOf) })),
   };
 }
 
@@ -61,13 +61,13 @@ export function layOut(needs) {
  * @param {Needs} needs
  * @param {Map<string, number>} columns
  */
-function place(needs, columns) {
+function placeNodes(needs, columns) {
   const users = reversed(needs);
   const links = new Map([...needs].map(([node, to]) => [node, to.concat(users.get(node) ?? [])]));
   /** @type {Map<string, Cell>} */
   const cells = new Map();
   /** @param {string} node */
-  const besideItsNeeds = (node) => {
+  const meanRowOfNeeds = (node) => {
     const rows = (needs.get(node) ?? []).flatMap((other) => cells.get(other)?.row ?? []);
     return rows.reduce((sum, row) => sum + row, 0) / (rows.length || 1);
   };
@@ -77,14 +77,14 @@ function place(needs, columns) {
     if (cells.has(first)) continue;
     /** @type {string[][]} */
     const group = [];
-    for (const node of reach(links, [first])) {
+    for (const node of reachable(links, [first])) {
       const column = columns.get(node) ?? 0;
       group[column] = [...(group[column] ?? []), node];
     }
     const height = Math.max(...group.flatMap((nodes) => nodes.length));
     group.forEach((nodes, column) => {
       const start = top + (height - nodes.length) / 2;
-      nodes.sort((a, b) => besideItsNeeds(a) - besideItsNeeds(b));
+      nodes.sort((a, b) => meanRowOfNeeds(a) - meanRowOfNeeds(b));
       for (const [i, node] of nodes.entries()) cells.set(node, { column, row: start + i });
     });
     top += height + 0.25;

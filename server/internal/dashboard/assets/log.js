@@ -1,19 +1,19 @@
 // A plugin's log, with the newest line at the bottom.
 
-/** @import { LogEntry, Plugin, Scene } from "./types.js" */
+/** @import { LogEntry, Plugin, ViewData } from "./types.js" */
 
 import { get, pluginPath, signedIn } from "./api.js";
 import { h } from "./dom.js";
-import { clock, moment } from "./format.js";
-import * as ui from "./parts.js";
-import { locked } from "./signin.js";
+import { clock, dateTime } from "./format.js";
+import { signInPrompt } from "./signin.js";
+import * as ui from "./ui.js";
 
 /**
  * @param {Plugin} plugin
- * @param {Scene} scene
+ * @param {ViewData} data
  */
 export async function logTab({ name }, { query }) {
-  if (!signedIn()) return locked("read the log");
+  if (!signedIn()) return signInPrompt("read the log");
   /** @type {{entries: LogEntry[]}} */
   const { entries } = await get(`${pluginPath(name)}/logs`);
   const shown = entries.filter((e) => ui.matches(query, e.level, e.message, fieldsOf(e)));
@@ -36,7 +36,7 @@ function line(entry) {
   return h(
     "li",
     { class: { warn: "warn", error: "bad" }[level] ?? "quiet", "data-key": time },
-    h("time", { datetime: time, title: `${moment(time)}, version ${version}` }, clock(time)),
+    h("time", { datetime: time, title: `${dateTime(time)}, version ${version}` }, clock(time)),
     h("span", { class: "toned" }, level),
     h("pre", {}, message, ui.muted(fieldsOf(entry))),
   );

@@ -1,7 +1,7 @@
 // The frame of the page, and the one loop that keeps it current.
 
 /** @import { Child } from "./dom.js" */
-/** @import { Alert, Plugin, Scene } from "./types.js" */
+/** @import { Alert, Plugin, ViewData } from "./types.js" */
 
 import { alertNotices, headlineOf } from "./alerts.js";
 import { get, NoAnswer, Refusal, signedIn } from "./api.js";
@@ -10,19 +10,19 @@ import { byId, h, patch } from "./dom.js";
 import { eventsView } from "./events.js";
 import { clock, messageOf } from "./format.js";
 import { graphView } from "./graph.js";
-import { troubleOf } from "./health.js";
+import { problemOf } from "./health.js";
 import { journalView } from "./journal.js";
 import { overview } from "./overview.js";
-import { empty, failure, toast } from "./parts.js";
 import { pluginView } from "./plugin.js";
 import { currentRoute, href } from "./route.js";
-import { followSignInLink, locked, signInButton, signOutNotice } from "./signin.js";
+import { followSignInLink, signInButton, signInPrompt, signOutNotice } from "./signin.js";
 import { toolsView } from "./tools.js";
+import { empty, failure, toast } from "./ui.js";
 
-/** @type {Map<string, (scene: Scene) => Child | Promise<Child>>} */
+/** @type {Map<string, (data: ViewData) => Child | Promise<Child>>} */
 const views = new Map(
   Object.entries({
-    plugins: (/** @type {Scene} */ scene) => (scene.path[0] ? pluginView(scene) : overview(scene)),
+    plugins: (/** @type {ViewData} */ data) => (data.path[0] ? pluginView(data) : overview(data)),
     graph: graphView,
     events: eventsView,
     tools: toolsView,
@@ -37,31 +37,31 @@ const views = new Map(
  * @property {Child} content
  */
 
-/** How long the host may leave a reading unanswered before the page says so, in ms. */
-const patience = 2000;
+/** How long the host may leave a request unanswered before the page says so, in ms. */
+const noAnswerAfter = 2000;
 
 let round = 0;
 let timer = 0;
 let watchdog = 0;
-let lastHeard = Date.now();
-/** @type {boolean | undefined} Whether the host answers. Nobody knows at first. */
+let lastAnswerAt = Date.now();
+/** @type {boolean | undefined} Whether the host answers; undefined at first. */
 let live;
 
-/** Reads the host and draws the page. A later call overtakes an earlier one. */
+/** Reads the host and draws the page. A later call supersedes an earlier one. */
 async function update() {
-  const mine = ++round;
+  const thisRound = ++round;
   const began = performance.now();
   clearTimeout(timer);
-  watchdog ||= window.setTimeout(showSilence, patience);
+  watchdog ||= window.setTimeout(showNoAnswer, noAnswerAfter);
   drawFrame();
   const { view, path, query } = currentRoute();
   const page = await load(view, path, query);
-  if (mine !== round) return;
+  if (thisRound !== round) return;
 
   clearTimeout(watchdog);
   watchdog = 0;
   if (page) show(page, view, path);
-  else showSilence();
+  else showNoAnswer();
 
   // A host that is slow to answer is asked less often.
   const pause = Math.min(Math.max(1000, 5 * (performance.now() - began)), 10_000);
@@ -74,19 +74,21 @@ async function update() {
  * @param {string[]} path
  */
 function show({ plugins, alerts, content }, view, path) {
-  [live, lastHeard] = [true, Date.now()];
+  [live, lastAnswerAt] = [true, Date.now()];
   const focused = document.activeElement;
   const key = href(view, ...path);
   const notices = key !== href("plugins") && alertNotices(alerts); // the overview has them below its headline
   patch(byId("view"), h("div", { class: "stack", "data-key": key }, notices, content));
-  if (!focused?.isConnected) byId("view").focus({ preventScroll: true });
-  const troubled = plugins.filter(troubleOf).length;
+  if (!focused?.isConnected) focusView();
+  const withProblems = plugins.filter(problemOf).length;
   const title = [headlineOf(alerts), path.join("/") || view, "plughost"].filter(Boolean);
-  document.title = `${troubled ? `(${troubled}) ` : ""}${title.join(" · ")}`;
+  document.title = `${withProblems ? `(${withProblems}) ` : ""}${title.join(" · ")}`;
   drawFrame();
 }
 
-function showSilence() {
+const focusView = () => byId("view").focus({ preventScroll: true });
+
+function showNoAnswer() {
   live = false;
   document.title = "No answer · plughost";
   drawFrame();
@@ -104,7 +106,7 @@ function clearPage() {
   const focused = document.activeElement;
   closeDialog();
   byId("view").replaceChildren();
-  if (!byId("bar").contains(focused)) byId("view").focus({ preventScroll: true });
+  if (!byId("bar").contains(focused)) focusView();
   toast("You are signed out.");
   update();
 }
@@ -130,7 +132,7 @@ async function load(view, path, query) {
     }
     const content =
       error.code === "unauthorized"
-        ? locked("see this host")
+        ? signInPrompt("see this host")
         : failure("The host refused", error.message);
     return { ...host, content };
   }
@@ -143,7 +145,7 @@ function bar(current) {
   );
   const logo = h("img", { src: "assets/icon.svg", alt: "", width: 22, height: 22 });
   const access = signedIn() ? "Live" : "Read only";
-  const status = live ? access : `No answer since ${clock(lastHeard)}`;
+  const status = live ? access : `No answer since ${clock(lastAnswerAt)}`;
   return [
     h("a", { class: "brand", href: href("plugins") }, logo, "plughost"),
     h("nav", { class: "tabs", "aria-label": "Views" }, links),
@@ -171,7 +173,7 @@ async function navigate(before) {
 addEventListener("hashchange", async ({ oldURL }) => {
   await navigate(new URL(oldURL).hash);
   scrollTo(0, 0);
-  if (document.activeElement === document.body) byId("view").focus({ preventScroll: true });
+  if (document.activeElement === document.body) focusView();
 });
 addEventListener("refresh", update);
 addEventListener("signout", clearPage);

@@ -1,33 +1,33 @@
 // The first page: whether anything is wrong, and then every plugin.
 
-/** @import { Plugin, Scene } from "./types.js" */
+/** @import { Plugin, ViewData } from "./types.js" */
 
-import { reloadButton, rollbackButton, switchButton } from "./actions.js";
+import { enableOrDisableButton, reloadButton, rollbackButton } from "./actions.js";
 import { alertNotices, headlineOf } from "./alerts.js";
 import { h } from "./dom.js";
 import { count, duration, plural, relative } from "./format.js";
-import { isState, toneOf, troubleOf } from "./health.js";
+import { isState, problemOf, toneOf } from "./health.js";
 import { recentJournal } from "./journal.js";
-import * as ui from "./parts.js";
 import { href, setQuery } from "./route.js";
+import * as ui from "./ui.js";
 
-const mostNotices = 3;
+const maxNotices = 3;
 
-/** @param {Scene} scene */
+/** @param {ViewData} data */
 export async function overview({ plugins, alerts, query }) {
   const recent = await recentJournal(plugins);
-  const troubled = plugins.filter(troubleOf).sort((a, b) => urgency(b) - urgency(a));
-  const unseen = troubled.length - mostNotices;
-  const showTroubled = () => setQuery({ state: "attention", show: "" });
+  const withProblems = plugins.filter(problemOf).sort((a, b) => urgency(b) - urgency(a));
+  const omitted = withProblems.length - maxNotices;
+  const showProblems = () => setQuery({ state: "attention", show: "" });
   return [
     ui.heading(
-      headlineOf(alerts) || verdict(plugins, troubled),
+      headlineOf(alerts) || summary(plugins, withProblems),
       totals(plugins),
       stateFilter(plugins, query),
     ),
     alertNotices(alerts, headlineOf(alerts)),
-    troubled.slice(0, mostNotices).map((plugin) => troubleNotice(plugin, true)),
-    unseen > 0 && ui.button(`List these and ${count(unseen)} more`, showTroubled, "plain"),
+    withProblems.slice(0, maxNotices).map((plugin) => problemNotice(plugin, true)),
+    omitted > 0 && ui.button(`List these and ${count(omitted)} more`, showProblems, "plain"),
     h(
       "div",
       { class: "columns", "data-key": "columns" },
@@ -43,9 +43,9 @@ const urgency = ({ state, refusing }) =>
 
 /**
  * @param {Plugin[]} plugins
- * @param {Plugin[]} troubled
+ * @param {Plugin[]} withProblems
  */
-function verdict(plugins, { length }) {
+function summary(plugins, { length }) {
   if (length) return `${plural(length, "plugin")} ${length === 1 ? "needs" : "need"} attention`;
   return plugins.length ? "Nothing needs attention" : "No plugins yet";
 }
@@ -63,7 +63,7 @@ function totals(plugins) {
  * @param {string} state A state, "attention", or "" for any.
  */
 function isIn(plugin, state) {
-  return state === "attention" ? Boolean(troubleOf(plugin)) : !state || plugin.state === state;
+  return state === "attention" ? Boolean(problemOf(plugin)) : !state || plugin.state === state;
 }
 
 /**
@@ -94,26 +94,26 @@ function stateFilter(plugins, query) {
  * @param {Plugin} plugin
  * @param {boolean} [brief] For a list: short, and with the actions that may help.
  */
-export function troubleNotice(plugin, brief) {
-  const trouble = troubleOf(plugin);
-  if (!trouble) return undefined;
+export function problemNotice(plugin, brief) {
+  const problem = problemOf(plugin);
+  if (!problem) return undefined;
   const { name, state, pinned } = plugin;
   const remedies = state !== "blocked" && [
     h("a", { class: "button", href: href("plugins", name, "log") }, "Log"),
     state === "disabled"
-      ? switchButton(plugin)
+      ? enableOrDisableButton(plugin)
       : (state === "failed" || pinned) && reloadButton(plugin),
     (state === "failed" || state === "degraded") && rollbackButton(plugin),
   ];
   return h(
     "section",
-    { class: `notice trouble ${trouble.tone} ${brief ? "brief" : ""}`, "data-key": `! ${name}` },
+    { class: `notice trouble ${problem.tone} ${brief ? "brief" : ""}`, "data-key": `! ${name}` },
     h(
       "div",
       {},
-      h("h2", {}, brief ? ui.pluginLink(name) : name, ` ${trouble.headline}`),
-      trouble.detail && h("pre", {}, relative(trouble.detail, plugin)),
-      h("p", { class: "muted" }, trouble.advice),
+      h("h2", {}, brief ? ui.pluginLink(name) : name, ` ${problem.headline}`),
+      problem.detail && h("pre", {}, relative(problem.detail, plugin)),
+      h("p", { class: "muted" }, problem.advice),
     ),
     brief && remedies && h("div", { class: "controls" }, remedies),
   );
@@ -153,11 +153,11 @@ function pluginRow(plugin) {
   return {
     key: name,
     cells: [
-      ui.noted(ui.pluginLink(name), ...noteOn(plugin)),
+      ui.withNote(ui.pluginLink(name), ...noteOn(plugin)),
       ui.badge(plugin.state),
       [plugin.version, plugin.pinned && [" ", ui.tag("pinned", "warn")]],
       count(counts.calls),
-      counts.faults ? h("strong", { class: "toned bad" }, count(counts.faults)) : ui.muted(0),
+      ui.errorCount(counts.faults),
       slowest ? duration(slowest) : ui.muted("–"),
     ],
   };
@@ -169,7 +169,7 @@ function pluginRow(plugin) {
  */
 function noteOn(plugin) {
   const { error, guard, state, progress, description } = plugin;
-  if (error) return [relative(error, plugin), troubleOf(plugin)?.tone ?? "quiet"];
+  if (error) return [relative(error, plugin), problemOf(plugin)?.tone ?? "quiet"];
   if (guard && state === "disabled") return ["This guard checks no call", "warn"];
   return [progress || description, "quiet"];
 }

@@ -1,27 +1,27 @@
 // The page of one plugin.
 
 /** @import { Child } from "./dom.js" */
-/** @import { Plugin, Scene, Usage } from "./types.js" */
+/** @import { Plugin, ViewData, Usage } from "./types.js" */
 
-import { obstacleNote, reloadButton, rollbackButton, switchButton } from "./actions.js";
+import { enableOrDisableButton, obstacleNote, reloadButton, rollbackButton } from "./actions.js";
 import { get, pluginPath, signedIn } from "./api.js";
 import { configTab } from "./config.js";
 import { h } from "./dom.js";
-import { clock, count, duration, moment, relative, short } from "./format.js";
+import { clock, count, dateTime, duration, relative, short } from "./format.js";
 import { dependentsOf } from "./health.js";
 import { recentJournal } from "./journal.js";
 import { logTab } from "./log.js";
-import { troubleNotice } from "./overview.js";
-import * as ui from "./parts.js";
+import { problemNotice } from "./overview.js";
 import { href } from "./route.js";
+import * as ui from "./ui.js";
 
-/** @type {Map<string, (plugin: Plugin, scene: Scene) => Promise<Child>>} */
+/** @type {Map<string, (plugin: Plugin, data: ViewData) => Promise<Child>>} */
 const tabs = new Map(Object.entries({ status: statusTab, config: configTab, log: logTab }));
 
-/** @param {Scene} scene */
-export async function pluginView(scene) {
-  const [name, current = "status"] = scene.path;
-  const listed = scene.plugins.find((other) => other.name === name);
+/** @param {ViewData} data */
+export async function pluginView(data) {
+  const [name, current = "status"] = data.path;
+  const listed = data.plugins.find((other) => other.name === name);
   if (!listed) return ui.empty(`The host has no plugin named ${name}.`);
   /** @type {Plugin} The list says nothing of its files. */
   const plugin = current === "status" && signedIn() ? await get(pluginPath(name)) : listed;
@@ -34,11 +34,11 @@ export async function pluginView(scene) {
       plugin.description,
       rollbackButton(plugin),
       plugin.state !== "disabled" && reloadButton(plugin),
-      switchButton(plugin),
+      enableOrDisableButton(plugin),
     ),
-    troubleNotice(plugin),
+    problemNotice(plugin),
     h("nav", { class: "tabs ruled", "aria-label": name }, links),
-    (await tabs.get(current)?.(plugin, scene)) ?? ui.empty("There is no such page."),
+    (await tabs.get(current)?.(plugin, data)) ?? ui.empty("There is no such page."),
   ];
 }
 
@@ -50,12 +50,12 @@ const roleTags = ({ guard, required }) => [
 
 /**
  * @param {Plugin} plugin
- * @param {Scene} scene
+ * @param {ViewData} data
  */
 async function statusTab(plugin, { plugins }) {
   const { usage, last_crash } = plugin;
   const main = [
-    figures(plugin),
+    counters(plugin),
     usage.length > 0 && ui.panel("Calls and latency", usageTable(plugin)),
     ui.panel("Versions", versionTable(plugin)),
     last_crash && ui.panel("Last crash", ui.output(last_crash)),
@@ -67,11 +67,11 @@ async function statusTab(plugin, { plugins }) {
 }
 
 /** @param {Plugin} plugin */
-function figures({ counts }) {
+function counters({ counts }) {
   const items = Object.entries(counts).map(([name, value]) => {
     const alarming = value > 0 && (name === "faults" || name === "crashes");
-    const figure = h("dd", { class: alarming && "toned bad" }, count(value));
-    return h("div", {}, h("dt", {}, name), figure);
+    const counter = h("dd", { class: alarming && "toned bad" }, count(value));
+    return h("div", {}, h("dt", {}, name), counter);
   });
   return h("dl", { class: "panel figures" }, items);
 }
@@ -88,7 +88,7 @@ function usageTable({ name, usage }) {
     cells: [
       label(use),
       count(use.calls),
-      use.failures ? h("strong", { class: "toned bad" }, count(use.failures)) : ui.muted(0),
+      ui.errorCount(use.failures),
       use.calls ? duration(use.p50_ms) : ui.muted("–"),
       use.calls ? duration(use.p95_ms) : ui.muted("–"),
       ui.muted(duration(use.timeout_ms)),
@@ -132,7 +132,7 @@ function versionTable(plugin) {
   const rows = history.map((past) => {
     const notes = [
       past.proven && ui.tag("proven", "good"),
-      ui.muted(moment(past.time)),
+      ui.muted(dateTime(past.time)),
       obstacleNote(past),
     ];
     return row(past.version, past.digest, notes, rollbackButton(plugin, past));

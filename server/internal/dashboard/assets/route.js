@@ -4,8 +4,8 @@
 export const refresh = () => dispatchEvent(new Event("refresh"));
 
 export function currentRoute() {
-  const [place, ...query] = location.hash.replace(/^#\/?/, "").split("?");
-  const [view, ...path] = place.split("/").map(decoded);
+  const [address, ...query] = location.hash.replace(/^#\/?/, "").split("?");
+  const [view, ...path] = address.split("/").map(decoded);
   return { view: view || "plugins", path, query: new URLSearchParams(query.join("?")) };
 }
 

@@ -2,10 +2,10 @@ import { NoAnswer, signedIn, signInWithCode, signInWithToken, signOut } from "./
 import { ask, closeDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { messageOf } from "./format.js";
-import { button } from "./parts.js";
 import { refresh } from "./route.js";
+import { button } from "./ui.js";
 
-let signOutUnheard = false;
+let signOutUnconfirmed = false;
 
 /**
  * Signs in if the address is a link of `plughost ui`, and takes the code out of it.
@@ -39,10 +39,10 @@ export function askToSignIn(problem) {
 }
 
 /**
- * Stands in for what may not be read without signing in.
+ * Is shown in place of what needs a sign-in.
  * @param {string} purpose Completes "Sign in to".
  */
-export function locked(purpose) {
+export function signInPrompt(purpose) {
   return h(
     "div",
     { class: "empty stack tight locked" },
@@ -55,24 +55,24 @@ export function locked(purpose) {
 /** It is one element in both its roles, so that it keeps the focus. */
 export function signInButton() {
   const [label, style, onclick] = signedIn()
-    ? ["Sign out", "plain", leave]
+    ? ["Sign out", "plain", onSignOut]
     : ["Sign in", "primary", () => askToSignIn()];
   return h("button", { type: "button", class: style, onclick }, label);
 }
 
-async function leave() {
-  signOutUnheard = false;
+async function onSignOut() {
+  signOutUnconfirmed = false;
   await signOut().catch((error) => {
-    signOutUnheard = error instanceof NoAnswer;
+    signOutUnconfirmed = error instanceof NoAnswer;
     refresh();
   });
 }
 
 /** Says that the last sign-out did not reach the host, until the next sign-in. */
 export function signOutNotice() {
-  signOutUnheard &&= !signedIn();
+  signOutUnconfirmed &&= !signedIn();
   const text =
     "You are signed out here, but the host was not reached. This tab has forgotten its pass. " +
     "In the host, that stays valid until it expires or the host stops.";
-  return signOutUnheard && h("p", { class: "notice warn", "data-key": "signed out" }, text);
+  return signOutUnconfirmed && h("p", { class: "notice warn", "data-key": "signed out" }, text);
 }

@@ -1,18 +1,18 @@
 // The tools, and a form to try one and see its trace.
 
 /** @import { Child } from "./dom.js" */
-/** @import { Confirmation, Scene, Tool, TraceEntry } from "./types.js" */
+/** @import { Confirmation, ViewData, Tool, TraceEntry } from "./types.js" */
 
 import { get, NoAnswer, Refusal, send, signedIn } from "./api.js";
 import { ask } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { fieldsFor } from "./form.js";
 import { duration, messageOf, pretty } from "./format.js";
-import * as ui from "./parts.js";
 import { href } from "./route.js";
-import { locked } from "./signin.js";
+import { signInPrompt } from "./signin.js";
+import * as ui from "./ui.js";
 
-/** @param {Scene} scene */
+/** @param {ViewData} data */
 export async function toolsView({ path, query }) {
   /** @type {{tools: Tool[]}} */
   const { tools } = await get("v1/tools");
@@ -22,14 +22,14 @@ export async function toolsView({ path, query }) {
   const draw = (page) => ui.table([["Tool", "grow"], ["Risk"]], page.map(toolRow));
   return [
     ui.heading("Tools", "Choose one to try it", ui.filterBox(query, "Filter tools")),
-    h("section", { class: "panel" }, ui.paged(query, shown, draw, "No plugin offers a tool.")),
+    ui.card(ui.paged(query, shown, draw, "No plugin offers a tool.")),
   ];
 }
 
 /** @param {Tool} tool */
 function toolRow(tool) {
   const link = h("a", { class: "name", href: href("tools", ...tool.name.split("/")) }, tool.name);
-  return { key: tool.name, cells: [ui.noted(link, tool.description), riskTag(tool)] };
+  return { key: tool.name, cells: [ui.withNote(link, tool.description), riskTag(tool)] };
 }
 
 /** @param {Tool} tool */
@@ -45,11 +45,14 @@ function toolPage(name, tools) {
   const tool = tools.find((other) => other.name === name);
   if (!tool) return ui.empty(`The tool ${name} cannot be called from outside now.`);
   const title = [ui.pluginLink(tool.plugin), name.slice(tool.plugin.length), " ", riskTag(tool)];
-  return [ui.heading(title, tool.description), signedIn() ? workbench(tool) : locked("try a tool")];
+  return [
+    ui.heading(title, tool.description),
+    signedIn() ? callForm(tool) : signInPrompt("try a tool"),
+  ];
 }
 
 /** @param {Tool} tool */
-function workbench(tool) {
+function callForm(tool) {
   const fields = fieldsFor(tool.parameters, {}, "arguments");
   const path = `v1/tools/${tool.name.split("/").map(encodeURIComponent).join("/")}`;
   const outcome = h(
@@ -115,13 +118,13 @@ function approves({ tool, args, risk, redirected_by }) {
     /\p{Bidi_Control}/gu,
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
-  const detour = `The plugin ${redirected_by} chose this tool in place of the one that you called.`;
+  const redirected = `The plugin ${redirected_by} chose this tool in place of the one that you called.`;
   return new Promise((resolve) =>
     ask({
       title: `Call ${tool}?`,
       verb: "Confirm",
       content: [
-        redirected_by && h("p", { class: "notice warn" }, detour),
+        redirected_by && h("p", { class: "notice warn" }, redirected),
         h(
           "p",
           {},

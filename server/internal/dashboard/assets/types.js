@@ -71,7 +71,7 @@
  */
 
 /**
- * @typedef {object} Scene What a view is drawn from.
+ * @typedef {object} ViewData What a view is drawn from.
  * @property {Plugin[]} plugins
  * @property {Alert[]} alerts
  * @property {string[]} path The parts of the address after the view's name.

@@ -19,6 +19,9 @@ export const muted = (...text) => h("span", { class: "muted" }, text);
 /** @param {Child[]} text */
 export const empty = (...text) => h("p", { class: "empty" }, text);
 
+/** @param {number} n */
+export const errorCount = (n) => (n ? h("strong", { class: "toned bad" }, count(n)) : muted(0));
+
 /** @param {string} name */
 export const pluginLink = (name) => h("a", { class: "name", href: href("plugins", name) }, name);
 
@@ -27,7 +30,7 @@ export const pluginLink = (name) => h("a", { class: "name", href: href("plugins"
  * @param {Child} name
  * @param {string} note
  */
-export function noted(name, note, tone = "quiet") {
+export function withNote(name, note, tone = "quiet") {
   return h(
     "div",
     { class: "noted" },
@@ -64,7 +67,11 @@ export function heading(title, subtitle, ...controls) {
   );
 }
 
+/** @param {Child[]} content */
+export const card = (...content) => h("section", { class: "panel" }, content);
+
 /**
+ * A card with a title.
  * @param {string} title
  * @param {Child} content
  * @param {Child[]} controls
