@@ -16,17 +16,17 @@ type daemon struct {
 }
 
 // serve runs the program over a folder of plugins, and waits until it is ready.
-func (l *lab) serve(plugins string) (d daemon, err error) {
-	if err := l.build("..", "./cmd/plughost"); err != nil {
+func (hn *harness) serve(plugins string) (d daemon, err error) {
+	if err := hn.build("..", "./cmd/plughost"); err != nil {
 		return d, err
 	}
-	dir, err := l.folder(nil)
+	dir, err := hn.folder(nil)
 	if err != nil {
 		return d, err
 	}
-	cmd := exec.Command(l.program("plughost"), "serve", "--plugins", plugins, "--state", "state", "--listen", "127.0.0.1:0")
+	cmd := exec.Command(hn.program("plughost"), "serve", "--plugins", plugins, "--state", "state", "--listen", "127.0.0.1:0")
 	cmd.Dir = dir
-	if err := l.spawn(cmd); err != nil {
+	if err := hn.spawn(cmd); err != nil {
 		return d, err
 	}
 	read := func(name string) (string, error) {

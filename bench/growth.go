@@ -23,58 +23,58 @@ const (
 )
 
 // manyPlugins returns a folder of n lazy plugins, each with two tools and a hook on an event of its own.
-func (l *lab) manyPlugins(n int) (string, error) {
+func (hn *harness) manyPlugins(n int) (string, error) {
 	contents := files{}
 	for i := range n {
 		name := fmt.Sprint("plugin-", i)
-		fields := l.command() + `, "lazy": true, "tools": [{"name": "work"}, {"name": "note"}], "events": ["` + name + `"]`
+		fields := hn.command() + `, "lazy": true, "tools": [{"name": "work"}, {"name": "note"}], "events": ["` + name + `"]`
 		contents[name+"/manifest.json"], contents[name+"/note.json"] = manifest(name, fields), "0"
 	}
-	return l.folder(contents)
+	return hn.folder(contents)
 }
 
-// among compares a measurement among many plugins with the same among few.
-func (l *lab) among(many, few int, prepare func(name, dir string) (side, error)) (c contest, err error) {
-	var sides [2]side
+// manyVersusFew compares a measurement among many plugins with the same among few.
+func (hn *harness) manyVersusFew(many, few int, prepare func(name, dir string) (variant, error)) (c comparison, err error) {
+	var variants [2]variant
 	for i, n := range []int{many, few} {
-		dir, err := l.manyPlugins(n)
+		dir, err := hn.manyPlugins(n)
 		if err != nil {
 			return c, err
 		}
-		if sides[i], err = prepare(fmt.Sprint(n, " plugins:"), dir); err != nil {
+		if variants[i], err = prepare(fmt.Sprint(n, " plugins:"), dir); err != nil {
 			return c, err
 		}
 	}
-	return contest{ours: sides[0], rivals: sides[1:]}, nil
+	return comparison{ours: variants[0], baselines: variants[1:]}, nil
 }
 
-func (l *lab) watching(dir string) (*host.Host, error) {
-	return l.host(host.Settings{Dirs: []string{dir}, Debounce: debounce})
+func (hn *harness) watchingHost(dir string) (*host.Host, error) {
+	return hn.host(host.Settings{Dirs: []string{dir}, Debounce: debounce})
 }
 
-func growthOfStart(l *lab) (contest, error) {
-	return l.among(1000, 100, func(name, dir string) (side, error) {
-		return l.afresh(name, func(l *lab) (float64, error) {
-			took, err := timed(func() error { _, err := l.watching(dir); return err })
+func growthOfStart(hn *harness) (comparison, error) {
+	return hn.manyVersusFew(1000, 100, func(name, dir string) (variant, error) {
+		return hn.perRound(name, func(hn *harness) (float64, error) {
+			took, err := timed(func() error { _, err := hn.watchingHost(dir); return err })
 			return milliseconds(took), err
 		}), nil
 	})
 }
 
-func growthOfCall(l *lab) (contest, error) {
+func growthOfCall(hn *harness) (comparison, error) {
 	args := json.RawMessage(work.Payload(small))
-	return l.among(1000, 100, func(name, dir string) (side, error) {
-		h, err := l.watching(dir)
+	return hn.manyVersusFew(1000, 100, func(name, dir string) (variant, error) {
+		h, err := hn.watchingHost(dir)
 		call := func() error { _, err := h.CallTool(context.Background(), probe+"/work", args); return err }
-		return side{name, func() (float64, error) { return l.latency(call) }}, err
+		return variant{name, func() (float64, error) { return hn.latency(call) }}, err
 	})
 }
 
-func growthOfSave(l *lab) (contest, error) {
-	return l.among(1000, 10, func(name, dir string) (side, error) { return l.saving(name, dir) })
+func growthOfSave(hn *harness) (comparison, error) {
+	return hn.manyVersusFew(1000, 10, func(name, dir string) (variant, error) { return hn.saveLatency(name, dir) })
 }
 
-func editBesidePackages(l *lab) (contest, error) {
+func editBesidePackages(hn *harness) (comparison, error) {
 	contents := files{
 		probe + "/manifest.json": manifest(probe, `"entry": "plugin.mjs", "tools": [{"name": "note"}]`),
 		probe + "/plugin.mjs":    nodePlugin,
@@ -85,34 +85,34 @@ func editBesidePackages(l *lab) (contest, error) {
 		contents[path] = strings.Repeat(fmt.Sprintf("exports.value = %d;\n", i), 100)
 	}
 	// The edits have a folder of their own, which no other host is reading.
-	edited, err := l.folder(contents)
+	edited, err := hn.folder(contents)
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
-	untouched, err := l.folder(contents)
+	untouched, err := hn.folder(contents)
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
-	firstLoad := l.afresh("first load", func(l *lab) (float64, error) {
+	firstLoad := hn.perRound("first load", func(hn *harness) (float64, error) {
 		start := time.Now()
-		h, err := l.watching(untouched)
+		h, err := hn.watchingHost(untouched)
 		if err == nil {
 			err = awaitNote(h, "0")
 		}
 		return milliseconds(time.Since(start)), err
 	})
-	edit, err := l.saving("edit", edited)
-	return contest{ours: edit, rivals: []side{firstLoad}}, err
+	edit, err := hn.saveLatency("edit", edited)
+	return comparison{ours: edit, baselines: []variant{firstLoad}}, err
 }
 
-// saving measures the time from a save in the probe's folder until the new version answers, less the debounce.
-func (l *lab) saving(name, dir string) (side, error) {
-	h, err := l.watching(dir)
+// saveLatency measures the time from a save in the probe's folder until the new version answers, less the debounce.
+func (hn *harness) saveLatency(name, dir string) (variant, error) {
+	h, err := hn.watchingHost(dir)
 	if err != nil {
-		return side{}, err
+		return variant{}, err
 	}
 	saves := 0
-	return side{name, func() (float64, error) {
+	return variant{name, func() (float64, error) {
 		saves++
 		note, start := fmt.Sprint(saves), time.Now()
 		if err := writeFiles(filepath.Join(dir, probe), files{"note.json": note}); err != nil {
@@ -122,7 +122,7 @@ func (l *lab) saving(name, dir string) (side, error) {
 			return 0, err
 		}
 		took := time.Since(start) - debounce
-		time.Sleep(l.window) // the old version is cleared away in the background
+		time.Sleep(hn.window) // the old version is cleared away in the background
 		return milliseconds(took), h.Settle(context.Background())
 	}}, awaitNote(h, "0")
 }
@@ -143,11 +143,11 @@ func awaitNote(h *host.Host, want string) error {
 	}
 }
 
-func hostMemory(plugins int) func(*lab) (contest, error) {
-	return func(l *lab) (contest, error) {
-		dir, err := l.manyPlugins(plugins)
-		return contest{ours: l.afresh(fmt.Sprint(plugins, " plugins:"), func(l *lab) (float64, error) {
-			d, err := l.serve(dir)
+func hostMemory(plugins int) func(*harness) (comparison, error) {
+	return func(hn *harness) (comparison, error) {
+		dir, err := hn.manyPlugins(plugins)
+		return comparison{ours: hn.perRound(fmt.Sprint(plugins, " plugins:"), func(hn *harness) (float64, error) {
+			d, err := hn.serve(dir)
 			if err != nil {
 				return 0, err
 			}
@@ -156,14 +156,14 @@ func hostMemory(plugins int) func(*lab) (contest, error) {
 	}
 }
 
-func hostIdle(l *lab) (contest, error) {
-	const span = 32 * time.Second // takes in one rescan of all folders
-	dir, err := l.manyPlugins(1000)
+func hostIdle(hn *harness) (comparison, error) {
+	const span = 32 * time.Second // includes one rescan of all folders
+	dir, err := hn.manyPlugins(1000)
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
-	d, err := l.serve(dir)
-	return contest{ours: side{"1000 plugins:", func() (float64, error) {
+	d, err := hn.serve(dir)
+	return comparison{ours: variant{"1000 plugins:", func() (float64, error) {
 		before, err := processStat(d.pid)
 		if err != nil {
 			return 0, err

@@ -15,19 +15,19 @@ import (
 
 // againstGoPlugin takes one measurement of our plugin and of go-plugin's two,
 // with a new host and a new process in each round.
-func (l *lab) againstGoPlugin(ours func(*lab) (subject, error), measure func(subject) (float64, error)) contest {
-	under := func(name string, prepare func(*lab) (subject, error)) side {
-		return l.afresh(name, func(l *lab) (float64, error) {
-			s, err := prepare(l)
+func (hn *harness) againstGoPlugin(ours func(*harness) (subject, error), measure func(subject) (float64, error)) comparison {
+	variantOf := func(name string, prepare func(*harness) (subject, error)) variant {
+		return hn.perRound(name, func(hn *harness) (float64, error) {
+			s, err := prepare(hn)
 			if err != nil {
 				return 0, err
 			}
 			return measure(s)
 		})
 	}
-	return contest{ours: under("plughost", ours), rivals: []side{
-		under("net/rpc", overProtocol(plugin.ProtocolNetRPC)),
-		under("gRPC", overProtocol(plugin.ProtocolGRPC)),
+	return comparison{ours: variantOf("plughost", ours), baselines: []variant{
+		variantOf("net/rpc", overProtocol(plugin.ProtocolNetRPC)),
+		variantOf("gRPC", overProtocol(plugin.ProtocolGRPC)),
 	}}
 }
 
@@ -48,8 +48,8 @@ func firstCall(s subject, payload []byte) (again func() error, took time.Duratio
 	}, took, work.Check(payload, result)
 }
 
-// running adapts a measurement that needs a process which has answered once.
-func running(size int, measure func(s subject, call func() error) (float64, error)) func(subject) (float64, error) {
+// afterFirstCall adapts a measurement that needs a process which has answered once.
+func afterFirstCall(size int, measure func(s subject, call func() error) (float64, error)) func(subject) (float64, error) {
 	return func(s subject) (float64, error) {
 		call, _, err := firstCall(s, work.Payload(size))
 		if err != nil {
@@ -59,38 +59,38 @@ func running(size int, measure func(s subject, call func() error) (float64, erro
 	}
 }
 
-func hookLatency(size int, ours func(*lab) (subject, error)) func(*lab) (contest, error) {
-	return func(l *lab) (contest, error) {
-		c := l.againstGoPlugin(ours, running(size, func(_ subject, call func() error) (float64, error) { return l.latency(call) }))
-		c.beside = []side{l.rawPipes(work.Payload(size))}
+func hookLatency(size int, ours func(*harness) (subject, error)) func(*harness) (comparison, error) {
+	return func(hn *harness) (comparison, error) {
+		c := hn.againstGoPlugin(ours, afterFirstCall(size, func(_ subject, call func() error) (float64, error) { return hn.latency(call) }))
+		c.extras = []variant{hn.rawPipes(work.Payload(size))}
 		return c, nil
 	}
 }
 
-func hookThroughput(l *lab) (contest, error) {
-	return l.againstGoPlugin((*lab).goPlugin, running(small, func(_ subject, call func() error) (rate float64, err error) {
-		for _, window := range []time.Duration{l.window / 4, l.window} {
+func hookThroughput(hn *harness) (comparison, error) {
+	return hn.againstGoPlugin((*harness).goPlugin, afterFirstCall(small, func(_ subject, call func() error) (rate float64, err error) {
+		for _, window := range []time.Duration{hn.window / 4, hn.window} {
 			var calls atomic.Int64
 			start := time.Now()
-			err = cmp.Or(err, crowd(func() error { calls.Add(1); return call() }, func() bool { return time.Since(start) < window }))
+			err = cmp.Or(err, callConcurrently(func() error { calls.Add(1); return call() }, func() bool { return time.Since(start) < window }))
 			rate = float64(calls.Load()) / time.Since(start).Seconds()
 		}
 		return rate, err
 	})), nil
 }
 
-func startToFirstCall(l *lab) (contest, error) {
-	return l.againstGoPlugin((*lab).goPlugin, func(s subject) (float64, error) {
+func startToFirstCall(hn *harness) (comparison, error) {
+	return hn.againstGoPlugin((*harness).goPlugin, func(s subject) (float64, error) {
 		_, took, err := firstCall(s, work.Payload(small))
 		return milliseconds(took), err
 	}), nil
 }
 
-// pluginMemory looks after enough calls for the heap to have reached its working size.
-func pluginMemory(l *lab) (contest, error) {
-	return l.againstGoPlugin((*lab).goPlugin, running(small, func(s subject, call func() error) (float64, error) {
+// pluginMemory measures after enough calls for the heap to have reached its working size.
+func pluginMemory(hn *harness) (comparison, error) {
+	return hn.againstGoPlugin((*harness).goPlugin, afterFirstCall(small, func(s subject, call func() error) (float64, error) {
 		var calls atomic.Int64
-		if err := crowd(call, func() bool { return calls.Add(1) <= 20_000 }); err != nil {
+		if err := callConcurrently(call, func() bool { return calls.Add(1) <= 20_000 }); err != nil {
 			return 0, err
 		}
 		return residentMB(s.pid())
@@ -98,8 +98,8 @@ func pluginMemory(l *lab) (contest, error) {
 }
 
 // reloadPause takes the longest call of those that a reload overlaps. A call that fails ends the run.
-func reloadPause(l *lab) (contest, error) {
-	return l.againstGoPlugin((*lab).statefulGoPlugin, running(small, func(s subject, call func() error) (float64, error) {
+func reloadPause(hn *harness) (comparison, error) {
+	return hn.againstGoPlugin((*harness).statefulGoPlugin, afterFirstCall(small, func(s subject, call func() error) (float64, error) {
 		var (
 			began, ended atomic.Bool
 			mu           sync.Mutex
@@ -115,8 +115,8 @@ func reloadPause(l *lab) (contest, error) {
 			return err
 		}
 		calls := make(chan error)
-		go func() { calls <- crowd(watched, func() bool { return !ended.Load() }) }()
-		time.Sleep(l.window / 4)
+		go func() { calls <- callConcurrently(watched, func() bool { return !ended.Load() }) }()
+		time.Sleep(hn.window / 4)
 		before := s.pid()
 		began.Store(true)
 		err := s.reload()

@@ -17,22 +17,22 @@ import (
 const chainLength = 20
 
 // inProcess times one event through a chain of hooks that do nothing.
-func inProcess(l *lab) (contest, error) {
-	modules, err := l.nodePeers()
+func inProcess(hn *harness) (comparison, error) {
+	modules, err := hn.nodePeers()
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
-	packages, err := l.pythonPeers()
+	packages, err := hn.pythonPeers()
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
-	raw, err := l.chain(func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) { return nil, nil })
+	raw, err := hn.chain(func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) { return nil, nil })
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
-	typed, err := l.chain(plugin.Typed(func(context.Context, plugin.Call, work.Event) (*work.Event, error) { return nil, nil }))
+	typed, err := hn.chain(plugin.Typed(func(context.Context, plugin.Call, work.Event) (*work.Event, error) { return nil, nil }))
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
 	ctx, payload, task := context.Background(), json.RawMessage(work.Payload(small)), raw.NewTask(host.TaskOptions{})
 	inTask := func(payload json.RawMessage) func() error {
@@ -41,24 +41,24 @@ func inProcess(l *lab) (contest, error) {
 	asNewTask := func(h *host.Host) func() error {
 		return func() error { _, err := h.Emit(ctx, "work", payload); return err }
 	}
-	return contest{
-		ours:   l.looped("Task.EmitJSON", inTask(payload)),
-		rivals: []side{l.scripted("tapable", "NODE_PATH="+modules, "node", "peers/taps.cjs")},
-		beside: []side{
+	return comparison{
+		ours:      hn.meanTime("Task.EmitJSON", inTask(payload)),
+		baselines: []variant{hn.peerScript("tapable", "NODE_PATH="+modules, "node", "peers/taps.cjs")},
+		extras: []variant{
 			allocations("its allocations:", inTask(payload)),
-			l.looped("with an empty event", inTask(json.RawMessage("{}"))),
-			l.looped("Host.Emit", asNewTask(raw)),
+			hn.meanTime("with an empty event", inTask(json.RawMessage("{}"))),
+			hn.meanTime("Host.Emit", asNewTask(raw)),
 			allocations("its allocations:", asNewTask(raw)),
-			l.looped("typed handlers", asNewTask(typed)),
-			l.scripted("pluggy", "PYTHONPATH="+packages, "python3", "peers/hooks.py"),
+			hn.meanTime("typed handlers", asNewTask(typed)),
+			hn.peerScript("pluggy", "PYTHONPATH="+packages, "python3", "peers/hooks.py"),
 		},
 	}, nil
 }
 
 // chain returns a host with a plugin for each hook, having checked that an event reaches them all.
-func (l *lab) chain(hook plugin.Func) (*host.Host, error) {
+func (hn *harness) chain(hook plugin.Func) (*host.Host, error) {
 	ctx := context.Background()
-	h, err := l.host(host.Settings{})
+	h, err := hn.host(host.Settings{})
 	if err != nil {
 		return nil, err
 	}
@@ -79,18 +79,18 @@ func (l *lab) chain(hook plugin.Func) (*host.Host, error) {
 	return h, nil
 }
 
-func allocations(name string, call func() error) side {
-	return side{name, func() (count float64, err error) {
+func allocations(name string, call func() error) variant {
+	return variant{name, func() (count float64, err error) {
 		count = testing.AllocsPerRun(1000, func() { err = call() })
 		return count, err
 	}}
 }
 
-// looped gives the mean nanoseconds of a call that is too short to time by itself.
-func (l *lab) looped(name string, call func() error) side {
-	return side{name, func() (float64, error) {
+// meanTime gives the mean nanoseconds of a call that is too short to time by itself.
+func (hn *harness) meanTime(name string, call func() error) variant {
+	return variant{name, func() (float64, error) {
 		calls, start := 0, time.Now()
-		for ; time.Since(start) < l.window; calls += 100 {
+		for ; time.Since(start) < hn.window; calls += 100 {
 			for range 100 {
 				if err := call(); err != nil {
 					return 0, err
@@ -101,11 +101,11 @@ func (l *lab) looped(name string, call func() error) side {
 	}}
 }
 
-// scripted has a peer's script do as looped does.
-func (l *lab) scripted(name, variable string, command ...string) side {
+// peerScript has a peer's script measure as meanTime does.
+func (hn *harness) peerScript(name, variable string, command ...string) variant {
 	command = append([]string{"env", variable}, command...)
-	command = append(command, fmt.Sprint(chainLength), fmt.Sprint(l.window.Seconds()), string(work.Payload(small)))
-	return side{name, func() (float64, error) {
+	command = append(command, fmt.Sprint(chainLength), fmt.Sprint(hn.window.Seconds()), string(work.Payload(small)))
+	return variant{name, func() (float64, error) {
 		printed, err := output(".", command...)
 		if err != nil {
 			return 0, err

@@ -25,22 +25,22 @@ func main() {
 }
 
 func run(quick, asJSON bool, keys, profile string) (err error) {
-	figures := comparisons()
+	benchmarks := peerBenchmarks()
 	if !quick || keys != "" {
-		figures = append(figures, growth()...)
+		benchmarks = append(benchmarks, growthBenchmarks()...)
 	}
-	if figures, err = choose(figures, keys); err != nil {
+	if benchmarks, err = choose(benchmarks, keys); err != nil {
 		return err
 	}
-	l, err := newLab()
+	hn, err := newHarness()
 	if err != nil {
 		return err
 	}
-	l.rounds, l.window = 9, 300*time.Millisecond
+	hn.rounds, hn.window = 9, 300*time.Millisecond
 	if quick {
-		l.rounds, l.window = 5, 100*time.Millisecond
-		for i := range figures {
-			figures[i].rounds = min(figures[i].rounds, 1) // those with a number of their own are slow
+		hn.rounds, hn.window = 5, 100*time.Millisecond
+		for i := range benchmarks {
+			benchmarks[i].rounds = min(benchmarks[i].rounds, 1) // those with a number of their own are slow
 		}
 	}
 	if profile != "" {
@@ -51,11 +51,11 @@ func run(quick, asJSON bool, keys, profile string) (err error) {
 		defer stop()
 	}
 	var results []result
-	for _, f := range figures {
-		fmt.Fprintln(os.Stderr, "measuring", f.key)
-		r, err := l.measure(f)
-		if err = errors.Join(err, l.clear()); err != nil {
-			return fmt.Errorf("%s: %w", f.key, err)
+	for _, b := range benchmarks {
+		fmt.Fprintln(os.Stderr, "measuring", b.key)
+		r, err := hn.measure(b)
+		if err = errors.Join(err, hn.cleanUp()); err != nil {
+			return fmt.Errorf("%s: %w", b.key, err)
 		}
 		results = append(results, r)
 	}
@@ -65,9 +65,9 @@ func run(quick, asJSON bool, keys, profile string) (err error) {
 	return printTable(os.Stdout, results)
 }
 
-func choose(figures []figure, keys string) (chosen []figure, err error) {
+func choose(benchmarks []benchmark, keys string) (chosen []benchmark, err error) {
 	for prefix := range strings.SplitSeq(keys, ",") {
-		matching := slices.DeleteFunc(slices.Clone(figures), func(f figure) bool { return !strings.HasPrefix(f.key, prefix) })
+		matching := slices.DeleteFunc(slices.Clone(benchmarks), func(b benchmark) bool { return !strings.HasPrefix(b.key, prefix) })
 		if len(matching) == 0 {
 			return nil, fmt.Errorf("no key begins with %q; docs/performance.md lists the keys", prefix)
 		}

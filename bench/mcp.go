@@ -20,32 +20,32 @@ const (
 )
 
 // mcpLatency calls the reference server's echo through each gateway, with the same client.
-func mcpLatency(l *lab) (contest, error) {
-	modules, err := l.nodePeers()
+func mcpLatency(hn *harness) (comparison, error) {
+	modules, err := hn.nodePeers()
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
 	server := filepath.Join(modules, "@modelcontextprotocol/server-everything/dist/index.js")
-	ours, err := l.throughHost(server)
+	ours, err := hn.throughHost(server)
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
-	theirs, err := l.throughProxy(filepath.Join(modules, ".bin/mcp-proxy"), server)
+	theirs, err := hn.throughProxy(filepath.Join(modules, ".bin/mcp-proxy"), server)
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
-	direct, err := l.overStdio(server)
-	return contest{
-		ours:   l.echo("plughost", "everything__echo", ours),
-		rivals: []side{l.echo("mcp-proxy", "echo", theirs)},
-		beside: []side{l.echo("no gateway", "echo", direct)},
+	direct, err := hn.overStdio(server)
+	return comparison{
+		ours:      hn.echo("plughost", "everything__echo", ours),
+		baselines: []variant{hn.echo("mcp-proxy", "echo", theirs)},
+		extras:    []variant{hn.echo("no gateway", "echo", direct)},
 	}, err
 }
 
 // An exchange sends a request, and returns the text that holds its reply.
 type exchange func(request string) ([]byte, error)
 
-func (l *lab) echo(name, tool string, send exchange) side {
+func (hn *harness) echo(name, tool string, send exchange) variant {
 	id := 0
 	call := func() error {
 		id++
@@ -55,30 +55,30 @@ func (l *lab) echo(name, tool string, send exchange) side {
 		}
 		return err
 	}
-	return side{name, func() (float64, error) {
+	return variant{name, func() (float64, error) {
 		for id < 300 { // Node compiles what has run often
 			if err := call(); err != nil {
 				return 0, err
 			}
 		}
-		return l.latency(call)
+		return hn.latency(call)
 	}}
 }
 
-func (l *lab) throughHost(server string) (exchange, error) {
+func (hn *harness) throughHost(server string) (exchange, error) {
 	runs := fmt.Sprintf(`"mcp": {"command": "node", "args": [%q]}`, server)
-	plugins, err := l.folder(files{"everything/manifest.json": manifest("everything", runs)})
+	plugins, err := hn.folder(files{"everything/manifest.json": manifest("everything", runs)})
 	if err != nil {
 		return nil, err
 	}
-	d, err := l.serve(plugins)
+	d, err := hn.serve(plugins)
 	if err != nil {
 		return nil, err
 	}
 	return overHTTP(d.url+"/mcp", http.Header{"Authorization": {"Bearer " + d.token}})
 }
 
-func (l *lab) throughProxy(proxy, server string) (exchange, error) {
+func (hn *harness) throughProxy(proxy, server string) (exchange, error) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func (l *lab) throughProxy(proxy, server string) (exchange, error) {
 	free.Close()
 	// Without --host it would listen on every interface.
 	cmd := exec.Command("node", proxy, "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port), "--server", "stream", "--", "node", server)
-	if err := l.spawn(cmd); err != nil {
+	if err := hn.spawn(cmd); err != nil {
 		return nil, err
 	}
 	return overHTTP(fmt.Sprintf("http://%s/mcp", address), http.Header{})
@@ -121,8 +121,8 @@ func overHTTP(url string, header http.Header) (exchange, error) {
 	return post, err
 }
 
-func (l *lab) overStdio(server string) (exchange, error) {
-	input, output, err := l.converse(exec.Command("node", server))
+func (hn *harness) overStdio(server string) (exchange, error) {
+	input, output, err := hn.spawnPiped(exec.Command("node", server))
 	if err != nil {
 		return nil, err
 	}

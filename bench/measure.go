@@ -13,86 +13,86 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A figure is one row of the table.
-type figure struct {
+// A benchmark is one row of the table.
+type benchmark struct {
 	key, unit    string
 	moreIsBetter bool
-	// One of these is the target: atLeast for the lead over the best rival, and
-	// atMost for our value as a multiple of the rival's, or by itself if there is none.
+	// The target, if there is one. atLeast is for the lead over the best baseline.
+	// atMost is for our value as a multiple of the baseline, or by itself without one.
 	atLeast, atMost float64
-	rounds          int // if it is not the lab's
-	setUp           func(*lab) (contest, error)
+	rounds          int // zero for the harness's number
+	setUp           func(*harness) (comparison, error)
 }
 
-// A contest is the sides of one figure.
-type contest struct {
-	ours   side
-	rivals []side
-	beside []side // shown, and not compared
+// A comparison has the variants that one benchmark measures.
+type comparison struct {
+	ours      variant
+	baselines []variant
+	extras    []variant // shown, and not compared
 }
 
-// A side gives one value each round.
-type side struct {
+// A variant gives one value each round.
+type variant struct {
 	name    string
 	measure func() (float64, error)
 }
 
-// A score is a side's median.
+// A score is a variant's median.
 type score struct {
 	name  string
 	value float64
 }
 
 type result struct {
-	figure
-	ours           score
-	rivals, beside []score
+	benchmark
+	ours              score
+	baselines, extras []score
 }
 
-// measure lets the sides take turns, in a new order each round, so that a
-// change in the machine's load meets them all alike.
-func (l *lab) measure(f figure) (result, error) {
-	c, err := f.setUp(l)
+// measure lets the variants take turns, in a new order each round, so that a
+// change in the machine's load affects them all alike.
+func (hn *harness) measure(b benchmark) (result, error) {
+	c, err := b.setUp(hn)
 	if err != nil {
 		return result{}, err
 	}
-	sides := slices.Concat([]side{c.ours}, c.rivals, c.beside)
-	values := make([][]float64, len(sides))
-	for range cmp.Or(f.rounds, l.rounds) {
-		for _, i := range rand.Perm(len(sides)) {
+	variants := slices.Concat([]variant{c.ours}, c.baselines, c.extras)
+	values := make([][]float64, len(variants))
+	for range cmp.Or(b.rounds, hn.rounds) {
+		for _, i := range rand.Perm(len(variants)) {
 			runtime.GC()
-			value, err := sides[i].measure()
+			value, err := variants[i].measure()
 			if err != nil {
-				return result{}, fmt.Errorf("%s: %w", sides[i].name, err)
+				return result{}, fmt.Errorf("%s: %w", variants[i].name, err)
 			}
 			values[i] = append(values[i], value)
 		}
 	}
-	scores := make([]score, len(sides))
-	for i, s := range sides {
+	scores := make([]score, len(variants))
+	for i, s := range variants {
 		scores[i] = score{s.name, median(values[i])}
 	}
-	return result{f, scores[0], scores[1 : 1+len(c.rivals)], scores[1+len(c.rivals):]}, nil
+	return result{b, scores[0], scores[1 : 1+len(c.baselines)], scores[1+len(c.baselines):]}, nil
 }
 
-// value is what the target is about.
+// value returns the number that is compared with the target.
 func (r result) value() float64 {
-	if len(r.rivals) == 0 {
+	if len(r.baselines) == 0 {
 		return r.ours.value
 	}
 	byValue := func(a, b score) int { return cmp.Compare(a.value, b.value) }
 	if r.moreIsBetter || r.atMost > 0 {
-		return r.ours.value / slices.MaxFunc(r.rivals, byValue).value
+		return r.ours.value / slices.MaxFunc(r.baselines, byValue).value
 	}
-	return slices.MinFunc(r.rivals, byValue).value / r.ours.value
+	return slices.MinFunc(r.baselines, byValue).value / r.ours.value
 }
 
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // latency returns the median time of a call in microseconds, after a warm-up.
-func (l *lab) latency(call func() error) (float64, error) {
+func (hn *harness) latency(call func() error) (float64, error) {
 	var times []time.Duration
-	for _, window := range []time.Duration{l.window / 4, l.window} {
+	for _, window := range []time.Duration{hn.window / 4, hn.window} {
 		times = times[:0]
 		for start := time.Now(); len(times) == 0 || time.Since(start) < window; {
 			took, err := timed(call)
@@ -105,8 +105,8 @@ func (l *lab) latency(call func() error) (float64, error) {
 	return float64(median(times)) / float64(time.Microsecond), nil
 }
 
-// crowd has all callers repeat call for as long as more says so.
-func crowd(call func() error, more func() bool) error {
+// callConcurrently has all callers repeat call for as long as more says so.
+func callConcurrently(call func() error, more func() bool) error {
 	var group errgroup.Group
 	for range callers {
 		group.Go(func() (err error) {

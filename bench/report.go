@@ -29,16 +29,15 @@ func printTable(w io.Writer, results []result) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "KEY\tRESULT\tTARGET\t\tUNIT\tMEASURED\tAGAINST\tBESIDE")
 	for _, r := range results {
-		target, met := fmt.Sprint("≥ ", r.atLeast), r.value() >= r.atLeast
-		if r.atMost > 0 {
-			target, met = fmt.Sprint("≤ ", r.atMost), r.value() <= r.atMost
-		}
-		verdict := "met"
-		if !met {
-			verdict = "MISSED"
+		outcomes := map[bool]string{true: "met", false: "MISSED"}
+		var target, outcome string
+		if r.atLeast > 0 {
+			target, outcome = fmt.Sprint("≥ ", r.atLeast), outcomes[r.value() >= r.atLeast]
+		} else if r.atMost > 0 {
+			target, outcome = fmt.Sprint("≤ ", r.atMost), outcomes[r.value() <= r.atMost]
 		}
 		fmt.Fprintf(table, "%s\t%.2f\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			r.key, r.value(), target, verdict, r.unit, list(r.ours), list(r.rivals...), list(r.beside...))
+			r.key, r.value(), target, outcome, r.unit, list(r.ours), list(r.baselines...), list(r.extras...))
 	}
 	return table.Flush()
 }

@@ -34,15 +34,15 @@ type subject interface {
 // ours is a lazy plugin in a folder, under a host with the default settings.
 type ours struct{ host *host.Host }
 
-func (l *lab) goPlugin() (subject, error) { return l.ours(l.command()) }
+func (hn *harness) goPlugin() (subject, error) { return hn.ours(hn.command()) }
 
-func (l *lab) statefulGoPlugin() (subject, error) { return l.ours(l.command("stateful")) }
+func (hn *harness) statefulGoPlugin() (subject, error) { return hn.ours(hn.command("stateful")) }
 
-func (l *lab) pythonPlugin() (subject, error) { return l.ours(`"entry": "plugin.py"`) }
+func (hn *harness) pythonPlugin() (subject, error) { return hn.ours(`"entry": "plugin.py"`) }
 
 // command is the field of a manifest that runs our Go plugin.
-func (l *lab) command(args ...string) string {
-	list, _ := json.Marshal(append([]string{l.program("ours")}, args...))
+func (hn *harness) command(args ...string) string {
+	list, _ := json.Marshal(append([]string{hn.program("ours")}, args...))
 	return `"command": ` + string(list)
 }
 
@@ -50,21 +50,21 @@ func manifest(name, fields string) string {
 	return fmt.Sprintf(`{"name": %s, "version": "1.0.0", %s}`, strconv.Quote(name), fields)
 }
 
-func (l *lab) ours(runs string) (subject, error) {
-	dir, err := l.folder(files{
+func (hn *harness) ours(runs string) (subject, error) {
+	dir, err := hn.folder(files{
 		"hook/manifest.json": manifest("hook", runs+`, "lazy": true, "events": ["work"]`),
 		"hook/plugin.py":     pythonHook,
 	})
 	if err != nil {
 		return nil, err
 	}
-	h, err := l.host(host.Settings{Dirs: []string{dir}})
+	h, err := hn.host(host.Settings{Dirs: []string{dir}})
 	return ours{h}, err
 }
 
 // host returns a host that has settled, on an empty state folder.
-func (l *lab) host(settings host.Settings) (*host.Host, error) {
-	dir, err := l.folder(nil)
+func (hn *harness) host(settings host.Settings) (*host.Host, error) {
+	dir, err := hn.folder(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (l *lab) host(settings host.Settings) (*host.Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.later(func() error {
+	hn.onCleanUp(func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
 		return h.Close(ctx)
@@ -106,10 +106,10 @@ type theirs struct {
 	hook   goplugin.Hook
 }
 
-func overProtocol(protocol plugin.Protocol) func(*lab) (subject, error) {
-	return func(l *lab) (subject, error) {
-		t := &theirs{program: l.program("theirs"), protocol: protocol}
-		l.later(func() error { t.client.Kill(); return nil })
+func overProtocol(protocol plugin.Protocol) func(*harness) (subject, error) {
+	return func(hn *harness) (subject, error) {
+		t := &theirs{program: hn.program("theirs"), protocol: protocol}
+		hn.onCleanUp(func() error { t.client.Kill(); return nil })
 		return t, nil
 	}
 }
@@ -147,15 +147,15 @@ func (t *theirs) reload() error {
 }
 
 // rawPipes is the floor: bytes go through cat and back, and nothing reads them as JSON.
-func (l *lab) rawPipes(payload []byte) side {
-	return l.afresh("raw pipes", func(l *lab) (float64, error) {
+func (hn *harness) rawPipes(payload []byte) variant {
+	return hn.perRound("raw pipes", func(hn *harness) (float64, error) {
 		cat := exec.Command("cat")
-		input, output, err := l.converse(cat)
+		input, output, err := hn.spawnPiped(cat)
 		if err != nil {
 			return 0, err
 		}
 		echo := make([]byte, len(payload))
-		return l.latency(func() error {
+		return hn.latency(func() error {
 			if _, err := input.Write(payload); err != nil {
 				return err
 			}
@@ -165,13 +165,13 @@ func (l *lab) rawPipes(payload []byte) side {
 	})
 }
 
-// converse spawns a program with pipes to its input and from its output.
-func (l *lab) converse(cmd *exec.Cmd) (input io.Writer, output io.Reader, err error) {
+// spawnPiped spawns a program with pipes to its input and from its output.
+func (hn *harness) spawnPiped(cmd *exec.Cmd) (input io.Writer, output io.Reader, err error) {
 	if input, err = cmd.StdinPipe(); err != nil {
 		return nil, nil, err
 	}
 	if output, err = cmd.StdoutPipe(); err != nil {
 		return nil, nil, err
 	}
-	return input, output, l.spawn(cmd)
+	return input, output, hn.spawn(cmd)
 }

@@ -12,16 +12,16 @@ import (
 	"time"
 )
 
-// A lab has the programs to measure, and undoes what a figure has set up.
-type lab struct {
+// A harness has the programs to measure, and undoes what a benchmark has set up.
+type harness struct {
 	rounds int
-	window time.Duration // how long a side is measured in one round
+	window time.Duration // how long a variant is measured in one round
 
 	work string // keeps programs and peers from one run to the next
 	undo []func() error
 }
 
-func newLab() (*lab, error) {
+func newHarness() (*harness, error) {
 	if _, err := os.Stat("programs/ours"); err != nil {
 		return nil, errors.New("run it in the folder bench")
 	}
@@ -29,33 +29,33 @@ func newLab() (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lab{work: work}
-	return l, l.build(".", "./programs/ours", "./programs/theirs")
+	hn := &harness{work: work}
+	return hn, hn.build(".", "./programs/ours", "./programs/theirs")
 }
 
 // build strips its programs, as the host does with a Go plugin.
-func (l *lab) build(dir string, packages ...string) error {
-	args := []string{"go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", l.program("") + "/"}
+func (hn *harness) build(dir string, packages ...string) error {
+	args := []string{"go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", hn.program("") + "/"}
 	_, err := output(dir, append(args, packages...)...)
 	return err
 }
 
-func (l *lab) program(name string) string { return filepath.Join(l.work, "bin", name) }
+func (hn *harness) program(name string) string { return filepath.Join(hn.work, "bin", name) }
 
 // nodePeers returns the node_modules with the peers that run on Node.
-func (l *lab) nodePeers() (string, error) {
-	dir, err := l.install("npm", "package.json", "npm", "install", "--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund")
+func (hn *harness) nodePeers() (string, error) {
+	dir, err := hn.install("npm", "package.json", "npm", "install", "--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund")
 	return filepath.Join(dir, "node_modules"), err
 }
 
 // pythonPeers returns the folder with the peers that run on Python.
-func (l *lab) pythonPeers() (string, error) {
-	return l.install("pip", "requirements.txt", "python3", "-m", "pip", "install", "--upgrade", "--target", ".", "-r", "requirements.txt")
+func (hn *harness) pythonPeers() (string, error) {
+	return hn.install("pip", "requirements.txt", "python3", "-m", "pip", "install", "--upgrade", "--target", ".", "-r", "requirements.txt")
 }
 
 // install runs a package manager on a list of pinned peers, unless it has done so already.
-func (l *lab) install(name, list string, command ...string) (dir string, err error) {
-	dir = filepath.Join(l.work, name)
+func (hn *harness) install(name, list string, command ...string) (dir string, err error) {
+	dir = filepath.Join(hn.work, name)
 	pins, err := os.ReadFile(filepath.Join("peers", list))
 	if err != nil {
 		return "", err
@@ -90,22 +90,22 @@ func writeFiles(dir string, contents files) error {
 }
 
 // folder returns a temporary folder that holds contents.
-func (l *lab) folder(contents files) (string, error) {
+func (hn *harness) folder(contents files) (string, error) {
 	dir, err := os.MkdirTemp("", "plughost-bench-")
 	if err != nil {
 		return "", err
 	}
-	l.later(func() error { return os.RemoveAll(dir) })
+	hn.onCleanUp(func() error { return os.RemoveAll(dir) })
 	return dir, writeFiles(dir, contents)
 }
 
-// spawn starts a program, which runs until the lab is cleared.
-func (l *lab) spawn(cmd *exec.Cmd) error {
+// spawn starts a program, which runs until cleanUp.
+func (hn *harness) spawn(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	l.later(func() error {
+	hn.onCleanUp(func() error {
 		err := syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
 		_ = cmd.Wait() // it may report the signal
 		return err
@@ -113,32 +113,32 @@ func (l *lab) spawn(cmd *exec.Cmd) error {
 	return nil
 }
 
-func (l *lab) later(undo func() error) { l.undo = append(l.undo, undo) }
+func (hn *harness) onCleanUp(undo func() error) { hn.undo = append(hn.undo, undo) }
 
-func (l *lab) clear() (err error) {
-	for _, undo := range slices.Backward(l.undo) {
+func (hn *harness) cleanUp() (err error) {
+	for _, undo := range slices.Backward(hn.undo) {
 		err = errors.Join(err, undo())
 	}
-	l.undo = nil
+	hn.undo = nil
 	return err
 }
 
-// afresh returns a side that sets up anew in each round, in a lab of its own.
-func (l *lab) afresh(name string, measure func(*lab) (float64, error)) side {
-	return side{name, func() (float64, error) {
-		round := &lab{window: l.window, work: l.work}
+// perRound returns a variant that sets up anew in each round, in a harness of its own.
+func (hn *harness) perRound(name string, measure func(*harness) (float64, error)) variant {
+	return variant{name, func() (float64, error) {
+		round := &harness{window: hn.window, work: hn.work}
 		value, err := measure(round)
-		return value, errors.Join(err, round.clear())
+		return value, errors.Join(err, round.cleanUp())
 	}}
 }
 
 func output(dir string, command ...string) ([]byte, error) {
-	var complaints bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Stderr = dir, &complaints
+	cmd.Dir, cmd.Stderr = dir, &stderr
 	printed, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, &complaints)
+		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
 	}
 	return printed, nil
 }
