@@ -34,7 +34,7 @@ func OpenRegular(path string) (*os.File, error) {
 	return file, nil
 }
 
-// Exists reports whether anything is at path, be it a broken link.
+// Exists reports whether anything is at path, even a broken link.
 func Exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
@@ -72,7 +72,7 @@ func SyncTree(root string, entries int) error {
 	return errors.Join(err, flushes.Wait())
 }
 
-// RemoveTree is os.RemoveAll that also removes folders that a plugin has made read-only.
+// RemoveTree is like os.RemoveAll, but also removes folders that a plugin has made read-only.
 func RemoveTree(root string) error {
 	if os.RemoveAll(root) == nil {
 		return nil

@@ -12,11 +12,11 @@ import (
 
 // ReadJSON decodes a file.
 func ReadJSON(path string, into any) error {
-	source, err := os.ReadFile(path)
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(source, into)
+	return json.Unmarshal(content, into)
 }
 
 // EncodeJSON returns one line of JSON, in which <, > and & stay as they are.
@@ -39,11 +39,11 @@ func WriteJSON(path, staging string, value any) error {
 
 // ReadGob decodes a file. Lists of paths are gob, because they are long and JSON cannot hold every file name.
 func ReadGob(path string, into any) error {
-	source, err := os.ReadFile(path)
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	return gob.NewDecoder(bytes.NewReader(source)).Decode(into)
+	return gob.NewDecoder(bytes.NewReader(content)).Decode(into)
 }
 
 // EncodeGob returns what ReadGob reads.

@@ -32,7 +32,7 @@ type Record struct {
 	// has no digest and no config.
 	Registered *Version `json:"registered,omitempty"`
 
-	// reachable has, in a snapshot, the states that its taker could reach at the time.
+	// reachable has, in a snapshot, the states that the record had or that were kept when it was taken.
 	reachable []*State
 }
 
@@ -50,7 +50,7 @@ type Version struct {
 type Pin struct {
 	Files     map[string]string `json:"files"`      // path -> kind and hash
 	ConfigSum string            `json:"config_sum"` // of config.json
-	// Config is config.json as the restored version last took it in. Only what is edited since applies to that version.
+	// Config is config.json as the restored version last read it. Only what is edited since applies to that version.
 	Config []byte `json:"config,omitempty"`
 	// Edited is the restored version's config with an edit from the API, until that is in force.
 	Edited []byte `json:"edited,omitempty"`
@@ -63,7 +63,7 @@ type Suspicion struct {
 	Handlers []string `json:"handlers,omitempty"` // those that failed
 	Faults   []string `json:"faults,omitempty"`   // the kinds of their faults
 	Retried  bool     `json:"retried,omitempty"`  // it has been given its second try
-	Probed   bool     `json:"probed,omitempty"`   // it has been given a try that does not count, since no call had told anything
+	Probed   bool     `json:"probed,omitempty"`   // it has had a try that does not count, because no call showed whether it works
 	Excused  []string `json:"excused,omitempty"`  // the kinds of fault and crash that the restored version had too
 }
 

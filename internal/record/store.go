@@ -28,7 +28,7 @@ type Store struct {
 	mu        sync.Mutex            // never held over I/O
 	revisions map[string]*revisions // by name
 	named     map[string][]string   // record file or damage report -> its digests; nil until a List succeeds
-	kept      map[*State]int        // -> its calls of Keep that are not released
+	kept      map[*State]int        // state -> how many calls of Keep are not released
 }
 
 // revisions orders the saves of one name. It is locked while that name's files are in use.
@@ -177,8 +177,8 @@ func (s *Store) revisionsOf(name string) *revisions {
 	return s.revisions[name]
 }
 
-// catchUp notes the revision of a record that was read. If its file was lost or
-// put back from a backup, it raises that, so that the next change is not refused.
+// catchUp notes the revision of a record that was read. If the file was lost or is
+// an older backup, the record gets the saved revision, so that its next change is not refused.
 func (r *revisions) catchUp(record *Record) {
 	r.saved = max(r.saved, record.Revision)
 	record.Revision = r.saved

@@ -2,13 +2,17 @@ package versions
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/statedir"
@@ -107,16 +111,16 @@ func (s *Store) findStored(wanted map[string]string) map[string]string {
 }
 
 // stage makes a durable copy of tree out of sight, for commit to move into parent.
-func (s *Store) stage(ctx context.Context, parent string, tree *Tree, about index, commit func(staged string) error) error {
+func (s *Store) stage(ctx context.Context, parent string, tree *Tree, contents index, commit func(staged string) error) error {
 	staged, err := os.MkdirTemp(s.dir.Temp(), "new-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(staged)
-	if err := copyTree(ctx, tree, filepath.Join(staged, FilesDir), s.findStored(about.Files)); err != nil {
+	if err := copyTree(ctx, tree, filepath.Join(staged, FilesDir), s.findStored(contents.Files)); err != nil {
 		return err
 	}
-	text, err := json.Marshal(about)
+	text, err := json.Marshal(contents)
 	if err != nil {
 		return err
 	}
@@ -145,4 +149,73 @@ func replaceTree(staged, dir string) error {
 		return err
 	}
 	return os.Rename(staged, dir)
+}
+
+// copyTree copies a user's folder to dir, as read-only files. A file whose
+// fingerprint is in stored is linked from there instead.
+func copyTree(ctx context.Context, tree *Tree, dir string, stored map[string]string) error {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	buffer := make([]byte, 64<<10)
+	for _, entry := range tree.Entries {
+		to := filepath.Join(dir, entry.Path)
+		err := ctx.Err()
+		switch {
+		case err != nil:
+		case entry.Kind == Directory:
+			err = os.Mkdir(to, 0o755)
+		case entry.Kind == Link:
+			err = os.Symlink(entry.Target, to)
+		default:
+			if same, ok := stored[entry.Fingerprint()]; !ok || os.Link(same, to) != nil {
+				err = copyVerified(ctx, filepath.Join(tree.Source, entry.Path), to, &entry, buffer)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyVerified(ctx context.Context, from, to string, entry *Entry, buffer []byte) error {
+	original, err := disk.OpenRegular(from)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, disk.ErrNotRegular) {
+		return ErrChanged
+	}
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	mode := fs.FileMode(0o444)
+	if entry.Kind == Executable {
+		mode = 0o555
+	}
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	hash := sha256.New()
+	_, err = io.CopyBuffer(io.MultiWriter(file, hash), cancelable{ctx, io.LimitReader(original, entry.Size+1)}, buffer)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if [sha256.Size]byte(hash.Sum(nil)) != entry.Sum {
+		return ErrChanged
+	}
+	return nil
+}
+
+// cancelable lets a shutdown interrupt the copy of a file of many gigabytes.
+type cancelable struct {
+	ctx    context.Context
+	reader io.Reader
+}
+
+func (c cancelable) Read(into []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.reader.Read(into)
 }

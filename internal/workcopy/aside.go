@@ -143,12 +143,6 @@ func (c *workCopy) logAlreadyMoved(path string, to *workCopy) bool {
 	})
 }
 
-// asShipped reports whether a path is missing, or has the content that the version gave it.
-func (c *workCopy) asShipped(path string) bool {
-	content, err := versions.ReadSum(c.path(path))
-	return vanished(err) || err == nil && content == c.Files[path].Content
-}
-
 // setCopyAside moves away a whole copy whose baseline cannot be read, since any of its files may be data.
 func setCopyAside(dir string) error {
 	batches := filepath.Join(filepath.Dir(dir), asideDir)

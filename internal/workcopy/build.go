@@ -87,7 +87,7 @@ func (b *builder) placeAll(ctx context.Context, items []versions.Item) error {
 		return err
 	}
 	b.Inode, b.Files, b.room = b.stamp(".").Inode, make(map[string]placed, len(items)), linkedRoom
-	linkedDir := "\x00" // the last folder that is a link into the store; no path starts so
+	linkedDir := "\x00" // the last folder that is a link into the store; at first, a prefix of no path
 	for _, item := range items {
 		if strings.HasPrefix(item.Path, linkedDir) {
 			continue

@@ -32,17 +32,17 @@ func linkFile(from, to string) error {
 
 // copyFile makes a writable copy of a stored file, with other content if that is not nil.
 func copyFile(from, to string, content io.Reader) error {
-	source, err := disk.OpenRegular(from)
+	original, err := disk.OpenRegular(from)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
-	info, err := source.Stat()
+	defer original.Close()
+	info, err := original.Stat()
 	if err != nil {
 		return err
 	}
 	if content == nil {
-		content = source // between two files, Linux shares the blocks if the file system can
+		content = original // between two files, Linux shares the blocks if the file system can
 	}
 	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, info.Mode()|0o200)
 	if err != nil {
@@ -62,7 +62,8 @@ func copyFile(from, to string, content io.Reader) error {
 
 // closeProgram closes a new executable, and waits until it can be run. A child
 // that another goroutine has just forked has the file open too, which makes a
-// run fail with "text file busy". The lock lasts until the last such child has closed it.
+// run fail with "text file busy". Such a child shares the exclusive lock, so the
+// second lock is granted only when the last one has closed the file.
 func closeProgram(file *os.File) error {
 	locked := syscall.Flock(int(file.Fd()), syscall.LOCK_EX) == nil
 	if err := file.Close(); err != nil || !locked {
@@ -72,7 +73,7 @@ func closeProgram(file *os.File) error {
 	if err != nil {
 		return err
 	}
-	_ = syscall.Flock(int(again.Fd()), syscall.LOCK_SH) // the start of a process also retries
+	_ = syscall.Flock(int(again.Fd()), syscall.LOCK_SH) // if this fails, a run may have to be tried again
 	return again.Close()
 }
 
@@ -81,12 +82,12 @@ func duplicate(root *os.Root, from, to string) error {
 	if target, err := root.Readlink(from); err == nil {
 		return root.Symlink(target, to)
 	}
-	source, err := root.OpenFile(from, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	original, err := root.OpenFile(from, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
-	info, err := source.Stat()
+	defer original.Close()
+	info, err := original.Stat()
 	if err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func duplicate(root *os.Root, from, to string) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyN(file, source, info.Size())
+	_, err = io.CopyN(file, original, info.Size())
 	if err == io.EOF {
 		err = nil // it has shrunk meanwhile
 	}

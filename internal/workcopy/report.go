@@ -70,7 +70,7 @@ func (m *Manager) Changes(name, digest string, program []string) (changes Change
 	if len(copies) == 0 {
 		return changes
 	}
-	items, _ := m.versions.List(digest) // its start reports that
+	items, _ := m.versions.List(digest) // a start of the version reports the error
 	for _, c := range copies {
 		changes.Packages = append(changes.Packages, c.mixed...)
 		changes.Gone = append(changes.Gone, m.missing(name, c.Had[digest], copies)...)
@@ -132,8 +132,7 @@ func (m *Manager) WouldSetAside(name string, tree *versions.Tree, program []stri
 }
 
 // LacksWrites reports whether a plugin's newest running process lacks something
-// that an older one has written. A start with no process left
-// running brings the two together.
+// that an older one has written. A start with no process left running merges the two.
 func (m *Manager) LacksWrites(name string) bool {
 	p, release := m.plugin(name)
 	defer release()

@@ -116,7 +116,7 @@ func (s *scanner) visit(relative string, info fs.FileInfo) error {
 	return nil
 }
 
-// unchanged reports whether a file with a new stamp has yet not been written.
+// unchanged reports whether a file has not been written, although its stamp is new.
 func (s *scanner) unchanged(relative string, now stamp, file placed) bool {
 	then := file.Stamp
 	if now.Inode == then.Inode && now.Mtime == then.Mtime && now.Size < then.Size {

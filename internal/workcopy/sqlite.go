@@ -3,6 +3,9 @@ package workcopy
 import (
 	"bytes"
 	"encoding/binary"
+	"io/fs"
+	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -64,4 +67,105 @@ func isEmptyDatabase(content []byte) bool {
 		}
 	}
 	return true
+}
+
+// searchLimit is how many of a copy's paths are looked at for new databases, at each call of an overlap.
+const searchLimit = 2000
+
+// acceptLinks lets a running copy get links to the databases of others.
+func (p *pluginDir) acceptLinks(dir string) {
+	p.Lock()
+	defer p.Unlock()
+	if running := p.runningCopies()[dir]; running != nil {
+		c := *running
+		c.acceptsLinks = true
+		p.setRunning(c)
+	}
+}
+
+// linkDatabases has processes that run side by side use one database, where one has
+// created it and the other is yet to. The other gets a symbolic link, which
+// SQLite follows before it names its log. No other file is made for two writers.
+func (m *Manager) linkDatabases(p *pluginDir) {
+	copies := p.runningCopies()
+	if len(copies) < 2 {
+		return
+	}
+	for _, owner := range copies {
+		for _, relative := range owner.newFiles() {
+			for _, other := range copies {
+				if other.wantsLink(relative) && owner.Shared[relative] == (sharedFile{}) && owner.isDatabase(relative) {
+					_ = m.linkDatabase(p, other.dir, owner, relative) // if each then makes its own, one is set aside
+				}
+			}
+		}
+	}
+}
+
+func (c *workCopy) wantsLink(relative string) bool {
+	return c.acceptsLinks && c.stamp(relative) == stamp{} && c.base(relative) == "" &&
+		c.Shared[relative] == sharedFile{} && !slices.Contains(c.Borrowed, relative)
+}
+
+// newFiles returns the files that the version does not ship, outside its packages.
+func (c *workCopy) newFiles() (paths []string) {
+	seen := 0
+	_ = fs.WalkDir(os.DirFS(c.files()), ".", func(relative string, entry fs.DirEntry, err error) error {
+		switch seen++; {
+		case err != nil:
+		case seen > searchLimit:
+			return fs.SkipAll
+		case isDisposable(entry.Name()), entry.Name() == "node_modules", entry.Name() == "site-packages":
+			return skip(entry)
+		case entry.Type().IsRegular() && c.Files[relative].Shipped == "":
+			paths = append(paths, relative)
+		}
+		return nil
+	})
+	return paths
+}
+
+func (m *Manager) linkDatabase(p *pluginDir, dir string, owner *workCopy, relative string) error {
+	p.Lock()
+	defer p.Unlock()
+	running := p.runningCopies()[dir]
+	if running == nil || !running.wantsLink(relative) || !owner.isDatabase(relative) {
+		return nil
+	}
+	c := *running
+	c.Borrowed = append(slices.Clone(c.Borrowed), relative)
+	if err := m.saveBaseline(&c); err != nil {
+		return err
+	}
+	p.setRunning(c)
+	root, err := os.OpenRoot(c.files())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(path.Dir(relative), 0o755); err != nil {
+		return err
+	}
+	return root.Symlink(owner.path(relative), relative)
+}
+
+// isDatabaseLink reports whether a path is a link to another copy's database, and so no write.
+func (c *workCopy) isDatabaseLink(relative string) bool {
+	if !slices.Contains(c.Borrowed, relative) {
+		return false
+	}
+	target, _ := os.Readlink(c.path(relative))
+	return strings.HasSuffix(target, "/"+versions.FilesDir+"/"+relative)
+}
+
+// removeDatabaseLinks removes a copy's links to the databases of others, once its processes have ended.
+func (c *workCopy) removeDatabaseLinks() error {
+	for _, relative := range c.Borrowed {
+		if c.isDatabaseLink(relative) {
+			if err := os.Remove(c.path(relative)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
