@@ -114,6 +114,23 @@ def relay(ctx, args):
 	traffic.Flow()
 }
 
+func TestJointUpgradeUnloadsWhatForbidsItFirst(t *testing.T) {
+	t.Parallel()
+	store, index, app := chain()
+	app.Needs = rig.M{"index": "^1.0", "store": "^1.0"}
+	h := rig.Start(t, store, app, index.With(`def on_unload(ctx): note("leaves store " + ctx.call_tool("store/info", {})["version"])`))
+	app.Needs = rig.M{"store": "^2.0"}
+	h.Put(store.At("2.0.0"), app.At("2.0.0"))
+	h.Refused("store", "index")
+	h.Refused("app", "store")
+	traffic := h.Traffic(2, "app/info", nil)
+
+	h.CLI("disable", "index")
+	h.Serving("app", "2.0.0")
+	rig.Equal(t, "notes", h.Notes("leaves"), []string{"index 1.0.0 leaves store 1.0.0"})
+	rig.Equal(t, "calls counted by both versions", traffic.Stop()+1, h.Info("app").Count)
+}
+
 func TestFailedJointUpgradeKeepsBoth(t *testing.T) {
 	t.Parallel()
 	store, index, _ := chain()

@@ -1,5 +1,6 @@
 // Package plan decides what to start, replace and stop next. It is pure: facts
-// go in, and steps come out.
+// go in, and steps come out. No step leaves a plugin that has a process without
+// a required dependency in its range.
 package plan
 
 import (
@@ -11,7 +12,7 @@ import (
 // Release is one version of a plugin with one config. Its address is its identity.
 type Release struct {
 	depgraph.Node
-	// Rank orders a shutdown: higher ranks watch over the unloading of lower ones.
+	// Rank orders a shutdown: lower ranks unload first, while higher ones still serve.
 	Rank int
 	Lazy bool
 }
@@ -33,14 +34,14 @@ type Fact struct {
 	Resting  bool // Fallback has crashed, and may not start yet
 }
 
-// asleep reports whether a lazy plugin that needs no other waits for its first call.
-func (f *Fact) asleep() bool {
+// idleWithoutNeeds reports whether the plugin is lazy, waits for its first call, and has no dependencies.
+func (f *Fact) idleWithoutNeeds() bool {
 	return f.Wanted != nil && f.Wanted.Lazy && len(f.Wanted.Needs) == 0 && (f.Fallback == nil || len(f.Fallback.Needs) == 0) &&
 		f.Running == nil && f.Becoming == nil && len(f.Leaving) == 0 && !f.Demanded && !f.Busy && !f.Resting
 }
 
-// known yields every release that the fact names.
-func (f *Fact) known(yield func(*Release) bool) {
+// releases yields every release that the fact names.
+func (f *Fact) releases(yield func(*Release) bool) {
 	for _, r := range [...]*Release{f.Wanted, f.Fallback} {
 		if r != nil && !yield(r) {
 			return
@@ -73,17 +74,19 @@ type Plan struct {
 	Verdicts map[string]Verdict
 	// Starts are the groups to switch to their targets now, each in load order.
 	Starts [][]string
-	// Stops are the names whose running release is to be unloaded now.
+	// Stops are the names whose running release is to be unloaded now. One that
+	// has a Target is unloaded only to let other changes through, and starts after them.
 	Stops []string
 }
 
 type planner struct {
 	Plan
-	facts map[string]*Fact
-	// dependents holds, for each name, the living releases that can use it.
+	facts map[string]*Fact // copies, which planning may change
+	// dependents holds, for each name, the releases that are alive and depend on it.
 	dependents map[string][]dependent
 	ready      map[string]bool // it takes calls, or will as soon as it gets one
 	position   map[string]int  // in load order, of those with a target
+	blockers   map[string]bool // see findBlockers
 }
 
 type dependent struct {
@@ -91,16 +94,22 @@ type dependent struct {
 	need depgraph.Need
 }
 
+// forbids reports whether the dependent cannot work with this release of its dependency.
+func (d dependent) forbids(r *Release) bool {
+	return !d.need.Optional && !d.need.Range.Allows(r.Version)
+}
+
 // Make plans from facts with distinct names. With shutdown, ranks order the stops.
 func Make(facts []Fact, shutdown bool) Plan {
 	verdicts := make(map[string]Verdict, len(facts))
-	facts = withoutBystanders(facts, verdicts)
+	facts = withoutIsolatedIdle(facts, verdicts)
 	p := &planner{
 		Plan:       Plan{Verdicts: verdicts},
 		facts:      make(map[string]*Fact, len(facts)),
 		dependents: map[string][]dependent{},
 		ready:      make(map[string]bool, len(facts)),
 		position:   make(map[string]int, len(facts)),
+		blockers:   map[string]bool{},
 	}
 	choices := make([]depgraph.Choice, 0, len(facts))
 	for i := range facts {
@@ -119,27 +128,28 @@ func Make(facts []Fact, shutdown bool) Plan {
 	for _, f := range p.facts {
 		p.Verdicts[f.Name] = f.verdict(resolution)
 	}
+	p.findBlockers(resolution.Order)
 	p.planStarts(resolution)
 	p.planStops(facts, shutdown)
 	if p.Starts == nil && p.Stops == nil {
-		p.untangle(resolution.Order)
+		p.breakDeadlock(resolution.Order)
 	}
 	return p.Plan
 }
 
-// withoutBystanders gives their verdicts to the plugins that are asleep and that
-// no other needs, and returns the rest. In a large host they are few.
-func withoutBystanders(facts []Fact, verdicts map[string]Verdict) (rest []Fact) {
+// withoutIsolatedIdle decides the idle plugins that have neither dependencies nor
+// dependents, and returns the rest. That keeps a plan cheap in a host of many lazy plugins.
+func withoutIsolatedIdle(facts []Fact, verdicts map[string]Verdict) (rest []Fact) {
 	needed := map[string]bool{}
 	for i := range facts {
-		for release := range facts[i].known {
+		for release := range facts[i].releases {
 			for _, need := range release.Needs {
 				needed[need.Name] = true
 			}
 		}
 	}
 	for i := range facts {
-		if f := &facts[i]; f.asleep() && !needed[f.Name] {
+		if f := &facts[i]; f.idleWithoutNeeds() && !needed[f.Name] {
 			verdicts[f.Name] = Verdict{Target: f.Wanted, Idle: true}
 		} else {
 			rest = append(rest, *f)

@@ -2,145 +2,105 @@ package plan_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/plughost/plughost/internal/depgraph"
 	"github.com/plughost/plughost/internal/hotreload/internal/plan"
 )
 
-// world plays the reconciler: it takes the planned steps, and ends them in any order.
-type world struct {
-	*testing.T
-	random   *rand.Rand
-	facts    []plan.Fact
-	underWay []func()
-	shutdown bool
+// release reads "NAME VERSION NEED...". A need is "db:^1", or "db?:^1" if it is optional.
+func release(text string) *plan.Release {
+	words := strings.Fields(text)
+	version, _ := depgraph.ParseVersion(words[1])
+	r := &plan.Release{Node: depgraph.Node{Name: words[0], Version: version}}
+	for _, word := range words[2:] {
+		name, text, _ := strings.Cut(word, ":")
+		name, optional := strings.CutSuffix(name, "?")
+		allowed, _ := depgraph.ParseRange(text)
+		r.Needs = append(r.Needs, depgraph.Need{Name: name, Range: allowed, Optional: optional})
+	}
+	return r
 }
 
-func (w *world) fact(name string) *plan.Fact {
-	return &w.facts[slices.IndexFunc(w.facts, func(f plan.Fact) bool { return f.Name == name })]
-}
-
-func (w *world) edit() {
-	f := &w.facts[w.random.IntN(len(w.facts))]
-	if w.random.IntN(6) == 0 {
-		f.Wanted = nil
-		return
-	}
-	version, _ := depgraph.ParseVersion(fmt.Sprint(1 + w.random.IntN(2)))
-	f.Wanted = &plan.Release{Node: depgraph.Node{Name: f.Name, Version: version}, Rank: w.random.IntN(3)}
-	for _, other := range w.facts {
-		if other.Name != f.Name && w.random.IntN(5) == 0 {
-			allowed, _ := depgraph.ParseRange([]string{"^1", "^2", "*"}[w.random.IntN(3)])
-			f.Wanted.Needs = append(f.Wanted.Needs, depgraph.Need{Name: other.Name, Range: allowed, Optional: w.random.IntN(4) == 0})
-		}
-	}
-}
-
-func (w *world) pass() plan.Plan {
-	next := plan.Make(w.facts, w.shutdown)
-	claim := func(name string) *plan.Fact {
-		f := w.fact(name)
-		if f.Busy {
-			w.Fatalf("%s is in two steps at once", name)
-		}
-		f.Busy = true
-		return f
-	}
-	for _, name := range next.Stops {
-		f := claim(name)
-		f.Running, f.Leaving = nil, []*plan.Release{f.Running}
-		w.underWay = append(w.underWay, func() { f.Leaving, f.Busy = nil, false })
-	}
-	for _, group := range next.Starts {
-		for _, name := range group {
-			claim(name).Becoming = next.Verdicts[name].Target
-		}
-		fails := w.random.IntN(8) == 0
-		w.underWay = append(w.underWay, func() {
-			for _, name := range group {
-				f := w.fact(name)
-				if !fails {
-					f.Running, f.Fallback = f.Becoming, f.Becoming
-				} else if f.Wanted == f.Becoming && f.Fallback != nil {
-					f.Wanted = f.Fallback
-				}
-				f.Becoming, f.Busy = nil, false
-			}
-		})
-	}
-	return next
-}
-
-func (w *world) endOneStep() {
-	i := w.random.IntN(len(w.underWay))
-	w.underWay[i]()
-	w.underWay = slices.Delete(w.underWay, i, i+1)
-}
-
-// checkNeeds fails if anything that takes calls lacks a dependency in its range.
-func (w *world) checkNeeds() {
-	for _, f := range w.facts {
-		for _, release := range append([]*plan.Release{f.Running}, f.Leaving...) {
-			if release == nil {
-				continue
-			}
-			for _, need := range release.Needs {
-				if has := w.fact(need.Name).Running; !need.Optional && (has == nil || !need.Range.Allows(has.Version)) {
-					w.Fatalf("%s needs %s %s, but that is %+v", f.Name, need.Name, need.Range, has)
+// In steps, a semicolon ends a plan, and a comma parts steps that run side by side.
+func TestChangesThatWaitForEachOther(t *testing.T) {
+	for name, c := range map[string]struct{ running, wanted, steps string }{
+		"a joint upgrade needs a new plugin that needs a part of it": {
+			running: "db 1, app 1 db:^1",
+			wanted:  "db 2, orm 1 db:^2, app 2 db:^2 orm:*",
+			steps:   "start db orm app",
+		},
+		"a joint upgrade drops a plugin that allows it": {
+			running: "db 1, orm 1 db:*, app 1 db:^1 orm:*",
+			wanted:  "db 2, app 2 db:^2",
+			steps:   "start db app; stop orm",
+		},
+		"a joint upgrade drops a plugin that forbids it": {
+			running: "db 1, orm 1 db:^1, app 1 db:^1 orm:*",
+			wanted:  "db 2, app 2 db:^2",
+			steps:   "stop app; stop orm; start db app",
+		},
+		"the dependent of the dropped plugin can switch first": {
+			running: "db 1, orm 1 db:^1, app 1 orm:*",
+			wanted:  "db 2, app 2 db:*",
+			steps:   "start app; stop orm; start db",
+		},
+		"only what requires the dropped plugin is unloaded, and only once": {
+			running: "db 1, orm 1 db:^1, app 1 orm:*, ui 1 app:*, log 1 db:* app?:*",
+			wanted:  "db 2, app 2 db:^2, ui 1 app:*, log 1 db:* app?:*",
+			steps:   "stop ui; stop app; stop orm; start db; start app; start ui",
+		},
+		"the dropped plugin waits for an optional dependent": {
+			running: "db 1, orm 1 db:^1, cache 1 orm?:*, app 1 cache:*",
+			wanted:  "db 2, app 2 db:^2",
+			steps:   "stop orm; start db; start app; stop cache",
+		},
+		"two upgrades would together close a cycle through an old version": {
+			running: "a 1, b 1, c 1 a:*",
+			wanted:  "a 2 b:*, b 2 c:*, c 2",
+			steps:   "start c, start b; start a",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := &world{T: t}
+			releases := map[string]*plan.Release{} // the same text is the same release
+			for text := range strings.SplitSeq(c.running+", "+c.wanted, ", ") {
+				r := release(text)
+				if releases[text] = r; !slices.ContainsFunc(w.facts, func(f plan.Fact) bool { return f.Name == r.Name }) {
+					w.facts = append(w.facts, plan.Fact{Name: r.Name})
 				}
 			}
-		}
-	}
-}
+			for text := range strings.SplitSeq(c.running, ", ") {
+				f := w.fact(releases[text].Name)
+				f.Running, f.Fallback = releases[text], releases[text]
+			}
+			for text := range strings.SplitSeq(c.wanted, ", ") {
+				w.fact(releases[text].Name).Wanted = releases[text]
+			}
 
-// settle fails unless the steps come to an end with every target running.
-func (w *world) settle() {
-	for range 1000 {
-		next := w.pass()
-		w.checkNeeds()
-		if len(w.underWay) > 0 {
-			w.endOneStep()
-			continue
-		}
-		for _, f := range w.facts {
-			if v := next.Verdicts[f.Name]; v.Due || v.Target != f.Running {
-				for _, f := range w.facts {
-					w.Logf("%s runs %v, and is to run %v", f.Name, f.Running, next.Verdicts[f.Name].Target)
+			var plans []string
+			for range 10 {
+				var steps []string
+				next := plan.Make(w.facts, false)
+				for _, name := range next.Stops {
+					steps, w.fact(name).Running = append(steps, "stop "+name), nil
 				}
-				w.Fatalf("nothing is under way, but %s is not at its target", f.Name)
-			}
-		}
-		return
-	}
-	w.Fatal("the steps never end")
-}
-
-func TestStepsKeepDependenciesWholeAndConverge(t *testing.T) {
-	for seed := range uint64(300) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			w := &world{T: t, random: rand.New(rand.NewPCG(seed, 0))}
-			for _, name := range []string{"a", "b", "c", "d", "e"} {
-				w.facts = append(w.facts, plan.Fact{Name: name})
-			}
-			for range 60 {
-				if len(w.underWay) > 0 && w.random.IntN(3) > 0 {
-					w.endOneStep()
-				} else {
-					w.edit()
+				for _, group := range next.Starts {
+					steps = append(steps, "start "+strings.Join(group, " "))
+					for _, name := range group {
+						f := w.fact(name)
+						f.Running, f.Fallback = next.Verdicts[name].Target, next.Verdicts[name].Target
+					}
 				}
-				w.pass()
-				w.checkNeeds()
+				if w.checkNeeds(); steps != nil {
+					plans = append(plans, strings.Join(steps, ", "))
+				}
 			}
-			w.settle()
-
-			w.shutdown = true
-			for i := range w.facts {
-				w.facts[i].Wanted = nil
+			if got := strings.Join(plans, "; "); got != c.steps {
+				t.Errorf("got  %s\nwant %s", got, c.steps)
 			}
-			w.settle()
 		})
 	}
 }

@@ -6,12 +6,13 @@ import (
 	"github.com/plughost/plughost/internal/depgraph"
 )
 
+// planStarts finds the groups that can switch to their targets now.
 func (p *planner) planStarts(resolution depgraph.Resolution) {
 	for i, name := range resolution.Order {
 		p.position[name] = i
 	}
 	for _, name := range resolution.Order {
-		p.ready[name] = p.facts[name].Running != nil || p.Verdicts[name].Idle && p.hasItsNeeds(name, nil)
+		p.ready[name] = p.facts[name].Running != nil || p.Verdicts[name].Idle && p.dependenciesReady(name, nil)
 	}
 
 	// Where none of a group runs, there is nothing to switch, and each starts in its turn.
@@ -21,46 +22,37 @@ func (p *planner) planStarts(resolution depgraph.Resolution) {
 			for _, name := range group {
 				grouped[name] = true
 			}
-			p.consider(group)
+			p.startIfReady(group)
 		}
 	}
 	for _, name := range resolution.Order {
-		if !grouped[name] && p.Verdicts[name].Due {
-			p.consider([]string{name})
+		if !grouped[name] && p.Verdicts[name].Due && !p.wouldBecomeBlocker(name) {
+			p.startIfReady([]string{name})
 		}
 	}
 }
 
-// untangle is for changes that all wait for each other, as when a joint upgrade
-// needs a new plugin that needs a part of it. They then switch together, at the
-// price that a plugin which was to be unloaded first is unloaded just after.
-func (p *planner) untangle(order []string) {
-	for name, f := range p.facts {
-		if f.Busy || len(f.Leaving) > 0 || p.rests(name) {
-			return
-		}
-	}
-	if due := slices.DeleteFunc(order, func(name string) bool { return !p.Verdicts[name].Due }); len(due) > 0 {
-		p.Starts = [][]string{due}
-	}
-}
-
-func (p *planner) consider(group []string) {
+// startIfReady plans the start of a group, unless any member has to wait.
+func (p *planner) startIfReady(group []string) {
 	for _, name := range group {
-		if p.facts[name].Busy || p.rests(name) || !p.hasItsNeeds(name, group) || !p.suitsDependents(name, group) || p.closesCycle(name, group) {
+		if p.facts[name].Busy || p.inBackoff(name) || !p.dependenciesReady(name, group) || !p.suitsDependents(name, group) || p.closesCycle(name, group) {
 			return
 		}
 	}
 	p.Starts = append(p.Starts, group)
+	for _, name := range group {
+		p.facts[name].Becoming = p.Verdicts[name].Target // two starts of one plan must not close a cycle between them
+	}
 }
 
-func (p *planner) rests(name string) bool {
+// inBackoff reports whether the target has crashed, and may not start yet.
+func (p *planner) inBackoff(name string) bool {
 	f := p.facts[name]
 	return f.Resting && p.Verdicts[name].Target == f.Fallback
 }
 
-// hasItsNeeds reports whether a target's dependencies outside its group are loaded.
-func (p *planner) hasItsNeeds(name string, group []string) bool {
+// dependenciesReady reports whether a target's dependencies outside its group are loaded.
+func (p *planner) dependenciesReady(name string, group []string) bool {
 	return !slices.ContainsFunc(p.Verdicts[name].Target.Needs, func(need depgraph.Need) bool {
 		switch {
 		case slices.Contains(group, need.Name):
@@ -72,11 +64,11 @@ func (p *planner) hasItsNeeds(name string, group []string) bool {
 	})
 }
 
-// isAboutToStart is false for a plugin that waits for anything but a free turn,
-// so that an optional dependency cannot hold its dependent up for long.
+// isAboutToStart reports whether a plugin waits only for its turn in the load order.
+// An optional dependency is waited for only then, so it cannot delay its dependent for long.
 func (p *planner) isAboutToStart(name string) bool {
 	v := p.Verdicts[name]
-	if v.Target == nil || !v.Due || p.facts[name].Running != nil || p.rests(name) {
+	if v.Target == nil || !v.Due || p.facts[name].Running != nil || p.inBackoff(name) {
 		return false
 	}
 	return !slices.ContainsFunc(v.Target.Needs, func(need depgraph.Need) bool {
@@ -93,9 +85,8 @@ func (p *planner) meets(need depgraph.Need) bool {
 
 // suitsDependents reports whether all that is alive outside the group can work with a target.
 func (p *planner) suitsDependents(name string, group []string) bool {
-	version := p.Verdicts[name].Target.Version
 	return !slices.ContainsFunc(p.dependents[name], func(d dependent) bool {
-		return !d.need.Optional && !d.need.Range.Allows(version) && !slices.Contains(group, d.name)
+		return d.forbids(p.Verdicts[name].Target) && !slices.Contains(group, d.name)
 	})
 }
 
