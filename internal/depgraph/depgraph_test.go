@@ -1,6 +1,7 @@
 package depgraph_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,16 +31,15 @@ func node(text string) depgraph.Node {
 	return n
 }
 
-// choice reads "node" (it serves), "+node" (it is new) or "incumbent => wanted".
-func choice(text string) depgraph.Choice {
+// plugin reads "node" (it runs), "+node" (it is new) or "current => wanted".
+func plugin(text string) depgraph.Plugin {
 	if text, isNew := strings.CutPrefix(text, "+"); isNew {
-		return depgraph.Choice{Wanted: node(text), Changing: true}
+		return depgraph.Plugin{Wanted: new(node(text))}
 	}
-	incumbent, wanted, changing := strings.Cut(text, "=>")
-	if !changing {
-		wanted = incumbent
+	if current, wanted, changes := strings.Cut(text, "=>"); changes {
+		return depgraph.Plugin{Current: new(node(current)), Wanted: new(node(wanted))}
 	}
-	return depgraph.Choice{Wanted: node(wanted), Incumbent: new(node(incumbent)), Changing: changing}
+	return depgraph.Plugin{Current: new(node(text))}
 }
 
 func each[T any](list string, read func(string) T) (items []T) {
@@ -90,6 +90,7 @@ func TestOrder(t *testing.T) {
 		"a 1 ?b; b 1":                "b a",
 		"a 1 ?b:^2; b 1":             "a b",
 		"a 1 gone; b 1":              "a b",
+		"b 1; a 1 b; b 2 c; c 1":     "b a c",
 		"a 1 ?b; b 1 a":              "a b",
 		"a 1 b; b 1 ?a":              "b a",
 		"a 1 b; b 1 c; c 1 b; d 1 d": "c b a d",
@@ -104,7 +105,7 @@ func TestResolve(t *testing.T) {
 	const widen = " (install a version in that range, or widen it)"
 	const update = " (update or disable what depends on it)"
 	for _, test := range []struct {
-		name, choices string
+		name, plugins string
 		want          []string
 	}{
 		{"a missing plugin blocks its dependents and nothing else", "+a 1 gone:^1; +b 1 a; +c 1 b; +d 1 ?a", []string{
@@ -134,7 +135,7 @@ func TestResolve(t *testing.T) {
 		{"a dependent that asks too much", "a 1; b 1 a => b 2 a:^2; c 1 b => c 2 b", []string{
 			"[a b c]", `refused b: needs "a" ^2, found 1.0.0` + widen,
 		}},
-		{"neither release can run", "a 1 old => a 2 new", []string{
+		{"neither version can run", "a 1 old => a 2 new", []string{
 			"[]", `blocked a: needs "new", which is missing, disabled or failed`,
 		}},
 		{"a joint upgrade", "z 1 => z 2; b 1 z:^1 => b 2 z:^2; c 1 b => c 2 b", []string{"[z b c]", "joint [z b]"}},
@@ -143,27 +144,67 @@ func TestResolve(t *testing.T) {
 			`refused a: version 2.0.0 would break "b", which needs "a" ^1` + update,
 			`refused b: needs "gone", which is missing, disabled or failed`,
 		}},
-		{"a refused release holds nothing back", "a 1 => a 2; b 1 a => b 2 a:^1 gone", []string{
+		{"a refused version holds nothing back", "a 1 => a 2; b 1 a => b 2 a:^1 gone", []string{
 			"[a b]", `refused b: needs "gone", which is missing, disabled or failed`,
+		}},
+		{"a name that is given twice", "a 1; +a 2 gone; b 1 a:^1; c 1 ?a", []string{
+			"[c]",
+			`blocked a: plugin "a" is listed more than once; keep one`,
+			`blocked b: needs "a", which is blocked: plugin "a" is listed more than once; keep one`,
+		}},
+		{"two names in one plugin", "a 1 => b 2", []string{
+			"[]", `blocked b: plugin "b" cannot replace "a"; list each under its own name`,
 		}},
 		{"a refusal is taken back with its cause", "a 1 => a 2; b 1 a:^1; +c 1 a:^1; d 1 => d 2 c", []string{
 			"[a b c d]", `refused a: version 2.0.0 would break "b", which needs "a" ^1` + update,
 		}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			if got := summary(depgraph.Resolve(each(test.choices, choice))); !slices.Equal(got, test.want) {
+			if got := summary(depgraph.Resolve(each(test.plugins, plugin))); !slices.Equal(got, test.want) {
 				t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(test.want, "\n"))
 			}
 		})
 	}
 }
 
+func TestZeroValues(t *testing.T) {
+	if got := summary(depgraph.Resolve([]depgraph.Plugin{{}, plugin("a 1")})); !slices.Equal(got, []string{"[a]"}) {
+		t.Errorf("with an empty plugin: got %q", got)
+	}
+	if got := fmt.Sprint(depgraph.Order(nil), depgraph.Version{}, depgraph.Range{}); got != "[] 0.0.0 *" {
+		t.Errorf("got %s", got)
+	}
+	for _, err := range []error{nil, errors.New("other"), &depgraph.MissingError{}} {
+		if got := depgraph.ExplainMissing(err, nil); got != err {
+			t.Errorf("ExplainMissing(%v, nil): got %v", err, got)
+		}
+	}
+}
+
+func TestExplainMissingLeavesTheErrorAlone(t *testing.T) {
+	blocked := depgraph.Resolve(each("+a 1 gone; +b 1 a; +c 1 b", plugin)).Blocked["c"]
+	before := blocked.Error()
+	explained := blocked
+	for _, why := range []string{"disabled", "not installed"} {
+		explained = depgraph.ExplainMissing(explained, func(name string) string { return why + ": " + name })
+	}
+	if want := `needs "b", which is blocked by "a": needs "gone", which is not installed: gone`; explained.Error() != want {
+		t.Errorf("got %v, want %s", explained, want)
+	}
+	if missing, ok := errors.AsType[*depgraph.MissingError](explained); !ok || missing.Need.Name != "gone" {
+		t.Errorf("the copy has lost its cause: %v", missing)
+	}
+	if blocked.Error() != before {
+		t.Errorf("the original has become %v", blocked)
+	}
+}
+
 func BenchmarkResolve(b *testing.B) {
-	choices := []depgraph.Choice{choice("p0 1 => p0 1.1")}
+	plugins := []depgraph.Plugin{plugin("p0 1 => p0 1.1")}
 	for i := 1; i < 1000; i++ {
-		choices = append(choices, choice(fmt.Sprintf("p%d 1 p%d:^1 ?p%d", i, i-1, i/2)))
+		plugins = append(plugins, plugin(fmt.Sprintf("p%d 1 p%d:^1 ?p%d", i, i-1, i/2)))
 	}
 	for b.Loop() {
-		depgraph.Resolve(choices)
+		depgraph.Resolve(plugins)
 	}
 }

@@ -1,10 +1,6 @@
 package depgraph
 
-import (
-	"container/heap"
-	"slices"
-	"sort"
-)
+import "slices"
 
 // graph lists, for each vertex, the vertices that it depends on.
 type graph [][]int
@@ -98,35 +94,26 @@ func acyclicUnion(first, second graph) graph {
 func (g graph) sorted() []int {
 	waiting := make([]int, len(g))
 	dependents := make(graph, len(g))
-	var ready minHeap
+	var ready []int // sorted
 	for v, edges := range g {
 		waiting[v] = len(edges)
 		for _, w := range edges {
 			dependents[w] = append(dependents[w], v)
 		}
 		if len(edges) == 0 {
-			heap.Push(&ready, v)
+			ready = append(ready, v)
 		}
 	}
 	order := make([]int, 0, len(g))
-	for ready.Len() > 0 {
-		v := heap.Pop(&ready).(int)
-		order = append(order, v)
+	for len(ready) > 0 {
+		v := ready[0]
+		ready, order = ready[1:], append(order, v)
 		for _, w := range dependents[v] {
 			if waiting[w]--; waiting[w] == 0 {
-				heap.Push(&ready, w)
+				at, _ := slices.BinarySearch(ready, w)
+				ready = slices.Insert(ready, at, w)
 			}
 		}
 	}
 	return order
-}
-
-type minHeap struct{ sort.IntSlice }
-
-func (h *minHeap) Push(v any) { h.IntSlice = append(h.IntSlice, v.(int)) }
-
-func (h *minHeap) Pop() any {
-	last := h.IntSlice[h.Len()-1]
-	h.IntSlice = h.IntSlice[:h.Len()-1]
-	return last
 }

@@ -7,27 +7,34 @@ import (
 
 // Need is one plugin's dependency on another.
 type Need struct {
-	Name     string
-	Range    Range
+	// Name is that of the other plugin.
+	Name string
+	// Range holds the versions of it that will do.
+	Range Range
+	// Optional says that the plugin also runs without the other.
 	Optional bool
 }
 
-// Node is one release of a plugin.
+// Node is one version of a plugin.
 type Node struct {
 	Name    string
 	Version Version
 	Needs   []Need
 }
 
-// Order returns the load order of nodes with distinct names: dependencies
-// first, then by name. Every node is listed. A need is passed over if its
-// plugin is missing, if it is optional and out of range, or if it would close
-// a cycle; optional needs give way before required ones.
+// Order returns the names of nodes in load order: dependencies first, and
+// otherwise by name. It lists every name once, whether or not its needs are met;
+// [Resolve] checks those. Of nodes with the same name, only the first counts.
+//
+// A need does not affect the order if its plugin is missing, if it is optional
+// and out of range, or if it would close a cycle. A cycle is broken at an
+// optional need if it has one.
 func Order(nodes []Node) []string {
-	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
+	nodes = slices.SortedStableFunc(slices.Values(nodes), func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
+	nodes = slices.CompactFunc(nodes, func(a, b Node) bool { return a.Name == b.Name })
 	index := indexByName(nodes)
-	required := link(nodes, index, isRequired)
-	optional := link(nodes, index, func(need Need, found Node) bool {
+	required := graphOf(nodes, index, isRequired)
+	optional := graphOf(nodes, index, func(need Need, found Node) bool {
 		return need.Optional && need.Range.Allows(found.Version)
 	})
 	names := make([]string, 0, len(nodes))
@@ -47,8 +54,8 @@ func indexByName(nodes []Node) map[string]int {
 
 func isRequired(need Need, _ Node) bool { return !need.Optional }
 
-// link makes a graph of the needs that count.
-func link(nodes []Node, index map[string]int, counts func(need Need, found Node) bool) graph {
+// graphOf makes a graph of the needs that count.
+func graphOf(nodes []Node, index map[string]int, counts func(need Need, found Node) bool) graph {
 	g := make(graph, len(nodes))
 	for from, node := range nodes {
 		for _, need := range node.Needs {

@@ -34,25 +34,25 @@ func drawNode(t *rapid.T, name string, needable []string) depgraph.Node {
 	return node(text)
 }
 
-// drawChoices makes a set of plugins that runs, then changes and adds some.
-func drawChoices(t *rapid.T) (choices []depgraph.Choice) {
+// drawPlugins makes a set of plugins that runs, then changes and adds some.
+func drawPlugins(t *rapid.T) (plugins []depgraph.Plugin) {
 	versions := map[string]depgraph.Version{}
 	for _, name := range rapid.Permutation(names).Draw(t, "names") {
-		incumbent := drawNode(t, name, names)
-		incumbent.Needs = slices.DeleteFunc(incumbent.Needs, func(need depgraph.Need) bool {
+		current := drawNode(t, name, names)
+		current.Needs = slices.DeleteFunc(current.Needs, func(need depgraph.Need) bool {
 			version, runs := versions[need.Name]
 			return !need.Optional && !(runs && need.Range.Allows(version))
 		})
-		c := depgraph.Choice{Wanted: incumbent}
+		p := depgraph.Plugin{Wanted: &current}
 		if rapid.IntRange(0, 3).Draw(t, "new") < 3 {
-			c.Incumbent, versions[name] = &incumbent, incumbent.Version
+			p.Current, versions[name] = &current, current.Version
 		}
-		if c.Changing = c.Incumbent == nil || rapid.Bool().Draw(t, "changing"); c.Changing {
-			c.Wanted = drawNode(t, name, append([]string{"gone"}, names...))
+		if p.Current == nil || rapid.Bool().Draw(t, "changing") {
+			p.Wanted = new(drawNode(t, name, append([]string{"gone"}, names...)))
 		}
-		choices = append(choices, c)
+		plugins = append(plugins, p)
 	}
-	return choices
+	return plugins
 }
 
 func TestOrderTakesTheFirstNameThatIsReady(t *testing.T) {
@@ -93,15 +93,15 @@ func TestOrderListsEveryNodeOfAnyGraph(t *testing.T) {
 
 func TestResolveKeepsAWorkingSetWorking(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		choices := drawChoices(t)
-		r := depgraph.Resolve(choices)
+		plugins := drawPlugins(t)
+		r := depgraph.Resolve(plugins)
 		selected := map[string]depgraph.Node{}
-		for _, c := range choices {
-			name := c.Wanted.Name
-			if selected[name] = c.Wanted; r.Refused[name] != nil {
-				selected[name] = *c.Incumbent
+		for _, p := range plugins {
+			name := p.Wanted.Name
+			if selected[name] = *p.Wanted; r.Refused[name] != nil {
+				selected[name] = *p.Current
 			}
-			if runs := slices.Contains(r.Order, name); runs == (r.Blocked[name] != nil) || c.Incumbent != nil && !runs {
+			if runs := slices.Contains(r.Order, name); runs == (r.Blocked[name] != nil) || p.Current != nil && !runs {
 				t.Fatalf("%s is lost: %q", name, summary(r))
 			}
 		}
@@ -112,21 +112,21 @@ func TestResolveKeepsAWorkingSetWorking(t *testing.T) {
 				}
 			}
 		}
-		shuffled := depgraph.Resolve(rapid.Permutation(choices).Draw(t, "shuffled"))
+		shuffled := depgraph.Resolve(rapid.Permutation(plugins).Draw(t, "shuffled"))
 		if !slices.Equal(summary(r), summary(shuffled)) {
 			t.Fatalf("got %q, and %q after a shuffle", summary(r), summary(shuffled))
 		}
 	})
 }
 
-func TestChangesThatBreakAnIncumbentAreJoint(t *testing.T) {
+func TestChangesThatBreakACurrentVersionAreJoint(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		choices := drawChoices(t)
-		r := depgraph.Resolve(choices)
-		for _, dependent := range choices {
-			for _, dependency := range choices {
+		plugins := drawPlugins(t)
+		r := depgraph.Resolve(plugins)
+		for _, dependent := range plugins {
+			for _, dependency := range plugins {
 				a, b := dependent.Wanted.Name, dependency.Wanted.Name
-				breaks := dependent.Incumbent != nil && r.Refused[b] == nil && slices.ContainsFunc(dependent.Incumbent.Needs, func(need depgraph.Need) bool {
+				breaks := dependent.Current != nil && r.Refused[b] == nil && slices.ContainsFunc(dependent.Current.Needs, func(need depgraph.Need) bool {
 					return need.Name == b && !need.Optional && !need.Range.Allows(dependency.Wanted.Version)
 				})
 				if breaks && !slices.ContainsFunc(r.Joint, func(group []string) bool { return slices.Contains(group, a) && slices.Contains(group, b) }) {

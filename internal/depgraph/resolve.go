@@ -2,50 +2,53 @@ package depgraph
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 )
 
-// Choice is what is known of one plugin name.
-type Choice struct {
-	// Wanted is the release that should run.
-	Wanted Node
-	// Incumbent is the release that serves or last served, or nil.
-	Incumbent *Node
-	// Changing says that Wanted is another release than Incumbent.
-	Changing bool
+// Plugin is what [Resolve] is told of one plugin. One with neither field is ignored.
+type Plugin struct {
+	// Current is the version that runs, or last ran. It is nil for a new plugin.
+	Current *Node
+	// Wanted is the version that should replace it. If it is nil, or the same
+	// pointer as Current, the plugin does not change.
+	Wanted *Node
 }
 
-// replaces reports whether refusing the choice leaves another release to run.
-func (c Choice) replaces() bool { return c.Changing && c.Incumbent != nil }
-
-// Resolution says what becomes of each Choice.
+// Resolution says what becomes of each [Plugin]. Every name is in either Order or Blocked.
 type Resolution struct {
-	// Order is the load order of all that may run.
+	// Order names the plugins that can run, in load order. Each runs its wanted
+	// version, unless it is in Refused.
 	Order []string
-	// Refused holds the names whose Incumbent stays. One that is held back for
-	// the sake of a dependent may be Blocked as well.
+	// Refused says why a plugin keeps its current version. One that is kept for
+	// the sake of a dependent may be in Blocked as well.
 	Refused map[string]error
-	// Blocked holds the names that cannot run at all. If neither release can,
-	// the reason is that of Wanted.
+	// Blocked says why a plugin cannot run at all. If neither of its versions
+	// can, the reason is that of the wanted one.
 	Blocked map[string]error
-	// Joint lists groups of accepted changes, each in load order, that must
-	// switch together because one member's Incumbent does not allow another
-	// member's Wanted version.
+	// Joint lists groups of accepted changes, each in load order, that must be
+	// made together, because one member's current version does not allow another
+	// member's wanted version.
 	Joint [][]string
 }
 
-// Resolve checks every range against the wanted set, and keeps an incumbent
-// wherever its replacement cannot run or would break a dependent that has
-// served. Names must be distinct; their order does not affect the result.
-func Resolve(choices []Choice) Resolution {
-	t := newTrial(choices)
-	t.settle()
+// Resolve decides which version of each plugin runs. A plugin keeps its current
+// version if the wanted one cannot run, or is outside the range of a dependent
+// that has a current version itself. A version cannot run if it is part of a
+// cycle of required needs, or if a plugin that it requires is missing, out of
+// range or blocked.
+//
+// The order of plugins does not affect the result. A name that is given twice is
+// blocked, and so is a Plugin whose two versions have different names.
+func resolve(plugins []Plugin) Resolution {
+	s := newSolver(plugins)
+	s.solve()
 	resolution := Resolution{Refused: map[string]error{}, Blocked: map[string]error{}}
-	blocked, _ := t.obstacles()
+	blocked, _ := s.obstacles()
 	var running []Node
-	for i, node := range t.nodes {
-		refusal, refused := t.refused[i]
+	for i, node := range s.nodes {
+		refusal, refused := s.refused[i]
 		switch {
 		case blocked[i] == nil:
 			running = append(running, node)
@@ -60,103 +63,117 @@ func Resolve(choices []Choice) Resolution {
 		}
 	}
 	resolution.Order = Order(running)
-	resolution.Joint = t.jointGroups(resolution.Order)
+	resolution.Joint = s.jointGroups(resolution.Order)
 	return resolution
 }
 
-// trial is one selection of releases: the wanted ones, less those refused.
-// Plugins are known by their index in choices, which are sorted by name.
-type trial struct {
-	choices []Choice
+// solver selects a version of each plugin: the wanted one, until that is refused.
+// It knows a plugin by its index in plugins, which are sorted by name.
+type solver struct {
+	plugins []Plugin // each has a Wanted
 	index   map[string]int
-	nodes   []Node // the selected release of each choice
+	nodes   []Node // the selected version of each plugin
 	refused map[int]refusal
+	invalid map[string]error // the names that were given wrongly
 }
 
 type refusal struct {
 	reason    error
-	cannotRun bool // the release is at fault itself, and not held back for a dependent
+	cannotRun bool // the version is at fault itself, and not refused for a dependent
 }
 
-func newTrial(choices []Choice) *trial {
-	t := &trial{refused: map[int]refusal{}}
-	t.choices = slices.SortedFunc(slices.Values(choices), func(a, b Choice) int {
-		return cmp.Compare(a.Wanted.Name, b.Wanted.Name)
-	})
-	for _, choice := range t.choices {
-		t.nodes = append(t.nodes, choice.Wanted)
+func newSolver(plugins []Plugin) *solver {
+	s := &solver{refused: map[int]refusal{}, invalid: map[string]error{}}
+	byName := make(map[string]Plugin, len(plugins))
+	for _, p := range plugins {
+		if p.Wanted = cmp.Or(p.Wanted, p.Current); p.Wanted == nil {
+			continue
+		}
+		name := p.Wanted.Name
+		if _, twice := byName[name]; twice {
+			s.invalid[name] = fmt.Errorf("plugin %q is listed more than once; keep one", name)
+		} else if p.Current != nil && p.Current.Name != name {
+			s.invalid[name] = fmt.Errorf("plugin %q cannot replace %q; list each under its own name", name, p.Current.Name)
+		}
+		if s.invalid[name] != nil {
+			p = Plugin{Wanted: &Node{Name: name}}
+		}
+		byName[name] = p
 	}
-	t.index = indexByName(t.nodes)
-	return t
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		s.plugins, s.nodes = append(s.plugins, byName[name]), append(s.nodes, *byName[name].Wanted)
+	}
+	s.index = indexByName(s.nodes)
+	return s
 }
 
-// refusable reports whether plugin i is on its wanted release and has an
-// incumbent to fall back on.
-func (t *trial) refusable(i int) bool {
-	_, refused := t.refused[i]
-	return !refused && t.choices[i].replaces()
+// refusable reports whether plugin i is on its wanted version, and has a
+// different one to fall back on.
+func (s *solver) refusable(i int) bool {
+	_, refused := s.refused[i]
+	return !refused && s.plugins[i].Current != nil && s.plugins[i].Current != s.plugins[i].Wanted
 }
 
-func (t *trial) refuse(i int, why refusal) {
-	t.refused[i], t.nodes[i] = why, *t.choices[i].Incumbent
+func (s *solver) refuse(i int, why refusal) {
+	s.refused[i], s.nodes[i] = why, *s.plugins[i].Current
 }
 
-func (t *trial) accept(i int) {
-	delete(t.refused, i)
-	t.nodes[i] = t.choices[i].Wanted
+func (s *solver) accept(i int) {
+	delete(s.refused, i)
+	s.nodes[i] = *s.plugins[i].Wanted
 }
 
-// settle refuses changes until nothing speaks against those that are left.
-func (t *trial) settle() {
+// solve refuses changes until there is no reason to refuse any of the rest.
+func (s *solver) solve() {
 	var earlier []int
-	for found := t.objections(); len(found) > 0; found = t.objections() {
-		earlier = slices.Sorted(maps.Keys(t.refused))
+	for found := s.nextRefusals(); len(found) > 0; found = s.nextRefusals() {
+		earlier = slices.Sorted(maps.Keys(s.refused))
 		for i, why := range found {
-			t.refuse(i, why)
+			s.refuse(i, why)
 		}
 	}
-	t.reconsider(earlier)
+	s.reconsider(earlier)
 }
 
 // reconsider takes back refusals whose cause went away with a later one.
-func (t *trial) reconsider(refused []int) {
+func (s *solver) reconsider(refused []int) {
 	for before := -1; before != len(refused); {
 		before = len(refused)
 		refused = slices.DeleteFunc(refused, func(i int) bool {
-			why := t.refused[i]
-			t.accept(i)
-			if len(t.objections()) == 0 {
+			why := s.refused[i]
+			s.accept(i)
+			if len(s.nextRefusals()) == 0 {
 				return true
 			}
-			t.refuse(i, why)
+			s.refuse(i, why)
 			return false
 		})
 	}
 }
 
-// objections returns the changes to refuse next. Those that cannot run go
-// first, so that their ranges hold nobody else back.
-func (t *trial) objections() map[int]refusal {
-	if _, unable := t.obstacles(); len(unable) > 0 {
-		return unable
+// nextRefusals returns the changes to refuse next. Those that cannot run go
+// first, so that their ranges cause no other refusal.
+func (s *solver) nextRefusals() map[int]refusal {
+	if _, refused := s.obstacles(); len(refused) > 0 {
+		return refused
 	}
-	return t.vetoes()
+	return s.breakingChanges()
 }
 
-// jointGroups finds the changes among the running plugins that an incumbent's
-// range ties together.
-func (t *trial) jointGroups(order []string) [][]string {
+// jointGroups finds the changes among the running plugins that the range of a
+// current version ties together.
+func (s *solver) jointGroups(order []string) [][]string {
 	changes := map[string]int{}
 	for _, name := range order {
-		if i := t.index[name]; t.refusable(i) {
+		if i := s.index[name]; s.refusable(i) {
 			changes[name] = i
 		}
 	}
-	ties := make(graph, len(t.nodes))
+	ties := make(graph, len(s.nodes))
 	for _, i := range changes {
-		for _, need := range t.choices[i].Incumbent.Needs {
+		for _, need := range s.plugins[i].Current.Needs {
 			j, changing := changes[need.Name]
-			if changing && !need.Range.Allows(t.nodes[j].Version) && (!need.Optional || t.usesToday(i, j)) {
+			if changing && !need.Range.Allows(s.nodes[j].Version) && (!need.Optional || s.currentlyUses(i, j)) {
 				ties[i], ties[j] = append(ties[i], j), append(ties[j], i)
 			}
 		}
@@ -164,12 +181,12 @@ func (t *trial) jointGroups(order []string) [][]string {
 	label, _ := ties.components()
 	members := map[int][]string{}
 	for _, name := range order {
-		group := label[t.index[name]]
+		group := label[s.index[name]]
 		members[group] = append(members[group], name)
 	}
 	var groups [][]string
 	for _, name := range order {
-		if group := members[label[t.index[name]]]; len(group) > 1 && group[0] == name {
+		if group := members[label[s.index[name]]]; len(group) > 1 && group[0] == name {
 			groups = append(groups, group)
 		}
 	}

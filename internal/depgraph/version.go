@@ -1,6 +1,3 @@
-// Package depgraph decides which plugins can run together, and in which order
-// they load. It is pure: versions and ranges go in, and a load order, or the
-// reason for each refusal, comes out.
 package depgraph
 
 import (
@@ -33,7 +30,7 @@ func ParseVersion(text string) (Version, error) {
 // String returns the canonical form, which has three parts and no "v".
 func (v Version) String() string { return v.semver.String() }
 
-// Compare returns -1, 0 or 1 as v is below, level with or above other.
+// Compare returns -1, 0 or 1 as v is lower than, equal to or higher than other.
 // Build metadata does not count.
 func (v Version) Compare(other Version) int { return v.semver.Compare(&other.semver) }
 
