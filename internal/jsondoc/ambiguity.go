@@ -55,7 +55,7 @@ func Disambiguate(text json.RawMessage) json.RawMessage {
 	if Ambiguity(text) == nil {
 		return text
 	}
-	return withoutRepeats(respell(text, func(quoted []byte, whole bool) []byte {
+	return withoutRepeats(rewriteStrings(text, func(quoted []byte, whole bool) []byte {
 		if whole && utf8.Valid(quoted) {
 			return quoted
 		}
@@ -66,7 +66,7 @@ func Disambiguate(text json.RawMessage) json.RawMessage {
 // MapStrings returns valid JSON with f applied to each string, keys included.
 // All that f does not change keeps its bytes.
 func MapStrings(text json.RawMessage, f func(string) string) json.RawMessage {
-	return respell(text, func(quoted []byte, _ bool) []byte {
+	return rewriteStrings(text, func(quoted []byte, _ bool) []byte {
 		before := string(unquote(quoted))
 		if after := f(before); after != before {
 			return Encode(after)
@@ -75,15 +75,15 @@ func MapStrings(text json.RawMessage, f func(string) string) json.RawMessage {
 	})
 }
 
-func respell(text []byte, spell func(quoted []byte, whole bool) []byte) []byte {
-	respelt := make([]byte, 0, len(text))
+func rewriteStrings(text []byte, rewrite func(quoted []byte, whole bool) []byte) []byte {
+	rewritten := make([]byte, 0, len(text))
 	for {
 		start := bytes.IndexByte(text, '"')
 		if start < 0 {
-			return append(respelt, text...)
+			return append(rewritten, text...)
 		}
 		end, whole := stringEnd(text, start)
-		respelt, text = append(append(respelt, text[:start]...), spell(text[start:end], whole)...), text[end:]
+		rewritten, text = append(append(rewritten, text[:start]...), rewrite(text[start:end], whole)...), text[end:]
 	}
 }
 
@@ -177,13 +177,13 @@ func unquote(quoted []byte) []byte {
 
 // repeated returns a key that is there twice. It may reorder them.
 func repeated(keys [][]byte) (key []byte, found bool) {
-	reach := 8 // so few are compared faster than they are sorted
-	if len(keys) > reach {
+	lookBack := 8 // so few are compared faster than they are sorted
+	if len(keys) > lookBack {
 		slices.SortFunc(keys, bytes.Compare)
-		reach = 1
+		lookBack = 1
 	}
 	for i, key := range keys {
-		for _, earlier := range keys[max(i-reach, 0):i] {
+		for _, earlier := range keys[max(i-lookBack, 0):i] {
 			if bytes.Equal(earlier, key) {
 				return key, true
 			}

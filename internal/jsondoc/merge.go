@@ -52,15 +52,15 @@ func (m merger) merge(before, after, onto *Entry) *Entry {
 	case after == nil || onto == nil:
 		return after
 	}
-	return new(onto.holding(*after))
+	return new(onto.withValueOf(*after))
 }
 
 func (m merger) members(before, after, onto Entry) *Entry {
-	was, is, has := before.members(), after.members(), onto.members()
+	inBefore, inAfter, inOnto := before.members(), after.members(), onto.members()
 	members := onto.Children
 	onto.Children = nil
 	keep := func(key string) {
-		if merged := m.merge(member(was, key), member(is, key), member(has, key)); merged != nil {
+		if merged := m.merge(member(inBefore, key), member(inAfter, key), member(inOnto, key)); merged != nil {
 			onto.Children = append(onto.Children, *merged)
 		}
 	}
@@ -68,7 +68,7 @@ func (m merger) members(before, after, onto Entry) *Entry {
 		keep(own.Key)
 	}
 	for _, other := range after.Children {
-		if member(has, other.Key) == nil {
+		if member(inOnto, other.Key) == nil {
 			keep(other.Key)
 		}
 	}

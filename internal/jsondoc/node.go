@@ -24,30 +24,6 @@ type Node struct {
 	members map[string]*Node
 }
 
-// Path leads from a value to one inside it, by names and indexes.
-type Path []string
-
-// To returns the path one step further.
-func (p Path) To(key string) Path { return append(slices.Clip(p), key) }
-
-// Pointer returns the path as a JSON Pointer.
-func (p Path) Pointer() string {
-	var pointer strings.Builder
-	for _, key := range p {
-		pointer.WriteString("/" + strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1"))
-	}
-	return pointer.String()
-}
-
-// ParsePointer is the inverse of [Path.Pointer].
-func ParsePointer(pointer string) Path {
-	path := strings.Split(pointer, "/")[1:]
-	for i, key := range path {
-		path[i] = strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")
-	}
-	return path
-}
-
 // Path returns the way from the root to the node.
 func (n *Node) Path() Path {
 	if n.parent == nil {
@@ -87,11 +63,11 @@ func (n *Node) FaultAt(path Path, message string) Fault {
 			line = at.Line
 		}
 	}
-	return Fault{Line: line, Field: field(root.Value, slices.Concat(n.Path(), path)), Message: message}
+	return Fault{Line: line, Field: fieldName(root.Value, slices.Concat(n.Path(), path)), Message: message}
 }
 
-// field spells a path as people write it: tools[0].name.
-func field(value any, path Path) string {
+// fieldName writes a path as people write it: tools[0].name.
+func fieldName(value any, path Path) string {
 	var name strings.Builder
 	for _, key := range path {
 		if _, isList := value.([]any); isList {

@@ -1,5 +1,7 @@
-// Package jsondoc reads JSON as people save it, and remembers the line of
-// every value. Its errors never quote the file, which may hold secrets.
+// Package jsondoc reads and edits JSON as people save it: with comments, trailing
+// commas, a BOM or in UTF-16. It remembers the line of every value, and its
+// syntax errors never quote the file, which may hold secrets. It also has the
+// helpers for decoded values and for JSON text that several packages share.
 package jsondoc
 
 import (
@@ -27,8 +29,8 @@ const (
 	// maxValues bounds the memory for a file of very short values. They are
 	// counted by the commas and opening brackets before them.
 	maxValues = 100_000
-	// maxDigits bounds a number's length and its exponent, because numbers are
-	// compared exactly and 1e999999999 would take minutes to write out.
+	// maxDigits bounds a number's length and its exponent, because a schema
+	// compares numbers exactly, and 1e999999999 would take minutes to write out.
 	maxDigits = 1000
 )
 
@@ -51,7 +53,7 @@ func Parse(source []byte) (*Node, []Fault) {
 			b.newlines = append(b.newlines, offset)
 		}
 	}
-	empty, excess, offset := survey(text)
+	empty, excess, offset := prescan(text)
 	if empty {
 		return nil, nil
 	}
@@ -65,6 +67,30 @@ func Parse(source []byte) (*Node, []Fault) {
 	root := &Node{Line: b.line(tree.StartOffset)}
 	b.fill(root, tree, 0)
 	return root, b.faults
+}
+
+// ParseRequired is [Parse] for a file that must hold a value, which want describes.
+func ParseRequired(source []byte, want string) (*Node, []Fault) {
+	root, faults := Parse(source)
+	if root == nil && len(faults) == 0 {
+		return nil, []Fault{{Message: "the file is empty, want " + want}}
+	}
+	return root, faults
+}
+
+// ParseOptional is [Parse] for a file that counts as {} if it holds no value.
+func ParseOptional(source []byte) (*Node, []Fault) {
+	root, faults := Parse(source)
+	if root == nil && len(faults) == 0 {
+		return &Node{Value: map[string]any{}}, nil
+	}
+	return root, faults
+}
+
+// HasNoValue reports whether source holds nothing but comments and white space.
+func HasNoValue(source []byte) bool {
+	root, faults := Parse(source)
+	return root == nil && len(faults) == 0
 }
 
 // Text returns a file of up to MaxSize as UTF-8 whose lines all end in "\n".
@@ -98,9 +124,9 @@ func PathTooLong() string {
 	return fmt.Sprintf("the names that lead to an object or a list are past the limit of %d bytes", MaxPathLength)
 }
 
-// survey looks at the brackets before the parser does, whose stack has no limit.
+// prescan checks the limits before the parser runs, whose stack has none.
 // The excess, if any, says which limit the text goes past at offset.
-func survey(text []byte) (empty bool, excess string, offset int) {
+func prescan(text []byte) (empty bool, excess string, offset int) {
 	empty = true
 	for i, depth, values := 0, 0, 0; i < len(text); i++ {
 		switch rest := text[i:]; {

@@ -14,9 +14,9 @@ func syntaxFault(err error, text []byte) Fault {
 	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column)
 	_, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ": ")
 	advice := `want a value: a string in double quotes, a number, true, false, null, {...} or [...]`
-	switch stray := strayAdvice(text, line, column); {
-	case stray != "":
-		advice = stray
+	switch foreign := foreignCharacterAdvice(text, line, column); {
+	case foreign != "":
+		advice = foreign
 	case strings.HasPrefix(cause, `invalid literal: "`):
 		advice = `a string must end on the line where it starts, with \\ for a backslash and \t for a tab`
 	case strings.HasPrefix(cause, "invalid literal"):
@@ -40,9 +40,9 @@ func syntaxFault(err error, text []byte) Fault {
 	return Fault{Line: line, Message: fmt.Sprintf("invalid JSON at column %d: %s", column, advice)}
 }
 
-// strayAdvice names a character that comes with text from a web page, a chat or
-// another format, if there is one at that place.
-func strayAdvice(text []byte, line, column int) string {
+// foreignCharacterAdvice names a character that comes with text from a web
+// page, a chat or another format, if there is one at that place.
+func foreignCharacterAdvice(text []byte, line, column int) string {
 	for range line - 1 {
 		_, text, _ = bytes.Cut(text, []byte("\n"))
 	}

@@ -3,9 +3,7 @@ package jsondoc
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
-	"math/big"
-	"slices"
+	"io"
 	"strconv"
 )
 
@@ -67,25 +65,35 @@ func Walk(value any, visit func(path Path, value any)) {
 	})
 }
 
-// Equal reports whether two decoded values are the same. 1 and 1.0 are.
-func Equal(a, b any) bool {
-	switch a := a.(type) {
+// IsObject reports whether a value, decoded or still JSON text, is an object.
+func IsObject(value any) bool {
+	switch value := value.(type) {
 	case map[string]any:
-		b, ok := b.(map[string]any)
-		return ok && maps.EqualFunc(a, b, Equal)
-	case []any:
-		b, ok := b.([]any)
-		return ok && slices.EqualFunc(a, b, Equal)
-	case json.Number:
-		b, ok := b.(json.Number)
-		return ok && (a == b || exact(a).Cmp(exact(b)) == 0)
+		return true
+	case json.RawMessage:
+		return bytes.HasPrefix(bytes.TrimSpace(value), []byte("{"))
+	case []byte:
+		return bytes.HasPrefix(bytes.TrimSpace(value), []byte("{"))
 	}
-	return a == b
+	return false
 }
 
-func exact(number json.Number) *big.Rat {
-	value, _ := new(big.Rat).SetString(string(number)) // CheckNumber has passed it
-	return value
+// IsList reports whether a decoded value is a list.
+func IsList(value any) bool {
+	_, is := value.([]any)
+	return is
+}
+
+// IsContainer reports whether a decoded value is an object or a list.
+func IsContainer(value any) bool { return IsObject(value) || IsList(value) }
+
+// TextOf returns a decoded string or number as text, and "" for any other value.
+func TextOf(value any) string {
+	if number, ok := value.(json.Number); ok {
+		return number.String()
+	}
+	text, _ := value.(string)
+	return text
 }
 
 // Decode reads the first value of standard JSON, and keeps its numbers exact.
@@ -96,11 +104,17 @@ func Decode(text []byte) (value any, err error) {
 	return value, err
 }
 
-// Encode returns a decoded value as compact JSON with sorted keys.
+// NewEncoder returns an encoder that leaves "<", ">" and "&" as they are.
+func NewEncoder(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+// Encode returns compact JSON with sorted keys. It is for a value that cannot
+// fail to encode, such as one that was decoded or is made of checked JSON.
 func Encode(value any) json.RawMessage {
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // what was decoded always encodes
+	_ = NewEncoder(&text).Encode(value)
 	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
 }

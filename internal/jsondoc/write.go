@@ -23,8 +23,8 @@ type writer struct {
 }
 
 // value writes an entry that begins on a line with that margin. If it has no
-// layout of its own, it may take several lines where there is room.
-func (w *writer) value(e Entry, margin string, room bool) {
+// layout of its own, it takes several lines only if mayWrap.
+func (w *writer) value(e Entry, margin string, mayWrap bool) {
 	s := e.span
 	if s == nil || IsObject(s.value) != IsObject(e.Value) || IsList(s.value) != IsList(e.Value) {
 		s = &span{}
@@ -32,11 +32,11 @@ func (w *writer) value(e Entry, margin string, room bool) {
 	switch {
 	case IsObject(e.Value):
 		w.text.WriteString("{")
-		w.children(e, s, w.styleOf(e, s, margin, room))
+		w.children(e, s, w.styleOf(e, s, margin, mayWrap))
 		w.text.WriteString("}")
 	case IsList(e.Value):
 		w.text.WriteString("[")
-		w.children(e, s, w.styleOf(e, s, margin, room))
+		w.children(e, s, w.styleOf(e, s, margin, mayWrap))
 		w.text.WriteString("]")
 	case s.literal != "" && Equal(s.value, e.Value):
 		w.text.WriteString(s.literal)
@@ -53,111 +53,111 @@ type style struct {
 	margin       string // of the line where it begins
 }
 
-func (w *writer) styleOf(e Entry, s *span, margin string, room bool) style {
+func (w *writer) styleOf(e Entry, s *span, margin string, mayWrap bool) style {
 	st := style{later: " ", colon: ": ", closing: s.closing, margin: margin}
 	if len(s.children) > 0 {
 		first, last := s.children[0], s.children[len(s.children)-1]
 		if isBlank(strings.Replace(last.colon, ":", "", 1)) && last.colon != "" {
 			st.colon = last.colon
 		}
-		if st.first, st.later = w.spacing(first.lead), w.spacing(last.lead); first == last && st.later == "" && st.colon != ":" {
+		if st.first, st.later = w.spacing(first.leading), w.spacing(last.leading); first == last && st.later == "" && st.colon != ":" {
 			st.later = " "
 		}
 		return st
 	}
-	nests := IsObject(e.Value) || slices.ContainsFunc(e.Children, func(child Entry) bool { return len(child.Children) > 0 })
-	if len(e.Children) > 0 && (room && nests || breaks(s.closing)) {
+	nested := IsObject(e.Value) || slices.ContainsFunc(e.Children, func(child Entry) bool { return len(child.Children) > 0 })
+	if len(e.Children) > 0 && (mayWrap && nested || startsLine(s.closing)) {
 		st.first = w.newline + margin + w.indent
-		if st.later = st.first; !breaks(s.closing) {
+		if st.later = st.first; !startsLine(s.closing) {
 			st.closing = strings.TrimRight(s.closing, " \t") + w.newline + margin
 		}
 	}
 	return st
 }
 
-// spacing returns a lead without its comments and empty lines.
-func (w *writer) spacing(lead string) string {
-	if breaks(lead) {
-		return w.newline + indentOf(lead)
+// spacing returns the space before an entry without its comments and empty lines.
+func (w *writer) spacing(leading string) string {
+	if startsLine(leading) {
+		return w.newline + indentOf(leading)
 	}
-	return lead[len(strings.TrimRight(lead, " \t")):]
+	return leading[len(strings.TrimRight(leading, " \t")):]
 }
 
 func (w *writer) children(e Entry, s *span, st style) {
-	places, orphans := placesOf(e, s)
-	note := s.heading
+	spans, orphans := spansOf(e, s)
+	trailing := s.opening
 	// endLine writes what is left of a line, and the space after it.
 	endLine := func(space string) {
-		if !isBlank(note) && !breaks(space) {
+		if !isBlank(trailing) && !startsLine(space) {
 			space = w.newline + st.margin + space // or a comment would swallow what follows
 		}
-		w.text.WriteString(note + space)
+		w.text.WriteString(trailing + space)
 	}
 	for i, child := range e.Children {
-		place := places[i]
-		if place == nil {
-			place = &span{colon: st.colon}
+		own := spans[i]
+		if own == nil {
+			own = &span{colon: st.colon}
 		}
-		lead := place.lead
-		if places[i] == nil || isBlank(lead) && orphans[place] == "" && (i == 0) != (place == s.children[0]) {
-			if lead = st.later; i == 0 {
-				lead = st.first
+		leading := own.leading
+		if spans[i] == nil || isBlank(leading) && orphans[own] == "" && (i == 0) != (own == s.children[0]) {
+			if leading = st.later; i == 0 {
+				leading = st.first
 			}
 		}
-		endLine(orphans[place] + lead)
+		endLine(orphans[own] + leading)
 		if IsObject(e.Value) {
-			name := place.name
-			if name == "" || place.key != child.Key {
+			name := own.name
+			if name == "" || own.key != child.Key {
 				name = string(Encode(child.Key))
 			}
-			w.text.WriteString(name + place.colon)
+			w.text.WriteString(name + own.colon)
 		}
-		if breaks(lead) {
-			w.value(child, indentOf(lead), true)
+		if startsLine(leading) {
+			w.value(child, indentOf(leading), true)
 		} else {
 			w.value(child, st.margin, false)
 		}
-		if w.text.WriteString(place.gap); i < len(e.Children)-1 || s.comma {
+		if w.text.WriteString(own.gap); i < len(e.Children)-1 || s.comma {
 			w.text.WriteString(",")
 		}
-		if note = ""; child.span != nil {
-			note = child.span.note
+		if trailing = ""; child.span != nil {
+			trailing = child.span.trailing
 		}
 	}
-	if len(e.Children) == 0 && len(s.children) > 0 && isBlank(note+orphans[nil]+st.closing) {
+	if len(e.Children) == 0 && len(s.children) > 0 && isBlank(trailing+orphans[nil]+st.closing) {
 		return
 	}
 	endLine(orphans[nil] + st.closing)
 }
 
-// placesOf returns for each child its span, if that was written in s. The orphans
+// spansOf returns for each child its span, if that was written in s. The orphans
 // are the comment lines of the children that are gone, by the span that follows.
-func placesOf(e Entry, s *span) (places []*span, orphans map[*span]string) {
-	places, orphans = make([]*span, len(e.Children)), map[*span]string{}
+func spansOf(e Entry, s *span) (spans []*span, orphans map[*span]string) {
+	spans, orphans = make([]*span, len(e.Children)), map[*span]string{}
 	kept := map[*span]bool{}
 	for i, child := range e.Children {
 		if c := child.span; c != nil && c.parent == s && !kept[c] {
-			places[i], kept[c] = c, true
+			spans[i], kept[c] = c, true
 		}
 	}
-	var leads []string
-	adopt := func(by *span, space string) {
-		for i, lead := range leads {
-			if i < len(leads)-1 || breaks(space) {
-				leads[i] = trimLastBreak(lead)
+	var comments []string
+	attach := func(by *span, space string) {
+		for i, leading := range comments {
+			if i < len(comments)-1 || startsLine(space) {
+				comments[i] = trimLastBreak(leading)
 			}
 		}
-		orphans[by], leads = strings.Join(leads, ""), nil
+		orphans[by], comments = strings.Join(comments, ""), nil
 	}
 	for _, c := range s.children {
 		if kept[c] {
-			adopt(c, c.lead)
-		} else if breaks(c.lead) && !isBlank(c.lead) {
-			leads = append(leads, c.lead)
+			attach(c, c.leading)
+		} else if startsLine(c.leading) && !isBlank(c.leading) {
+			comments = append(comments, c.leading)
 		}
 	}
-	adopt(nil, s.closing)
-	return places, orphans
+	attach(nil, s.closing)
+	return spans, orphans
 }
 
 // trimLastBreak removes the line break and the margin that end space, if they do.
@@ -167,16 +167,16 @@ func trimLastBreak(space string) string {
 
 func isBlank(space string) bool { return strings.TrimSpace(space) == "" }
 
-// breaks reports whether space begins with a line break.
-func breaks(space string) bool {
+// startsLine reports whether space begins with a line break.
+func startsLine(space string) bool {
 	return strings.HasPrefix(space, "\n") || strings.HasPrefix(space, "\r")
 }
 
-// indentOf returns the margin of the last line of a lead.
-func indentOf(lead string) string {
-	if !breaks(lead) {
+// indentOf returns the margin of the last line of the space before an entry.
+func indentOf(leading string) string {
+	if !startsLine(leading) {
 		return ""
 	}
-	line := lead[strings.LastIndexAny(lead, "\r\n")+1:]
+	line := leading[strings.LastIndexAny(leading, "\r\n")+1:]
 	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 }

@@ -6,7 +6,9 @@ import (
 	"strings"
 )
 
-// Alias returns the name by which models and MCP clients know a plugin's tool or skill.
+// Alias returns the name by which models and MCP clients know a plugin's tool or
+// skill: "plugin__name". If that is ambiguous, is over 64 bytes, or has other than
+// ASCII letters, digits, "_" and "-", it is made to fit, and ends in a hash.
 func Alias(plugin, name string) string {
 	const longest, hashBytes = 64, 4
 	plain := plugin + "__" + name

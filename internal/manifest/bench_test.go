@@ -15,7 +15,7 @@ func BenchmarkRead(b *testing.B) {
 	var kept []*manifest.Manifest
 	b.ReportAllocs()
 	for b.Loop() {
-		m, err := manifest.Read(dir, dir)
+		m, err := manifest.Read(dir)
 		check(b, err)
 		kept = append(kept, m)
 	}

@@ -3,134 +3,151 @@ package manifest
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/manifest/internal/schema"
+	"github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/internal/reference"
 )
 
 // Config is a checked config. It must not be changed.
 type Config struct {
-	// JSON has defaults filled and ${env:NAME} resolved. It is compact with
-	// sorted keys, so layout, order and comments make no difference to it.
+	// JSON is what the plugin gets, with presets and defaults filled in and
+	// ${env:NAME} resolved. It is compact with sorted keys, so the layout, order
+	// and comments of the file make no difference to it.
 	JSON json.RawMessage
-	// Redacted is JSON with each secret replaced by "[redacted]".
+	// Redacted is JSON with each secret replaced by "[redacted]". A value is
+	// secret if the schema calls it writeOnly, or it has a ${env:NAME}.
 	Redacted json.RawMessage
-	// Secrets are the texts to scrub from logs and errors, longest first.
+	// Shared is an object with what other plugins may read: the members that
+	// [Manifest.SharedConfig] names. It never holds a secret.
+	Shared json.RawMessage
+	// Secrets are the texts to redact from logs and errors, longest first.
 	Secrets []string
 }
 
-// Blank reports whether source holds nothing but a BOM and white space.
-func Blank(source []byte) bool { return jsondoc.Blank(source) }
-
-// Void reports whether source holds no value: at most comments.
-func Void(source []byte) bool {
-	root, faults := jsondoc.Parse(source)
-	return root == nil && len(faults) == 0
-}
-
-// ParseConfig reads a config, fills in presets and defaults, resolves
-// ${env:NAME} through lookup, and checks the result against the manifest's schema.
-// A source with no value in it is {}. Errors name the file as shownPath.
+// ParseConfig reads the text of a config.json, fills in presets and defaults,
+// resolves ${env:NAME} through lookup, such as [os.LookupEnv], and checks the
+// result against the manifest's schema. A source with no value in it is {}, and a
+// nil lookup finds no variable. Any error is [Problems], which name the file as shownPath.
 func (m *Manifest) ParseConfig(shownPath string, source []byte, lookup func(string) (string, bool)) (*Config, error) {
-	written, faults := parseConfig(source)
-	draft := configDraft{written: written, faults: faults, host: hostEnvironment{lookup: lookup}, secrets: schema.Secrets{}}
+	written, faults := jsondoc.ParseOptional(source)
+	b := configBuilder{written: written, faults: faults, host: hostEnvironment{lookup: lookup}, secrets: jsondoc.PathSet{}}
 	if written != nil {
-		draft.build(m)
+		b.build(m)
 	}
 	var problems Problems
-	problems.add(shownPath, draft.faults...)
-	if err := problems.asError(); err != nil {
+	problems.add(shownPath, b.faults...)
+	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	redacted, hidden := hideSecrets(draft.value, draft.secrets)
+	redacted, hidden := b.secrets.Replace(b.value, redact.Placeholder)
+	shared := map[string]any{}
+	for _, key := range m.SharedConfig {
+		if value, set := jsondoc.Lookup(redacted, jsondoc.Path{key}); set {
+			shared[key] = value
+		}
+	}
 	return &Config{
-		JSON:     jsondoc.Encode(draft.value),
+		JSON:     jsondoc.Encode(b.value),
 		Redacted: jsondoc.Encode(redacted),
-		Secrets:  longestFirst(append(hidden, draft.host.values...)),
+		Shared:   jsondoc.Encode(shared),
+		Secrets:  longestFirst(append(hidden, b.host.values...)),
 	}, nil
 }
 
-func parseConfig(source []byte) (*jsondoc.Node, []jsondoc.Fault) {
-	root, faults := jsondoc.Parse(source)
-	if root == nil && len(faults) == 0 {
-		root = &jsondoc.Node{Value: map[string]any{}}
-	}
-	return root, faults
+// HasSecrets reports whether the schema of the config calls anything writeOnly.
+func (m *Manifest) HasSecrets() bool { return m.configSchema.HasSecrets() }
+
+// SecretPaths returns the sorted JSON Pointers of the values in a config that the
+// schema calls writeOnly, in any of its branches. The config need not be valid,
+// and is decoded as for [Manifest.CompleteConfig]. If it is too large to search,
+// the pointer "" makes all of it secret.
+func (m *Manifest) SecretPaths(config any) []string {
+	secrets := jsondoc.PathSet{}
+	m.configSchema.MarkSecrets(config, secrets)
+	return slices.Sorted(maps.Keys(secrets))
 }
 
-// configDraft holds the work on one config.
-type configDraft struct {
+// configBuilder holds the work on one config.
+type configBuilder struct {
 	written *jsondoc.Node
 	value   any
 	host    hostEnvironment
-	secrets schema.Secrets
+	secrets jsondoc.PathSet
 	faults  []jsondoc.Fault
 }
 
-func (d *configDraft) build(m *Manifest) {
+func (b *configBuilder) build(m *Manifest) {
 	rules := m.configSchema
-	if _, ok := d.written.Value.(map[string]any); !ok && rules == nil {
-		d.report(nil, `want an object, such as {"key": "value"}`)
+	if !jsondoc.IsObject(b.written.Value) && rules == nil {
+		b.report(nil, `want an object, such as {"key": "value"}`)
 	}
-	completed, err := m.complete(d.written.Value)
+	completed, err := m.CompleteConfig(b.written.Value)
 	if err != nil {
-		d.report(nil, err.Error())
+		b.report(nil, err.Error())
 		return
 	}
-	unresolved := d.resolve(completed)
+	unresolved := b.resolve(completed)
 	if rules != nil {
-		rules.MarkSecrets(d.value, d.secrets)
-		for _, mismatch := range rules.Check(d.value, d.secrets) {
+		rules.MarkSecrets(b.value, b.secrets)
+		for _, mismatch := range rules.Check(b.value, b.secrets) {
 			if !unresolved[mismatch.Path.Pointer()] {
-				d.report(mismatch.Path, mismatch.Message)
+				b.report(mismatch.Path, mismatch.Message)
 			}
 		}
 	}
-	holders := d.secrets.Holders()
+	hasSecret := map[string]bool{} // by top-level key
+	for pointer := range b.secrets {
+		if path := jsondoc.ParsePointer(pointer); len(path) > 0 {
+			hasSecret[path[0]] = true
+		}
+	}
 	for _, key := range m.SharedConfig {
-		if holders[key] {
-			d.report(jsondoc.Path{key}, `holds a secret, but the manifest's "shared_config" shows it to other plugins; write a plain value, or stop sharing it`)
+		if hasSecret[key] {
+			b.report(jsondoc.Path{key}, `holds a secret, but the manifest's "shared_config" shows it to other plugins; write a plain value, or stop sharing it`)
 		}
 	}
 }
 
-// resolve sets the draft's value, with its references replaced and marked as
+// resolve sets b.value, with its references replaced and marked as
 // secrets. It returns the places where that failed.
-func (d *configDraft) resolve(value any) (unresolved map[string]bool) {
+func (b *configBuilder) resolve(value any) (unresolved map[string]bool) {
 	unresolved = map[string]bool{}
-	references := expander{sources: sources{envReference: d.host.read}}
-	d.value = jsondoc.Rewrite(value, func(path jsondoc.Path, value any) (any, bool) {
+	references := reference.Expander{Lookups: reference.Lookups{reference.Env: b.host.read}}
+	b.value = jsondoc.Rewrite(value, func(path jsondoc.Path, value any) (any, bool) {
 		text, ok := value.(string)
 		if !ok {
 			return nil, false
 		}
-		known := len(d.host.values)
-		text, errs := references.expand(text)
-		if len(d.host.values) > known {
-			d.secrets[path.Pointer()] = true
+		known := len(b.host.values)
+		text, errs := references.Expand(text, reference.Env)
+		if len(b.host.values) > known {
+			b.secrets[path.Pointer()] = true
 		}
 		for _, err := range errs {
 			unresolved[path.Pointer()] = true
-			d.report(path, err.Error())
+			b.report(path, err.Error())
 		}
 		return text, true
 	})
 	return unresolved
 }
 
-func (d *configDraft) report(path jsondoc.Path, message string) {
+func (b *configBuilder) report(path jsondoc.Path, message string) {
 	// A value that is there but was not written came from a default or a preset.
-	if _, present := jsondoc.Lookup(d.value, path); present && d.written.Find(path...) == nil {
+	if _, present := jsondoc.Lookup(b.value, path); present && b.written.Find(path...) == nil {
 		message += " (this is the manifest's default)"
 	}
-	d.faults = append(d.faults, d.written.FaultAt(path, message))
+	b.faults = append(b.faults, b.written.FaultAt(path, message))
 }
 
-// reader returns the source of ${config.KEY}: a string as it is, and any other
+// lookup returns what gives the value of a ${config.KEY}: a string as it is, and any other
 // value as JSON. A key that the config does not have is split at its dots.
-func (c *Config) reader() func(key string) (string, error) {
+func (c *Config) lookup() func(key string) (string, error) {
 	decoded := sync.OnceValue(func() (config any) {
 		if c != nil {
 			config, _ = jsondoc.Decode(c.JSON) // nil, and so without keys, if it is not JSON
@@ -148,4 +165,19 @@ func (c *Config) reader() func(key string) (string, error) {
 		}
 		return "", fmt.Errorf("the config has no %s; set it in %s, or give it a default", jsondoc.Describe(key), ConfigFileName)
 	}
+}
+
+func (r *reader) sharedConfig(node *jsondoc.Node) []string {
+	keys := r.words(node, `a list of the config's keys, such as ["units"]`)
+	sample, secrets := map[string]any{}, jsondoc.PathSet{}
+	for _, key := range keys {
+		sample[key] = nil
+	}
+	r.manifest.configSchema.MarkSecrets(sample, secrets)
+	for i, key := range keys {
+		if secrets.Covers(jsondoc.Path{key}) {
+			r.Report(node.Children[i].Fault(`%s is "writeOnly" in the schema, and a secret cannot be shared; remove it`, jsondoc.Describe(key)))
+		}
+	}
+	return sortedSet(keys)
 }

@@ -7,9 +7,11 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// Permissions is what a confined plugin may reach. The paths are as written.
+// Permissions is what a confined plugin may reach.
 type Permissions struct {
-	Network     bool
+	// Network allows it to use the network.
+	Network bool
+	// Read and Write hold the paths of files and folders, as they are written.
 	Read, Write []string
 }
 
@@ -17,18 +19,18 @@ func (r *reader) permissions(node *jsondoc.Node) *Permissions {
 	if node == nil {
 		return nil
 	}
-	fields := r.object(node, `an object such as {"network": false, "read": ["/srv/notes"]}`)
-	defer fields.close()
+	fields := r.Object(node, `an object such as {"network": false, "read": ["/srv/notes"]}`)
+	defer fields.Close()
 	return &Permissions{
-		Network: r.flag(fields.field("network"), false),
-		Read:    r.paths(fields.field("read")),
-		Write:   r.paths(fields.field("write")),
+		Network: r.flag(fields.Field("network"), false),
+		Read:    r.paths(fields.Field("read")),
+		Write:   r.paths(fields.Field("write")),
 	}
 }
 
 func (r *reader) paths(node *jsondoc.Node) (paths []string) {
-	for _, item := range r.list(node, `a list of paths, such as ["/srv/notes"]`) {
-		paths = append(paths, r.textThat(item, "the path of a file or folder", func(path string) bool {
+	for _, item := range r.List(node, `a list of paths, such as ["/srv/notes"]`) {
+		paths = append(paths, r.TextThat(item, "the path of a file or folder", func(path string) bool {
 			return path != "" && hasNoNUL(path)
 		}))
 	}
@@ -38,9 +40,9 @@ func (r *reader) paths(node *jsondoc.Node) (paths []string) {
 var memorySize = regexp.MustCompile(`^([1-9][0-9]{0,5}) ?([MG])i?B$`)
 
 func (r *reader) memoryLimit(limits *jsondoc.Node) int64 {
-	fields := r.object(limits, `an object such as {"memory": "256MB"}`)
-	defer fields.close()
-	size := r.textThat(fields.field("memory"), `a whole number of MB or GB in quotes, such as "256MB"`, memorySize.MatchString)
+	fields := r.Object(limits, `an object such as {"memory": "256MB"}`)
+	defer fields.Close()
+	size := r.TextThat(fields.Field("memory"), `a whole number of MB or GB in quotes, such as "256MB"`, memorySize.MatchString)
 	if size == "" {
 		return 0
 	}

@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/reference"
 )
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
-// EnvNames returns, sorted, the variables of the host that the manifest and a
-// config can read through ${env:NAME}.
+// EnvNames returns, sorted, the environment variables that the plugin can read
+// through ${env:NAME}: in the manifest, in its presets and defaults, and in the
+// text of a config.json, which may be nil.
 func (m *Manifest) EnvNames(configSource []byte) []string {
 	values := m.configSchema.Defaults()
 	for _, preset := range m.presets {
@@ -22,28 +21,13 @@ func (m *Manifest) EnvNames(configSource []byte) []string {
 	if config, _ := jsondoc.Parse(configSource); config != nil {
 		values = append(values, config.Value)
 	}
-	return sortedSet(append(envNamesIn(values), m.envNames...))
-}
-
-func envNamesIn(value any) (names []string) {
-	finder := expander{sources: sources{envReference: func(name string) (string, error) {
-		if variableName.MatchString(name) {
-			names = append(names, name)
-		}
-		return "", nil
-	}}}
-	jsondoc.Walk(value, func(_ jsondoc.Path, value any) {
-		if text, ok := value.(string); ok {
-			finder.expand(text)
-		}
-	})
-	return names
+	return sortedSet(append(reference.EnvNames(values), m.envNames...))
 }
 
 func (r *reader) env(node *jsondoc.Node) (env []template) {
-	for _, member := range r.object(node, `an object such as {"REGION": "eu"}`).members() {
+	for _, member := range r.Object(node, `an object such as {"REGION": "eu"}`).Members() {
 		if err := checkVariable(member.Key); err != nil {
-			r.report(member.Fault("%v", err))
+			r.Report(member.Fault("%v", err))
 		}
 		env = append(env, r.template(member, checkNoNUL))
 	}
@@ -53,7 +37,7 @@ func (r *reader) env(node *jsondoc.Node) (env []template) {
 
 func checkVariable(name string) error {
 	switch {
-	case !variableName.MatchString(name):
+	case !reference.IsVariable(name):
 		// Not quoted: ${env:NAME:-fallback} may well hold a secret.
 		return errors.New(`want a variable name of letters, digits and "_" that does not start with a digit`)
 	case name == "PLUGHOST_TOKEN", name == "PLUGHOST_CALL_TOKEN":
@@ -81,7 +65,7 @@ func (h *hostEnvironment) read(name string) (string, error) {
 	return "", fmt.Errorf("the environment variable %s is not set; set it where plughost starts", jsondoc.Shorten(name))
 }
 
-// longestFirst orders secrets for scrubbing, where one may contain another.
+// longestFirst orders secrets for redaction, where one may contain another.
 func longestFirst(secrets []string) []string {
 	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })

@@ -5,17 +5,69 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/suggest"
 )
+
+// Event is a plugin's hook on one event.
+type Event struct {
+	// Name is that of the event, such as "pre_tool_call".
+	Name string
+	// Priority orders the hooks of an event: the higher runs first.
+	Priority int
+	// Tools holds globs that limit the hook to some tools; see [Event.Matches].
+	Tools []string
+	// Kinds limits the hook to some kinds of call: "tool", "skill", "prompt" or
+	// "resource". Nil stands for "tool" alone.
+	Kinds   []string
+	Timeout time.Duration
+	// MaxValues is how many JSON values a payload may have, or 0 for any number.
+	MaxValues int
+	// SkipOnFailure lets the event go on if the hook fails. It is never set on a guard.
+	SkipOnFailure bool
+	// Guard says that the hook must pass: while it cannot run, what it applies to is refused.
+	Guard bool
+}
+
+// AppliesTo reports whether the hook runs for a call of that kind and name, by
+// its Kinds and its Tools. An empty kind is "tool".
+func (e Event) AppliesTo(kind, name string) bool {
+	kind = cmp.Or(kind, "tool")
+	return (slices.Contains(e.Kinds, kind) || e.Kinds == nil && kind == "tool") && e.Matches(name)
+}
+
+// Matches reports whether the hook's globs cover a tool, named "plugin/tool".
+// A glob without a "/" is matched against the tool's bare name and, if it has
+// "__", against its [Alias]. A hook without globs matches every tool.
+func (e Event) Matches(tool string) bool {
+	plugin, name, found := strings.Cut(tool, "/")
+	if !found {
+		plugin, name = "", tool
+	}
+	flat := strings.ReplaceAll(name, "/", "\x00") // so that * spans the slashes in a server's names
+	for _, glob := range e.Tools {
+		forms := []string{plugin + "/" + flat, flat, path.Base(tool), tool}
+		if found && strings.Contains(glob, "__") { // or "read*" would match all of a plugin named reader
+			forms = append(forms, plugin+"__"+flat, Alias(plugin, name))
+		}
+		for _, form := range forms {
+			if matched, _ := path.Match(glob, form); matched {
+				return true
+			}
+		}
+	}
+	return len(e.Tools) == 0
+}
 
 // eventPunctuation may be part of an event's name.
 const eventPunctuation = "-.:"
 
 func (r *reader) events(node *jsondoc.Node, defaults Event) (events []Event) {
 	seen := map[string]int{}
-	for _, item := range r.list(node, `a list of events, such as ["pre_tool_call"]`) {
+	for _, item := range r.List(node, `a list of events, such as ["pre_tool_call"]`) {
 		if event := r.event(item, defaults); r.firstUse(seen, event.Name, item) {
 			events = append(events, event)
 		}
@@ -28,77 +80,55 @@ func (r *reader) event(node *jsondoc.Node, event Event) Event {
 		event.Name = r.handlerName(node, eventPunctuation)
 		return event
 	}
-	fields := r.object(node, `an event's name, or an object with "name"`)
-	defer fields.close()
-	event.Name = r.handlerName(fields.required("name", "pre_tool_call"), eventPunctuation)
-	event.Priority = r.priority(fields.field("priority"), event.Priority)
-	event.Timeout = r.timeout(fields.field("timeout"), event.Timeout)
-	event.MaxValues = r.integer(fields.field("max_values"), 1, maxInteger, 0)
-	event.Guard = r.flag(fields.field("guard"), false)
-	onFailure := fields.field("on_failure")
-	event.SkipOnFailure = r.skips(onFailure, event.SkipOnFailure && !event.Guard)
+	fields := r.Object(node, `an event's name, or an object with "name"`)
+	defer fields.Close()
+	event.Name = r.handlerName(fields.Required("name", "pre_tool_call"), eventPunctuation)
+	event.Priority = r.priority(fields.Field("priority"), event.Priority)
+	event.Timeout = r.timeout(fields.Field("timeout"), event.Timeout)
+	event.MaxValues = r.integer(fields.Field("max_values"), 1, maxInteger, 0)
+	event.Guard = r.flag(fields.Field("guard"), false)
+	onFailure := fields.Field("on_failure")
+	event.SkipOnFailure = r.skipOnFailure(onFailure, event.SkipOnFailure && !event.Guard)
 	if event.Guard && event.SkipOnFailure {
-		r.mismatch(onFailure, `"fail", because a guard cannot be skipped`)
+		r.Mismatch(onFailure, `"fail", because a guard cannot be skipped`)
 	}
-	for _, item := range r.nonEmptyList(fields.field("tools"), `a list of globs, such as ["fs/*"]; leave it out for all tools`) {
-		event.Tools = append(event.Tools, r.textThat(item, `a glob over "tool" or "plugin/tool", with *, ? and [a-z]`, isToolGlob))
+	for _, item := range r.NonEmptyList(fields.Field("tools"), `a list of globs, such as ["fs/*"]; leave it out for all tools`) {
+		event.Tools = append(event.Tools, r.TextThat(item, `a glob over "tool" or "plugin/tool", with *, ? and [a-z]`, isToolGlob))
 	}
-	for _, item := range r.nonEmptyList(fields.field("kinds"), `a list such as ["tool", "skill"]; leave it out for tools alone`) {
-		event.Kinds = append(event.Kinds, r.textThat(item, `"tool", "skill", "prompt" or "resource"`, isKind))
+	for _, item := range r.NonEmptyList(fields.Field("kinds"), `a list such as ["tool", "skill"]; leave it out for tools alone`) {
+		event.Kinds = append(event.Kinds, r.OneOf(item, `"tool", "skill", "prompt" or "resource"`, hostevent.CallKinds()...))
 	}
-	r.checkReach(fields, event)
+	r.checkCanRun(fields, event)
 	return event
 }
 
-// checkReach refuses a hook that is written so that it would never run.
-func (r *reader) checkReach(fields *object, event Event) {
+// checkCanRun refuses a hook that is written so that it would never run.
+func (r *reader) checkCanRun(fields *jsondoc.Object, event Event) {
 	switch meant := misspeltEvent(event.Name); {
 	case event.Guard && meant != "":
-		r.report(fields.field("name").Fault("the host has no event %q, so this guard would guard nothing; did you mean %q?", event.Name, meant))
-	case event.Guard && event.Tools != nil && slices.Contains(agentEvents(), event.Name):
-		r.report(fields.field("tools").Fault("%s is about no tool, so this guard would guard nothing; remove this field", event.Name))
-	case event.Kinds != nil && !OnToolPath(event.Name):
-		r.report(fields.field("kinds").Fault("only these events have kinds: %s; remove this field", strings.Join(toolEvents(), ", ")))
+		r.Report(fields.Field("name").Fault("the host has no event %q, so this guard would guard nothing; did you mean %q?", event.Name, meant))
+	case event.Guard && event.Tools != nil && slices.Contains(hostevent.RunEvents(), event.Name):
+		r.Report(fields.Field("tools").Fault("%s is about no tool, so this guard would guard nothing; remove this field", event.Name))
+	case event.Kinds != nil && !hostevent.OfCall(event.Name):
+		r.Report(fields.Field("kinds").Fault("only these events have kinds: %s; remove this field", strings.Join(hostevent.CallEvents(), ", ")))
 	}
 }
-
-func toolEvents() []string {
-	return []string{"pre_tool_call", "on_tool_progress", "post_tool_call", "on_tool_error", "on_tool_done"}
-}
-
-func agentEvents() []string {
-	return []string{"before_run", "before_build_messages", "pre_model_call", "post_model_call", "after_run"}
-}
-
-// OnToolPath reports whether an event is one of a call of a tool, skill, prompt or resource.
-func OnToolPath(event string) bool { return slices.Contains(toolEvents(), event) }
-
-// Sees reports whether the hook applies to a call. An empty kind is "tool".
-func (e Event) Sees(kind, name string) bool {
-	kind = cmp.Or(kind, "tool")
-	return (slices.Contains(e.Kinds, kind) || e.Kinds == nil && kind == "tool") && e.Matches(name)
-}
-
-// Kinds returns the kinds of call that take the tool path.
-func Kinds() []string { return []string{"tool", "skill", "prompt", "resource"} }
-
-func isKind(kind string) bool { return slices.Contains(Kinds(), kind) }
 
 // misspeltEvent returns the event of the host that name is a near miss of, or "".
 // A short name must be nearer, since "after_sum" may well be an application's own.
 func misspeltEvent(name string) string {
-	known := slices.Concat(toolEvents(), agentEvents())
+	known := slices.Concat(hostevent.CallEvents(), hostevent.RunEvents())
 	if slices.Contains(known, name) {
 		return ""
 	}
-	plain := strings.NewReplacer("_", "", "-", "", ".", "", ":", "", "before", "pre", "after", "post", "use", "call")
-	sounds := make([]string, len(known))
+	normalizer := strings.NewReplacer("_", "", "-", "", ".", "", ":", "", "before", "pre", "after", "post", "use", "call")
+	normalized := make([]string, len(known))
 	for i, event := range known {
-		sounds[i] = plain.Replace(event)
+		normalized[i] = normalizer.Replace(event)
 	}
-	sound := plain.Replace(strings.ToLower(name))
-	if nearest, ok := suggest.Nearest(sound, sounds, min(len(sound)/5, 2)); ok {
-		return known[slices.Index(sounds, nearest)]
+	written := normalizer.Replace(strings.ToLower(name))
+	if nearest, ok := suggest.Nearest(written, normalized, min(len(written)/5, 2)); ok {
+		return known[slices.Index(normalized, nearest)]
 	}
 	return ""
 }
@@ -111,8 +141,8 @@ func isToolGlob(glob string) bool {
 	return err == nil && len(parts) <= 2 && !slices.Contains(parts, "") && !strings.ContainsAny(glob, "{},|! ")
 }
 
-func (r *reader) skips(onFailure *jsondoc.Node, fallback bool) bool {
-	if policy := r.either(onFailure, "fail", "skip"); policy != "" {
+func (r *reader) skipOnFailure(onFailure *jsondoc.Node, fallback bool) bool {
+	if policy := r.OneOf(onFailure, `"fail" or "skip"`, "fail", "skip"); policy != "" {
 		return policy == "skip"
 	}
 	return fallback
@@ -123,7 +153,7 @@ func (r *reader) skips(onFailure *jsondoc.Node, fallback bool) bool {
 func (r *reader) handlerName(node *jsondoc.Node, punctuation string) string {
 	name := r.name(node, punctuation)
 	if name == "on_load" || name == "on_reload" || name == "on_unload" {
-		r.report(node.Fault("%q is a lifecycle handler, which runs without being listed; remove it", name))
+		r.Report(node.Fault("%q is a lifecycle handler, which runs without being listed; remove it", name))
 	}
 	return name
 }

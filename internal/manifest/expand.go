@@ -7,35 +7,41 @@ import (
 	"github.com/plughost/plughost/internal/redact"
 )
 
-// Expanded is what a manifest says to run or reach, with its references replaced.
+// Expanded is what a manifest says to run or to reach, with its references replaced.
 type Expanded struct {
-	Command []string // nil if the manifest has no "command"
-	Server  *MCP     // nil if it has no "mcp"
-	Env     []string // NAME=value, sorted
-	// Secrets are all that the plugin is given, those of its config included, longest first.
+	// Command is nil if the manifest has no "command".
+	Command []string
+	// Server is nil if the manifest has no "mcp".
+	Server *MCP
+	// Env holds NAME=value, sorted by name.
+	Env []string
+	// Secrets are the texts to redact from what the plugin prints, longest first:
+	// those of its config, each value of a ${env:NAME}, and what looks like a credential.
 	Secrets []string
 	// Warnings are those of the manifest, and of the config.
 	Warnings Problems
 }
 
-// Expand replaces ${env:NAME} through lookup, ${config.KEY} from config, and
-// ${data_dir} by dataDir. To check the references, dataDir may be "".
+// Expand replaces ${env:NAME} through lookup, such as [os.LookupEnv],
+// ${config.KEY} from config, and ${data_dir} by dataDir. A nil config has no
+// keys, and a nil lookup finds no variable. Only to check the references, dataDir
+// may be "". Any error is [Problems].
 func (m *Manifest) Expand(config *Config, lookup func(string) (string, bool), dataDir string) (*Expanded, error) {
-	filler := m.newFiller(config, lookup, dataDir)
+	x := m.newExpansion(config, lookup, dataDir)
 	e := &Expanded{Server: m.MCP, Warnings: m.Warnings} // a Part's server has no references
 	for _, word := range m.command {
-		e.Command = append(e.Command, filler.fill(word))
+		e.Command = append(e.Command, x.fill(word))
 	}
 	for _, variable := range m.env {
-		e.Env = append(e.Env, variable.key+"="+filler.fill(variable))
+		e.Env = append(e.Env, variable.key+"="+x.fill(variable))
 	}
 	if m.server != nil {
-		e.Server = m.server.render(filler.fill)
+		e.Server = m.server.render(x.fill)
 	}
-	if err := filler.problems.asError(); err != nil {
+	if err := x.problems.Err(); err != nil {
 		return nil, err
 	}
-	secrets := slices.Concat(filler.host.values, credentialsIn(e.Command), credentialsIn(e.Env), e.Server.credentials())
+	secrets := slices.Concat(x.host.values, credentialsIn(e.Command), credentialsIn(e.Env), e.Server.credentials())
 	for _, part := range m.Parts {
 		if part.Server != nil {
 			secrets = slices.Concat(secrets, credentialsIn(part.Env), part.Server.MCP.credentials())
@@ -43,7 +49,7 @@ func (m *Manifest) Expand(config *Config, lookup func(string) (string, bool), da
 	}
 	if config != nil {
 		secrets = append(secrets, config.Secrets...)
-		e.Warnings = slices.Concat(e.Warnings, config.lookalikes())
+		e.Warnings = slices.Concat(e.Warnings, config.mistakenReferences())
 	}
 	e.Secrets = longestFirst(secrets)
 	return e, nil

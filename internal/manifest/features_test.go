@@ -23,8 +23,21 @@ func TestConfinement(t *testing.T) {
 func TestOffers(t *testing.T) {
 	m := mustRead(t, `"timeout": "5s", "slots": ["session"], "models": [{"id": "meta/llama:1b", "timeout": "2m"}],
 		"skills": [{"name": "find", /* note */ "tools": {"search": ["index/find", "grep"]},}]`)
-	expect(t, fmt.Sprintf("%s", m.Offers), `[{model meta/llama:1b {"id":"meta/llama:1b","timeout":"2m"} 2m0s} `+
+	var offers []string
+	for _, offer := range m.Offers {
+		offers = append(offers, fmt.Sprintf("{%s %s %s %s}", offer.Kind, offer.Name, offer.Spec, offer.Timeout))
+	}
+	expect(t, offers, `[{model meta/llama:1b {"id":"meta/llama:1b","timeout":"2m"} 2m0s} `+
 		`{skill find {"name":"find","tools":{"search":["index/find","grep"]}} 5s} {slot session {"name":"session"} 5s}]`)
+}
+
+func TestSkillsCheckTheirArguments(t *testing.T) {
+	m := mustRead(t, `"skills": [{"name": "find", "parameters": {"required": ["query"]}}]`)
+	expect(t, m.Offers[0].CheckArgs([]byte(`{}`)), "query: is required")
+	m, err := manifest.Read(folder(t, map[string]string{manifest.SkillFileName: "---\nname: notes\ndescription: d\n---\n"}))
+	check(t, err)
+	check(t, m.Offers[0].CheckArgs([]byte(`{}`)))
+	expect(t, m.Offers[0].CheckArgs([]byte(`{"file": 1}`)), "file: found 1, want a string")
 }
 
 func TestBadFeatures(t *testing.T) {
@@ -92,7 +105,7 @@ func TestEnvNames(t *testing.T) {
 		manifest.FileName: withServer(`{"command": "x", "args": ["${env:ARG}"]}, "env": {"A": "${env:ENV} $${env:TEXT}"},
 			"presets": [{"when": {}, "then": {"p": "${env:PRESET}"}}],
 			"config_schema": {"description": "as in ${env:PROSE}", "properties": {"key": {"$ref": "key.json"}}}`),
-	}), "")
+	}))
 	check(t, err)
 	expect(t, m.EnvNames([]byte(`{"a": ["\u0024{env:CONFIG}${env:ARG}"]} // ${env:COMMENT}`)), "[ARG CONFIG ENV FILE PRESET]")
 }
@@ -119,25 +132,9 @@ func TestShared(t *testing.T) {
 	m := mustRead(t, `"shared_config": ["units", "db", "unset"]`)
 	config, err := m.ParseConfig("", []byte(`{"units": "si", "db": {"port": 1}, "key": "${env:KEY}"}`), lookup)
 	check(t, err)
-	expect(t, string(m.Shared(config)), `{"db":{"port":1},"units":"si"}`)
+	expect(t, string(config.Shared), `{"db":{"port":1},"units":"si"}`)
 	_, err = m.ParseConfig("config.json", []byte(`{"db": {"key": "${env:KEY}"}}`), lookup)
 	expect(t, err, `config.json:1: db: holds a secret, but the manifest's "shared_config" shows it to other plugins; write a plain value, or stop sharing it`)
-}
-
-func TestDiscoveredTool(t *testing.T) {
-	m := mustRead(t, `"timeout": "5s", "tools": [{"name": "hidden", "internal": true},
-		{"name": "tame", "risk": "low", "description": "ours", "parameters": true}]`)
-	const strict = `{"required": ["a"]}`
-	for _, test := range [][3]string{
-		{"other", strict, "theirs high 5s true false {} a: is required"},
-		{"hidden", strict, "theirs high 5s true true {} a: is required"},
-		{"tame", strict, "ours low 5s true false {} <nil>"},
-		{"other", `{"required": ["a"], "pattern": "(?=a)"}`, "theirs high 5s true false {} <nil>"},
-		{"other", `{"$ref": "plugin.py"}`, "theirs high 5s true false {} <nil>"},
-	} {
-		tool := m.DiscoveredTool(test[0], "theirs", []byte(test[1]), manifest.High, []byte("{}"))
-		expect(t, fmt.Sprintln(tool.Description, tool.Risk, tool.Timeout, tool.Concurrent, tool.Internal, string(tool.Extra), tool.CheckArgs([]byte("{}"))), test[2], "")
-	}
 }
 
 func TestToolsAtRunTime(t *testing.T) {
@@ -148,12 +145,15 @@ func TestToolsAtRunTime(t *testing.T) {
 	_, err = m.ParseTools([]byte(`[{"name": "t", "risk": "none"}]`))
 	expect(t, err, `[0].risk: found "none", want "low", "medium" or "high"`)
 
-	checkArgs, err := manifest.CompileParameters([]byte(`{"type": "object"}`))
-	check(t, err)
-	expect(t, checkArgs([]byte("1")), "found 1, want an object")
-	checkArgs, err = manifest.CompileParameters(nil)
-	check(t, err)
-	check(t, checkArgs([]byte("1")))
-	_, err = manifest.CompileParameters([]byte(`{"required": 1}`))
-	expect(t, err, "required: found 1, want a list")
+	var tool manifest.Tool
+	check(t, tool.SetParameters([]byte(`{"type": "object"}`)))
+	expect(t, tool.SetParameters([]byte(`{"required": 1}`)), "required: found 1, want a list")
+	expect(t, tool.CheckArgs([]byte("1")), "found 1, want an object")
+	check(t, tool.SetParameters(nil))
+	check(t, tool.CheckArgs([]byte("1")))
+}
+
+func TestRiskDeclared(t *testing.T) {
+	tools := mustRead(t, `"tools": [{"name": "a"}, {"name": "b", "risk": "low"}]`).Tools
+	expect(t, []any{tools[0].Risk, tools[0].RiskDeclared, tools[1].Risk, tools[1].RiskDeclared}, "[low false low true]")
 }

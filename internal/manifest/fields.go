@@ -22,46 +22,47 @@ const (
 // plugin reads the top-level fields. A new field needs a line here, one in
 // Manifest and one in manifest.schema.json.
 func (r *reader) plugin(root *jsondoc.Node) {
-	m, top := r.manifest, r.object(root, `an object with at least "name" and "version"`)
-	m.Name = r.name(top.required("name", "weather"), namePunctuation)
-	m.Version = parsed(r, top.required("version", "1.0.0"), `a version in quotes, such as "1.2.0"`, depgraph.ParseVersion)
-	m.Description = r.text(top.field("description"))
-	r.hosting(top) // "ignore" comes before the fields that name files
+	m, top := r.manifest, r.Object(root, `an object with at least "name" and "version"`)
+	m.Name = r.name(top.Required("name", "weather"), namePunctuation)
+	m.Version = parsed(r, top.Required("version", "1.0.0"), `a version in quotes, such as "1.2.0"`, depgraph.ParseVersion)
+	m.Description = r.Text(top.Field("description"))
+	r.commonFields(top) // "ignore" comes before the fields that name files
 	r.program(top)
-	m.env = r.env(top.field("env"))
-	r.lookalikes()
-	m.Events = r.events(top.field("events"), Event{
-		Priority:      r.priority(top.field("priority"), 0),
+	m.env = r.env(top.Field("env"))
+	for _, variable := range m.env {
+		m.Env = append(m.Env, variable.key+"="+variable.text)
+	}
+	r.mistakenReferences()
+	m.Events = r.events(top.Field("events"), Event{
+		Priority:      r.priority(top.Field("priority"), 0),
 		Timeout:       m.Timeout,
-		SkipOnFailure: r.skips(top.field("on_failure"), false),
+		SkipOnFailure: r.skipOnFailure(top.Field("on_failure"), false),
 	})
-	m.Tools = r.tools(top.field("tools"))
-	m.Offers = slices.Concat(r.models(top.field("models")), r.skills(top.field("skills")), r.slots(top.field("slots")))
-	m.Reads, m.Writes = r.context(top.field("context"))
-	m.ConfigSchema, m.configSchema = r.schema(top.field("config_schema"))
-	m.presets = r.presets(top.field("presets"))
-	m.SharedConfig = r.sharedConfig(top.field("shared_config"))
+	m.Tools = r.tools(top.Field("tools"))
+	m.Offers = slices.Concat(r.models(top.Field("models")), r.skills(top.Field("skills")), r.slots(top.Field("slots")))
+	m.Reads, m.Writes = r.context(top.Field("context"))
+	m.ConfigSchema, m.configSchema = r.schema(top.Field("config_schema"))
+	m.presets = r.presets(top.Field("presets"))
+	m.SharedConfig = r.sharedConfig(top.Field("shared_config"))
 
 	// These are for people and other programs.
-	top.known = append(top.known, "$schema", "author", "license", "homepage", "repository", "keywords")
-	top.close()
+	top.Known = append(top.Known, "$schema", "author", "license", "homepage", "repository", "keywords")
+	top.Close()
 }
 
-// hosting reads the fields that apply to a plugin of any format.
-func (r *reader) hosting(top *object) {
+// commonFields reads the fields that apply to a plugin of any format.
+func (r *reader) commonFields(top *jsondoc.Object) {
 	m := r.manifest
-	m.Category = r.text(top.field("category"))
-	m.Enabled = r.flag(top.field("enabled"), true)
-	m.Lazy = r.flag(top.field("lazy"), false)
-	m.Reload = r.textThat(top.field("reload"), `"handover", "overlap" or "restart"`, func(mode string) bool {
-		return mode == "handover" || mode == "overlap" || mode == "restart"
-	})
-	m.Timeout = r.timeout(top.field("timeout"), defaultTimeout)
-	m.ignore = r.ignore(top.field("ignore"))
+	m.Category = r.Text(top.Field("category"))
+	m.Enabled = r.flag(top.Field("enabled"), true)
+	m.Lazy = r.flag(top.Field("lazy"), false)
+	m.Reload = r.OneOf(top.Field("reload"), `"handover", "overlap" or "restart"`, "handover", "overlap", "restart")
+	m.Timeout = r.timeout(top.Field("timeout"), defaultTimeout)
+	m.ignore = r.ignore(top.Field("ignore"))
 	m.TestOnReload = r.flag(r.folderField(top, "test_on_reload"), false)
 	m.Permissions = r.permissions(r.folderField(top, "permissions"))
 	m.MemoryLimit = r.memoryLimit(r.folderField(top, "limits"))
-	m.Needs = r.needs(top.field("dependencies"), top.field("optional_dependencies"))
+	m.Needs = r.needs(top.Field("dependencies"), top.Field("optional_dependencies"))
 }
 
 func (r *reader) needs(required, optional *jsondoc.Node) (needs []depgraph.Need) {
@@ -72,7 +73,7 @@ func (r *reader) needs(required, optional *jsondoc.Node) (needs []depgraph.Need)
 		}
 		_, isList := field.Value.([]any)
 		if !isList {
-			r.object(field, `names with ranges, such as {"storage": "^1.0"}, or a list of names`)
+			r.Object(field, `names with ranges, such as {"storage": "^1.0"}, or a list of names`)
 		}
 		for _, node := range field.Children {
 			need := depgraph.Need{Name: node.Key, Optional: field == optional}
@@ -81,7 +82,7 @@ func (r *reader) needs(required, optional *jsondoc.Node) (needs []depgraph.Need)
 			} else {
 				need.Range = parsed(r, node, `a version range in quotes, such as "^1.0"`, depgraph.ParseRange)
 				if !isName(need.Name, namePunctuation) {
-					r.report(node.Fault("no plugin has this name, want %s", nameRule(namePunctuation)))
+					r.Report(node.Fault("no plugin has this name, want %s", nameRule(namePunctuation)))
 				}
 			}
 			if r.firstUse(seen, need.Name, node) {
@@ -95,17 +96,17 @@ func (r *reader) needs(required, optional *jsondoc.Node) (needs []depgraph.Need)
 
 func (r *reader) context(node *jsondoc.Node) (reads, writes []string) {
 	const want = "a list of namespaces"
-	context := r.object(node, `an object with "reads" and "writes"`)
-	defer context.close()
-	declared := context.field("writes")
+	context := r.Object(node, `an object with "reads" and "writes"`)
+	defer context.Close()
+	declared := context.Field("writes")
 	if declared == nil {
 		writes = []string{strings.ReplaceAll(r.manifest.Name, ".", "_")}
 	}
-	for _, item := range r.list(declared, want) {
+	for _, item := range r.List(declared, want) {
 		writes = append(writes, r.name(item, "-"))
 	}
-	for _, item := range r.list(context.field("reads"), want) {
-		reads = append(reads, r.textThat(item, `"*" or `+nameRule("-"), func(name string) bool {
+	for _, item := range r.List(context.Field("reads"), want) {
+		reads = append(reads, r.TextThat(item, `"*" or `+nameRule("-"), func(name string) bool {
 			return name == "*" || isName(name, "-")
 		}))
 	}
@@ -119,8 +120,8 @@ func sortedSet(names []string) []string {
 
 // ignore reads globs as .gitignore has them, and roots them at the folder.
 func (r *reader) ignore(node *jsondoc.Node) (globs []string) {
-	for _, item := range r.list(node, `a list of globs, such as ["*.log", "cache/"]`) {
-		glob := r.textThat(item, `a glob such as "*.log" or "build/**", with no "!" in front and at most 4 "{"`, isIgnoreGlob)
+	for _, item := range r.List(node, `a list of globs, such as ["*.log", "cache/"]`) {
+		glob := r.TextThat(item, `a glob such as "*.log" or "build/**", with no "!" in front and at most 4 "{"`, isIgnoreGlob)
 		if glob = strings.TrimRight(glob, "/"); glob == "" {
 			continue
 		}

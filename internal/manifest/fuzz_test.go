@@ -38,7 +38,7 @@ func FuzzManifest(f *testing.F) {
 	dir := folder(f, nil)
 	f.Fuzz(func(t *testing.T, source string) {
 		write(t, filepath.Join(dir, manifest.FileName), source)
-		m, err := manifest.Read(dir, "")
+		m, err := manifest.ReadAs(dir, "")
 		if err != nil {
 			expectProblems(t, err)
 			return
@@ -50,8 +50,8 @@ func FuzzManifest(f *testing.F) {
 		config, err := m.ParseConfig("c", []byte(`{"n": 0, "list": [1, 1, {}], "self": {"key": ""}}`), lookup)
 		errs := []error{err}
 		m.EnvNames(nil)
-		if shared := m.Shared(config); bytes.Contains(shared, []byte("hunter2")) && !strings.Contains(source, "hunter2") {
-			t.Fatalf("a secret is shared: %s", shared)
+		if config != nil && bytes.Contains(config.Shared, []byte("hunter2")) && !strings.Contains(source, "hunter2") {
+			t.Fatalf("a secret is shared: %s", config.Shared)
 		}
 		_, err = m.Expand(config, lookup, "")
 		for _, tool := range m.Tools {

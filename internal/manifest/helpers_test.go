@@ -34,7 +34,7 @@ func withFields(fields string) string {
 
 func read(t testing.TB, source string) (*manifest.Manifest, error) {
 	t.Helper()
-	return manifest.Read(folder(t, map[string]string{manifest.FileName: source}), "")
+	return manifest.ReadAs(folder(t, map[string]string{manifest.FileName: source}), "")
 }
 
 func mustRead(t testing.TB, fields string) *manifest.Manifest {

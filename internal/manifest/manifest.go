@@ -1,7 +1,3 @@
-// Package manifest reads and checks a plugin's manifest.json and config.json. It
-// also makes a Manifest of an Agent Plugins folder, and of a SKILL.md folder.
-//
-// Whatever is wrong with a file is returned at once, as [Problems].
 package manifest
 
 import (
@@ -9,43 +5,55 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/plughost/plughost/internal/depgraph"
-	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/manifest/internal/schema"
 )
 
+// The files of a plugin's folder.
 const (
-	// FileName is the file that makes a folder a plugin.
+	// FileName makes a folder a plugin.
 	FileName = "manifest.json"
-	// ConfigFileName is the file, beside the manifest, with a plugin's config.
+	// AgentPluginFileName makes a folder a plugin in the Agent Plugins format.
+	AgentPluginFileName = "plugin.json"
+	// SkillFileName makes a folder a skill in the Agent Skills format.
+	SkillFileName = "SKILL.md"
+	// ConfigFileName holds the plugin's config.
 	ConfigFileName = "config.json"
-	// MaxFileSize is the size limit of both files, in bytes. A caller needs to
-	// read only one byte more to have a larger file refused.
-	MaxFileSize = jsondoc.MaxSize
 )
 
-// Manifest is a checked manifest with all defaults applied. It must not be
-// changed, and is then safe for concurrent use.
+// MaxFileSize is the size limit of each of those files, in bytes. A caller needs
+// to read only one byte more to have a larger file refused.
+const MaxFileSize = 1 << 20
+
+// Manifest is a checked manifest, with all defaults applied. It comes from
+// [Read] or [Parse], which also compile its schemas and references for the
+// methods. It must not be changed, and is then safe for concurrent use.
 type Manifest struct {
 	Name                  string
 	Version               depgraph.Version
 	Description, Category string
-	Enabled, Lazy         bool
+	// Enabled is false if the manifest switches the plugin off.
+	Enabled bool
+	// Lazy delays the plugin's start until its first call.
+	Lazy bool
 
-	// Entry is a clean slash path inside the folder. A manifest.json gives a
-	// plugin one of Entry, Command and MCP; one registered in code has none.
+	// Entry is the source file to run, as a clean slash path inside the folder. A
+	// manifest.json in a folder has exactly one of Entry, Command and MCP.
 	Entry string
-	// Command and MCP are as written; [Manifest.Expand] replaces their references.
+	// Command is a program and its arguments. Like MCP and Env it is as written,
+	// and [Manifest.Expand] replaces its references.
 	Command []string
-	MCP     *MCP
-	// Parts is not nil, though it may be empty, for a folder without a manifest.json.
+	// MCP is nil unless the plugin is an MCP server.
+	MCP *MCP
+	// Env holds the plugin's environment variables as NAME=value, sorted by name.
+	Env []string
+	// Parts is nil for a manifest.json. For the other formats it is not, though it may be empty.
 	Parts []Part
-	// Warnings say what was passed over, or is probably not meant as it is read.
+	// Warnings say what was ignored, or is probably a mistake.
 	Warnings Problems
 
 	// Permissions is nil if the plugin does not ask to be confined.
@@ -53,25 +61,29 @@ type Manifest struct {
 	// MemoryLimit is in bytes, or 0 for none.
 	MemoryLimit int64
 
-	// Needs holds required and optional dependencies, sorted by name.
-	Needs  []depgraph.Need
+	// Needs holds the required and the optional dependencies, sorted by name.
+	Needs []depgraph.Need
+	// Events holds the plugin's hooks.
 	Events []Event
-	Tools  []Tool
+	// Tools holds the tools that the manifest lists. For an MCP server, each
+	// overrides what the server says of its tool of that name.
+	Tools []Tool
 	// Offers holds the models, then the skills, then the slots.
 	Offers []Offer
 
-	// Timeout bounds start-up and the lifecycle handlers.
+	// Timeout bounds the start and the lifecycle handlers, and is the default for calls.
 	Timeout time.Duration
-	// Reload is "handover", "overlap", "restart", or "" to let the running version decide.
+	// Reload says how a new version replaces the one that runs: "handover",
+	// "overlap", "restart", or "" to leave that to the host.
 	Reload string
 	// TestOnReload makes a new version pass its example calls before it serves.
 	TestOnReload bool
-	// Reads and Writes are sorted namespaces of the task context. Reads includes
-	// Writes, and may hold "*" for all.
+	// Reads and Writes are the namespaces of a task's context that the plugin may
+	// use, sorted. Reads includes Writes, and may hold "*" for all.
 	Reads, Writes []string
-	// ConfigSchema is nil if the manifest declares none.
+	// ConfigSchema is the JSON Schema of the config, or nil.
 	ConfigSchema json.RawMessage
-	// SharedConfig holds the sorted keys of the config that other plugins may read.
+	// SharedConfig holds the keys of the config that other plugins may read, sorted.
 	SharedConfig []string
 
 	file         string // as errors name it
@@ -84,17 +96,23 @@ type Manifest struct {
 	ignore       []string // globs from the folder's root
 }
 
-// Node returns the plugin as the dependency graph sees it.
+// Node returns the plugin's name, version and needs, for package depgraph.
 func (m *Manifest) Node() depgraph.Node {
 	return depgraph.Node{Name: m.Name, Version: m.Version, Needs: m.Needs}
 }
 
-// Configurable is false for an Agent Plugins folder, in which a config.json is
-// a file like any other.
+// HasGuard reports whether one of the plugin's hooks is a guard. It is false for a nil m.
+func (m *Manifest) HasGuard() bool {
+	return m != nil && slices.ContainsFunc(m.Events, func(event Event) bool { return event.Guard })
+}
+
+// Configurable reports whether the plugin takes a config. One in the Agent
+// Plugins format does not: a config.json in its folder is a file like any other.
 func (m *Manifest) Configurable() bool { return filepath.Base(m.file) != AgentPluginFileName }
 
-// Ignores reports whether the "ignore" field covers a slash path relative to
-// the folder, or a folder above it. The manifest and the config never are.
+// Ignores reports whether the "ignore" field leaves a file out of the plugin,
+// by its slash path relative to the folder or by that of a folder around it. It
+// is false for the manifest and the config.
 func (m *Manifest) Ignores(relative string) bool {
 	if len(m.ignore) == 0 || relative == FileName || relative == ConfigFileName {
 		return false
@@ -105,42 +123,4 @@ func (m *Manifest) Ignores(relative string) bool {
 		}
 	}
 	return false
-}
-
-// Event is a plugin's hook on one event.
-type Event struct {
-	Name     string
-	Priority int
-	// Tools holds the globs that Matches applies.
-	Tools []string
-	// Kinds are the kinds of call that it sees. If it is nil, it sees tools.
-	Kinds   []string
-	Timeout time.Duration
-	// MaxValues is how many JSON values a payload may have, or 0 for any number.
-	MaxValues int
-	// SkipOnFailure is never set on a guard.
-	SkipOnFailure, Guard bool
-}
-
-// Matches reports whether the hook applies to a tool, named "plugin/tool".
-// A glob without a "/" is matched against the tool's bare name and, if it has
-// "__", against its alias. A hook without globs applies to every tool.
-func (e Event) Matches(tool string) bool {
-	plugin, name, found := strings.Cut(tool, "/")
-	if !found {
-		plugin, name = "", tool
-	}
-	flat := strings.ReplaceAll(name, "/", "\x00") // so that * spans the slashes in a server's names
-	for _, glob := range e.Tools {
-		forms := []string{plugin + "/" + flat, flat, path.Base(tool), tool}
-		if found && strings.Contains(glob, "__") { // or "read*" would match all of a plugin named reader
-			forms = append(forms, plugin+"__"+flat, Alias(plugin, name))
-		}
-		for _, form := range forms {
-			if matched, _ := path.Match(glob, form); matched {
-				return true
-			}
-		}
-	}
-	return len(e.Tools) == 0
 }

@@ -38,7 +38,7 @@ func TestEveryField(t *testing.T) {
 }
 
 func TestAllProblemsComeAtOnce(t *testing.T) {
-	_, err := manifest.Read(folder(t, map[string]string{manifest.FileName: `{
+	_, err := manifest.ReadAs(folder(t, map[string]string{manifest.FileName: `{
 		"name": "..",
 		"verison": "1.0.0",
 		"entry": "main.py",
@@ -121,7 +121,7 @@ func TestRefsStayInTheFolder(t *testing.T) {
 	check(t, syscall.Mkfifo(filepath.Join(dir, "pipe.json"), 0o600))
 	withRef := func(ref string) (*manifest.Manifest, error) {
 		write(t, filepath.Join(dir, manifest.FileName), withFields(fmt.Sprintf(`"config_schema": {"$ref": %q}`, ref)))
-		return manifest.Read(dir, "")
+		return manifest.ReadAs(dir, "")
 	}
 	const refers, outside = "manifest.json:1: config_schema.$ref: the schema refers to ", ", outside the plugin's folder; copy that schema into the folder"
 	for ref, want := range map[string]string{
@@ -185,6 +185,6 @@ func TestGlobs(t *testing.T) {
 }
 
 func TestRisk(t *testing.T) {
-	expect(t, []bool{manifest.High.AtLeast(manifest.Medium), manifest.Low.AtLeast(manifest.Low),
-		manifest.Medium.AtLeast(manifest.High), manifest.High.AtLeast("never")}, "[true true false false]")
+	expect(t, []bool{manifest.RiskHigh.AtLeast(manifest.RiskMedium), manifest.RiskLow.AtLeast(manifest.RiskLow),
+		manifest.RiskMedium.AtLeast(manifest.RiskHigh), manifest.RiskHigh.AtLeast("never")}, "[true true false false]")
 }

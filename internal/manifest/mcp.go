@@ -11,12 +11,13 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// MCP says how to reach an MCP server: by running Command with Args in Dir,
-// or at URL with Headers.
+// MCP says how to reach an MCP server: by running Command with Args in Dir, or
+// at URL with Headers. Exactly one of Command and URL is set.
 type MCP struct {
 	Command string
 	Args    []string
-	Dir     string // "" for the plugin's copy, at which a relative path starts too
+	// Dir is "" for the folder that the plugin runs in, where a relative path also starts.
+	Dir     string
 	URL     string
 	Headers map[string]string
 }
@@ -41,22 +42,22 @@ func (s *serverTemplate) render(text func(template) string) *MCP {
 }
 
 func (r *reader) mcp(node *jsondoc.Node) (*MCP, *serverTemplate) {
-	fields := r.object(node, `an object with "command" and "args", or with "url" and "headers"`)
-	if fields.node == nil {
+	fields := r.Object(node, `an object with "command" and "args", or with "url" and "headers"`)
+	if fields.Node == nil {
 		return nil, nil
 	}
-	defer fields.close()
-	command, args, dir := fields.field("command"), fields.field("args"), fields.field("cwd")
-	address, headers := fields.field("url"), fields.field("headers")
+	defer fields.Close()
+	command, args, dir := fields.Field("command"), fields.Field("args"), fields.Field("cwd")
+	address, headers := fields.Field("url"), fields.Field("headers")
 	switch {
 	case r.onlyOne(command, address) == nil:
-		r.report(node.FaultAt(jsondoc.Path{"command"}, `is required, as in "command": "npx", unless there is a "url"`))
+		r.Report(node.FaultAt(jsondoc.Path{"command"}, `is required, as in "command": "npx", unless there is a "url"`))
 	case command == nil && args != nil:
-		r.report(args.Fault(`only a "command" has arguments; remove them`))
+		r.Report(args.Fault(`only a "command" has arguments; remove them`))
 	case command == nil && dir != nil:
-		r.report(dir.Fault(`only a "command" has a working directory; remove it`))
+		r.Report(dir.Fault(`only a "command" has a working directory; remove it`))
 	case address == nil && headers != nil:
-		r.report(headers.Fault(`only a "url" has headers; give a "command" its variables in the top-level "env"`))
+		r.Report(headers.Fault(`only a "url" has headers; give a "command" its variables in the top-level "env"`))
 	}
 	server := &serverTemplate{
 		command: r.template(command, checkProgram),
@@ -66,7 +67,7 @@ func (r *reader) mcp(node *jsondoc.Node) (*MCP, *serverTemplate) {
 	for _, header := range r.headers(headers) {
 		server.headers = append(server.headers, r.template(header, checkHeaderValue))
 	}
-	for _, arg := range r.list(args, `a list of strings, such as ["--root", "${config.root}"]`) {
+	for _, arg := range r.List(args, `a list of strings, such as ["--root", "${config.root}"]`) {
 		server.args = append(server.args, r.template(arg, checkNoNUL))
 	}
 	return server.render(func(t template) string { return t.text }), server
@@ -77,9 +78,9 @@ var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 // headers checks the names of headers, and returns their values.
 func (r *reader) headers(node *jsondoc.Node) (headers []*jsondoc.Node) {
 	seen := map[string]int{}
-	for _, member := range r.object(node, `an object such as {"Authorization": "Bearer ${config.token}"}`).members() {
+	for _, member := range r.Object(node, `an object such as {"Authorization": "Bearer ${config.token}"}`).Members() {
 		if !headerName.MatchString(member.Key) {
-			r.report(member.Fault(`want a header name such as "X-Api-Key", with no space or ":"`))
+			r.Report(member.Fault(`want a header name such as "X-Api-Key", with no space or ":"`))
 		}
 		if r.firstUse(seen, textproto.CanonicalMIMEHeaderKey(member.Key), member) {
 			headers = append(headers, member)

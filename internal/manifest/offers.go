@@ -2,34 +2,44 @@ package manifest
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/manifest/internal/schema"
 )
 
 // modelPunctuation may be part of a model's id, as in "meta/llama3.2:1b".
 const modelPunctuation = "-.:/"
 
-// Offer is a model, a skill or a slot. Its handler is Kind + "/" + Name.
+// Offer is something other than a tool that a plugin provides.
 type Offer struct {
-	// Kind is "model", "skill" or "slot".
-	Kind, Name string
-	// Spec is the checked object as written, or {"name": Name} for a slot.
+	// Kind is "model", "skill" or "slot", or "prompt" for a SKILL.md that only a
+	// person may invoke.
+	Kind string
+	// Name is the id of a model, or else the name.
+	Name string
+	// Spec is the manifest's checked object for it, or {"name": Name} for a slot.
 	Spec    json.RawMessage
 	Timeout time.Duration
+
+	parameters *schema.Schema
 }
 
-// offers reads a list of objects, whose own fields and name come from describe.
-func (r *reader) offers(kind string, node *jsondoc.Node, example string, describe func(*object) string) (offers []Offer) {
+// CheckArgs is [Tool.CheckArgs] for a skill: against its "parameters", or for a
+// SKILL.md against an optional string "file". Any other offer allows anything.
+func (o *Offer) CheckArgs(args json.RawMessage) error { return checkArgs(o.parameters, args) }
+
+// offers reads a list of objects, and leaves the fields of their kind to read.
+func (r *reader) offers(kind string, node *jsondoc.Node, example string, read func(*jsondoc.Object, *Offer)) (offers []Offer) {
 	seen := map[string]int{}
-	for _, item := range r.list(node, "a list of "+kind+"s, such as ["+example+"]") {
-		fields := r.object(item, "an object such as "+example)
-		offer := Offer{Kind: kind, Name: describe(fields), Spec: item.JSON()}
-		offer.Timeout = r.timeout(fields.field("timeout"), r.manifest.Timeout)
-		r.text(fields.field("description"))
-		fields.close()
+	for _, item := range r.List(node, "a list of "+kind+"s, such as ["+example+"]") {
+		fields := r.Object(item, "an object such as "+example)
+		offer := Offer{Kind: kind, Spec: item.JSON()}
+		read(fields, &offer)
+		offer.Timeout = r.timeout(fields.Field("timeout"), r.manifest.Timeout)
+		r.Text(fields.Field("description"))
+		fields.Close()
 		if r.firstUse(seen, offer.Name, item) {
 			offers = append(offers, offer)
 		}
@@ -38,27 +48,27 @@ func (r *reader) offers(kind string, node *jsondoc.Node, example string, describ
 }
 
 func (r *reader) models(node *jsondoc.Node) []Offer {
-	return r.offers("model", node, `{"id": "small"}`, func(fields *object) string {
-		for _, limit := range r.object(fields.field("limits"), `an object such as {"context_tokens": 8192}`).members() {
+	return r.offers("model", node, `{"id": "small"}`, func(fields *jsondoc.Object, offer *Offer) {
+		for _, limit := range r.Object(fields.Field("limits"), `an object such as {"context_tokens": 8192}`).Members() {
 			r.integer(limit, 1, maxInteger, 0)
 		}
-		r.words(fields.field("abilities"), `a list such as ["tools", "stream"]`)
-		return r.name(fields.required("id", "small"), modelPunctuation)
+		r.words(fields.Field("abilities"), `a list such as ["tools", "stream"]`)
+		offer.Name = r.name(fields.Required("id", "small"), modelPunctuation)
 	})
 }
 
 func (r *reader) skills(node *jsondoc.Node) []Offer {
-	return r.offers("skill", node, `{"name": "search_notes"}`, func(fields *object) string {
-		r.text(fields.field("category"))
-		r.words(fields.field("keywords"), `a list such as ["note", "look up"]`)
-		r.words(fields.field("expects"), `a list of the result's fields, such as ["matches"]`)
-		r.schema(fields.field("parameters"))
-		for _, role := range r.object(fields.field("tools"), `roles with their tools, such as {"search": ["index/find", "grep"]}`).members() {
-			for _, tool := range r.nonEmptyList(role, `a list of tools to try in order, such as ["index/find", "grep"]`) {
-				r.textThat(tool, `the name of a tool, as "plugin/tool" or "tool"`, isToolName)
+	return r.offers("skill", node, `{"name": "search_notes"}`, func(fields *jsondoc.Object, offer *Offer) {
+		r.Text(fields.Field("category"))
+		r.words(fields.Field("keywords"), `a list such as ["note", "look up"]`)
+		r.words(fields.Field("expects"), `a list of the result's fields, such as ["matches"]`)
+		_, offer.parameters = r.schema(fields.Field("parameters"))
+		for _, role := range r.Object(fields.Field("tools"), `roles with their tools, such as {"search": ["index/find", "grep"]}`).Members() {
+			for _, tool := range r.NonEmptyList(role, `a list of tools to try in order, such as ["index/find", "grep"]`) {
+				r.TextThat(tool, `the name of a tool, as "plugin/tool" or "tool"`, isToolName)
 			}
 		}
-		return r.handlerName(fields.required("name", "search_notes"), namePunctuation)
+		offer.Name = r.handlerName(fields.Required("name", "search_notes"), namePunctuation)
 	})
 }
 
@@ -70,10 +80,10 @@ func isToolName(name string) bool {
 func (r *reader) slots(node *jsondoc.Node) (offers []Offer) {
 	slots := []string{"prompt_generator", "model_requester", "response_parser", "tool_manager", "session"}
 	seen := map[string]int{}
-	for _, item := range r.list(node, `a list of slots, such as ["session"]`) {
-		name := r.textThat(item, `one of "`+strings.Join(slots, `", "`)+`"`, func(name string) bool { return slices.Contains(slots, name) })
+	for _, item := range r.List(node, `a list of slots, such as ["session"]`) {
+		name := r.OneOf(item, `one of "`+strings.Join(slots, `", "`)+`"`, slots...)
 		if r.firstUse(seen, name, item) {
-			offers = append(offers, Offer{"slot", name, jsondoc.Encode(map[string]any{"name": name}), r.manifest.Timeout})
+			offers = append(offers, Offer{Kind: "slot", Name: name, Spec: jsondoc.Encode(map[string]any{"name": name}), Timeout: r.manifest.Timeout})
 		}
 	}
 	return offers

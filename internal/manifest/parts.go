@@ -9,41 +9,26 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-const (
-	// AgentPluginFileName makes a folder a plugin in the Agent Plugins format.
-	AgentPluginFileName = "plugin.json"
-	// SkillFileName makes a folder a skill in the Agent Skills format.
-	SkillFileName = "SKILL.md"
-)
-
-// Marker returns the name of the file that makes dir a plugin, or "" if it is none.
-func Marker(dir string) string {
-	for _, name := range []string{FileName, AgentPluginFileName, SkillFileName} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return name
-		}
-	}
-	return ""
-}
-
-// Part is a skill or a server of a folder that has no manifest.json. It fails
-// without the others. One of Err, Skill and Server is set.
+// Part is a skill or an MCP server in a folder of the Agent Plugins or the Agent
+// Skills format. A part that is wrong does not keep the others from loading.
+// Exactly one of Err, Skill and Server is set.
 type Part struct {
-	// Path is the same in all versions: "skills/NAME", "mcp.json/NAME", or "."
-	// for a folder that is one skill. With an Err it may be "skills" or
-	// "mcp.json", and then stands for all below that.
+	// Path identifies the part in all versions of the plugin: "skills/NAME",
+	// "mcp.json/NAME", or "." for a folder that is one skill. With an Err it may
+	// be "skills" or "mcp.json", and then stands for all parts below that.
 	Path string
 	// Err says why the part cannot be loaded.
 	Err error
 
-	// Skill is the one of the plugin's Offers that gives out Instructions.
-	Skill        *Offer
+	// Skill is the part's entry in the plugin's Offers.
+	Skill *Offer
+	// Instructions is the skill's SKILL.md without its front matter.
 	Instructions string
 
 	// Server is the manifest of a plugin that is this server alone. Its
-	// ${PLUGIN_ROOT} and ${PLUGIN_DATA}, and those in Env, are not expanded yet.
+	// ${PLUGIN_ROOT} and ${PLUGIN_DATA}, and those in Env, are left as written.
 	Server *Manifest
-	// Env holds the server's variables, as NAME=value.
+	// Env holds the server's environment variables, as NAME=value.
 	Env []string
 	// Prefix goes before the names of the server's tools and prompts.
 	Prefix string
@@ -54,7 +39,7 @@ func (r *reader) partReader(name string) *reader { return newReader(r.dir, r.sho
 
 // addPart adds what a partReader has read, or else its problems.
 func (r *reader) addPart(from *reader, part Part) {
-	if err := from.problems.asError(); err != nil {
+	if err := from.problems.Err(); err != nil {
 		part = Part{Path: part.Path, Err: err}
 	}
 	m := r.manifest
@@ -70,10 +55,10 @@ func (r *reader) warn(fault jsondoc.Fault) { r.manifest.Warnings.add(r.manifest.
 func (r *reader) readInside(name string) (source []byte, ok bool) {
 	path, err := r.inside(name)
 	if err == nil {
-		source, err = readFile(os.OpenFile, path)
+		source, err = jsondoc.ReadFile(path)
 	}
 	if err != nil {
-		r.report(jsondoc.Fault{Message: err.Error()})
+		r.Report(jsondoc.Fault{Message: err.Error()})
 	}
 	return source, err == nil
 }
@@ -82,11 +67,11 @@ func (r *reader) readInside(name string) (source []byte, ok bool) {
 func (r *reader) inside(name string) (string, error) {
 	root, err := filepath.EvalSymlinks(r.dir)
 	if err != nil {
-		return "", withoutPath(err)
+		return "", jsondoc.WithoutPath(err)
 	}
 	path, err := filepath.EvalSymlinks(filepath.Join(root, name))
 	if err != nil {
-		return "", withoutPath(err)
+		return "", jsondoc.WithoutPath(err)
 	}
 	if relative, err := filepath.Rel(root, path); err != nil || !filepath.IsLocal(relative) {
 		return "", errors.New("a link leads out of the plugin's folder; put a copy in its place, or link the whole folder")

@@ -17,7 +17,7 @@ const (
 
 // summary reads a folder that its author calls "notes", and has a line for each thing to know of it.
 func summary(dir string) string {
-	m, err := manifest.Read(dir, "notes")
+	m, err := manifest.ReadAs(dir, "notes")
 	if err != nil {
 		return "refused: " + err.Error()
 	}

@@ -13,36 +13,38 @@ type preset struct{ when, then map[string]any }
 
 func (r *reader) presets(node *jsondoc.Node) (presets []preset) {
 	const example = `{"when": {"debug": true}, "then": {"log_level": "debug"}}`
-	items := r.list(node, "a list such as ["+example+"]")
+	items := r.List(node, "a list such as ["+example+"]")
 	if len(items) > maxPresets {
-		r.report(node.Fault("found %d presets, want at most %d", len(items), maxPresets))
+		r.Report(node.Fault("found %d presets, want at most %d", len(items), maxPresets))
 	}
 	for _, item := range items {
-		fields := r.object(item, "an object such as "+example)
+		fields := r.Object(item, "an object such as "+example)
 		settings := func(name string) map[string]any {
-			node := fields.field(name)
-			if node == nil && fields.node != nil {
-				r.report(item.FaultAt(jsondoc.Path{name}, "is required, as in "+example))
-			}
-			values, _ := as[map[string]any](r, node, "an object with keys of the config")
+			node := fields.RequiredWith(name, "as in "+example)
+			values, _ := jsondoc.As[map[string]any](r.Reader, node, "an object with keys of the config")
 			return values
 		}
 		presets = append(presets, preset{when: settings("when"), then: settings("then")})
-		fields.close()
+		fields.Close()
 	}
 	return presets
 }
 
-// complete returns a config with what its presets imply, and then the schema's
-// defaults. A default can set a preset off, but another preset cannot.
-func (m *Manifest) complete(written any) (any, error) {
+// CompleteConfig returns a config with what the manifest's presets imply, and
+// then the defaults of its schema. A default can trigger a preset, but another
+// preset cannot. Unlike [Manifest.ParseConfig], it neither resolves references
+// nor validates: an error says that a limit on size or depth was passed.
+//
+// The config is as a [encoding/json.Decoder] with UseNumber decodes it into an any. It is
+// not changed, and neither may the result be, which shares values with m.
+func (m *Manifest) CompleteConfig(written any) (any, error) {
 	plain, err := m.configSchema.Complete(written)
 	if err != nil || len(m.presets) == 0 {
 		return plain, err
 	}
 	for _, preset := range m.presets {
 		if includes(plain, preset.when) {
-			written = underlay(written, preset.then)
+			written = withFallback(written, preset.then)
 		}
 	}
 	return m.configSchema.Complete(written)
@@ -63,8 +65,8 @@ func includes(value, wanted any) bool {
 	return true
 }
 
-// underlay returns value with the members of fallback that it lacks, at any depth.
-func underlay(value, fallback any) any {
+// withFallback returns value with the members of fallback that it lacks, at any depth.
+func withFallback(value, fallback any) any {
 	object, isObject := value.(map[string]any)
 	members, hasMembers := fallback.(map[string]any)
 	if !isObject || !hasMembers {
@@ -72,7 +74,7 @@ func underlay(value, fallback any) any {
 	}
 	merged := maps.Clone(members)
 	for key, member := range object {
-		merged[key] = underlay(member, members[key])
+		merged[key] = withFallback(member, members[key])
 	}
 	return merged
 }

@@ -14,11 +14,16 @@ import (
 const maxProblems = 100
 
 // Problem is one thing that is wrong. File, Line and Field are zero where they
-// do not apply. Message never holds a secret.
+// do not apply.
 type Problem struct {
-	File           string
-	Line           int
-	Field, Message string
+	File string
+	// Line counts from 1.
+	Line int
+	// Field is a path such as "tools[0].name".
+	Field string
+	// Message says what was found and what is wanted. It never holds a secret.
+	// Its wording is for people, and may change.
+	Message string
 }
 
 // String returns "file:line: field: message", on one line and safe to print.
@@ -39,8 +44,7 @@ func (p Problem) String() string {
 	return line.String()
 }
 
-// Problems is the error that this package returns for bad input, sorted by
-// file, line and field.
+// Problems is the error for bad input: all that is wrong with it.
 type Problems []Problem
 
 // Error returns one problem a line.
@@ -58,12 +62,14 @@ func (p *Problems) add(file string, faults ...jsondoc.Fault) {
 	}
 }
 
-// asError returns the problems in their final form, or nil if there are none.
-func (p Problems) asError() error {
+// Err returns nil if there are no problems. Otherwise it returns a copy in the
+// form that this package's errors have: sorted by file, line and field, without
+// repeats, and cut after 100 with a last one that counts the rest.
+func (p Problems) Err() error {
 	if len(p) == 0 {
 		return nil
 	}
-	slices.SortFunc(p, func(a, b Problem) int {
+	p = slices.SortedFunc(slices.Values(p), func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line),
 			cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
 	})

@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/reference"
 )
 
 // program reads the fields that say what to run.
-func (r *reader) program(top *object) {
+func (r *reader) program(top *jsondoc.Object) {
 	m := r.manifest
 	entry, command, server := r.folderField(top, "entry"), r.folderField(top, "command"), r.folderField(top, "mcp")
-	if r.dir != "" && top.node != nil && r.onlyOne(entry, command, server) == nil {
-		r.report(top.node.FaultAt(jsondoc.Path{"entry"}, `is required, as in "entry": "plugin.py", unless there is a "command" or an "mcp"`))
+	if r.dir != "" && top.Node != nil && r.onlyOne(entry, command, server) == nil {
+		r.Report(top.Node.FaultAt(jsondoc.Path{"entry"}, `is required, as in "entry": "plugin.py", unless there is a "command" or an "mcp"`))
 	}
 	m.Entry, m.command = r.entry(entry), r.command(command)
 	for _, word := range m.command {
@@ -24,10 +25,10 @@ func (r *reader) program(top *object) {
 }
 
 // folderField returns a field that only a plugin in a folder can have.
-func (r *reader) folderField(top *object, name string) *jsondoc.Node {
-	node := top.field(name)
+func (r *reader) folderField(top *jsondoc.Object, name string) *jsondoc.Node {
+	node := top.Field(name)
 	if node != nil && r.dir == "" {
-		r.report(node.Fault("a plugin registered in code has no %q; remove it", name))
+		r.Report(node.Fault("a plugin registered in code has no %q; remove it", name))
 		return nil
 	}
 	return node
@@ -39,27 +40,27 @@ func (r *reader) onlyOne(fields ...*jsondoc.Node) (first *jsondoc.Node) {
 		if first == nil {
 			first = field
 		} else if field != nil {
-			r.report(field.Fault("%q is set too; keep one of the two", first.Key))
+			r.Report(field.Fault("%q is set too; keep one of the two", first.Key))
 		}
 	}
 	return first
 }
 
 func (r *reader) entry(node *jsondoc.Node) string {
-	entry := r.textThat(node, `a path inside the plugin's folder, such as "plugin.py"`, filepath.IsLocal)
+	entry := r.TextThat(node, `a path inside the plugin's folder, such as "plugin.py"`, filepath.IsLocal)
 	if entry == "" {
 		return ""
 	}
 	entry = path.Clean(entry)
 	switch path.Ext(entry) {
 	case ".py", ".js", ".mjs", ".cjs", ".go":
-		if err := regular(os.Stat(filepath.Join(r.dir, entry))); err != nil {
-			r.report(node.Fault("cannot use %s: %v", jsondoc.Describe(entry), err))
+		if err := jsondoc.CheckRegular(os.Stat(filepath.Join(r.dir, entry))); err != nil {
+			r.Report(node.Fault("cannot use %s: %v", jsondoc.Describe(entry), err))
 		} else if r.manifest.Ignores(entry) {
-			r.report(node.Fault(`%s is covered by "ignore"; narrow the globs there`, jsondoc.Describe(entry)))
+			r.Report(node.Fault(`%s is covered by "ignore"; narrow the globs there`, jsondoc.Describe(entry)))
 		}
 	default:
-		r.mismatch(node, `a .py, .js, .mjs, .cjs or .go file; use "command" for any other program`)
+		r.Mismatch(node, `a .py, .js, .mjs, .cjs or .go file; use "command" for any other program`)
 	}
 	return entry
 }
@@ -68,11 +69,11 @@ func (r *reader) entry(node *jsondoc.Node) string {
 // shell's script, in which such a value would be run as code.
 func (r *reader) command(node *jsondoc.Node) (command []template) {
 	const want = `a list of a program and its arguments, such as ["sh", "plugin.sh"]`
-	for _, item := range r.nonEmptyList(node, want) {
+	for _, item := range r.NonEmptyList(node, want) {
 		if item.Key == "0" && item.Value == "" {
-			r.mismatch(item, "the name or path of a program")
+			r.Mismatch(item, "the name or path of a program")
 		}
-		command = append(command, r.templateOf(item, checkNoNUL, dataDirReference))
+		command = append(command, r.templateOf(item, checkNoNUL, reference.DataDir))
 	}
 	return command
 }

@@ -40,7 +40,7 @@ func (r *reader) servers(tools []Tool) {
 	for i, entry := range entries {
 		part, from := Part{Path: serversFileName + "/" + entry.Key, Prefix: prefixes[i]}, r.partReader(serversFileName)
 		if first := slices.Index(prefixes, part.Prefix); first < i {
-			from.report(entry.Fault("its tools would be named like those of %q; rename one of the two", entries[first].Key))
+			from.Report(entry.Fault("its tools would be named like those of %q; rename one of the two", entries[first].Key))
 		}
 		server := *r.manifest
 		server.Parts, server.Offers, server.Tools = nil, nil, toolsUnder(part.Prefix, prefixes, tools)
@@ -56,22 +56,19 @@ func (r *reader) serverEntries() []*jsondoc.Node {
 	if !ok {
 		return nil
 	}
-	top := r.object(r.document(source, want), want)
-	defer top.close()
+	top := r.Object(r.accept(jsondoc.ParseRequired(source, want)), want)
+	defer top.Close()
 	r.schemaName(top, "mcp.schema.json")
-	servers := top.field("mcpServers")
-	if servers == nil && top.node != nil {
-		r.report(top.node.FaultAt(jsondoc.Path{"mcpServers"}, "is required, and holds the servers by their names"))
-	}
-	entries := r.object(servers, "an object with the servers by their names").members()
+	servers := top.RequiredWith("mcpServers", "and holds the servers by their names")
+	entries := r.Object(servers, "an object with the servers by their names").Members()
 	if len(entries) > maxServers {
-		r.report(servers.Fault("found %d servers, want at most %d", len(entries), maxServers))
+		r.Report(servers.Fault("found %d servers, want at most %d", len(entries), maxServers))
 	}
 	return entries
 }
 
 // toolPrefix does not depend on the other servers, so that adding one renames
-// no tool, and gets none around a guard.
+// no tool, which could then escape a guard's glob.
 func (r *reader) toolPrefix(server string) string {
 	if server == r.manifest.Name {
 		return ""
@@ -79,7 +76,7 @@ func (r *reader) toolPrefix(server string) string {
 	return notInToolNames.ReplaceAllString(server, "-") + "_"
 }
 
-// toolsUnder returns the tools that no longer prefix claims, named as their server knows them.
+// toolsUnder returns the tools whose longest matching prefix is this one, named as their server knows them.
 func toolsUnder(prefix string, prefixes []string, tools []Tool) (own []Tool) {
 	for _, tool := range tools {
 		claimed := slices.ContainsFunc(prefixes, func(other string) bool {
@@ -94,49 +91,49 @@ func toolsUnder(prefix string, prefixes []string, tools []Tool) (own []Tool) {
 }
 
 func (r *reader) server(entry *jsondoc.Node) (server *MCP, env []string) {
-	fields := r.object(entry, `an object with a "type", and a "command" or a "url"`)
-	kind := fields.required("type", "stdio")
+	fields := r.Object(entry, `an object with a "type", and a "command" or a "url"`)
+	kind := fields.Required("type", "stdio")
 	if kind != nil && kind.Value == "sse" {
-		r.report(kind.Fault(`the old HTTP+SSE transport is not supported; use the server's "streamable-http" address`))
+		r.Report(kind.Fault(`the old HTTP+SSE transport is not supported; use the server's "streamable-http" address`))
 		return nil, nil
 	}
-	switch r.either(kind, "stdio", "streamable-http") {
+	switch r.OneOf(kind, `"stdio" or "streamable-http"`, "stdio", "streamable-http") {
 	case "stdio":
-		defer fields.close()
-		return r.localServer(fields), r.literalEnv(fields.field("env"))
+		defer fields.Close()
+		return r.localServer(fields), r.literalEnv(fields.Field("env"))
 	case "streamable-http":
-		defer fields.close()
+		defer fields.Close()
 		return r.remoteServer(fields), nil
 	}
 	return nil, nil
 }
 
-func (r *reader) localServer(fields *object) *MCP {
+func (r *reader) localServer(fields *jsondoc.Object) *MCP {
 	server := &MCP{
-		Command: r.literal(fields.required("command", "npx"), r.checkCommand),
-		Dir:     r.literal(fields.field("cwd"), r.checkWorkDir),
+		Command: r.literal(fields.Required("command", "npx"), r.checkCommand),
+		Dir:     r.literal(fields.Field("cwd"), r.checkWorkDir),
 	}
-	for _, arg := range r.list(fields.field("args"), "a list of strings") {
+	for _, arg := range r.List(fields.Field("args"), "a list of strings") {
 		server.Args = append(server.Args, r.literal(arg, checkNoNUL))
 	}
 	return server
 }
 
 func (r *reader) literalEnv(node *jsondoc.Node) (env []string) {
-	for _, member := range r.object(node, `an object such as {"REGION": "eu"}`).members() {
+	for _, member := range r.Object(node, `an object such as {"REGION": "eu"}`).Members() {
 		if member.Key == "PLUGIN_ROOT" || member.Key == "PLUGIN_DATA" {
-			r.report(member.Fault("the host sets this variable; remove it"))
+			r.Report(member.Fault("the host sets this variable; remove it"))
 		} else if member.Key == "" || strings.ContainsAny(member.Key, "=\x00") {
-			r.report(member.Fault(`want the name of a variable, with no "="`))
+			r.Report(member.Fault(`want the name of a variable, with no "="`))
 		}
 		env = append(env, member.Key+"="+r.literal(member, checkNoNUL))
 	}
 	return env
 }
 
-func (r *reader) remoteServer(fields *object) *MCP {
-	server := &MCP{URL: r.literal(fields.required("url", "https://example.com/mcp"), checkSafeURL), Headers: map[string]string{}}
-	for _, header := range r.headers(fields.field("headers")) {
+func (r *reader) remoteServer(fields *jsondoc.Object) *MCP {
+	server := &MCP{URL: r.literal(fields.Required("url", "https://example.com/mcp"), checkSafeURL), Headers: map[string]string{}}
+	for _, header := range r.headers(fields.Field("headers")) {
 		server.Headers[header.Key] = r.literal(header, checkHeaderValue)
 	}
 	return server

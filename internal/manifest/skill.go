@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/manifest/internal/frontmatter"
+	"github.com/plughost/plughost/internal/manifest/internal/schema"
 )
 
 const (
@@ -25,16 +27,23 @@ const (
 
 var skillName = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
+// skillParameters is the schema of the arguments of every skill that has a SKILL.md.
+var skillParameters = sync.OnceValue(func() *schema.Schema {
+	var tool Tool
+	_ = tool.SetParameters([]byte(`{"type": "object", "properties": {"file": {"type": "string"}}}`)) // it is valid
+	return tool.parameters
+})
+
 // skillFile is the front matter of a SKILL.md. Other keys are common, and mean nothing here.
 type skillFile struct {
 	Name, Description, Version, Metadata yaml.Node
 	OnlyForPeople                        yaml.Node `yaml:"disable-model-invocation"`
 }
 
-// loneSkill reads a folder that is one skill, as a plugin of the skill's name.
-func (r *reader) loneSkill() {
+// singleSkill reads a folder that is one skill, as a plugin of the skill's name.
+func (r *reader) singleSkill() {
 	m, from := r.manifest, r.partReader(SkillFileName)
-	r.hosting(r.object(nil, ""))
+	r.commonFields(r.Object(nil, ""))
 	part, file := from.skill(".", filepath.Base(r.shownDir), m)
 	if r.problems = from.problems; len(r.problems) > 0 {
 		return
@@ -59,7 +68,7 @@ func (r *reader) skillFolders() {
 	dirs, err := r.skillDirs()
 	if err != nil {
 		from := r.partReader(skillsFolder)
-		from.report(jsondoc.Fault{Message: withoutPath(err).Error()})
+		from.Report(jsondoc.Fault{Message: jsondoc.WithoutPath(err).Error()})
 		r.addPart(from, Part{Path: skillsFolder})
 	}
 	taken := map[string]string{}
@@ -68,7 +77,7 @@ func (r *reader) skillFolders() {
 		part, file := from.skill(dir, path.Base(dir), r.manifest)
 		if len(from.problems) == 0 {
 			if other, ok := taken[part.Skill.Name]; ok {
-				from.report(jsondoc.Fault{Line: file.Name.Line, Field: "name", Message: other + " has this name too; rename one of the two"})
+				from.Report(jsondoc.Fault{Line: file.Name.Line, Field: "name", Message: other + " has this name too; rename one of the two"})
 			}
 			taken[part.Skill.Name] = dir
 		}
@@ -105,7 +114,7 @@ func (r *reader) skill(dir, folderName string, plugin *Manifest) (part Part, fil
 	}
 	var fault *jsondoc.Fault
 	if part.Instructions, fault = frontmatter.Parse(source, &file); fault != nil {
-		r.report(*fault)
+		r.Report(*fault)
 		return part, file
 	}
 	r.manifest.Description = r.skillDescription(file.Description)
@@ -115,7 +124,7 @@ func (r *reader) skill(dir, folderName string, plugin *Manifest) (part Part, fil
 	if _ = file.OnlyForPeople.Decode(&onlyForPeople); onlyForPeople {
 		part.Skill.Kind = "prompt" // which a person picks in an MCP client
 	} else {
-		spec["instructions"] = true
+		spec["instructions"], part.Skill.parameters = true, skillParameters()
 	}
 	part.Skill.Spec = jsondoc.Encode(spec)
 	return part, file
@@ -123,30 +132,30 @@ func (r *reader) skill(dir, folderName string, plugin *Manifest) (part Part, fil
 
 // skillName is lenient, as the format asks its readers to be.
 func (r *reader) skillName(node yaml.Node, folderName string) string {
-	name, place := cmp.Or(scalar(node), folderName), jsondoc.Fault{Line: node.Line, Field: "name"}
+	name, at := cmp.Or(scalar(node), folderName), jsondoc.Fault{Line: node.Line, Field: "name"}
 	switch {
 	case !isName(name, namePunctuation) && !isName(folderName, namePunctuation):
-		place.Message = fmt.Sprintf(`found %s, want a name of a-z, 0-9 and "-", such as "release-notes"`, jsondoc.Describe(name))
-		r.report(place)
+		at.Message = fmt.Sprintf(`found %s, want a name of a-z, 0-9 and "-", such as "release-notes"`, jsondoc.Describe(name))
+		r.Report(at)
 	case !isName(name, namePunctuation):
-		place.Message = fmt.Sprintf(`%s is no name of a-z, 0-9 and "-", so the folder's name is used`, jsondoc.Describe(name))
-		r.warn(place)
+		at.Message = fmt.Sprintf(`%s is no name of a-z, 0-9 and "-", so the folder's name is used`, jsondoc.Describe(name))
+		r.warn(at)
 		return folderName
 	case name != folderName || len(name) > 64 || !skillName.MatchString(name):
-		place.Message = `other programs want the folder's name here, as 1 to 64 of a-z, 0-9 and "-"`
-		r.warn(place)
+		at.Message = `other programs want the folder's name here, as 1 to 64 of a-z, 0-9 and "-"`
+		r.warn(at)
 	}
 	return name
 }
 
 func (r *reader) skillDescription(node yaml.Node) string {
-	text, place := scalar(node), jsondoc.Fault{Line: max(node.Line, 1), Field: "description"}
+	text, at := scalar(node), jsondoc.Fault{Line: max(node.Line, 1), Field: "description"}
 	if text == "" {
-		place.Message = "is required, as text that says what the skill does and when to use it"
-		r.report(place)
+		at.Message = "is required, as text that says what the skill does and when to use it"
+		r.Report(at)
 	} else if utf8.RuneCountInString(text) > maxDescription {
-		place.Message = fmt.Sprintf("is cut to the limit of %d characters", maxDescription)
-		r.warn(place)
+		at.Message = fmt.Sprintf("is cut to the limit of %d characters", maxDescription)
+		r.warn(at)
 	}
 	return fmt.Sprintf("%.*s", maxDescription, text)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/manifest/internal/schema"
+	"github.com/plughost/plughost/internal/redact"
 )
 
 // maxArgsErrorBytes ends a list of long problems early, since a model may have to read it.
@@ -17,22 +18,45 @@ const maxArgsErrorBytes = 8 << 10
 // Tool is a function that a plugin offers.
 type Tool struct {
 	Name, Description string
-	// Parameters is the JSON Schema of the arguments, or nil.
+	// Parameters is the JSON Schema of the arguments, or nil. The methods use its
+	// compiled form, so set it only through [Tool.SetParameters].
 	Parameters json.RawMessage
 	Timeout    time.Duration
-	Risk       Risk
-	// Confirm is nil if Risk decides.
-	Confirm              *bool
-	Concurrent, Internal bool
-	// Extra is what else an MCP server says of the tool. The host only passes it on.
+	// Risk is RiskLow unless the manifest gives another.
+	Risk Risk
+	// RiskDeclared says that the manifest gives the risk, which then overrides an
+	// MCP server's hints.
+	RiskDeclared bool
+	// Confirm says whether a call needs a person's approval. It is nil if Risk decides.
+	Confirm *bool
+	// Concurrent allows several calls of the tool at once.
+	Concurrent bool
+	// Internal lets only the plugins that depend on this one call the tool.
+	Internal bool
+	// Extra is an object with what else an MCP server says of the tool. It is nil
+	// for a tool that was read from a manifest.
 	Extra json.RawMessage
 
 	parameters *schema.Schema
-	setsRisk   bool // Risk was written, and is not the default
 }
 
-// CheckArgs returns the [Problems] of args, which must be one JSON value,
-// against Parameters. It fills no defaults, and without a schema does nothing.
+// SetParameters compiles a JSON Schema that refers to no file, and makes it the
+// tool's Parameters. An empty one allows any arguments. Any error is [Problems],
+// and leaves the tool as it was.
+func (t *Tool) SetParameters(parameters json.RawMessage) error {
+	r := newReader("", "", "")
+	_, compiled := r.schema(r.accept(jsondoc.Parse(parameters)))
+	if err := r.problems.Err(); err != nil {
+		return err
+	}
+	t.Parameters, t.parameters = parameters, compiled
+	return nil
+}
+
+// CheckArgs checks the arguments of a call, one JSON value, against Parameters,
+// and returns the mismatches as [Problems]. It also refuses a key that differs
+// from a property only in case, which some decoders would take for that property.
+// It fills in no defaults, and without a schema it allows anything.
 func (t *Tool) CheckArgs(args json.RawMessage) error { return checkArgs(t.parameters, args) }
 
 func checkArgs(parameters *schema.Schema, args json.RawMessage) error {
@@ -41,7 +65,7 @@ func checkArgs(parameters *schema.Schema, args json.RawMessage) error {
 	}
 	var problems Problems
 	problems.add("", parameters.CheckArgs(args)...)
-	listed, _ := problems.asError().(Problems)
+	listed, _ := problems.Err().(Problems)
 	if listed == nil {
 		return parameters.CheckCase(args)
 	}
@@ -55,55 +79,28 @@ func checkArgs(parameters *schema.Schema, args json.RawMessage) error {
 	return listed
 }
 
-// CompileParameters returns a function like [Tool.CheckArgs] for a JSON Schema
-// that names no file. An empty schema allows anything.
-func CompileParameters(parameters json.RawMessage) (check func(args json.RawMessage) error, err error) {
-	compiled, err := compileParameters(parameters)
-	if err != nil {
-		return nil, err
-	}
-	return func(args json.RawMessage) error { return checkArgs(compiled, args) }, nil
+// RedactArgs returns the arguments of a call with "[redacted]" for each value
+// that Parameters calls writeOnly. If there are such values and it cannot tell
+// where, as in text that is not JSON, the whole result is "[redacted]".
+func (t *Tool) RedactArgs(args json.RawMessage) json.RawMessage {
+	return t.parameters.Redact(args, jsondoc.Encode(redact.Placeholder))
 }
 
-func compileParameters(parameters json.RawMessage) (*schema.Schema, error) {
-	r := newReader("", "", "")
-	_, compiled := r.schema(r.parse(parameters))
-	return compiled, r.problems.asError()
-}
-
-// ParseTools reads a list like the manifest's "tools", with its defaults.
+// ParseTools reads a list like the manifest's "tools", such as a plugin adds
+// while it loads, with the defaults that m gives. Any error is [Problems].
 func (m *Manifest) ParseTools(list json.RawMessage) ([]Tool, error) {
 	r := newReader("", "", "")
 	r.manifest.Timeout = m.Timeout
-	tools := r.tools(r.parse(list))
-	if err := r.problems.asError(); err != nil {
+	tools := r.tools(r.accept(jsondoc.Parse(list)))
+	if err := r.problems.Err(); err != nil {
 		return nil, err
 	}
 	return tools, nil
 }
 
-// DiscoveredTool returns a tool as an MCP server describes it, but for the
-// fields that the manifest's entry of that name sets. If the server's schema
-// cannot be compiled, checking the arguments is left to the server.
-func (m *Manifest) DiscoveredTool(name, description string, parameters json.RawMessage, risk Risk, extra json.RawMessage) Tool {
-	tool := Tool{Name: name, Timeout: m.Timeout, Risk: Low, Concurrent: true}
-	if i := slices.IndexFunc(m.Tools, func(entry Tool) bool { return entry.Name == name }); i >= 0 {
-		tool = m.Tools[i]
-	}
-	tool.Description, tool.Extra = cmp.Or(tool.Description, description), extra
-	if !tool.setsRisk {
-		tool.Risk = cmp.Or(risk, Low)
-	}
-	if tool.Parameters == nil {
-		tool.Parameters = parameters
-		tool.parameters, _ = compileParameters(parameters)
-	}
-	return tool
-}
-
 func (r *reader) tools(node *jsondoc.Node) (tools []Tool) {
 	seen := map[string]int{}
-	for _, item := range r.list(node, `a list of tools, such as [{"name": "forecast"}]`) {
+	for _, item := range r.List(node, `a list of tools, such as [{"name": "forecast"}]`) {
 		if tool := r.tool(item); r.firstUse(seen, tool.Name, item) {
 			tools = append(tools, tool)
 		}
@@ -112,21 +109,21 @@ func (r *reader) tools(node *jsondoc.Node) (tools []Tool) {
 }
 
 func (r *reader) tool(node *jsondoc.Node) Tool {
-	fields := r.object(node, `an object such as {"name": "forecast"}`)
-	defer fields.close()
+	fields := r.Object(node, `an object such as {"name": "forecast"}`)
+	defer fields.Close()
 	tool := Tool{
-		Name:        r.handlerName(fields.required("name", "forecast"), namePunctuation),
-		Description: r.text(fields.field("description")),
-		Timeout:     r.timeout(fields.field("timeout"), r.manifest.Timeout),
-		Risk:        cmp.Or(parsed(r, fields.field("risk"), `"low", "medium" or "high"`, ParseRisk), Low),
-		Concurrent:  r.flag(fields.field("concurrent"), true),
-		Internal:    r.flag(fields.field("internal"), false),
+		Name:         r.handlerName(fields.Required("name", "forecast"), namePunctuation),
+		Description:  r.Text(fields.Field("description")),
+		Timeout:      r.timeout(fields.Field("timeout"), r.manifest.Timeout),
+		Risk:         cmp.Or(parsed(r, fields.Field("risk"), `"low", "medium" or "high"`, ParseRisk), RiskLow),
+		RiskDeclared: fields.Node.Find("risk") != nil,
+		Concurrent:   r.flag(fields.Field("concurrent"), true),
+		Internal:     r.flag(fields.Field("internal"), false),
 	}
-	tool.setsRisk = fields.node.Find("risk") != nil
-	if confirm := fields.field("confirm"); confirm != nil {
+	if confirm := fields.Field("confirm"); confirm != nil {
 		tool.Confirm = new(r.flag(confirm, false))
 	}
-	tool.Parameters, tool.parameters = r.schema(fields.field("parameters"))
+	tool.Parameters, tool.parameters = r.schema(fields.Field("parameters"))
 	return tool
 }
 
@@ -135,12 +132,12 @@ type Risk string
 
 // The risks, from least to most.
 const (
-	Low    Risk = "low"
-	Medium Risk = "medium"
-	High   Risk = "high"
+	RiskLow    Risk = "low"
+	RiskMedium Risk = "medium"
+	RiskHigh   Risk = "high"
 )
 
-// ParseRisk reads the name of a risk.
+// ParseRisk reads "low", "medium" or "high".
 func ParseRisk(text string) (Risk, error) {
 	if Risk(text).rank() < 0 {
 		return "", fmt.Errorf(`found %s, want "low", "medium" or "high"`, jsondoc.Describe(text))
@@ -148,10 +145,10 @@ func ParseRisk(text string) (Risk, error) {
 	return Risk(text), nil
 }
 
-// AtLeast reports whether r is as high as threshold. Nothing reaches a
+// AtLeast reports whether r is threshold or higher. It is false for a
 // threshold that is not a risk, such as "never".
 func (r Risk) AtLeast(threshold Risk) bool {
 	return threshold.rank() >= 0 && r.rank() >= threshold.rank()
 }
 
-func (r Risk) rank() int { return slices.Index([]Risk{Low, Medium, High}, r) }
+func (r Risk) rank() int { return slices.Index([]Risk{RiskLow, RiskMedium, RiskHigh}, r) }

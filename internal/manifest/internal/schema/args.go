@@ -22,12 +22,12 @@ func (s *Schema) checkArgs(text []byte, head int) []jsondoc.Fault {
 	if err != nil {
 		return []jsondoc.Fault{{Message: reword(err)}}
 	}
-	return s.faults(value, r.gaps)
+	return s.faults(value, r.omissions)
 }
 
-func (s *Schema) faults(value any, gaps gaps) (faults []jsondoc.Fault) {
-	for _, mismatch := range s.check(value, nil, gaps) {
-		faults = append(faults, gaps.fault(value, mismatch))
+func (s *Schema) faults(value any, omissions omissions) (faults []jsondoc.Fault) {
+	for _, mismatch := range s.check(value, nil, omissions) {
+		faults = append(faults, omissions.fault(value, mismatch))
 	}
 	return faults
 }

@@ -1,5 +1,8 @@
 // Package schema applies JSON Schemas: it fills defaults, finds secrets and
 // explains mismatches, within limits and without leaving a plugin's folder.
+//
+// A part is one schema inside a schema, the root included. A step is one part
+// applied to one value: it is the unit in which time and memory are bounded.
 package schema
 
 import (
@@ -32,11 +35,11 @@ type Schema struct {
 	root  *jsonschema.Schema
 	parts map[string]*jsonschema.Schema // all that root reaches, by location
 	// The annotations are copied out, so that the document need not be kept.
-	defaults  map[*jsonschema.Schema]fallback
-	writeOnly map[*jsonschema.Schema]bool
-	meter     *meter     // nil if the schema cannot take too many steps
-	heavy     sync.Mutex // held by a check whose sample is large
-	outlines  sync.Pool  // of *outline
+	defaults     map[*jsonschema.Schema]defaultValue
+	writeOnly    map[*jsonschema.Schema]bool
+	meter        *meter     // nil if the schema cannot take too many steps
+	large        sync.Mutex // held by a check whose sample is large
+	nameCheckers sync.Pool  // of *nameChecker
 }
 
 // Compiler compiles the schemas of one manifest.
@@ -88,7 +91,7 @@ func (c *Compiler) begin(node *jsondoc.Node) *compilation {
 	work.library.Formats["duration"] = isDuration
 	work.library.LoadURL = func(address string) (io.ReadCloser, error) {
 		if address == rootURL {
-			return work.admit(address, node)
+			return work.addDocument(address, node)
 		}
 		return work.load(address)
 	}
@@ -111,7 +114,7 @@ func (c *compilation) compile() (schema *Schema, err error) {
 	if schema.root, err = c.resolve(rootURL); err != nil {
 		return nil, err
 	}
-	extent := schema.survey()
+	extent := schema.measure()
 	if extent.parts > maxExpansion {
 		return nil, fmt.Errorf("%w: with each $ref written out it is past the limit of %d parts", errTooLarge, maxExpansion)
 	}
@@ -135,10 +138,7 @@ func (c *compilation) load(address string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the schema refers to %s: %w", jsondoc.Describe(name), err)
 	}
-	document, faults := jsondoc.Parse(source)
-	if document == nil && len(faults) == 0 {
-		faults = []jsondoc.Fault{{Message: "the file is empty, want a JSON Schema"}}
-	}
+	document, faults := jsondoc.ParseRequired(source, "a JSON Schema")
 	for _, fault := range faults {
 		c.Report(name, fault)
 	}
@@ -148,11 +148,11 @@ func (c *compilation) load(address string) (io.ReadCloser, error) {
 	if err := c.Reserve(document); err != nil {
 		return nil, fmt.Errorf("%w: %w", errTooLarge, err)
 	}
-	return c.admit(address, document)
+	return c.addDocument(address, document)
 }
 
-// admit hands a document to the library, if it is within the limits.
-func (c *compilation) admit(address string, document *jsondoc.Node) (io.ReadCloser, error) {
+// addDocument hands a document to the library, if it is within the limits.
+func (c *compilation) addDocument(address string, document *jsondoc.Node) (io.ReadCloser, error) {
 	if c.parts += countParts(document); c.parts > maxParts {
 		return nil, fmt.Errorf("%w: it is past the limit of %d parts", errTooLarge, maxParts)
 	}
@@ -172,7 +172,7 @@ func (c *compilation) annotate(schema *Schema) (failure error) {
 		id, _, _ := strings.Cut(root.Location, "#")
 		addresses[id] = address
 	}
-	schema.defaults, schema.writeOnly = map[*jsonschema.Schema]fallback{}, map[*jsonschema.Schema]bool{}
+	schema.defaults, schema.writeOnly = map[*jsonschema.Schema]defaultValue{}, map[*jsonschema.Schema]bool{}
 	dynamic := anchorsIn(c.documents)
 	for location, part := range schema.parts {
 		id, pointer, _ := strings.Cut(location, "#")
@@ -181,9 +181,9 @@ func (c *compilation) annotate(schema *Schema) (failure error) {
 			continue // part of a metaschema
 		}
 		if written := node.Find("default"); written != nil {
-			schema.defaults[part] = fallback{written.Value, len(written.JSON())}
+			schema.defaults[part] = defaultValue{written.Value, len(written.JSON())}
 		}
-		if mark := node.Find("writeOnly"); mark != nil && mark.Value == true || dynamic.mayHide(node) {
+		if mark := node.Find("writeOnly"); mark != nil && mark.Value == true || dynamic.mayBeSecret(node) {
 			schema.writeOnly[part] = true
 		}
 		if part.Enum != nil && len(part.Enum) == 0 {

@@ -28,24 +28,24 @@ type extent struct {
 	steps int // at most, for any one value inside what is checked
 }
 
-// survey fills in s.parts, and measures the schema.
-func (s *Schema) survey() extent {
+// measure fills in s.parts, and measures the schema.
+func (s *Schema) measure() extent {
 	const unbounded = stepsPerValue + 1
 	s.parts = map[string]*jsonschema.Schema{}
 	extents := map[*jsonschema.Schema]extent{}
-	var measure func(*jsonschema.Schema) extent
-	measure = func(part *jsonschema.Schema) extent {
+	var sizeOf func(*jsonschema.Schema) extent
+	sizeOf = func(part *jsonschema.Schema) extent {
 		if known, seen := extents[part]; seen {
 			return known
 		}
 		extents[part], s.parts[part.Location] = extent{steps: unbounded}, part // what a recursive $ref finds
 		total, widest := extent{parts: 1, steps: stepsFor(part.Enum)}, 0
 		for _, inner := range overlapping(part) {
-			size := measure(inner)
+			size := sizeOf(inner)
 			total.parts, total.steps = total.parts+size.parts, total.steps+size.steps
 		}
 		for _, inner := range disjoint(part) {
-			size := measure(inner)
+			size := sizeOf(inner)
 			total.parts, widest = total.parts+size.parts, max(widest, size.steps)
 		}
 		if part.DynamicRef != nil || part.RecursiveRef != nil {
@@ -54,7 +54,7 @@ func (s *Schema) survey() extent {
 		extents[part] = extent{min(total.parts, maxExpansion+1), min(total.steps+widest, unbounded)}
 		return extents[part]
 	}
-	return measure(s.root)
+	return sizeOf(s.root)
 }
 
 // stepsFor weighs one part by its enum, in which strings are quick to compare.
@@ -73,7 +73,7 @@ func stepsFor(enum []any) int {
 // allowedSteps are fewer for a deep value, since each costs more. It also
 // refuses a value that is past the limits.
 func allowedSteps(value any) (int, error) {
-	var c census
+	var c valueCounter
 	err := c.count(value, position{})
 	return min(baseSteps+stepsPerValue*c.values, maxSteps) / position{depth: c.depth / 2}.weight(), err
 }
@@ -96,19 +96,19 @@ type meter struct {
 
 func (m *meter) Compile(_ jsonschema.CompilerContext, part map[string]any) (jsonschema.ExtSchema, error) {
 	enum, _ := part["enum"].([]any)
-	// An alternative of the wrong type fails before it reaches a toll of its own.
+	// An alternative of the wrong type fails before its own steps are charged.
 	anyOf, _ := part["anyOf"].([]any)
 	oneOf, _ := part["oneOf"].([]any)
-	return toll{m, stepsFor(enum) + (len(anyOf)+len(oneOf))/2}, nil
+	return charge{m, stepsFor(enum) + (len(anyOf)+len(oneOf))/2}, nil
 }
 
-// toll takes the steps of one part off the meter.
-type toll struct {
+// charge takes the steps of one part off the meter.
+type charge struct {
 	meter *meter
 	steps int
 }
 
-func (t toll) Validate(jsonschema.ValidationContext, any) error {
+func (t charge) Validate(jsonschema.ValidationContext, any) error {
 	if t.meter.left -= t.steps; t.meter.left < 0 {
 		panic(errTooCostly) // the only way out of the library; apply recovers it
 	}
@@ -139,14 +139,14 @@ func (s *Schema) apply(part *jsonschema.Schema, value any) (metered int, err err
 	return steps - s.meter.left, err
 }
 
-// A census counts values, and finds the depth of the deepest.
-type census struct{ values, depth int }
+// A valueCounter counts values, and finds the depth of the deepest.
+type valueCounter struct{ values, depth int }
 
-func (c *census) count(value any, at position) (err error) {
+func (c *valueCounter) count(value any, at position) (err error) {
 	c.values, c.depth = c.values+1, max(c.depth, at.depth)
 	add := func(name string, inner any) {
 		if err == nil {
-			err = at.checkRoom()
+			err = at.checkLimits()
 		}
 		if err == nil {
 			err = c.count(inner, at.inside(name))
@@ -172,8 +172,8 @@ type position struct{ depth, pathBytes int }
 
 func (p position) inside(name string) position { return position{p.depth + 1, p.pathBytes + len(name)} }
 
-// checkRoom returns an error if a list or an object at p may hold nothing.
-func (p position) checkRoom() error {
+// checkLimits returns an error if a list or an object at p may hold nothing.
+func (p position) checkLimits() error {
 	switch {
 	case p.depth >= jsondoc.MaxDepth:
 		return errors.New(jsondoc.TooDeep())

@@ -29,15 +29,15 @@ func (s *Schema) Complete(value any) (any, error) {
 // Defaults returns every default in the schema, which may be nil.
 func (s *Schema) Defaults() (values []any) {
 	if s != nil {
-		for _, fallback := range s.defaults {
-			values = append(values, fallback.value)
+		for _, defaultValue := range s.defaults {
+			values = append(values, defaultValue.value)
 		}
 	}
 	return values
 }
 
-// fallback is the default of a part, with its size as JSON.
-type fallback struct {
+// defaultValue is the default of a part, with its size as JSON.
+type defaultValue struct {
 	value any
 	size  int
 }
@@ -58,7 +58,7 @@ func (c *completion) complete(applying parts, value any, depth int) any {
 	if c.err != nil {
 		return nil
 	}
-	if applying = applying.with(certain); len(applying) == 0 {
+	if applying = applying.with(alwaysApplied); len(applying) == 0 {
 		return value
 	}
 	if c.steps -= len(applying); c.steps < 0 {
@@ -96,10 +96,10 @@ func (c *completion) addDefaults(applying parts, object map[string]any) {
 			if _, set := object[name]; set {
 				continue
 			}
-			for _, part := range (parts{property}).with(certain) {
-				if fallback, ok := c.schema.defaults[part]; ok {
-					object[name] = fallback.value
-					c.added += len(name) + fallback.size
+			for _, part := range (parts{property}).with(alwaysApplied) {
+				if defaultValue, ok := c.schema.defaults[part]; ok {
+					object[name] = defaultValue.value
+					c.added += len(name) + defaultValue.size
 					break
 				}
 			}

@@ -34,9 +34,9 @@ func (a *anchors) add(node *jsondoc.Node) {
 	}
 }
 
-// mayHide reports whether a schema has a dynamic reference with several targets,
+// mayBeSecret reports whether a schema has a dynamic reference with several targets,
 // of which one may be writeOnly. Only the validator knows which of them applies.
-func (a *anchors) mayHide(schema *jsondoc.Node) bool {
+func (a *anchors) mayBeSecret(schema *jsondoc.Node) bool {
 	for _, keyword := range [...]string{"$dynamicRef", "$recursiveRef"} {
 		if ref := schema.Find(keyword); ref != nil && a.writeOnly {
 			address, _ := ref.Value.(string)

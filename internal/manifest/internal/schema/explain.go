@@ -27,11 +27,11 @@ type Mismatch struct {
 
 // Check returns the mismatches of a decoded value, in no fixed order. No message
 // shows what is writeOnly, or is among the given secrets, which may be nil.
-func (s *Schema) Check(value any, secrets Secrets) []Mismatch {
+func (s *Schema) Check(value any, secrets jsondoc.PathSet) []Mismatch {
 	return s.check(value, secrets, nil)
 }
 
-func (s *Schema) check(value any, secrets Secrets, gaps gaps) []Mismatch {
+func (s *Schema) check(value any, secrets jsondoc.PathSet, omissions omissions) []Mismatch {
 	_, err := s.apply(s.root, value)
 	if err == nil {
 		return nil
@@ -40,24 +40,24 @@ func (s *Schema) check(value any, secrets Secrets, gaps gaps) []Mismatch {
 	if !ok {
 		return []Mismatch{{Message: reword(err)}}
 	}
-	hidden := Secrets{}
+	hidden := jsondoc.PathSet{}
 	maps.Copy(hidden, secrets)
 	s.MarkSecrets(value, hidden)
-	return explainer{s, value, hidden, gaps}.explain(invalid)
+	return explainer{s, value, hidden, omissions}.explain(invalid)
 }
 
 // explainer writes messages from the schema and the value. The library's own
 // quote secrets, and name only one end of a range.
 type explainer struct {
-	schema  *Schema
-	value   any
-	secrets Secrets
-	gaps    gaps // if value is a sample
+	schema    *Schema
+	value     any
+	secrets   jsondoc.PathSet
+	omissions omissions // if value is a sample
 }
 
 func (e explainer) explain(failure *jsonschema.ValidationError) []Mismatch {
 	part, keyword := e.locate(failure.AbsoluteKeywordLocation)
-	path := placeOf(failure, keyword, e.value)
+	path := pathOf(failure, keyword, e.value)
 	switch {
 	case len(failure.Causes) == 0, keyword == "minContains":
 		if mismatches := e.explainKeyword(failure, part, keyword, path); len(mismatches) > 0 {
@@ -137,7 +137,7 @@ func (e explainer) explainKeyword(failure *jsonschema.ValidationError, part *jso
 	found, want := e.show(path), expectation(part, keyword)
 	if strings.HasSuffix(strings.TrimSuffix(failure.KeywordLocation, "/"+keyword), "/propertyNames") && len(path) > 0 {
 		value, found = path[len(path)-1], "this name"
-	} else if size, ok := measured(keyword, value, e.gaps); ok && !e.secrets.Covers(path) {
+	} else if size, ok := sizeText(keyword, value, e.omissions); ok && !e.secrets.Covers(path) {
 		found = size
 	}
 	if text, ok := value.(string); ok && keyword == "format" && part.Format == "regex" && !e.secrets.Covers(path) {
@@ -170,7 +170,7 @@ func missing(part *jsonschema.Schema, names []string, object map[string]any, pat
 			continue
 		}
 		message := "is required" + condition
-		for _, property := range gather(part.Properties[name]).with(certain) {
+		for _, property := range gather(part.Properties[name]).with(alwaysApplied) {
 			if len(property.Types) > 0 {
 				message += "; want " + expectation(property, "type")
 				break

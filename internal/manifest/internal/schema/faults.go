@@ -17,7 +17,7 @@ func (c *compilation) reportInvalid(invalid *jsonschema.ValidationError) {
 	address, _, _ := strings.Cut(invalid.AbsoluteKeywordLocation, "#")
 	if root, err := c.resolve(address); err == nil {
 		meta.root = root
-		meta.survey()
+		meta.measure()
 	}
 	for _, mismatch := range (explainer{schema: meta, value: document.Value}).explain(invalid) {
 		found, _ := jsondoc.Lookup(document.Value, mismatch.Path)
@@ -57,7 +57,7 @@ func (c *Compiler) reportBrokenRefs(node *jsondoc.Node) (found bool) {
 	const maxTriedRefs = 200
 	var refs []*jsondoc.Node
 	rebased := false // an $id changes what a reference means
-	disarmed := jsondoc.Rewrite(node.Value, func(path jsondoc.Path, value any) (any, bool) {
+	withoutRefs := jsondoc.Rewrite(node.Value, func(path jsondoc.Path, value any) (any, bool) {
 		if _, isText := value.(string); !isText || len(path) == 0 {
 			return nil, false
 		}
@@ -72,7 +72,7 @@ func (c *Compiler) reportBrokenRefs(node *jsondoc.Node) (found bool) {
 		return false
 	}
 	quiet := &Compiler{ReadFile: c.ReadFile, Report: func(string, jsondoc.Fault) {}}
-	work := quiet.begin(&jsondoc.Node{Value: disarmed})
+	work := quiet.begin(&jsondoc.Node{Value: withoutRefs})
 	if _, err := work.resolve(rootURL); err != nil {
 		return false
 	}

@@ -36,20 +36,20 @@ func valuesOf[K comparable, V any](m map[K]V) (found parts) {
 	return found
 }
 
-// certain returns the schemas that apply to a value whenever s does.
-func certain(s *jsonschema.Schema) parts {
+// alwaysApplied returns the schemas that apply to a value whenever s does.
+func alwaysApplied(s *jsonschema.Schema) parts {
 	return gather(s.Ref, s.DynamicRef, s.RecursiveRef, s.AllOf)
 }
 
-// possible returns the schemas that may apply to a value when s does.
-func possible(s *jsonschema.Schema) parts {
-	return slices.Concat(certain(s), gather(s.AnyOf, s.OneOf, s.If, s.Then, s.Else),
+// maybeApplied returns the schemas that may apply to a value when s does.
+func maybeApplied(s *jsonschema.Schema) parts {
+	return slices.Concat(alwaysApplied(s), gather(s.AnyOf, s.OneOf, s.If, s.Then, s.Else),
 		valuesOf(s.DependentSchemas), valuesOf(s.Dependencies))
 }
 
 // overlapping returns the schemas inside s of which all may meet in one value.
 func overlapping(s *jsonschema.Schema) parts {
-	return slices.Concat(possible(s), valuesOf(s.PatternProperties),
+	return slices.Concat(maybeApplied(s), valuesOf(s.PatternProperties),
 		gather(s.Not, s.PropertyNames, s.UnevaluatedProperties, s.ContentSchema, s.Contains, s.UnevaluatedItems))
 }
 

@@ -80,7 +80,7 @@ func compileText(t rapid.TB, text []byte) *Schema {
 	return (&Compiler{Report: func(_ string, fault jsondoc.Fault) { t.Fatalf("%s: %v", text, fault) }}).Compile(node)
 }
 
-func TestASampleIsJudgedLikeTheWhole(t *testing.T) {
+func TestASampleIsCheckedLikeTheWhole(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		source := jsondoc.Encode(drawSchema(t, 3))
 		schema := compileText(t, source)

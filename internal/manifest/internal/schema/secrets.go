@@ -9,53 +9,26 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// Secrets is a set of secret places in a value, by JSON Pointer.
-type Secrets map[string]bool
-
-// Covers reports whether path is at or inside a secret.
-func (s Secrets) Covers(path jsondoc.Path) bool {
-	if len(s) == 0 {
-		return false
-	}
-	for length := range len(path) + 1 {
-		if s[path[:length].Pointer()] {
-			return true
-		}
-	}
-	return false
-}
-
-// Holders returns the names of the top-level members that have a secret in them.
-func (s Secrets) Holders() map[string]bool {
-	holders := map[string]bool{}
-	for pointer := range s {
-		if path := jsondoc.ParsePointer(pointer); len(path) > 0 {
-			holders[path[0]] = true
-		}
-	}
-	return holders
-}
-
 // HasSecrets reports whether s, which may be nil, calls anything writeOnly.
 func (s *Schema) HasSecrets() bool { return s != nil && len(s.writeOnly) > 0 }
 
 // MarkSecrets adds the places in value that the schema calls writeOnly. It errs
 // on the safe side: a mark counts in any branch, whether or not that matches.
-// If it runs out of steps, the whole value is secret.
-func (s *Schema) MarkSecrets(value any, secrets Secrets) {
-	if len(s.writeOnly) > 0 {
+// If it runs out of steps, the whole value is secret. A nil schema marks nothing.
+func (s *Schema) MarkSecrets(value any, secrets jsondoc.PathSet) {
+	if s.HasSecrets() {
 		steps, _ := allowedSteps(value) // Check reports what is past the limits
-		(&marker{s, secrets, steps}).mark(parts{s.root}, value, nil)
+		(&secretFinder{s, secrets, steps}).mark(parts{s.root}, value, nil)
 	}
 }
 
-type marker struct {
+type secretFinder struct {
 	schema  *Schema
-	secrets Secrets
+	secrets jsondoc.PathSet
 	steps   int // left
 }
 
-func (m *marker) mark(applying parts, value any, path jsondoc.Path) {
+func (m *secretFinder) mark(applying parts, value any, path jsondoc.Path) {
 	if len(applying) == 0 {
 		return
 	}
@@ -63,7 +36,7 @@ func (m *marker) mark(applying parts, value any, path jsondoc.Path) {
 		m.secrets[""] = true
 		return
 	}
-	applying = applying.with(possible)
+	applying = applying.with(maybeApplied)
 	m.steps -= len(applying)
 	if slices.ContainsFunc(applying, func(part *jsonschema.Schema) bool { return m.schema.writeOnly[part] }) {
 		m.secrets[path.Pointer()] = true

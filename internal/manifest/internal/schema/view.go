@@ -7,9 +7,12 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// A view is what a schema can see of the values at one place in a document.
+// A view sums up what a schema checks of the values at one place in a document,
+// and so what a sample must keep.
 type view struct {
 	direct   parts // those that the list or object around the value may apply to it
 	applying parts // these, and all that they may apply in turn
@@ -29,11 +32,11 @@ type view struct {
 
 	items   map[int]*view    // by index, up to tuple
 	members map[string]*view // by "=" and the name, or by which patterns match it
-	scalars map[class]string // the verdicts on scalars, by class
+	scalars map[class]string // the results for scalars, by class
 }
 
-// blind reports whether every value is the same to the schema.
-func (v *view) blind() bool { return len(v.applying) == 0 && !v.whole }
+// ignoresValue reports whether every value is the same to the schema.
+func (v *view) ignoresValue() bool { return len(v.applying) == 0 && !v.whole }
 
 // views holds one view for each set of parts, so that a recursive schema has few.
 type views map[string]*view
@@ -55,12 +58,12 @@ func (vs views) of(direct parts, whole bool) *view {
 func newView(direct parts, whole bool) *view {
 	v := &view{
 		direct: direct, whole: whole,
-		applying: direct.with(func(s *jsonschema.Schema) parts { return append(possible(s), gather(s.Not)...) }),
+		applying: direct.with(func(s *jsonschema.Schema) parts { return append(maybeApplied(s), gather(s.Not)...) }),
 		named:    map[string]bool{}, items: map[int]*view{}, members: map[string]*view{}, scalars: map[class]string{},
 	}
 	for _, s := range v.applying {
 		v.whole = v.whole || s.DynamicRef != nil || s.RecursiveRef != nil || s.Extensions[uniqueKeyword] != nil ||
-			slices.ContainsFunc(s.Enum, isContainer) || slices.ContainsFunc(s.Constant, isContainer)
+			slices.ContainsFunc(s.Enum, jsondoc.IsContainer) || slices.ContainsFunc(s.Constant, jsondoc.IsContainer)
 		v.scalarRules.add(s)
 		v.addListRules(s)
 		v.addObjectRules(s)
@@ -69,14 +72,6 @@ func newView(direct parts, whole bool) *view {
 		v.readsStrings, v.readsNumbers = true, true
 	}
 	return v
-}
-
-func isContainer(value any) bool {
-	switch value.(type) {
-	case map[string]any, []any:
-		return true
-	}
-	return false
 }
 
 func (v *view) addListRules(s *jsonschema.Schema) {
@@ -124,7 +119,7 @@ func (vs views) member(object *view, name string) (_ *view, route string) {
 	if object.named[name] {
 		route = "=" + name
 	} else {
-		route = tally(object.patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
+		route = passBits(object.patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
 	}
 	if object.members[route] == nil {
 		rest := object.applying.each(func(s *jsonschema.Schema) *jsonschema.Schema { return s.UnevaluatedProperties })
@@ -133,13 +128,13 @@ func (vs views) member(object *view, name string) (_ *view, route string) {
 	return object.members[route], route
 }
 
-// tally writes down which of the tests pass.
-func tally[T any](tests []T, passes func(T) bool) string {
-	marks := make([]byte, len(tests))
+// passBits returns one byte for each test, which is 1 if it passes.
+func passBits[T any](tests []T, passes func(T) bool) string {
+	bits := make([]byte, len(tests))
 	for i, test := range tests {
 		if passes(test) {
-			marks[i] = 1
+			bits[i] = 1
 		}
 	}
-	return string(marks)
+	return string(bits)
 }

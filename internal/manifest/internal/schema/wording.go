@@ -45,13 +45,13 @@ func expectation(s *jsonschema.Schema, keyword string) string {
 	return fmt.Sprintf("a value that the schema's %q allows", keyword)
 }
 
-// measured gives the size of a value, for the keywords that limit it.
-func measured(keyword string, value any, gaps gaps) (string, bool) {
+// sizeText gives the size of a value, for the keywords that limit it.
+func sizeText(keyword string, value any, omissions omissions) (string, bool) {
 	switch value := value.(type) {
 	case string:
 		return count(utf8.RuneCountInString(value), "character"), keyword == "minLength" || keyword == "maxLength"
 	case []any:
-		return count(gaps.length(value), "item"), keyword == "minItems" || keyword == "maxItems" || keyword == "additionalItems"
+		return count(omissions.length(value), "item"), keyword == "minItems" || keyword == "maxItems" || keyword == "additionalItems"
 	case map[string]any:
 		return count(len(value), "field"), keyword == "minProperties" || keyword == "maxProperties"
 	}

@@ -10,36 +10,41 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // CheckCase returns an error for a key in valid JSON that differs only in case
 // from a property at its place. To the schema and to guards it is another member,
 // but many decoders, Go's among them, take it for that property.
 func (s *Schema) CheckCase(text []byte) error {
-	o, _ := s.outlines.Get().(*outline)
+	o, _ := s.nameCheckers.Get().(*nameChecker)
 	if o == nil {
-		o = &outline{shapes: shapes{}}
-		o.root = o.shapes.of(parts{s.root})
+		o = &nameChecker{cache: nameRulesCache{}}
+		o.root = o.cache.of(parts{s.root})
 	}
-	defer s.outlines.Put(o)
-	return o.shapes.walk(&cursor{text: text}, o.root, func(*shape, int, int) {})
+	defer s.nameCheckers.Put(o)
+	return o.cache.walk(&cursor{text: text}, o.root, func(*nameRules, int, int) {})
 }
 
-// An outline keeps the shapes that one check has made for the next.
-type outline struct {
-	shapes shapes
-	root   *shape
+// A nameChecker keeps the rules that one check has made for the next.
+type nameChecker struct {
+	cache nameRulesCache
+	root  *nameRules
 }
 
-// Mask returns text that has passed [Schema.CheckCase], with mask in the place of
-// each value that any branch of the schema calls writeOnly. It decodes nothing.
-func (s *Schema) Mask(text, mask []byte) (masked []byte) {
-	if len(s.writeOnly) == 0 {
+// Redact returns text with placeholder for each value that any branch of the
+// schema, which may be nil, calls writeOnly. It decodes nothing. Text that is not
+// JSON, or that fails [Schema.CheckCase], is replaced as a whole.
+func (s *Schema) Redact(text, placeholder []byte) (redacted []byte) {
+	if !s.HasSecrets() {
 		return text
 	}
+	if !wire.Valid(text) {
+		return placeholder
+	}
 	var spans [][2]int
-	shapes := shapes{}
-	err := shapes.walk(&cursor{text: text}, shapes.of(parts{s.root}), func(at *shape, start, end int) {
+	cache := nameRulesCache{}
+	err := cache.walk(&cursor{text: text}, cache.of(parts{s.root}), func(at *nameRules, start, end int) {
 		if slices.ContainsFunc(at.applying, func(part *jsonschema.Schema) bool { return s.writeOnly[part] }) {
 			for len(spans) > 0 && spans[len(spans)-1][0] > start { // those inside it
 				spans = spans[:len(spans)-1]
@@ -48,38 +53,38 @@ func (s *Schema) Mask(text, mask []byte) (masked []byte) {
 		}
 	})
 	if err != nil {
-		return mask
+		return placeholder
 	}
 	copied := 0
 	for _, span := range spans {
-		masked, copied = append(append(masked, text[copied:span[0]]...), mask...), span[1]
+		redacted, copied = append(append(redacted, text[copied:span[0]]...), placeholder...), span[1]
 	}
-	return append(masked, text[copied:]...)
+	return append(redacted, text[copied:]...)
 }
 
-// A shape is what the schemas of one place say of the names there. It is nil if there are none.
-type shape struct {
+// nameRules are what the parts for one value say of the names in it. They are nil if no part applies.
+type nameRules struct {
 	applying parts
-	folded   map[string]string // each property, by its name without case
-	members  map[string]*shape // by property, filled as they are met
-	others   func() *shape     // of all other members, and of items
+	folded   map[string]string     // each property, by its name without case
+	members  map[string]*nameRules // by property, filled as they are met
+	others   func() *nameRules     // of all other members, and of items
 }
 
-// shapes makes each shape once, by the locations of its schemas.
-type shapes map[string]*shape
+// nameRulesCache makes the rules for each set of parts once, by their locations.
+type nameRulesCache map[string]*nameRules
 
-func (known shapes) of(direct parts) *shape {
+func (known nameRulesCache) of(direct parts) *nameRules {
 	if len(direct) == 0 {
 		return nil
 	}
-	applying, key := direct.with(possible), ""
+	applying, key := direct.with(maybeApplied), ""
 	for _, part := range applying {
 		key += part.Location + " "
 	}
 	if known[key] != nil {
 		return known[key]
 	}
-	made := &shape{applying: applying, folded: map[string]string{}, members: map[string]*shape{}}
+	made := &nameRules{applying: applying, folded: map[string]string{}, members: map[string]*nameRules{}}
 	var others parts
 	for _, part := range applying {
 		for _, name := range slices.Sorted(maps.Keys(part.Properties)) {
@@ -89,13 +94,13 @@ func (known shapes) of(direct parts) *shape {
 			gather(part.AdditionalProperties, part.Items, part.AdditionalItems, part.PrefixItems, part.Items2020),
 			gather(part.Contains, part.UnevaluatedItems, part.UnevaluatedProperties))
 	}
-	made.others = sync.OnceValue(func() *shape { return known.of(others) })
+	made.others = sync.OnceValue(func() *nameRules { return known.of(others) })
 	known[key] = made
 	return made
 }
 
-// walk passes one value. It visits each that has a shape, the inner ones first.
-func (known shapes) walk(c *cursor, at *shape, visit func(at *shape, start, end int)) error {
+// walk passes one value. It visits each that has rules, the inner ones first.
+func (known nameRulesCache) walk(c *cursor, at *nameRules, visit func(at *nameRules, start, end int)) error {
 	opening := c.peek()
 	if start := c.at; at != nil {
 		defer func() { visit(at, start, c.at) }()
@@ -105,7 +110,7 @@ func (known shapes) walk(c *cursor, at *shape, visit func(at *shape, start, end 
 		return nil
 	}
 	for c.at++; c.more(); {
-		var inner *shape
+		var inner *nameRules
 		if opening == '{' {
 			if key := c.scalar(); at != nil {
 				var err error
@@ -123,7 +128,7 @@ func (known shapes) walk(c *cursor, at *shape, visit func(at *shape, start, end 
 	return nil
 }
 
-func (known shapes) member(of *shape, name string) (*shape, error) {
+func (known nameRulesCache) member(of *nameRules, name string) (*nameRules, error) {
 	if inner, met := of.members[name]; met {
 		return inner, nil
 	}

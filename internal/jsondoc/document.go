@@ -23,7 +23,7 @@ type Document struct {
 }
 
 // Entry is a value to write. One that came from a Document, or is a copy of such
-// a one, takes its spelling, spacing and comments with it.
+// a one, keeps its original text, spacing and comments.
 type Entry struct {
 	// Key is its name, if it is in an object.
 	Key string
@@ -41,18 +41,18 @@ type span struct {
 	key    string
 	value  any
 
-	lead    string // from the line break after the entry before
+	leading string // from the line break after the entry before
 	name    string // quoted
 	colon   string
 	literal string
 
-	heading  string // what follows the opening bracket on its line
+	opening  string // what follows the opening bracket on its line
 	children []*span
 	comma    bool   // after the last child
 	closing  string // before the closing bracket
 
-	gap  string // before its comma
-	note string // what follows on its line
+	gap      string // before its comma
+	trailing string // what follows on its line
 }
 
 // Open reads a file to edit it.
@@ -79,9 +79,9 @@ func Open(source []byte) (*Document, []Fault) {
 	// The parser ends a comment only at "\n". This keeps every offset.
 	tree, _ := hujson.Parse([]byte(strings.ReplaceAll(text, "\r", "\n") + "\n"))
 	d.head, d.tail = text[:tree.StartOffset], text[tree.EndOffset:]
-	d.Root = cut(text, tree, root)
+	d.Root = entryOf(text, tree, root)
 	if children := d.Root.span.children; len(children) > 0 {
-		d.indent = cmp.Or(indentOf(children[0].lead), d.indent)
+		d.indent = cmp.Or(indentOf(children[0].leading), d.indent)
 	}
 	return d, nil
 }
@@ -98,8 +98,8 @@ func encodingOf(source []byte) encoding.Encoding {
 	return encoding.Nop
 }
 
-// cut shares the text of a value out among its entries.
-func cut(text string, tree hujson.Value, node *Node) Entry {
+// entryOf returns the entry of a value, and gives it and each child its own span of text.
+func entryOf(text string, tree hujson.Value, node *Node) Entry {
 	s := &span{key: node.Key, value: node.Value}
 	entry := Entry{Key: node.Key, Value: node.Value, span: s}
 	var members []hujson.ObjectMember
@@ -116,21 +116,21 @@ func cut(text string, tree hujson.Value, node *Node) Entry {
 		return entry
 	}
 
-	at, note := tree.StartOffset+1, &s.heading
+	at, trailing := tree.StartOffset+1, &s.opening
 	for i, member := range members {
 		name, value := member.Name, member.Value
-		child := cut(text, value, node.Children[i])
+		child := entryOf(text, value, node.Children[i])
 		c := child.span
-		*note, c.lead = splitAtLineEnd(text[at:name.StartOffset])
+		*trailing, c.leading = splitAtLineEnd(text[at:name.StartOffset])
 		c.parent, c.name, c.colon = s, text[name.StartOffset:name.EndOffset], text[name.EndOffset:value.StartOffset]
-		at, note = value.EndOffset, &c.note
+		at, trailing = value.EndOffset, &c.trailing
 		if s.comma = i < len(members)-1 || value.AfterExtra != nil; s.comma {
 			c.gap = text[at : at+len(value.AfterExtra)]
 			at += len(c.gap) + len(",")
 		}
 		entry.Children, s.children = append(entry.Children, child), append(s.children, c)
 	}
-	*note, s.closing = splitAtLineEnd(text[at : tree.EndOffset-1])
+	*trailing, s.closing = splitAtLineEnd(text[at : tree.EndOffset-1])
 	return entry
 }
 
@@ -153,7 +153,7 @@ func splitAtLineEnd(space string) (line, rest string) {
 // Size returns the length of the entry's own text, without that of its children.
 func (e Entry) Size() (size int) {
 	if s := e.span; s != nil {
-		for _, text := range [...]string{s.lead, s.name, s.colon, s.literal, s.heading, s.closing, s.gap, s.note} {
+		for _, text := range [...]string{s.leading, s.name, s.colon, s.literal, s.opening, s.closing, s.gap, s.trailing} {
 			size += len(text)
 		}
 	}
@@ -172,20 +172,8 @@ func (e Entry) members() map[string]Entry {
 	return members
 }
 
-// holding returns the entry with the value of another.
-func (e Entry) holding(other Entry) Entry {
+// withValueOf returns the entry with the value of another.
+func (e Entry) withValueOf(other Entry) Entry {
 	e.Value, e.Children = other.Value, other.Children
 	return e
-}
-
-// IsObject reports whether a decoded value is an object.
-func IsObject(value any) bool {
-	_, is := value.(map[string]any)
-	return is
-}
-
-// IsList reports whether a decoded value is a list.
-func IsList(value any) bool {
-	_, is := value.([]any)
-	return is
 }

@@ -8,37 +8,37 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// A gap tells what a list of a sample was before items were left out.
-type gap struct {
+// An omission tells what a list of a sample was before items were left out.
+type omission struct {
 	first   *any // identifies the list
 	length  int
 	indexes []int // of the items that remain
 }
 
-type gaps []gap
+type omissions []omission
 
-func (g *gaps) add(list []any, origin gap) {
-	origin.first = &list[0]
-	*g = append(*g, origin)
+func (g *omissions) add(list []any, original omission) {
+	original.first = &list[0]
+	*g = append(*g, original)
 }
 
-func (g gaps) of(list []any) *gap {
-	if i := slices.IndexFunc(g, func(origin gap) bool { return len(list) > 0 && origin.first == &list[0] }); i >= 0 {
+func (g omissions) of(list []any) *omission {
+	if i := slices.IndexFunc(g, func(original omission) bool { return len(list) > 0 && original.first == &list[0] }); i >= 0 {
 		return &g[i]
 	}
 	return nil
 }
 
 // length returns how many items a list has in the text.
-func (g gaps) length(list []any) int {
-	if origin := g.of(list); origin != nil {
-		return origin.length
+func (g omissions) length(list []any) int {
+	if original := g.of(list); original != nil {
+		return original.length
 	}
 	return len(list)
 }
 
-// fault names the place that a mismatch in a sample has in the text.
-func (g gaps) fault(sample any, m Mismatch) jsondoc.Fault {
+// fault names the field that a mismatch in a sample has in the whole text.
+func (g omissions) fault(sample any, m Mismatch) jsondoc.Fault {
 	var field strings.Builder
 	for _, key := range m.Path {
 		inner, _ := jsondoc.Lookup(sample, jsondoc.Path{key})

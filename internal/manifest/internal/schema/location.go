@@ -9,23 +9,23 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// placeOf returns where in value a keyword failed. The library leaves empty
+// pathOf returns where in value a keyword failed. The library leaves empty
 // names out of its paths, so they are put back by the depth of the keyword.
-func placeOf(failure *jsonschema.ValidationError, keyword string, value any) jsondoc.Path {
+func pathOf(failure *jsonschema.ValidationError, keyword string, value any) jsondoc.Path {
 	path := parsePointer(failure.InstanceLocation)
-	trail := failure.KeywordLocation
+	keywordPath := failure.KeywordLocation
 	if keyword != "" {
-		trail = strings.TrimSuffix(trail, "/"+keyword)
+		keywordPath = strings.TrimSuffix(keywordPath, "/"+keyword)
 	}
-	if whole, ok := withEmptyNames(value, path, depthOf(trail)-len(path)); ok {
+	if whole, ok := withEmptyNames(value, path, depthOf(keywordPath)-len(path)); ok {
 		return whole
 	}
 	return path
 }
 
-// depthOf counts the keywords of a trail that lead into an object or a list.
-func depthOf(trail string) (depth int) {
-	keywords := strings.Split(trail, "/")
+// depthOf counts the keywords in a keyword location that lead into an object or a list.
+func depthOf(keywordPath string) (depth int) {
+	keywords := strings.Split(keywordPath, "/")
 	for i := 0; i < len(keywords); i++ {
 		switch keywords[i] {
 		case "properties", "patternProperties":

@@ -1,18 +1,36 @@
-package manifest_test
+package examples_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/examples"
 	"github.com/plughost/plughost/internal/wire"
 )
 
-func readExamples(t *testing.T, source string) ([]manifest.Example, error) {
-	return manifest.ReadExamples(folder(t, map[string]string{manifest.ExamplesFileName: source}), "")
+func readExamples(t *testing.T, source string) ([]examples.Call, error) {
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, examples.FileName), []byte(source), 0o644))
+	return examples.Read(dir, "")
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// expect compares the printed form of got with the lines of want.
+func expect(t testing.TB, got any, want ...string) {
+	t.Helper()
+	if got, want := fmt.Sprint(got), strings.Join(want, "\n"); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
 }
 
 func TestBadExamples(t *testing.T) {
@@ -40,10 +58,10 @@ func TestBadExamples(t *testing.T) {
 }
 
 func TestExamplesAreNotReadThroughALinkThatLeaves(t *testing.T) {
-	dir, outside := folder(t, nil), filepath.Join(t.TempDir(), "other.json")
-	write(t, outside, `[{"tool": "t"}]`)
-	check(t, os.Symlink(outside, filepath.Join(dir, manifest.ExamplesFileName)))
-	_, err := manifest.ReadExamples(dir, "")
+	dir, outside := t.TempDir(), filepath.Join(t.TempDir(), "other.json")
+	check(t, os.WriteFile(outside, []byte(`[{"tool": "t"}]`), 0o644))
+	check(t, os.Symlink(outside, filepath.Join(dir, examples.FileName)))
+	_, err := examples.Read(dir, "")
 	expect(t, err, "examples.json: path escapes from parent")
 }
 
@@ -73,9 +91,9 @@ func TestCompareExample(t *testing.T) {
 		{`"error": {"code": "denied", "message": "ever"}`, ``, denial, `error: want denied, with "ever" in its message got denied: not today`},
 		{`"error": "invalid"`, ``, denial, "error: want invalid got denied: not today"},
 	} {
-		examples, err := readExamples(t, "\ufeff[ // saved on Windows\r\n{\"event\": \"e\", "+test.expects+"},\r\n]")
+		calls, err := readExamples(t, "\ufeff[ // saved on Windows\r\n{\"event\": \"e\", "+test.expects+"},\r\n]")
 		check(t, err)
-		differences := examples[0].Compare(wire.Outcome{Payload: json.RawMessage(test.got)}, test.err, strings.NewReplacer("hunter2", "*******").Replace)
+		differences := calls[0].Compare(wire.Outcome{Payload: json.RawMessage(test.got)}, test.err, strings.NewReplacer("hunter2", "*******").Replace)
 		expect(t, strings.Join(strings.Fields(strings.Join(differences, " ")), " "), test.want)
 	}
 }

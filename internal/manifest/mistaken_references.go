@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/reference"
 )
 
 var (
 	braced = regexp.MustCompile(`\$+\{([^{}]+)\}`)
-	// These match what other programs, or a slip, would write for a reference.
+	// These match what other programs, or a typo, would write for a reference.
 	likeDataDir = regexp.MustCompile(`(?i)^\s*((claude|plughost|plugin|ctx)[_.-]?)*data[_.-]?(dir|directory|folder|path)\s*$|(?i)plugin[_.-]?data$`)
 	likeRoot    = regexp.MustCompile(`(?i)^((claude[_-]?)?plugin[_.-]?(root|dir)|workspaceFolder|__dirname)$`)
 	likeEnv     = regexp.MustCompile(`(?i)^\s*env[.:]\s*\w`)
@@ -21,31 +22,31 @@ var (
 	scriptFlag = regexp.MustCompile(`^-[a-z]{0,3}[ce]$`)
 )
 
-// lookalikes warns of each ${…} that its author probably expects to be replaced, and that is not.
-func (r *reader) lookalikes() {
+// mistakenReferences warns of each ${…} that its author probably expects to be replaced, and that is not.
+func (r *reader) mistakenReferences() {
 	m := r.manifest
-	r.lookalikesInWords(m.command)
+	r.mistakenReferencesInWords(m.command)
 	plain := slices.Clone(m.env)
 	if s := m.server; s != nil {
-		r.lookalikesInWords(s.args)
+		r.mistakenReferencesInWords(s.args)
 		plain = slices.Concat(plain, s.headers, []template{s.command, s.dir, s.url})
 	}
 	for _, t := range plain {
-		r.lookalikesIn(t, false, nil)
+		r.mistakenReferencesIn(t, false, nil)
 	}
 }
 
-// lookalikesInWords leaves to a program the variables that the manifest gives
+// mistakenReferencesInWords leaves to a program the variables that the manifest gives
 // it, since some replace those in their arguments.
-func (r *reader) lookalikesInWords(words []template) {
+func (r *reader) mistakenReferencesInWords(words []template) {
 	inScript := false
 	for _, word := range words {
-		r.lookalikesIn(word, inScript, r.manifest.env)
+		r.mistakenReferencesIn(word, inScript, r.manifest.env)
 		inScript = inScript || scriptFlag.MatchString(word.text)
 	}
 }
 
-func (r *reader) lookalikesIn(t template, inScript bool, given []template) {
+func (r *reader) mistakenReferencesIn(t template, inScript bool, given []template) {
 	for _, match := range braced.FindAllStringSubmatch(t.text, -1) {
 		written, name := match[0], match[1]
 		if strings.HasPrefix(written, "$$") || t.reads(name+"}") ||
@@ -54,21 +55,21 @@ func (r *reader) lookalikesIn(t template, inScript bool, given []template) {
 			continue
 		}
 		if advice := t.adviceOn(name, inScript); advice != "" {
-			t.place.Message = fmt.Sprintf("%s is passed on as text; %s", jsondoc.Shorten(written), advice)
-			r.warn(t.place)
+			t.at.Message = fmt.Sprintf("%s is passed on as text; %s", jsondoc.Shorten(written), advice)
+			r.warn(t.at)
 		}
 	}
 }
 
 // adviceOn says what to write for ${name}, or is "" if that is probably meant as it is.
 func (t template) adviceOn(name string, inScript bool) string {
-	isVariable := variableName.MatchString(name) && !inScript
+	isVariable := reference.IsVariable(name) && !inScript
 	switch {
 	case likeDataDir.MatchString(name):
 		return "write ${data_dir} for the plugin's data folder"
 	case likeRoot.MatchString(name):
 		return "write a relative path, which starts at the plugin's folder"
-	case !t.reads(envReference) && (isVariable || likeEnv.MatchString(name) || likeConfig.MatchString(name)):
+	case !t.reads(reference.Env) && (isVariable || likeEnv.MatchString(name) || likeConfig.MatchString(name)):
 		return `"command" takes only ${data_dir}, so hand the value over in "env"`
 	case likeConfig.MatchString(name):
 		return "write ${config.KEY} for a value of the config"
@@ -80,10 +81,10 @@ func (t template) adviceOn(name string, inScript bool) string {
 	return ""
 }
 
-// lookalikes warns of ${data_dir} in a config, where it is no reference.
-func (c *Config) lookalikes() (warnings Problems) {
-	const reference = "${" + dataDirReference
-	if !bytes.Contains(c.Redacted, []byte(reference)) {
+// mistakenReferences warns of ${data_dir} in a config, where it is no reference.
+func (c *Config) mistakenReferences() (warnings Problems) {
+	const dataDir = "${" + reference.DataDir
+	if !bytes.Contains(c.Redacted, []byte(dataDir)) {
 		return nil
 	}
 	root, _ := jsondoc.Parse(c.Redacted) // nil only past the size limit
@@ -91,8 +92,8 @@ func (c *Config) lookalikes() (warnings Problems) {
 		return nil
 	}
 	jsondoc.Walk(root.Value, func(path jsondoc.Path, value any) {
-		if text, _ := value.(string); strings.Contains(text, reference) {
-			fault := root.FaultAt(path, reference+` is passed on as text; it is replaced only in the manifest's "mcp", "command" and "env"`)
+		if text, _ := value.(string); strings.Contains(text, dataDir) {
+			fault := root.FaultAt(path, dataDir+` is passed on as text; it is replaced only in the manifest's "mcp", "command" and "env"`)
 			fault.Line = 0 // the file is laid out otherwise
 			warnings.add(ConfigFileName, fault)
 		}

@@ -1,4 +1,4 @@
-package manifest_test
+package configedit_test
 
 import (
 	"fmt"
@@ -37,7 +37,7 @@ func drawJSON(t *rapid.T, depth int, kinds string) string {
 
 // The values after a patch are those that hujson's implementation of the standard gives.
 func TestPatchesAgreeWithAnotherImplementation(t *testing.T) {
-	m := mustRead(t, "")
+	m := manifestWith(t, "")
 	rapid.Check(t, func(r *rapid.T) {
 		file := drawJSON(r, 3, "{")
 		root, _ := jsondoc.Parse([]byte(file))

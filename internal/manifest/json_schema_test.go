@@ -63,15 +63,15 @@ func TestSchemaHasTheReadersFields(t *testing.T) {
 	}
 }
 
-func TestSchemaGivesTheReadersVerdicts(t *testing.T) {
-	validate, err := manifest.CompileParameters(manifest.Schema())
-	check(t, err)
+func TestSchemaAgreesWithTheReader(t *testing.T) {
+	var validator manifest.Tool
+	check(t, validator.SetParameters(manifest.Schema()))
 	dir := folder(t, nil)
 	compare := func(label string, value any) (valid bool) {
 		source := jsondoc.Encode(value)
 		write(t, dir+"/"+manifest.FileName, string(source))
-		_, readErr := manifest.Read(dir, "")
-		if schemaErr := validate(source); (readErr == nil) != (schemaErr == nil) {
+		_, readErr := manifest.ReadAs(dir, "")
+		if schemaErr := validator.CheckArgs(source); (readErr == nil) != (schemaErr == nil) {
 			t.Errorf("%s: the reader says %v, and the schema %v", label, readErr, schemaErr)
 		}
 		return readErr == nil

@@ -1,4 +1,4 @@
-package manifest_test
+package configedit_test
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/plughost/plughost/internal/configedit"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
@@ -25,18 +26,18 @@ const editSchema = `"presets": [{"when": {"debug": true}, "then": {"level": "deb
 // An edit that begins with "[" is a patch.
 func edited(t testing.TB, m *manifest.Manifest, inForce, file, edit string) string {
 	t.Helper()
-	shown := manifest.Shown{Manifest: m, Source: []byte(inForce)}
-	if config, err := m.ParseConfig("", shown.Source, lookup); err == nil {
-		shown.JSON = config.Redacted
+	base := configedit.Base{Manifest: m, Source: []byte(inForce)}
+	if config, err := m.ParseConfig("", base.Source, lookup); err == nil {
+		base.Shown = config.Redacted
 	}
-	parse := manifest.ParseReplacement
+	parse := configedit.ParseReplacement
 	if strings.HasPrefix(edit, "[") {
-		parse = manifest.ParsePatch
+		parse = configedit.ParsePatch
 	}
 	change, err := parse([]byte(edit))
 	var result []byte
 	if err == nil {
-		result, err = shown.Apply(change, []byte(file))
+		result, err = base.Apply(change, []byte(file))
 	}
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		return fmt.Sprintf("%s: %v", refusal.Code, err)
@@ -57,7 +58,7 @@ func transfer(op, from, path string) string {
 }
 
 func TestEditKeepsTheLayout(t *testing.T) {
-	m := mustRead(t, "")
+	m := manifestWith(t, "")
 	for _, test := range [][3]string{
 		{``, add("/a/b", `[1, 2]`), "{\n  \"a\": {\n    \"b\": [1, 2]\n  }\n}\n"},
 		{`// none`, add("/a", `1`), "// none\n{\n  \"a\": 1\n}\n"},
@@ -85,7 +86,7 @@ func TestEditKeepsTheLayout(t *testing.T) {
 
 func TestEditKeepsTheEncoding(t *testing.T) {
 	const before, after = "// å\n{\n  \"a\": 1 // one\n} // end", "// å\n{\n  \"a\": 1, // one\n  \"b\": \"é\"\n} // end"
-	m := mustRead(t, "")
+	m := manifestWith(t, "")
 	forms := []func(string) string{
 		func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") },
 		func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
@@ -103,7 +104,7 @@ func TestEditKeepsTheEncoding(t *testing.T) {
 }
 
 func TestEditWritesOnlyTheDefaultsThatWouldBeLost(t *testing.T) {
-	m := mustRead(t, editSchema)
+	m := manifestWith(t, editSchema)
 	const file = `{"debug": true}`
 	for edit, want := range map[string]string{
 		`{"debug": false, "level": "debug", "ttl": 300, "tags": ["a"], "db": {"host": "h", "port": 1, "pool": 4}}`: `{"debug": false}`,
@@ -121,7 +122,7 @@ func TestEditWritesOnlyTheDefaultsThatWouldBeLost(t *testing.T) {
 }
 
 func TestItemsKeepTheirOwnSecrets(t *testing.T) {
-	m := mustRead(t, editSchema)
+	m := manifestWith(t, editSchema)
 	const a, b = `{"name": "a", "url": "u1", "key": "A"}`, `{"name": "b", "url": "u2", "key": "${env:KEY}"}`
 	const file = `{"servers": [` + a + `, ` + b + `]}`
 	const ambiguous = "ambiguous"
@@ -148,7 +149,7 @@ func TestItemsKeepTheirOwnSecrets(t *testing.T) {
 }
 
 func TestEditsOfSecrets(t *testing.T) {
-	m := mustRead(t, editSchema)
+	m := manifestWith(t, editSchema)
 	const file = `{"key": {"user": "u"}, "keys": ["A", "B"], "pair": ["P", 1], "env": "${env:KEY}"}`
 	const shown = `a secret cannot be moved or copied to a place that is shown`
 	const failed = `the "test" failed, as this is not the value that is shown there`
@@ -177,7 +178,7 @@ func TestEditsOfSecrets(t *testing.T) {
 }
 
 func TestEditBesideAChangeThatIsNotInForce(t *testing.T) {
-	m := mustRead(t, editSchema)
+	m := manifestWith(t, editSchema)
 	const inForce, file = `{"ttl": 1, "tags": ["x", "y"], "o": {"a": 1}}`, `{"ttl": 2, "tags": ["y"], "o": {"a": 1, "b": 2}, "kye": "K"}`
 	const lost = `: config.json has a change here that is not in force, and this edit would lose it; edit the file itself`
 	for _, test := range [][3]string{
@@ -197,7 +198,7 @@ func TestEditBesideAChangeThatIsNotInForce(t *testing.T) {
 }
 
 func TestBadPatches(t *testing.T) {
-	m := mustRead(t, "")
+	m := manifestWith(t, "")
 	const file = `{"a": [1], "b": 2}`
 	doubling := strings.Repeat(`{"op": "copy", "from": "/a", "path": "/a/-"},`, 40)
 	for patch, want := range map[string]string{
@@ -222,7 +223,7 @@ func TestBadPatches(t *testing.T) {
 func FuzzEdit(f *testing.F) {
 	f.Add("{/* a */ \"a\": [1 , // b\r\n {\"c\": \"${env:KEY}\"},], \"d\": \"$${env:X}\" // e\n}", `{"a": [{"c": 2}, 1, []], "e": {}}`)
 	f.Add("{\n // a\n \"a\": [ // b\n], \"b\": {/* c */}}", `{"b": {"a": [1]}, "a": [{}]}`)
-	m := mustRead(f, "")
+	m := manifestWith(f, "")
 	f.Fuzz(func(t *testing.T, file, other string) {
 		config, err := m.ParseConfig("", []byte(file), lookup)
 		if err != nil {

@@ -1,4 +1,4 @@
-package manifest
+package examples
 
 import (
 	"encoding/json"
@@ -17,16 +17,15 @@ const (
 	maxShownValue  = 300
 )
 
-// Compare lists how a call differs from the example. A tool's result stands in
-// got.Payload. All text passes through scrub, and does so before it is cut short.
-func (e Example) Compare(got wire.Outcome, err error, scrub func(string) string) []string {
-	c := comparison{scrub: scrub}
+// Compare lists how an outcome differs from what the example wants. A tool's result is in
+// got.Payload. All text passes through redact, and does so before it is cut short.
+func (example Call) Compare(got wire.Outcome, err error, redact func(string) string) []string {
+	c := comparison{redact: redact}
 	actual := map[string]json.RawMessage{"result": got.Payload, "answer": got.Answer, "retry": got.Retry}
-	switch {
-	case err != nil || e.failure != nil:
-		c.failure(e.failure, err)
-	default:
-		for _, want := range e.values {
+	if err != nil || example.failure != nil {
+		c.failure(example.failure, err)
+	} else {
+		for _, want := range example.values {
 			value, _ := jsondoc.Decode(actual[want.Key]) // nil if there is none
 			c.value(want.Key, want, value)
 		}
@@ -38,12 +37,12 @@ func (e Example) Compare(got wire.Outcome, err error, scrub func(string) string)
 }
 
 type comparison struct {
-	scrub       func(string) string
+	redact      func(string) string
 	differences []string
 }
 
-func (c *comparison) differ(place, want, got string) {
-	c.differences = append(c.differences, c.scrub(fmt.Sprintf("%s:\n  want %s\n  got  %s", place, want, got)))
+func (c *comparison) differ(field, want, got string) {
+	c.differences = append(c.differences, c.redact(fmt.Sprintf("%s:\n  want %s\n  got  %s", field, want, got)))
 }
 
 func (c *comparison) failure(want *wire.Error, err error) {
@@ -65,15 +64,15 @@ func (c *comparison) failure(want *wire.Error, err error) {
 }
 
 // value compares an object in the fields that want names, and a list item by item.
-func (c *comparison) value(place string, want *jsondoc.Node, got any) {
+func (c *comparison) value(field string, want *jsondoc.Node, got any) {
 	switch got := got.(type) {
 	case map[string]any:
 		if _, ok := want.Value.(map[string]any); ok {
-			for _, field := range want.Children {
-				if value, present := got[field.Key]; present || field.Value == nil {
-					c.value(place+"."+field.Key, field, value)
+			for _, member := range want.Children {
+				if value, present := got[member.Key]; present || member.Value == nil {
+					c.value(field+"."+member.Key, member, value)
 				} else {
-					c.differ(place+"."+field.Key, c.show(field.Value), "no such field in "+c.show(got))
+					c.differ(field+"."+member.Key, c.show(member.Value), "no such field in "+c.show(got))
 				}
 			}
 			return
@@ -81,7 +80,7 @@ func (c *comparison) value(place string, want *jsondoc.Node, got any) {
 	case []any:
 		if items, ok := want.Value.([]any); ok && len(items) == len(got) {
 			for i, item := range want.Children {
-				c.value(fmt.Sprintf("%s[%d]", place, i), item, got[i])
+				c.value(fmt.Sprintf("%s[%d]", field, i), item, got[i])
 			}
 			return
 		}
@@ -94,16 +93,16 @@ func (c *comparison) value(place string, want *jsondoc.Node, got any) {
 			return
 		}
 	}
-	c.differ(place, c.show(want.Value), c.show(got))
+	c.differ(field, c.show(want.Value), c.show(got))
 }
 
 func (c *comparison) show(value any) string {
 	var text strings.Builder
-	for _, r := range c.scrub(string(jsondoc.Encode(value))) {
+	for _, r := range c.redact(string(jsondoc.Encode(value))) {
 		if text.Len() >= maxShownValue {
 			return text.String() + "..."
 		}
-		// Spelled out, a no-break space cannot make two different texts look the same.
+		// Escaped, a no-break space cannot make two different texts look the same.
 		if unicode.IsPrint(r) {
 			text.WriteRune(r)
 		} else {

@@ -1,0 +1,206 @@
+package configedit
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// draft is a config under edit. It joins what is shown with what the file has,
+// value by value, so that an edit touches only the values that it changes. After
+// an error it is of no further use.
+type draft struct {
+	file   *jsondoc.Document
+	root   *element
+	copied int
+}
+
+// An element is one value of a draft.
+type element struct {
+	key      string
+	value    any
+	shown    any
+	children []*element
+
+	entry  *jsondoc.Entry
+	origin string
+
+	secret   bool
+	fileOnly bool
+	pending  bool
+	diverged bool
+	moved    bool
+	edited   bool
+}
+
+func newDraft(base Base, file *jsondoc.Document) *draft {
+	if base.Shown == nil {
+		return &draft{file: file, root: fromFile(nil, file.Root)}
+	}
+	// This config has passed its checks.
+	written, _ := jsondoc.ParseOptional(base.Source)
+	complete, _ := base.Manifest.CompleteConfig(written.Value)
+	shown, _ := jsondoc.Decode(base.Shown)
+	return &draft{file: file, root: join(nil, complete, shown, &written.Value, &file.Root)}
+}
+
+// join makes an element of the forms of one value: complete with presets and
+// defaults, as shown, as written in the config in force, and as the file has it
+// now. The last two are nil where they lack the value.
+func join(path jsondoc.Path, complete, shown any, written *any, entry *jsondoc.Entry) *element {
+	e := &element{value: complete, shown: shown, entry: entry, secret: shown == redact.Placeholder}
+	if len(path) > 0 {
+		e.key = path[len(path)-1]
+	}
+	if e.secret {
+		e.origin = path.Pointer()
+	}
+	e.pending = (written == nil) != (entry == nil) || entry != nil && !jsondoc.Equal(*written, entry.Value)
+	e.diverged = e.pending && e.isContainer() && !(entry != nil && jsondoc.IsObject(complete) && jsondoc.IsObject(entry.Value))
+	var inFile []jsondoc.Entry
+	if entry != nil && !e.diverged {
+		inFile = entry.Children
+	}
+	add := func(key string, complete any, entry *jsondoc.Entry) {
+		inner, isShown := jsondoc.Lookup(shown, jsondoc.Path{key})
+		if !isShown {
+			inner = redact.Placeholder
+		}
+		e.children = append(e.children, join(path.To(key), complete, inner, child(written, key), entry))
+	}
+	switch complete := complete.(type) {
+	case []any:
+		for i, item := range complete {
+			if i < len(inFile) {
+				add(strconv.Itoa(i), item, &inFile[i])
+			} else {
+				add(strconv.Itoa(i), item, nil)
+			}
+		}
+	case map[string]any:
+		rest := maps.Clone(complete)
+		for i, member := range inFile {
+			if value, inForce := rest[member.Key]; inForce {
+				add(member.Key, value, &inFile[i])
+			} else {
+				e.children = append(e.children, fromFile(path.To(member.Key), member))
+			}
+			delete(rest, member.Key)
+		}
+		for _, key := range slices.Sorted(maps.Keys(rest)) {
+			add(key, rest[key], nil)
+		}
+	}
+	return e
+}
+
+// child is jsondoc.Lookup for a value that may be missing.
+func child(value *any, key string) *any {
+	if value != nil {
+		if inner, ok := jsondoc.Lookup(*value, jsondoc.Path{key}); ok {
+			return &inner
+		}
+	}
+	return nil
+}
+
+// fromFile makes an element of a value that only the file has.
+func fromFile(path jsondoc.Path, entry jsondoc.Entry) *element {
+	e := &element{key: entry.Key, value: entry.Value, shown: redact.Placeholder, entry: &entry, origin: path.Pointer(), secret: true, fileOnly: true}
+	for _, child := range entry.Children {
+		e.children = append(e.children, fromFile(path.To(child.Key), child))
+	}
+	return e
+}
+
+// fromEditor makes an element of a value that an editor gave, and that replaces none.
+func fromEditor(path jsondoc.Path, node *jsondoc.Node) (*element, error) {
+	if node.Value == redact.Placeholder {
+		return nil, invalid(path, "found %q, but there is no earlier value here to keep; write the value itself", redact.Placeholder)
+	}
+	e := &element{key: node.Key, value: node.Value, shown: node.Value, edited: true}
+	for _, child := range node.Children {
+		inner, err := fromEditor(path.To(child.Key), child)
+		if err != nil {
+			return nil, err
+		}
+		e.children = append(e.children, inner)
+	}
+	return e, nil
+}
+
+func (e *element) isContainer() bool { return jsondoc.IsContainer(e.value) }
+
+// view returns the element as an editor sees it.
+func (e *element) view() any {
+	if e.secret {
+		return redact.Placeholder
+	}
+	return e.compose(e.shown, (*element).view)
+}
+
+// fullValue returns the element as a file would have it in full.
+func (e *element) fullValue() any { return e.compose(e.value, (*element).fullValue) }
+
+func (e *element) compose(scalar any, inner func(*element) any) any {
+	switch {
+	case jsondoc.IsObject(e.value):
+		object := make(map[string]any, len(e.children))
+		for _, member := range e.children {
+			if !member.fileOnly {
+				object[member.key] = inner(member)
+			}
+		}
+		return object
+	case jsondoc.IsList(e.value):
+		list := make([]any, len(e.children))
+		for i, item := range e.children {
+			list[i] = inner(item)
+		}
+		return list
+	}
+	return scalar
+}
+
+// walk visits the element at path, and then those in it.
+func (e *element) walk(path jsondoc.Path, visit func(jsondoc.Path, *element)) {
+	visit(path, e)
+	for i, inner := range e.children {
+		inner.walk(path.To(e.keyOf(i)), visit)
+	}
+}
+
+func (e *element) keyOf(i int) string {
+	if jsondoc.IsList(e.value) {
+		return strconv.Itoa(i)
+	}
+	return e.children[i].key
+}
+
+// checkDrop refuses to take away, with an object or a list, what only the file has in it.
+func (e *element) checkDrop(path jsondoc.Path) error {
+	if e.pending && e.entry != nil && len(e.entry.Children) > 0 {
+		return notInForce(path)
+	}
+	return nil
+}
+
+func notInForce(path jsondoc.Path) error {
+	return wire.Errorf(wire.Conflict, "%s: config.json has a change here that is not in force, and this edit would lose it; edit the file itself", describe(path))
+}
+
+func invalid(path jsondoc.Path, format string, args ...any) error {
+	return wire.Errorf(wire.Invalid, "%s: "+format, append([]any{describe(path)}, args...)...)
+}
+
+// describe shows a path in a message.
+func describe(path jsondoc.Path) string {
+	if len(path) == 0 {
+		return "the config"
+	}
+	return jsondoc.Describe(path.Pointer())
+}

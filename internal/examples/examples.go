@@ -1,0 +1,120 @@
+// Package examples reads the example calls in a plugin's examples.json, and
+// compares what a call gave with what its example wants.
+package examples
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// FileName is the file in which a plugin keeps its example calls.
+const FileName = "examples.json"
+
+const sample = `{"tool": "greet", "args": {"name": "Ada"}, "result": "Hello, Ada!"}`
+
+// Call is one example: a call of a Tool, or an Event, with what should come of it.
+type Call struct {
+	Name        string // as written, or else the tool's or event's
+	Line        int
+	Tool, Event string
+	Input       json.RawMessage
+
+	values  []*jsondoc.Node // "result", "answer" and "retry", as far as they are written
+	failure *wire.Error     // nil if it should succeed
+}
+
+// Read reads the example calls of the plugin in dir, and wants at least one. No
+// link can lead it out of the folder. Any error is [manifest.Problems], which name
+// the folder as shownDir.
+func Read(dir, shownDir string) (calls []Call, err error) {
+	const want = "a list of calls, as in [" + sample + "]"
+	var problems manifest.Problems
+	r := jsondoc.Reader{Report: func(f jsondoc.Fault) {
+		problems = append(problems, manifest.Problem{File: filepath.Join(shownDir, FileName), Line: f.Line, Field: f.Field, Message: f.Message})
+	}}
+	source, err := jsondoc.ReadFileIn(dir, FileName)
+	if errors.Is(err, fs.ErrNotExist) {
+		r.Report(jsondoc.Fault{Message: "the file is missing or ignored; want " + want})
+	} else if err != nil {
+		r.Report(jsondoc.Fault{Message: err.Error()})
+	} else {
+		root, faults := jsondoc.ParseRequired(source, want)
+		for _, fault := range faults {
+			r.Report(fault)
+		}
+		for _, item := range r.NonEmptyList(root, want) {
+			calls = append(calls, readCall(r, item))
+		}
+	}
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	return calls, nil
+}
+
+func readCall(r jsondoc.Reader, node *jsondoc.Node) Call {
+	o := r.Object(node, "a call, such as "+sample)
+	defer o.Close()
+	named := func(field string) string {
+		return r.TextThat(o.Field(field), "a name", func(name string) bool { return name != "" })
+	}
+	call := Call{Line: node.Line, Tool: named("tool"), Event: named("event"), Input: json.RawMessage("{}")}
+	call.Name = cmp.Or(r.Text(o.Field("name")), call.Tool, call.Event)
+	isTool, isEvent := o.Node.Find("tool") != nil, o.Node.Find("event") != nil
+	if o.Node != nil && isTool == isEvent {
+		r.Report(node.Fault(`want exactly one of "tool" and "event"`))
+	}
+
+	if args := o.Field("args"); args != nil && isEvent {
+		r.Report(args.Fault(`the input of an event is its "payload"`))
+	} else if _, ok := jsondoc.As[map[string]any](r, args, "an object of arguments"); ok {
+		call.Input = args.JSON()
+	}
+	if payload := o.Field("payload"); payload != nil && isTool {
+		r.Report(payload.Fault(`the input of a tool is its "args"`))
+	} else if payload != nil {
+		call.Input = payload.JSON()
+	}
+
+	call.failure = expectedFailure(r, o.Field("error"))
+	for _, field := range []string{"result", "answer", "retry"} {
+		switch value := o.Field(field); {
+		case value == nil:
+		case call.failure != nil:
+			r.Report(value.Fault(`a call that fails has no %s; remove this or "error"`, field))
+		case isTool && field != "result":
+			r.Report(value.Fault(`only an event has this; what a tool returns is its "result"`))
+		default:
+			call.values = append(call.values, value)
+		}
+	}
+	return call
+}
+
+// expectedFailure reads a code, or an object with a code and a part of the message.
+func expectedFailure(r jsondoc.Reader, node *jsondoc.Node) *wire.Error {
+	if node == nil {
+		return nil
+	}
+	failure, code := &wire.Error{}, node
+	if jsondoc.IsObject(node.Value) {
+		o := r.Object(node, "")
+		code, failure.Message = o.Required("code", "tool_error"), r.Text(o.Field("message"))
+		o.Close()
+	}
+	codes := []string{
+		string(wire.Invalid), string(wire.Denied), string(wire.NotFound), string(wire.Conflict),
+		string(wire.TooLarge), string(wire.ToolError), string(wire.ConfirmationRequired),
+		string(wire.PluginFault), string(wire.Unavailable), string(wire.Timeout),
+	}
+	failure.Code = wire.Code(r.OneOf(code, "an error code: "+strings.Join(codes, ", "), codes...))
+	return failure
+}

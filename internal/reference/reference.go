@@ -1,0 +1,113 @@
+// Package reference finds and replaces ${env:NAME}, ${config.KEY} and
+// ${data_dir} in the strings of a manifest or a config.
+package reference
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/plughost/plughost/internal/jsondoc"
+)
+
+// The kinds of reference, as they follow "${". DataDir takes no name, so it ends in its brace.
+const (
+	Env     = "env:"
+	Config  = "config."
+	DataDir = "data_dir}"
+)
+
+// KindOf returns the one of kinds that the text after a "${" begins with, or "".
+func KindOf(text string, kinds []string) string {
+	for _, kind := range kinds {
+		if strings.HasPrefix(text, kind) {
+			return kind
+		}
+	}
+	return ""
+}
+
+// Lookups holds, for each kind, the function that gives the value of a name.
+type Lookups map[string]func(name string) (string, error)
+
+// Expander replaces the references of one file, and bounds how much they add.
+type Expander struct {
+	Lookups Lookups
+	added   int // bytes
+}
+
+// Expand replaces the references of the given kinds in text. It makes one pass,
+// so that no value is expanded again. A doubled "$" keeps a reference as text.
+func (e *Expander) Expand(text string, kinds ...string) (string, []error) {
+	var expanded strings.Builder
+	var errs []error
+	for {
+		before, after, found := strings.Cut(text, "${")
+		if !found {
+			return expanded.String() + text, errs
+		}
+		text = after
+		kind := KindOf(after, kinds)
+		if kind == "" {
+			expanded.WriteString(before + "${")
+			continue
+		}
+		if strings.HasSuffix(before, "$") {
+			expanded.WriteString(before + "{")
+			continue
+		}
+		name, rest, closed := strings.Cut(after[len(strings.TrimSuffix(kind, "}")):], "}")
+		if !closed {
+			return "", append(errs, fmt.Errorf(`"${%s" has no closing "}"; write "$${%[1]s" for the text itself`, kind))
+		}
+		value, err := e.Lookups[kind](name)
+		if err != nil {
+			errs = append(errs, err)
+		}
+		if e.added += len(value); e.added > jsondoc.MaxSize {
+			return "", append(errs, errors.New("the references in this file bring in more than the limit of 1 MiB"))
+		}
+		expanded.WriteString(before + value)
+		text = rest
+	}
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// IsVariable reports whether name can be that of an environment variable.
+func IsVariable(name string) bool { return variableName.MatchString(name) }
+
+// EnvNames returns the variables that the strings in a decoded value refer to.
+func EnvNames(value any) (names []string) {
+	finder := Expander{Lookups: Lookups{Env: func(name string) (string, error) {
+		if IsVariable(name) {
+			names = append(names, name)
+		}
+		return "", nil
+	}}}
+	jsondoc.Walk(value, func(_ jsondoc.Path, value any) {
+		if text, ok := value.(string); ok {
+			finder.Expand(text, Env)
+		}
+	})
+	return names
+}
+
+var envReference = regexp.MustCompile(`\$?\$\{env:[^}]*\}?`)
+
+// KeepEscapes escapes in text each ${env:NAME} that old has only in its escaped
+// form. An editor is shown that as plain text, which it is to remain after an
+// edit of the string around it.
+func KeepEscapes(text, old string) string {
+	written := map[string]bool{}
+	for _, found := range envReference.FindAllString(old, -1) {
+		written[found] = true
+	}
+	return envReference.ReplaceAllStringFunc(text, func(found string) string {
+		if written["$"+found] && !written[found] {
+			return "$" + found
+		}
+		return found
+	})
+}
