@@ -26,8 +26,16 @@ func TestExportedAPI(t *testing.T) {
 	t.Parallel()
 	found := surface{}
 	for _, pkg := range publicPackages(t) {
+		own := surface{}
 		for _, name := range pkg.Scope().Names() {
-			found.addObject(pkg.Scope().Lookup(name))
+			own.addObject(pkg.Scope().Lookup(name))
+		}
+		maps.Copy(found, own)
+		// These two are useful without a host, so none of its internal types may show in them.
+		for line := range own {
+			if (pkg.Name() == "manifest" || pkg.Name() == "depgraph") && !strings.HasPrefix(line, pkg.Name()+".") {
+				t.Errorf("the API of %s exposes this, which is internal: %s", pkg.Name(), line)
+			}
 		}
 	}
 	promised := strings.FieldsFunc(readPage(t, "api.txt"), func(c rune) bool { return c == '\n' })
@@ -48,7 +56,7 @@ func TestExportedAPI(t *testing.T) {
 	}
 }
 
-// publicPackages returns the packages that another module can import.
+// publicPackages returns the packages whose API is a promise.
 func publicPackages(t *testing.T) (public []*types.Package) {
 	list := exec.Command("go", "list", rig.RaceFlag(), "-export", "-deps", "-f", "{{.ImportPath}} {{.Name}} {{len .GoFiles}} {{.Export}}", "./...")
 	list.Dir, list.Stderr = rig.Root(), os.Stderr
@@ -73,7 +81,11 @@ func publicPackages(t *testing.T) (public []*types.Package) {
 	return public
 }
 
-func isInternal(path string) bool { return strings.Contains(path, "/internal/") }
+// isInternal reports whether a package may change. The parts of the host can be
+// imported, but programs are to use them through package host.
+func isInternal(path string) bool {
+	return strings.Contains(path, "/internal/") || slices.Contains([]string{"hotreload", "loader", "registry"}, strings.TrimPrefix(path, module))
+}
 
 // surface is a set of lines, one for each thing that a program can depend on.
 type surface map[string]bool
