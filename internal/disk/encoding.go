@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 // ReadJSON decodes a file.
@@ -22,9 +24,7 @@ func ReadJSON(path string, into any) error {
 // EncodeJSON returns one line of JSON, in which <, > and & stay as they are.
 func EncodeJSON(value any) ([]byte, error) {
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
+	err := jsondoc.NewEncoder(&text).Encode(value)
 	return text.Bytes(), err
 }
 
