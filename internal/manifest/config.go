@@ -113,8 +113,8 @@ func (b *configBuilder) build(m *Manifest) {
 	}
 }
 
-// resolve sets b.value, with its references replaced and marked as
-// secrets. It returns the places where that failed.
+// resolve sets b.value to value with its references replaced, and marks those as
+// secrets. It returns the paths where that failed.
 func (b *configBuilder) resolve(value any) (unresolved map[string]bool) {
 	unresolved = map[string]bool{}
 	references := reference.Expander{Lookups: reference.Lookups{reference.Env: b.host.read}}
@@ -145,8 +145,8 @@ func (b *configBuilder) report(path jsondoc.Path, message string) {
 	b.faults = append(b.faults, b.written.FaultAt(path, message))
 }
 
-// lookup returns what gives the value of a ${config.KEY}: a string as it is, and any other
-// value as JSON. A key that the config does not have is split at its dots.
+// lookup returns the function that resolves ${config.KEY}: to a string as it is, and
+// to any other value as JSON. A key that the config lacks is split at its dots.
 func (c *Config) lookup() func(key string) (string, error) {
 	decoded := sync.OnceValue(func() (config any) {
 		if c != nil {

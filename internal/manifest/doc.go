@@ -1,7 +1,7 @@
 // Package manifest reads and checks the two files that describe a plugin:
-// manifest.json and config.json. The host loads plugins with it, so what it
-// accepts, the host accepts. It runs no plugin and uses no network, which makes
-// it fit for a linter, a registry or an installer.
+// manifest.json and config.json. The host reads them with this package, so a
+// linter, a registry or an installer that uses it finds the same problems. It
+// runs no plugin and uses no network.
 //
 // There are three steps, and each checks what can be known by then:
 //

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/internal/reference"
 )
 
 // Expanded is what a manifest says to run or to reach, with its references replaced.
@@ -24,24 +25,39 @@ type Expanded struct {
 
 // Expand replaces ${env:NAME} through lookup, such as [os.LookupEnv],
 // ${config.KEY} from config, and ${data_dir} by dataDir. A nil config has no
-// keys, and a nil lookup finds no variable. Only to check the references, dataDir
-// may be "". Any error is [Problems].
+// keys, and a nil lookup finds no variable. If the references are only to be
+// checked, dataDir may be "". Any error is [Problems].
 func (m *Manifest) Expand(config *Config, lookup func(string) (string, bool), dataDir string) (*Expanded, error) {
-	x := m.newExpansion(config, lookup, dataDir)
+	host := hostEnvironment{lookup: lookup}
+	references := reference.Expander{Lookups: reference.Lookups{
+		reference.Env: host.read, reference.Config: config.lookup(), reference.DataDir: dataDirLookup(dataDir),
+	}}
+	var problems Problems
+	fill := func(t template) string {
+		if t.check == nil {
+			return "" // the field was left out
+		}
+		text, errs := references.Expand(t.text, t.kinds...)
+		if len(errs) == 0 {
+			errs = append(errs, t.check(text))
+		}
+		problems.add(m.file, t.faults(errs)...)
+		return text
+	}
 	e := &Expanded{Server: m.MCP, Warnings: m.Warnings} // a Part's server has no references
 	for _, word := range m.command {
-		e.Command = append(e.Command, x.fill(word))
+		e.Command = append(e.Command, fill(word))
 	}
 	for _, variable := range m.env {
-		e.Env = append(e.Env, variable.key+"="+x.fill(variable))
+		e.Env = append(e.Env, variable.key+"="+fill(variable))
 	}
 	if m.server != nil {
-		e.Server = m.server.render(x.fill)
+		e.Server = m.server.render(fill)
 	}
-	if err := x.problems.Err(); err != nil {
+	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	secrets := slices.Concat(x.host.values, credentialsIn(e.Command), credentialsIn(e.Env), e.Server.credentials())
+	secrets := slices.Concat(host.values, credentialsIn(e.Command), credentialsIn(e.Env), e.Server.credentials())
 	for _, part := range m.Parts {
 		if part.Server != nil {
 			secrets = slices.Concat(secrets, credentialsIn(part.Env), part.Server.MCP.credentials())

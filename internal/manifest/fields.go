@@ -32,7 +32,7 @@ func (r *reader) plugin(root *jsondoc.Node) {
 	for _, variable := range m.env {
 		m.Env = append(m.Env, variable.key+"="+variable.text)
 	}
-	r.mistakenReferences()
+	r.warnOfMistakenReferences()
 	m.Events = r.events(top.Field("events"), Event{
 		Priority:      r.priority(top.Field("priority"), 0),
 		Timeout:       m.Timeout,

@@ -25,7 +25,7 @@ const (
 	ConfigFileName = "config.json"
 )
 
-// MaxFileSize is the size limit of each of those files, in bytes. A caller needs
+// MaxFileSize is the size limit of a manifest and of a config, in bytes. A caller needs
 // to read only one byte more to have a larger file refused.
 const MaxFileSize = 1 << 20
 

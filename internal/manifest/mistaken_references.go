@@ -22,31 +22,32 @@ var (
 	scriptFlag = regexp.MustCompile(`^-[a-z]{0,3}[ce]$`)
 )
 
-// mistakenReferences warns of each ${…} that its author probably expects to be replaced, and that is not.
-func (r *reader) mistakenReferences() {
+// warnOfMistakenReferences finds each ${…} that its author probably expects to be
+// replaced, and that is not.
+func (r *reader) warnOfMistakenReferences() {
 	m := r.manifest
-	r.mistakenReferencesInWords(m.command)
+	r.warnOfArguments(m.command)
 	plain := slices.Clone(m.env)
 	if s := m.server; s != nil {
-		r.mistakenReferencesInWords(s.args)
+		r.warnOfArguments(s.args)
 		plain = slices.Concat(plain, s.headers, []template{s.command, s.dir, s.url})
 	}
 	for _, t := range plain {
-		r.mistakenReferencesIn(t, false, nil)
+		r.warnOfTemplate(t, false, nil)
 	}
 }
 
-// mistakenReferencesInWords leaves to a program the variables that the manifest gives
-// it, since some replace those in their arguments.
-func (r *reader) mistakenReferencesInWords(words []template) {
+// warnOfArguments passes over the variables that the manifest gives a program,
+// since some programs replace those in their own arguments.
+func (r *reader) warnOfArguments(words []template) {
 	inScript := false
 	for _, word := range words {
-		r.mistakenReferencesIn(word, inScript, r.manifest.env)
+		r.warnOfTemplate(word, inScript, r.manifest.env)
 		inScript = inScript || scriptFlag.MatchString(word.text)
 	}
 }
 
-func (r *reader) mistakenReferencesIn(t template, inScript bool, given []template) {
+func (r *reader) warnOfTemplate(t template, inScript bool, given []template) {
 	for _, match := range braced.FindAllStringSubmatch(t.text, -1) {
 		written, name := match[0], match[1]
 		if strings.HasPrefix(written, "$$") || t.reads(name+"}") ||

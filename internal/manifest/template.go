@@ -27,11 +27,11 @@ func (r *reader) template(node *jsondoc.Node, check func(string) error) template
 
 // templateOf checks all of a string that can be checked without a host.
 func (r *reader) templateOf(node *jsondoc.Node, check func(string) error, kinds ...string) template {
-	if node == nil {
+	text, isText := jsondoc.As[string](r.Reader, node, "a string")
+	if !isText {
 		return template{}
 	}
-	text, isText := jsondoc.As[string](r.Reader, node, "a string")
-	final := isText
+	t, final := template{key: node.Key, text: text, kinds: kinds, at: node.Fault(""), check: check}, true
 	dryRun := reference.Expander{Lookups: reference.Lookups{
 		reference.Env: func(name string) (string, error) {
 			final = false
@@ -48,12 +48,18 @@ func (r *reader) templateOf(node *jsondoc.Node, check func(string) error, kinds 
 	if final && len(errs) == 0 {
 		errs = append(errs, check(expanded))
 	}
+	r.problems.add(r.manifest.file, t.faults(errs)...)
+	return t
+}
+
+// faults returns a fault at t for each error that is not nil.
+func (t template) faults(errs []error) (faults []jsondoc.Fault) {
 	for _, err := range errs {
 		if err != nil {
-			r.Report(node.Fault("%v", err))
+			faults = append(faults, jsondoc.Fault{Line: t.at.Line, Field: t.at.Field, Message: err.Error()})
 		}
 	}
-	return template{key: node.Key, text: text, kinds: kinds, at: node.Fault(""), check: check}
+	return faults
 }
 
 // dataDirLookup gives dir, or any path if there is none yet.
@@ -66,35 +72,4 @@ func checkNoNUL(text string) error {
 		return errors.New("the value has a NUL character, which no process can be given")
 	}
 	return nil
-}
-
-// expansion replaces the references in the templates of one manifest, and gathers what goes wrong.
-type expansion struct {
-	file       string
-	host       hostEnvironment
-	references reference.Expander
-	problems   Problems
-}
-
-func (m *Manifest) newExpansion(config *Config, lookup func(string) (string, bool), dataDir string) *expansion {
-	f := &expansion{file: m.file, host: hostEnvironment{lookup: lookup}}
-	f.references.Lookups = reference.Lookups{reference.Env: f.host.read, reference.Config: config.lookup(), reference.DataDir: dataDirLookup(dataDir)}
-	return f
-}
-
-func (f *expansion) fill(t template) string {
-	if t.check == nil {
-		return "" // the field was left out
-	}
-	text, errs := f.references.Expand(t.text, t.kinds...)
-	if len(errs) == 0 {
-		errs = append(errs, t.check(text))
-	}
-	for _, err := range errs {
-		if err != nil {
-			t.at.Message = err.Error()
-			f.problems.add(f.file, t.at)
-		}
-	}
-	return text
 }
