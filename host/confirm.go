@@ -53,7 +53,7 @@ func (c *toolCall) recheck(ctx context.Context, asked registry.GuardSet) error {
 
 func (c *toolCall) confirm(ctx context.Context) error {
 	c.stage = stageConfirmation
-	tool, scrub, ask := c.handler.Tool, c.host.registry.Scrub, c.options().Confirm
+	tool, scrub, ask := c.handler.Tool, c.host.observer.Redact, c.options().Confirm
 	if ask == nil {
 		return wire.Errorf(ConfirmationRequired, "tool %q (%s risk) needs confirmation, and this caller cannot give it", c.name, tool.Risk)
 	}

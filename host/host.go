@@ -16,6 +16,7 @@ import (
 
 	"github.com/plughost/plughost/internal/hotreload"
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/store"
 )
@@ -36,6 +37,9 @@ type Host struct {
 	store      *store.Store
 	temporary  bool
 	logger     zerolog.Logger
+	journal    *observe.Journal
+	metrics    observe.Metrics
+	observer   *observe.Observer
 	registry   *registry.Registry
 	reconciler *hotreload.Reconciler
 
@@ -73,7 +77,9 @@ func open(options Options) (*Host, hotreload.Settings, error) {
 	if options.Logger != nil {
 		h.logger = *options.Logger
 	}
-	h.registry = registry.New(h.serve)
+	h.journal = observe.NewJournal()
+	h.observer = observe.New(h.journal, &h.metrics)
+	h.registry = registry.New(h.observer, h.serve)
 	settings, err := h.apply(options.Settings)
 	if err != nil {
 		return nil, settings, err

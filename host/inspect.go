@@ -25,14 +25,27 @@ type (
 )
 
 // Plugins returns every plugin in load order.
-func (h *Host) Plugins() []Status { return h.reconciler.Plugins() }
+func (h *Host) Plugins() []Status {
+	plugins := h.reconciler.Plugins()
+	for i := range plugins {
+		h.metrics.Fill(&plugins[i])
+	}
+	return plugins
+}
 
 // Plugin returns one plugin, or a NotFound error.
-func (h *Host) Plugin(name string) (Status, error) { return h.reconciler.Plugin(name) }
+func (h *Host) Plugin(name string) (Status, error) { return h.withFigures(h.reconciler.Plugin(name)) }
 
 // Describe is [Host.Plugin] with the fields that have to be read from disk:
 // Written, SetAside, WouldSetAside and NotRestored. It costs a look at each file of the plugin.
-func (h *Host) Describe(name string) (Status, error) { return h.reconciler.Describe(name) }
+func (h *Host) Describe(name string) (Status, error) {
+	return h.withFigures(h.reconciler.Describe(name))
+}
+
+func (h *Host) withFigures(s Status, err error) (Status, error) {
+	h.metrics.Fill(&s)
+	return s, err
+}
 
 // Events returns each event's hooks in running order.
 func (h *Host) Events() map[string][]HookInfo { return h.registry.Chains() }
@@ -97,12 +110,12 @@ type FeedOptions struct {
 
 // Journal yields the latest 10,000 transitions, oldest first.
 func (h *Host) Journal(ctx context.Context, options FeedOptions) iter.Seq[JournalEntry] {
-	return untilClosed(ctx, h, options, h.registry.Journal)
+	return untilClosed(ctx, h, options, h.journal.Read)
 }
 
 // Logs yields the latest 1,000 lines of a plugin's log, oldest first.
 func (h *Host) Logs(ctx context.Context, options FeedOptions) iter.Seq[LogEntry] {
-	return untilClosed(ctx, h, options, h.registry.Logs)
+	return untilClosed(ctx, h, options, h.observer.Logs)
 }
 
 func untilClosed[Entry any](ctx context.Context, h *Host, options FeedOptions, read func(context.Context, string, bool) iter.Seq[Entry]) iter.Seq[Entry] {

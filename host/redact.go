@@ -8,7 +8,7 @@ func (h *Host) Redact(secrets ...string) {
 	const shortest = 8
 	for _, secret := range secrets {
 		if len(secret) >= shortest {
-			h.registry.Secrets().Keep(secret)
+			h.observer.Secrets.Keep(secret)
 		}
 	}
 }

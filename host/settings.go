@@ -99,7 +99,7 @@ func (h *Host) apply(s Settings) (hotreload.Settings, error) {
 	dirs, required := slices.Clone(s.Dirs), slices.Clone(s.Required)
 	h.confirmFrom.Store(&confirmFrom)
 	h.routing.Store(&Settings{Priorities: maps.Clone(s.Priorities), ConfirmFrom: s.ConfirmFrom})
-	h.registry.SetLogger(logger)
+	h.observer.SetLogger(logger)
 	h.registry.SetPolicy(registry.Policy{Priorities: maps.Clone(s.Priorities), Required: required})
 	return hotreload.Settings{
 		Dirs: dirs, ManualScan: s.ManualScan, Disabled: slices.Clone(s.Disabled), Required: required,

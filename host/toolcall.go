@@ -133,7 +133,7 @@ func (c *toolCall) try(ctx context.Context) (json.RawMessage, error) {
 	for confirmed := false; ; {
 		c.stage = stageArguments
 		if err := c.checkArgs(); err != nil {
-			message := c.host.registry.Scrub("the arguments of " + c.name + " do not fit: " + err.Error())
+			message := c.host.observer.Redact("the arguments of " + c.name + " do not fit: " + err.Error())
 			return nil, runError{&Error{Code: Invalid, Message: message, Plugin: c.handler.Plugin()}}
 		}
 		if !confirmed && c.isRisky() {

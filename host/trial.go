@@ -58,7 +58,7 @@ func (h *Host) testOnReload(ctx context.Context, trial *hotreload.Trial) error {
 	if err != nil || report.OK {
 		return err
 	}
-	log := h.registry.LogFunc(report.Plugin, report.Version)
+	log := h.observer.LogFunc(report.Plugin, report.Version)
 	for _, entry := range report.Log {
 		log(wire.LogLine{Level: entry.Level, Message: "in its example calls: " + entry.Message, Fields: entry.Fields})
 	}
@@ -89,7 +89,7 @@ func (h *Host) try(ctx context.Context, trial *hotreload.Trial) (TestReport, err
 		if ctx.Err() != nil {
 			return report, ctx.Err()
 		}
-		differences := example.Compare(outcome, err, throwaway.registry.Scrub)
+		differences := example.Compare(outcome, err, throwaway.observer.Redact)
 		report.Examples = append(report.Examples, ExampleResult{example.Name, example.Line, differences})
 		report.OK = report.OK && differences == nil
 	}

@@ -17,7 +17,6 @@ const (
 
 // A checkpoint is the last restart that was made to get a plugin's state on disk.
 type checkpoint struct {
-	calls int64 // that the plugin had had by then
 	count int
 	next  time.Time // the earliest for another
 }
@@ -52,12 +51,12 @@ func (r *Reconciler) checkpointLocked(e *entry, now time.Time) {
 	if !i.unit.Has(wire.OnUnload) && (!i.isServer() || !r.standby[e.name]) {
 		return
 	}
-	calls, _ := r.registry.Counts(e.name)
-	if last.count > 0 && (calls == last.calls || now.Before(last.next)) {
+	calls := i.unit.Calls()
+	if last.count > 0 && (calls == 0 || now.Before(last.next)) {
 		return
 	}
 	last.count++
-	last.calls, last.next, i.saving = calls, now.Add(backoff(checkpointGap, 2, last.count)), true
+	last.next, i.saving = now.Add(backoff(checkpointGap, 2, last.count)), true
 	r.wake()
 }
 

@@ -212,6 +212,6 @@ func (r *Reconciler) savedLocked(e *entry, inForce bool) Saved {
 	default:
 		saved.Reason, saved.Failed = fmt.Sprintf("the plugin did not start: %v", e.problem()), true
 	}
-	saved.Reason = r.registry.Scrub(saved.Reason)
+	saved.Reason = r.observer.Redact(saved.Reason)
 	return saved
 }

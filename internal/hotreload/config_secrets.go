@@ -34,7 +34,7 @@ func (r *Reconciler) learnSecretsLocked(e *entry) {
 	}
 	secrecy := manifest.SecrecyOf(versions, e.record.Concealed)
 	e.edits.stored, e.edits.secrecy = stored, secrecy
-	r.registry.Secrets().Add(e.name, secrecy.Values)
+	r.observer.Secrets.Add(e.name, secrecy.Values)
 	if !slices.Equal(secrecy.Inherited, e.record.Concealed) {
 		e.record.Concealed = secrecy.Inherited
 		r.saveLater(e)

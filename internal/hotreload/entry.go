@@ -4,13 +4,16 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/depgraph"
+	"github.com/plughost/plughost/internal/evidence"
 	"github.com/plughost/plughost/internal/hotreload/internal/plan"
 	"github.com/plughost/plughost/internal/hotreload/internal/survey"
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/store"
 )
@@ -42,9 +45,9 @@ type entry struct {
 	// What does.
 	running  *instance
 	leaving  []*instance
-	move     *move          // its part in a step under way
-	unit     *registry.Unit // in the table: that of running, or a stand-in
-	demanded bool           // it has been called, so it is no longer lazy
+	move     *move             // its part in a step under way
+	unit     *registry.Version // in the table: that of running, or a stand-in
+	demanded bool              // it has been called, so it is no longer lazy
 
 	// How it fares.
 	crashes                  int // without a healthy minute between
@@ -52,8 +55,10 @@ type entry struct {
 	probationUntil, provenAt time.Time
 	trouble                  error // what went wrong on the way to the present version
 	lastCrash                error
-	succeeded                []string // the handlers that did in earlier processes of the code that serves
-	tally                    tally
+	succeeded                *evidence.Ledger // the handlers that did in earlier processes of the code that serves
+	crashCount               int64
+	drained                  atomic.Pointer[time.Duration]
+	outcome                  observe.Outcome
 	checkpoint               checkpoint
 
 	// As of the last pass.

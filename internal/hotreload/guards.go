@@ -46,7 +46,7 @@ func (r *Reconciler) refusingLocked(e *entry) string {
 	if !m.HasGuard() {
 		return ""
 	}
-	if e.running != nil && e.running.unit.Health().Degraded {
+	if e.running != nil && e.running.unit.Evidence.Degraded() {
 		return "its last three calls failed, and a call that a guard fails to check is refused"
 	}
 	if !r.downLocked(e) {

@@ -19,7 +19,7 @@ const drainLimit = 2 * time.Second
 // An instance is a started release. What changes in it is guarded by Reconciler.mu.
 type instance struct {
 	*loader.Instance
-	unit    *registry.Unit
+	unit    *registry.Version
 	release *release
 	since   time.Time // when it began to serve
 
@@ -60,7 +60,7 @@ func (i *instance) close() {
 // puts a stand-in in its place.
 func (r *Reconciler) stopLocked(e *entry, reason string, force bool) {
 	old := e.running
-	e.running, e.provenAt, e.succeeded = nil, time.Time{}, old.unit.Successes()
+	e.running, e.provenAt, e.succeeded = nil, time.Time{}, old.unit.Evidence
 	r.retireLocked(e, old, reason, force)
 }
 
@@ -132,7 +132,7 @@ func (r *Reconciler) drainToTheEnd(patience context.Context, e *entry, old *inst
 	if r.registry.Drain(patience, old.unit) != nil {
 		r.cutShort(old)
 	}
-	e.tally.drains.Add(time.Since(began))
+	e.drained.Store(new(time.Since(began)))
 }
 
 // cutShort cancels the calls of draining instances, and leaves them drained.
@@ -170,7 +170,7 @@ func (i *instance) lostState(cause error) error {
 	return fmt.Errorf("version %s left no state, so the last saved one stands: %w", i.unit.Manifest.Version, cause)
 }
 
-func unitsOf(instances []*instance) (units []*registry.Unit) {
+func unitsOf(instances []*instance) (units []*registry.Version) {
 	for _, i := range instances {
 		units = append(units, i.unit)
 	}

@@ -38,7 +38,7 @@ func (n *notices) post(event string, m *manifest.Manifest) {
 	select {
 	case n.queue <- notice{event, m.Name, m.Version.String()}:
 	default:
-		n.registry.Logger().Warn().Str("event", event).Str("plugin", m.Name).Msg("a notice was dropped: its listeners are too slow")
+		n.registry.Observer().Logger().Warn().Str("event", event).Str("plugin", m.Name).Msg("a notice was dropped: its listeners are too slow")
 	}
 }
 

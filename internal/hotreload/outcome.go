@@ -10,6 +10,7 @@ import (
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/depgraph"
 	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -20,13 +21,13 @@ func (s *step) commitLocked() error {
 	if err := s.cancelledLocked(); err != nil {
 		return err
 	}
-	units := map[string]*registry.Unit{}
+	units := map[string]*registry.Version{}
 	for _, m := range s.moves {
 		if m.from != nil {
-			m.entry.succeeded = m.from.unit.Successes()
+			m.entry.succeeded = m.from.unit.Evidence
 		}
 		if m.to.sameCode(m.entry.lastGood) {
-			m.next.unit.InheritSuccesses(m.entry.succeeded)
+			m.next.unit.Evidence.Inherit(m.entry.succeeded)
 		}
 		m.next.unit.SetGate(registry.Open)
 		units[m.entry.name] = m.next.unit
@@ -56,9 +57,7 @@ func (m *move) settleLocked(now time.Time) {
 	if m.to != e.lastGood || m.request != nil {
 		e.crashes, e.retryAt = 0, time.Time{}
 	}
-	if outcome := m.outcome(); outcome != "" {
-		e.tally.count(outcome)
-	}
+	e.outcome = m.outcome()
 	m.unsaved = m.amend(&e.record, now) || m.switching
 	m.ahead, m.switching, m.loading, m.to.failure = false, false, false, nil
 	e.lastGood, e.trouble, e.verdict.Refused = m.to, m.trouble, nil
@@ -97,14 +96,14 @@ func (m *move) noteDeployment(now time.Time) {
 }
 
 // outcome names a committed move for the tally. A plain start has no name.
-func (m *move) outcome() string {
+func (m *move) outcome() observe.Outcome {
 	switch {
 	case m.request.restores():
-		return outcomeRolledBack
+		return observe.RolledBack
 	case m.next == nil:
-		return outcomeReconfigured
+		return observe.Reconfigured
 	case m.from != nil:
-		return outcomeReplaced
+		return observe.Replaced
 	}
 	return ""
 }

@@ -31,7 +31,7 @@ func (r *Reconciler) reconcileLocked() {
 	}
 	r.beginRetriesLocked(now)
 
-	standIns := map[string]*registry.Unit{}
+	standIns := map[string]*registry.Version{}
 	for _, e := range r.entries {
 		if m := e.move; m != nil && !m.wantedLocked() {
 			m.step.supersede()
@@ -63,7 +63,7 @@ func (r *Reconciler) planLocked(now time.Time) plan.Plan {
 }
 
 // standInLocked returns the unit that is to be in the table, with its gate set.
-func (r *Reconciler) standInLocked(e *entry) *registry.Unit {
+func (r *Reconciler) standInLocked(e *entry) *registry.Version {
 	if e.running != nil || e.move != nil && e.move.loading {
 		return e.unit
 	}
@@ -81,8 +81,8 @@ func (r *Reconciler) standInLocked(e *entry) *registry.Unit {
 
 	// Whether a unit refuses decides which chains it is in, and so takes a new table.
 	unit := e.unit
-	if unit == nil || !unit.IsStandIn() || unit.Manifest != m || (unit.Gate() == registry.Refusing) != (gate == registry.Refusing) {
-		unit = r.registry.StandIn(m, unit)
+	if unit == nil || !unit.IsPlaceholder() || unit.Manifest != m || (unit.Gate() == registry.Refusing) != (gate == registry.Refusing) {
+		unit = r.registry.Placeholder(m, unit)
 	}
 	if gate == registry.Refusing {
 		unit.Refuse(string(state))

@@ -84,7 +84,7 @@ func (s *step) launch(ctx context.Context, m *move, rel *release, replaces *load
 	if spec.DataDir, err = s.store.DataDir(rel.Name); err != nil {
 		return nil, err
 	}
-	unit := s.registry.NewUnit(rel.manifest, rel.config, spec.DataDir)
+	unit := s.registry.NewVersion(rel.manifest, rel.config, spec.DataDir)
 	spec.Replaces, spec.Declare, spec.Ask = replaces, unit.Declare, s.registry.Background(rel.manifest)
 	started, err := s.startInstance(s.loader, ctx, spec)
 	if err != nil {
@@ -102,8 +102,8 @@ func (s *step) launch(ctx context.Context, m *move, rel *release, replaces *load
 func (s *step) spec(m *move, rel *release) loader.Spec {
 	return loader.Spec{
 		Manifest: rel.manifest, Config: rel.config, Digest: rel.digest, Code: rel.code,
-		SourceDir: m.dir, Sandbox: s.sandbox, Secrets: s.registry.Secrets(),
-		Log: s.registry.LogFunc(rel.Name, rel.Version.String()), Progress: m.report,
+		SourceDir: m.dir, Sandbox: s.sandbox, Secrets: &s.observer.Secrets,
+		Log: s.observer.LogFunc(rel.Name, rel.Version.String()), Progress: m.report,
 	}
 }
 
@@ -112,6 +112,6 @@ func (m *move) report(progress string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if m.progress = progress; progress != "" {
-		r.registry.Logger().Info().Str("plugin", m.entry.name).Str("progress", progress).Msg("working")
+		r.observer.Logger().Info().Str("plugin", m.entry.name).Str("progress", progress).Msg("working")
 	}
 }

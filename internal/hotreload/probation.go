@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/plughost/plughost/internal/evidence"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/internal/wire"
@@ -53,11 +54,11 @@ func (r *Reconciler) judgeLocked(e *entry, now time.Time) {
 		return
 	}
 	unit, s, onProbation := e.running.unit, e.suspicion(), now.Before(e.probationUntil)
-	if unit.Health().Tripped {
-		if tripped := unexcused(unit.Tripped(), s, onProbation); len(tripped) > 0 {
+	{
+		if tripped := unexcused(unit.Evidence.Where(evidence.Handler.Tripped), s, onProbation); len(tripped) > 0 {
 			first := tripped[0]
-			cause := fmt.Errorf("%s has faulted three times and never succeeded; the last time: %w", first.Handler, first.Faults[len(first.Faults)-1].Last)
-			r.failProbationLocked(e, cause, "", func() []registry.Evidence { return tripped })
+			cause := fmt.Errorf("%s has faulted three times and never succeeded; the last time: %w", first.Name, first.Faults[len(first.Faults)-1].Last)
+			r.failProbationLocked(e, cause, "", func() []evidence.Handler { return tripped })
 			return
 		}
 	}
@@ -88,15 +89,17 @@ func (r *Reconciler) judgeCrashLocked(e *entry, crashed *instance, cause error, 
 		return
 	}
 	if s := e.suspicion(); !slices.Contains(s.Excused, how) && (now.Before(e.probationUntil) || how == s.Crash) {
-		r.failProbationLocked(e, cause, how, crashed.unit.Failing)
+		r.failProbationLocked(e, cause, how, func() []evidence.Handler {
+			return crashed.unit.Evidence.Where(func(h evidence.Handler) bool { return h.Failing })
+		})
 	}
 }
 
 // unexcused returns the evidence that counts. In a version that has returned, a
 // handler that failed stays on probation until it has succeeded.
-func unexcused(tripped []registry.Evidence, s store.Suspicion, onProbation bool) (counts []registry.Evidence) {
+func unexcused(tripped []evidence.Handler, s store.Suspicion, onProbation bool) (counts []evidence.Handler) {
 	for _, h := range tripped {
-		if h.Faults = h.Faults.Without(s.Excused...); h.Tripped() && (onProbation || slices.Contains(s.Handlers, h.Handler)) {
+		if h.Faults = h.Faults.Without(s.Excused...); h.Tripped() && (onProbation || slices.Contains(s.Handlers, h.Name)) {
 			counts = append(counts, h)
 		}
 	}
@@ -111,18 +114,18 @@ func manner(crash error) string {
 	how, output, _ := strings.Cut(crash.Error(), "\n")
 	how, _, _ = strings.Cut(how, ";")
 	if lines := errorLine.FindAllString(output, -1); lines != nil {
-		return how + " " + registry.KindOf(lines[len(lines)-1])
+		return how + " " + evidence.KindOf(lines[len(lines)-1])
 	}
 	return how
 }
 
-func anySucceeded(unit *registry.Unit, handlers []string) bool {
-	return slices.ContainsFunc(handlers, func(h string) bool { return unit.Evidence(h).Succeeded })
+func anySucceeded(unit *registry.Version, handlers []string) bool {
+	return slices.ContainsFunc(handlers, func(h string) bool { return unit.Evidence.Handler(h).Succeeded })
 }
 
 func (r *Reconciler) judgeRestoredLocked(e *entry, now time.Time) {
 	unit, s := e.running.unit, *e.record.Suspicion
-	for _, h := range unit.Tripped() {
+	for _, h := range unit.Evidence.Where(evidence.Handler.Tripped) {
 		if same := h.Faults.Only(s.Faults...); s.Crash == "" && same.Enough() {
 			r.excuseLocked(e, same.Kinds()...)
 			return
@@ -204,7 +207,7 @@ func (e *entry) probationNote() string {
 
 // failProbationLocked rolls new code back. Newer code in the folder goes first,
 // as it may be the fix.
-func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, failing func() []registry.Evidence) {
+func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, failing func() []evidence.Handler) {
 	bad := e.lastGood
 	if len(e.record.Stack) == 0 || bad == nil || bad.folder == nil || e.request != nil ||
 		e.claim == nil || e.target != nil && !e.target.sameCode(bad) || r.guardsLocked(e) {
@@ -215,7 +218,7 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 	suspicion := func() *store.Suspicion {
 		s := &store.Suspicion{Digest: bad.digest, Crash: crash, Excused: earlier.Excused, Probed: earlier.Probed}
 		for _, h := range failing() {
-			s.Handlers, s.Faults = append(s.Handlers, h.Handler), append(s.Faults, h.Faults.Kinds()...)
+			s.Handlers, s.Faults = append(s.Handlers, h.Name), append(s.Faults, h.Faults.Kinds()...)
 		}
 		// A try counts only if the restored version had shown that this could work.
 		s.Retried = earlier.Retried && (earlier.Handlers != nil || s.Handlers == nil)

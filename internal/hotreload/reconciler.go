@@ -16,6 +16,7 @@ import (
 	"github.com/plughost/plughost/internal/depgraph"
 	"github.com/plughost/plughost/internal/hotreload/internal/survey"
 	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/internal/wire"
@@ -40,6 +41,7 @@ type Reconciler struct {
 	store    *store.Store
 	loader   *loader.Loader
 	registry *registry.Registry
+	observer *observe.Observer
 	survey   *survey.Survey
 	notices  *notices
 	syntax   loader.SyntaxChecker
@@ -72,7 +74,7 @@ type Reconciler struct {
 // New reads the records and the plugin folders. Nothing is started before Run.
 func New(state *store.Store, table *registry.Registry, settings Settings, try TrialFunc) *Reconciler {
 	r := &Reconciler{
-		store: state, loader: loader.New(state), registry: table, notices: newNotices(table), try: try,
+		store: state, loader: loader.New(state), registry: table, observer: table.Observer(), notices: newNotices(table), try: try,
 		startInstance: (*loader.Loader).Start,
 		due:           make(chan struct{}, 1), sweepDue: make(chan struct{}, 1), quit: make(chan struct{}),
 		settings: settings, entries: map[string]*entry{}, alarm: time.NewTimer(time.Hour), passed: make(chan struct{}),
@@ -82,7 +84,7 @@ func New(state *store.Store, table *registry.Registry, settings Settings, try Tr
 		Settings: settings.survey(),
 		Known:    r.readRecords(),
 		Changed:  r.wake,
-		Warn:     func(err error) { table.Logger().Warn().Err(err).Msg("watching the plugin directories") },
+		Warn:     func(err error) { table.Observer().Logger().Warn().Err(err).Msg("watching the plugin directories") },
 	})
 	return r
 }

@@ -41,7 +41,7 @@ func (r *Reconciler) save(e *entry) (err error) {
 // saveOrLog is for changes that have taken effect, whatever the disk says.
 func (r *Reconciler) saveOrLog(e *entry) {
 	if err := r.save(e); err != nil {
-		r.registry.Logger().Error().Err(err).Str("plugin", e.name).Msg("a restart of the host would lose this change")
+		r.observer.Logger().Error().Err(err).Str("plugin", e.name).Msg("a restart of the host would lose this change")
 	}
 }
 
@@ -65,7 +65,7 @@ func (r *Reconciler) sweep() {
 			return
 		}
 		if err := r.store.Sweep(); err != nil {
-			r.registry.Logger().Warn().Err(err).Msg("deleting unused versions")
+			r.observer.Logger().Warn().Err(err).Msg("deleting unused versions")
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (r *Reconciler) newReleaseLocked(b blueprint, dir string) (*release, error)
 	if err != nil {
 		return nil, err
 	}
-	r.registry.Secrets().Add(m.Name, expanded.Secrets)
+	r.observer.Secrets.Add(m.Name, expanded.Secrets)
 	rel.Release = plan.Release{Node: m.Node(), Lazy: m.Lazy, Rank: shutdownRank(m)}
 	return rel, nil
 }

@@ -236,5 +236,5 @@ func (r *Reconciler) answerLocked(e *entry, req *request, err error) {
 }
 
 func (r *Reconciler) errorf(code wire.Code, e *entry, format string, args ...any) *wire.Error {
-	return &wire.Error{Code: code, Message: r.registry.Scrub(fmt.Sprintf(format, args...)), Plugin: e.name}
+	return &wire.Error{Code: code, Message: r.observer.Redact(fmt.Sprintf(format, args...)), Plugin: e.name}
 }

@@ -114,13 +114,13 @@ func (s *step) resume(m *move, peers registry.Peers) (*instance, error) {
 		again.close()
 		return nil, err
 	}
-	again.unit.InheritSuccesses(m.from.unit.Successes())
+	again.unit.Evidence.Inherit(m.from.unit.Evidence)
 	again.unit.SetGate(registry.Swapping)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	again.since, m.entry.running, m.entry.unit = m.from.since, again, again.unit
-	s.registry.Swap(map[string]*registry.Unit{m.entry.name: again.unit})
+	s.registry.Swap(map[string]*registry.Version{m.entry.name: again.unit})
 	m.from.unit.Refuse(string(inspect.Stopped))
 	return again, nil
 }

@@ -11,7 +11,7 @@ import (
 func (r *Reconciler) takeClaimLocked(name string, claim *survey.Claim) {
 	e := r.entryLocked(name)
 	if claim != nil && claim.Warning != "" && (e.claim == nil || e.claim.Warning != claim.Warning) {
-		r.registry.Logger().Warn().Str("plugin", name).Msg(claim.Warning)
+		r.observer.Logger().Warn().Str("plugin", name).Msg(claim.Warning)
 	}
 	if claim == nil {
 		r.noteRemovalLocked(e)
@@ -27,7 +27,7 @@ func (r *Reconciler) takeClaimLocked(name string, claim *survey.Claim) {
 	case claim.Manifest != nil:
 		e.described = claim.Manifest
 	}
-	r.registry.SetDebug(name, claim != nil && claim.Debug)
+	r.observer.SetDebug(name, claim != nil && claim.Debug)
 	r.reviewLocked(e)
 }
 

@@ -25,7 +25,7 @@ func (r *Reconciler) historyLocked(e *entry) []inspect.PastVersion {
 	for _, v := range e.record.Stack {
 		history = append(history, inspect.PastVersion{
 			Version: v.Version, Digest: v.Digest, Time: v.Time, Proven: v.Proven,
-			Obstacle: r.registry.Scrub(r.obstacleLocked(e, v)), Settings: changedSettings(e.record.Current.Config, v.Config),
+			Obstacle: r.observer.Redact(r.obstacleLocked(e, v)), Settings: changedSettings(e.record.Current.Config, v.Config),
 		})
 	}
 	return history

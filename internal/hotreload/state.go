@@ -4,11 +4,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/rs/zerolog"
-
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/depgraph"
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/observe"
 )
 
 const changeRefused = "a change was refused"
@@ -33,24 +32,15 @@ func (r *Reconciler) enterLocked(e *entry, m *manifest.Manifest, state inspect.S
 }
 
 func (r *Reconciler) journal(name string, m *manifest.Manifest, state inspect.State, reason string) {
-	level := zerolog.InfoLevel
-	switch state {
-	case inspect.Idle, inspect.Stopping, inspect.Draining, inspect.Unloading:
-		level = zerolog.DebugLevel
-	case inspect.Degraded, inspect.Blocked:
-		level = zerolog.WarnLevel
-	case inspect.Failed:
-		level = zerolog.ErrorLevel
-	}
-	r.record(level, name, m, state, reason)
-}
-
-func (r *Reconciler) record(level zerolog.Level, name string, m *manifest.Manifest, state inspect.State, reason string) {
-	entry := inspect.JournalEntry{Plugin: name, State: string(state), Reason: reason}
+	t := observe.Transition{Plugin: name, State: state, Reason: reason}
 	if m != nil {
-		entry.Version = m.Version.String()
+		t.Version = m.Version.String()
 	}
-	r.registry.Record(level, entry)
+	if e := r.entries[name]; e != nil {
+		t.Drain, t.Outcome, e.outcome = e.drained.Swap(nil), e.outcome, ""
+	}
+	r.observer.Transition(t)
+	r.observer.Flush()
 }
 
 // relabelLocked derives the state from the facts, unless a step or a stop is
@@ -67,9 +57,9 @@ func (r *Reconciler) relabelLocked(e *entry) {
 	}
 	switch {
 	case refusal != "" && refusal != e.label.refusal:
-		e.tally.count(outcomeRefused)
+		e.outcome = observe.Refused
 		e.label.state, e.label.reason = state, changeRefused
-		r.record(zerolog.WarnLevel, e.name, e.manifest(), state, e.label.reason+": "+refusal)
+		r.journal(e.name, e.manifest(), state, e.label.reason+": "+refusal)
 	case state != e.label.state, e.target == nil && e.running == nil && reason != e.label.reason:
 		r.enterLocked(e, e.manifest(), state, reason)
 	case refusal == "" && e.label.reason == changeRefused && !e.unsettled():
@@ -82,8 +72,8 @@ func (r *Reconciler) relabelLocked(e *entry) {
 
 func (r *Reconciler) stateLocked(e *entry) (inspect.State, string) {
 	switch {
-	case e.running != nil && e.running.unit.Health().Degraded:
-		return inspect.Degraded, fmt.Sprintf("three faults in a row; the last: %v", e.running.unit.LastFault())
+	case e.running != nil && e.running.unit.Evidence.Degraded():
+		return inspect.Degraded, fmt.Sprintf("three faults in a row; the last: %v", e.running.unit.Evidence.LastFault())
 	case e.running != nil && e.label.state == inspect.Degraded:
 		return inspect.Active, "a call succeeded"
 	case e.running != nil:

@@ -2,7 +2,6 @@ package hotreload
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -10,29 +9,7 @@ import (
 	"github.com/plughost/plughost/internal/depgraph"
 	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/registry"
 )
-
-const (
-	outcomeReplaced     = "replaced"
-	outcomeReconfigured = "reconfigured"
-	outcomeRolledBack   = "rolled_back"
-	outcomeRefused      = "refused"
-)
-
-// tally counts what has happened to a name. Only drains may be used without the lock.
-type tally struct {
-	crashes  int64
-	outcomes map[string]int64
-	drains   registry.Stopwatch
-}
-
-func (t *tally) count(outcome string) {
-	if t.outcomes == nil {
-		t.outcomes = map[string]int64{}
-	}
-	t.outcomes[outcome]++
-}
 
 // Plugins returns every plugin in load order.
 func (r *Reconciler) Plugins() []inspect.Status {
@@ -111,7 +88,7 @@ func (r *Reconciler) notRestored(digest, dir string) []string {
 	defer r.store.Hold(digest)()
 	sentences := r.loader.NotRestored(digest, dir)
 	for i, sentence := range sentences {
-		sentences[i] = r.registry.Scrub(sentence)
+		sentences[i] = r.observer.Redact(sentence)
 	}
 	return sentences
 }
@@ -121,10 +98,10 @@ func (r *Reconciler) statusLocked(e *entry) inspect.Status {
 		if err == nil {
 			return ""
 		}
-		return r.registry.Scrub(err.Error())
+		return r.observer.Redact(err.Error())
 	}
 	s := inspect.Status{
-		Name: e.name, State: e.label.state, Reason: r.registry.Scrub(e.label.reason),
+		Name: e.name, State: e.label.state, Reason: r.observer.Redact(e.label.reason),
 		Error: text(errors.Join(e.problem(), e.syntaxError())), LastCrash: text(e.lastCrash), Pinned: e.pinned(), Dir: e.dir(),
 		Dependencies: map[string]string{}, OptionalDependencies: map[string]string{},
 		Events: []string{}, Tools: []string{}, Reads: []string{}, Writes: []string{},
@@ -192,12 +169,7 @@ func describeUse(s *inspect.Status, usage []inspect.Usage) {
 }
 
 func (r *Reconciler) countsLocked(e *entry) inspect.Counts {
-	outcomes := e.tally.outcomes
-	c := inspect.Counts{
-		Reloads: outcomes[outcomeReplaced] + outcomes[outcomeReconfigured] + outcomes[outcomeRolledBack],
-		Crashes: e.tally.crashes, Outcomes: maps.Clone(outcomes), Drains: e.tally.drains.Histogram(),
-	}
-	c.Calls, c.Faults = r.registry.Counts(e.name)
+	c := inspect.Counts{Crashes: e.crashCount}
 	if e.running != nil {
 		c.Running = e.running.unit.RunningCalls()
 	}

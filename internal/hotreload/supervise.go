@@ -35,7 +35,7 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 		cause := e.running.Err()
 		if e.running.stuck = cause == nil; e.running.stuck {
 			cause = fmt.Errorf("a handler was still running %s after its deadline, so the plugin was ended", wire.Grace)
-			cause = errors.Join(cause, e.running.unit.LastFault())
+			cause = errors.Join(cause, e.running.unit.Evidence.LastFault())
 		}
 		if now.Sub(e.running.since) >= healthySpell {
 			e.crashes = 0
@@ -48,9 +48,9 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 }
 
 func (r *Reconciler) countCrashLocked(e *entry, cause error) {
-	e.tally.crashes++
+	e.crashCount++
 	e.lastCrash = cause
-	r.registry.Logger().Warn().Str("plugin", e.name).Str("error", r.registry.Scrub(cause.Error())).Msg("crash")
+	r.observer.Logger().Warn().Str("plugin", e.name).Str("error", r.observer.Redact(cause.Error())).Msg("crash")
 }
 
 // noteCrashLocked says when the plugin is started again. After five crashes its

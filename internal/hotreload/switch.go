@@ -171,7 +171,7 @@ func (s *step) tryDrain(old []*instance, limit time.Duration) (drained bool) {
 	began := time.Now()
 	defer func() {
 		for m := range s.replacements {
-			m.entry.tally.drains.Add(time.Since(began))
+			m.entry.drained.Store(new(time.Since(began)))
 		}
 	}()
 	setGates(old, registry.Draining)

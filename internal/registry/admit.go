@@ -24,16 +24,16 @@ var errPassedOver = errors.New("the hook was passed over")
 
 // admit waits until the call may run in h, and returns its place in the drain
 // count. For a tool that is not concurrent it also takes the turn.
-func (o *Origin) admit(ctx context.Context, h *Handler) (*cohort, error) {
+func (o *Origin) admit(ctx context.Context, h *Handler) (*inflight, error) {
 	if h.turn == nil {
-		if seat := h.unit.enter(); seat != nil {
+		if seat := h.version.enter(); seat != nil {
 			return seat, nil
 		}
 	} else if o.isInside(h) {
 		return nil, h.errorf(wire.Conflict, "tool %s is not concurrent, so it cannot call itself: %s", h, o.path(h.String()))
 	}
 
-	ctx, done, err := o.beginWait(ctx, h.unit)
+	ctx, done, err := o.beginWait(ctx, h.version)
 	if err != nil {
 		return nil, err
 	}
@@ -76,17 +76,17 @@ func (h *Handler) awaitGate(ctx context.Context, changed <-chan struct{}, giveUp
 	}
 }
 
-// beginWait counts the call among u's waiters. A call from a lifecycle handler
-// gets a deadline, since u may be waiting for that very handler.
-func (o *Origin) beginWait(ctx context.Context, u *Unit) (_ context.Context, done func(), _ error) {
-	p := u.plugin
+// beginWait counts the call among v's waiters. A call from a lifecycle handler
+// gets a deadline, since v may be waiting for that very handler.
+func (o *Origin) beginWait(ctx context.Context, v *Version) (_ context.Context, done func(), _ error) {
+	p := v.plugin
 	if p.waiting.Add(1) > maxWaiting {
 		p.waiting.Add(-1)
-		return nil, nil, u.errorf(wire.Unavailable, "plugin %q already has %d calls waiting; try again later", p.name, maxWaiting)
+		return nil, nil, v.errorf(wire.Unavailable, "plugin %q already has %d calls waiting; try again later", p.name, maxWaiting)
 	}
 	cancel := func() {}
 	if life := o.task.lifecycle.Load(); life != nil {
-		ctx, cancel = context.WithTimeoutCause(ctx, life.patience, u.errorf(wire.Unavailable,
+		ctx, cancel = context.WithTimeoutCause(ctx, life.patience, v.errorf(wire.Unavailable,
 			"plugin %q was not ready within %s, which is as long as a call from %s waits", p.name, life.patience, life.handler))
 	}
 	return ctx, func() { cancel(); p.waiting.Add(-1) }, nil
@@ -94,27 +94,27 @@ func (o *Origin) beginWait(ctx context.Context, u *Unit) (_ context.Context, don
 
 // tryEnter returns a seat, an error, or a channel that closes when the answer
 // may have changed.
-func (o *Origin) tryEnter(h *Handler) (seat *cohort, changed <-chan struct{}, err error) {
-	r, u := o.task.registry, h.unit
+func (o *Origin) tryEnter(h *Handler) (seat *inflight, changed <-chan struct{}, err error) {
+	r, v := o.task.registry, h.version
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
-	gate := u.Gate()
+	gate := v.Gate()
 	switch {
-	case o.unit(h.Plugin()) != u:
+	case o.version(h.Plugin()) != v:
 		return nil, nil, ErrReplaced
-	case gate == Open, o.task.isPeer(u), gate == Draining && o.holdsUpADrain():
-		return u.enterLocked(), nil, nil
-	case h.event != nil && !h.isGuard() && (gate == Refusing || o.mayBeAwaitedBy(u)):
+	case gate == Open, o.task.isPeer(v), gate == Draining && o.holdsUpADrain():
+		return v.enterLocked(), nil, nil
+	case h.event != nil && !h.isGuard() && (gate == Refusing || o.mayBeAwaitedBy(v)):
 		return nil, nil, errPassedOver
 	case gate == Refusing && h.isGuard():
-		return nil, nil, h.errorf(wire.Unavailable, "plugin %q guards this call, but is %s", h.Plugin(), u.refusal)
+		return nil, nil, h.errorf(wire.Unavailable, "plugin %q guards this call, but is %s", h.Plugin(), v.refusal)
 	case gate == Refusing:
-		return nil, nil, h.errorf(wire.Unavailable, "plugin %q is %s", h.Plugin(), u.refusal)
+		return nil, nil, h.errorf(wire.Unavailable, "plugin %q is %s", h.Plugin(), v.refusal)
 	case r.closing && !gate.serves():
 		return nil, nil, h.errorf(wire.Unavailable, "plugin %q is not running, and the host is shutting down", h.Plugin())
 	case gate == Idle:
-		u.raise(&u.wanted)
+		v.raise(&v.wanted)
 	}
 	return nil, r.changed, nil
 }
@@ -123,24 +123,24 @@ func (o *Origin) tryEnter(h *Handler) (seat *cohort, changed <-chan struct{}, er
 // it has an ancestor in a draining plugin, or comes from a lifecycle handler.
 func (o *Origin) holdsUpADrain() bool {
 	for at := o; at.caller != nil; at = at.parent {
-		if at.caller.unit.Gate() == Draining {
+		if at.caller.version.Gate() == Draining {
 			return true
 		}
 	}
 	return o.task.lifecycle.Load() != nil
 }
 
-// mayBeAwaitedBy reports whether u might itself be waiting for this call, so
+// mayBeAwaitedBy reports whether v might itself be waiting for this call, so
 // that waiting for its hook could only end in a timeout.
-func (o *Origin) mayBeAwaitedBy(u *Unit) bool {
-	gate := u.Gate()
+func (o *Origin) mayBeAwaitedBy(v *Version) bool {
+	gate := v.Gate()
 	inLifecycle := gate == Loading || gate == Swapping
 	life := o.task.lifecycle.Load()
 	if life == nil {
 		// on_unload may be joining the background thread that makes this call.
-		return inLifecycle && o.task.background == u.plugin
+		return inLifecycle && o.task.background == v.plugin
 	}
-	return inLifecycle || gate != Draining && o.task.registry.table.Load().loadsAfter(u.plugin.name, life.handler.Plugin())
+	return inLifecycle || gate != Draining && o.task.registry.table.Load().loadsAfter(v.plugin.name, life.handler.Plugin())
 }
 
 func (h *Handler) takeTurn(ctx context.Context) error {
@@ -161,7 +161,7 @@ func (h *Handler) giveTurn() {
 	}
 }
 
-func (h *Handler) release(seat *cohort) {
+func (h *Handler) release(seat *inflight) {
 	h.giveTurn()
-	h.unit.leave(seat)
+	h.version.leave(seat)
 }

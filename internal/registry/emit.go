@@ -9,6 +9,7 @@ import (
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -39,13 +40,8 @@ func (o *Origin) Emit(ctx context.Context, e Event) (wire.Outcome, error) {
 	lastChange, stop := -1, len(hooks)
 	var edits []edit
 
-	for i := 0; i < len(hooks); i++ {
-		passed, next := o.skim(ctx, hooks[i:], outcome.Payload)
-		if i += passed; i == len(hooks) {
-			break
-		}
-		h := hooks[i]
-		changed, err := o.runHook(ctx, h, &e, outcome.Payload, next)
+	for i, h := range hooks {
+		changed, err := o.runHook(ctx, h, &e, outcome.Payload)
 		verdict, ends := err.(*wire.Verdict)
 		if err != nil && !ends {
 			return wire.Outcome{}, err
@@ -79,43 +75,12 @@ func (e *Event) accept(verdict *wire.Verdict, h *Handler, outcome *wire.Outcome)
 	return nil
 }
 
-// skim is the fast path. It runs hooks for as long as each takes the call at
-// once and passes it, and says how many did. Whatever else happens is for
-// runHook, which takes over at the next hook, with its attempt if it has run.
-func (o *Origin) skim(ctx context.Context, hooks []*Handler, payload json.RawMessage) (passed int, next attempt) {
-	if o.caller != nil || o.task.Trace {
-		return 0, attempt{}
-	}
-	defer func() {
-		if value := recover(); value != nil {
-			next.err = hooks[passed].panicked(value)
-		}
-	}()
-	for _, h := range hooks {
-		if limit := h.event.MaxValues; limit > 0 && len(payload) > limit {
-			break
-		}
-		u := h.unit
-		if next.seat = u.enter(); next.seat == nil {
-			break
-		}
-		out, err := h.fn(ctx, wire.NewCall(&h.site, (*link)(o), &u.config.Load().JSON), payload)
-		if out != nil || err != nil {
-			return passed, attempt{next.seat, out, err}
-		}
-		h.noteSuccess()
-		u.pass(next.seat)
-		passed++
-	}
-	return passed, attempt{}
-}
-
 // Notify shows a notice to every hook. None can change it or fail its caller,
 // and their faults are in their own logs.
 func (o *Origin) Notify(ctx context.Context, e Event, except string) {
 	for _, h := range o.hooks(&e) {
 		if h.Plugin() != except {
-			_, _ = o.runHook(ctx, h, &e, e.Payload, attempt{})
+			_, _ = o.runHook(ctx, h, &e, e.Payload)
 		}
 	}
 }
@@ -147,16 +112,13 @@ func (e *Event) subject() (kind, tool string) {
 }
 
 // runHook runs the serving version of h, and returns the payload if it changed.
-func (o *Origin) runHook(ctx context.Context, h *Handler, e *Event, payload json.RawMessage, first attempt) (json.RawMessage, error) {
-	for ; h != nil && !o.skips(h); first = (attempt{}) {
-		var start time.Time
-		if o.task.Trace {
-			start = time.Now()
-		}
+func (o *Origin) runHook(ctx context.Context, h *Handler, e *Event, payload json.RawMessage) (json.RawMessage, error) {
+	for h != nil && !o.skips(h) {
 		var changed json.RawMessage
-		err := h.checkSize(payload)
+		var run observe.Run
+		start, err := time.Now(), h.checkSize(payload)
 		if err == nil {
-			changed, err = o.invoke(ctx, h, payload, first)
+			changed, err = o.invoke(ctx, h, payload, &run)
 		}
 		if err == ErrReplaced {
 			h = o.successor(h, e)
@@ -167,6 +129,10 @@ func (o *Origin) runHook(ctx context.Context, h *Handler, e *Event, payload json
 		}
 		if changed != nil {
 			changed, err = h.vet(e, payload, changed)
+			run.Err, run.Fault = err, err != nil
+		}
+		if run.Handler != "" {
+			o.task.registry.observer.Hook(run)
 		}
 		if o.task.Trace {
 			o.task.record(h.traceEntry(start, changed, err))
@@ -196,11 +162,11 @@ func (o *Origin) skips(h *Handler) bool {
 
 // successor returns the hook that stands in h's place now, or nil.
 func (o *Origin) successor(h *Handler, e *Event) *Handler {
-	u := o.unit(h.Plugin())
-	if u == nil {
+	v := o.version(h.Plugin())
+	if v == nil {
 		return nil
 	}
-	next := u.handler(h.key)
+	next := v.handler(h.key)
 	if next == nil || e.Tool != "" && !next.event.Sees(e.Kind, e.Tool) {
 		return nil
 	}
@@ -250,5 +216,5 @@ func OutcomeOf(err error) string {
 
 // MillisecondsSince measures to the microsecond.
 func MillisecondsSince(start time.Time) float64 {
-	return milliseconds(time.Since(start))
+	return observe.Milliseconds(time.Since(start))
 }

@@ -37,7 +37,7 @@ func (o *Origin) CheckGuards(ctx context.Context, e Event) error {
 		if err := h.checkSize(e.Payload); err != nil {
 			return err
 		}
-		if h.unit.Gate() == Refusing {
+		if h.version.Gate() == Refusing {
 			seat, err := o.admit(ctx, h)
 			if err == nil {
 				h.release(seat)
@@ -57,7 +57,7 @@ func (o *Origin) Guards(e Event) GuardSet {
 	set := GuardSet{}
 	for _, h := range o.hooks(&e) {
 		if h.isGuard() {
-			set[h] = h.unit.config.Load()
+			set[h] = h.version.config.Load()
 		}
 	}
 	return set
@@ -67,10 +67,10 @@ func (o *Origin) Guards(e Event) GuardSet {
 // as they were in asked. The others have judged it, and may count their calls.
 func (o *Origin) Recheck(ctx context.Context, e Event, asked GuardSet) error {
 	for _, h := range o.hooks(&e) {
-		if config, known := asked[h]; !h.isGuard() || known && config == h.unit.config.Load() && h.unit.Gate() == Open {
+		if config, known := asked[h]; !h.isGuard() || known && config == h.version.config.Load() && h.version.Gate() == Open {
 			continue
 		}
-		changed, err := o.runHook(ctx, h, &e, e.Payload, attempt{})
+		changed, err := o.runHook(ctx, h, &e, e.Payload)
 		if _, ends := err.(*wire.Verdict); ends || changed != nil && !sameValue(e.Payload, changed) {
 			return h.errorf(wire.Conflict, "the guard %q changed while the call waited, and would alter it; call again", h.Plugin())
 		} else if err != nil {
@@ -92,7 +92,7 @@ func (o *Origin) askGuards(ctx context.Context, e Event, outcome wire.Outcome, s
 			return outcome, nil
 		}
 		h := hooks[i]
-		changed, err := o.runHook(ctx, h, &e, outcome.Payload, attempt{})
+		changed, err := o.runHook(ctx, h, &e, outcome.Payload)
 		if verdict, ok := err.(*wire.Verdict); !ok && err != nil {
 			return wire.Outcome{}, err
 		} else if ok && verdict.Answer != nil {

@@ -4,12 +4,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plughost/plughost/internal/evidence"
 	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// Handler is one tool, offer, hook or lifecycle handler of a unit.
+// Handler is one tool, offer, hook or lifecycle handler of a version.
 type Handler struct {
 	// Tool and FullName, which is plugin/tool, are set for tools.
 	Tool     *manifest.Tool
@@ -17,13 +18,11 @@ type Handler struct {
 	// Offer is set for models, skills, slots and the like.
 	Offer *manifest.Offer
 
-	unit    *Unit
+	version *Version
 	key     string
-	event   *manifest.Event // set for hooks
-	turn    turn            // set for tools that are not concurrent
-	usual   *usualArgs      // set for tools
-	meter   *meter          // set for tools and offers
-	account *account        // nil for lifecycle handlers
+	event   *manifest.Event     // set for hooks
+	turn    turn                // set for tools that are not concurrent
+	usual   *evidence.UsualArgs // set for tools
 	fn      wire.Func
 	site    wire.Site
 }
@@ -32,7 +31,7 @@ type Handler struct {
 func (h *Handler) Plugin() string { return h.site.Plugin }
 
 // Degraded reports whether the last calls to h's plugin were all faults.
-func (h *Handler) Degraded() bool { return h.unit.Health().Degraded }
+func (h *Handler) Degraded() bool { return h.version.Evidence.Degraded() }
 
 func (h *Handler) isGuard() bool { return h.event != nil && h.event.Guard }
 
@@ -44,8 +43,8 @@ func (h *Handler) String() string {
 	return h.site.Plugin + ":" + h.site.Event
 }
 
-// repertoire is an immutable set of a unit's handlers.
-type repertoire struct {
+// handlerSet is an immutable set of a version's handlers.
+type handlerSet struct {
 	funcs    map[string]wire.Func
 	declared loader.Declared
 
@@ -53,14 +52,14 @@ type repertoire struct {
 	hooks, tools, offers []*Handler
 }
 
-func (u *Unit) handler(key string) *Handler { return u.repertoire.Load().byKey[key] }
+func (v *Version) handler(key string) *Handler { return v.handlers.Load().byKey[key] }
 
-func (u *Unit) newRepertoire(funcs map[string]wire.Func, declared loader.Declared) *repertoire {
-	m := u.Manifest
-	r := &repertoire{funcs: funcs, declared: declared, byKey: map[string]*Handler{}}
+func (v *Version) newHandlerSet(funcs map[string]wire.Func, declared loader.Declared) *handlerSet {
+	m := v.Manifest
+	r := &handlerSet{funcs: funcs, declared: declared, byKey: map[string]*Handler{}}
 	add := func(prefix, name string, timeout time.Duration) *Handler {
-		h := u.newHandler(r, prefix, name, timeout)
-		h.account, r.byKey[h.key] = u.ledger.account(h.key), h
+		h := v.newHandler(r, prefix, name, timeout)
+		r.byKey[h.key] = h
 		return h
 	}
 	for i, event := range m.Events {
@@ -70,16 +69,16 @@ func (u *Unit) newRepertoire(funcs map[string]wire.Func, declared loader.Declare
 	}
 	for _, tool := range toolsOf(m, declared.Tools) {
 		h := add(wire.ToolPrefix, tool.Name, tool.Timeout)
-		h.Tool, h.FullName, h.meter = &tool, m.Name+"/"+tool.Name, u.plugin.meter(h.key)
-		h.usual = u.plugin.usualArgs(tool.Name)
+		shared := v.plugin.tool(tool.Name)
+		h.Tool, h.FullName, h.usual = &tool, m.Name+"/"+tool.Name, &shared.usual
 		if !tool.Concurrent {
-			h.turn = u.plugin.turn(tool.Name)
+			h.turn = shared.turn
 		}
 		r.tools = append(r.tools, h)
 	}
 	for _, offer := range slices.Concat(m.Offers, declared.Offers) {
 		h := add(offer.Kind+"/", offer.Name, offer.Timeout)
-		h.Offer, h.meter = &offer, u.plugin.meter(h.key)
+		h.Offer = &offer
 		r.offers = append(r.offers, h)
 		if funcs[wire.CanHandlePrefix+offer.Name] != nil {
 			add(wire.CanHandlePrefix, offer.Name, offer.Timeout)
@@ -100,8 +99,8 @@ func toolsOf(m *manifest.Manifest, declared []manifest.Tool) []manifest.Tool {
 	return append(kept, declared...)
 }
 
-func (u *Unit) newHandler(r *repertoire, prefix, name string, timeout time.Duration) *Handler {
-	h := &Handler{unit: u, key: prefix + name, site: u.site}
+func (v *Version) newHandler(r *handlerSet, prefix, name string, timeout time.Duration) *Handler {
+	h := &Handler{version: v, key: prefix + name, site: v.site}
 	if h.fn = r.declared.Handlers[h.key]; h.fn == nil {
 		h.fn = r.funcs[h.key]
 	}

@@ -8,59 +8,59 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/wire"
 )
 
 // Invoke runs h as soon as its plugin takes calls. The error is a *wire.Error
 // that names a plugin, a hook's *wire.Verdict, ErrReplaced, or that of ctx.
 func (o *Origin) Invoke(ctx context.Context, h *Handler, in json.RawMessage) (json.RawMessage, error) {
-	return o.invoke(ctx, h, in, attempt{})
+	var run observe.Run
+	out, err := o.invoke(ctx, h, in, &run)
+	if run.Handler != "" {
+		o.task.registry.observer.Call(observe.Call{Runs: []observe.Run{run}})
+	}
+	return out, err
 }
 
-// An attempt is a run of a handler that has returned, and still has its seat.
-type attempt struct {
-	seat *cohort // nil if there has been no run
-	out  json.RawMessage
-	err  error
-}
-
-// invoke is Invoke for a call whose first attempt may have been made.
-func (o *Origin) invoke(ctx context.Context, h *Handler, in json.RawMessage, first attempt) (json.RawMessage, error) {
-	for seat, out, err := first.seat, first.out, first.err; ; seat = nil {
-		var began time.Time
-		if seat == nil {
-			if seat, err = o.admit(ctx, h); err != nil {
-				return nil, o.failed(err)
-			}
-			began = h.meter.begin()
-			out, err = h.call(ctx, o, &h.unit.config.Load().JSON, in)
+// invoke is Invoke without the record. It fills run if the handler ran.
+func (o *Origin) invoke(ctx context.Context, h *Handler, in json.RawMessage, run *observe.Run) (json.RawMessage, error) {
+	for {
+		seat, err := o.admit(ctx, h)
+		if err != nil {
+			return nil, o.failed(err)
 		}
-		if err == wire.ErrGone && !o.task.isPeer(h.unit) && h.unit.Gate() != Draining {
-			h.unit.Hold()
+		began := time.Now()
+		out, err := h.call(ctx, o, &h.version.config.Load().JSON, in)
+		if err == wire.ErrGone && !o.task.isPeer(h.version) && h.version.Gate() != Draining {
+			h.version.Hold()
 			h.release(seat)
 			continue
 		}
-		h.unit.plugin.calls.Add(1)
+		h.version.calls.Add(1)
+		*run = observe.Run{Plugin: h.Plugin(), Version: h.site.Version, Handler: h.key, Duration: time.Since(began)}
 		if err == nil {
 			if h.event == nil || out == nil { // a hook's change is yet to be vetted
 				h.noteSuccess()
-				h.usual.learn(in)
+				h.usual.Learn(in)
 			}
 			h.release(seat)
-			h.meter.end(began, nil)
 			return out, nil
 		}
 		h.releaseOnceEnded(seat, err)
-		err = h.judge(ctx, in, err)
-		h.meter.end(began, err)
-		return nil, o.failed(err)
+		run.Fault, run.Err = h.judge(ctx, in, err)
+		return nil, o.failed(run.Err)
 	}
 }
 
 // failed returns the error of a call from o, which may excuse o's own handler.
 func (o *Origin) failed(err error) error {
-	if o.caller != nil {
-		o.caller.excuse(err)
+	if o.caller == nil {
+		return err
+	}
+	e, ok := errors.AsType[*wire.Error](err)
+	if ok && (e.Code == wire.PluginFault || e.Code == wire.Unavailable || e.Code == wire.Timeout) && e.Plugin != o.caller.Plugin() {
+		o.caller.version.Evidence.Excuse(o.caller.key)
 	}
 	return err
 }
@@ -82,7 +82,7 @@ func (h *Handler) panicked(value any) error {
 
 // releaseOnceEnded keeps the seat of a handler that its caller left behind, so
 // that on_unload never meets it.
-func (h *Handler) releaseOnceEnded(seat *cohort, err error) {
+func (h *Handler) releaseOnceEnded(seat *inflight, err error) {
 	abandoned, ok := errors.AsType[*wire.Abandoned](err)
 	if !ok {
 		h.release(seat)
@@ -90,45 +90,47 @@ func (h *Handler) releaseOnceEnded(seat *cohort, err error) {
 	}
 	go func() {
 		if !abandoned.Wait() {
-			h.unit.raise(&h.unit.stuck)
+			h.version.raise(&h.version.stuck)
 		}
 		h.release(seat)
 	}()
 }
 
 // judge decides whose error err is, and holds it against h if it is a fault.
-func (h *Handler) judge(ctx context.Context, in json.RawMessage, err error) error {
+func (h *Handler) judge(ctx context.Context, in json.RawMessage, err error) (fault bool, _ error) {
 	if verdict, ok := errors.AsType[*wire.Verdict](err); ok {
 		if h.event == nil {
-			return h.fault(wire.PluginFault, "only a hook can answer or ask for a retry; return the result instead")
+			return true, h.fault(wire.PluginFault, "only a hook can answer or ask for a retry; return the result instead")
 		}
 		h.noteSuccess()
-		return verdict
+		return false, verdict
 	}
 	e, ok := errors.AsType[*wire.Error](err)
 	switch {
 	case ctx.Err() != nil && (!ok || e.Code == wire.PluginFault):
-		return context.Cause(ctx) // however the handler put it, its caller had left
+		return false, context.Cause(ctx) // however the handler put it, its caller had left
 	case !ok:
-		return h.faultOn(in, wire.PluginFault, err.Error())
+		return true, h.faultOn(in, wire.PluginFault, err.Error())
 	case e.Plugin != "":
-		h.notePassedOn()
-		return e
+		h.version.Evidence.PassOn(h.key)
+		return false, e
 	case e.Code == wire.PluginFault || e.Code == wire.Timeout:
-		return h.faultOn(in, e.Code, e.Message)
+		return true, h.faultOn(in, e.Code, e.Message)
 	}
 	own := *e
-	own.Message, own.Plugin = h.unit.registry.Scrub(e.Message), h.Plugin()
+	own.Message, own.Plugin = h.version.registry.observer.Redact(e.Message), h.Plugin()
 	switch e.Code {
 	case wire.Denied:
 		h.noteSuccess()
 	case wire.ToolError:
-		h.unit.noteSuccess() // it answers, but has not shown that it can do its job
+		h.version.Evidence.Answer()
 	case wire.Unavailable:
-		h.unit.noteTrouble(&own)
+		h.version.Evidence.Outage(&own)
 	}
-	return &own
+	return false, &own
 }
+
+func (h *Handler) noteSuccess() { h.version.Evidence.Succeed(h.key) }
 
 func (h *Handler) fault(code wire.Code, message string) *wire.Error {
 	return h.faultOn(nil, code, message)
@@ -138,14 +140,14 @@ func (h *Handler) fault(code wire.Code, message string) *wire.Error {
 func (h *Handler) faultOn(in json.RawMessage, code wire.Code, message string) *wire.Error {
 	err := h.errorf(code, "plugin %q failed in %s: %s", h.Plugin(), h.site.Event, message)
 	h.site.Log(wire.LogLine{Level: "error", Message: err.Message})
-	h.noteFault(err, h.usual.explain(in, message))
+	h.version.Evidence.Fault(h.key, err, h.usual.Explain(in, message))
 	return err
 }
 
 func (h *Handler) errorf(code wire.Code, format string, args ...any) *wire.Error {
-	return h.unit.errorf(code, format, args...)
+	return h.version.errorf(code, format, args...)
 }
 
-func (u *Unit) errorf(code wire.Code, format string, args ...any) *wire.Error {
-	return &wire.Error{Code: code, Message: u.registry.Scrub(fmt.Sprintf(format, args...)), Plugin: u.plugin.name}
+func (v *Version) errorf(code wire.Code, format string, args ...any) *wire.Error {
+	return &wire.Error{Code: code, Message: v.registry.observer.Redact(fmt.Sprintf(format, args...)), Plugin: v.plugin.name}
 }

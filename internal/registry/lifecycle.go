@@ -15,10 +15,10 @@ import (
 // maxPatience bounds how long a call from a lifecycle handler waits at a gate.
 const maxPatience = 10 * time.Second
 
-// Peers are the plugins that switch in one step, each with the unit that is
+// Peers are the plugins that switch in one step, each with the version that is
 // loaded at this moment, or nil. Calls from their lifecycle handlers reach
-// those units whatever the table and the gates say, and skip their hooks.
-type Peers map[string]*Unit
+// those versions whatever the table and the gates say, and skip their hooks.
+type Peers map[string]*Version
 
 // lifecycle marks a task as that of a running lifecycle handler.
 type lifecycle struct {
@@ -33,33 +33,33 @@ type State struct {
 	Version string
 }
 
-// Load runs on_load, if the unit has one.
-func (u *Unit) Load(ctx context.Context, peers Peers, state State) error {
-	h := u.lifecycleHandler(wire.OnLoad, u.Manifest.Timeout)
+// Load runs on_load, if the version has one.
+func (v *Version) Load(ctx context.Context, peers Peers, state State) error {
+	h := v.lifecycleHandler(wire.OnLoad, v.Manifest.Timeout)
 	h.site.StateVersion = state.Version
-	_, err := h.runLifecycle(ctx, peers, u.config.Load(), state.Value)
+	_, err := h.runLifecycle(ctx, peers, v.config.Load(), state.Value)
 	return err
 }
 
-// Unload runs on_unload, which the unit must have, for at most timeout.
-func (u *Unit) Unload(ctx context.Context, peers Peers, timeout time.Duration) (State, error) {
-	value, err := u.lifecycleHandler(wire.OnUnload, timeout).runLifecycle(ctx, peers, u.config.Load(), nil)
-	return State{Value: value, Version: u.site.Version}, err
+// Unload runs on_unload, which the version must have, for at most timeout.
+func (v *Version) Unload(ctx context.Context, peers Peers, timeout time.Duration) (State, error) {
+	value, err := v.lifecycleHandler(wire.OnUnload, timeout).runLifecycle(ctx, peers, v.config.Load(), nil)
+	return State{Value: value, Version: v.site.Version}, err
 }
 
 // Reconfigure runs on_reload. If that accepts config, later calls get it.
-func (u *Unit) Reconfigure(ctx context.Context, config *manifest.Config) error {
-	h := u.lifecycleHandler(wire.OnReload, u.Manifest.Timeout)
+func (v *Version) Reconfigure(ctx context.Context, config *manifest.Config) error {
+	h := v.lifecycleHandler(wire.OnReload, v.Manifest.Timeout)
 	if _, err := h.runLifecycle(ctx, nil, config, config.JSON); err != nil {
 		return err
 	}
-	u.config.Store(config)
-	u.ledger.forgetFaults()
+	v.config.Store(config)
+	v.Evidence.ForgetFaults()
 	return nil
 }
 
-func (u *Unit) lifecycleHandler(name string, timeout time.Duration) *Handler {
-	return u.newHandler(u.repertoire.Load(), "", name, timeout)
+func (v *Version) lifecycleHandler(name string, timeout time.Duration) *Handler {
+	return v.newHandler(v.handlers.Load(), "", name, timeout)
 }
 
 func (h *Handler) runLifecycle(ctx context.Context, peers Peers, config *manifest.Config, in json.RawMessage) (json.RawMessage, error) {
@@ -68,9 +68,9 @@ func (h *Handler) runLifecycle(ctx context.Context, peers Peers, config *manifes
 	}
 	life := &lifecycle{handler: h, peers: Peers{}, patience: min(h.site.Timeout/2, maxPatience)}
 	maps.Copy(life.peers, peers)
-	life.peers[h.Plugin()] = h.unit
+	life.peers[h.Plugin()] = h.version
 
-	task := h.unit.registry.NewTask(TaskOptions{Source: SourceHost})
+	task := h.version.registry.NewTask(TaskOptions{Source: SourceHost})
 	task.lifecycle.Store(life)
 	defer task.lifecycle.Store(nil) // the handler may keep its Call for background work
 
@@ -87,16 +87,16 @@ func (h *Handler) runLifecycle(ctx context.Context, peers Peers, config *manifes
 // Background returns the way into the host for a plugin's requests that belong
 // to no running call. Each is a task of its own.
 func (r *Registry) Background(m *manifest.Manifest) func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
-	h := r.StandIn(m, nil).lifecycleHandler("background", 0)
-	h.unit.gate.Store(uint32(Refusing))
+	h := r.Placeholder(m, nil).lifecycleHandler("background", 0)
+	h.version.gate.Store(uint32(Refusing))
 	return func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
 		task := r.NewTask(TaskOptions{Source: SourceHost})
-		task.background = h.unit.plugin
+		task.background = h.version.plugin
 		return (*link)(task.Origin()).Ask(ctx, &h.site, method, params)
 	}
 }
 
-func (t *Task) isPeer(u *Unit) bool {
+func (t *Task) isPeer(v *Version) bool {
 	life := t.lifecycle.Load()
-	return life != nil && life.peers[u.plugin.name] == u
+	return life != nil && life.peers[v.plugin.name] == v
 }

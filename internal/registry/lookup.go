@@ -14,14 +14,14 @@ import (
 // Tools returns the tools that can be called from outside, in load order.
 func (r *Registry) Tools() []*Handler {
 	return slices.DeleteFunc(slices.Clone(r.table.Load().listing().tools), func(h *Handler) bool {
-		return h.Tool.Internal || h.unit.Gate() == Refusing
+		return h.Tool.Internal || h.version.Gate() == Refusing
 	})
 }
 
 // Offers returns what plugins offer of one kind, in load order.
 func (r *Registry) Offers(kind string) (offers []*Handler) {
 	for _, h := range r.table.Load().listing().offers {
-		if h.Offer.Kind == kind && h.unit.Gate() != Refusing {
+		if h.Offer.Kind == kind && h.version.Gate() != Refusing {
 			offers = append(offers, h)
 		}
 	}
@@ -41,7 +41,7 @@ func (o *Origin) FindTool(ctx context.Context, name string) (*Handler, error) {
 		return nil, err
 	case h != nil:
 		return h, o.mayCall(h)
-	case o.unit(plugin) == nil:
+	case o.version(plugin) == nil:
 		return nil, o.unknownTool(name, plugin)
 	}
 	return nil, o.unknownTool(name, "")
@@ -57,18 +57,18 @@ func (o *Origin) FindOffer(ctx context.Context, plugin, kind, name string) (*Han
 }
 
 // find returns a plugin's handler, or nil. A plugin may declare more once it
-// runs, so a name that its stand-in lacks waits for that.
+// runs, so a name that its placeholder lacks waits for that.
 func (o *Origin) find(ctx context.Context, plugin, key string) (*Handler, error) {
 	for {
-		u := o.unit(plugin)
-		if u == nil {
+		v := o.version(plugin)
+		if v == nil {
 			return nil, nil
 		}
-		if h := u.handler(key); h != nil || !u.IsStandIn() {
+		if h := v.handler(key); h != nil || !v.IsPlaceholder() {
 			return h, nil
 		}
-		// A stand-in admits nobody: the wait ends when it is replaced, or refuses.
-		if _, err := o.admit(ctx, u.lifecycleHandler(key, 0)); err != ErrReplaced {
+		// A placeholder admits nobody: the wait ends when it is replaced, or refuses.
+		if _, err := o.admit(ctx, v.lifecycleHandler(key, 0)); err != ErrReplaced {
 			return nil, err
 		}
 	}
@@ -103,7 +103,7 @@ func (o *Origin) mayCall(h *Handler) error {
 		}
 		return nil
 	}
-	caller, target := o.caller.unit.Manifest, h.unit.Manifest
+	caller, target := o.caller.version.Manifest, h.version.Manifest
 	if caller.Name == target.Name {
 		return nil
 	}

@@ -51,7 +51,7 @@ func (o *Origin) post(ctx context.Context, h *Handler, e Event, payload func(roo
 	r := o.task.registry
 	box, ahead := r.notices.open(h.Plugin())
 	// A nested call does not wait behind other notices, since one of those may have caused it.
-	waits := h.unit.Gate() == Open && !o.skips(h) && (ahead == nil || o.caller == nil)
+	waits := h.version.Gate() == Open && !o.skips(h) && (ahead == nil || o.caller == nil)
 	from := o
 	if !waits || ahead != nil {
 		from = o.detached()
@@ -64,7 +64,7 @@ func (o *Origin) post(ctx context.Context, h *Handler, e Event, payload func(roo
 		e.Payload = payload(noticeOverhead)
 	}
 	if err := r.notices.reserve(ctx, box, size()); err != nil {
-		r.Logger().Error().Str("event", e.Name).Str("plugin", h.Plugin()).Msg("a notice was dropped: too many wait for this listener")
+		r.observer.Logger().Error().Str("event", e.Name).Str("plugin", h.Plugin()).Msg("a notice was dropped: too many wait for this listener")
 		return
 	}
 
@@ -75,7 +75,7 @@ func (o *Origin) post(ctx context.Context, h *Handler, e Event, payload func(roo
 		if ahead != nil {
 			<-ahead
 		}
-		_, _ = from.runHook(context.WithoutCancel(ctx), h, &e, e.Payload, attempt{}) // its faults are in its own log
+		_, _ = from.runHook(context.WithoutCancel(ctx), h, &e, e.Payload) // its faults are in its own log
 	}()
 	if waits {
 		select {

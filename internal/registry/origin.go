@@ -97,7 +97,7 @@ func (o *Origin) path(last string) string {
 
 // is reports whether h and other are one handler, in whatever versions.
 func (h *Handler) is(other *Handler) bool {
-	return other != nil && h.unit.plugin == other.unit.plugin && h.key == other.key
+	return other != nil && h.version.plugin == other.version.plugin && h.key == other.key
 }
 
 func (o *Origin) isInside(h *Handler) bool {
@@ -109,23 +109,23 @@ func (o *Origin) isInside(h *Handler) bool {
 	return false
 }
 
-// unit returns the unit that this origin's calls to a plugin go to, or nil.
-func (o *Origin) unit(name string) *Unit {
+// version returns the version that this origin's calls to a plugin go to, or nil.
+func (o *Origin) version(name string) *Version {
 	if life := o.task.lifecycle.Load(); life != nil && life.peers[name] != nil {
 		return life.peers[name]
 	}
-	u := o.task.registry.table.Load().units[name]
-	if u != nil && !u.IsStandIn() {
-		return u
+	v := o.task.registry.table.Load().versions[name]
+	if v != nil && !v.IsPlaceholder() {
+		return v
 	}
 	// A plugin that has left the table still serves the calls that its drain waits
 	// for. Its successor cannot start before they end.
 	for at := o; at.caller != nil; at = at.parent {
-		if at.caller.Plugin() == name && at.caller.unit.Gate() == Draining {
-			return at.caller.unit
+		if at.caller.Plugin() == name && at.caller.version.Gate() == Draining {
+			return at.caller.version
 		}
 	}
-	return u
+	return v
 }
 
 // link is an Origin as the handlers that it calls see it.
@@ -135,11 +135,11 @@ func (l *link) TaskID() string { return l.task.ID() }
 func (l *link) Source() string { return (*Origin)(l).Source() }
 
 func (l *link) Context(from *wire.Site) map[string]json.RawMessage {
-	return l.task.readable(from.Owner.(*Handler).unit.Manifest.Reads)
+	return l.task.readable(from.Owner.(*Handler).version.Manifest.Reads)
 }
 
 func (l *link) Set(from *wire.Site, key string, value json.RawMessage) error {
-	writes := from.Owner.(*Handler).unit.Manifest.Writes
+	writes := from.Owner.(*Handler).version.Manifest.Writes
 	if space, ok := namespace(key); ok && !slices.Contains(writes, space) {
 		return wire.Errorf(wire.Invalid, "plugin %q may not write context key %q; add %q to context.writes in its manifest", from.Plugin, key, space)
 	}

@@ -12,11 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/rs/zerolog"
-
-	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/redact"
-	"github.com/plughost/plughost/internal/registry/internal/feed"
+	"github.com/plughost/plughost/internal/observe"
 )
 
 // AskFunc serves a request that a plugin makes of the host.
@@ -33,11 +29,9 @@ type Registry struct {
 	ask       AskFunc
 	attention chan struct{}
 	table     atomic.Pointer[table]
-	logger    atomic.Pointer[zerolog.Logger]
-	journal   *feed.Feed[inspect.JournalEntry]
-	secrets   redact.Set
+	observer  *observe.Observer
 	notices   mailboxes
-	plugins   plugins
+	plugins   sync.Map // name to *plugin
 
 	// mu guards the fields below, every change of the table and every change
 	// of a gate. No handler runs under it.
@@ -46,25 +40,26 @@ type Registry struct {
 	// Each is closed and replaced when those who wait on it should look again. They
 	// are two, so that a call that comes or goes does not wake the calls that wait.
 	changed chan struct{} // for calls: a gate or the table has changed
-	emptied chan struct{} // for drains: also, a call has left a closed cohort
+	emptied chan struct{} // for drains: also, a call has left a closed inflight
 }
 
-// New returns an empty Registry that logs nothing.
-func New(ask AskFunc) *Registry {
+// New returns an empty Registry that tells observer what happens.
+func New(observer *observe.Observer, ask AskFunc) *Registry {
 	r := &Registry{
 		ask:       ask,
 		attention: make(chan struct{}, 1),
-		journal:   feed.New[inspect.JournalEntry](journalLength),
-		plugins:   plugins{byName: map[string]*plugin{}},
+		observer:  observer,
 		changed:   make(chan struct{}),
 		emptied:   make(chan struct{}),
 	}
-	r.table.Store(newTable(map[string]*Unit{}, Policy{}))
-	r.SetLogger(zerolog.Nop())
+	r.table.Store(newTable(map[string]*Version{}, Policy{}))
 	return r
 }
 
-// Attention signals that some unit's Health has changed.
+// Observer returns the one that the Registry tells what happens.
+func (r *Registry) Observer() *observe.Observer { return r.observer }
+
+// Attention signals that some version's Health has changed.
 func (r *Registry) Attention() <-chan struct{} { return r.attention }
 
 // Changed returns a channel that is closed when the table next changes.
@@ -81,12 +76,12 @@ func (r *Registry) callAttention() {
 func (r *Registry) SetPolicy(p Policy) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.installLocked(newTable(r.table.Load().units, p))
+	r.installLocked(newTable(r.table.Load().versions, p))
 }
 
-// Swap puts units in the table by name, all at one instant, and takes out the
-// names that map to nil. Calls that wait for a replaced unit go to its successor.
-func (r *Registry) Swap(changes map[string]*Unit) {
+// Swap puts versions in the table by name, all at one instant, and takes out the
+// names that map to nil. Calls that wait for a replaced version go to its successor.
+func (r *Registry) Swap(changes map[string]*Version) {
 	if len(changes) == 0 {
 		return
 	}

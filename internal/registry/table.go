@@ -17,7 +17,7 @@ import (
 type table struct {
 	replaced chan struct{}
 	policy   Policy
-	units    map[string]*Unit
+	versions map[string]*Version
 	order    loadOrder
 	chains   map[string]*chain
 	listing  func() *listing // made on first use, as a call by full name needs none
@@ -30,7 +30,7 @@ type loadOrder struct {
 	optional map[string]bool // some plugin's place depends on this one's version
 }
 
-// listing is what all units offer, in load order.
+// listing is what all versions offer, in load order.
 type listing struct {
 	tools, offers []*Handler
 	bare          map[string][]*Handler // tools by their name without the plugin
@@ -43,8 +43,8 @@ type chain struct {
 	byTool   sync.Map // full tool name to the []*Handler that apply to it
 }
 
-func newTable(units map[string]*Unit, policy Policy) *table {
-	t := &table{replaced: make(chan struct{}), policy: policy, units: units, order: orderOf(units), chains: map[string]*chain{}}
+func newTable(versions map[string]*Version, policy Policy) *table {
+	t := &table{replaced: make(chan struct{}), policy: policy, versions: versions, order: orderOf(versions), chains: map[string]*chain{}}
 	t.listing = sync.OnceValue(t.list)
 	t.link(t.order.names)
 	return t
@@ -52,22 +52,22 @@ func newTable(units map[string]*Unit, policy Policy) *table {
 
 // with returns the table after Swap's changes. Where the load order stands, it
 // makes only the chains anew that the changed plugins are or were in.
-func (t *table) with(changes map[string]*Unit) *table {
-	units, reorders := maps.Clone(t.units), false
-	for name, unit := range changes {
-		reorders = reorders || !t.order.suits(units[name], unit)
-		if units[name] = unit; unit == nil {
-			delete(units, name)
+func (t *table) with(changes map[string]*Version) *table {
+	versions, reorders := maps.Clone(t.versions), false
+	for name, version := range changes {
+		reorders = reorders || !t.order.suits(versions[name], version)
+		if versions[name] = version; version == nil {
+			delete(versions, name)
 		}
 	}
 	if reorders {
-		return newTable(units, t.policy)
+		return newTable(versions, t.policy)
 	}
-	next := &table{replaced: make(chan struct{}), policy: t.policy, units: units, order: t.order, chains: maps.Clone(t.chains)}
+	next := &table{replaced: make(chan struct{}), policy: t.policy, versions: versions, order: t.order, chains: maps.Clone(t.chains)}
 	next.listing = sync.OnceValue(next.list)
 	members := slices.Collect(maps.Keys(changes))
-	for name, unit := range changes {
-		for _, h := range slices.Concat(t.units[name].repertoire.Load().hooks, unit.repertoire.Load().hooks) {
+	for name, version := range changes {
+		for _, h := range slices.Concat(t.versions[name].handlers.Load().hooks, version.handlers.Load().hooks) {
 			if c := next.chains[h.event.Name]; c != nil {
 				delete(next.chains, h.event.Name)
 				for _, other := range c.hooks {
@@ -81,12 +81,12 @@ func (t *table) with(changes map[string]*Unit) *table {
 	return next
 }
 
-func orderOf(units map[string]*Unit) loadOrder {
-	order := loadOrder{position: make(map[string]int, len(units)), optional: map[string]bool{}}
-	nodes := make([]depgraph.Node, 0, len(units))
-	for _, u := range units {
-		nodes = append(nodes, u.Manifest.Node())
-		for _, need := range u.Manifest.Needs {
+func orderOf(versions map[string]*Version) loadOrder {
+	order := loadOrder{position: make(map[string]int, len(versions)), optional: map[string]bool{}}
+	nodes := make([]depgraph.Node, 0, len(versions))
+	for _, v := range versions {
+		nodes = append(nodes, v.Manifest.Node())
+		for _, need := range v.Manifest.Needs {
 			if need.Optional {
 				order.optional[need.Name] = true
 			}
@@ -99,8 +99,8 @@ func orderOf(units map[string]*Unit) loadOrder {
 	return order
 }
 
-// suits reports whether the order stands when one unit replaces another. Either may be nil.
-func (o loadOrder) suits(old, next *Unit) bool {
+// suits reports whether the order stands when one version replaces another. Either may be nil.
+func (o loadOrder) suits(old, next *Version) bool {
 	if old == nil || next == nil {
 		return false
 	}
@@ -115,9 +115,9 @@ func (o loadOrder) suits(old, next *Unit) bool {
 func (t *table) link(names []string) {
 	hooks := map[string][]*Handler{}
 	for _, name := range names {
-		u := t.units[name]
-		for _, h := range u.repertoire.Load().hooks {
-			if t.chains[h.event.Name] == nil && (u.Gate() != Refusing || h.event.Guard) {
+		v := t.versions[name]
+		for _, h := range v.handlers.Load().hooks {
+			if t.chains[h.event.Name] == nil && (v.Gate() != Refusing || h.event.Guard) {
 				hooks[h.event.Name] = append(hooks[h.event.Name], h)
 			}
 		}
@@ -134,7 +134,7 @@ func (t *table) link(names []string) {
 func (t *table) list() *listing {
 	l := &listing{bare: map[string][]*Handler{}}
 	for _, name := range t.order.names {
-		has := t.units[name].repertoire.Load()
+		has := t.versions[name].handlers.Load()
 		l.tools, l.offers = append(l.tools, has.tools...), append(l.offers, has.offers...)
 		for _, h := range has.tools {
 			l.bare[h.Tool.Name] = append(l.bare[h.Tool.Name], h)
@@ -171,9 +171,9 @@ func (c *chain) forTool(tool string) []*Handler {
 func (r *Registry) CheckRequired() error {
 	t := r.table.Load()
 	for _, name := range t.policy.Required {
-		if u := t.units[name]; u == nil || !u.Gate().serves() {
+		if v := t.versions[name]; v == nil || !v.Gate().serves() {
 			err := wire.Errorf(wire.Unavailable, "required plugin %q is not serving; `plughost show %s` says why", name, name)
-			if u == nil {
+			if v == nil {
 				err.Message = fmt.Sprintf("required plugin %q is disabled, unreadable or not installed; see `plughost list`", name)
 			}
 			err.Plugin = name

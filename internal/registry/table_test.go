@@ -8,17 +8,18 @@ import (
 
 	"github.com/plughost/plughost/internal/depgraph"
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/observe"
 )
 
 func TestATableThatWasChangedEqualsOneMadeAnew(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	anyName := func() string { return fmt.Sprint("p", random.IntN(6)) }
 	firstMajor, _ := depgraph.ParseRange("^1.0.0")
-	r := New(nil)
-	anyUnit := func(name string) *Unit {
+	r := New(observe.New(), nil)
+	anyVersion := func(name string) *Version {
 		m := &manifest.Manifest{Name: name}
 		m.Version, _ = depgraph.ParseVersion(fmt.Sprint(1+random.IntN(2), ".0.0"))
-		if old := r.table.Load().units[name]; old != nil && random.IntN(4) > 0 {
+		if old := r.table.Load().versions[name]; old != nil && random.IntN(4) > 0 {
 			m.Needs = old.Manifest.Needs
 		} else if need := anyName(); need != name {
 			m.Needs = []depgraph.Need{{Name: need, Range: firstMajor, Optional: random.IntN(2) == 0}}
@@ -28,24 +29,24 @@ func TestATableThatWasChangedEqualsOneMadeAnew(t *testing.T) {
 				m.Events = append(m.Events, manifest.Event{Name: event, Priority: random.IntN(2), Guard: random.IntN(3) == 0})
 			}
 		}
-		unit := r.StandIn(m, nil)
+		version := r.Placeholder(m, nil)
 		if random.IntN(4) == 0 {
-			unit.Refuse("failed")
+			version.Refuse("failed")
 		}
-		return unit
+		return version
 	}
 	for round := range 2000 {
-		changes := map[string]*Unit{}
+		changes := map[string]*Version{}
 		for range 1 + random.IntN(2) {
 			name := anyName()
 			if changes[name] = nil; random.IntN(10) > 0 {
-				changes[name] = anyUnit(name)
+				changes[name] = anyVersion(name)
 			}
 		}
 		r.Swap(changes)
 
 		got := r.table.Load()
-		want := newTable(got.units, got.policy)
+		want := newTable(got.versions, got.policy)
 		if !slices.Equal(got.order.names, want.order.names) || len(got.chains) != len(want.chains) {
 			t.Fatalf("round %d: order %v with %d chains, want %v with %d", round, got.order.names, len(got.chains), want.order.names, len(want.chains))
 		}

@@ -1,4 +1,4 @@
-package registry
+package evidence
 
 import (
 	"encoding/json"
@@ -16,17 +16,17 @@ const samplesWanted = 16
 // absence matches how languages and authors say that a value is not there.
 var absence = regexp.MustCompile(`\b(undefined|None|NoneType|nil|null|missing|required)\b`)
 
-// usualArgs are the arguments that all sampled successes of a tool have had, in
+// UsualArgs are the arguments that all sampled successes of a tool have had, in
 // any version. They stand in for the "required" that its schema may lack.
-type usualArgs struct {
+type UsualArgs struct {
 	samples atomic.Int32
 
 	mu    sync.Mutex
 	names []string
 }
 
-// learn takes in the arguments of a successful call. It does nothing for a nil u.
-func (u *usualArgs) learn(args json.RawMessage) {
+// Learn takes in the arguments of a successful call. It does nothing for a nil u.
+func (u *UsualArgs) Learn(args json.RawMessage) {
 	if u == nil || u.samples.Load() >= samplesWanted {
 		return
 	}
@@ -41,9 +41,9 @@ func (u *usualArgs) learn(args json.RawMessage) {
 	}
 }
 
-// explain reports whether a call lacked a usual argument, and its fault reads
+// Explain reports whether a call lacked a usual argument, and its fault reads
 // like that. A version that is broken for every input gains nothing by it.
-func (u *usualArgs) explain(args json.RawMessage, message string) bool {
+func (u *UsualArgs) Explain(args json.RawMessage, message string) bool {
 	if u == nil || args == nil {
 		return false
 	}
@@ -64,9 +64,4 @@ func (*skipped) UnmarshalJSON([]byte) error { return nil }
 func namesIn(args json.RawMessage) (names map[string]skipped) {
 	_ = json.Unmarshal(args, &names) // what is no object has none
 	return names
-}
-
-func (p *plugin) usualArgs(tool string) *usualArgs {
-	u, _ := p.usual.LoadOrStore(tool, new(usualArgs))
-	return u.(*usualArgs)
 }

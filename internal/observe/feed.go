@@ -1,5 +1,4 @@
-// Package feed keeps the latest entries of a stream, for reading and following.
-package feed
+package observe
 
 import (
 	"context"
@@ -7,9 +6,9 @@ import (
 	"sync"
 )
 
-// Feed is a bounded history. Adding never waits for a reader: one that falls
+// A feed is a bounded history. Adding never waits for a reader: one that falls
 // more than the capacity behind misses the entries in between.
-type Feed[T any] struct {
+type feed[T any] struct {
 	capacity int
 
 	mu      sync.Mutex
@@ -18,13 +17,7 @@ type Feed[T any] struct {
 	arrival chan struct{}
 }
 
-// New returns a Feed that keeps the last capacity entries.
-func New[T any](capacity int) *Feed[T] {
-	return &Feed[T]{capacity: capacity}
-}
-
-// Add appends an entry.
-func (f *Feed[T]) Add(entry T) {
+func (f *feed[T]) add(entry T) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if len(f.ring) < f.capacity {
@@ -39,9 +32,9 @@ func (f *Feed[T]) Add(entry T) {
 	}
 }
 
-// Read yields the kept entries, oldest first. With follow it goes on to yield
+// read yields the kept entries, oldest first. With follow it goes on to yield
 // new ones until ctx ends, and then those that came before that moment.
-func (f *Feed[T]) Read(ctx context.Context, follow bool) iter.Seq[T] {
+func (f *feed[T]) read(ctx context.Context, follow bool) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for next := 0; ; {
 			last := !follow || ctx.Err() != nil
@@ -63,7 +56,7 @@ func (f *Feed[T]) Read(ctx context.Context, follow bool) iter.Seq[T] {
 	}
 }
 
-func (f *Feed[T]) since(next int) (entries []T, total int, arrival <-chan struct{}) {
+func (f *feed[T]) since(next int) (entries []T, total int, arrival <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i := max(next, f.total-len(f.ring)); i < f.total; i++ {

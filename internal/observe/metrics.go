@@ -1,0 +1,116 @@
+package observe
+
+import (
+	"errors"
+	"maps"
+	"sync"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// Metrics is the Consumer that counts, over all versions of each plugin. The zero value is ready.
+type Metrics struct {
+	mu sync.Mutex
+	// A plugin's figures begin with its first transition, so a call that ends
+	// after Forget leaves nothing behind.
+	plugins map[string]*figures
+}
+
+type figures struct {
+	calls, faults, reloads int64
+	outcomes               map[string]int64
+	drains                 histogram
+	handlers               map[string]*handlerFigures // of tools and offers
+}
+
+type handlerFigures struct {
+	failures, timeouts int64
+	latency            histogram
+}
+
+func (m *Metrics) Hook(run Run) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if f := m.plugins[run.Plugin]; f != nil {
+		f.count(run)
+	}
+}
+
+func (m *Metrics) Call(call Call) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, run := range call.Runs {
+		if f := m.plugins[run.Plugin]; f != nil {
+			f.count(run)
+			f.measure(run)
+		}
+	}
+}
+
+func (f *figures) count(run Run) {
+	if f.calls++; run.Fault {
+		f.faults++
+	}
+}
+
+func (f *figures) measure(run Run) {
+	h := f.handlers[run.Handler]
+	if h == nil {
+		h = &handlerFigures{}
+		f.handlers[run.Handler] = h
+	}
+	h.latency.add(run.Duration)
+	if e, ok := errors.AsType[*wire.Error](run.Err); ok && e.Code != wire.Denied {
+		if h.failures++; e.Code == wire.Timeout {
+			h.timeouts++
+		}
+	}
+}
+
+func (m *Metrics) Transition(t Transition) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f := m.plugins[t.Plugin]
+	if f == nil {
+		if m.plugins == nil {
+			m.plugins = map[string]*figures{}
+		}
+		f = &figures{outcomes: map[string]int64{}, handlers: map[string]*handlerFigures{}}
+		m.plugins[t.Plugin] = f
+	}
+	if t.Drain != nil {
+		f.drains.add(*t.Drain)
+	}
+	if t.Outcome != "" {
+		if f.outcomes[string(t.Outcome)]++; t.Outcome != Refused {
+			f.reloads++
+		}
+	}
+}
+
+func (m *Metrics) Forget(plugin string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.plugins, plugin)
+}
+
+// Fill adds a plugin's figures to its status, whose Usage names its tools and offers.
+func (m *Metrics) Fill(s *inspect.Status) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f := m.plugins[s.Name]
+	if f == nil {
+		return
+	}
+	c := &s.Counts
+	c.Calls, c.Faults, c.Reloads, c.Outcomes, c.Drains = f.calls, f.faults, f.reloads, maps.Clone(f.outcomes), f.drains.summary()
+	for i := range s.Usage {
+		u := &s.Usage[i]
+		if h := f.handlers[u.Kind+"/"+u.Name]; h != nil {
+			p95 := h.latency.percentile(95)
+			u.Calls, u.Failures, u.Timeouts, u.Latency = h.latency.count, h.failures, h.timeouts, h.latency.summary()
+			u.P50MS, u.P95MS, u.SuggestedTimeoutMS = Milliseconds(h.latency.percentile(50)), Milliseconds(p95), Milliseconds(p95+p95*3/10)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+// Package observe is where a host tells what has happened. A finished call and a
+// transition each yield one record, which the Observer hands to its consumers.
+// The Observer also has the host's log, the plugins' logs and the one redactor.
+package observe
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/redact"
+)
+
+// A Consumer takes in records. Its methods run on the path of a call or under a
+// lock, so they must neither block nor call the host.
+type Consumer interface {
+	Call(Call)
+	// Hook gets each run of a hook, whether or not it belongs to a Call.
+	Hook(Run)
+	Transition(Transition)
+	// Forget says that a plugin is gone, and that what is kept for it may be freed.
+	Forget(plugin string)
+}
+
+// Observer is safe for concurrent use.
+type Observer struct {
+	// Secrets holds what Redact removes.
+	Secrets redact.Set
+
+	consumers []Consumer
+	logger    atomic.Pointer[zerolog.Logger]
+	logs      pluginLogs
+
+	flushing sync.Mutex // keeps queued lines in order; taken before mu
+	mu       sync.Mutex
+	queued   []line
+}
+
+type line struct {
+	event   *zerolog.Event
+	message string
+}
+
+// New returns an Observer whose host log is silent.
+func New(consumers ...Consumer) *Observer {
+	o := &Observer{consumers: consumers, logs: pluginLogs{byName: map[string]*pluginLog{}}}
+	o.SetLogger(zerolog.Nop())
+	return o
+}
+
+// Redact returns text without the secrets of any plugin.
+func (o *Observer) Redact(text string) string { return o.Secrets.Scrub(text) }
+
+// Call records a call that has ended.
+func (o *Observer) Call(call Call) {
+	for _, c := range o.consumers {
+		c.Call(call)
+	}
+}
+
+// Hook records one run of a hook.
+func (o *Observer) Hook(run Run) {
+	for _, c := range o.consumers {
+		c.Hook(run)
+	}
+}
+
+// Transition records a transition, and queues its line for the host's log.
+func (o *Observer) Transition(t Transition) {
+	t.Reason = o.Redact(t.Reason)
+	for _, c := range o.consumers {
+		c.Transition(t)
+	}
+	o.Queue(o.Logger().WithLevel(t.level()).Str("plugin", t.Plugin).Str("version", t.Version).
+		Str("state", string(t.State)).Str("reason", t.Reason), "transition")
+}
+
+func (t Transition) level() zerolog.Level {
+	switch {
+	case t.Outcome == Refused, t.State == inspect.Degraded, t.State == inspect.Blocked:
+		return zerolog.WarnLevel
+	case t.State == inspect.Idle, t.State == inspect.Stopping, t.State == inspect.Draining, t.State == inspect.Unloading:
+		return zerolog.DebugLevel
+	case t.State == inspect.Failed:
+		return zerolog.ErrorLevel
+	}
+	return zerolog.InfoLevel
+}
+
+// Forget frees the log, the figures and the secrets of a plugin that is gone.
+func (o *Observer) Forget(plugin string) {
+	for _, c := range o.consumers {
+		c.Forget(plugin)
+	}
+	o.logs.update(plugin, func(l *pluginLog) { l.known = false })
+	o.Secrets.Forget(plugin)
+}
+
+// Logger returns the host's logger. Writing to it may block, so use Queue under a lock.
+func (o *Observer) Logger() *zerolog.Logger { return o.logger.Load() }
+
+// SetLogger replaces the host's logger.
+func (o *Observer) SetLogger(logger zerolog.Logger) { o.logger.Store(&logger) }
+
+// Queue keeps a line of the host's log until the next Flush.
+func (o *Observer) Queue(event *zerolog.Event, message string) {
+	if event.Enabled() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.queued = append(o.queued, line{event, message})
+	}
+}
+
+// Flush writes the queued lines.
+func (o *Observer) Flush() {
+	o.flushing.Lock()
+	defer o.flushing.Unlock()
+	o.mu.Lock()
+	lines := o.queued
+	o.queued = nil
+	o.mu.Unlock()
+	for _, l := range lines {
+		l.event.Msg(l.message)
+	}
+}
