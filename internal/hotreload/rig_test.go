@@ -1,0 +1,169 @@
+package hotreload
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/registry"
+	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/sdk/plugin"
+)
+
+// A Rig runs the versions of real folders as Go code in this process, so that a test
+// can use fake time. The tests reach the host's parts only through this file.
+type Rig struct {
+	reconciler *Reconciler
+	registry   *registry.Registry
+	store      *store.Store
+	start      StartFunc
+}
+
+// A StartFunc returns the code that stands for a process, or why that does not start.
+type StartFunc func(*Process) (plugin.Plugin, error)
+
+// A Process is one start of one version. Its methods work once it has started.
+type Process struct {
+	Name, Version string
+	InTrial       bool // it runs in a throwaway host
+
+	spec     loader.Spec
+	instance *loader.Instance
+	crashed  atomic.Bool
+}
+
+// Crash ends the process unasked. All crashes have the same message.
+func (p *Process) Crash() {
+	p.crashed.Store(true)
+	p.instance.Close()
+}
+
+func (p *Process) Running() bool { return p.instance != nil && p.instance.Err() == nil }
+
+// crashable has a handler fail as one does whose process has ended, before the call or during it.
+func (p *Process) crashable(handler wire.Func) wire.Func {
+	return func(ctx context.Context, c wire.Call, in json.RawMessage) (json.RawMessage, error) {
+		if !p.Running() {
+			return nil, wire.ErrGone
+		}
+		out, err := handler(ctx, c, in)
+		if p.crashed.Load() {
+			<-p.instance.Done()
+			return nil, wire.Errorf(wire.PluginFault, "it crashed")
+		}
+		return out, err
+	}
+}
+
+// Emit sends an event as a background thread does, outside any call.
+func (p *Process) Emit(ctx context.Context, event string) error {
+	params, _ := json.Marshal(wire.EmitRequest{Event: event})
+	_, err := p.spec.Ask(ctx, wire.AskEmit, params)
+	return err
+}
+
+// OpenRig begins to start the plugins in pluginDir, which it does not watch.
+func OpenRig(pluginDir, stateDir string, probation time.Duration, start StartFunc) (*Rig, error) {
+	state, err := store.Open(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	rig := &Rig{registry: registry.New(serveRigRequest), store: state, start: start}
+	rig.run(New(state, rig.registry, Settings{Dirs: []string{pluginDir}, ManualScan: true, Probation: probation}, rig.try), false)
+	return rig, nil
+}
+
+func (rig *Rig) run(r *Reconciler, inTrial bool) {
+	r.startInstance = func(l *loader.Loader, ctx context.Context, spec loader.Spec) (*loader.Instance, error) {
+		p := &Process{Name: spec.Manifest.Name, Version: spec.Manifest.Version.String(), InTrial: inTrial, spec: spec}
+		code, err := rig.start(p)
+		if err != nil {
+			return nil, err
+		}
+		spec.Code = &code
+		if p.instance, err = l.Start(ctx, spec); err != nil {
+			return nil, err
+		}
+		for name, handler := range p.instance.Handlers {
+			p.instance.Handlers[name] = p.crashable(handler)
+		}
+		return p.instance, nil
+	}
+	rig.reconciler = r
+	r.Run()
+}
+
+// try loads a trial's plugins in a throwaway rig.
+func (rig *Rig) try(ctx context.Context, trial *Trial) error {
+	dir, err := rig.store.Scratch()
+	if err != nil {
+		return err
+	}
+	throwaway := &Rig{registry: registry.New(serveRigRequest), start: rig.start}
+	if throwaway.store, err = store.Open(dir); err != nil {
+		return err
+	}
+	throwaway.run(trial.Reconciler(throwaway.store, throwaway.registry), true)
+	defer throwaway.Close(ctx)
+	if err := throwaway.reconciler.Settle(ctx); err != nil {
+		return err
+	}
+	if status, _ := throwaway.Status(trial.Manifest.Name); status.State != inspect.Active {
+		return errors.New(status.Error)
+	}
+	return nil
+}
+
+// serveRigRequest serves a plugin's tool calls and events, which have no arguments here.
+func serveRigRequest(ctx context.Context, from *registry.Origin, method string, params json.RawMessage) (json.RawMessage, error) {
+	var request struct{ Tool, Event string }
+	if err := json.Unmarshal(params, &request); err != nil {
+		return nil, err
+	}
+	empty := json.RawMessage(`{}`)
+	if method == wire.AskEmit {
+		_, err := from.Emit(ctx, registry.Event{Name: request.Event, Payload: empty})
+		return empty, err
+	}
+	for {
+		handler, err := from.FindTool(ctx, request.Tool)
+		if err != nil {
+			return nil, err
+		}
+		if result, err := from.Invoke(ctx, handler, empty); err != registry.ErrReplaced {
+			return result, err
+		}
+	}
+}
+
+// CallTool calls a tool from outside.
+func (rig *Rig) CallTool(ctx context.Context, tool string) (json.RawMessage, error) {
+	params, _ := json.Marshal(wire.ToolRequest{Tool: tool})
+	return serveRigRequest(ctx, rig.registry.NewTask(registry.TaskOptions{}).Origin(), wire.AskCallTool, params)
+}
+
+// Rescan takes in a plugin's folder, as the watcher does after a save.
+func (rig *Rig) Rescan(name string) { rig.reconciler.survey.Refresh(name) }
+
+func (rig *Rig) Reload(ctx context.Context, name string, force bool) error {
+	return rig.reconciler.Reload(ctx, name, force)
+}
+
+func (rig *Rig) Rollback(ctx context.Context, name string) error {
+	return rig.reconciler.Rollback(ctx, name, "", false)
+}
+
+func (rig *Rig) SetEnabled(ctx context.Context, name string, enabled bool) error {
+	return rig.reconciler.SetEnabled(ctx, name, enabled)
+}
+
+func (rig *Rig) Status(name string) (inspect.Status, error) { return rig.reconciler.Plugin(name) }
+
+func (rig *Rig) Close(ctx context.Context) error {
+	return errors.Join(rig.reconciler.Close(ctx), rig.store.Close())
+}
