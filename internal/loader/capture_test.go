@@ -13,31 +13,31 @@ import (
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/versions"
 )
 
 func TestCopyHoldsWhatTheFolderHeld(t *testing.T) {
-	s := newShelf(t)
+	h := newHarness(t)
 	dir := folderWith(t, layout{"bin/run": "#!/bin/sh", "größe 1/\xff.txt": "text", "node_modules/x/x.js~": "x"})
 	want := layoutOf(t, dir)
-	digest := s.capture(layout{"config.json": "{}", ".git/HEAD": "", "node_modules/__pycache__/x": ""}.writeTo(t, dir))
+	digest := h.capture(layout{"config.json": "{}", ".git/HEAD": "", "node_modules/__pycache__/x": ""}.writeTo(t, dir))
 	layout{"plugin.py": "edited", "node_modules/x/x.js~": "edited"}.writeTo(t, dir)
-	layout{"plugin.py": "written by the plugin", "node_modules/x/new.js": ""}.writeTo(t, s.checkOut(digest))
+	layout{"plugin.py": "written by the plugin", "node_modules/x/new.js": ""}.writeTo(t, h.checkOut(digest))
 
-	copied := s.checkOut(digest)
+	copied := h.checkOut(digest)
 	if got := layoutOf(t, copied); !maps.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if info, err := os.Stat(copied + "/bin/run"); err != nil || info.Mode()&0o100 == 0 {
 		t.Errorf("the program is %v, %v", info, err)
 	}
-	if m, err := s.Stored(digest, dir); err != nil || m.Name != "a" {
+	if m, err := h.Manifest(digest, dir); err != nil || m.Name != "a" {
 		t.Errorf("the stored manifest is %v, %v", m, err)
 	}
 }
 
 func TestLinksLeadToTheSameFilesFromTheCopy(t *testing.T) {
-	s, dir := newShelf(t), folderWith(t, nil)
+	h, dir := newHarness(t), folderWith(t, nil)
 	layout{
 		"lib/relative":        "-> ../plugin.py",
 		"lib/absolute":        "-> " + dir + "/plugin.py",
@@ -49,7 +49,7 @@ func TestLinksLeadToTheSameFilesFromTheCopy(t *testing.T) {
 	}.writeTo(t, dir)
 	alias := layout{"alias": "-> " + dir}.writeTo(t, t.TempDir()) + "/alias"
 
-	got := layoutOf(t, s.checkOut(s.capture(alias)))
+	got := layoutOf(t, h.checkOut(h.capture(alias)))
 	for name, want := range map[string]string{
 		"lib/relative":        "../plugin.py",
 		"lib/absolute":        "../plugin.py",
@@ -71,26 +71,26 @@ func TestKubernetesVolumeIsCapturedAsPlainFiles(t *testing.T) {
 		"..data": "-> ..2031_01", "manifest.json": "-> ..data/manifest.json", "plugin.py": "-> ..data/plugin.py", "lib": "-> ..data/lib",
 	}.writeTo(t, t.TempDir())
 	noError(t, os.CopyFS(volume+"/..2031_01", os.DirFS(plain)))
-	before := restingLook(t, volume)
-	if before.Digest != lookAt(t, plain, nil).Digest {
+	before := readUntilCached(t, volume)
+	if before.Digest != readFolder(t, plain, nil).Digest {
 		t.Errorf("it holds %q", before.Files)
 	}
 
 	noError(t, os.CopyFS(volume+"/..2031_02", os.DirFS(layout{"lib/a.py": "b"}.writeTo(t, plain))))
 	noError(t, os.Remove(volume+"/..data"))
 	layout{"..data": "-> ..2031_02"}.writeTo(t, volume)
-	if !before.Matters(volume+"/..data") || lookAt(t, volume, before).Digest != lookAt(t, plain, nil).Digest {
+	if !before.AffectedBy(volume+"/..data") || readFolder(t, volume, before).Digest != readFolder(t, plain, nil).Digest {
 		t.Error("the swap was missed")
 	}
 }
 
 func TestPackageFilesAreStoredOnce(t *testing.T) {
-	s, dir := newShelf(t), folderWith(t, layout{".venv/lib/big.py": "big"})
+	h, dir := newHarness(t), folderWith(t, layout{".venv/lib/big.py": "big"})
 	var first os.FileInfo
 	for _, edit := range []layout{nil, {"plugin.py": "edited"}, {".venv/lib/new.py": "installed"}} {
-		stored, err := s.state.Contents(s.capture(edit.writeTo(t, dir)))
+		stored, err := h.Versions.Contents(h.capture(edit.writeTo(t, dir)))
 		noError(t, err)
-		info, err := os.Stat(stored[slices.IndexFunc(stored, func(c store.Content) bool { return c.Path == ".venv/lib/big.py" })].StoredAt)
+		info, err := os.Stat(stored[slices.IndexFunc(stored, func(c versions.Item) bool { return c.Path == ".venv/lib/big.py" })].StoredAt)
 		noError(t, err)
 		if first == nil {
 			first = info
@@ -101,7 +101,7 @@ func TestPackageFilesAreStoredOnce(t *testing.T) {
 	}
 }
 
-func TestFolderThatChangedSinceTheLookIsNotStored(t *testing.T) {
+func TestFolderThatChangedSinceItWasReadIsNotStored(t *testing.T) {
 	for name, change := range map[string]func(dir string){
 		"edit":         func(dir string) { layout{"plugin.py": "PASS"}.writeTo(t, dir) },
 		"append":       func(dir string) { layout{"plugin.py": "pass\n"}.writeTo(t, dir) },
@@ -110,15 +110,15 @@ func TestFolderThatChangedSinceTheLookIsNotStored(t *testing.T) {
 		"new package":  func(dir string) { layout{"node_modules/y.js": ""}.writeTo(t, dir) },
 		"removal":      func(dir string) { noError(t, os.RemoveAll(dir)) },
 	} {
-		s, dir := newShelf(t), folderWith(t, layout{"node_modules/x.js": "x"})
-		folder := restingLook(t, dir)
+		h, dir := newHarness(t), folderWith(t, layout{"node_modules/x.js": "x"})
+		folder := readUntilCached(t, dir)
 		change(dir)
-		if err := s.Capture(t.Context(), folder); !errors.Is(err, loader.ErrChanged) {
+		if err := h.Capture(t.Context(), folder); !errors.Is(err, loader.ErrChanged) {
 			t.Errorf("%s: got %v", name, err)
 		}
-		noError(t, s.state.Sweep())
+		noError(t, h.sweep())
 		for _, part := range []string{"versions", "packages", "tmp"} {
-			if left := layoutOf(t, filepath.Join(s.state.Dir(), part)); len(left) > 0 {
+			if left := layoutOf(t, filepath.Join(h.Dir.Path(), part)); len(left) > 0 {
 				t.Errorf("%s: left %q in %s", name, left, part)
 			}
 		}
@@ -126,7 +126,7 @@ func TestFolderThatChangedSinceTheLookIsNotStored(t *testing.T) {
 }
 
 func TestCapturesBesideAWriterMatchTheirDigests(t *testing.T) {
-	s, dir := newShelf(t), folderWith(t, nil)
+	h, dir := newHarness(t), folderWith(t, nil)
 	writing, stop := context.WithCancel(t.Context())
 	var writer sync.WaitGroup
 	defer writer.Wait()
@@ -150,10 +150,10 @@ func TestCapturesBesideAWriterMatchTheirDigests(t *testing.T) {
 			stop()
 			writer.Wait()
 		}
-		folder = lookAt(t, dir, folder)
-		if err := s.Capture(t.Context(), folder); last || !errors.Is(err, loader.ErrChanged) {
+		folder = readFolder(t, dir, folder)
+		if err := h.Capture(t.Context(), folder); last || !errors.Is(err, loader.ErrChanged) {
 			noError(t, err)
-			if lookAt(t, s.checkOut(folder.Digest), nil).Digest != folder.Digest {
+			if readFolder(t, h.checkOut(folder.Digest), nil).Digest != folder.Digest {
 				t.Fatal("a stored version differs from its digest")
 			}
 		}
@@ -161,10 +161,10 @@ func TestCapturesBesideAWriterMatchTheirDigests(t *testing.T) {
 }
 
 func TestDiff(t *testing.T) {
-	s := newShelf(t)
-	from := s.capture(folderWith(t, layout{"old.py": "", "same": "-> plugin.py", "node_modules/x.js": "1", ".venv/x": ""}))
-	to := s.capture(folderWith(t, layout{"lib/new.py": "", "same": "-> plugin.py", "node_modules/x.js": "2", ".venv/x": "", "plugin.py": ""}))
-	got, err := s.Diff(from, to)
+	h := newHarness(t)
+	from := h.capture(folderWith(t, layout{"old.py": "", "same": "-> plugin.py", "node_modules/x.js": "1", ".venv/x": ""}))
+	to := h.capture(folderWith(t, layout{"lib/new.py": "", "same": "-> plugin.py", "node_modules/x.js": "2", ".venv/x": "", "plugin.py": ""}))
+	got, err := h.Diff(from, to)
 	noError(t, err)
 	want := []inspect.Change{
 		{Path: "lib/new.py", Kind: "added"}, {Path: "node_modules", Kind: "changed"},
@@ -173,7 +173,7 @@ func TestDiff(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	noError(t, s.state.Sweep())
-	_, err = s.Diff(from, to)
+	noError(t, h.sweep())
+	_, err = h.Diff(from, to)
 	wantFailure(t, err, "not in the state folder")
 }

@@ -7,71 +7,75 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"syscall"
 
 	"github.com/google/renameio/v2"
 
+	"github.com/plughost/plughost/internal/loader/internal/realpath"
+	"github.com/plughost/plughost/internal/loader/internal/snapshot"
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/suggest"
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// ErrConfigChanged says that config.json no longer holds what an edit was made from.
-var ErrConfigChanged = errors.New("config.json was changed meanwhile")
-
-// ReadConfig returns a folder's config.json, or nil if there is none.
-func ReadConfig(dir string) ([]byte, error) {
-	return readSettingsFile(filepath.Join(dir, manifest.ConfigFileName))
-}
-
-// WriteConfig is ReplaceConfig of whatever the file holds.
-func WriteConfig(dir string, source []byte) error {
-	old, err := ReadConfig(dir)
+// EditConfig atomically replaces a folder's config.json with what edit makes of
+// it. For both, nil means that there is no file. It fails with [ErrChanged] if
+// another writer came in between.
+//
+// It writes through a link, and keeps the file's mode and, if it may, its owner.
+// A new file is private, as it may hold secrets. It touches the disk.
+func EditConfig(dir string, edit func(old []byte) ([]byte, error)) error {
+	path := filepath.Join(dir, manifest.ConfigFileName)
+	old, err := readSettingsFile(path)
 	if err != nil {
+		return wire.Errorf(wire.Conflict, "%v", err)
+	}
+	source, err := edit(old)
+	if err != nil || bytes.Equal(source, old) && (source == nil) == (old == nil) {
 		return err
 	}
-	return ReplaceConfig(dir, old, source)
-}
-
-// ReplaceConfig replaces a folder's config.json atomically, if it still holds old.
-// A nil source removes it. It writes through a link, and keeps the file's mode and,
-// if it may, its owner. A new file is private, as it may hold secrets.
-func ReplaceConfig(dir string, old, source []byte) error {
-	path := filepath.Join(dir, manifest.ConfigFileName)
-	if hops := linkHops(path); len(hops) > 0 {
-		path = hops[len(hops)-1]
-	}
 	unchanged := func() error {
-		now, err := ReadConfig(dir)
-		if err != nil {
+		if now, err := readSettingsFile(path); err != nil {
 			return wire.Errorf(wire.Conflict, "%v", err)
 		} else if !bytes.Equal(now, old) {
-			return ErrConfigChanged
+			return configChanged{}
 		}
 		return nil
 	}
-	err := unchanged()
-	if err == nil && source == nil {
-		err = os.Remove(path)
-	} else if err == nil {
-		err = replaceFile(path, source, unchanged)
+	target := path
+	if hops := realpath.Hops(path); len(hops) > 0 {
+		target = hops[len(hops)-1]
+	}
+	if source != nil {
+		err = replaceFile(target, source, unchanged)
+	} else if err = unchanged(); err == nil {
+		err = os.Remove(target)
 	}
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EBUSY) {
-		return wire.Errorf(wire.Conflict, "%s is read-only for the host; make it and its folder writable, or change it where it comes from", path)
+		return wire.Errorf(wire.Conflict, "%s is read-only for the host; make it and its folder writable, or change it where it comes from", target)
 	} else if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
+		return fmt.Errorf("write %s: %w", target, err)
 	}
 	return nil
 }
 
-// replaceFile asks unchanged again after the slow part, which leaves another
-// writer only the moment of the rename.
+// configChanged is ErrChanged, in words that fit config.json.
+type configChanged struct{}
+
+func (configChanged) Error() string { return "config.json was changed meanwhile" }
+func (configChanged) Unwrap() error { return ErrChanged }
+
+// replaceFile calls unchanged after the slow part, so that another writer can
+// be missed only in the moment of the rename.
 func replaceFile(path string, source []byte, unchanged func() error) error {
 	const writable = 2 // W_OK
 	info, err := os.Stat(path)
 	if err == nil && (info.Mode()&0o222 == 0 || syscall.Access(path, writable) != nil) {
 		return fs.ErrPermission // a rename would get round it
 	}
-	// The name of the temporary file is litter.
+	// The temporary file's name counts as litter, so it makes no new version.
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600), renameio.WithExistingPermissions())
 	if err != nil {
 		return err
@@ -79,7 +83,7 @@ func replaceFile(path string, source []byte, unchanged func() error) error {
 	defer file.Cleanup()
 	if info != nil {
 		owner := info.Sys().(*syscall.Stat_t)
-		_ = file.Chown(-1, int(owner.Gid)) // each is refused to a host that may not give it
+		_ = file.Chown(-1, int(owner.Gid)) // a host without the privilege keeps its own
 		_ = file.Chown(int(owner.Uid), -1)
 	}
 	_, err = file.Write(source)
@@ -87,4 +91,34 @@ func replaceFile(path string, source []byte, unchanged func() error) error {
 		return err
 	}
 	return file.CloseAtomicallyReplace()
+}
+
+var otherConfigName = regexp.MustCompile(`^config\.(json[c5]?|josn|ya?ml|txt)(\.txt|\.json)?$`)
+
+// checkConfigName looks, in a folder without config.json, for a file that was
+// probably meant to be it. For a guard that is an error, as it would run without its rules.
+func (f *Folder) checkConfigName() error {
+	m := f.Manifest
+	if f.Config != nil || m == nil || !m.Configurable() || !m.HasGuard() && m.ConfigSchema == nil {
+		return nil
+	}
+	entries, _ := os.ReadDir(f.Dir) // the snapshot reports a folder that cannot be read
+	for _, entry := range entries {
+		if entry.IsDir() || !resemblesConfig(entry.Name()) {
+			continue
+		}
+		err := fmt.Errorf("%s is not read: if it holds the plugin's config, save it as %s, and otherwise write {} in %[2]s",
+			filepath.Join(f.Dir, entry.Name()), manifest.ConfigFileName)
+		if m.HasGuard() {
+			return err
+		}
+		f.Warning = err.Error()
+	}
+	return nil
+}
+
+func resemblesConfig(name string) bool {
+	lower := strings.ToLower(name)
+	_, near := suggest.Nearest(lower, []string{manifest.ConfigFileName}, 1)
+	return (near || otherConfigName.MatchString(lower)) && name != manifest.ConfigFileName && !snapshot.IsLitter(name)
 }

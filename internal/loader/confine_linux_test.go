@@ -1,9 +1,7 @@
 package loader_test
 
 import (
-	"embed"
 	"maps"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,9 +12,12 @@ import (
 	"syscall"
 	"testing"
 
+	"embed"
+	"net"
+
 	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/loader/internal/sandbox"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/statedir"
 )
 
 //go:embed testdata/explorer
@@ -44,26 +45,26 @@ var explorers = []explorer{
 	{name: "script", needs: "python3", file: "plugin.py", fields: object{"command": []string{"./run"}}},
 }
 
-func (e explorer) put(y *yard, name string, fields object) string {
-	needProgram(y.t, e.needs)
+func (e explorer) put(h *harness, name string, fields object) string {
+	needProgram(h.t, e.needs)
 	code, err := explorerFiles.ReadFile("testdata/explorer/" + e.file)
-	noError(y.t, err)
+	noError(h.t, err)
 	all := maps.Clone(e.fields)
 	maps.Copy(all, fields)
 	files := layout{e.file: string(code), "run": "#!/usr/bin/env python3\n" + string(code)}
-	dir := y.put(name, all, files, "read", "write", "send", "leak")
+	dir := h.put(name, all, files, "read", "write", "send", "leak")
 	if e.venv != nil {
 		args := append([]string{"-m", "venv", "--without-pip", filepath.Join(dir, ".venv")}, e.venv...)
-		noError(y.t, exec.Command("python3", args...).Run())
+		noError(h.t, exec.Command("python3", args...).Run())
 	}
 	return dir
 }
 
-func confinedYard(t *testing.T) *yard {
+func confinedHarness(t *testing.T) *harness {
 	if gaps := (&sandbox.Sandbox{System: sandbox.Probe(), Access: &sandbox.Access{}}).Gaps(); gaps != nil {
 		skipOutsideCI(t, "this system cannot enforce: "+strings.Join(gaps, ", "))
 	}
-	return newYard(t)
+	return newHarness(t)
 }
 
 // listen returns the address of a listener for each way to send. The kernel
@@ -97,33 +98,33 @@ func wantRefused(t *testing.T, instance *loader.Instance, tool string, args obje
 func TestConfinedPluginReachesOnlyWhatItDeclares(t *testing.T) {
 	for _, e := range explorers {
 		t.Run(e.name, func(t *testing.T) {
-			y := confinedYard(t)
-			noError(t, store.Token.Write(y.path("state"), "the token"))
+			h := confinedHarness(t)
+			noError(t, statedir.Token.Write(h.path("state"), "the token"))
 			layout{
 				"notes/a": "notes", "out/a": "out", "private/a": "private",
 				"plugins/other/config.json": "{}", "state/data/other/a": "theirs",
-			}.writeTo(t, y.dir)
-			dir := e.put(y, "p", object{"permissions": object{"read": []string{y.path("notes")}, "write": []string{y.path("out")}}})
-			noError(t, os.Symlink(y.path("state/token"), filepath.Join(dir, "link")))
-			p := y.start(dir)
+			}.writeTo(t, h.dir)
+			dir := e.put(h, "p", object{"permissions": object{"read": []string{h.path("notes")}, "write": []string{h.path("out")}}})
+			noError(t, os.Symlink(h.path("state/token"), filepath.Join(dir, "link")))
+			p := h.start(dir)
 			if want := "enforced: files, processes, no network"; p.Confinement != want {
 				t.Errorf("Confinement is %q, want %q", p.Confinement, want)
 			}
 
-			for _, at := range []string{y.path("notes/a"), y.path("out/a"), e.file} {
+			for _, at := range []string{h.path("notes/a"), h.path("out/a"), e.file} {
 				mustCall(t, p, "read", object{"at": at})
 			}
-			for _, at := range []string{y.path("out"), y.path("state/data/p"), "", "."} {
+			for _, at := range []string{h.path("out"), h.path("state/data/p"), "", "."} {
 				mustCall(t, p, "write", object{"at": at})
 			}
 			host := "/proc/" + strconv.Itoa(os.Getpid())
 			for _, at := range []string{
-				y.path("state/token"), y.path("state/data/other/a"), y.path("plugins/other/config.json"), y.path("private/a"),
+				h.path("state/token"), h.path("state/data/other/a"), h.path("plugins/other/config.json"), h.path("private/a"),
 				"link", host + "/environ", host + "/cmdline",
 			} {
 				wantRefused(t, p, "read", object{"at": at})
 			}
-			for _, at := range []string{y.path("notes"), y.path("state"), y.path("state/data/other"), y.dir, dir, ".."} {
+			for _, at := range []string{h.path("notes"), h.path("state"), h.path("state/data/other"), h.dir, dir, ".."} {
 				wantRefused(t, p, "write", object{"at": at})
 			}
 
@@ -131,7 +132,7 @@ func TestConfinedPluginReachesOnlyWhatItDeclares(t *testing.T) {
 			for over, at := range listeners {
 				wantRefused(t, p, "send", object{"over": over, "at": at})
 			}
-			online := y.start(e.put(y, "online", object{"permissions": object{"network": true}}))
+			online := h.start(e.put(h, "online", object{"permissions": object{"network": true}}))
 			mustCall(t, online, "send", object{"over": "tcp", "at": listeners["tcp"]})
 			mustCall(t, online, "send", object{"over": "udp", "at": listeners["udp"]})
 			wantRefused(t, online, "send", object{"over": "unix", "at": listeners["unix"]})
@@ -145,10 +146,10 @@ func TestConfinedLeakEndsAtItsLimit(t *testing.T) {
 			continue // the limit does not depend on how Python is found
 		}
 		t.Run(e.name, func(t *testing.T) {
-			y := confinedYard(t)
+			h := confinedHarness(t)
 			fields := object{"limits": object{"memory": "256MB"}, "permissions": object{}}
-			leaky := y.start(e.put(y, "leaky", fields))
-			bystander := y.start(pythonExplorer.put(y, "bystander", nil))
+			leaky := h.start(e.put(h, "leaky", fields))
+			bystander := h.start(pythonExplorer.put(h, "bystander", nil))
 			mustCall(t, leaky, "leak", object{"mb": 32})
 			if _, err := callTool(leaky, "leak", object{"mb": 300}); err == nil {
 				t.Error("the plugin holds 332 MB under a limit of 256 MB")
@@ -159,21 +160,21 @@ func TestConfinedLeakEndsAtItsLimit(t *testing.T) {
 }
 
 func TestConfinedByALimitAlone(t *testing.T) {
-	y := newYard(t)
-	layout{"private": "text"}.writeTo(t, y.dir)
-	p := y.start(pythonExplorer.put(y, "p", object{"limits": object{"memory": "128MB"}}))
+	h := newHarness(t)
+	layout{"private": "text"}.writeTo(t, h.dir)
+	p := h.start(pythonExplorer.put(h, "p", object{"limits": object{"memory": "128MB"}}))
 	if want := "enforced: memory 128 MB"; p.Confinement != want {
 		t.Errorf("Confinement is %q, want %q", p.Confinement, want)
 	}
-	mustCall(t, p, "read", object{"at": y.path("private")})
+	mustCall(t, p, "read", object{"at": h.path("private")})
 	_, err := callTool(p, "leak", object{"mb": 200})
 	wantFailure(t, err, "MemoryError")
 }
 
 func TestConfinedMemoryLeavesRoomForManyCalls(t *testing.T) {
 	needProgram(t, "python3")
-	y := newYard(t)
-	p := y.start(y.put("p", object{"entry": "plugin.py", "limits": object{"memory": "128MB"}}, layout{"plugin.py": `
+	h := newHarness(t)
+	p := h.start(h.put("p", object{"entry": "plugin.py", "limits": object{"memory": "128MB"}}, layout{"plugin.py": `
 import threading
 everyone = threading.Barrier(32)
 def meet(ctx, args): everyone.wait(30)
@@ -190,45 +191,45 @@ def meet(ctx, args): everyone.wait(30)
 }
 
 func TestConfinedByTheOperator(t *testing.T) {
-	y := confinedYard(t)
-	layout{"notes/a": "notes", "private/a": "private"}.writeTo(t, y.dir)
-	y.policy = loader.Sandbox{Require: true, Grants: map[string]loader.Grant{
-		"silent": {Read: []string{y.path("notes")}},
-		"modest": {Read: []string{y.path("notes")}},
+	h := confinedHarness(t)
+	layout{"notes/a": "notes", "private/a": "private"}.writeTo(t, h.dir)
+	h.policy = loader.Sandbox{Require: true, Grants: map[string]loader.Grant{
+		"silent": {Read: []string{h.path("notes")}},
+		"modest": {Read: []string{h.path("notes")}},
 	}}
-	silent := y.start(pythonExplorer.put(y, "silent", nil))
-	mustCall(t, silent, "read", object{"at": y.path("notes/a")})
-	wantRefused(t, silent, "read", object{"at": y.path("private/a")})
+	silent := h.start(pythonExplorer.put(h, "silent", nil))
+	mustCall(t, silent, "read", object{"at": h.path("notes/a")})
+	wantRefused(t, silent, "read", object{"at": h.path("private/a")})
 	for name, fields := range map[string]object{"modest": {"permissions": object{}}, "unknown": nil} {
-		wantRefused(t, y.start(pythonExplorer.put(y, name, fields)), "read", object{"at": y.path("notes/a")})
+		wantRefused(t, h.start(pythonExplorer.put(h, name, fields)), "read", object{"at": h.path("notes/a")})
 	}
 }
 
 func TestConfinedBuildReadsNoLinkedFile(t *testing.T) {
 	needProgram(t, "go")
 	for link, want := range map[string]string{"extra.go": "permission denied", "go.mod": "leads out of the folder", "go.sum": "leads out of the folder"} {
-		y := confinedYard(t)
-		layout{"private": "hunter2"}.writeTo(t, y.dir)
-		dir := y.put("p", object{"entry": "main.go", "permissions": object{}}, layout{"main.go": "package main\nfunc main() {}\n"})
-		noError(t, os.Symlink(y.path("private"), filepath.Join(dir, link)))
-		if err := y.refuses(dir, want); strings.Contains(err.Error(), "hunter2") {
+		h := confinedHarness(t)
+		layout{"private": "hunter2"}.writeTo(t, h.dir)
+		dir := h.put("p", object{"entry": "main.go", "permissions": object{}}, layout{"main.go": "package main\nfunc main() {}\n"})
+		noError(t, os.Symlink(h.path("private"), filepath.Join(dir, link)))
+		if err := h.refuses(dir, want); strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the error quotes the linked file: %v", err)
 		}
 	}
 }
 
 func TestConfinedVenvCannotNameAnyFolderAsItsPython(t *testing.T) {
-	y := confinedYard(t)
-	layout{"private/lib/a": "private", "private/bin/a": "private"}.writeTo(t, y.dir)
-	dir := commandExplorer.put(y, "p", object{"permissions": object{}})
-	layout{".venv/pyvenv.cfg": "home = " + y.path("private/bin")}.writeTo(t, dir)
-	wantRefused(t, y.start(dir), "read", object{"at": y.path("private/lib/a")})
+	h := confinedHarness(t)
+	layout{"private/lib/a": "private", "private/bin/a": "private"}.writeTo(t, h.dir)
+	dir := commandExplorer.put(h, "p", object{"permissions": object{}})
+	layout{".venv/pyvenv.cfg": "home = " + h.path("private/bin")}.writeTo(t, dir)
+	wantRefused(t, h.start(dir), "read", object{"at": h.path("private/lib/a")})
 }
 
 func TestConfinedChildEndsThoughItLeftTheGroup(t *testing.T) {
-	y := confinedYard(t)
+	h := confinedHarness(t)
 	needProgram(t, "python3")
-	p := y.start(y.put("p", object{"entry": "plugin.py", "permissions": object{}}, layout{"plugin.py": `
+	p := h.start(h.put("p", object{"entry": "plugin.py", "permissions": object{}}, layout{"plugin.py": `
 import subprocess
 child = subprocess.Popen(["sleep", "600"], start_new_session=True)
 `}))

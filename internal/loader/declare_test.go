@@ -12,8 +12,8 @@ import (
 )
 
 func TestToolsAddedInOnLoadAreDeclared(t *testing.T) {
-	y := newYard(t)
-	inFolder, err := y.prepare(y.putPython("p", `def on_load(ctx, state): ctx.add_tool(state, lambda ctx, args: 42, risk="high")`))
+	h := newHarness(t)
+	inFolder, err := h.prepare(h.putPython("p", `def on_load(ctx, state): ctx.add_tool(state, lambda ctx, args: 42, risk="high")`))
 	noError(t, err)
 	inCode := loader.Spec{Config: inFolder.Config, Code: &plugin.Plugin{
 		OnLoad: func(_ context.Context, c plugin.Call, state json.RawMessage) error {
@@ -30,13 +30,13 @@ func TestToolsAddedInOnLoadAreDeclared(t *testing.T) {
 	for _, spec := range []loader.Spec{inFolder, inCode} {
 		var declared loader.Declared
 		spec.Declare = func(d loader.Declared) { declared = d }
-		p, err := y.loader.Start(t.Context(), spec)
+		p, err := h.Start(t.Context(), spec)
 		noError(t, err)
 		defer p.Close()
 		for _, name := range []string{"first", "second"} {
 			_, err = invoke(p.Handlers[wire.OnLoad], wire.OnLoad, name)
 			noError(t, err)
-			if tools := declared.Tools; len(tools) != 1 || tools[0].Name != name || tools[0].Risk != manifest.High {
+			if tools := declared.Tools; len(tools) != 1 || tools[0].Name != name || tools[0].Risk != manifest.RiskHigh {
 				t.Fatalf("declared %+v, want only %s, with a high risk", tools, name)
 			}
 			if got, err := invoke(declared.Handlers["tool/"+name], "tool/"+name, object{}); got != "42" {
@@ -50,15 +50,15 @@ func TestToolsAddedInOnLoadAreDeclared(t *testing.T) {
 
 func TestOffersNeedHandlers(t *testing.T) {
 	needProgram(t, "python3")
-	y := newYard(t)
+	h := newHarness(t)
 	fields := object{
 		"entry": "plugin.py", "events": []string{"before_run"}, "slots": []string{"session"},
 		"models": []object{{"id": "a/b"}}, "skills": []object{{"name": "plan", "description": "Plans"}},
 	}
-	y.refuses(y.put("p", fields, layout{"plugin.py": ""}, "t"),
+	h.refuses(h.put("p", fields, layout{"plugin.py": ""}, "t"),
 		`the tool "t"`, `the event "before_run"`, `the model "a/b"`, `the skill "plan"`, `the slot "session"`)
 
-	p := y.start(y.put("p", fields, layout{"plugin.py": "t = handle = chat = plan = session = can_handle = lambda ctx, args: 1"}, "t"))
+	p := h.start(h.put("p", fields, layout{"plugin.py": "t = handle = chat = plan = session = can_handle = lambda ctx, args: 1"}, "t"))
 	for _, name := range []string{"model/a/b", "skill/plan", "can_handle/plan", "slot/session"} {
 		if p.Handlers[name] == nil {
 			t.Errorf("no handler %s", name)

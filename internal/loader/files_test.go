@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/store"
 )
 
 // layout maps paths to their text. Text that starts with "-> " makes a link,
@@ -70,41 +69,11 @@ func realTempDir(t testing.TB) string {
 	return dir
 }
 
-func lookAt(t testing.TB, dir string, previous *loader.Folder) *loader.Folder {
+func readFolder(t testing.TB, dir string, previous *loader.Folder) *loader.Folder {
 	t.Helper()
-	folder := loader.Look(dir, previous)
+	folder := loader.ReadFolder(dir, previous)
 	noError(t, folder.Err)
 	return folder
-}
-
-// shelf is a Loader with its state folder.
-type shelf struct {
-	*loader.Loader
-	state *store.Store
-	t     testing.TB
-}
-
-func newShelf(t testing.TB) shelf {
-	t.Helper()
-	state, err := store.Open(t.TempDir())
-	noError(t, err)
-	t.Cleanup(func() { state.Close() })
-	return shelf{loader.New(state), state, t}
-}
-
-func (s shelf) capture(dir string) (digest string) {
-	s.t.Helper()
-	folder := lookAt(s.t, dir, nil)
-	noError(s.t, s.Capture(s.t.Context(), folder))
-	return folder.Digest
-}
-
-func (s shelf) checkOut(digest string) (dir string) {
-	s.t.Helper()
-	c, err := s.state.Checkout(s.t.Context(), store.Use{Digest: digest})
-	noError(s.t, err)
-	s.t.Cleanup(c.Release)
-	return c.Dir
 }
 
 func noError(t testing.TB, err error) {

@@ -9,14 +9,14 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/workcopy"
 )
 
-// debounce is how long a host lets a folder rest before it looks.
+// debounce is how long a host lets a folder rest before it reads it.
 const debounce = 200 * time.Millisecond
 
 // BenchmarkEditBesidePackages compares a first load with an edit, each from the
-// look at the folder to the release of the running copy.
+// reading of the folder to the release of the running copy.
 func BenchmarkEditBesidePackages(b *testing.B) {
 	files := layout{}
 	for i := range 5000 {
@@ -24,11 +24,11 @@ func BenchmarkEditBesidePackages(b *testing.B) {
 	}
 	dir := folderWith(b, files)
 	syscall.Sync()
-	load := func(s shelf, previous *loader.Folder, spent *time.Duration) *loader.Folder {
+	load := func(h *harness, previous *loader.Folder, spent *time.Duration) *loader.Folder {
 		began := time.Now()
-		folder := lookAt(b, dir, previous)
-		noError(b, s.Capture(b.Context(), folder))
-		c, err := s.state.Checkout(b.Context(), store.Use{Name: "a", Digest: folder.Digest})
+		folder := readFolder(b, dir, previous)
+		noError(b, h.Capture(b.Context(), folder))
+		c, err := h.Copies.Checkout(b.Context(), workcopy.Request{Name: "a", Digest: folder.Digest})
 		noError(b, err)
 		c.Release()
 		*spent += time.Since(began)
@@ -36,11 +36,11 @@ func BenchmarkEditBesidePackages(b *testing.B) {
 	}
 	var first, edit time.Duration
 	for i := 0; b.Loop(); i++ {
-		s := newShelf(b)
-		folder := load(s, nil, &first)
+		h := newHarness(b)
+		folder := load(h, nil, &first)
 		layout{"plugin.py": fmt.Sprint("# ", i)}.writeTo(b, dir)
 		time.Sleep(debounce)
-		load(s, folder, &edit)
+		load(h, folder, &edit)
 	}
 	b.ReportMetric(first.Seconds()*1000/float64(b.N), "first-ms")
 	b.ReportMetric(edit.Seconds()*1000/float64(b.N), "edit-ms")
@@ -49,10 +49,10 @@ func BenchmarkEditBesidePackages(b *testing.B) {
 
 // BenchmarkCaptureEdit is mostly the wait for the disk.
 func BenchmarkCaptureEdit(b *testing.B) {
-	s, dir := newShelf(b), folderWith(b, nil)
+	h, dir := newHarness(b), folderWith(b, nil)
 	for i := 0; b.Loop(); i++ {
 		layout{"plugin.py": fmt.Sprint("# ", i)}.writeTo(b, dir)
-		s.capture(dir)
+		h.capture(dir)
 	}
 }
 
@@ -70,7 +70,7 @@ func BenchmarkScan(b *testing.B) {
 		scan := func(known map[string]*loader.Folder) map[string]*loader.Folder {
 			dirs, _, _ := loader.Scan([]string{root}, nil)
 			for _, dir := range dirs {
-				known[dir] = lookAt(b, dir, known[dir])
+				known[dir] = readFolder(b, dir, known[dir])
 			}
 			return known
 		}

@@ -12,16 +12,16 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/statedir"
 )
 
-// restingLook waits until Look trusts what it has seen, and so takes its short cuts.
-func restingLook(t *testing.T, dir string) *loader.Folder {
+// readUntilCached waits until ReadFolder trusts what it has seen, and so takes its shortcuts.
+func readUntilCached(t *testing.T, dir string) *loader.Folder {
 	t.Helper()
-	folder := lookAt(t, dir, nil)
+	folder := readFolder(t, dir, nil)
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		previous := folder
-		if folder = lookAt(t, dir, previous); folder == previous {
+		if folder = readFolder(t, dir, previous); folder == previous {
 			return folder
 		}
 	}
@@ -40,7 +40,7 @@ func wantFailure(t testing.TB, err error, parts ...string) {
 
 func TestLitterIsNeitherCapturedNorWatched(t *testing.T) {
 	dir := folderWith(t, layout{"manifest.json": manifestText(`"ignore": ["*.log", "out", "docs/**/*.png"]`)})
-	clean := lookAt(t, dir, nil)
+	clean := readFolder(t, dir, nil)
 	for _, name := range []string{
 		".git/HEAD", "lib/__pycache__/x.pyc", ".DS_Store", "._plugin.py", "Thumbs.db", ".idea/a.xml",
 		".plugin.py.swp", "4913", "plugin.py~", "#plugin.py#", ".#plugin.py", "plugin.py___jb_tmp___",
@@ -48,10 +48,10 @@ func TestLitterIsNeitherCapturedNorWatched(t *testing.T) {
 		"run.log", "out/deep/a.txt", "docs/a/b.png",
 	} {
 		layout{name: "litter"}.writeTo(t, dir)
-		if lookAt(t, dir, clean).Digest != clean.Digest {
+		if readFolder(t, dir, clean).Digest != clean.Digest {
 			t.Fatalf("%s is captured", name)
 		}
-		if clean.Matters(filepath.Join(dir, name)) {
+		if clean.AffectedBy(filepath.Join(dir, name)) {
 			t.Errorf("%s is watched", name)
 		}
 	}
@@ -63,9 +63,9 @@ func TestNamesThatResembleLitterAreKept(t *testing.T) {
 		"lib/config.json": "", ".gitignore": "", "a\nb": "", "größe 1.txt": "",
 	}
 	dir := folderWith(t, files)
-	folder := lookAt(t, dir, nil)
+	folder := readFolder(t, dir, nil)
 	for name := range files {
-		if folder.Files[name] == "" || !folder.Matters(filepath.Join(dir, name)) {
+		if folder.Files[name] == "" || !folder.AffectedBy(filepath.Join(dir, name)) {
 			t.Errorf("%q is left out", name)
 		}
 	}
@@ -78,7 +78,7 @@ func TestDigestDependsOnContentAlone(t *testing.T) {
 	noError(t, os.Mkdir(other+"/empty", 0o755))
 	noError(t, os.Chmod(other+"/plugin.py", 0o600))
 	noError(t, syscall.Mkfifo(other+"/pipe", 0o600))
-	if lookAt(t, one, nil).Digest != lookAt(t, other, nil).Digest {
+	if readFolder(t, one, nil).Digest != readFolder(t, other, nil).Digest {
 		t.Error("the digests differ")
 	}
 }
@@ -106,9 +106,9 @@ func TestEveryKindOfEditIsSeen(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := folderWith(t, layout{"lib/a.py": "a", "alias": "-> lib/a.py", "node_modules/x/x.js": "x"})
-			before := restingLook(t, dir)
+			before := readUntilCached(t, dir)
 			noError(t, edit(dir))
-			if after := lookAt(t, dir, before); after.Digest == before.Digest || after.Digest != lookAt(t, dir, nil).Digest {
+			if after := readFolder(t, dir, before); after.Digest == before.Digest || after.Digest != readFolder(t, dir, nil).Digest {
 				t.Error("the digest is stale")
 			}
 		})
@@ -117,11 +117,11 @@ func TestEveryKindOfEditIsSeen(t *testing.T) {
 
 func TestEditsWithinOneTickOfTheClockAreSeen(t *testing.T) {
 	dir := folderWith(t, nil)
-	folder := lookAt(t, dir, nil)
+	folder := readFolder(t, dir, nil)
 	for letter := 'a'; letter <= 'z'; letter++ {
 		layout{"plugin.py": string(letter)}.writeTo(t, dir)
 		previous := folder
-		if folder = lookAt(t, dir, previous); folder.Digest == previous.Digest {
+		if folder = readFolder(t, dir, previous); folder.Digest == previous.Digest {
 			t.Fatalf("missed the edit to %c", letter)
 		}
 	}
@@ -130,17 +130,17 @@ func TestEditsWithinOneTickOfTheClockAreSeen(t *testing.T) {
 func TestConfigAndDebugFileAreSeenButAreNoNewVersion(t *testing.T) {
 	dir := folderWith(t, nil)
 	for _, config := range []string{"", `{"a": 1}`, `{"a": 2}`} {
-		before := restingLook(t, dir)
+		before := readUntilCached(t, dir)
 		layout{"config.json": config}.writeTo(t, dir)
-		after := lookAt(t, dir, before)
+		after := readFolder(t, dir, before)
 		if after.Config == nil || string(after.Config) != config || after.Digest != before.Digest || after.Manifest != before.Manifest {
 			t.Fatalf("after writing %q: %+v", config, after)
 		}
 	}
-	before := restingLook(t, dir)
+	before := readUntilCached(t, dir)
 	layout{"_debug.txt": ""}.writeTo(t, dir)
 	noError(t, os.Remove(dir+"/config.json"))
-	if after := lookAt(t, dir, before); !after.Debug || after.Config != nil || after.Digest != before.Digest {
+	if after := readFolder(t, dir, before); !after.Debug || after.Config != nil || after.Digest != before.Digest {
 		t.Errorf("got %+v", after)
 	}
 }
@@ -148,19 +148,19 @@ func TestConfigAndDebugFileAreSeenButAreNoNewVersion(t *testing.T) {
 func TestLinkedConfigIsFollowedAndWrittenThrough(t *testing.T) {
 	settings := layout{"live.json": "-> one.json", "one.json": "1", "two.json": "2"}.writeTo(t, realTempDir(t))
 	dir := folderWith(t, layout{"config.json": "-> " + settings + "/live.json"})
-	folder := restingLook(t, dir)
-	if !slices.Contains(folder.Watch, settings) || !folder.Matters(settings+"/one.json") || folder.Matters(settings+"/two.json") {
+	folder := readUntilCached(t, dir)
+	if !slices.Contains(folder.Watch, settings) || !folder.AffectedBy(settings+"/one.json") || folder.AffectedBy(settings+"/two.json") {
 		t.Errorf("it watches %q", folder.Watch)
 	}
 
 	noError(t, os.Remove(settings+"/live.json"))
-	wantFailure(t, loader.Look(dir, folder).Err, "config.json", "does not exist")
+	wantFailure(t, loader.ReadFolder(dir, folder).Err, "config.json", "does not exist")
 	layout{"live.json": "-> two.json"}.writeTo(t, settings)
-	if got := lookAt(t, dir, folder).Config; string(got) != "2" {
+	if got := readFolder(t, dir, folder).Config; string(got) != "2" {
 		t.Errorf("the config is %q", got)
 	}
 
-	noError(t, loader.WriteConfig(dir, []byte("3")))
+	noError(t, loader.EditConfig(dir, func([]byte) ([]byte, error) { return []byte("3"), nil }))
 	if got := layoutOf(t, settings); !maps.Equal(got, layout{"live.json": "-> two.json", "one.json": "1", "two.json": "3"}) {
 		t.Errorf("got %q", got)
 	}
@@ -171,31 +171,31 @@ func TestPipeInPlaceOfASettingsFileIsRefused(t *testing.T) {
 		dir := folderWith(t, layout{name: ""})
 		noError(t, os.Remove(filepath.Join(dir, name)))
 		noError(t, syscall.Mkfifo(filepath.Join(dir, name), 0o600))
-		wantFailure(t, loader.Look(dir, nil).Err, name, "not a regular file")
+		wantFailure(t, loader.ReadFolder(dir, nil).Err, name, "not a regular file")
 	}
 }
 
 func TestIgnoredFilesStayIgnoredWhileTheManifestIsBroken(t *testing.T) {
 	dir := folderWith(t, layout{"manifest.json": manifestText(`"ignore": ["*.log"]`), "run.log": ""})
-	good := lookAt(t, dir, nil)
-	broken := loader.Look(layout{"manifest.json": "{"}.writeTo(t, dir), good)
+	good := readFolder(t, dir, nil)
+	broken := loader.ReadFolder(layout{"manifest.json": "{"}.writeTo(t, dir), good)
 	wantFailure(t, broken.Err, "manifest.json")
-	if broken.Manifest != nil || broken.Matters(dir+"/run.log") || !broken.Matters(dir+"/manifest.json") {
+	if broken.Manifest != nil || broken.AffectedBy(dir+"/run.log") || !broken.AffectedBy(dir+"/manifest.json") {
 		t.Errorf("got %+v", broken)
 	}
-	if lookAt(t, layout{"manifest.json": manifestText()}.writeTo(t, dir), broken).Files["run.log"] == "" {
+	if readFolder(t, layout{"manifest.json": manifestText()}.writeTo(t, dir), broken).Files["run.log"] == "" {
 		t.Error("the file is still ignored without its rule")
 	}
 }
 
 func TestPackagesAndStateFoldersAreNotWatched(t *testing.T) {
 	dir := folderWith(t, layout{
-		"lib/a.py": "", "lib/node_modules/x/x.js": "", ".venv/lib/x.py": "", "state/" + store.MarkerFile: "", "state/token": "",
+		"lib/a.py": "", "lib/node_modules/x/x.js": "", ".venv/lib/x.py": "", "state/" + statedir.MarkerFile: "", "state/token": "",
 	})
-	folder := lookAt(t, dir, nil)
+	folder := readFolder(t, dir, nil)
 	wantPaths(t, dir, folder.Watch, ".", "lib")
 	wantPaths(t, "", slices.Sorted(maps.Keys(folder.Files)), ".venv", "lib/a.py", "lib/node_modules", "manifest.json", "plugin.py")
-	if folder.Matters(dir+"/.venv/lib") || folder.Matters(dir+"/state/token") || !folder.Matters(dir+"/.venv") {
+	if folder.AffectedBy(dir+"/.venv/lib") || folder.AffectedBy(dir+"/state/token") || !folder.AffectedBy(dir+"/.venv") {
 		t.Error("the wrong paths matter")
 	}
 }
@@ -203,8 +203,8 @@ func TestPackagesAndStateFoldersAreNotWatched(t *testing.T) {
 func TestOversizedFolderIsRefusedUnread(t *testing.T) {
 	dir := folderWith(t, layout{"weights.bin": ""})
 	noError(t, os.Truncate(dir+"/weights.bin", 1<<40)) // reading it would outlast the test's time limit
-	folder := loader.Look(dir, nil)
+	folder := loader.ReadFolder(dir, nil)
 	wantFailure(t, folder.Err, "32 GiB", "weights.bin", `"ignore"`)
-	wantFailure(t, newShelf(t).Capture(t.Context(), folder), "32 GiB")
-	lookAt(t, layout{"manifest.json": manifestText(`"ignore": ["*.bin"]`)}.writeTo(t, dir), folder)
+	wantFailure(t, newHarness(t).Capture(t.Context(), folder), "32 GiB")
+	readFolder(t, layout{"manifest.json": manifestText(`"ignore": ["*.bin"]`)}.writeTo(t, dir), folder)
 }

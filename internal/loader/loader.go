@@ -1,55 +1,61 @@
-// Package loader turns a plugin folder into a running instance. Scan finds the
-// folders, Look reads one, Capture stores it as a version, and Start runs that.
+// Package loader takes a plugin from a folder to a running instance:
+//
+//   - [Scan] finds the plugin folders, and [ReadFolder] reads one.
+//   - [Loader.Capture] stores its files as a version, which later edits cannot change.
+//   - [Loader.Permit] checks what the plugin asks for against a [Sandbox].
+//   - [Loader.Start] runs the version, confined and in a working copy, as an [Instance].
+//
+// The package is one of the host's parts, and may change in any release.
+// Programs should use package host.
+//
+// Each function says whether it touches the disk. One that does may be slow,
+// and should not be called under a lock.
 package loader
 
 import (
-	"context"
 	"errors"
-	"fmt"
+	"sync"
 
-	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/loader/internal/launch"
+	"github.com/plughost/plughost/internal/loader/internal/sandbox"
+	"github.com/plughost/plughost/internal/record"
+	"github.com/plughost/plughost/internal/statedir"
+	"github.com/plughost/plughost/internal/versions"
+	"github.com/plughost/plughost/internal/workcopy"
 )
 
-// ErrChanged means that a folder no longer has the digest that Look found.
-var ErrChanged = store.ErrChanged
+// ErrChanged means that files were edited while they were being captured or replaced.
+var ErrChanged = versions.ErrChanged
 
 // Loader stores and starts versions in one state folder. It is safe for concurrent use.
 type Loader struct {
-	store    *store.Store
-	runtimes *runtimes
-	// throwaway says that plugins neither get nor keep writes.
-	throwaway bool
+	// The parts of the state folder, for the host's other parts.
+	Dir      *statedir.Dir
+	Records  *record.Store
+	Versions *versions.Store
+	Copies   *workcopy.Manager
+
+	launcher *launch.Launcher
+	system   func() sandbox.System // probes the kernel when a plugin is first confined
+	oldFields
 }
 
-// New returns a Loader that keeps its files in state.
-func New(state *store.Store) *Loader { return &Loader{store: state, runtimes: &runtimes{}} }
-
-// Throwaway returns a Loader for a trial. It starts the same stored versions,
-// but each in a plain copy that is deleted with all that was written in it.
-func (l *Loader) Throwaway() *Loader {
-	return &Loader{store: l.store, runtimes: l.runtimes, throwaway: true}
-}
-
-// Capture stores the folder as the version f.Digest, and is quick if that is
-// stored already. It fails with ErrChanged if the folder has changed since Look.
-func (l *Loader) Capture(ctx context.Context, f *Folder) error {
-	if f.tree == nil {
-		return errors.Join(fmt.Errorf("%s cannot be captured", f.Dir), f.Err)
-	}
-	return l.store.Put(ctx, f.tree, func() error {
-		if Look(f.Dir, f).Digest != f.Digest {
-			return ErrChanged
-		}
-		return nil
-	})
-}
-
-// Stored returns the manifest of a stored version. Its errors name shownDir.
-func (l *Loader) Stored(digest, shownDir string) (*manifest.Manifest, error) {
-	dir, err := l.store.Files(digest)
+// Open creates or opens a state folder, and locks it until Close. It touches the disk.
+func Open(stateDir string) (*Loader, error) {
+	dir, err := statedir.Open(stateDir)
 	if err != nil {
 		return nil, err
 	}
-	return manifest.Read(dir, shownDir)
+	stored, err := versions.Open(dir)
+	if err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return &Loader{
+		Dir: dir, Records: record.NewStore(dir, stored.Digests), Versions: stored, Copies: workcopy.NewManager(dir, stored),
+		launcher: new(launch.Launcher), system: sync.OnceValue(sandbox.Probe),
+	}, nil
 }
+
+// Close unlocks the state folder. Close every Instance first. It touches the
+// disk, and is safe to call twice.
+func (l *Loader) Close() error { return l.Dir.Close() }

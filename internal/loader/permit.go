@@ -1,12 +1,14 @@
 package loader
 
 import (
-	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/loader/internal/launch"
+	"github.com/plughost/plughost/internal/loader/internal/pathpolicy"
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/loader/internal/sandbox"
 	"github.com/plughost/plughost/internal/manifest"
@@ -39,19 +41,19 @@ type Grant struct {
 	Env []string
 }
 
-// Permit says why a plugin may not run under policy, with the lines that would
-// let it. It must pass before the plugin's config is parsed, since even an
-// error could show what a linked config.json leads to.
+// Permit says why a plugin may not run under policy, with the settings that
+// would let it. Call it before the plugin's config is parsed, since even an error
+// could show what a linked config.json leads to. It touches the disk.
 func (l *Loader) Permit(policy Sandbox, m *manifest.Manifest, sourceDir string, configSource []byte) error {
 	if sourceDir == "" || !policy.confines(m) {
 		return nil
 	}
-	place := l.territory(policy, sourceDir)
-	box, err := l.sandboxFor(policy, m, place, m.EnvNames(configSource))
+	paths := pathpolicy.New(sourceDir, l.Dir.Path(), policy.Directories)
+	box, err := l.sandboxFor(policy, m, paths, m.EnvNames(configSource))
 	if err != nil || box.Access == nil {
 		return err
 	}
-	return place.checkLinks(*box.Access)
+	return paths.CheckLinks(*box.Access)
 }
 
 // confine sets the sandbox of a version, and describes it.
@@ -59,19 +61,19 @@ func (l *Loader) confine(version *launch.Plugin, spec Spec) (description string,
 	if !spec.Sandbox.confines(spec.Manifest) {
 		return "", nil
 	}
-	place := l.territory(spec.Sandbox, spec.SourceDir)
-	box, err := l.sandboxFor(spec.Sandbox, spec.Manifest, place, spec.Manifest.EnvNames(nil))
+	paths := pathpolicy.New(spec.SourceDir, l.Dir.Path(), spec.Sandbox.Directories)
+	box, err := l.sandboxFor(spec.Sandbox, spec.Manifest, paths, spec.Manifest.EnvNames(nil))
 	if err != nil {
 		return "", err
 	}
 	description = box.String()
 	if box.Access != nil {
-		if absent := missing(slices.Concat(box.Access.Read, box.Access.Write)); absent != nil {
+		if absent := slices.DeleteFunc(slices.Concat(box.Access.Read, box.Access.Write), exists); len(absent) > 0 {
 			description += fmt.Sprintf("; not granted, since missing at the start: %q", absent)
 		}
 		box.Access.Write = append(box.Access.Write, spec.DataDir)
-		if version.ReadOnly { // its links lead there
-			stored, err := l.store.StoredDirs(spec.Digest)
+		if version.ReadOnly { // the copy links into the stored version
+			stored, err := l.Versions.StoredDirs(spec.Digest)
 			if err != nil {
 				return "", err
 			}
@@ -79,15 +81,15 @@ func (l *Loader) confine(version *launch.Plugin, spec Spec) (description string,
 		}
 	}
 	version.Sandbox = box
-	version.Private = func(path string) bool { return place.objection(path, false) != "" }
+	version.Private = paths.Private
 	return description, nil
 }
 
-// sandboxFor returns what a plugin gets, if it may have all it asks for and the system can hold it to that.
-func (l *Loader) sandboxFor(policy Sandbox, m *manifest.Manifest, place territory, envNames []string) (*sandbox.Sandbox, error) {
-	box := &sandbox.Sandbox{System: l.runtimes.system(), Memory: m.MemoryLimit}
+// sandboxFor returns what a plugin gets, if it may have all it asks for and the system can enforce that.
+func (l *Loader) sandboxFor(policy Sandbox, m *manifest.Manifest, paths pathpolicy.Policy, envNames []string) (*sandbox.Sandbox, error) {
+	box := &sandbox.Sandbox{System: l.system(), Memory: m.MemoryLimit}
 	if m.Permissions != nil || policy.Require {
-		access, err := accessFor(policy, m, place, envNames)
+		access, err := accessFor(policy, m, paths, envNames)
 		if err != nil {
 			return nil, err
 		}
@@ -111,31 +113,36 @@ func hasProcess(m *manifest.Manifest) bool {
 }
 
 // accessFor returns what a plugin asks for, if it may have it all.
-func accessFor(policy Sandbox, m *manifest.Manifest, place territory, envNames []string) (sandbox.Access, error) {
+func accessFor(policy Sandbox, m *manifest.Manifest, paths pathpolicy.Policy, envNames []string) (sandbox.Access, error) {
 	grant := policy.Grants[m.Name]
 	asked := Grant{Network: grant.Network, Read: grant.Read, Write: grant.Write, Env: envNames}
 	if p := m.Permissions; p != nil {
 		asked.Network, asked.Read, asked.Write = p.Network, p.Read, p.Write
 	}
-	access, err := place.resolve(asked)
+	access, err := paths.Resolve(asked.Network, asked.Read, asked.Write)
 	if err != nil || !policy.Require {
 		return access, err
 	}
-	granted, err := place.resolve(grant)
+	granted, err := paths.Resolve(grant.Network, grant.Read, grant.Write)
 	if err != nil {
 		return access, fmt.Errorf("sandbox.grants.%s: %w", m.Name, err)
 	}
-	beyond := Grant{
+	excess := Grant{
 		Network: (access.Network || isRemote(m)) && !grant.Network,
 		Read:    outside(access.Read, slices.Concat(granted.Read, granted.Write)),
 		Write:   outside(access.Write, granted.Write),
 		Env:     slices.DeleteFunc(envNames, func(name string) bool { return slices.Contains(grant.Env, name) }),
 	}
-	if beyond.lines() != "" {
+	if excess.yaml() != "" {
 		return access, fmt.Errorf("it asks for more than it is granted; to allow that, put this in the settings:\nsandbox:\n  grants:\n    %q:%s",
-			m.Name, grant.with(beyond).lines())
+			m.Name, grant.with(excess).yaml())
 	}
 	return access, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func outside(paths, granted []string) []string {
@@ -151,20 +158,19 @@ func (g Grant) with(more Grant) Grant {
 	}
 }
 
-// lines writes a grant as the settings have it. It is "" for one that grants nothing.
-func (g Grant) lines() (yaml string) {
+// yaml writes a grant as the settings have it. It is "" for one that grants nothing.
+func (g Grant) yaml() (lines string) {
 	const indent = "\n      "
 	if g.Network {
-		yaml = indent + "network: true"
+		lines = indent + "network: true"
 	}
 	list := func(key string, values []string) {
 		if len(values) > 0 {
-			quoted, _ := json.Marshal(values)
-			yaml += indent + key + ": " + string(quoted)
+			lines += indent + key + ": " + string(jsondoc.Encode(values))
 		}
 	}
 	list("read", g.Read)
 	list("write", g.Write)
 	list("env", g.Env)
-	return yaml
+	return lines
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/plughost/plughost/internal/loader"
 )
 
-func (y *yard) putAsking(permissions any, files layout) string {
-	return y.put("p", object{"command": []string{"true"}, "permissions": permissions}, files)
+func (h *harness) putAsking(permissions any, files layout) string {
+	return h.put("p", object{"command": []string{"true"}, "permissions": permissions}, files)
 }
 
 func TestPermitRefusesPathsThatLeadToOthers(t *testing.T) {
@@ -38,15 +38,15 @@ func TestPermitRefusesPathsThatLeadToOthers(t *testing.T) {
 		{"write", "~/notes", ""},
 	} {
 		t.Run(c.kind+" "+c.path, func(t *testing.T) {
-			y := newYard(t)
-			t.Setenv("HOME", y.dir)
-			y.policy.Directories = []string{y.path("more")}
-			layout{"vault/token": "t", "notes/a": "a"}.writeTo(t, y.dir)
-			dir := y.putAsking(object{c.kind: []string{c.path}}, nil)
+			h := newHarness(t)
+			t.Setenv("HOME", h.dir)
+			h.policy.Directories = []string{h.path("more")}
+			layout{"vault/token": "t", "notes/a": "a"}.writeTo(t, h.dir)
+			dir := h.putAsking(object{c.kind: []string{c.path}}, nil)
 			for link, target := range map[string]string{"shortcut": "state", "state/token": "vault/token", "plugins/p/exit": "notes"} {
-				noError(t, os.Symlink(y.path(target), y.path(link)))
+				noError(t, os.Symlink(h.path(target), h.path(link)))
 			}
-			if _, err := y.prepare(dir); c.want == "" {
+			if _, err := h.prepare(dir); c.want == "" {
 				noError(t, err)
 			} else {
 				wantFailure(t, err, c.want)
@@ -67,13 +67,13 @@ func TestPermitFollowsALinkedConfig(t *testing.T) {
 		"plugins/p/..data/a.json":   "",
 	} {
 		t.Run(target, func(t *testing.T) {
-			y := newYard(t)
-			dir := y.putAsking(object{"read": []string{y.path("notes")}, "write": []string{y.path("out")}}, nil)
-			layout{"notes/a.json": "{}", "out/a.json": "{}"}.writeTo(t, y.dir)
-			noError(t, os.Symlink(y.path("notes/a.json"), y.path("out/onward")))
-			layout{target: `{"secret": "hunter2"}`}.writeTo(t, y.dir)
-			noError(t, os.Symlink(y.path(target), filepath.Join(dir, "config.json")))
-			_, err := y.prepare(dir)
+			h := newHarness(t)
+			dir := h.putAsking(object{"read": []string{h.path("notes")}, "write": []string{h.path("out")}}, nil)
+			layout{"notes/a.json": "{}", "out/a.json": "{}"}.writeTo(t, h.dir)
+			noError(t, os.Symlink(h.path("notes/a.json"), h.path("out/onward")))
+			layout{target: `{"secret": "hunter2"}`}.writeTo(t, h.dir)
+			noError(t, os.Symlink(h.path(target), filepath.Join(dir, "config.json")))
+			_, err := h.prepare(dir)
 			if want == "" {
 				noError(t, err)
 			} else if wantFailure(t, err, want); strings.Contains(err.Error(), "hunter2") {
@@ -84,25 +84,25 @@ func TestPermitFollowsALinkedConfig(t *testing.T) {
 }
 
 func TestPermitGivesTheLinesThatUnblockAPlugin(t *testing.T) {
-	y := newYard(t)
+	h := newHarness(t)
 	t.Setenv("OLD_KEY", "old value")
 	t.Setenv("NEW_KEY", "new value")
-	y.policy = loader.Sandbox{Require: true, Grants: map[string]loader.Grant{"p": {Read: []string{y.path("out")}, Env: []string{"OLD_KEY"}}}}
-	dir := y.putAsking(
-		object{"network": true, "read": []string{y.path("out/a"), y.path(`"my": notes`)}, "write": []string{y.path("out")}},
+	h.policy = loader.Sandbox{Require: true, Grants: map[string]loader.Grant{"p": {Read: []string{h.path("out")}, Env: []string{"OLD_KEY"}}}}
+	dir := h.putAsking(
+		object{"network": true, "read": []string{h.path("out/a"), h.path(`"my": notes`)}, "write": []string{h.path("out")}},
 		layout{"config.json": `{"a": "${env:OLD_KEY}", "b": "${env:NEW_KEY}"}`})
-	_, err := y.prepare(dir)
+	_, err := h.prepare(dir)
 	wantFailure(t, err, "more than it is granted", "network: true", `env: ["OLD_KEY","NEW_KEY"]`)
 
 	var settings struct{ Sandbox loader.Sandbox }
 	_, lines, _ := strings.Cut(err.Error(), "\n")
 	noError(t, yaml.Unmarshal([]byte(lines), &settings))
-	y.policy.Grants = settings.Sandbox.Grants
-	if _, err := y.prepare(dir); err != nil {
+	h.policy.Grants = settings.Sandbox.Grants
+	if _, err := h.prepare(dir); err != nil {
 		wantFailure(t, err, "this system cannot enforce")
 	}
 
-	y.policy.Grants = map[string]loader.Grant{"p": {Network: true, Write: []string{y.dir}}}
-	_, err = y.prepare(dir)
+	h.policy.Grants = map[string]loader.Grant{"p": {Network: true, Write: []string{h.dir}}}
+	_, err = h.prepare(dir)
 	wantFailure(t, err, "sandbox.grants.p", "contains the state folder")
 }

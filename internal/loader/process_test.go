@@ -18,16 +18,16 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-func (y *yard) putPython(name, code string, tools ...string) string {
-	needProgram(y.t, "python3")
-	return y.put(name, object{"entry": "plugin.py"}, layout{"plugin.py": code}, tools...)
+func (h *harness) putPython(name, code string, tools ...string) string {
+	needProgram(h.t, "python3")
+	return h.put(name, object{"entry": "plugin.py"}, layout{"plugin.py": code}, tools...)
 }
 
 // greeting answers the handshake in a shell script.
 const greeting = `read hello; echo '{"jsonrpc":"2.0","id":1,"result":{"protocol":1}}'` + "\n"
 
-func (y *yard) putScript(name, script string) string {
-	return y.put(name, object{"command": []string{"./run"}}, layout{"run": "#!/bin/sh\n" + script})
+func (h *harness) putScript(name, script string) string {
+	return h.put(name, object{"command": []string{"./run"}}, layout{"run": "#!/bin/sh\n" + script})
 }
 
 // waitForEnd allows a zombie, since an orphan is for the system's init to reap.
@@ -47,9 +47,9 @@ func copyOwnProgram(t *testing.T, to string) {
 }
 
 func TestStubbornChildEndsOnUnload(t *testing.T) {
-	y := newYard(t)
-	p := y.start(y.putScript("p", "trap '' TERM HUP; sleep 600 & echo child $! >&2\n"+greeting+"wait"))
-	child, err := strconv.Atoi(strings.TrimPrefix(y.logged("child"), "child "))
+	h := newHarness(t)
+	p := h.start(h.putScript("p", "trap '' TERM HUP; sleep 600 & echo child $! >&2\n"+greeting+"wait"))
+	child, err := strconv.Atoi(strings.TrimPrefix(h.logged("child"), "child "))
 	noError(t, err)
 	p.Close()
 	wantFailure(t, p.Err(), "had to be killed")
@@ -57,45 +57,45 @@ func TestStubbornChildEndsOnUnload(t *testing.T) {
 	if err := syscall.Kill(p.PID, 0); !errors.Is(err, syscall.ESRCH) {
 		t.Errorf("the plugin's process is still there, or a zombie: %v", err)
 	}
-	if copies, _ := filepath.Glob(y.path("state/work/*/*")); copies != nil {
+	if copies, _ := filepath.Glob(h.path("state/work/*/*")); copies != nil {
 		t.Errorf("left behind: %v", copies)
 	}
 }
 
 func TestPluginOutlivesTheThreadThatStartedIt(t *testing.T) {
-	y := newYard(t)
-	dir := y.putPython("p", "def ping(ctx, args): return 1", "ping")
+	h := newHarness(t)
+	dir := h.putPython("p", "def ping(ctx, args): return 1", "ping")
 	// Of several threads at most one is the main thread, which cannot end.
 	instances := make([]*loader.Instance, 3)
 	var starts sync.WaitGroup
 	for i := range instances {
 		starts.Go(func() {
 			runtime.LockOSThread()
-			instances[i] = y.start(dir)
+			instances[i] = h.start(dir)
 		})
 	}
 	starts.Wait()
-	y.start(dir) // gives the threads time to end
+	h.start(dir) // gives the threads time to end
 	for _, p := range instances {
 		mustCall(t, p, "ping", nil)
 	}
 }
 
 func TestBinariesStartAtOnceAndMayBeOverwritten(t *testing.T) {
-	y := newYard(t)
+	h := newHarness(t)
 	shell, err := os.ReadFile("/bin/sh")
 	noError(t, err)
 	instances := make([]*loader.Instance, 20)
 	var starts sync.WaitGroup
 	for i := range instances {
 		starts.Go(func() {
-			dir := y.put(fmt.Sprint("p", i), object{"command": []string{"./sh", "-c", greeting + "read _"}}, nil)
+			dir := h.put(fmt.Sprint("p", i), object{"command": []string{"./sh", "-c", greeting + "read _"}}, nil)
 			noError(t, os.WriteFile(filepath.Join(dir, "sh"), shell, 0o755))
-			instances[i] = y.start(dir)
+			instances[i] = h.start(dir)
 		})
 	}
 	starts.Wait()
-	noError(t, os.WriteFile(y.path("plugins/p0/sh"), []byte("overwritten"), 0o755))
+	noError(t, os.WriteFile(h.path("plugins/p0/sh"), []byte("overwritten"), 0o755))
 	for _, p := range instances {
 		noError(t, p.Err())
 	}
@@ -133,18 +133,18 @@ done`,
 			if entry == "run" {
 				fields = object{"command": []string{"./run"}}
 			}
-			y := newYard(t)
-			p := y.start(y.put("p", fields, layout{entry: code}, "talk"))
+			h := newHarness(t)
+			p := h.start(h.put("p", fields, layout{entry: code}, "talk"))
 			for range 2 {
 				if got := mustCall(t, p, "talk", nil); got != "1" {
 					t.Errorf("the result is %s, want 1", got)
 				}
 			}
 			for _, part := range []string{"early", "during", "from a child"} {
-				y.logged(part)
+				h.logged(part)
 			}
 			for _, part := range []string{"ooooo", "eeeee"} {
-				if line := y.logged(part); len(line) > 10_000 || !strings.HasSuffix(line, "[cut]") {
+				if line := h.logged(part); len(line) > 10_000 || !strings.HasSuffix(line, "[cut]") {
 					t.Errorf("a line of %d bytes is in the log, want it cut", len(line))
 				}
 			}
@@ -153,8 +153,8 @@ done`,
 }
 
 func TestResultOverTheLimitIsAnError(t *testing.T) {
-	y := newYard(t)
-	p := y.start(y.putPython("p", `def fill(ctx, args): return "x" * args["size"]`, "fill"))
+	h := newHarness(t)
+	p := h.start(h.putPython("p", `def fill(ctx, args): return "x" * args["size"]`, "fill"))
 	if got := mustCall(t, p, "fill", object{"size": 5 << 20}); len(got) != 5<<20+2 {
 		t.Errorf("the result has %d bytes, want 5 MB", len(got))
 	}
@@ -186,9 +186,9 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 			if c.path != "" {
 				t.Setenv("PATH", c.path)
 			}
-			y := newYard(t)
-			y.refuses(y.put("p", c.fields, c.files), c.want)
-			if copies, _ := filepath.Glob(y.path("state/work/*/*")); copies != nil {
+			h := newHarness(t)
+			h.refuses(h.put("p", c.fields, c.files), c.want)
+			if copies, _ := filepath.Glob(h.path("state/work/*/*")); copies != nil {
 				t.Errorf("left behind: %v", copies)
 			}
 		})
@@ -196,13 +196,13 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 }
 
 func TestCancelledStartEndsTheProcess(t *testing.T) {
-	y := newYard(t)
-	spec, err := y.prepare(y.putScript("p", "echo $$ >&2; exec sleep 600"))
+	h := newHarness(t)
+	spec, err := h.prepare(h.putScript("p", "echo $$ >&2; exec sleep 600"))
 	noError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	var pid int
 	spec.Log = func(line wire.LogLine) { pid, _ = strconv.Atoi(line.Message); cancel() }
-	if _, err := y.loader.Start(ctx, spec); !errors.Is(err, context.Canceled) {
+	if _, err := h.Start(ctx, spec); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want it cancelled", err)
 	}
 	waitForEnd(t, pid)
@@ -212,26 +212,26 @@ func TestOutputHasTheAuthorsPathsAndNoSecrets(t *testing.T) {
 	needProgram(t, "python3")
 	t.Setenv("API_KEY", "hunter2")
 	t.Setenv("PLUGHOST_TOKEN", "the token")
-	y := newYard(t)
-	dir := y.put("p", object{"entry": "plugin.py", "env": object{"KEY": "${env:API_KEY}"}}, layout{"plugin.py": `
+	h := newHarness(t)
+	dir := h.put("p", object{"entry": "plugin.py", "env": object{"KEY": "${env:API_KEY}"}}, layout{"plugin.py": `
 import os
 raise ValueError(os.environ["KEY"], os.getenv("API_KEY"), os.getenv("PLUGHOST_TOKEN"))`})
-	y.refuses(dir, filepath.Join(dir, "plugin.py"), "('[redacted]', None, None)")
+	h.refuses(dir, filepath.Join(dir, "plugin.py"), "('[redacted]', None, None)")
 }
 
 func BenchmarkStartToFirstCall(b *testing.B) {
 	for name, fields := range map[string]object{"free": {}, "confined": {"permissions": object{}}} {
 		b.Run(name, func(b *testing.B) {
-			y := newYard(b)
+			h := newHarness(b)
 			fields["entry"] = "main.go"
 			code, err := os.ReadFile("testdata/explorer/main.go")
 			noError(b, err)
-			dir := y.put("p", fields, layout{"main.go": string(code)}, "leak")
-			y.start(dir).Close()
-			spec, err := y.prepare(dir)
+			dir := h.put("p", fields, layout{"main.go": string(code)}, "leak")
+			h.start(dir).Close()
+			spec, err := h.prepare(dir)
 			noError(b, err)
 			for b.Loop() {
-				p, err := y.loader.Start(b.Context(), spec)
+				p, err := h.Start(b.Context(), spec)
 				noError(b, err)
 				mustCall(b, p, "leak", nil)
 				b.StopTimer()

@@ -4,18 +4,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/plughost/plughost/internal/loader/internal/sandbox"
 	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/store"
 )
 
 func TestWhatCannotBeEnforcedIsRefused(t *testing.T) {
-	state, err := store.Open(t.TempDir())
+	l, err := Open(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer state.Close()
-	l := New(state)
-	l.runtimes.probe.Do(func() {}) // leaves a system that cannot limit memory
+	defer l.Close()
+	l.system = func() sandbox.System { return sandbox.System{} } // it can enforce nothing
 	m, dir := &manifest.Manifest{Name: "p", MemoryLimit: 64 << 20}, t.TempDir()+"/p"
 	for _, require := range []bool{false, true} {
 		if err := l.Permit(Sandbox{Require: require}, m, dir, nil); err == nil || !strings.Contains(err.Error(), "memory 64 MB") {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/plughost/plughost/internal/loader/internal/snapshot"
 	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/statedir"
 )
 
 // scanDepth reaches a plugin directory's own folders, and two levels further.
@@ -22,7 +22,7 @@ const scanDepth = 3
 // paths. A folder for which known (which may be nil) is true stays a plugin
 // folder without a manifest, while it has any file besides litter and packages.
 // Groups are the other directories in which a manifest or a plugin folder may
-// yet appear, missing ones included.
+// yet appear, missing ones included. Scan touches the disk.
 func Scan(roots []string, known func(dir string) bool) (folders, groups []string, problems []error) {
 	s := scan{known: known}
 	for _, root := range roots {
@@ -57,7 +57,7 @@ func (s *scan) visit(dir string, depth int) {
 	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) { // a link to something else
 		return
 	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == store.MarkerFile }) {
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == statedir.MarkerFile }) {
 		return
 	}
 	s.groups = append(s.groups, dir)
@@ -77,7 +77,7 @@ func skippedByScan(name string) bool {
 }
 
 func (s *scan) isPluginFolder(dir string) bool {
-	return manifest.Marker(dir) != "" || s.known != nil && s.known(dir) && hasFiles(dir)
+	return manifest.Detect(dir) != "" || s.known != nil && s.known(dir) && hasFiles(dir)
 }
 
 // hasFiles is false for what git leaves of a folder that it removes.

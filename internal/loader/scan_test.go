@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/statedir"
 )
 
 func wantPaths(t *testing.T, root string, got []string, want ...string) {
@@ -29,7 +29,7 @@ func TestScanFindsFoldersAndGroups(t *testing.T) {
 		"plugins/.hidden/manifest.json":              "",
 		"plugins/_draft/manifest.json":               "",
 		"plugins/node_modules/x/manifest.json":       "",
-		"plugins/state/" + store.MarkerFile:          "",
+		"plugins/state/" + statedir.MarkerFile:       "",
 		"plugins/state/run/a/manifest.json":          "",
 		"plugins/README.md":                          "",
 		"plugins/linked":                             "-> ../elsewhere",

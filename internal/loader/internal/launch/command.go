@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -12,52 +11,57 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
 )
 
-// anyCommand finds a bare name on PATH, and a relative path in the copy.
-func (l *Launcher) anyCommand(ctx context.Context, p Plugin) (r recipe, err error) {
-	var shortcuts []string
+// ownCommand runs the command that a manifest names. It finds a bare name on
+// PATH, and a relative path in the copy.
+func (l *Launcher) ownCommand(ctx context.Context, p Plugin) (c command, err error) {
+	if len(p.Command) == 0 {
+		return c, fmt.Errorf("no runtime runs the entry %q", p.Entry)
+	}
+	var firstDirs []string
 	if p.confined() {
-		shortcuts = l.lendInterpreters(ctx, p, &r)
+		firstDirs = l.allowInterpreters(ctx, p, &c)
 	}
 	name := p.Command[0]
-	r.Path, r.Args = name, p.Command[1:]
+	c.Path, c.Args = name, p.Command[1:]
 	inFolder := filepath.Join(p.Dir, name)
 	switch {
 	case filepath.IsAbs(name):
 	case strings.Contains(name, "/") && filepath.IsLocal(name):
-		r.Path = inFolder
+		c.Path = inFolder
 	case strings.Contains(name, "/"):
-		r.Path = filepath.Join(p.SourceDir, name)
+		c.Path = filepath.Join(p.SourceDir, name)
 	default:
-		if r.Path, err = lookPath(name, shortcuts); err != nil && exists(inFolder) {
-			return r, fmt.Errorf("command %q is not on PATH: write %q for the file in the plugin's folder", name, "./"+name)
+		if c.Path, err = lookPath(name, firstDirs); err != nil && exists(inFolder) {
+			return c, fmt.Errorf("command %q is not on PATH: write %q for the file in the plugin's folder", name, "./"+name)
 		} else if err != nil {
-			return r, fmt.Errorf("command %q is not on PATH: install it, or give its full path", name)
+			return c, fmt.Errorf("command %q is not on PATH: install it, or give its full path", name)
 		}
-		r.borrow = append(r.borrow, r.Path) // the operator has put it on PATH
+		c.readSystem = append(c.readSystem, c.Path) // the operator has put it on PATH
 	}
-	return r, nil
+	return c, nil
 }
 
-// lendInterpreters lets a confined command use the host's Python and Node,
+// allowInterpreters lets a confined command use the host's Python and Node,
 // since any program may be a script. It returns the folders that it puts first
-// on PATH, to pass by the shims of version managers.
-func (l *Launcher) lendInterpreters(ctx context.Context, p Plugin, r *recipe) (shortcuts []string) {
+// on PATH, to bypass the shims of version managers.
+func (l *Launcher) allowInterpreters(ctx context.Context, p Plugin, c *command) (firstDirs []string) {
 	for _, wanted := range []interpreter{pythonInterpreter(), nodeInterpreter()} {
 		path, err := l.interpreters.find(ctx, wanted)
 		if err != nil {
 			continue // the command may well not need it
 		}
-		r.borrow = append(r.borrow, installation(path)...)
+		c.readSystem = append(c.readSystem, installation(path)...)
 		if onPath, _ := exec.LookPath(wanted.name); realpath.Of(onPath) != realpath.Of(path) {
-			shortcuts = append(shortcuts, filepath.Dir(path))
+			firstDirs = append(firstDirs, filepath.Dir(path))
 		}
 	}
-	r.borrow = append(r.borrow, pythonBehind(filepath.Join(p.Dir, ".venv"))...)
-	r.Env = append(r.Env, pathWith(shortcuts...))
-	return shortcuts
+	c.readSystem = append(c.readSystem, basePython(filepath.Join(p.Dir, ".venv"))...)
+	c.Env = append(c.Env, pathWith(firstDirs...))
+	return firstDirs
 }
 
 func lookPath(name string, first []string) (string, error) {
@@ -79,7 +83,7 @@ func isProgram(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
-// Explain says why the system would not start the program at path, and how to mend that.
+// Explain says why the system would not start the program at path, and how to fix that.
 func Explain(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission) && isProgram(path):
@@ -93,7 +97,9 @@ func Explain(path string, err error) error {
 	case !exists(path):
 		return fmt.Errorf("cannot run %s: there is no such file", path)
 	}
-	interpreter, isScript := strings.CutPrefix(firstLine(path), "#!")
+	head, _ := jsondoc.ReadFile(path)
+	firstLine, _, _ := strings.Cut(string(head), "\n")
+	interpreter, isScript := strings.CutPrefix(firstLine, "#!")
 	switch {
 	case !isScript:
 		return fmt.Errorf("cannot run %s: the dynamic loader that it was built for is missing", path)
@@ -101,14 +107,4 @@ func Explain(path string, err error) error {
 		return fmt.Errorf("cannot run %s: its #! line ends in a carriage return (save it with LF line endings)", path)
 	}
 	return fmt.Errorf("cannot run %s: install its interpreter, %q", path, strings.TrimSpace(interpreter))
-}
-
-func firstLine(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	line, _ := bufio.NewReader(file).ReadSlice('\n')
-	return strings.TrimSuffix(string(line), "\n")
 }

@@ -6,6 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -21,43 +25,39 @@ import (
 )
 
 const (
-	buildLimit = 10 * time.Minute
-	// looseModule is the module path of a plugin that has no go.mod.
-	looseModule = "local/plugin"
+	buildTimeout = 10 * time.Minute
+	// defaultModule is the module path of a plugin that has no go.mod.
+	defaultModule = "local/plugin"
 )
 
-// Compiled reports whether a plugin with that entry must be built before it runs.
-func Compiled(entry string) bool { return filepath.Ext(entry) == ".go" }
-
-// binary is where a plugin's program is kept. There is one for each version of it and of the SDK.
+// binary returns where a plugin's program is kept. There is one for each version of the plugin and of the SDK.
 func (l *Launcher) binary(p Plugin) string {
 	l.goSDK.once.Do(func() { l.goSDK.fingerprint = fingerprint(sdk.Go()) })
 	path := filepath.Join(p.CacheDir, "plugin-"+l.goSDK.fingerprint)
 	if p.confined() {
-		path += "-confined" // another build may have taken in what this one cannot read
+		path += "-confined" // an unconfined build may embed files that this plugin must not read
 	}
 	return path
 }
 
-// Built reports whether Build has nothing left to do.
-func (l *Launcher) Built(p Plugin) bool { return exists(l.binary(p)) }
+func (l *Launcher) builtGo(p Plugin) bool { return exists(l.binary(p)) }
 
-func (l *Launcher) golang(p Plugin) (r recipe) {
-	r.Path = l.binary(p)
-	r.read = []string{r.Path}
+func (l *Launcher) goCommand(_ context.Context, p Plugin) (c command, _ error) {
+	c.Path = l.binary(p)
+	c.read = []string{c.Path}
 	if target := p.heapTarget(); target > 0 {
-		r.Env = []string{fmt.Sprint("GOMEMLIMIT=", target)}
+		c.Env = []string{fmt.Sprint("GOMEMLIMIT=", target)}
 	}
-	return r
+	return c, nil
 }
 
-// Build compiles the entry's package. It changes the copy.
-func (l *Launcher) Build(ctx context.Context, p Plugin) error {
+// buildGo compiles the entry's package.
+func (l *Launcher) buildGo(ctx context.Context, p Plugin) error {
 	goTool, err := exec.LookPath("go")
 	if err != nil {
 		return errors.New(`go is not on PATH: install Go (https://go.dev/dl/), or build the plugin elsewhere and name the program in "command"`)
 	}
-	b := build{Plugin: p, sdk: filepath.Join(p.SDKDir, "go"), module: moduleRoot(p)}
+	b := goBuild{Plugin: p, sdk: filepath.Join(p.SDKDir, "go"), module: moduleRoot(p)}
 	if err := l.extract(b.sdk, sdk.Go); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (l *Launcher) Build(ctx context.Context, p Plugin) error {
 
 	p.Progress("building with go build")
 	defer p.Progress("")
-	ctx, cancel := context.WithTimeoutCause(ctx, buildLimit, fmt.Errorf("it did not finish within %v", buildLimit))
+	ctx, cancel := context.WithTimeoutCause(ctx, buildTimeout, fmt.Errorf("it did not finish within %v", buildTimeout))
 	defer cancel()
 	if p.confined() {
 		err = b.confineTool(ctx)
@@ -100,8 +100,8 @@ func moduleRoot(p Plugin) string {
 	return dir
 }
 
-// build is one run of the compiler. It works in the plugin's disposable copy.
-type build struct {
+// goBuild is one run of the compiler. It works in a throwaway copy of the plugin.
+type goBuild struct {
 	Plugin
 	tool                 process.Command
 	sdk, module, scratch string
@@ -109,8 +109,8 @@ type build struct {
 
 // confineTool lets the go command read only what the plugin may, and Go's own
 // folders. It runs none of the plugin's code, so it can share their caches.
-// C could take any cached file into the program, so cgo is off.
-func (b *build) confineTool(ctx context.Context) error {
+// Cgo is off, since C code could embed any cached file in the program.
+func (b *goBuild) confineTool(ctx context.Context) error {
 	var env struct{ GOROOT, GOENV, GOPATH, GOCACHE, GOMODCACHE string }
 	query := b.tool
 	query.Args = []string{"env", "-json"}
@@ -131,8 +131,8 @@ func (b *build) confineTool(ctx context.Context) error {
 	granted := b.Sandbox.Access
 	b.tool.Sandbox = &sandbox.Sandbox{System: b.Sandbox.System, Access: &sandbox.Access{
 		Network: granted.Network,
-		Read:    slices.Concat(granted.Read, granted.Write, b.lendable(append(parts, env.GOROOT, env.GOENV)), b.certificates(), []string{b.sdk}),
-		Write:   append(b.lendable(caches), b.Dir, b.scratch),
+		Read:    slices.Concat(granted.Read, granted.Write, b.grantable(append(parts, env.GOROOT, env.GOENV)), b.certificates(), []string{b.sdk}),
+		Write:   append(b.grantable(caches), b.Dir, b.scratch),
 	}}
 	b.tool.Path = filepath.Join(env.GOROOT, "bin", "go")
 	b.tool.Env = append(b.tool.Env, "GOROOT="+env.GOROOT, "CGO_ENABLED=0", "TMPDIR="+b.scratch)
@@ -142,7 +142,7 @@ func (b *build) confineTool(ctx context.Context) error {
 	return nil
 }
 
-func (b build) run(ctx context.Context, binary string) error {
+func (b goBuild) run(ctx context.Context, binary string) error {
 	mode := "-mod=vendor" // a vendor folder brings its own copy of the SDK
 	if !exists(filepath.Join(b.module, "vendor", "modules.txt")) {
 		mode = "-mod=mod"
@@ -161,76 +161,11 @@ func (b build) run(ctx context.Context, binary string) error {
 	return os.Rename(built, binary)
 }
 
-// linkSDK has the copy's go.mod take the SDK from disk, so that no network is needed.
-func (b build) linkSDK(ctx context.Context) error {
-	for _, name := range []string{"go.mod", "go.sum"} {
-		if err := b.unlink(filepath.Join(b.module, name)); err != nil {
-			return err
-		}
-	}
-	if !exists(filepath.Join(b.module, "go.mod")) {
-		if _, err := b.goIn(ctx, b.module, "mod", "init", looseModule); err != nil {
-			return err
-		}
-	}
-	edits, err := b.replacements(ctx)
-	if err != nil {
-		return err
-	}
-	edits = append(edits, "-require="+sdk.GoModule+"@v0.0.0", "-replace="+sdk.GoModule+"="+b.sdk)
-	_, err = b.goIn(ctx, b.module, append([]string{"mod", "edit"}, edits...)...)
-	return err
-}
-
-// unlink makes path a writable file of its own, so that an edit cannot reach
-// through a link to the author's.
-func (b build) unlink(path string) error {
-	// This runs in the host, which no sandbox holds back.
-	if b.confined() && !(b.holds(filepath.Dir(path)) && b.holds(path)) {
-		return fmt.Errorf("%s leads out of the folder of a confined plugin: replace the link with a copy", path)
-	}
-	content, err := os.ReadFile(path)
-	if errors.Is(err, os.ErrNotExist) {
-		return os.RemoveAll(path)
-	} else if err != nil {
-		return err
-	}
-	if err := os.Remove(path); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o600)
-}
-
-// replacements returns the edits that have each replace directive lead into
-// the copy if it names the plugin's folder, and else where it did.
-func (b build) replacements(ctx context.Context) (edits []string, err error) {
-	type module struct{ Path, Version string }
-	var goMod struct{ Replace []struct{ Old, New module } }
-	description, err := b.goIn(ctx, b.module, "mod", "edit", "-json")
-	if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(description, &goMod); err != nil {
-		return nil, err
-	}
-	for _, r := range goMod.Replace {
-		target := r.New.Path
-		if relative, _ := filepath.Rel(b.Dir, filepath.Join(b.module, target)); !filepath.IsAbs(target) && !filepath.IsLocal(relative) {
-			target = filepath.Join(b.SourceDir, relative)
-		}
-		if target = b.Relocate(target); r.New.Version == "" && target != r.New.Path {
-			old := strings.TrimSuffix(r.Old.Path+"@"+r.Old.Version, "@")
-			edits = append(edits, "-replace="+old+"="+target)
-		}
-	}
-	return edits, nil
-}
-
 // goIn runs the go command in dir. The positions in its error are absolute.
-func (b build) goIn(ctx context.Context, dir string, args ...string) ([]byte, error) {
-	command := b.tool
-	command.Dir, command.Args, command.Env = dir, args, append(slices.Clip(command.Env), "PWD="+dir)
-	output, err := process.Output(ctx, command)
+func (b goBuild) goIn(ctx context.Context, dir string, args ...string) ([]byte, error) {
+	tool := b.tool
+	tool.Dir, tool.Args, tool.Env = dir, args, append(slices.Clip(tool.Env), "PWD="+dir)
+	output, err := process.Output(ctx, tool)
 	if err == nil || ctx.Err() != nil {
 		return output, err
 	}
@@ -239,4 +174,19 @@ func (b build) goIn(ctx context.Context, dir string, args ...string) ([]byte, er
 	return nil, errors.New(position.ReplaceAllStringFunc(text, func(relative string) string {
 		return filepath.Join(dir, relative)
 	}))
+}
+
+func (*Launcher) checkGo(_ context.Context, dir, entry string, _ bool) error {
+	dir = filepath.Join(dir, filepath.Dir(entry))
+	names, _ := fs.Glob(os.DirFS(dir), "[^._]*.go")
+	for _, name := range names {
+		if strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		_, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, name), nil, parser.SkipObjectResolution)
+		if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+			return list[0]
+		}
+	}
+	return nil
 }

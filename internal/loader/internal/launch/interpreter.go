@@ -13,11 +13,14 @@ import (
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
 )
 
+// toolTimeout bounds a short run of an interpreter, such as a syntax check.
+const toolTimeout = 30 * time.Second
+
 // interpreter is a program that the host looks for on PATH.
 type interpreter struct {
-	name     string
-	install  string   // what to tell a user who lacks it
-	whereAmI []string // the arguments that make it print its own path
+	name      string
+	install   string   // what to tell a user who lacks it
+	printPath []string // the arguments that make it print its own path
 }
 
 func (i interpreter) onPath() (string, error) {
@@ -28,35 +31,35 @@ func (i interpreter) onPath() (string, error) {
 	return path, nil
 }
 
-// finder finds the interpreter behind a name on PATH. That is often a version
+// interpreterCache finds the interpreter behind a name on PATH. The name is often a version
 // manager's shim, which is slow, chooses by the working directory, and cannot
 // read its settings when it is confined.
-type finder struct {
+type interpreterCache struct {
 	mu    sync.Mutex
 	found map[string]string
 }
 
-func (f *finder) find(ctx context.Context, wanted interpreter) (string, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if path := f.found[wanted.name]; exists(path) {
+func (c *interpreterCache) find(ctx context.Context, wanted interpreter) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if path := c.found[wanted.name]; exists(path) {
 		return path, nil
 	}
 	shim, err := wanted.onPath()
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, toolTimeout)
 	defer cancel()
-	answer, err := process.Output(ctx, process.Command{Path: shim, Args: wanted.whereAmI, Env: toolEnv()})
+	answer, err := process.Output(ctx, process.Command{Path: shim, Args: wanted.printPath, Env: toolEnv()})
 	if err != nil {
 		return "", fmt.Errorf("%s does not run (%w): install %s", shim, err, wanted.install)
 	}
-	if f.found == nil {
-		f.found = map[string]string{}
+	if c.found == nil {
+		c.found = map[string]string{}
 	}
-	f.found[wanted.name] = strings.TrimSpace(string(answer))
-	return f.found[wanted.name], nil
+	c.found[wanted.name] = strings.TrimSpace(string(answer))
+	return c.found[wanted.name], nil
 }
 
 // installation returns the files of an interpreter that the host has found.
@@ -67,7 +70,7 @@ func installation(program string) (files []string) {
 		for _, part := range []string{"bin", "lib", "lib64", "ssl/cert.pem", "pyvenv.cfg"} {
 			files = append(files, filepath.Join(prefix, part))
 		}
-		files = append(files, pythonBehind(prefix)...)
+		files = append(files, basePython(prefix)...)
 	}
 	return files
 }

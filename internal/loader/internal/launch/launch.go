@@ -1,5 +1,5 @@
-// Package launch works out the command that runs a plugin. Each runtime is one
-// method of Launcher, in a file of its own.
+// Package launch works out the command that runs a plugin. The languages are
+// listed in runtimes.go, and each has a file of its own.
 package launch
 
 import (
@@ -20,9 +20,9 @@ type Plugin struct {
 	Entry     string   // a slash path below Dir, or
 	Command   []string // a program and its arguments
 	Env       []string // from the manifest
-	Dir       string   // the private copy
+	Dir       string   // the working copy
 	ReadOnly  bool     // Dir has links into the store, so a confined plugin must not write there
-	TempDir   string   // for a confined process; it goes when that ends
+	TempDir   string   // for a confined process; deleted when that ends
 	WorkDir   string   // where it runs; a relative path starts at Dir
 	SourceDir string   // the author's folder
 	CacheDir  string   // kept as long as this version is
@@ -37,9 +37,9 @@ type Plugin struct {
 	Private func(path string) bool
 }
 
-// Launcher remembers what plugins share. Its zero value is ready to use.
+// Launcher caches what plugins share: interpreters and unpacked SDKs. Its zero value is ready to use.
 type Launcher struct {
-	interpreters finder
+	interpreters interpreterCache
 	extracting   sync.Mutex
 	goSDK        struct {
 		once        sync.Once
@@ -47,45 +47,35 @@ type Launcher struct {
 	}
 }
 
-// recipe is a runtime's command, and what that needs if it is confined.
-type recipe struct {
+// command is a runtime's command, with the paths that it needs if it is confined.
+type command struct {
 	process.Command
 	read, write []string // the host's own files
-	borrow      []string // files of the system, to be read
+	readSystem  []string // files of the system, granted unless they are Private
 }
 
-// Prepare returns a plugin's command. One that is Compiled must be Built.
-func (l *Launcher) Prepare(ctx context.Context, p Plugin) (_ process.Command, err error) {
+// Prepare returns a plugin's command. A [Compiled] plugin must have been built.
+func (l *Launcher) Prepare(ctx context.Context, p Plugin) (process.Command, error) {
 	p.Command, p.Env, p.WorkDir = p.relocated(p.Command), p.relocated(p.Env), p.Relocate(p.WorkDir)
-	var r recipe
-	switch extension := filepath.Ext(p.Entry); {
-	case len(p.Command) > 0:
-		r, err = l.anyCommand(ctx, p)
-	case extension == ".py":
-		r, err = l.python(ctx, p)
-	case Compiled(p.Entry):
-		r = l.golang(p)
-	default:
-		r, err = l.node(ctx, p)
+	c, err := runtimeOf(p.Entry).command(l, ctx, p)
+	if c.Dir, c.Sandbox = p.WorkDir, p.Sandbox; !filepath.IsAbs(c.Dir) {
+		c.Dir = filepath.Join(p.Dir, c.Dir)
 	}
-	if r.Dir, r.Sandbox = p.WorkDir, p.Sandbox; !filepath.IsAbs(r.Dir) {
-		r.Dir = filepath.Join(p.Dir, r.Dir)
-	}
-	if err == nil && !exists(r.Dir+"/.") {
-		err = fmt.Errorf(`there is no folder %s to run in: create it, or change "cwd"`, r.Dir)
+	if err == nil && !exists(c.Dir+"/.") {
+		err = fmt.Errorf(`there is no folder %s to run in: create it, or change "cwd"`, c.Dir)
 	}
 	if err == nil && p.confined() {
-		err = p.confine(&r)
+		err = p.confine(&c)
 	}
-	r.Env = slices.Concat(inherited(), r.Env, p.Env) // the last of a name counts
+	c.Env = slices.Concat(inherited(), c.Env, p.Env) // the last value of a name wins
 	// The host's own PATH leads into the author's folder if a virtual environment there is activated.
-	r.Path = p.Relocate(r.Path)
-	for i, variable := range r.Env {
+	c.Path = p.Relocate(c.Path)
+	for i, variable := range c.Env {
 		if strings.HasPrefix(variable, "PATH=") {
-			r.Env[i] = p.Relocate(variable)
+			c.Env[i] = p.Relocate(variable)
 		}
 	}
-	return r.Command, err
+	return c.Command, err
 }
 
 func (p Plugin) relocated(texts []string) (relocated []string) {
@@ -93,36 +83,6 @@ func (p Plugin) relocated(texts []string) (relocated []string) {
 		relocated = append(relocated, p.Relocate(text))
 	}
 	return relocated
-}
-
-// inherited returns the few variables that a plugin gets from the host.
-func inherited() []string {
-	env := []string{}
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); isInherited(name) {
-			env = append(env, variable)
-		}
-	}
-	return env
-}
-
-func isInherited(name string) bool {
-	switch name {
-	case "PATH", "HOME", "LANG", "LANGUAGE", "TZ", "TMPDIR", "TMP", "TEMP",
-		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
-		"http_proxy", "https_proxy", "all_proxy", "no_proxy":
-		return true
-	}
-	return strings.HasPrefix(name, "LC_") || slices.Contains(certificateVariables(), name)
-}
-
-func certificateVariables() []string {
-	return []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"}
-}
-
-// toolEnv is the environment of the host's own tools, such as a compiler: all but its tokens.
-func toolEnv() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "PLUGHOST_") })
 }
 
 // extract writes an SDK into dir, unless that was done before.

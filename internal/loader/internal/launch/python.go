@@ -2,71 +2,73 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/loader/internal/process"
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
-	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/sdk"
 )
 
 func pythonInterpreter() interpreter {
 	return interpreter{
-		name:     "python3",
-		install:  "Python 3.9 or later (https://www.python.org/downloads/)",
-		whereAmI: []string{"-IS", "-c", "import sys; print(sys.executable)"},
+		name:      "python3",
+		install:   "Python 3.9 or later (https://www.python.org/downloads/)",
+		printPath: []string{"-IS", "-c", "import sys; print(sys.executable)"},
 	}
 }
 
-func (l *Launcher) python(ctx context.Context, p Plugin) (r recipe, err error) {
+func (l *Launcher) pythonCommand(ctx context.Context, p Plugin) (c command, err error) {
 	sdkDir, bytecode := filepath.Join(p.SDKDir, "python"), filepath.Join(p.CacheDir, "bytecode")
 	if err := l.extract(sdkDir, sdk.Python); err != nil {
-		return r, err
+		return c, err
 	}
-	r.Args = []string{filepath.Join(sdkDir, "run_plugin.py"), p.Entry, bytecode}
-	r.read, r.write = []string{sdkDir}, []string{bytecode}
+	c.Args = []string{filepath.Join(sdkDir, "run_plugin.py"), p.Entry, bytecode}
+	c.read, c.write = []string{sdkDir}, []string{bytecode}
 
 	venv := filepath.Join(p.Dir, ".venv")
 	if _, err := os.Lstat(venv); err != nil {
-		if r.Path, err = l.interpreters.find(ctx, pythonInterpreter()); err == nil && p.confined() {
-			r.borrow = installation(r.Path)
+		if c.Path, err = l.interpreters.find(ctx, pythonInterpreter()); err == nil && p.confined() {
+			c.readSystem = installation(c.Path)
 		}
-		return r, err
+		return c, err
 	}
 	bin := filepath.Join(venv, "bin")
-	r.Path = filepath.Join(bin, "python")
-	r.Env = []string{"VIRTUAL_ENV=" + venv, pathWith(bin)}
-	if !exists(r.Path) {
-		return r, fmt.Errorf("%s is missing, or links to a Python that is not installed: make it anew with `python3 -m venv --clear .venv`", r.Path)
+	c.Path = filepath.Join(bin, "python")
+	c.Env = []string{"VIRTUAL_ENV=" + venv, pathWith(bin)}
+	if !exists(c.Path) {
+		return c, fmt.Errorf("%s is missing, or links to a Python that is not installed: make it anew with `python3 -m venv --clear .venv`", c.Path)
 	}
 	if p.confined() {
-		r.borrow = pythonBehind(venv)
+		c.readSystem = basePython(venv)
 	}
-	return r, nil
+	return c, nil
 }
 
-// pythonBehind returns the program and the libraries of the Python that a
+// basePython returns the program and the libraries of the Python that a
 // virtual environment was made from. A plugin's author can make that point
 // anywhere, so a folder counts only if it really holds a standard library.
-func pythonBehind(venv string) (files []string) {
-	home := venvHome(venv)
-	if home == "" {
+func basePython(venv string) (files []string) {
+	settings, _ := jsondoc.ReadFile(filepath.Join(venv, "pyvenv.cfg"))
+	home := regexp.MustCompile(`(?m)^home\s*=\s*(.*\S)`).FindSubmatch(settings)
+	if home == nil {
 		return nil
 	}
 	program := realpath.Of(filepath.Join(venv, "bin", "python"))
 	if isProgram(program) && strings.HasPrefix(filepath.Base(program), "python") {
 		files = append(files, program)
 	}
-	for _, bin := range []string{home, filepath.Dir(program)} {
+	for _, bin := range []string{string(home[1]), filepath.Dir(program)} {
 		prefix := filepath.Dir(bin)
-		landmarks, _ := fs.Glob(os.DirFS(prefix), "lib*/python3*/os.py")
-		for _, landmark := range landmarks {
-			real := realpath.Of(filepath.Join(prefix, landmark))
+		modules, _ := fs.Glob(os.DirFS(prefix), "lib*/python3*/os.py")
+		for _, module := range modules {
+			real := realpath.Of(filepath.Join(prefix, module))
 			if match := regexp.MustCompile(`^(.*/lib(?:64)?)/python3[^/]*/os\.py$`).FindStringSubmatch(real); match != nil && exists(real) {
 				files = append(files, match[1])
 			}
@@ -75,16 +77,37 @@ func pythonBehind(venv string) (files []string) {
 	return files
 }
 
-// venvHome returns the folder of the Python that made a virtual environment, or "".
-func venvHome(venv string) string {
-	file, err := store.OpenRegular(filepath.Join(venv, "pyvenv.cfg"))
-	if err != nil {
-		return ""
+// pythonCheck follows the imports at the top of each module, as those always run.
+const pythonCheck = `
+import ast, os, sys
+queue, root = [sys.argv[1]], os.path.dirname(sys.argv[1])
+for file in queue:
+    try:
+        tree = ast.parse(open(file, "rb").read(), file)
+    except SyntaxError as error:
+        print(f"{file}:{error.lineno}: {type(error).__name__}: {error.msg}")
+        break
+    for node in tree.body:
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            level, module = getattr(node, "level", 0), getattr(node, "module", None) or ""
+            base = os.path.join(file, *[".."] * level) if level else root
+            for name in [module] + [module + "." + alias.name for alias in node.names]:
+                stem = os.path.normpath(os.path.join(base, *name.split(".")))
+                queue += [f for f in (stem + ".py", stem + "/__init__.py") if f not in queue and os.path.isfile(f)]
+`
+
+func (l *Launcher) checkPython(ctx context.Context, dir, entry string, trusted bool) error {
+	python := filepath.Join(dir, ".venv", "bin", "python")
+	if !exists(python) {
+		python, _ = l.interpreters.find(ctx, pythonInterpreter()) // if there is none, the start says so
+	} else if !trusted {
+		return nil // and another Python may know less syntax
 	}
-	defer file.Close()
-	settings, _ := io.ReadAll(io.LimitReader(file, 64<<10))
-	if match := regexp.MustCompile(`(?m)^home\s*=\s*(.*\S)`).FindSubmatch(settings); match != nil {
-		return string(match[1])
+	found, _ := process.Output(ctx, process.Command{
+		Path: python, Args: []string{"-IS", "-W", "ignore", "-c", pythonCheck, filepath.Join(dir, entry)}, Env: inherited(),
+	})
+	if len(found) == 0 {
+		return nil
 	}
-	return ""
+	return errors.New(strings.TrimSpace(string(found)))
 }

@@ -1,13 +1,12 @@
 // Package mcpclient is the host's end of the connection to an MCP server.
 //
 // The official SDK speaks the protocol. Its types drop what they do not know,
-// though, so both transports show each message to a tap, which keeps a result
-// as the server wrote it.
+// though, so both transports read each message before the SDK does, and keep
+// a result as the server wrote it.
 package mcpclient
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"sync"
@@ -20,8 +19,8 @@ import (
 )
 
 const (
-	firstPause = 250 * time.Millisecond
-	lastPause  = 30 * time.Second
+	minBackoff = 250 * time.Millisecond
+	maxBackoff = 30 * time.Second
 )
 
 // Server is a way to reach an MCP server: a [Pipe] or a [Remote].
@@ -31,13 +30,13 @@ type Server interface {
 	explain(err error, x *exchange) error
 }
 
-// session is one handshake's worth of connection.
+// session is the connection that one handshake opened.
 type session struct {
 	*mcp.ClientSession
 	// lost ends when the next request needs a new session.
-	lost  context.Context
-	lose  func()
-	close func()
+	lost     context.Context
+	markLost func()
+	close    func()
 }
 
 // Options are what a Client needs of its owner.
@@ -52,9 +51,9 @@ type Options struct {
 // Client keeps a session with one server, and follows what that server lists.
 type Client struct {
 	Options
-	server Server
-	sdk    *mcp.Client
-	tap    tap
+	server   Server
+	sdk      *mcp.Client
+	progress progressRouter
 
 	session  atomic.Pointer[session]
 	renewing chan struct{} // held while session is replaced
@@ -71,11 +70,11 @@ func Connect(ctx context.Context, server Server, options Options) (*Client, erro
 	c.life, c.end = context.WithCancel(context.Background())
 	c.sdk = mcp.NewClient(&mcp.Implementation{Name: "plughost", Version: "1"}, &mcp.ClientOptions{
 		Capabilities:               &mcp.ClientCapabilities{}, // the default would promise roots
-		ToolListChangedHandler:     func(context.Context, *mcp.ToolListChangedRequest) { c.lookAgain() },
-		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) { c.lookAgain() },
-		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) { c.lookAgain() },
+		ToolListChangedHandler:     func(context.Context, *mcp.ToolListChangedRequest) { c.markStale() },
+		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) { c.markStale() },
+		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) { c.markStale() },
 		//lint:ignore SA1019 servers of the older revisions still log this way
-		LoggingMessageHandler: c.passOnLog,
+		LoggingMessageHandler: c.forwardLog,
 	})
 	c.sdk.AddSendingMiddleware(boundDiscovery)
 	catalog, err := c.list(ctx, Catalog{})
@@ -84,7 +83,7 @@ func Connect(ctx context.Context, server Server, options Options) (*Client, erro
 		return nil, err
 	}
 	c.Listed(c, catalog)
-	c.tasks.Go(func() { c.follow(catalog) })
+	c.tasks.Go(func() { c.watchCatalog(catalog) })
 	return c, nil
 }
 
@@ -96,16 +95,16 @@ func (c *Client) Close() {
 	c.tasks.Wait()
 }
 
-func (c *Client) lookAgain() {
+func (c *Client) markStale() {
 	select {
 	case c.stale <- struct{}{}:
-	default: // a look is due already
+	default: // it is marked already
 	}
 }
 
-// follow reads the catalog whenever it may have changed, and keeps trying while
+// watchCatalog reads the catalog whenever it may have changed, and keeps trying while
 // that fails. This is also what finds a remote server again when nobody calls it.
-func (c *Client) follow(known Catalog) {
+func (c *Client) watchCatalog(known Catalog) {
 	var pause time.Duration
 	for {
 		select {
@@ -117,25 +116,25 @@ func (c *Client) follow(known Catalog) {
 		catalog, err := c.list(ctx, known)
 		cancel()
 		if err == nil {
-			if pause = firstPause; !reflect.DeepEqual(catalog, known) {
+			if pause = minBackoff; !reflect.DeepEqual(catalog, known) {
 				known = catalog
 				c.Listed(c, catalog)
 			}
 		} else if c.life.Err() == nil && !Ended(err) {
-			pause = min(max(2*pause, firstPause), lastPause)
+			pause = min(max(2*pause, minBackoff), maxBackoff)
 			c.warn("trying again in %v: %v", pause, err)
-			c.lookAgain()
+			c.markStale()
 		}
-		c.rest(pause)
+		c.backOff(pause)
 	}
 }
 
-// rest keeps a server that fails, or never stops changing, from being asked in
-// a tight loop. A long rest ends early once a call has found the server again.
-func (c *Client) rest(pause time.Duration) {
-	for before := c.session.Load(); pause > 0 && c.session.Load() == before; pause -= firstPause {
+// backOff keeps a server that fails, or never stops changing, from being asked in
+// a tight loop. A long pause ends early once a call has found the server again.
+func (c *Client) backOff(pause time.Duration) {
+	for before := c.session.Load(); pause > 0 && c.session.Load() == before; pause -= minBackoff {
 		select {
-		case <-time.After(firstPause):
+		case <-time.After(minBackoff):
 		case <-c.life.Done():
 			return
 		}
@@ -169,7 +168,7 @@ func (c *Client) current(ctx context.Context) (*session, error) {
 	c.tasks.Go(func() {
 		select {
 		case <-s.lost.Done():
-			c.lookAgain()
+			c.markStale()
 		case <-c.life.Done():
 		}
 		s.close()
@@ -178,23 +177,6 @@ func (c *Client) current(ctx context.Context) (*session, error) {
 		c.Log(wire.LogLine{Level: "info", Message: "connected to the server again"})
 	}
 	return s, nil
-}
-
-func (c *Client) passOnLog(_ context.Context, notice *mcp.LoggingMessageRequest) {
-	if notice.Params == nil {
-		return
-	}
-	line := wire.LogLine{Level: string(notice.Params.Level)}
-	switch line.Level {
-	case "critical", "alert", "emergency":
-		line.Level = "error"
-	}
-	var isText bool
-	if line.Message, isText = notice.Params.Data.(string); !isText {
-		encoded, _ := json.Marshal(notice.Params.Data) // it came as JSON
-		line.Message = string(encoded)
-	}
-	c.Log(line)
 }
 
 func (c *Client) warn(format string, args ...any) {

@@ -19,7 +19,7 @@ import (
 const lastWithInitialize = "2025-11-25"
 
 // Pipe is a server on the standard input and output of a process. Unlike the
-// SDK's own transport, it outlasts a stray line and an answer that is too large.
+// SDK's own transport, it survives a stray line and an answer that is too large.
 type Pipe struct {
 	input  io.Writer
 	stray  func(line []byte)
@@ -30,7 +30,7 @@ type Pipe struct {
 	life     context.Context
 	end      context.CancelFunc
 	waiting  sync.Map // jsonrpc.ID -> waiter
-	backlog  backlog
+	queue    queue
 	unread   atomic.Int64 // the size of the line that is being written, or was cut short
 }
 
@@ -41,8 +41,8 @@ type waiter struct {
 }
 
 // NewPipe returns a Pipe that writes to input. stray gets each line of output
-// that is not part of the protocol. broken is called when the Pipe is of no more
-// use, and must have the process ended.
+// that is not part of the protocol. broken is called when the Pipe can no longer be
+// used, and must end the process.
 func NewPipe(input io.Writer, stray func(line []byte), broken func()) *Pipe {
 	p := &Pipe{input: input, stray: stray, broken: broken, incoming: make(chan jsonrpc.Message), writing: make(chan struct{}, 1)}
 	p.life, p.end = context.WithCancel(context.Background())
@@ -54,7 +54,7 @@ func (p *Pipe) Read(output io.Reader) {
 	defer p.end()
 	wire.ReadLines(output, wire.MaxMessage, func(line, tail []byte) {
 		if tail != nil {
-			p.refuse(line, tail)
+			p.failTooLarge(line, tail)
 		} else if message, err := jsonrpc.DecodeMessage(line); err != nil {
 			p.stray(line)
 		} else {
@@ -75,8 +75,8 @@ var (
 	trailingID = regexp.MustCompile(`"id"\s*:\s*(\d+)[^}]*\}\s*$`)
 )
 
-// refuse fails the request that an overlong line answers.
-func (p *Pipe) refuse(head, tail []byte) {
+// failTooLarge fails the request that an overlong line answers.
+func (p *Pipe) failTooLarge(head, tail []byte) {
 	match := leadingID.FindSubmatch(head)
 	if match == nil {
 		match = trailingID.FindSubmatch(tail)
@@ -87,12 +87,12 @@ func (p *Pipe) refuse(head, tail []byte) {
 	}
 	number, _ := strconv.ParseFloat(string(match[1]), 64) // it is all digits
 	id, _ := jsonrpc.MakeID(number)
-	if x := p.claim(id); x != nil {
-		x.giveUp(tooLarge())
+	if x := p.takeWaiter(id); x != nil {
+		x.cancel(tooLarge())
 	}
 }
 
-func (p *Pipe) claim(id jsonrpc.ID) *exchange {
+func (p *Pipe) takeWaiter(id jsonrpc.ID) *exchange {
 	found, ok := p.waiting.LoadAndDelete(id)
 	if !ok {
 		return nil
@@ -105,15 +105,15 @@ func (p *Pipe) claim(id jsonrpc.ID) *exchange {
 // connect tries initialize first, since there are servers that exit on, or
 // ignore, a server/discover. One that refuses it may know only the newer way.
 func (p *Pipe) connect(ctx context.Context, c *Client) (*session, error) {
-	opened, err := c.sdk.Connect(ctx, p.line(c), &mcp.ClientSessionOptions{ProtocolVersion: lastWithInitialize})
+	opened, err := c.sdk.Connect(ctx, p.newConn(c), &mcp.ClientSessionOptions{ProtocolVersion: lastWithInitialize})
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && p.life.Err() == nil {
-		if second, failure := c.sdk.Connect(ctx, p.line(c), nil); failure == nil {
+		if second, failure := c.sdk.Connect(ctx, p.newConn(c), nil); failure == nil {
 			opened, err = second, nil
 		}
 	}
 	if err != nil {
 		if p.life.Err() != nil {
-			err = CutOff{}
+			err = InterruptedError{}
 		}
 		p.end()
 		return nil, err
@@ -125,7 +125,7 @@ func (p *Pipe) connect(ctx context.Context, c *Client) (*session, error) {
 		p.broken()
 	})
 	// The session is never renewed: it is the process that gets replaced.
-	return &session{ClientSession: opened, lost: context.Background(), lose: p.end, close: func() {
+	return &session{ClientSession: opened, lost: context.Background(), markLost: p.end, close: func() {
 		p.end()
 		_ = opened.Close()
 		watcher.Wait()
@@ -136,44 +136,44 @@ func (p *Pipe) explain(err error, x *exchange) error {
 	switch {
 	case p.life.Err() == nil:
 		return err
-	case x.taken.Load():
-		return CutOff{Size: int(x.size.Load())}
+	case x.delivered.Load():
+		return InterruptedError{Size: int(x.size.Load())}
 	}
 	return ErrUnsent
 }
 
-// line is one attempt at a session over a Pipe, in the shape that the SDK wants.
-type line struct {
+// pipeConn is one attempt at a session over a Pipe, in the shape that the SDK wants.
+type pipeConn struct {
 	pipe   *Pipe
 	client *Client
 	open   context.Context
 	close  context.CancelFunc
 }
 
-func (p *Pipe) line(client *Client) *line {
-	l := &line{pipe: p, client: client}
-	l.open, l.close = context.WithCancel(p.life)
-	return l
+func (p *Pipe) newConn(client *Client) *pipeConn {
+	c := &pipeConn{pipe: p, client: client}
+	c.open, c.close = context.WithCancel(p.life)
+	return c
 }
 
-func (l *line) Connect(context.Context) (mcp.Connection, error) { return l, nil }
-func (l *line) SessionID() string                               { return "" }
-func (l *line) Close() error                                    { l.close(); return nil }
+func (c *pipeConn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
+func (c *pipeConn) SessionID() string                               { return "" }
+func (c *pipeConn) Close() error                                    { c.close(); return nil }
 
-func (l *line) Read(context.Context) (jsonrpc.Message, error) {
+func (c *pipeConn) Read(context.Context) (jsonrpc.Message, error) {
 	for {
 		select {
-		case <-l.open.Done():
+		case <-c.open.Done():
 			return nil, io.EOF
-		case message := <-l.pipe.incoming:
+		case message := <-c.pipe.incoming:
 			if response, ok := message.(*jsonrpc.Response); ok {
 				id, _ := response.ID.Raw().(int64)
-				l.pipe.backlog.answered(id)
-				if x := l.pipe.claim(response.ID); x != nil {
+				c.pipe.queue.answered(id)
+				if x := c.pipe.takeWaiter(response.ID); x != nil {
 					message = x.keep(response)
 				}
 			}
-			if !l.client.tap.progress(message) && !l.client.oversized(message) {
+			if !c.client.progress.route(message) && !c.client.dropOversized(message) {
 				return message, nil
 			}
 		}
@@ -181,22 +181,22 @@ func (l *line) Read(context.Context) (jsonrpc.Message, error) {
 }
 
 // Write waits no longer than ctx lasts, but never leaves half a line behind.
-func (l *line) Write(ctx context.Context, message jsonrpc.Message) error {
+func (c *pipeConn) Write(ctx context.Context, message jsonrpc.Message) error {
 	data, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
 		return err
 	}
-	p, x := l.pipe, exchangeOf(ctx)
+	p, x := c.pipe, exchangeOf(ctx)
 	request, isCall := message.(*jsonrpc.Request)
 	if isCall = isCall && request.IsCall(); isCall {
 		id, _ := request.ID.Raw().(int64)
-		x.ticket.Store(p.backlog.sent(id))
+		x.position.Store(p.queue.sent(id))
 	}
 	select {
 	case p.writing <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-l.open.Done():
+	case <-c.open.Done():
 		return io.ErrClosedPipe
 	}
 	if isCall {
@@ -212,7 +212,7 @@ func (l *line) Write(ctx context.Context, message jsonrpc.Message) error {
 		if first && (err == nil || n == 0) {
 			p.unread.Store(0)
 		}
-		if x.taken.Store(n > 0); err != nil {
+		if x.delivered.Store(n > 0); err != nil {
 			p.end()
 			p.broken()
 		}

@@ -21,37 +21,37 @@ type Remote struct {
 }
 
 func (r Remote) connect(ctx context.Context, c *Client) (*session, error) {
-	lost, lose := context.WithCancel(context.Background())
+	lost, markLost := context.WithCancel(context.Background())
 	// The SDK makes some requests outside any context of ours. Ending life ends those too.
 	life, end := context.WithCancel(context.Background())
 	pool := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute}
-	hangUp := func() { lose(); end(); pool.CloseIdleConnections() }
+	disconnect := func() { markLost(); end(); pool.CloseIdleConnections() }
 
-	defer context.AfterFunc(ctx, hangUp)()
+	defer context.AfterFunc(ctx, disconnect)()
 	opened, err := c.sdk.Connect(ctx, &mcp.StreamableClientTransport{
 		Endpoint:     r.URL,
-		HTTPClient:   &http.Client{Transport: &courier{client: c, pool: pool, headers: r.Headers, life: life, lose: lose}},
-		MaxEventSize: 2 * wire.MaxMessage, // the courier's limit is to be met first
+		HTTPClient:   &http.Client{Transport: &roundTripper{client: c, pool: pool, headers: r.Headers, life: life, markLost: markLost}},
+		MaxEventSize: 2 * wire.MaxMessage, // the roundTripper's limit is to be met first
 	}, nil)
 	if err != nil {
-		hangUp()
+		disconnect()
 		return nil, r.explain(err, nil)
 	}
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
 		_ = opened.Wait() // the next attempt will say what is wrong
-		lose()
+		markLost()
 	})
-	return &session{ClientSession: opened, lost: lost, lose: lose, close: func() {
+	return &session{ClientSession: opened, lost: lost, markLost: markLost, close: func() {
 		_ = opened.Close()
 		watcher.Wait()
-		hangUp()
+		disconnect()
 	}}, nil
 }
 
 var quotedURL = regexp.MustCompile(` "https?://(\\.|[^"])*"`)
 
-// explain takes any trouble with a remote server for an outage. It keeps the
+// explain treats any failure of a remote server as an outage. It keeps the
 // URL out of the error, since that may hold a key in any encoding.
 func (Remote) explain(err error, _ *exchange) error {
 	if known, ok := errors.AsType[*wire.Error](err); ok {
@@ -63,16 +63,16 @@ func (Remote) explain(err error, _ *exchange) error {
 	return wire.Errorf(wire.Unavailable, "%s", quotedURL.ReplaceAllString(err.Error(), ""))
 }
 
-// discoverPatience is how long a server may ignore server/discover before it is
+// discoverTimeout is how long a server may ignore server/discover before it is
 // taken for one that knows only initialize.
-const discoverPatience = 5 * time.Second
+const discoverTimeout = 5 * time.Second
 
 // boundDiscovery is middleware for the SDK, which would wait without end.
 func boundDiscovery(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		if method == "server/discover" {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, discoverPatience)
+			ctx, cancel = context.WithTimeout(ctx, discoverTimeout)
 			defer cancel()
 		}
 		return next(ctx, method, request)

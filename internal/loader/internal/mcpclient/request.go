@@ -17,13 +17,13 @@ import (
 // ErrUnsent means that the connection had ended for good before any of the request was written.
 var ErrUnsent = errors.New("the connection to the server has ended")
 
-// CutOff means that the connection ended for good during a request of Size bytes.
-type CutOff struct{ Size int }
+// InterruptedError means that the connection ended for good during a request of Size bytes.
+type InterruptedError struct{ Size int }
 
-func (CutOff) Error() string { return "the connection to the server ended" }
+func (InterruptedError) Error() string { return "the connection to the server ended" }
 
 // Ended reports whether err says that the connection is over for good.
-func Ended(err error) bool { return errors.Is(err, ErrUnsent) || errors.As(err, new(CutOff)) }
+func Ended(err error) bool { return errors.Is(err, ErrUnsent) || errors.As(err, new(InterruptedError)) }
 
 // A Request asks something of a server, and returns the whole result. progress
 // gets {"progress", "total", "message"}, and must not block.
@@ -73,7 +73,7 @@ func (c *Client) Resource(uri string) Request {
 type method[P, R any] = func(*mcp.ClientSession, context.Context, P) (R, error)
 
 func requestWithProgress[P mcp.RequestParams, R any](ctx context.Context, c *Client, send method[P, R], params P, progress func(json.RawMessage)) (json.RawMessage, error) {
-	token, stop := c.tap.listen(progress)
+	token, stop := c.progress.listen(progress)
 	defer stop()
 	params.SetMeta(map[string]any{"progressToken": token})
 	return request(ctx, c, send, params)
@@ -87,22 +87,22 @@ func request[P, R any](ctx context.Context, c *Client, send method[P, R], params
 		if err != nil {
 			return nil, err
 		}
-		watched, x := withExchange(ctx)
-		x.opaque = isOpaque(params)
-		typed, err := send(s.ClientSession, watched, params)
-		cause := context.Cause(watched)
-		x.giveUp(nil)
+		requestCtx, x := withExchange(ctx)
+		x.isCall = isCall(params)
+		typed, err := send(s.ClientSession, requestCtx, params)
+		cause := context.Cause(requestCtx)
+		x.cancel(nil)
 		if errors.Is(err, mcp.ErrConnectionClosed) {
-			s.lose()
+			s.markLost()
 		}
 
 		switch response := x.response.Load(); {
-		case again && err != nil && cause == nil && !x.taken.Load() && s.lost.Err() != nil:
+		case again && err != nil && cause == nil && !x.delivered.Load() && s.lost.Err() != nil:
 		case response != nil:
-			return outcome(response)
+			return resultOf(response)
 		case err == nil:
 			return json.Marshal(typed) // from the SDK's cache
-		case cause == context.DeadlineExceeded && x.ticket.Load().queued():
+		case cause == context.DeadlineExceeded && x.position.Load().queued():
 			return nil, ErrQueued
 		case cause != nil:
 			return nil, cause
@@ -112,8 +112,8 @@ func request[P, R any](ctx context.Context, c *Client, send method[P, R], params
 	}
 }
 
-// isOpaque tells a call from a list, which the SDK reads too.
-func isOpaque(params any) bool {
+// isCall tells a call from a listing, whose result the SDK needs too.
+func isCall(params any) bool {
 	switch params.(type) {
 	case *mcp.CallToolParams, *mcp.GetPromptParams, *mcp.ReadResourceParams:
 		return true
@@ -124,7 +124,7 @@ func isOpaque(params any) bool {
 // codeResourceNotFound is what revisions before 2026-07-28 answer for an unknown URI.
 const codeResourceNotFound = -32002
 
-func outcome(response *jsonrpc.Response) (json.RawMessage, error) {
+func resultOf(response *jsonrpc.Response) (json.RawMessage, error) {
 	refusal, refused := errors.AsType[*jsonrpc.Error](response.Error)
 	if !refused {
 		if !bytes.HasPrefix(response.Result, []byte("{")) {

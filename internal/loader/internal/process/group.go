@@ -10,17 +10,17 @@ import (
 	"time"
 )
 
-// wardenScript waits for the end of its input, which comes however the host
+// watchdogScript waits for the end of its input, which comes however the host
 // ends, and then kills the program, wherever it went, and its group. The
 // kernel's parent-death signal cannot replace it: that misses grandchildren,
 // and fires when a thread ends.
-const wardenScript = `trap '' HUP INT QUIT TERM TSTP TTIN TTOU; read _; kill -s KILL "$1"; kill -s KILL 0`
+const watchdogScript = `trap '' HUP INT QUIT TERM TSTP TTIN TTOU; read _; kill -s KILL "$1"; kill -s KILL 0`
 
-// group is a program, its descendants, and a warden that ends them with the
+// group is a program, its descendants, and a watchdog that ends them with the
 // host. Being a process group of its own, it does not get the terminal's Ctrl-C.
 type group struct {
-	leader *exec.Cmd
-	warden *exec.Cmd // while it is unreaped, the group's id cannot be reused
+	leader   *exec.Cmd
+	watchdog *exec.Cmd // while it is unreaped, the group's id cannot be reused
 }
 
 // startGroup starts a command, with the files that connect gives it. The
@@ -30,11 +30,11 @@ func startGroup(command Command, connect func(*exec.Cmd)) (*group, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The warden comes second, so that the program starts up meanwhile.
+	// The watchdog comes second, so that the program starts up meanwhile.
 	g := &group{leader: leader}
-	if err = g.startWarden(leader.Process.Pid); errors.Is(err, syscall.EPERM) {
+	if err = g.startWatchdog(leader.Process.Pid); errors.Is(err, syscall.EPERM) {
 		// The leader has left its group already, or, on macOS, has exited.
-		err = g.startWarden(0)
+		err = g.startWatchdog(0)
 	}
 	if err != nil {
 		g.signal(syscall.SIGKILL)
@@ -44,20 +44,20 @@ func startGroup(command Command, connect func(*exec.Cmd)) (*group, error) {
 	return g, nil
 }
 
-func (g *group) startWarden(inGroup int) error {
-	g.warden = exec.Command("/bin/sh", "-c", wardenScript, "plughost-warden", strconv.Itoa(g.leader.Process.Pid))
-	g.warden.Dir, g.warden.Env = "/", []string{}
-	g.warden.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: inGroup}
+func (g *group) startWatchdog(inGroup int) error {
+	g.watchdog = exec.Command("/bin/sh", "-c", watchdogScript, "plughost-warden", strconv.Itoa(g.leader.Process.Pid))
+	g.watchdog.Dir, g.watchdog.Env = "/", []string{}
+	g.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: inGroup}
 	// The Cmd keeps the pipe open until Wait.
-	if _, err := g.warden.StdinPipe(); err != nil {
+	if _, err := g.watchdog.StdinPipe(); err != nil {
 		return err
 	}
-	return g.warden.Start()
+	return g.watchdog.Start()
 }
 
-// startLeader tries again while the program is "busy". One that was just
-// written is, until each child that another goroutine forked meanwhile has let
-// go of the descriptor.
+// startLeader tries again while the program is "busy". A file that was just
+// written stays busy until each child that another goroutine forked meanwhile
+// has closed the inherited descriptor.
 func startLeader(command Command, connect func(*exec.Cmd)) (*exec.Cmd, error) {
 	for pause := time.Millisecond; ; pause *= 2 {
 		cmd := exec.Command(command.Path, command.Args...)
@@ -76,10 +76,10 @@ func (g *group) signal(signal syscall.Signal) {
 	_ = syscall.Kill(-g.leader.Process.Pid, signal) // fails only if none is left
 }
 
-// kill kills every process in the group, and the leader and warden wherever they are.
+// kill kills every process in the group, and the leader and watchdog wherever they are.
 func (g *group) kill() {
 	g.signal(syscall.SIGKILL)
 	_ = g.leader.Process.Kill()
-	_ = g.warden.Process.Kill()
-	_ = g.warden.Wait()
+	_ = g.watchdog.Process.Kill()
+	_ = g.watchdog.Wait()
 }

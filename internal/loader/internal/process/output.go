@@ -12,7 +12,7 @@ import (
 const maxOutput = 1 << 20
 
 // Output runs a tool, such as a compiler, to its end and returns what it wrote.
-// The error of a tool that fails is its complaint.
+// The error of a tool that fails is its standard error.
 func Output(ctx context.Context, command Command) ([]byte, error) {
 	p, err := Start(command)
 	if err != nil {
@@ -21,19 +21,19 @@ func Output(ctx context.Context, command Command) ([]byte, error) {
 	closeAll(p.Input)
 	defer context.AfterFunc(ctx, p.Stop)()
 	var stdout, stderr bytes.Buffer
-	state, _ := p.Run(keepIn(&stdout), keepIn(&stderr))
-	switch complaint := strings.TrimSpace(stderr.String()); {
+	state, _ := p.Run(readInto(&stdout), readInto(&stderr))
+	switch message := strings.TrimSpace(stderr.String()); {
 	case state.Success():
 		return stdout.Bytes(), nil
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case complaint != "":
-		return nil, errors.New(complaint)
+	case message != "":
+		return nil, errors.New(message)
 	}
 	return nil, errors.New(state.String())
 }
 
-func keepIn(kept *bytes.Buffer) func(io.Reader) {
+func readInto(kept *bytes.Buffer) func(io.Reader) {
 	return func(r io.Reader) {
 		_, _ = io.CopyN(kept, r, maxOutput)
 		_, _ = io.Copy(io.Discard, r)

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	// patience is how long a process gets after the end of its input, and again after SIGTERM.
-	patience = 500 * time.Millisecond
-	// lastWords is how long output is read after the group has ended. Only a
+	// exitTimeout is how long a process gets after the end of its input, and again after SIGTERM.
+	exitTimeout = 500 * time.Millisecond
+	// outputTimeout is how long output is read after the group has ended. Only a
 	// process that left the group can keep the pipes open that long.
-	lastWords = 250 * time.Millisecond
+	outputTimeout = 250 * time.Millisecond
 )
 
 // Command says how to start a program.
@@ -25,9 +25,9 @@ type Command struct {
 	Args []string // without the program's name
 	Dir  string
 	Env  []string
-	// Aside gives the program its input and output as descriptors 3 and 4. Its
+	// ExtraPipes gives the program its input and output as descriptors 3 and 4. Its
 	// standard input is then empty, and its standard output joins its errors.
-	Aside bool
+	ExtraPipes bool
 	// Sandbox is nil for a program that is not confined.
 	Sandbox *sandbox.Sandbox
 }
@@ -61,7 +61,7 @@ func Start(command Command) (_ *Process, err error) {
 		}
 	}
 	group, err := startGroup(command, func(cmd *exec.Cmd) {
-		if command.Aside {
+		if command.ExtraPipes {
 			cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirs[2], theirs[2], theirs[:2]
 		} else {
 			cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
@@ -98,14 +98,14 @@ func (p *Process) Run(readStdout, readStderr func(io.Reader)) (state *os.Process
 	case <-p.stopping:
 	}
 	closeAll(p.Input)
-	if forced = !closesWithin(exited, patience); forced {
+	if forced = !closesWithin(exited, exitTimeout); forced {
 		p.group.signal(syscall.SIGTERM)
-		closesWithin(exited, patience)
+		closesWithin(exited, exitTimeout)
 	}
 	p.group.kill()
 	<-exited
 
-	deadline := time.Now().Add(lastWords)
+	deadline := time.Now().Add(outputTimeout)
 	_ = p.stdout.SetReadDeadline(deadline)
 	_ = p.stderr.SetReadDeadline(deadline)
 	readers.Wait()

@@ -1,7 +1,10 @@
-// Package realpath compares paths by where they lead.
+// Package realpath follows links, and compares paths by where they lead.
 package realpath
 
-import "path/filepath"
+import (
+	"os"
+	"path/filepath"
+)
 
 // Of returns an absolute path with its links followed, as far as it exists.
 func Of(path string) string {
@@ -22,4 +25,25 @@ func Within(path string, dirs ...string) bool {
 		}
 	}
 	return false
+}
+
+// Hops returns each path that a chain of links names. It is empty if path is no link.
+func Hops(path string) (hops []string) {
+	const longestChain = 40
+	for range longestChain {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+			if err != nil {
+				break
+			}
+			target = filepath.Join(dir, target)
+		}
+		path = filepath.Clean(target)
+		hops = append(hops, path)
+	}
+	return hops
 }

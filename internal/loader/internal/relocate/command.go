@@ -7,77 +7,86 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/workcopy"
 )
 
-// Remote notes a server at a URL. The rest of the URL may be a secret.
-func (s *Survey) Remote(address string) {
+// program looks at how a plugin, or one of its servers, is started.
+func (f *finder) program(m *manifest.Manifest, env []string) {
+	switch {
+	case m.MCP != nil && m.MCP.URL != "":
+		f.remote(m.MCP.URL)
+		return
+	case m.MCP != nil:
+		f.command(append([]string{m.MCP.Command}, m.MCP.Args...), m.MCP.Dir)
+	case len(m.Command) > 0:
+		f.command(m.Command, "")
+	case path.Ext(m.Entry) == ".py" && !hasPath(f.contents, ".venv"):
+		f.systemPython()
+	}
+	f.env(env)
+}
+
+// remote notes a server at a URL. The rest of the URL may be a secret.
+func (f *finder) remote(address string) {
 	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
-		s.say("The server runs at %q: only the settings for reaching it are part of the version.", parsed.Host)
+		f.add("The server runs at %q: only the settings for reaching it are part of the version.", parsed.Host)
 	} else {
-		s.say("The server runs elsewhere: only the settings for reaching it are part of the version.")
+		f.add("The server runs elsewhere: only the settings for reaching it are part of the version.")
 	}
 }
 
-// Entry looks at a plugin that the host's own runtimes start.
-func (s *Survey) Entry(entry string) {
-	if path.Ext(entry) == ".py" && !holds(s.contents, ".venv") {
-		s.systemPython()
-	}
-}
-
-func (s *Survey) systemPython() {
-	if holds(s.contents, "requirements.txt") || holds(s.contents, "pyproject.toml") {
-		s.say("It runs with the system's Python, whose packages are not part of the version.")
+func (f *finder) systemPython() {
+	if hasPath(f.contents, "requirements.txt") || hasPath(f.contents, "pyproject.toml") {
+		f.add("It runs with the system's Python, whose packages are not part of the version.")
 	}
 }
 
 var (
 	interpreter = regexp.MustCompile(`^(?:python[0-9.]*|pypy3?|node|nodejs|deno|bun|tsx|sh|bash|dash|zsh|env|ruby|perl|php|java|dotnet|go|uv|npm|pnpm|yarn|poetry)$`)
 	// An exact version: name@1.2.3, name==1.2.3, image:1.2.3, a digest or a commit.
-	pinned = regexp.MustCompile(`(?:.[@:]v?\d+\.\d+\.\d+[\w.+-]*|==\d[\w.+!-]*|[@#](?:sha256:)?[0-9a-f]{40,})$`)
+	exactVersion = regexp.MustCompile(`(?:.[@:]v?\d+\.\d+\.\d+[\w.+-]*|==\d[\w.+!-]*|[@#](?:sha256:)?[0-9a-f]{40,})$`)
 )
 
-// Command looks at a command that runs in dir, with its references not expanded.
-func (s *Survey) Command(command []string, dir string, env []string) {
+// command looks at a command that runs in dir, with its references not expanded.
+func (f *finder) command(command []string, dir string) {
 	inData := strings.HasPrefix(dir, "${data_dir}") || strings.HasPrefix(dir, "${PLUGIN_DATA}")
-	if !inData && s.outside(".", dir) {
-		s.say("It runs in %q, which is not part of the version.", dir)
+	if !inData && f.outside(".", dir) {
+		f.add("It runs in %q, which is not part of the version.", dir)
 	}
 	program, args := command[0], command[1:]
 	name := path.Base(program)
-	own := strings.Contains(program, "/") && !s.outside(".", program)
+	own := strings.Contains(program, "/") && !f.outside(".", program)
 	switch fetched, fetches := fetchedPackage(name, args); {
 	case fetches:
-		s.fetched(name, fetched)
+		f.fetched(name, fetched)
 	case own:
 	case strings.HasPrefix(name, "python") && path.Base(path.Dir(program)) == "bin" && !isSystem(program):
-		s.say("It runs with %q, whose packages are not part of the version.", program)
+		f.add("It runs with %q, whose packages are not part of the version.", program)
 	case strings.HasPrefix(name, "python"):
-		s.python(args)
-	case name == "uv" && !holds(s.contents, "uv.lock") && !holds(s.contents, ".venv"):
-		s.say("uv chooses its packages when it starts, since the version has neither a uv.lock nor a .venv.")
+		f.python(args)
+	case name == "uv" && !hasPath(f.contents, "uv.lock") && !hasPath(f.contents, ".venv"):
+		f.add("uv chooses its packages when it starts, since the version has neither a uv.lock nor a .venv.")
 	case !interpreter.MatchString(name):
-		s.say("The program %q is not part of the version.", program)
+		f.add("The program %q is not part of the version.", program)
 	}
 	for i, arg := range args {
 		isFolder := i > 0 && slices.Contains([]string{"--directory", "--project", "--prefix"}, args[i-1])
-		if (isFolder || store.IsScript(arg) && !strings.ContainsAny(arg, "=\n") && !strings.Contains(arg, " /")) && s.outside(".", arg) {
-			s.say("It runs code from %q, which is not part of the version.", arg)
-		} else if s.namesFolder(s.paths.Text(arg)) {
-			s.say("An argument names files in the plugin's folder that are not part of the version, such as ignored ones.")
+		if (isFolder || workcopy.IsScript(arg) && !strings.ContainsAny(arg, "=\n") && !strings.Contains(arg, " /")) && f.outside(".", arg) {
+			f.add("It runs code from %q, which is not part of the version.", arg)
+		} else if f.namesFolder(f.paths.Text(arg)) {
+			f.add("An argument names files in the plugin's folder that are not part of the version, such as ignored ones.")
 		}
 	}
-	s.Env(env)
 }
 
-// Env looks at variables, given as NAME=value.
-func (s *Survey) Env(env []string) {
+// env looks at variables, given as NAME=value.
+func (f *finder) env(env []string) {
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
-		searched := (name == "PYTHONPATH" || name == "NODE_PATH") && slices.ContainsFunc(strings.Split(value, ":"), func(dir string) bool { return s.outside(".", dir) })
-		if searched || s.namesFolder(s.paths.Text(value)) {
-			s.say("The variable %s names files that are not part of the version.", name)
+		searched := (name == "PYTHONPATH" || name == "NODE_PATH") && slices.ContainsFunc(strings.Split(value, ":"), func(dir string) bool { return f.outside(".", dir) })
+		if searched || f.namesFolder(f.paths.Text(value)) {
+			f.add("The variable %s names files that are not part of the version.", name)
 		}
 	}
 }
@@ -86,28 +95,28 @@ func isSystem(program string) bool {
 	return slices.Contains([]string{"/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"}, path.Dir(program))
 }
 
-func (s *Survey) python(args []string) {
+func (f *finder) python(args []string) {
 	if i := slices.Index(args, "-m"); i >= 0 && i+1 < len(args) {
 		top, _, _ := strings.Cut(args[i+1], ".")
-		if !slices.ContainsFunc([]string{top, top + ".py", "src/" + top}, func(path string) bool { return holds(s.contents, path) }) {
-			s.say("The Python module %q is not part of the version.", args[i+1])
+		if !slices.ContainsFunc([]string{top, top + ".py", "src/" + top}, func(path string) bool { return hasPath(f.contents, path) }) {
+			f.add("The Python module %q is not part of the version.", args[i+1])
 			return
 		}
 	}
-	s.systemPython()
+	f.systemPython()
 }
 
-func (s *Survey) fetched(runner, name string) {
-	installed := runner == "npx" && (holds(s.contents, "node_modules/"+name) || holds(s.contents, "node_modules/.bin/"+name))
+func (f *finder) fetched(runner, name string) {
+	installed := runner == "npx" && (hasPath(f.contents, "node_modules/"+name) || hasPath(f.contents, "node_modules/.bin/"+name))
 	local := strings.HasPrefix(name, ".") || path.IsAbs(name)
 	switch {
-	case installed, pinned.MatchString(name), local && !s.outside(".", name):
+	case installed, exactVersion.MatchString(name), local && !f.outside(".", name):
 	case local:
-		s.say("It runs code from %q, which is not part of the version.", name)
+		f.add("It runs code from %q, which is not part of the version.", name)
 	case strings.Contains(name, "://"): // it may hold a password
-		s.say("%s fetches the package from a URL that names no commit, so a later release may run.", runner)
+		f.add("%s fetches the package from a URL that names no commit, so a later release may run.", runner)
 	default:
-		s.say("%s fetches %q, which names no exact version, so a later release may run.", runner, name)
+		f.add("%s fetches %q, which names no exact version, so a later release may run.", runner, name)
 	}
 }
 
@@ -141,12 +150,12 @@ func fetchedPackage(program string, args []string) (name string, fetches bool) {
 				value = args[1]
 			}
 			return value, true
-		case !joined && !bareOption.MatchString(option) && len(args) > 1:
+		case !joined && !optionWithoutValue.MatchString(option) && len(args) > 1:
 			args = args[1:] // its value, which may be a secret
 		}
 	}
 	return "", false
 }
 
-// bareOption matches the runners' options that take no value.
-var bareOption = regexp.MustCompile(`^(?:-[yqitdn]+|--|--(?:yes|no|quiet|silent|rm|init|interactive|tty|offline|isolated|refresh|bun|read-only|(?:no|prefer)-[a-z-]+))$`)
+// optionWithoutValue matches the runners' options that take no value.
+var optionWithoutValue = regexp.MustCompile(`^(?:-[yqitdn]+|--|--(?:yes|no|quiet|silent|rm|init|interactive|tty|offline|isolated|refresh|bun|read-only|(?:no|prefer)-[a-z-]+))$`)

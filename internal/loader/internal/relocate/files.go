@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/disk"
+	"github.com/plughost/plughost/internal/versions"
 )
 
 // maxText is the size above which a file is not taken for one that names paths.
@@ -16,12 +17,12 @@ const maxText = 1 << 20
 // Files returns new content for those of a version's files in which installers
 // have written the folder's path: editable installs, scripts of virtual
 // environments and of pnpm, and any #! line.
-func (m Map) Files(contents []store.Content) map[string][]byte {
+func (m Map) Files(contents []versions.Item) map[string][]byte {
 	m = m.withEnvironments(contents)
 	changed := map[string][]byte{}
 	for _, file := range contents {
-		generated := isEditable(file.Path) || isLauncher(file.Path)
-		if file.Kind == store.Link || !generated && file.Kind != store.Executable {
+		generated := isEditable(file.Path) || isGeneratedScript(file.Path)
+		if file.Kind == versions.Link || !generated && file.Kind != versions.Executable {
 			continue
 		}
 		text := readText(file)
@@ -43,7 +44,7 @@ func isEditable(file string) bool {
 		(path.Ext(name) == ".pth" || path.Ext(name) == ".egg-link" || path.Ext(name) == ".py" && strings.Contains(name, "editable"))
 }
 
-func isLauncher(file string) bool {
+func isGeneratedScript(file string) bool {
 	dir, name := path.Split(file)
 	return strings.HasSuffix(dir, "node_modules/.bin/") || strings.HasSuffix(dir, "/bin/") && strings.HasPrefix(name, "activate")
 }
@@ -53,8 +54,8 @@ var activation = regexp.MustCompile(`VIRTUAL_ENV=["']?(/[^"'\r\n]*)`)
 // withEnvironments adds the paths at which the version's virtual environments
 // were made. They differ from the folder's if that was prepared elsewhere and
 // then moved into place.
-func (m Map) withEnvironments(contents []store.Content) Map {
-	lacks := func(relative string) bool { return !holds(contents, relative) }
+func (m Map) withEnvironments(contents []versions.Item) Map {
+	lacks := func(relative string) bool { return !hasPath(contents, relative) }
 	for _, file := range contents {
 		venv, ok := strings.CutSuffix(file.Path, "/bin/activate")
 		if !ok {
@@ -63,17 +64,17 @@ func (m Map) withEnvironments(contents []store.Content) Map {
 		if match := activation.FindStringSubmatch(readText(file)); match == nil {
 			continue
 		} else if folder, ok := strings.CutSuffix(match[1], "/"+venv); ok {
-			m = m.with(root{path: folder, below: ".", stays: lacks})
+			m = m.with(root{path: folder, relative: ".", stays: lacks})
 		} else {
-			m = m.with(root{path: match[1], below: venv, stays: lacks})
+			m = m.with(root{path: match[1], relative: venv, stays: lacks})
 		}
 	}
 	return m
 }
 
-// holds reports whether a version has a file, a link or a folder at that path.
-func holds(contents []store.Content, relative string) bool {
-	return slices.ContainsFunc(contents, func(file store.Content) bool {
+// hasPath reports whether a version has a file, a link or a folder at that path.
+func hasPath(contents []versions.Item, relative string) bool {
+	return slices.ContainsFunc(contents, func(file versions.Item) bool {
 		rest, ok := strings.CutPrefix(file.Path, relative)
 		return ok && (rest == "" || rest[0] == '/')
 	})
@@ -81,8 +82,8 @@ func holds(contents []store.Content, relative string) bool {
 
 var (
 	shebang = regexp.MustCompile(`^#![ \t]*(/\S+)(.*)\n`)
-	// trampoline is what pip and uv write for a path that a #! line cannot hold. Python takes it for a string.
-	trampoline = regexp.MustCompile(`^#!/bin/sh\n'''exec' ["']?(/[^"'\n]*?)["']?((?: -\S+)*) "\$0" "\$@"\n' '''\n`)
+	// shellShebang is what pip and uv write for a path that a #! line cannot hold. Python takes it for a string.
+	shellShebang = regexp.MustCompile(`^#!/bin/sh\n'''exec' ["']?(/[^"'\n]*?)["']?((?: -\S+)*) "\$0" "\$@"\n' '''\n`)
 )
 
 // maxShebang is the longest #! line that every system reads.
@@ -90,7 +91,7 @@ const maxShebang = 127
 
 // splitScript returns the relocated lines that name a script's interpreter, and the rest of it.
 func (m Map) splitScript(text string) (header, body string) {
-	match := trampoline.FindStringSubmatch(text)
+	match := shellShebang.FindStringSubmatch(text)
 	if match == nil {
 		match = shebang.FindStringSubmatch(text)
 	}
@@ -114,11 +115,11 @@ func (m Map) splitScript(text string) (header, body string) {
 }
 
 // readText returns "" for a link, and for a file that is large, binary or unreadable.
-func readText(file store.Content) string {
-	if file.Kind == store.Link {
+func readText(file versions.Item) string {
+	if file.Kind == versions.Link {
 		return ""
 	}
-	source, err := store.OpenRegular(file.StoredAt)
+	source, err := disk.OpenRegular(file.StoredAt)
 	if err != nil {
 		return ""
 	}

@@ -1,11 +1,12 @@
 // Package relocate keeps a running version apart from its author's folder. It
 // turns absolute paths into that folder into paths into the version's copy,
-// and says what the version takes from elsewhere all the same.
+// and says what the version takes from outside that copy.
 package relocate
 
 import (
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,9 +20,9 @@ type Map struct {
 
 // root is an absolute path by which a folder of the plugin is known.
 type root struct {
-	path  string
-	below string // the folder, relative to the plugin's
-	// stays is true for the paths in the plugin's folder that the copy does not stand for.
+	path     string
+	relative string // the folder, relative to the plugin's
+	// stays is true for the paths in the plugin's folder that are not relocated.
 	stays func(relative string) bool
 }
 
@@ -29,7 +30,7 @@ type root struct {
 func New(copyDir string, stays func(relative string) bool, paths ...string) Map {
 	m := Map{copy: copyDir}
 	for _, path := range paths {
-		m = m.with(root{path: path, below: ".", stays: stays})
+		m = m.with(root{path: path, relative: ".", stays: stays})
 	}
 	return m
 }
@@ -51,7 +52,7 @@ func (m Map) Text(text string) string {
 		}
 		for _, r := range m.roots {
 			if rest, ok := strings.CutPrefix(text[i:], r.path); ok && r.moves(rest) {
-				out.WriteString(text[done:i] + path.Join(m.copy, r.below))
+				out.WriteString(text[done:i] + path.Join(m.copy, r.relative))
 				done = i + len(r.path)
 				i = done - 1
 				break
@@ -65,7 +66,7 @@ func (m Map) Text(text string) string {
 // separator, the scheme of a URL, or an option such as -I.
 var startsPath = regexp.MustCompile(`(?:^|[\s=:;,"'(\[!<>@]|://+|(?:^|\s)-[A-Za-z])$`)
 
-// moves reports whether the root, followed by rest, names something that the copy stands for.
+// moves reports whether the path that is the root followed by rest is relocated.
 func (r root) moves(rest string) bool {
 	if end := strings.IndexAny(rest, "\r\n\t:;,\"')]?"); end >= 0 {
 		rest = rest[:end]
@@ -81,12 +82,7 @@ func (r root) moves(rest string) bool {
 	}
 	word, _, _ := strings.Cut(rest, " ")
 	return !slices.ContainsFunc([]string{word, rest}, func(rest string) bool {
-		relative := path.Join(r.below, "."+rest)
-		return leaves(relative) || relative != "." && r.stays(relative)
+		relative := path.Join(r.relative, "."+rest)
+		return !filepath.IsLocal(relative) || relative != "." && r.stays(relative)
 	})
-}
-
-// leaves reports whether a clean path leads out of the folder that it starts at.
-func leaves(clean string) bool {
-	return path.IsAbs(clean) || clean == ".." || strings.HasPrefix(clean, "../")
 }

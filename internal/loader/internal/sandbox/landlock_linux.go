@@ -70,7 +70,7 @@ func applyLandlock(version int, access Access) error {
 	defer unix.Close(int(ruleset))
 	for rights, paths := range map[uint64][]string{
 		readRights:  append(SystemFiles(), access.Read...),
-		writeRights: append(systemSinks(), access.Write...),
+		writeRights: append(writableDevices(), access.Write...),
 	} {
 		for _, path := range paths {
 			if err := allow(ruleset, path, rights&all.Handled_access_fs); err != nil {
@@ -106,4 +106,4 @@ func allow(ruleset uintptr, path string, rights uint64) error {
 	return nil
 }
 
-func systemSinks() []string { return []string{"/dev/null", "/dev/zero", "/dev/full"} }
+func writableDevices() []string { return []string{"/dev/null", "/dev/zero", "/dev/full"} }

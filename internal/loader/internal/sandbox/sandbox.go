@@ -11,7 +11,7 @@ import (
 )
 
 // Access is what a program may reach besides the system's own files. A path
-// covers all below it, and one that does not exist is passed over.
+// covers all below it, and one that does not exist is skipped.
 type Access struct {
 	Network bool
 	// Read may be read and run. Write may also be changed.
@@ -43,49 +43,48 @@ func (s *Sandbox) Start(cmd *exec.Cmd) error {
 }
 
 // Gaps lists what the sandbox asks for and the system cannot enforce, with the reasons.
-func (s *Sandbox) Gaps() (gaps []string) {
-	for _, promise := range s.promises() {
-		if promise.obstacle != "" {
-			gaps = append(gaps, promise.what+" ("+promise.obstacle+")")
-		}
-	}
+func (s *Sandbox) Gaps() []string {
+	_, gaps := s.restrictions()
 	return gaps
 }
 
 // String says in one line what is and is not enforced.
 func (s *Sandbox) String() string {
-	var kept, parts []string
-	for _, promise := range s.promises() {
-		if promise.obstacle == "" {
-			kept = append(kept, promise.what)
-		}
+	var parts []string
+	enforced, gaps := s.restrictions()
+	if enforced != nil {
+		parts = append(parts, "enforced: "+strings.Join(enforced, ", "))
 	}
-	if kept != nil {
-		parts = append(parts, "enforced: "+strings.Join(kept, ", "))
-	}
-	if gaps := s.Gaps(); gaps != nil {
+	if gaps != nil {
 		parts = append(parts, "not enforced: "+strings.Join(gaps, ", "))
 	}
 	return strings.Join(parts, "; ")
 }
 
-type promise struct{ what, obstacle string }
-
-func (s *Sandbox) promises() (promises []promise) {
+// restrictions sorts what the sandbox asks for by whether the system can enforce it.
+func (s *Sandbox) restrictions() (enforced, gaps []string) {
+	add := func(restriction, obstacle string) {
+		if obstacle == "" {
+			enforced = append(enforced, restriction)
+		} else {
+			gaps = append(gaps, restriction+" ("+obstacle+")")
+		}
+	}
 	if s.Access != nil {
-		promises = append(promises, promise{"files", s.System.filesObstacle()}, promise{"processes", s.System.processesObstacle()})
+		add("files", s.System.filesObstacle())
+		add("processes", s.System.processesObstacle())
 		if !s.Access.Network {
-			promises = append(promises, promise{"no network", s.System.networkObstacle()})
+			add("no network", s.System.networkObstacle())
 		}
 	}
 	if s.Memory > 0 {
-		limit := promise{what: fmt.Sprintf("memory %.0f MB", float64(s.Memory)/(1<<20))}
-		if !s.System.limitsMemory {
-			limit.obstacle = needsLinux
+		obstacle := needsLinux
+		if s.System.limitsMemory {
+			obstacle = ""
 		}
-		promises = append(promises, limit)
+		add(fmt.Sprintf("memory %.0f MB", float64(s.Memory)/(1<<20)), obstacle)
 	}
-	return promises
+	return enforced, gaps
 }
 
 const needsLinux = "needs Linux"

@@ -21,21 +21,21 @@ func load(offset uint32) unix.SockFilter {
 	return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}
 }
 
-// skipIf passes over the next line if the loaded word is value.
+// skipIf skips the next line if the loaded word is value.
 func skipIf(value uint32) unix.SockFilter {
 	return unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: value, Jt: 1}
 }
 
-// skipUnless passes over so many lines unless the loaded word is value.
+// skipUnless skips so many lines unless the loaded word is value.
 func skipUnless(value uint32, lines int) unix.SockFilter {
 	return unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: value, Jf: uint8(lines)}
 }
 
-func answer(verdict uint32) unix.SockFilter {
-	return unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: verdict}
+func ret(action uint32) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: action}
 }
 
-func refusal() unix.SockFilter { return answer(unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)) }
+func refusal() unix.SockFilter { return ret(unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)) }
 
 // refuse refuses a call, unless the last line of condition skips the refusal.
 func refuse(call uint32, condition ...unix.SockFilter) rule {
@@ -53,10 +53,10 @@ func noSocketsOf(family uint32) rule {
 	return refuse(unix.SYS_SOCKET, load(firstArg), skipUnless(family, 1))
 }
 
-// onlyUnixSockets stands in for a network namespace.
+// onlyUnixSockets takes the place of a network namespace.
 func onlyUnixSockets() rule { return refuse(unix.SYS_SOCKET, load(firstArg), skipIf(unix.AF_UNIX)) }
 
-// noOtherProcesses, with Landlock's scopes, stands in for the PID and IPC namespaces.
+// noOtherProcesses, with Landlock's scopes, takes the place of the PID and IPC namespaces.
 func noOtherProcesses() rule {
 	all := refuse(unix.SYS_PRLIMIT64, load(firstArg), skipIf(0))
 	for _, call := range []uint32{
@@ -70,16 +70,16 @@ func noOtherProcesses() rule {
 
 // rules returns what a filter must refuse, because nothing else on this system does.
 func (s System) rules(access Access) (rules rule) {
-	bare := !s.namespaces
-	if s.landlock < landlockUnixSockets && (s.landlock > 0 || bare && !access.Network) {
+	noNamespaces := !s.namespaces
+	if s.landlock < landlockUnixSockets && (s.landlock > 0 || noNamespaces && !access.Network) {
 		rules = noUnixSockets()
 	}
-	if bare {
+	if noNamespaces {
 		rules = append(rules, noOtherProcesses()...)
 	}
 	switch {
 	case access.Network:
-	case bare:
+	case noNamespaces:
 		rules = append(rules, onlyUnixSockets()...)
 	default:
 		rules = append(rules, noSocketsOf(unix.AF_VSOCK)...) // these lead out of a namespace
@@ -101,7 +101,7 @@ func (s System) applySeccomp(access Access) error {
 		rule{load(callNumber), {Code: unix.BPF_JMP | unix.BPF_JGE | unix.BPF_K, K: x32Calls, Jf: 1}, refusal()},
 		refuse(unix.SYS_IO_URING_SETUP), // it can make sockets too
 		rules,
-		rule{answer(unix.SECCOMP_RET_ALLOW)},
+		rule{ret(unix.SECCOMP_RET_ALLOW)},
 	)
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {

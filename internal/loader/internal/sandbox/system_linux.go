@@ -21,14 +21,14 @@ func Probe() System {
 	system.seccomp = onDisposableThread(func() error {
 		return cmp.Or(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), system.applySeccomp(Access{}))
 	}) == nil
-	trial := exec.Command("/bin/sh", "-c", ":")
-	trial.Env = []string{}
-	trial.SysProcAttr = &syscall.SysProcAttr{Cloneflags: namespaces | unix.CLONE_NEWNET}
-	system.namespaces = trial.Run() == nil
+	probe := exec.Command("/bin/sh", "-c", ":")
+	probe.Env = []string{}
+	probe.SysProcAttr = &syscall.SysProcAttr{Cloneflags: namespaces | unix.CLONE_NEWNET}
+	system.namespaces = probe.Run() == nil
 	return system
 }
 
-// Each obstacle says what the system lacks for one promise, or is "".
+// Each obstacle says what the system lacks for one restriction, or is "".
 
 func (s System) filesObstacle() string {
 	switch {
@@ -92,8 +92,8 @@ func (s System) restrictThread(access Access) error {
 	return nil
 }
 
-// onDisposableThread runs f on a thread that ends afterwards, as the thread of
-// a goroutine does that never unlocks it.
+// onDisposableThread runs f on a thread that ends afterwards: Go ends the
+// thread of a goroutine that returns without unlocking it.
 func onDisposableThread(f func() error) error {
 	result := make(chan error)
 	go func() {

@@ -6,12 +6,13 @@ import (
 	"io"
 	"time"
 
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/disk"
+	"github.com/plughost/plughost/internal/versions"
 )
 
 // file is an entry that waits for its hash.
 type file struct {
-	tree  *store.Tree
+	tree  *versions.Tree
 	index int
 	stamp stamp
 }
@@ -32,14 +33,14 @@ func hashFiles(files []file, known map[stamp][sha256.Size]byte, began time.Time)
 			var err error
 			if sum, err = hashFile(f.tree.Source+"/"+entry.Path, entry.Size, buffer); err != nil {
 				// A file that has just gone keeps a sum that no copy can match.
-				if failure == nil && !vanished(err) && !errors.Is(err, store.ErrNotRegular) {
+				if failure == nil && !vanished(err) && !errors.Is(err, disk.ErrNotRegular) {
 					failure = err
 				}
 				continue
 			}
 		}
 		entry.Sum = sum
-		if f.stamp.settled(began) {
+		if f.stamp.reliable(began) {
 			sums[f.stamp] = sum
 		}
 	}
@@ -47,7 +48,7 @@ func hashFiles(files []file, known map[stamp][sha256.Size]byte, began time.Time)
 }
 
 func hashFile(path string, size int64, buffer []byte) (sum [sha256.Size]byte, err error) {
-	file, err := store.OpenRegular(path)
+	file, err := disk.OpenRegular(path)
 	if err != nil {
 		return sum, err
 	}

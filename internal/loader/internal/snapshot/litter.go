@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// vimProbe is the file with which vim tries out a folder. Further down, where
-// numbered data files lie, it is not taken for litter.
-const vimProbe = "4913"
+// vimTestFile is the file with which vim tests whether a folder is writable. It is
+// litter only at the top, since subfolders may hold numbered data files.
+const vimTestFile = "4913"
 
 // IsPackageFolder reports whether a folder of that name holds installed packages.
 func IsPackageFolder(name string) bool { return name == "node_modules" || name == ".venv" }
@@ -20,7 +20,7 @@ func IsLitter(name string) bool {
 		".mypy_cache", ".pytest_cache", ".ruff_cache", "Thumbs.db", "desktop.ini", "lost+found":
 		return true
 	}
-	return isPackageLitter(name) || isVolumeInternal(name) || temporaryName.MatchString(name) || hasRandomTail(name)
+	return isPackageLitter(name) || isVolumeInternal(name) || temporaryName.MatchString(name) || hasRandomSuffix(name)
 }
 
 // isPackageLitter is all that is left out of installed packages, whose files may have any name.
@@ -45,12 +45,12 @@ var temporaryName = regexp.MustCompile(`(?s)^(?:` + strings.Join([]string{
 
 var mkstempName = regexp.MustCompile(`(?s)^(?:sed|\.tmp|\..+\.)[0-9A-Za-z]{6}$`)
 
-// hasRandomTail is true for the temporary files of sed -i and rsync. A capital
-// inside the tail tells them from words, as in "sediments" and ".env.sample".
-func hasRandomTail(name string) bool {
+// hasRandomSuffix is true for the temporary files of sed -i and rsync. A capital
+// inside the suffix tells them from words, as in "sediments" and ".env.sample".
+func hasRandomSuffix(name string) bool {
 	if !mkstempName.MatchString(name) {
 		return false
 	}
-	tail := name[len(name)-5:]
-	return strings.ToLower(tail) != tail
+	suffix := name[len(name)-5:]
+	return strings.ToLower(suffix) != suffix
 }

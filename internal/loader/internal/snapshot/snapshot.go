@@ -13,22 +13,22 @@ import (
 	"unicode/utf8"
 
 	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/versions"
 )
 
 // Snapshot is the immutable result of Take.
 type Snapshot struct {
-	Tree *store.Tree // nil if Take failed
-	Dirs []string    // the folder and its captured directories, without packages
+	Tree *versions.Tree // nil if Take failed
+	Dirs []string       // the folder and its captured directories, without packages
 
 	ignores      func(path string) bool
 	stateFolders []string
 	sums         map[stamp][sha256.Size]byte
 	began        time.Time
-	witnesses    struct{ own, packages []witness }
+	seen         struct{ own, packages []seenFile } // what Unchanged checks
 }
 
-// Take reads the folder dir, but for the relative paths that ignores names.
+// Take reads the folder dir, except for the relative paths that ignores names.
 // It does not read files again that are unchanged since previous, which may be
 // nil. With an error it still returns what can be watched. began is when the
 // caller began to read the folder.
@@ -53,12 +53,12 @@ func Take(dir string, ignores func(path string) bool, previous *Snapshot, began 
 }
 
 // digest leaves directories out, as git does: an empty one is no new version.
-func digest(domain string, tree *store.Tree) string {
+func digest(domain string, tree *versions.Tree) string {
 	hash := sha256.New()
 	hash.Write([]byte(domain + "\x00"))
 	var line []byte
 	for _, entry := range tree.Entries {
-		if entry.Kind != store.Directory {
+		if entry.Kind != versions.Directory {
 			line = append(append(line[:0], byte(entry.Kind)), entry.Path...)
 			line = append(append(line, 0), entry.Sum[:]...)
 			hash.Write(line)
@@ -74,27 +74,27 @@ func digest(domain string, tree *store.Tree) string {
 func (s *Snapshot) Files() map[string]string {
 	files := make(map[string]string, len(s.Tree.Entries))
 	for _, entry := range s.Tree.Entries {
-		if entry.Kind != store.Directory {
-			files[textOf(entry.Path)] = entry.Fingerprint()
+		if entry.Kind != versions.Directory {
+			files[printable(entry.Path)] = entry.Fingerprint()
 		}
 	}
 	for path, packages := range s.Tree.Packages {
-		files[textOf(path)] = "p:" + packages.Digest
+		files[printable(path)] = "p:" + packages.Digest
 	}
 	return files
 }
 
-// textOf lets a path that is not UTF-8 come back unchanged from a pin in JSON.
-func textOf(path string) string {
+// printable quotes a path that is not UTF-8, which a pin in JSON could not store.
+func printable(path string) string {
 	if utf8.ValidString(path) {
 		return path
 	}
 	return strconv.Quote(path)
 }
 
-// Watches reports whether an event at a relative path is a reason for another snapshot.
-func (s *Snapshot) Watches(relative string) bool {
-	if path.Base(relative) == "..data" {
+// AffectedBy reports whether an event at a relative path may change the next snapshot.
+func (s *Snapshot) AffectedBy(relative string) bool {
+	if path.Base(relative) == "..data" { // a Kubernetes volume swaps this link to replace its whole folder
 		relative = path.Dir(relative)
 	}
 	for dir := path.Dir(relative); dir != "."; dir = path.Dir(dir) {
@@ -133,7 +133,7 @@ func (s *Snapshot) leavesOut(relative string, isLitter func(name string) bool) b
 	switch relative {
 	case manifest.FileName:
 		return false
-	case vimProbe:
+	case vimTestFile:
 		return true
 	}
 	return isLitter(path.Base(relative)) || s.ignores(relative)

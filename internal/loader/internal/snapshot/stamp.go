@@ -19,9 +19,9 @@ func stampOf(info *unix.Stat_t) stamp {
 	return stamp{uint64(info.Dev), info.Ino, info.Size, info.Mtim.Nano(), info.Ctim.Nano()}
 }
 
-// settled reports whether a write after now must change the stamp. One within
+// reliable reports whether a write after now must change the stamp. A write within
 // the same tick of the file system's clock would not.
-func (s stamp) settled(now time.Time) bool {
+func (s stamp) reliable(now time.Time) bool {
 	tick := 20 * time.Millisecond
 	if s.ctime%int64(time.Second) == 0 {
 		tick = 2 * time.Second // the file system keeps no fractions
@@ -29,8 +29,8 @@ func (s stamp) settled(now time.Time) bool {
 	return now.Sub(time.Unix(0, s.ctime)) > tick
 }
 
-// witness is a file or directory as a snapshot found it.
-type witness struct {
+// A seenFile is a file or directory as a snapshot found it.
+type seenFile struct {
 	path   string
 	follow bool // it stands for what a link there leads to
 	stamp  stamp
@@ -52,13 +52,13 @@ func stat(path string, follow bool, info *unix.Stat_t) error {
 	}
 }
 
-// Current reports, without opening anything, whether the folder is known to
+// Unchanged reports, without opening anything, whether the folder is known to
 // be as it was, config.json and the names of what is left out included.
-func (s *Snapshot) Current() bool {
+func (s *Snapshot) Unchanged() bool {
 	var info unix.Stat_t
-	changed := func(w witness) bool {
-		return !w.stamp.settled(s.began) || stat(w.path, w.follow, &info) != nil || stampOf(&info) != w.stamp
+	changed := func(f seenFile) bool {
+		return !f.stamp.reliable(s.began) || stat(f.path, f.follow, &info) != nil || stampOf(&info) != f.stamp
 	}
 	// The packages come last: they are many, and seldom what changed.
-	return s.Tree != nil && !slices.ContainsFunc(s.witnesses.own, changed) && !slices.ContainsFunc(s.witnesses.packages, changed)
+	return s.Tree != nil && !slices.ContainsFunc(s.seen.own, changed) && !slices.ContainsFunc(s.seen.packages, changed)
 }

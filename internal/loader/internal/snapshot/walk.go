@@ -16,7 +16,8 @@ import (
 
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/statedir"
+	"github.com/plughost/plughost/internal/versions"
 )
 
 // The limits are checked before any file is read.
@@ -29,26 +30,26 @@ const (
 type walk struct {
 	*Snapshot
 	dir, realDir string
-	version      *store.Tree
+	version      *versions.Tree
 	files        []file
 	entries      int
 	bytes        int64
 }
 
-// place is a position in the walk.
-type place struct {
-	path     string      // relative to the plugin folder
-	tree     *store.Tree // the version, or the package tree that holds it
-	treePath string      // relative to that tree
-	followed bool        // it was reached through a link
+// position is where the walk is.
+type position struct {
+	path     string         // relative to the plugin folder
+	tree     *versions.Tree // the version, or the package tree that holds it
+	treePath string         // relative to that tree
+	followed bool           // it was reached through a link
 }
 
-func (p place) child(name string) place {
+func (p position) child(name string) position {
 	p.path, p.treePath = path.Join(p.path, name), path.Join(p.treePath, name)
 	return p
 }
 
-func (p place) add(entry store.Entry) {
+func (p position) add(entry versions.Entry) {
 	entry.Path = p.treePath
 	p.tree.Entries = append(p.tree.Entries, entry)
 }
@@ -60,14 +61,14 @@ func list(s *Snapshot, dir string) (*walk, error) {
 	}
 	w := &walk{
 		Snapshot: s, dir: dir, realDir: realDir,
-		version: &store.Tree{Source: dir, Packages: map[string]*store.Tree{}},
+		version: &versions.Tree{Source: dir, Packages: map[string]*versions.Tree{}},
 	}
-	root := place{tree: w.version}
+	root := position{tree: w.version}
 	var info unix.Stat_t
-	if err := w.witness(root, true, &info); err != nil {
+	if err := w.stat(root, true, &info); err != nil {
 		return nil, err
 	}
-	_ = w.witness(root.child(manifest.ConfigFileName), true, &info) // whoever reads it reports an error
+	_ = w.stat(root.child(manifest.ConfigFileName), true, &info) // whoever reads it reports an error
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -75,22 +76,22 @@ func list(s *Snapshot, dir string) (*walk, error) {
 	return w, w.visitAll(root, entries)
 }
 
-// witness is a stat that Current will repeat.
-func (w *walk) witness(at place, follow bool, info *unix.Stat_t) error {
-	source, group := w.source(at), &w.witnesses.own
+// stat reads the status of a file, and notes it for Unchanged to compare.
+func (w *walk) stat(at position, follow bool, info *unix.Stat_t) error {
+	source, group := w.source(at), &w.seen.own
 	if at.tree != w.version {
-		group = &w.witnesses.packages
+		group = &w.seen.packages
 	}
 	err := stat(source, follow, info)
 	if err == nil {
-		*group = append(*group, witness{source, follow, stampOf(info)})
+		*group = append(*group, seenFile{source, follow, stampOf(info)})
 	}
 	return err
 }
 
-func (w *walk) source(at place) string { return w.dir + "/" + at.path }
+func (w *walk) source(at position) string { return w.dir + "/" + at.path }
 
-func (w *walk) visitAll(parent place, entries []fs.DirEntry) error {
+func (w *walk) visitAll(parent position, entries []fs.DirEntry) error {
 	isLitter := IsLitter
 	if parent.tree != w.version {
 		isLitter = isPackageLitter
@@ -114,10 +115,10 @@ func vanished(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// visit passes over pipes, sockets and devices.
-func (w *walk) visit(at place, follow bool) error {
+// visit skips pipes, sockets and devices.
+func (w *walk) visit(at position, follow bool) error {
 	var info unix.Stat_t
-	if err := w.witness(at, follow, &info); err != nil {
+	if err := w.stat(at, follow, &info); err != nil {
 		return err
 	}
 	switch info.Mode & unix.S_IFMT {
@@ -131,40 +132,40 @@ func (w *walk) visit(at place, follow bool) error {
 	return nil
 }
 
-func (w *walk) visitFile(at place, info *unix.Stat_t) error {
+func (w *walk) visitFile(at position, info *unix.Stat_t) error {
 	if w.bytes += info.Size; w.bytes > maxBytes {
 		return w.tooLarge(fmt.Sprintf("%d GiB", maxBytes>>30), at)
 	}
-	kind := store.File
+	kind := versions.File
 	if info.Mode&0o111 != 0 {
-		kind = store.Executable
+		kind = versions.Executable
 	}
 	w.files = append(w.files, file{tree: at.tree, index: len(at.tree.Entries), stamp: stampOf(info)})
-	at.add(store.Entry{Kind: kind, Size: info.Size})
+	at.add(versions.Entry{Kind: kind, Size: info.Size})
 	return nil
 }
 
-func (w *walk) visitDir(at place) error {
+func (w *walk) visitDir(at position) error {
 	entries, err := os.ReadDir(w.source(at))
 	switch {
 	case err != nil:
 		return err
-	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == store.MarkerFile }):
+	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == statedir.MarkerFile }):
 		w.stateFolders = append(w.stateFolders, at.path)
 		return nil
 	case at.tree != w.version:
-		at.add(store.Entry{Kind: store.Directory})
+		at.add(versions.Entry{Kind: versions.Directory})
 	case IsPackageFolder(path.Base(at.path)):
-		at.tree, at.treePath = &store.Tree{Source: w.source(at)}, ""
+		at.tree, at.treePath = &versions.Tree{Source: w.source(at)}, ""
 		w.version.Packages[at.path] = at.tree
 	default:
-		at.add(store.Entry{Kind: store.Directory})
+		at.add(versions.Entry{Kind: versions.Directory})
 		w.Dirs = append(w.Dirs, w.source(at))
 	}
 	return w.visitAll(at, entries)
 }
 
-func (w *walk) visitLink(at place) error {
+func (w *walk) visitLink(at position) error {
 	target, err := os.Readlink(w.source(at))
 	if err != nil {
 		return err
@@ -175,22 +176,22 @@ func (w *walk) visitLink(at place) error {
 		at.followed = true
 		return w.visit(at, true)
 	}
-	target = w.portable(at, target)
-	at.add(store.Entry{Kind: store.Link, Target: target, Sum: sha256.Sum256([]byte(target))})
+	target = w.targetInCopy(at, target)
+	at.add(versions.Entry{Kind: versions.Link, Target: target, Sum: sha256.Sum256([]byte(target))})
 	return nil
 }
 
-// portable returns the target that a link needs in a copy: relative if what it
+// targetInCopy returns the target that a link needs in a copy: relative if what it
 // names is copied too, and absolute if not.
-func (w *walk) portable(link place, target string) string {
+func (w *walk) targetInCopy(link position, target string) string {
 	parent := path.Dir(link.path)
 	if !filepath.IsAbs(target) {
 		target = filepath.Join(w.realDir, parent, target)
 	}
 	// The target may reach the folder through a link, as it does with a "current" release.
 	resolved := filepath.Join(realpath.Of(filepath.Dir(target)), filepath.Base(target))
-	for _, way := range [][2]string{{w.realDir, target}, {w.dir, target}, {w.realDir, resolved}} {
-		inside, err := filepath.Rel(way[0], way[1])
+	for _, pair := range [][2]string{{w.realDir, target}, {w.dir, target}, {w.realDir, resolved}} {
+		inside, err := filepath.Rel(pair[0], pair[1])
 		if err != nil || !filepath.IsLocal(inside) || !w.covers(inside) {
 			continue
 		}
@@ -201,7 +202,7 @@ func (w *walk) portable(link place, target string) string {
 	return target
 }
 
-func (w *walk) tooLarge(limit string, at place) error {
+func (w *walk) tooLarge(limit string, at position) error {
 	return fmt.Errorf(`%s: holds more than %s (reached at %q): move data out of the folder, or list it under "ignore" in %s`,
 		w.dir, limit, at.path, manifest.FileName)
 }

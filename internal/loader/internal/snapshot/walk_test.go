@@ -19,7 +19,7 @@ func TestTooManyFilesAreRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.entries = maxEntries - 2
-	err = w.visitDir(place{tree: w.version})
+	err = w.visitDir(position{tree: w.version})
 	if err == nil || !strings.Contains(err.Error(), `more than 250000 files and folders (reached at "d")`) {
 		t.Errorf("got %v", err)
 	}

@@ -1,5 +1,5 @@
-// Package transcript makes what a plugin's process says fit to show: with the
-// author's paths, without secrets, and of bounded length.
+// Package transcript prepares the output of a plugin's process for logs and
+// errors: with the author's paths, redacted, and of bounded length.
 package transcript
 
 import (
@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -80,7 +81,7 @@ func (t *Transcript) Log(line wire.LogLine) {
 	} else if fields[0] == '{' && json.Valid([]byte(fields)) {
 		line.Fields = json.RawMessage(fields)
 	} else {
-		line.Fields, _ = json.Marshal(map[string]string{"fields": fields})
+		line.Fields = jsondoc.Encode(map[string]string{"fields": fields})
 	}
 	t.log(line)
 }
@@ -99,8 +100,8 @@ func (t *Transcript) Read(r io.Reader) {
 	wire.ReadLines(r, maxRaw, func(line, _ []byte) { t.Print(line) })
 }
 
-// Postscript returns the last printed lines as the end of an error message, or "".
-func (t *Transcript) Postscript() string {
+// LastOutput returns the last printed lines as the end of an error message, or "".
+func (t *Transcript) LastOutput() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.recent) == 0 {

@@ -1,4 +1,6 @@
-package loader
+// Package pathpolicy decides which paths a confined plugin may be granted: none
+// that reaches the state folder, a token, or the files of another plugin.
+package pathpolicy
 
 import (
 	"fmt"
@@ -10,47 +12,50 @@ import (
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/loader/internal/sandbox"
 	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/statedir"
 )
 
-// territory knows what one confined plugin must be kept from. Its paths are
-// free of links, but for sourceDir.
-type territory struct {
-	sourceDir, own string
+// Policy is the path policy for one plugin. Its paths are free of links, except sourceDir.
+type Policy struct {
+	sourceDir, own string // the plugin's folder
 	state          string
 	tokens         []string // they may be links that leave the state folder
 	directories    []string
 }
 
-func (l *Loader) territory(policy Sandbox, sourceDir string) territory {
-	t := territory{sourceDir: sourceDir, own: realpath.Of(sourceDir), state: realpath.Of(l.store.Dir())}
-	for _, token := range []store.AccessFile{store.Token, store.CallToken} {
-		t.tokens = append(t.tokens, realpath.Of(filepath.Join(t.state, string(token))))
+// New returns the Policy for the plugin in sourceDir, given the directories that hold plugins.
+func New(sourceDir, stateDir string, directories []string) Policy {
+	p := Policy{sourceDir: sourceDir, own: realpath.Of(sourceDir), state: realpath.Of(stateDir)}
+	for _, token := range []statedir.AccessFile{statedir.Token, statedir.CallToken} {
+		p.tokens = append(p.tokens, realpath.Of(filepath.Join(p.state, string(token))))
 	}
-	for _, dir := range append([]string{filepath.Dir(sourceDir)}, policy.Directories...) {
+	for _, dir := range append([]string{filepath.Dir(sourceDir)}, directories...) {
 		if dir, err := filepath.Abs(dir); err == nil {
-			t.directories = append(t.directories, realpath.Of(dir))
+			p.directories = append(p.directories, realpath.Of(dir))
 		}
 	}
-	return t
+	return p
 }
 
+// Private reports whether a path, free of links, must not even be read.
+func (p Policy) Private(path string) bool { return p.objection(path, false) != "" }
+
 // objection says why a path, free of links, cannot be granted, or is "".
-func (t territory) objection(path string, write bool) string {
+func (p Policy) objection(path string, write bool) string {
 	covers := func(inner string) bool { return realpath.Within(inner, path) }
 	switch {
-	case covers(t.state):
-		return "contains the state folder, " + t.state
-	case realpath.Within(path, t.state):
+	case covers(p.state):
+		return "contains the state folder, " + p.state
+	case realpath.Within(path, p.state):
 		return "is in the state folder"
-	case slices.ContainsFunc(t.tokens, covers):
+	case slices.ContainsFunc(p.tokens, covers):
 		return "contains a token"
-	case write && covers(t.own):
+	case write && covers(p.own):
 		return "would let the plugin rewrite its own manifest"
-	case realpath.Within(path, t.own):
+	case realpath.Within(path, p.own):
 		return ""
 	}
-	for _, dir := range t.directories {
+	for _, dir := range p.directories {
 		// Names that start with "_" hold no plugins, so that is where shared files go.
 		shared := !write && strings.HasPrefix(path, filepath.Join(dir, "_"))
 		if covers(dir) || realpath.Within(path, dir) && !shared {
@@ -60,28 +65,28 @@ func (t territory) objection(path string, write bool) string {
 	return ""
 }
 
-// resolve returns where the paths of a grant lead, if all of them can be granted.
-func (t territory) resolve(g Grant) (access sandbox.Access, err error) {
+// Resolve returns where paths lead, if all of them can be granted.
+func (p Policy) Resolve(network bool, readable, writable []string) (access sandbox.Access, err error) {
 	for _, open := range sandbox.SystemFiles() {
-		if realpath.Within(t.state, open) {
+		if realpath.Within(p.state, open) {
 			return access, fmt.Errorf("the state folder is in %s, which every confined plugin can read: move it", open)
 		}
 	}
-	var writable []string
-	for _, written := range g.Write {
-		writable = append(writable, t.absolute(written))
+	var covered []string
+	for _, written := range writable {
+		covered = append(covered, p.absolute(written))
 	}
-	for i, written := range slices.Concat(g.Write, g.Read) {
-		path, write := t.absolute(written), i < len(g.Write)
-		if realpath.Within(filepath.Dir(path), writable...) && path != "/" {
+	for i, written := range slices.Concat(writable, readable) {
+		path, write := p.absolute(written), i < len(writable)
+		if realpath.Within(filepath.Dir(path), covered...) && path != "/" {
 			continue // covered already, and the plugin could have made it a link
 		}
 		real := realpath.Of(path)
-		objection := t.objection(real, write)
+		objection := p.objection(real, write)
 		switch {
 		case !filepath.IsAbs(path):
 			objection = "cannot be found, since HOME is not set"
-		case objection == "" && realpath.Within(path, t.sourceDir, t.own) && !realpath.Within(real, t.own):
+		case objection == "" && realpath.Within(path, p.sourceDir, p.own) && !realpath.Within(real, p.own):
 			objection = "is a link that leaves the plugin's folder"
 		}
 		if objection != "" {
@@ -93,11 +98,11 @@ func (t territory) resolve(g Grant) (access sandbox.Access, err error) {
 			access.Read = append(access.Read, real)
 		}
 	}
-	access.Network = g.Network
+	access.Network = network
 	return access, nil
 }
 
-func (t territory) absolute(written string) string {
+func (p Policy) absolute(written string) string {
 	if written == "~" || strings.HasPrefix(written, "~/") {
 		if home, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(home, written[1:])
@@ -107,15 +112,15 @@ func (t territory) absolute(written string) string {
 	if filepath.IsAbs(written) {
 		return filepath.Clean(written)
 	}
-	return filepath.Join(t.sourceDir, written)
+	return filepath.Join(p.sourceDir, written)
 }
 
-// checkLinks looks at the two files that the host reads for a plugin. Neither
+// CheckLinks checks the two files that the host reads for a plugin. Neither
 // may be under its control, and the config may show it only what it could read.
-func (t territory) checkLinks(access sandbox.Access) error {
+func (p Policy) CheckLinks(access sandbox.Access) error {
 	for _, name := range []string{manifest.FileName, manifest.ConfigFileName} {
-		file := filepath.Join(t.sourceDir, name)
-		for _, hop := range append(linkHops(file), file) {
+		file := filepath.Join(p.sourceDir, name)
+		for _, hop := range append(realpath.Hops(file), file) {
 			for ; hop != filepath.Dir(hop); hop = filepath.Dir(hop) {
 				if realpath.Within(realpath.Of(hop), access.Write...) {
 					return fmt.Errorf("%s leads through %s, which the plugin may write to: keep the two apart", file, hop)
@@ -123,23 +128,13 @@ func (t territory) checkLinks(access sandbox.Access) error {
 			}
 		}
 	}
-	config := filepath.Join(t.sourceDir, manifest.ConfigFileName)
+	config := filepath.Join(p.sourceDir, manifest.ConfigFileName)
 	target := realpath.Of(config)
-	if objection := t.objection(target, false); objection != "" {
+	if objection := p.objection(target, false); objection != "" {
 		return fmt.Errorf("%s is a link to a file that %s: remove the link", config, objection)
 	}
-	if !realpath.Within(target, t.own) && !realpath.Within(target, access.Read...) {
+	if !realpath.Within(target, p.own) && !realpath.Within(target, access.Read...) {
 		return fmt.Errorf(`%s is a link to %s, which the plugin may not read: add that path to "read" in its permissions, or replace the link with a file`, config, target)
 	}
 	return nil
-}
-
-// missing returns the paths that do not exist.
-func missing(paths []string) (absent []string) {
-	for _, path := range paths {
-		if _, err := os.Stat(path); err != nil {
-			absent = append(absent, path)
-		}
-	}
-	return absent
 }

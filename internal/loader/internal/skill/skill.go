@@ -1,9 +1,9 @@
-package loader
+// Package skill serves a SKILL.md folder, which needs no process.
+package skill
 
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -27,14 +27,13 @@ type skill struct {
 	instructions string
 }
 
-// skillHandler returns the handler of a part's Skill.
-func (l *Loader) skillHandler(digest string, part manifest.Part) (wire.Func, error) {
-	version, err := l.store.Files(digest)
-	s := skill{realpath.Of(filepath.Join(version, part.Path)), part.Instructions}
+// Handler returns the handler of a part's Skill, which reads from the stored version in versionDir.
+func Handler(versionDir string, part manifest.Part) wire.Func {
+	s := skill{realpath.Of(filepath.Join(versionDir, part.Path)), part.Instructions}
 	if part.Skill.Kind == "prompt" {
-		return s.prompt, err
+		return s.prompt
 	}
-	return s.serve, err
+	return s.serve
 }
 
 func (s skill) prompt(context.Context, wire.Call, json.RawMessage) (json.RawMessage, error) {
@@ -76,12 +75,11 @@ func (s skill) files() []string {
 }
 
 func (s skill) read(name string) (string, error) {
-	file, err := os.Open(s.locate(name))
-	if err != nil {
+	file := s.locate(name)
+	if file == "" {
 		return "", wire.Errorf(wire.NotFound, `the skill has no file %s; ask without "file" for the list`, jsondoc.Describe(name))
 	}
-	defer file.Close()
-	source, err := io.ReadAll(io.LimitReader(file, manifest.MaxFileSize+1))
+	source, err := jsondoc.ReadFile(file)
 	if err != nil {
 		return "", wire.Errorf(wire.PluginFault, "cannot read the skill's file %s", jsondoc.Describe(name))
 	}

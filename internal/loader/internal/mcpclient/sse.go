@@ -7,12 +7,12 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// events is a stream of server-sent events. Its reader gets each once it is
-// whole, with the data that see returns for it.
-type events struct {
+// eventFilter rewrites a stream of server-sent events. Its reader gets each
+// event once it is complete, with the data that filter returns for it.
+type eventFilter struct {
 	io.ReadCloser
-	see      func(data []byte) []byte
-	overflow func(error)
+	filter   func(data []byte) []byte
+	overflow func(error) // told of an event that is too large
 	closed   func()
 
 	line, data []byte // unfinished
@@ -20,7 +20,7 @@ type events struct {
 	err        error // for when ready is empty
 }
 
-func (e *events) Read(p []byte) (int, error) {
+func (e *eventFilter) Read(p []byte) (int, error) {
 	for e.ready.Len() == 0 && e.err == nil && len(p) > 0 {
 		e.fill(p)
 	}
@@ -30,7 +30,7 @@ func (e *events) Read(p []byte) (int, error) {
 	return e.ready.Read(p)
 }
 
-func (e *events) fill(scratch []byte) {
+func (e *eventFilter) fill(scratch []byte) {
 	var n int
 	n, e.err = e.ReadCloser.Read(scratch)
 	for piece := range bytes.Lines(scratch[:n]) {
@@ -48,7 +48,7 @@ func (e *events) fill(scratch []byte) {
 	}
 }
 
-func (e *events) endLine() {
+func (e *eventFilter) endLine() {
 	if value, ok := bytes.CutPrefix(e.line, []byte("data:")); ok {
 		e.data = append(e.data, value...)
 	} else if len(bytes.TrimSpace(e.line)) > 0 {
@@ -59,8 +59,8 @@ func (e *events) endLine() {
 	e.line = e.line[:0]
 }
 
-func (e *events) endEvent() {
-	for line := range bytes.Lines(e.see(e.data)) {
+func (e *eventFilter) endEvent() {
+	for line := range bytes.Lines(e.filter(e.data)) {
 		e.ready.WriteString("data:")
 		e.ready.Write(bytes.TrimRight(line, "\r\n"))
 		e.ready.WriteByte('\n')
@@ -69,7 +69,7 @@ func (e *events) endEvent() {
 	e.data = nil
 }
 
-func (e *events) Close() error {
+func (e *eventFilter) Close() error {
 	defer e.closed()
 	return e.ReadCloser.Close()
 }

@@ -9,42 +9,40 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// jointListing declares what the servers of one plugin list as one set.
-type jointListing struct {
-	spec Spec
+// mergedListing declares what the servers of one plugin list as one set.
+type mergedListing struct {
+	starter starter
 
 	mu    sync.Mutex // held while declaring, so that the latest set is the last
 	lists []Declared // by the index of the part
 }
 
-func (j *jointListing) set(index int, list Declared) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.lists[index] = list
+func (m *mergedListing) set(index int, list Declared) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.lists[index] = list
 	all := Declared{Handlers: map[string]wire.Func{}}
-	for i, list := range j.lists {
-		j.add(&all, list, j.spec.Manifest.Parts[i])
+	for i, list := range m.lists {
+		m.add(&all, list, m.starter.Manifest.Parts[i])
 	}
-	if j.spec.Declare != nil {
-		j.spec.Declare(all)
-	}
+	m.starter.Declare(all)
 }
 
-func (j *jointListing) add(all *Declared, list Declared, part manifest.Part) {
-	claim := func(kind, name, prefix string) bool {
+func (m *mergedListing) add(all *Declared, list Declared, part manifest.Part) {
+	addHandler := func(kind, name, prefix string) bool {
 		key := kind + "/" + prefix + name
-		taken := all.Handlers[key] != nil || slices.ContainsFunc(j.spec.Manifest.Offers, func(skill manifest.Offer) bool {
+		taken := all.Handlers[key] != nil || slices.ContainsFunc(m.starter.Manifest.Offers, func(skill manifest.Offer) bool {
 			return skill.Kind+"/"+skill.Name == key
 		})
 		if taken {
-			j.spec.Log(wire.LogLine{Level: "warn", Message: aboutServer(part, fmt.Errorf("the %s %q is left out, since another part has that name", kind, prefix+name)).Error()})
+			m.starter.warn("%v", serverError(part, fmt.Errorf("the %s %q is left out, since another part has that name", kind, prefix+name)))
 		} else {
 			all.Handlers[key] = list.Handlers[kind+"/"+name]
 		}
 		return !taken
 	}
 	for _, tool := range list.Tools {
-		if claim("tool", tool.Name, part.Prefix) {
+		if addHandler("tool", tool.Name, part.Prefix) {
 			tool.Name = part.Prefix + tool.Name
 			all.Tools = append(all.Tools, tool)
 		}
@@ -54,7 +52,7 @@ func (j *jointListing) add(all *Declared, list Declared, part manifest.Part) {
 		if offer.Kind == "prompt" { // the name of a resource is its URI
 			prefix = part.Prefix
 		}
-		if claim(offer.Kind, offer.Name, prefix) {
+		if addHandler(offer.Kind, offer.Name, prefix) {
 			offer.Name = prefix + offer.Name
 			all.Offers = append(all.Offers, offer)
 		}

@@ -13,38 +13,36 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/internal/workcopy"
 )
 
 type object = map[string]any
 
-// yard is a working folder, with plugins/ and state/, whose plugins a test starts as a host would.
-type yard struct {
+// harness is a Loader in a folder with plugins/ and state/, whose plugins a test starts as a host would.
+type harness struct {
+	*loader.Loader
 	t      testing.TB
 	dir    string
-	state  *store.Store
-	loader *loader.Loader
 	policy loader.Sandbox
 
 	mu  sync.Mutex
 	log []string
 }
 
-func newYard(t testing.TB) *yard {
-	y := &yard{t: t, dir: realTempDir(t)}
+func newHarness(t testing.TB) *harness {
+	h := &harness{t: t, dir: realTempDir(t)}
 	var err error
-	y.state, err = store.Open(y.path("state"))
+	h.Loader, err = loader.Open(h.path("state"))
 	noError(t, err)
-	t.Cleanup(func() { noError(t, y.state.Close()) })
-	y.loader = loader.New(y.state)
-	return y
+	t.Cleanup(func() { noError(t, h.Close()) })
+	return h
 }
 
-func (y *yard) path(name string) string { return filepath.Join(y.dir, name) }
+func (h *harness) path(name string) string { return filepath.Join(h.dir, name) }
 
 // put writes a plugin's folder, and returns its path.
-func (y *yard) put(name string, fields object, files layout, tools ...string) string {
+func (h *harness) put(name string, fields object, files layout, tools ...string) string {
 	declared := []object{}
 	for _, tool := range tools {
 		declared = append(declared, object{"name": tool})
@@ -52,71 +50,68 @@ func (y *yard) put(name string, fields object, files layout, tools ...string) st
 	all := object{"name": name, "version": "1.0.0", "tools": declared, "timeout": "2m"}
 	maps.Copy(all, fields)
 	text, err := json.Marshal(all)
-	noError(y.t, err)
-	dir := y.path("plugins/" + name)
-	layout{"manifest.json": string(text)}.writeTo(y.t, dir)
-	return files.writeTo(y.t, dir)
+	noError(h.t, err)
+	dir := h.path("plugins/" + name)
+	layout{"manifest.json": string(text)}.writeTo(h.t, dir)
+	return files.writeTo(h.t, dir)
 }
 
 // prepare does all that comes before Start.
-func (y *yard) prepare(dir string) (spec loader.Spec, err error) {
-	folder := loader.Look(dir, nil)
+func (h *harness) prepare(dir string) (spec loader.Spec, err error) {
+	folder := loader.ReadFolder(dir, nil)
 	if folder.Err != nil {
 		return spec, folder.Err
 	}
-	spec = loader.Spec{Manifest: folder.Manifest, Digest: folder.Digest, SourceDir: dir, Sandbox: y.policy, Log: y.note}
-	if err := y.loader.Permit(y.policy, folder.Manifest, dir, folder.Config); err != nil {
+	spec = loader.Spec{Manifest: folder.Manifest, Digest: folder.Digest, SourceDir: dir, Sandbox: h.policy, Log: h.record}
+	if err := h.Permit(h.policy, folder.Manifest, dir, folder.Config); err != nil {
 		return spec, err
 	}
 	if spec.Config, err = folder.Manifest.ParseConfig("config.json", folder.Config, os.LookupEnv); err != nil {
 		return spec, err
 	}
-	if spec.DataDir, err = y.state.DataDir(folder.Manifest.Name); err != nil {
-		return spec, err
-	}
-	return spec, y.loader.Capture(y.t.Context(), folder)
+	return spec, h.Capture(h.t.Context(), folder)
 }
 
 // try starts a plugin, which is closed when the test ends.
-func (y *yard) try(dir string) (*loader.Instance, error) {
-	spec, err := y.prepare(dir)
+func (h *harness) try(dir string) (*loader.Instance, error) {
+	spec, err := h.prepare(dir)
 	if err != nil {
 		return nil, err
 	}
-	instance, err := y.loader.Start(y.t.Context(), spec)
+	instance, err := h.Start(h.t.Context(), spec)
 	if err == nil {
-		y.t.Cleanup(instance.Close)
+		h.t.Cleanup(instance.Close)
 	}
 	return instance, err
 }
 
-func (y *yard) start(dir string) *loader.Instance {
-	y.t.Helper()
-	instance, err := y.try(dir)
-	noError(y.t, err)
+func (h *harness) start(dir string) *loader.Instance {
+	h.t.Helper()
+	instance, err := h.try(dir)
+	noError(h.t, err)
 	return instance
 }
 
-func (y *yard) refuses(dir string, parts ...string) error {
-	y.t.Helper()
-	_, err := y.try(dir)
-	wantFailure(y.t, err, parts...)
+func (h *harness) refuses(dir string, parts ...string) error {
+	h.t.Helper()
+	_, err := h.try(dir)
+	wantFailure(h.t, err, parts...)
 	return err
 }
 
-func (y *yard) note(line wire.LogLine) {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	y.log = append(y.log, line.Message)
+func (h *harness) record(line wire.LogLine) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.log = append(h.log, line.Message)
 }
 
 // logged waits for a line that contains part, and returns it.
-func (y *yard) logged(part string) (found string) {
-	y.t.Helper()
-	eventually(y.t, "the log has "+part, func() bool {
-		y.mu.Lock()
-		defer y.mu.Unlock()
-		for _, found = range y.log {
+func (h *harness) logged(part string) (found string) {
+	h.t.Helper()
+	eventually(h.t, "the log has "+part, func() bool {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		for _, found = range h.log {
 			if strings.Contains(found, part) {
 				return true
 			}
@@ -175,4 +170,24 @@ func skipOutsideCI(t testing.TB, reason string) {
 		t.Fatal(reason)
 	}
 	t.Skip(reason)
+}
+
+func (h *harness) capture(dir string) (digest string) {
+	h.t.Helper()
+	folder := readFolder(h.t, dir, nil)
+	noError(h.t, h.Capture(h.t.Context(), folder))
+	return folder.Digest
+}
+
+func (h *harness) checkOut(digest string) (dir string) {
+	h.t.Helper()
+	c, err := h.Copies.Checkout(h.t.Context(), workcopy.Request{Digest: digest})
+	noError(h.t, err)
+	h.t.Cleanup(c.Release)
+	return c.Dir
+}
+
+// sweep deletes every stored version that is not held.
+func (h *harness) sweep() error {
+	return h.Versions.Sweep(func() ([]string, error) { return nil, nil })
 }

@@ -4,11 +4,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/plughost/plughost/inspect"
 )
 
 func TestNotRestored(t *testing.T) {
-	y := newYard(t)
-	own := y.path("plugins/a")
+	h := newHarness(t)
+	own := h.path("plugins/a")
 	server := func(command string, args ...string) object {
 		return object{"mcp": object{"command": command, "args": append([]string{}, args...)}}
 	}
@@ -47,9 +49,11 @@ func TestNotRestored(t *testing.T) {
 	} {
 		noError(t, os.RemoveAll(own))
 		layout{"plugin.py": ""}.writeTo(t, own)
-		spec, err := y.prepare(y.put("a", c.fields, c.files))
+		spec, err := h.prepare(h.put("a", c.fields, c.files))
 		noError(t, err)
-		got := y.loader.NotRestored(spec.Digest, own)
+		status := inspect.Status{Name: "a", Dir: own, Digest: spec.Digest, Pinned: true}
+		h.Report(&status, nil)
+		got := status.NotRestored
 		if len(got) != min(1, len(c.want)) || c.want != "" && (!strings.Contains(got[0], c.want) || strings.Contains(got[0], "secret")) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
@@ -58,9 +62,9 @@ func TestNotRestored(t *testing.T) {
 
 func TestGoIsBuiltFromTheStoredVersion(t *testing.T) {
 	needProgram(t, "go")
-	y := newYard(t)
-	own := y.path("plugins/a")
-	spec, err := y.prepare(y.put("a", object{"entry": "main.go"}, layout{
+	h := newHarness(t)
+	own := h.path("plugins/a")
+	spec, err := h.prepare(h.put("a", object{"entry": "main.go"}, layout{
 		"go.mod":     "module a\ngo 1.24\nrequire lib v0.0.0\nreplace lib => " + own + "/lib\n",
 		"lib/go.mod": "module lib\n",
 		"lib/lib.go": "package lib\nconst V = 1\n",
@@ -73,10 +77,10 @@ func main() {
 	}, "version"))
 	noError(t, err)
 	layout{"lib/lib.go": "package lib\nconst V = 2\n"}.writeTo(t, own)
-	instance, err := y.loader.Start(t.Context(), spec)
+	instance, err := h.Start(t.Context(), spec)
 	noError(t, err)
 	defer instance.Close()
-	if got := mustCall(t, instance, "version", object{}); got != "1" || len(y.loader.Written("a")) > 0 {
-		t.Errorf("version %s runs, and has written %q", got, y.loader.Written("a"))
+	if got := mustCall(t, instance, "version", object{}); got != "1" || len(h.Copies.Written("a")) > 0 {
+		t.Errorf("version %s runs, and has written %q", got, h.Copies.Written("a"))
 	}
 }

@@ -1,0 +1,81 @@
+package loader
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// childBackend runs a plugin in a process that speaks the plugin protocol.
+type childBackend struct {
+	*program
+	conn  *wire.Conn
+	cause error // set before conn is closed
+}
+
+func (s starter) startChild(ctx context.Context, instance *Instance) error {
+	p, err := s.startProgram(ctx)
+	if err != nil {
+		return err
+	}
+	b := &childBackend{program: p}
+	b.conn = wire.NewConn(p.Input, wire.Peer{Log: p.output.Log, Stray: p.output.Print, Ask: s.Ask, Broken: p.Stop})
+	p.supervise(b.conn.Read, func(cause error) {
+		b.cause = cause
+		b.conn.Close(cause)
+	})
+	names, err := b.handshake(ctx, s.Spec)
+	if err != nil {
+		b.close()
+		return err
+	}
+	for _, name := range names {
+		instance.Handlers[name] = b.handler(name)
+	}
+	instance.backend, instance.PID, instance.Confinement = b, p.PID(), p.confinement
+	instance.declareOnLoad(s.Declare, b.handler)
+	return nil
+}
+
+// handshake returns the names of the handlers that the plugin says it has.
+func (b *childBackend) handshake(ctx context.Context, spec Spec) ([]string, error) {
+	m := spec.Manifest
+	hello := helloFor(m)
+	hello.DataDir, hello.Config = spec.DataDir, spec.Config.JSON
+	names, err := b.conn.Greet(ctx, hello, m.Timeout)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, wire.Timeout):
+		return nil, fmt.Errorf(`the plugin did not answer the handshake within %v (raise "timeout" if it is slow to start)%s`, m.Timeout, b.output.LastOutput())
+	case errors.Is(err, wire.ErrGone):
+		return nil, b.cause
+	case err != nil:
+		return nil, errors.New(b.output.Clean(err.Error()))
+	case names == nil:
+		return requiredHandlers(m), nil
+	}
+	return names, nil
+}
+
+func (b *childBackend) handler(name string) wire.Func {
+	remote := nullIfEmpty(name, b.conn.Handler(name))
+	return func(ctx context.Context, call wire.Call, in json.RawMessage) (json.RawMessage, error) {
+		b.shareDatabases()
+		out, err := remote(ctx, call, in)
+		b.shareDatabases()
+		if failure, ok := err.(*wire.Error); ok {
+			cleaned := *failure
+			cleaned.Message = b.output.Clean(failure.Message)
+			err = &cleaned
+		}
+		return out, err
+	}
+}
+
+func (b *childBackend) done() <-chan struct{} { return b.conn.Done() }
+func (b *childBackend) err() error            { return b.cause }
+func (b *childBackend) abort()                { b.conn.Abort(errAborted()) }

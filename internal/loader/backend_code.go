@@ -1,0 +1,68 @@
+package loader
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"sync/atomic"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// codeBackend runs a plugin that was registered in code, in this process.
+type codeBackend struct {
+	lifetime
+	*inflight
+	begun, ended atomic.Int64 // calls, for waitInLine
+}
+
+func (s starter) startCode(instance *Instance) error {
+	b := &codeBackend{lifetime: newLifetime(), inflight: newInflight()}
+	instance.backend, instance.Handlers = b, wire.Program(*s.Code).Handlers(helloFor(s.Manifest))
+	for name, f := range instance.Handlers {
+		if strings.HasPrefix(name, wire.HookPrefix) {
+			instance.Handlers[name] = wire.ExactHook(f) // and not bounded, so that it costs nanoseconds
+		} else {
+			instance.Handlers[name] = nullIfEmpty(name, b.abortable(b.counted(wire.Bounded(f))))
+		}
+	}
+	anyTool := instance.Handlers[wire.AnyTool]
+	delete(instance.Handlers, wire.AnyTool)
+	instance.declareOnLoad(s.Declare, func(string) wire.Func { return anyTool })
+	return nil
+}
+
+// counted keeps a bounded handler from counting as stuck while other calls
+// are ending, since it may be waiting behind them for a lock.
+func (b *codeBackend) counted(f wire.Func) wire.Func {
+	return func(ctx context.Context, c wire.Call, in json.RawMessage) (json.RawMessage, error) {
+		b.begun.Add(1)
+		out, err := f(ctx, c, in)
+		if abandoned, ok := err.(*wire.Abandoned); ok {
+			return nil, &wire.Abandoned{Err: abandoned.Err, Wait: func() bool { return b.waitInLine(abandoned) }}
+		}
+		b.ended.Add(1)
+		return out, err
+	}
+}
+
+// waitInLine waits for a call that has timed out. It gives up once no other
+// call ends, or as many have ended as could be ahead of it.
+func (b *codeBackend) waitInLine(call *wire.Abandoned) (ended bool) {
+	defer b.ended.Add(1)
+	ahead := b.begun.Load() - 1
+	for {
+		before := b.ended.Load()
+		if call.Wait() {
+			return true
+		}
+		if before == b.ended.Load() || before >= ahead {
+			return false
+		}
+	}
+}
+
+func (b *codeBackend) close() {
+	b.abort()
+	b.end(errStopped)
+}

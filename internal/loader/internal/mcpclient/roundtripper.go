@@ -1,0 +1,151 @@
+package mcpclient
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+const (
+	// lingerTimeout is how long a server gets to finish a request that nobody waits for.
+	lingerTimeout = time.Second
+	// listenInterval is the least time between two subscriptions.
+	listenInterval = 3 * time.Second
+)
+
+// roundTripper makes one session's HTTP requests, and reads each response before the SDK does.
+type roundTripper struct {
+	client   *Client
+	pool     *http.Transport
+	headers  map[string]string
+	life     context.Context
+	markLost func()
+}
+
+func (t *roundTripper) RoundTrip(original *http.Request) (*http.Response, error) {
+	x := exchangeOf(original.Context())
+	ctx, finish := t.begin(original, x)
+	request := original.Clone(ctx)
+	for name, value := range t.headers {
+		request.Header.Set(name, value)
+	}
+	x.delivered.Store(true)
+	response, err := t.pool.RoundTrip(request)
+	if err != nil {
+		finish()
+		return nil, err
+	}
+	if rejectsSession(request, response) {
+		defer finish()
+		x.delivered.Store(false)
+		t.markLost()
+		// The SDK must not see this status: it would fail the session's other requests, which can be retried.
+		_, _ = t.readBody(response, x)
+		return nil, fmt.Errorf("it refuses its own session (%s)", response.Status)
+	}
+	if request.Method == http.MethodPost && mayBeOutage(response.StatusCode) {
+		defer finish()
+		return t.readOutage(request, response, x)
+	}
+	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind == "text/event-stream" {
+		if request.Method == http.MethodGet || isSubscription(request) {
+			t.client.markStale() // a change may have gone by while nobody listened
+		}
+		response.Body = &eventFilter{ReadCloser: response.Body, filter: func(data []byte) []byte { return t.filter(data, x) }, overflow: x.cancel, closed: finish}
+		return response, nil
+	}
+	defer finish()
+	return t.readBody(response, x)
+}
+
+// begin returns the context in which a request is really made, and what to call at its end.
+func (t *roundTripper) begin(request *http.Request, x *exchange) (_ context.Context, finish func()) {
+	began := time.Now()
+	ctx, cancel := context.WithCancel(context.WithoutCancel(request.Context()))
+	if request.Method == http.MethodDelete {
+		time.AfterFunc(lingerTimeout, cancel)
+	}
+	detachSession := context.AfterFunc(t.life, cancel)
+	detachCaller := context.AfterFunc(request.Context(), func() {
+		if x.response.Load() == nil {
+			cancel()
+		} else {
+			time.AfterFunc(lingerTimeout, cancel) // a stream that is read to its end keeps its connection
+		}
+	})
+	return ctx, func() {
+		detachSession()
+		detachCaller()
+		cancel()
+		// The SDK isSubscription only when it connects. A refusal is taken as final.
+		if last := x.response.Load(); isSubscription(request) && (last == nil || last.Error == nil) {
+			time.AfterFunc(listenInterval-time.Since(began), t.markLost)
+		}
+	}
+}
+
+// isSubscription reports whether request is the one on which revision 2026-07-28 tells of changes.
+func isSubscription(request *http.Request) bool {
+	return request.Header.Get("Mcp-Method") == "subscriptions/listen"
+}
+
+// rejectsSession reports whether the server turned a message away for its session.
+// The protocol says 404, but many servers say 400.
+func rejectsSession(request *http.Request, response *http.Response) bool {
+	return request.Method == http.MethodPost && request.Header.Get("Mcp-Session-Id") != "" &&
+		(response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusBadRequest)
+}
+
+// readOutage fails a request that the service turned away, unless the response
+// is only the server's way to send an internal error.
+func (t *roundTripper) readOutage(request *http.Request, response *http.Response, x *exchange) (*http.Response, error) {
+	body := &exchange{cancel: func(error) {}}
+	_, _ = t.readBody(response, body) // the status says enough
+	answer := body.response.Load()
+	if answer != nil && answer.Error != nil && response.StatusCode == http.StatusInternalServerError {
+		x.response.Store(answer)
+		return response, nil
+	}
+	err := outage(response, answer)
+	if request.Header.Get("Mcp-Session-Id") != "" && answer == nil &&
+		(response.StatusCode == http.StatusInternalServerError || refusesCredentials(response.StatusCode)) {
+		t.markLost() // some servers answer so for a session that they have forgotten
+	}
+	return nil, err
+}
+
+func (t *roundTripper) readBody(response *http.Response, x *exchange) (*http.Response, error) {
+	defer response.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(response.Body, wire.MaxMessage+1))
+	if len(data) > wire.MaxMessage {
+		err = tooLarge()
+		x.cancel(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	response.Body = io.NopCloser(bytes.NewReader(t.filter(data, x)))
+	return response, nil
+}
+
+// filter reads a message, and returns what the SDK is to get for it.
+func (t *roundTripper) filter(data []byte, x *exchange) []byte {
+	message, _ := jsonrpc.DecodeMessage(data) // the SDK deals with what is no message
+	if response, ok := message.(*jsonrpc.Response); ok {
+		if passed := x.keep(response); passed != response {
+			data, _ = jsonrpc.EncodeMessage(passed) // its id came as JSON
+		}
+	}
+	if !t.client.progress.route(message) && t.client.dropOversized(message) {
+		return nil
+	}
+	return data
+}
