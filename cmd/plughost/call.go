@@ -16,7 +16,7 @@ import (
 const fromStdin = "-"
 
 func (a *app) callCommand() *cobra.Command {
-	return task(&cobra.Command{
+	return withCallFlags(&cobra.Command{
 		Use:   "call TOOL [JSON]",
 		Short: "Call a tool, and print its result",
 		Long: `Call a tool, and print its result.
@@ -30,7 +30,7 @@ At a terminal you are shown a risky call as it would run, and asked.`,
 		SuggestFor:        []string{"invoke", "tool"},
 		ValidArgsFunction: a.completeTools(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return askConfirming(a, cmd, taskRequest(cmd, "/v1/tools/", args), func(answer struct {
+			return requestWithApproval(a, cmd, callRequest(cmd, "/v1/tools/", args), func(answer struct {
 				Result json.RawMessage
 				Trace  []host.TraceEntry
 			}) {
@@ -42,7 +42,7 @@ At a terminal you are shown a risky call as it would run, and asked.`,
 }
 
 func (a *app) emitCommand() *cobra.Command {
-	return task(&cobra.Command{
+	return withCallFlags(&cobra.Command{
 		Use:   "emit EVENT [JSON]",
 		Short: "Send an event through its hooks, and print what they made of it",
 		Long: `Send an event through its hooks, and print what they made of it.
@@ -52,22 +52,22 @@ JSON is the payload: {} if left out, and standard input if it is "-".`,
   plughost emit order_placed - --trace < order.json`,
 		ValidArgsFunction: a.completeEvents(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return askConfirming(a, cmd, taskRequest(cmd, "/v1/events/", args), func(answer struct {
-				emitted
+			return requestWithApproval(a, cmd, callRequest(cmd, "/v1/events/", args), func(answer struct {
+				eventResult
 				Trace []host.TraceEntry
 			}) {
-				a.out.JSON(answer.emitted)
+				a.out.JSON(answer.eventResult)
 				a.printTrace(answer.Trace)
-				a.noteIfUnheard(cmd, args[0])
+				a.noteIfNoHook(cmd, args[0])
 			})
 		},
 	})
 }
 
-// noteIfUnheard catches a mistyped event, which the host takes like any other.
-func (a *app) noteIfUnheard(cmd *cobra.Command, event string) {
+// noteIfNoHook points out a mistyped event name, which is no error to the host.
+func (a *app) noteIfNoHook(cmd *cobra.Command, event string) {
 	// The event has been sent, so a failure here only costs the note.
-	_ = ask(a, cmd, client.Request{Path: "/v1/events"}, func(list eventList) {
+	_ = request(a, cmd, client.Request{Path: "/v1/events"}, func(list eventList) {
 		if name := nearest(event, list.names()); name == "" {
 			a.errOut.Linef("No hook listens to %q.", event)
 		} else if name != event {
@@ -76,16 +76,17 @@ func (a *app) noteIfUnheard(cmd *cobra.Command, event string) {
 	})
 }
 
-type emitted struct {
+// eventResult is what the hooks made of an event.
+type eventResult struct {
 	host.Outcome
 	Context map[string]json.RawMessage `json:"context,omitempty"`
 }
 
-// task gives cmd the arguments and flags that call and emit share.
-func task(cmd *cobra.Command) *cobra.Command {
+// withCallFlags gives cmd the arguments and flags that call and emit share.
+func withCallFlags(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().Bool("trace", false, "also list each hook that ran")
 	cmd.Flags().Bool("confirm", false, "approve tools that need confirmation, without being asked")
-	cmd.Args = cobra.MatchAll(asInUse, func(_ *cobra.Command, args []string) error {
+	cmd.Args = cobra.MatchAll(argsFromUse, func(_ *cobra.Command, args []string) error {
 		if len(args) < 2 || args[1] == fromStdin {
 			return nil
 		}
@@ -97,7 +98,7 @@ func task(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func taskRequest(cmd *cobra.Command, prefix string, args []string) client.Request {
+func callRequest(cmd *cobra.Command, prefix string, args []string) client.Request {
 	r := client.Request{Method: http.MethodPost, Path: prefix + args[0], Query: queryOf(cmd, "trace", "confirm")}
 	if input := strings.Join(args[1:], ""); input == fromStdin {
 		r.Body = cmd.InOrStdin()

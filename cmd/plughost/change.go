@@ -14,7 +14,7 @@ import (
 const forceUsage = "cancel running calls, end the old process first, and go ahead if on_unload fails"
 
 func (a *app) reloadCommand() *cobra.Command {
-	cmd := a.change(&cobra.Command{
+	cmd := a.actionCommand(&cobra.Command{
 		Use:   "reload NAME",
 		Short: "Load what the plugin's folder holds now, and lift its pin",
 		Example: `  plughost reload weather
@@ -26,7 +26,7 @@ func (a *app) reloadCommand() *cobra.Command {
 }
 
 func (a *app) rollbackCommand() *cobra.Command {
-	cmd := a.change(&cobra.Command{
+	cmd := a.actionCommand(&cobra.Command{
 		Use:   "rollback NAME",
 		Short: "Bring back the previous version, with its config",
 		Long: `Bring back the previous version, with its config.
@@ -45,7 +45,7 @@ versions that it can go back to. Those that it passes over are dropped.`,
 }
 
 func (a *app) enableCommand() *cobra.Command {
-	return a.change(&cobra.Command{
+	return a.actionCommand(&cobra.Command{
 		Use:     "enable NAME",
 		Short:   "Start a disabled plugin, and those that wait for it",
 		Example: "  plughost enable weather",
@@ -53,7 +53,7 @@ func (a *app) enableCommand() *cobra.Command {
 }
 
 func (a *app) disableCommand() *cobra.Command {
-	return a.change(&cobra.Command{
+	return a.actionCommand(&cobra.Command{
 		Use:   "disable NAME",
 		Short: "Unload a plugin and its dependents, until it is enabled",
 		Example: `  plughost disable weather
@@ -62,18 +62,18 @@ func (a *app) disableCommand() *cobra.Command {
 	})
 }
 
-// change makes cmd post to the plugin's route of the same name, with the named
+// actionCommand makes cmd post to the plugin's route of the same name, with the named
 // flags as its query.
-func (a *app) change(cmd *cobra.Command, flags ...string) *cobra.Command {
+func (a *app) actionCommand(cmd *cobra.Command, flags ...string) *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "only say what it would stop or discard")
-	cmd.Args, cmd.ValidArgsFunction = asInUse, a.completePlugins()
+	cmd.ValidArgsFunction = a.completePlugins()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		query := queryOf(cmd, flags...)
 		if *dryRun {
 			query.Set("action", cmd.Name())
-			return ask(a, cmd, client.Request{Path: pluginPath(args[0]) + "/effects", Query: query}, a.printPreview)
+			return request(a, cmd, client.Request{Path: pluginPath(args[0]) + "/effects", Query: query}, a.printPreview)
 		}
-		return ask(a, cmd, client.Request{Method: http.MethodPost, Path: pluginPath(args[0]) + "/" + cmd.Name(), Query: query}, a.printChanged)
+		return request(a, cmd, client.Request{Method: http.MethodPost, Path: pluginPath(args[0]) + "/" + cmd.Name(), Query: query}, a.printActionResult)
 	}
 	return cmd
 }
@@ -81,12 +81,13 @@ func (a *app) change(cmd *cobra.Command, flags ...string) *cobra.Command {
 // effects are what an action stops or discards, in the host's words.
 type effects struct{ Effects []struct{ Message string } }
 
-type changed struct {
+// actionResult is the answer to a reload, rollback, enable or disable.
+type actionResult struct {
 	host.Status
 	effects
 }
 
-func (a *app) printChanged(p changed) {
+func (a *app) printActionResult(p actionResult) {
 	summary := strings.TrimSpace(p.Name+" "+p.Version) + " is " + string(p.State)
 	if note := noteCell(p.Status).Text; note != "" && p.State != "disabled" {
 		summary += ": " + note

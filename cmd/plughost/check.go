@@ -24,33 +24,31 @@ those beside it. Without DIR, the settings and their directories are checked.`,
   plughost check plugins/weather
   plughost check ./plugins /opt/plugins --json`,
 		SuggestFor:        []string{"validate", "lint"},
+		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(_ *cobra.Command, dirs []string) error {
 			report := a.check(dirs)
 			a.print(report, func() { a.printReport(report) })
-			if !report.OK {
-				return errReported
-			}
-			return nil
+			return failUnless(report.OK)
 		},
 	}
 }
 
 func (a *app) check(dirs []string) *check.Report {
-	if len(dirs) > 0 && a.source.File == "" {
+	if len(dirs) > 0 && a.inputs.File == "" {
 		return check.Run(dirs, check.Policy{})
 	}
-	s, err := a.source.Load()
+	s, err := a.inputs.Load()
 	policy := check.Policy{Disabled: s.Plugins.Disabled}
 	if len(dirs) == 0 {
 		dirs, policy.Required = s.Directories(), s.Plugins.Required
 		// Bad settings may have meant other directories than the ones that were read.
-		if err != nil && slices.ContainsFunc(dirs, missing) {
+		if err != nil && slices.ContainsFunc(dirs, isMissing) {
 			dirs, policy.Required = nil, nil
 		}
 	}
 	report := check.Run(dirs, policy)
-	if warning := a.source.Misnamed(); warning != "" {
+	if warning := a.inputs.Misnamed(); warning != "" {
 		report.Warnings = append(report.Warnings, warning)
 	}
 	if err != nil {
@@ -59,7 +57,7 @@ func (a *app) check(dirs []string) *check.Report {
 	return report
 }
 
-func missing(path string) bool {
+func isMissing(path string) bool {
 	_, err := os.Stat(path)
 	return os.IsNotExist(err)
 }
@@ -68,13 +66,13 @@ func (a *app) printReport(report *check.Report) {
 	failed := terminal.Cell{Text: "FAIL", Colour: terminal.Red}
 	var rows []terminal.Row
 	for _, p := range report.Plugins {
-		verdict, note := terminal.Cell{Text: "ok", Colour: terminal.Green}, strings.Join(p.Warnings, "\n")
+		result, note := terminal.Cell{Text: "ok", Colour: terminal.Green}, strings.Join(p.Warnings, "\n")
 		if len(p.Problems) > 0 {
-			verdict, note = failed, strings.Join(p.Problems, "\n")
+			result, note = failed, strings.Join(p.Problems, "\n")
 		} else if p.Disabled {
 			note = "disabled"
 		}
-		rows = append(rows, terminal.Row{verdict, {Text: p.Name}, {Text: cmp.Or(p.Version, "-")}, {Text: note}})
+		rows = append(rows, terminal.Row{result, {Text: p.Name}, {Text: cmp.Or(p.Version, "-")}, {Text: note}})
 	}
 	a.out.Table(rows...)
 	for _, problem := range report.Problems {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/cmd/plughost/internal/configkeys"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
 )
@@ -74,18 +75,44 @@ func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
 	}
 }
 
-// completeFrom completes with names that the running host knows. Without a
-// host it offers nothing, and says nothing.
+// completeConfig completes a plugin's name, and after that from its schema and its config.
+func (a *app) completeConfig(words func(configkeys.Config, string) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			return a.completePlugins()(cmd, args, typed)
+		}
+		found := a.completions(cmd, typed, func(ctx context.Context, c *client.Client) []string {
+			config, _ := describeConfig(ctx, c, args[0])
+			return words(config, typed)
+		})
+		if slices.ContainsFunc(found, func(word string) bool { return strings.HasSuffix(word, "=") || strings.HasSuffix(word, ".") }) {
+			return found, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+		}
+		return found, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// completeFrom completes with the names in the host's answer for a path.
 func completeFrom[Answer any](a *app, path string, names func(answer Answer, args []string) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
-		defer cancel()
-		var answer Answer
-		if c, err := a.connect(); err == nil {
+		return a.completions(cmd, typed, func(ctx context.Context, c *client.Client) []string {
+			var answer Answer
 			_, _ = c.Do(ctx, client.Request{Path: path}, &answer)
-		}
-		return slices.DeleteFunc(names(answer, args), func(name string) bool {
-			return name == "" || !strings.HasPrefix(name, typed) || terminal.Hang(name, 1) != name
+			return names(answer, args)
 		}), cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// completions fetches words from the running host, and keeps those that start with
+// typed and are safe to print. Without a host there are none, and no error.
+func (a *app) completions(cmd *cobra.Command, typed string, fetch func(context.Context, *client.Client) []string) []string {
+	c, err := a.connect()
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+	defer cancel()
+	return slices.DeleteFunc(fetch(ctx, c), func(word string) bool {
+		return word == "" || !strings.HasPrefix(word, typed) || terminal.HangingIndent(word, 1) != word
+	})
 }

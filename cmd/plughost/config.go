@@ -9,9 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -45,7 +43,7 @@ KEY:=JSON gives any other. Secrets are shown as "[redacted]".`,
   plughost config weather --secret api_key < key.txt`,
 		SuggestFor: []string{"set", "configure"},
 		Args: func(cmd *cobra.Command, args []string) (err error) {
-			if err = asInUse(cmd, args[:min(len(args), 1)]); err == nil {
+			if err = argsFromUse(cmd, args[:min(len(args), 1)]); err == nil {
 				change, err = readConfigChange(cmd, args[1:])
 			}
 			return err
@@ -53,7 +51,7 @@ KEY:=JSON gives any other. Secrets are shown as "[redacted]".`,
 		ValidArgsFunction: a.completeConfig(configkeys.Config.Complete),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if change.set == nil && change.unset == nil {
-				return ask(a, cmd, client.Request{Path: configPath(args[0])}, func(config json.RawMessage) { a.out.JSON(config) })
+				return request(a, cmd, client.Request{Path: configPath(args[0])}, func(config json.RawMessage) { a.out.JSON(config) })
 			}
 			return a.changeConfig(cmd, args[0], change)
 		},
@@ -139,10 +137,7 @@ func (a *app) changeConfig(cmd *cobra.Command, name string, change configChange)
 			a.errOut.Linef(`plughost: warning: the plugin's schema does not mark %s "writeOnly", so it is shown; %[1]s='${env:NAME}' is secret anywhere`, assignment.Key)
 		}
 	}
-	if saved.Failed {
-		return errReported
-	}
-	return nil
+	return failUnless(!saved.Failed)
 }
 
 // describeConfig asks for a plugin's schema, and for its config if it has one in force.
@@ -185,26 +180,4 @@ func readSecret(key string) (string, error) {
 		return "", fmt.Errorf("nothing was given; --unset %s removes it", key)
 	}
 	return secret, nil
-}
-
-// completeConfig completes a plugin's name, and after that from its schema and its config.
-func (a *app) completeConfig(offers func(configkeys.Config, string) []string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		if len(args) == 0 {
-			return a.completePlugins()(cmd, args, typed)
-		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
-		defer cancel()
-		var config configkeys.Config
-		if c, err := a.connect(); err == nil {
-			config, _ = describeConfig(ctx, c, args[0])
-		}
-		words := slices.DeleteFunc(offers(config, typed), func(word string) bool {
-			return !strings.HasPrefix(word, typed) || terminal.Hang(word, 1) != word
-		})
-		if slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix(word, "=") || strings.HasSuffix(word, ".") }) {
-			return words, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
-		}
-		return words, cobra.ShellCompDirectiveNoFileComp
-	}
 }

@@ -14,16 +14,16 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 )
 
-// askConfirming is ask for a call that may stop at risky tools. Each that waits
-// is put to the user, and the host then runs exactly what was shown.
-func askConfirming[Answer any](a *app, cmd *cobra.Command, r client.Request, forPeople func(Answer)) error {
-	attended := terminal.Is(os.Stdin) && terminal.Is(os.Stderr) && !a.json
-	if attended && !cmd.Flag("confirm").Changed {
+// requestWithApproval is request for a call that may reach risky tools. At a terminal
+// the user is asked about each, and the host then runs exactly what was shown.
+func requestWithApproval[Answer any](a *app, cmd *cobra.Command, r client.Request, printText func(Answer)) error {
+	interactive := terminal.IsTerminal(os.Stdin) && terminal.IsTerminal(os.Stderr) && !a.json
+	if interactive && !cmd.Flag("confirm").Changed {
 		r.Query.Set("confirm", "ask")
 	}
-	keyboard := bufio.NewReader(cmd.InOrStdin())
+	stdin := bufio.NewReader(cmd.InOrStdin())
 	for {
-		err := ask(a, cmd, r, forPeople)
+		err := request(a, cmd, r, printText)
 		refusal, ok := errors.AsType[*client.Refusal](err)
 		if !ok || refusal.Confirmation == nil {
 			return err
@@ -32,16 +32,17 @@ func askConfirming[Answer any](a *app, cmd *cobra.Command, r client.Request, for
 		if call.ID == "" {
 			return fmt.Errorf("%w\nit would run %s", err, describeCall(call))
 		}
-		yes, _ := a.approves(keyboard, call)
+		yes, _ := a.approves(stdin, call)
 		r = client.Request{Method: http.MethodPost, Path: "/v1/confirmations/" + call.ID, Body: strings.NewReader(fmt.Sprintf(`{"approve": %t}`, yes))}
 	}
 }
 
-// approves shows a call, and reads whether it may run.
-func (a *app) approves(keyboard *bufio.Reader, call *client.Confirmation) (yes, answered bool) {
+// approves shows a call, and reads whether it may run. At the end of the input
+// there is no answer.
+func (a *app) approves(stdin *bufio.Reader, call *client.Confirmation) (yes, answered bool) {
 	a.errOut.Text("Run " + describeCall(call) + "? [y/N] ")
-	typed, end := keyboard.ReadString('\n')
-	if !terminal.Is(os.Stdin) || end != nil {
+	typed, end := stdin.ReadString('\n')
+	if !terminal.IsTerminal(os.Stdin) || end != nil {
 		a.errOut.Text("\n")
 	}
 	typed = strings.ToLower(strings.TrimSpace(typed))

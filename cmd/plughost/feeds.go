@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) logsCommand() *cobra.Command {
-	return feed(a, &cobra.Command{
+	return feedCommand(a, &cobra.Command{
 		Use:   "logs NAME",
 		Short: "Show what a plugin has logged or printed",
 		Example: `  plughost logs weather
@@ -23,7 +23,7 @@ func (a *app) logsCommand() *cobra.Command {
 }
 
 func (a *app) journalCommand() *cobra.Command {
-	return feed(a, &cobra.Command{
+	return feedCommand(a, &cobra.Command{
 		Use:   "journal [NAME]",
 		Short: "Show each change of state, with its reason",
 		Example: `  plughost journal
@@ -31,10 +31,10 @@ func (a *app) journalCommand() *cobra.Command {
 	}, func(string) string { return "/v1/journal" }, journalRow)
 }
 
-// feed makes cmd print the entries at a path, and with -f those that follow.
-func feed[Entry any](a *app, cmd *cobra.Command, path func(plugin string) string, row func(Entry) terminal.Row) *cobra.Command {
+// feedCommand makes cmd print the entries at a path, and with -f those that follow.
+func feedCommand[Entry any](a *app, cmd *cobra.Command, path func(plugin string) string, row func(Entry) terminal.Row) *cobra.Command {
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing entries as they come; with --json, one a line")
-	cmd.Args, cmd.ValidArgsFunction = asInUse, a.completePlugins()
+	cmd.ValidArgsFunction = a.completePlugins()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		plugin := strings.Join(args, "")
 		r := client.Request{Path: path(plugin), Query: url.Values{"plugin": {plugin}}}
@@ -42,7 +42,7 @@ func feed[Entry any](a *app, cmd *cobra.Command, path func(plugin string) string
 			return followFeed(a, cmd, r, row)
 		}
 		empty := false
-		err := ask(a, cmd, r, func(answer struct{ Entries []Entry }) {
+		err := request(a, cmd, r, func(answer struct{ Entries []Entry }) {
 			empty = len(answer.Entries) == 0
 			var rows []terminal.Row
 			for _, entry := range answer.Entries {
@@ -62,7 +62,7 @@ func feed[Entry any](a *app, cmd *cobra.Command, path func(plugin string) string
 // any name, since it also knows plugins that are gone.
 func (a *app) explainEmptyFeed(cmd *cobra.Command, plugin string) error {
 	if plugin != "" {
-		if err := ask(a, cmd, client.Request{Path: pluginPath(plugin)}, func(struct{}) {}); err != nil {
+		if err := request(a, cmd, client.Request{Path: pluginPath(plugin)}, func(struct{}) {}); err != nil {
 			return err
 		}
 	}

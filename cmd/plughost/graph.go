@@ -18,16 +18,14 @@ func (a *app) graphCommand() *cobra.Command {
 		Short: "Show the plugins in load order, each with what it depends on",
 		Example: `  plughost graph
   plughost graph --json`,
-		SuggestFor:        []string{"deps", "tree"},
-		Args:              asInUse,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		SuggestFor: []string{"deps", "tree"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return ask(a, cmd, client.Request{Path: "/v1/plugins"}, a.printGraph)
+			return request(a, cmd, client.Request{Path: "/v1/plugins"}, a.printGraph)
 		},
 	}
 }
 
-// printGraph shows direct dependencies only: theirs stand higher up.
+// printGraph shows direct dependencies only: their own are printed further up.
 func (a *app) printGraph(list pluginList) {
 	if len(list.Plugins) == 0 {
 		a.out.Linef(noPlugins)
@@ -43,7 +41,7 @@ func (a *app) printGraph(list pluginList) {
 	}
 	for _, p := range list.Plugins {
 		row(p.Name, p)
-		needs := needsOf(p)
+		needs := dependenciesOf(p)
 		for i, n := range needs {
 			branch := "├─ "
 			if i == len(needs)-1 {
@@ -55,14 +53,14 @@ func (a *app) printGraph(list pluginList) {
 	a.out.Table(rows...)
 }
 
-type need struct{ name, versions, note string }
+type dependency struct{ name, versions, note string }
 
-func (n need) String() string { return n.name + " " + cmp.Or(n.versions, "*") + n.note }
+func (d dependency) String() string { return d.name + " " + cmp.Or(d.versions, "*") + d.note }
 
-func needsOf(p host.Status) (needs []need) {
+func dependenciesOf(p host.Status) (needs []dependency) {
 	add := func(ranges map[string]string, note string) {
 		for _, name := range slices.Sorted(maps.Keys(ranges)) {
-			needs = append(needs, need{name, ranges[name], note})
+			needs = append(needs, dependency{name, ranges[name], note})
 		}
 	}
 	add(p.Dependencies, "")

@@ -23,7 +23,6 @@ Nothing is overwritten. Secrets go to a private config.json in each folder.
 A host that watches DIR starts the servers at once.`,
 		Example: `  plughost import .mcp.json
   plughost import ~/.codex/config.toml --plugins /opt/plugins`,
-		Args: asInUse,
 		RunE: func(_ *cobra.Command, args []string) error { return a.importServers(args[0], dir) },
 	}
 	cmd.Flags().StringVar(&dir, "plugins", "", "the `DIR` to write to (default: the first plugin directory of the settings)")
@@ -34,7 +33,7 @@ A host that watches DIR starts the servers at once.`,
 func (a *app) importServers(file, dir string) error {
 	dirs := []string{dir}
 	if dir == "" {
-		s, err := a.source.Load()
+		s, err := a.inputs.Load()
 		if err != nil {
 			return err
 		}
@@ -47,10 +46,7 @@ func (a *app) importServers(file, dir string) error {
 		return err
 	}
 	a.print(report, func() { a.printImport(report) })
-	if len(report.Imported) == 0 {
-		return errReported
-	}
-	return nil
+	return failUnless(len(report.Imported) > 0)
 }
 
 func (a *app) printImport(report *importer.Report) {

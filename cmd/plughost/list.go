@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"net/url"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,12 +28,10 @@ func (a *app) listCommand() *cobra.Command {
 		Short: "List the plugins in load order, and what is wrong with any",
 		Example: `  plughost list
   plughost list --category security --json`,
-		Aliases:           []string{"ls"},
-		SuggestFor:        []string{"status", "plugins", "ps"},
-		Args:              asInUse,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Aliases:    []string{"ls"},
+		SuggestFor: []string{"status", "plugins", "ps"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return ask(a, cmd, client.Request{Path: "/v1/plugins", Query: url.Values{"category": {category}}}, func(list pluginList) {
+			return request(a, cmd, client.Request{Path: "/v1/plugins", Query: url.Values{"category": {category}}}, func(list pluginList) {
 				if len(list.Plugins) == 0 && category != "" {
 					a.out.Linef("No plugin has the category %q.", category)
 				} else {
@@ -58,7 +54,7 @@ func (a *app) printPlugins(list pluginList) {
 	rows := []terminal.Row{terminal.Heading("NAME", "VERSION", "STATE", "PID", "CALLS", "NOTE")}
 	for _, p := range list.Plugins {
 		rows = append(rows, terminal.Row{
-			{Text: p.Name}, {Text: cmp.Or(p.Version, "-")}, stateCell(string(p.State)), {Text: pid(p)},
+			{Text: p.Name}, {Text: cmp.Or(p.Version, "-")}, stateCell(string(p.State)), {Text: formatPID(p)},
 			{Text: strconv.FormatInt(p.Counts.Calls, 10)}, noteCell(p),
 		})
 	}
@@ -82,77 +78,4 @@ func (a *app) printAlerts(alerts []alert) {
 	}
 	a.out.Linef("")
 	a.out.Table(rows...)
-}
-
-func pid(p host.Status) string {
-	if p.PID == 0 {
-		return "-"
-	}
-	return strconv.Itoa(p.PID)
-}
-
-func stateCell(state string) terminal.Cell {
-	cell := terminal.Cell{Text: state, Colour: terminal.Yellow}
-	switch state {
-	case "active":
-		cell.Colour = terminal.Green
-	case "failed", "blocked":
-		cell.Colour = terminal.Red
-	case "idle", "stopped", "disabled":
-		cell.Colour = terminal.Faint
-	}
-	return cell
-}
-
-// noteCell says whatever is unusual about a plugin.
-func noteCell(p host.Status) terminal.Cell {
-	var notes []string
-	cell := terminal.Cell{Colour: terminal.Yellow}
-	if p.Pinned {
-		notes = append(notes, "pinned by a rollback")
-	}
-	if p.Guard && p.State == "disabled" {
-		notes = append(notes, "this guard checks no call")
-	}
-	if !p.RetryAt.IsZero() {
-		notes = append(notes, "next try "+whenDue(p.RetryAt))
-	}
-	if p.Incoming != "" && p.PID != 0 && p.Error == "" {
-		notes = append(notes, "being upgraded to "+p.Incoming)
-	}
-	if p.Progress != "" {
-		notes = append(notes, p.Progress)
-	}
-	if len(p.Shadowed) > 0 {
-		notes = append(notes, "shadowed: "+strings.Join(p.Shadowed, ", "))
-	}
-	notes = append(notes, p.Warnings...)
-	if p.Error != "" {
-		notes, cell.Colour = append(notes, abridge(p.Error, "... more in: plughost show "+p.Name)), terminal.Red
-	} else if p.State != "active" && p.Progress == "" && p.Reason != "" {
-		if notes == nil {
-			cell.Colour = terminal.Faint
-		}
-		notes = append(notes, p.Reason)
-	}
-	cell.Text = strings.Join(notes, "; ")
-	return cell
-}
-
-func whenDue(t time.Time) string {
-	if left := time.Until(t).Round(time.Second); left > 0 {
-		return "in " + left.String()
-	}
-	return "now"
-}
-
-// abridge keeps both ends of a long error: a compiler puts the cause first, a
-// traceback last.
-func abridge(text, gap string) string {
-	const keep = 3
-	lines := strings.Split(strings.TrimSpace(text), "\n")
-	if len(lines) <= 2*keep+1 {
-		return text
-	}
-	return strings.Join(lines[:keep], "\n") + "\n" + gap + "\n" + strings.Join(lines[len(lines)-keep:], "\n")
 }

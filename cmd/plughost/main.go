@@ -23,12 +23,12 @@ var errReported = errors.New("failed")
 
 // app is what all commands share.
 type app struct {
-	source      settings.Source
+	inputs      settings.Inputs
 	json        bool
 	out, errOut *terminal.Printer
-	// understood is set once the command line has been accepted, and so tells
-	// a failure from wrong usage.
-	understood bool
+	// usageOK is set once the command line has been accepted. An error before
+	// that is wrong usage.
+	usageOK bool
 }
 
 func main() {
@@ -36,7 +36,7 @@ func main() {
 	cmd, err := a.root().ExecuteC()
 	switch err = errors.Join(err, a.out.Err()); {
 	case err == nil:
-	case a.understood:
+	case a.usageOK:
 		a.report(err)
 		os.Exit(exitFailure)
 	default:
@@ -58,11 +58,11 @@ func (a *app) root() *cobra.Command {
 		Version:          buildInfo().Version,
 		SilenceErrors:    true,
 		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.understood = true },
+		PersistentPreRun: func(*cobra.Command, []string) { a.usageOK = true },
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.source.File, "config", "", "the settings `FILE` (default ./config.yaml, if there is one)")
-	flags.StringVar(&a.source.StateDir, "state", "", "the host's state `DIR` (default ./.plughost, or state_dir of the settings)")
+	flags.StringVar(&a.inputs.File, "config", "", "the settings `FILE` (default ./config.yaml, if there is one)")
+	flags.StringVar(&a.inputs.StateDir, "state", "", "the host's state `DIR` (default ./.plughost, or state_dir of the settings)")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	_ = root.MarkPersistentFlagDirname("state") // fails only for a flag that does not exist
 
@@ -70,23 +70,23 @@ func (a *app) root() *cobra.Command {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
 			cmd.GroupID = title
+			root.AddCommand(withDefaultArgs(cmd))
 		}
-		root.AddCommand(commands...)
 	}
 	group("Run", a.serveCommand(), a.mcpCommand())
 	group("Write", a.newCommand(), a.importCommand(), a.checkCommand(), a.testCommand())
 	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand(), a.uiCommand())
 	group("Change", a.configCommand(), a.reloadCommand(), a.rollbackCommand(), a.enableCommand(), a.disableCommand())
 	group("Call", a.callCommand(), a.emitCommand(), a.runCommand())
-	root.AddCommand(a.versionCommand())
+	root.AddCommand(withDefaultArgs(a.versionCommand()))
 	root.SetVersionTemplate(buildInfo().String() + "\n")
-	sharpenUsage(root)
+	tightenUsage(root)
 	return root
 }
 
 // pluginsFlag gives cmd the flag that replaces the plugin directories of the settings.
 func (a *app) pluginsFlag(cmd *cobra.Command, usage string) {
-	cmd.Flags().StringArrayVar(&a.source.Directories, "plugins", nil, usage)
+	cmd.Flags().StringArrayVar(&a.inputs.Directories, "plugins", nil, usage)
 	_ = cmd.MarkFlagDirname("plugins") // fails only for a flag that does not exist
 }
 
@@ -108,11 +108,19 @@ func (a *app) report(err error) {
 	a.errOut.Linef("plughost: %v", err)
 }
 
-// print prints answer under --json, and otherwise leaves it to forPeople.
-func (a *app) print(answer any, forPeople func()) {
+// failUnless ends a command whose report has been printed.
+func failUnless(ok bool) error {
+	if ok {
+		return nil
+	}
+	return errReported
+}
+
+// print prints answer under --json, and otherwise leaves it to printText.
+func (a *app) print(answer any, printText func()) {
 	if a.json {
 		a.out.JSON(answer)
 	} else {
-		forPeople()
+		printText()
 	}
 }

@@ -21,7 +21,7 @@ Nothing is downloaded, and nothing is overwritten.`,
 		Example: `  plughost new hello
   plughost new hello --lang go --plugins ~/plugins`,
 		SuggestFor:        []string{"init", "create", "scaffold"},
-		Args:              cobra.MatchAll(asInUse, func(_ *cobra.Command, args []string) error { return scaffold.CheckName(args[0]) }),
+		Args:              cobra.MatchAll(argsFromUse, func(_ *cobra.Command, args []string) error { return scaffold.CheckName(args[0]) }),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(_ *cobra.Command, args []string) error { return a.scaffold(args[0], language) },
 	}
@@ -32,8 +32,8 @@ Nothing is downloaded, and nothing is overwritten.`,
 }
 
 func (a *app) scaffold(name string, language scaffold.Language) error {
-	s, err := a.source.Load()
-	if err != nil && a.source.Directories == nil {
+	s, err := a.inputs.Load()
+	if err != nil && a.inputs.Directories == nil {
 		return err
 	}
 	if len(s.Directories()) == 0 {
@@ -44,15 +44,15 @@ func (a *app) scaffold(name string, language scaffold.Language) error {
 		return err
 	}
 	a.print(made, func() {
-		dir := nearby(made.Dir)
-		a.out.Linef("Made %s, with its code in %s. To try it:\nplughost test %s", dir, made.Entry, shellWord(dir))
+		dir := relativePath(made.Dir)
+		a.out.Linef("Made %s, with its code in %s. To try it:\nplughost test %s", dir, made.Entry, shellQuote(dir))
 		a.out.Linef("And while \"plughost serve\" runs:\nplughost call %s/greet '{\"name\": \"Ada\"}'", name)
 	})
 	return nil
 }
 
-// shellWord quotes a path, if a shell would otherwise not take it as it is.
-func shellWord(path string) string {
+// shellQuote quotes a path, if a shell would otherwise not take it as it is.
+func shellQuote(path string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./"
 	if strings.Trim(path, plain) == "" {
 		return path

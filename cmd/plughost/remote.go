@@ -13,19 +13,19 @@ const tokenVariable = "PLUGHOST_TOKEN"
 
 func envToken() string { return strings.TrimSpace(os.Getenv(tokenVariable)) }
 
-// connect finds the running host. That host outlives a bad edit of its
-// settings, so here one is only a warning.
+// connect finds the running host. A host keeps running after a bad edit of its
+// settings, so here bad settings are only a warning.
 func (a *app) connect() (*client.Client, error) {
-	s, err := a.source.Load()
-	if err != nil && a.source.StateDir == "" {
+	s, err := a.inputs.Load()
+	if err != nil && a.inputs.StateDir == "" {
 		a.errOut.Linef("plughost: warning: %v", err)
 	}
 	return client.Find(string(s.StateDir), envToken())
 }
 
-// ask makes a request of the running host, and prints its answer: as it came
-// under --json, and otherwise through forPeople.
-func ask[Answer any](a *app, cmd *cobra.Command, r client.Request, forPeople func(Answer)) error {
+// request sends r to the running host, and prints its answer: as it came
+// under --json, and otherwise through printText.
+func request[Answer any](a *app, cmd *cobra.Command, r client.Request, printText func(Answer)) error {
 	c, err := a.connect()
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func ask[Answer any](a *app, cmd *cobra.Command, r client.Request, forPeople fun
 	if err != nil {
 		return err
 	}
-	a.print(raw, func() { forPeople(answer) })
+	a.print(raw, func() { printText(answer) })
 	return nil
 }
 

@@ -36,12 +36,11 @@ are shown the call, and asked.`,
   plughost run --agent reviewer - < change.diff
   plughost run --session trip`,
 		SuggestFor: []string{"chat", "ask", "agent"},
-		Args:       asInUse,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if c.client, err = a.connect(); err != nil {
 				return err
 			}
-			c.keyboard, c.query = bufio.NewReader(cmd.InOrStdin()), queryOf(cmd, "trace")
+			c.stdin, c.query = bufio.NewReader(cmd.InOrStdin()), queryOf(cmd, "trace")
 			c.query.Set("stream", "true")
 			switch {
 			case len(args) == 0:
@@ -49,13 +48,13 @@ are shown the call, and asked.`,
 			case args[0] != fromStdin:
 				return c.run(cmd.Context(), args[0])
 			}
-			input, err := io.ReadAll(c.keyboard)
+			input, err := io.ReadAll(c.stdin)
 			if err != nil {
 				return err
 			}
 			if tty, err := os.Open("/dev/tty"); err == nil { // standard input is used up
 				defer tty.Close()
-				c.keyboard.Reset(tty)
+				c.stdin.Reset(tty)
 			}
 			return c.run(cmd.Context(), string(input))
 		},
@@ -79,7 +78,7 @@ are shown the call, and asked.`,
 type conversation struct {
 	*app
 	client         *client.Client
-	keyboard       *bufio.Reader
+	stdin          *bufio.Reader
 	query          url.Values
 	agent, session string
 	headers        map[string]string
@@ -98,22 +97,22 @@ type runLine struct {
 // talk runs each line as a task. One that fails does not end the conversation.
 func (c *conversation) talk(ctx context.Context) (outcome error) {
 	c.session = cmp.Or(c.session, strings.ToLower(rand.Text()[:12]))
-	typed := terminal.Is(os.Stdin)
-	if typed {
+	interactive := terminal.IsTerminal(os.Stdin)
+	if interactive {
 		c.errOut.Linef("Session %s. Ctrl-D ends it.", c.session)
 	}
 	for {
-		if typed {
+		if interactive {
 			c.errOut.Text("> ")
 		}
-		input, end := c.keyboard.ReadString('\n')
+		input, end := c.stdin.ReadString('\n')
 		if input = strings.TrimSpace(input); input != "" {
 			if err := c.run(ctx, input); err != nil {
 				c.report(err)
 				outcome = errReported
 			}
 		}
-		if end != nil && typed {
+		if end != nil && interactive {
 			c.errOut.Text("\n")
 			return nil
 		} else if end != nil {
@@ -122,11 +121,11 @@ func (c *conversation) talk(ctx context.Context) (outcome error) {
 	}
 }
 
-// run follows one task through its confirmations.
+// run runs one task, and asks the user about each risky call in it.
 func (c *conversation) run(ctx context.Context, input string) error {
 	last, err := c.follow(ctx, "/v1/run", map[string]any{"input": input, "agent": c.agent, "session": c.session, "headers": c.headers})
 	for err == nil && last.Confirmation != nil {
-		yes, answered := c.approves(c.keyboard, last.Confirmation)
+		yes, answered := c.approves(c.stdin, last.Confirmation)
 		if !answered {
 			return &last.Refusal
 		}
@@ -165,13 +164,13 @@ func (c *conversation) follow(ctx context.Context, path string, body any) (last 
 		if err := json.Unmarshal(line, &last); err != nil {
 			return err
 		}
-		c.show(last.Progress)
+		c.printProgress(last.Progress)
 		return c.out.Err()
 	})
 	return last, err
 }
 
-func (c *conversation) show(p agent.Progress) {
+func (c *conversation) printProgress(p agent.Progress) {
 	if c.json {
 		return
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
-	"github.com/plughost/plughost/cmd/plughost/internal/feedback"
+	"github.com/plughost/plughost/cmd/plughost/internal/namespace"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/inspect"
@@ -22,39 +22,38 @@ func (a *app) showCommand() *cobra.Command {
 		Example: `  plughost show weather
   plughost show weather --json`,
 		SuggestFor:        []string{"info", "inspect", "describe", "history", "tools"},
-		Args:              asInUse,
 		ValidArgsFunction: a.completePlugins(),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := a.connect()
-			if err != nil {
-				return err
-			}
-			var (
-				plugin host.Status
-				others struct {
-					Plugins []host.Status
-					Events  map[string][]host.HookInfo
-				}
-			)
-			raw, err := c.Do(cmd.Context(), client.Request{Path: pluginPath(args[0])}, &plugin)
-			for _, path := range []string{"/v1/plugins", "/v1/events"} {
-				if err == nil {
-					_, err = c.Do(cmd.Context(), client.Request{Path: path}, &others)
-				}
-			}
-			if err != nil {
-				return err
-			}
-			a.print(raw, func() {
-				a.printPlugin(plugin, feedback.Namespaces(plugin.Name, others.Plugins, others.Events))
-				a.printUsage(plugin.Usage)
-			})
-			return nil
-		},
+		RunE:              a.show,
 	}
 }
 
-func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
+func (a *app) show(cmd *cobra.Command, args []string) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	var plugin host.Status
+	var all struct { // takes the answers of both paths below
+		Plugins []host.Status
+		Events  map[string][]host.HookInfo
+	}
+	raw, err := c.Do(cmd.Context(), client.Request{Path: pluginPath(args[0])}, &plugin)
+	for _, path := range []string{"/v1/plugins", "/v1/events"} {
+		if err == nil {
+			_, err = c.Do(cmd.Context(), client.Request{Path: path}, &all)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	a.print(raw, func() {
+		a.printPlugin(plugin, namespace.UsedBy(plugin.Name, all.Plugins, all.Events))
+		a.printToolStats(plugin.Usage)
+	})
+	return nil
+}
+
+func (a *app) printPlugin(p host.Status, namespaces []namespace.Namespace) {
 	var rows []terminal.Row
 	field := func(label string, colour terminal.Colour, lines ...string) {
 		if text := strings.Join(lines, "\n"); text != "" {
@@ -73,7 +72,7 @@ func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 	field("Progress", terminal.Yellow, p.Progress)
 	field("Error", terminal.Red, p.Error)
 	if !p.RetryAt.IsZero() {
-		field("Next try", terminal.Yellow, whenDue(p.RetryAt))
+		field("Next try", terminal.Yellow, formatDue(p.RetryAt))
 	}
 	field("Last crash", terminal.Yellow, p.LastCrash)
 	if p.Pinned {
@@ -83,7 +82,7 @@ func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 	if left := time.Until(p.ProbationUntil); left > 0 {
 		field("Probation", "", left.Round(time.Second).String()+" left")
 	}
-	field("PID", "", pid(p))
+	field("PID", "", formatPID(p))
 	field("Confinement", "", p.Confinement)
 	field("Digest", "", shortDigest(p.Digest))
 	field("Folder", "", p.Dir)
@@ -94,7 +93,7 @@ func (a *app) printPlugin(p host.Status, namespaces []feedback.Namespace) {
 		setAside = append(setAside, file.Path+", kept at "+file.KeptAt)
 	}
 	field("Set aside", terminal.Yellow, markIfCut(setAside)...)
-	for _, n := range needsOf(p) {
+	for _, n := range dependenciesOf(p) {
 		needs = append(needs, n.String())
 	}
 	field("Needs", "", needs...)
@@ -145,7 +144,7 @@ func historyLine(past inspect.PastVersion) string {
 	return line
 }
 
-func (a *app) printUsage(usage []host.Usage) {
+func (a *app) printToolStats(usage []host.Usage) {
 	if len(usage) == 0 {
 		return
 	}
@@ -153,18 +152,33 @@ func (a *app) printUsage(usage []host.Usage) {
 	for _, u := range usage {
 		var row terminal.Row
 		for _, value := range []any{
-			u.Kind, u.Name, u.Calls, u.Failures, u.Timeouts, span(u.P50MS), span(u.P95MS), span(u.TimeoutMS), span(u.SuggestedTimeoutMS),
+			u.Kind, u.Name, u.Calls, u.Failures, u.Timeouts, formatMS(u.P50MS), formatMS(u.P95MS), formatMS(u.TimeoutMS), formatMS(u.SuggestedTimeoutMS),
 		} {
 			row = append(row, terminal.Cell{Text: fmt.Sprint(value)})
 		}
-		rows = append(rows, append(row, terminal.Cell{Text: strings.Join(feedback.Flags(u), ", "), Colour: terminal.Yellow}))
+		rows = append(rows, append(row, terminal.Cell{Text: strings.Join(usageNotes(u), ", "), Colour: terminal.Yellow}))
 	}
 	a.out.Linef("")
 	a.out.Table(rows...)
 }
 
-// span writes milliseconds as a manifest would, to about three digits.
-func span(milliseconds float64) string {
+// usageNotes says what stands out about a tool or skill.
+func usageNotes(u host.Usage) (notes []string) {
+	const enoughCalls = 3 // one bad call proves nothing
+	if u.Calls == 0 {
+		return []string{"unused"}
+	}
+	if u.Calls >= enoughCalls && u.P95MS >= u.TimeoutMS/2 {
+		notes = append(notes, "often slow")
+	}
+	if u.Calls >= enoughCalls && u.Failures >= u.Calls {
+		notes = append(notes, "always failing")
+	}
+	return notes
+}
+
+// formatMS formats milliseconds as a manifest would, to about three digits.
+func formatMS(milliseconds float64) string {
 	exact, precision := time.Duration(milliseconds*float64(time.Millisecond)), time.Microsecond
 	if exact == 0 {
 		return "-"

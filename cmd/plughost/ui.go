@@ -23,8 +23,6 @@ func (a *app) uiCommand() *cobra.Command {
 The link works once, within two minutes. It does not contain the host's token.`,
 		Example: `  plughost ui
   xdg-open "$(plughost ui)"`,
-		Args:              asInUse,
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := a.connect()
 			if err != nil {

@@ -12,9 +12,9 @@ import (
 	"github.com/plughost/plughost/internal/suggest"
 )
 
-// asInUse accepts the arguments that a command's Use line names, those in
+// argsFromUse accepts the arguments that a command's Use line names, those in
 // brackets being optional.
-func asInUse(cmd *cobra.Command, args []string) error {
+func argsFromUse(cmd *cobra.Command, args []string) error {
 	names := strings.Fields(cmd.Use)[1:]
 	if len(args) > len(names) {
 		return fmt.Errorf("unexpected argument %q; the usage is: plughost %s", args[len(names)], cmd.Use)
@@ -31,9 +31,21 @@ func asInUse(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// sharpenUsage makes errors of the mistakes that cobra answers with a help
-// page and exit code 0, and has it suggest flags as it does commands.
-func sharpenUsage(root *cobra.Command) {
+// withDefaultArgs makes cmd check its arguments against its Use line, unless it
+// has a check of its own. One that takes no arguments completes none.
+func withDefaultArgs(cmd *cobra.Command) *cobra.Command {
+	if cmd.Args == nil {
+		cmd.Args = argsFromUse
+	}
+	if cmd.Use == cmd.Name() {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	return cmd
+}
+
+// tightenUsage turns into errors the mistakes that cobra answers with a help
+// page and exit code 0, and suggests a flag for a mistyped one.
+func tightenUsage(root *cobra.Command) {
 	root.SetFlagErrorFunc(suggestFlag)
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -61,7 +73,7 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	return err
 }
 
-// nearest returns the name that typed is most likely a slip for, or "".
+// nearest returns the name that typed is most likely a typo of, or "".
 func nearest(typed string, names []string) string {
 	name, _ := suggest.Nearest(typed, names, min(len(typed)/2, 2))
 	return name

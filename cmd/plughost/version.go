@@ -33,11 +33,9 @@ func buildInfo() build {
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "version",
-		Short:             "Print the version",
-		Example:           "  plughost version --json",
-		Args:              asInUse,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  plughost version --json",
 		Run: func(*cobra.Command, []string) {
 			b := buildInfo()
 			a.print(b, func() { a.out.Linef("%s", b) })

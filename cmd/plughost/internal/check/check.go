@@ -22,7 +22,7 @@ type Policy struct{ Disabled, Required []string }
 type Report struct {
 	OK       bool      `json:"ok"`
 	Plugins  []*Plugin `json:"plugins"`
-	Problems []string  `json:"problems"` // those of no one plugin
+	Problems []string  `json:"problems"` // those that concern no single plugin
 	Warnings []string  `json:"warnings,omitempty"`
 }
 
@@ -49,13 +49,13 @@ func Run(paths []string, policy Policy) *Report {
 	slices.Sort(folders)
 	folders = slices.Compact(folders)
 	for _, dir := range folders {
-		r.Plugins = append(r.Plugins, examine(dir, policy))
+		r.Plugins = append(r.Plugins, checkFolder(dir, policy))
 	}
-	winners := elect(r.Plugins)
+	winners := pickWinners(r.Plugins)
 	siblings = slices.DeleteFunc(siblings, func(dir string) bool { return slices.Contains(folders, dir) })
-	beside := elect(describe(siblings))
-	resolve(winners, beside)
-	warnOfIdleGuards(winners, beside)
+	beside := pickWinners(readManifests(siblings))
+	checkDependencies(winners, beside)
+	warnOfUnmatchedGuards(winners, beside)
 	for _, name := range policy.Required {
 		if p := winners[name]; p == nil || p.Disabled {
 			r.Problems = append(r.Problems, fmt.Sprintf("the required plugin %q is missing or disabled", name))
@@ -89,7 +89,7 @@ func (r *Report) find(path string) (folders, siblings []string) {
 			r.Problems = append(r.Problems, noPluginIn(path))
 			return nil, nil
 		}
-		// The host passes over a folder whose manifest is missing or misnamed, without a word.
+		// The host silently skips a folder whose manifest is missing or misnamed.
 		for _, group := range groups {
 			inside := func(folder string) bool { return strings.HasPrefix(folder, group+string(filepath.Separator)) }
 			if filepath.Dir(group) == dir && !slices.ContainsFunc(folders, inside) {
@@ -110,12 +110,12 @@ func scan(root string) (folders, groups []string, problems []error) {
 	return loader.Scan([]string{root}, nil)
 }
 
-// examine finds the problems that a folder has by itself.
-func examine(dir string, policy Policy) *Plugin {
+// checkFolder finds the problems that a folder has by itself.
+func checkFolder(dir string, policy Policy) *Plugin {
 	folder := loader.Look(dir, nil)
 	p := newPlugin(dir, folder.Manifest)
 	p.Disabled = p.Disabled || slices.Contains(policy.Disabled, p.Name)
-	p.add(folder.Err)
+	p.addProblem(folder.Err)
 	if folder.Warning != "" {
 		p.Warnings = append(p.Warnings, folder.Warning)
 	}
@@ -128,13 +128,13 @@ func examine(dir string, policy Policy) *Plugin {
 				warnings = expanded.Warnings
 			}
 		}
-		p.add(err)
+		p.addProblem(err)
 		if m.TestOnReload {
 			_, err := manifest.ReadExamples(dir, dir)
-			p.add(err)
+			p.addProblem(err)
 		}
 		for _, part := range m.Parts {
-			p.add(part.Err)
+			p.addProblem(part.Err)
 		}
 		for _, warning := range warnings {
 			p.Warnings = append(p.Warnings, warning.String())
@@ -143,8 +143,8 @@ func examine(dir string, policy Policy) *Plugin {
 	return p
 }
 
-// describe reads just the manifests of folders that are not being checked.
-func describe(folders []string) (plugins []*Plugin) {
+// readManifests reads only the manifests, for folders that are not being checked.
+func readManifests(folders []string) (plugins []*Plugin) {
 	for _, dir := range folders {
 		if m, err := manifest.Read(dir, dir); err == nil {
 			plugins = append(plugins, newPlugin(dir, m))
@@ -161,20 +161,21 @@ func newPlugin(dir string, m *manifest.Manifest) *Plugin {
 	return p
 }
 
-func (p *Plugin) add(err error) {
+func (p *Plugin) addProblem(err error) {
 	if err != nil {
 		p.Problems = append(p.Problems, strings.Split(err.Error(), "\n")...)
 	}
 }
 
-// elect gives each name to its highest version, and tells the others.
-func elect(plugins []*Plugin) map[string]*Plugin {
+// pickWinners gives each name to its highest version. Each other folder of that name
+// gets a problem.
+func pickWinners(plugins []*Plugin) map[string]*Plugin {
 	claims := slices.DeleteFunc(slices.Clone(plugins), func(p *Plugin) bool { return p.manifest == nil })
 	slices.SortStableFunc(claims, func(a, b *Plugin) int { return b.manifest.Version.Compare(a.manifest.Version) })
 	winners := map[string]*Plugin{}
 	for _, p := range claims {
 		if winner := winners[p.Name]; winner != nil {
-			p.add(fmt.Errorf("%s is shadowed by %s %s in %s; remove or rename one of them", p.Dir, winner.Name, winner.Version, winner.Dir))
+			p.addProblem(fmt.Errorf("%s is shadowed by %s %s in %s; remove or rename one of them", p.Dir, winner.Name, winner.Version, winner.Dir))
 		} else {
 			winners[p.Name] = p
 		}
@@ -182,8 +183,8 @@ func elect(plugins []*Plugin) map[string]*Plugin {
 	return winners
 }
 
-// resolve tells each checked plugin why its dependencies would block it.
-func resolve(checked, siblings map[string]*Plugin) {
+// checkDependencies adds a problem to each checked plugin that its dependencies would block.
+func checkDependencies(checked, siblings map[string]*Plugin) {
 	var choices []depgraph.Choice
 	for _, plugins := range []map[string]*Plugin{checked, siblings} {
 		for name, p := range plugins {
@@ -194,6 +195,6 @@ func resolve(checked, siblings map[string]*Plugin) {
 	}
 	resolution := depgraph.Resolve(choices)
 	for name, p := range checked {
-		p.add(resolution.Blocked[name])
+		p.addProblem(resolution.Blocked[name])
 	}
 }

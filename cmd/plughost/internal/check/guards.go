@@ -10,13 +10,13 @@ import (
 	"github.com/plughost/plughost/internal/suggest"
 )
 
-// warnOfIdleGuards finds globs that name no plugin, since a guard with a typo there guards nothing.
-func warnOfIdleGuards(checked, siblings map[string]*Plugin) {
+// warnOfUnmatchedGuards finds globs that name no plugin, since a guard with a typo there guards nothing.
+func warnOfUnmatchedGuards(checked, siblings map[string]*Plugin) {
 	names := slices.Concat(slices.Sorted(maps.Keys(checked)), slices.Sorted(maps.Keys(siblings)))
 	for _, p := range checked {
 		for _, event := range p.manifest.Events {
 			for _, glob := range event.Tools {
-				if warning := idleGlob(glob, names); event.Guard && warning != "" && !slices.Contains(p.Warnings, warning) {
+				if warning := unmatchedGlobWarning(glob, names); event.Guard && warning != "" && !slices.Contains(p.Warnings, warning) {
 					p.Warnings = append(p.Warnings, warning)
 				}
 			}
@@ -24,8 +24,8 @@ func warnOfIdleGuards(checked, siblings map[string]*Plugin) {
 	}
 }
 
-// idleGlob returns a warning if a glob's plugin is none of names, and otherwise "".
-func idleGlob(glob string, names []string) string {
+// unmatchedGlobWarning returns a warning if a glob's plugin is none of names, and otherwise "".
+func unmatchedGlobWarning(glob string, names []string) string {
 	plugin, _, qualified := strings.Cut(glob, "/")
 	matches := func(name string) bool {
 		matched, _ := path.Match(plugin, name) // the manifest's reader has checked the glob

@@ -50,7 +50,8 @@ func (c *Client) noHost() error {
 	return fmt.Errorf("no host is running with the state folder %s, or it is shutting down\n%s", c.stateDir, advice)
 }
 
-// stateAbove finds the host of whoever has gone down into a plugin's folder.
+// stateAbove looks for a host's state folder in the parents of the working
+// directory, for a user who is in a plugin's folder.
 func stateAbove(stateDir string) string {
 	here, err := os.Getwd()
 	for err == nil && filepath.IsLocal(stateDir) && here != filepath.Dir(here) {
@@ -70,7 +71,7 @@ type Request struct {
 	Body   io.Reader
 }
 
-// unanswered adds to err that a request which may change something may have done so.
+// unanswered adds ErrUnknownOutcome to err, unless the request only reads.
 func (r Request) unanswered(err error) error {
 	if cmp.Or(r.Method, http.MethodGet) == http.MethodGet {
 		return err
@@ -161,4 +162,11 @@ func (c *Client) open(ctx context.Context, r Request) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("%s answered %q, and does not seem to be a plughost", c.address, response.Status)
 	}
 	return nil, &refusal
+}
+
+// DashboardURL returns the link that signs in with a code. The code is in the
+// fragment, which a browser puts in no request and no referrer.
+func (c *Client) DashboardURL(code string) string {
+	link := url.URL{Scheme: "http", Host: c.address, Path: "/", Fragment: "code=" + code}
+	return link.String()
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// step is one part of a key, as errors spell it: .name, [0] or ["any name"].
+// keyPart matches one part of a key, as errors spell it: .name, [0] or ["any name"].
 // An empty [] is the end of a list.
-var step = regexp.MustCompile(`^(?:\.((?:[^.\[=:]|:[^.\[=])+)|\[(\d*)\]|\[("(?:[^"\\]|\\.)*")\])`)
+var keyPart = regexp.MustCompile(`^(?:\.((?:[^.\[=:]|:[^.\[=])+)|\[(\d*)\]|\[("(?:[^"\\]|\\.)*")\])`)
 
 // cutKey returns the key that text begins with, and the rest.
 func cutKey(text string) (path jsondoc.Path, rest string) {
@@ -25,7 +25,7 @@ func cutKey(text string) (path jsondoc.Path, rest string) {
 		rest = "." + text
 	}
 	for {
-		found := step.FindStringSubmatch(rest)
+		found := keyPart.FindStringSubmatch(rest)
 		if found == nil {
 			return path, rest
 		}
@@ -80,8 +80,9 @@ func (c Config) Patch(set []Assignment, unset []jsondoc.Path) (patch []Operation
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", a.Key, err)
 		}
-		patch = append(patch, Operation{Op: c.setter(a.Path), Path: a.Path.Pointer(), Value: value})
+		patch = append(patch, Operation{Op: c.setOp(a.Path), Path: a.Path.Pointer(), Value: value})
 	}
+	// Remove the highest index first, so that the others stay valid.
 	unset = slices.SortedFunc(slices.Values(unset), func(a, b jsondoc.Path) int {
 		return slices.CompareFunc(b, a, func(x, y string) int { return cmp.Or(len(x)-len(y), cmp.Compare(x, y)) })
 	})
@@ -91,8 +92,8 @@ func (c Config) Patch(set []Assignment, unset []jsondoc.Path) (patch []Operation
 	return patch, nil
 }
 
-// setter returns "replace" for an item of a list, which "add" would push on.
-func (c Config) setter(path jsondoc.Path) string {
+// setOp returns "replace" for an item of a list, where "add" would insert one.
+func (c Config) setOp(path jsondoc.Path) string {
 	parent := path[:len(path)-1]
 	if _, err := strconv.Atoi(path[len(parent)]); err != nil {
 		return "add"
@@ -120,16 +121,16 @@ func (c Config) value(a Assignment) (json.RawMessage, error) {
 	case a.IsJSON:
 		return nil, errors.New(`what follows := must be JSON, such as '"text"', 5, null or '[1, 2]'`)
 	case a.Secret && takesText:
-		return jsondoc.Encode(strings.ReplaceAll(a.Text, "${env:", "$${env:")), nil // it is the value itself
+		return jsondoc.Encode(strings.ReplaceAll(a.Text, "${env:", "$${env:")), nil // a secret is never a reference to a variable
 	case isJSON && typeOf(node.Value) != "string" && (types[typeOf(node.Value)] || len(types) == 0):
 		return node.JSON(), nil
 	case !takesText:
-		return nil, fmt.Errorf("want %s; %s:=JSON sets a value of any type", describe(types), a.Key)
+		return nil, fmt.Errorf("want %s; %s:=JSON sets a value of any type", describeTypes(types), a.Key)
 	}
 	return jsondoc.Encode(a.Text), nil
 }
 
-func describe(types map[string]bool) string {
+func describeTypes(types map[string]bool) string {
 	var wanted []string
 	for _, kind := range [][2]string{
 		{"number", "a number"}, {"boolean", "true or false"}, {"array", "a list in JSON"}, {"object", "an object in JSON"}, {"null", "null"},

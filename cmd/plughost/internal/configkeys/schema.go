@@ -13,7 +13,7 @@ import (
 	"github.com/plughost/plughost/internal/redact"
 )
 
-// Config is what the host tells of a plugin's config, decoded. Either may be nil.
+// Config is a plugin's schema and its config as the host shows it. Either may be nil.
 // It only guides the reading of a value: the host does the checking.
 type Config struct{ Schema, Shown any }
 
@@ -25,14 +25,15 @@ func (c Config) schemasAt(path jsondoc.Path) []schema {
 	for _, key := range path {
 		var inner []any
 		for _, s := range applying {
-			inner = append(inner, inside(s, key)...)
+			inner = append(inner, childSchemas(s, key)...)
 		}
 		applying = c.expand(inner)
 	}
 	return applying
 }
 
-func inside(s schema, key string) (found []any) {
+// childSchemas returns the parts of s that may apply to its member or item key.
+func childSchemas(s schema, key string) (found []any) {
 	if property, ok := jsondoc.Lookup(s, jsondoc.Path{"properties", key}); ok {
 		return []any{property}
 	}
@@ -136,7 +137,7 @@ func (c Config) Hides(path jsondoc.Path) bool {
 	return false
 }
 
-// CompleteKey returns the keys that go on from typed. One that leads further
+// CompleteKey returns the keys that can complete typed. One that leads further
 // ends in ".", and any other in suffix.
 func (c Config) CompleteKey(typed, suffix string) (keys []string) {
 	prefix := typed[:strings.LastIndex(typed, ".")+1]
@@ -155,19 +156,19 @@ func (c Config) CompleteKey(typed, suffix string) (keys []string) {
 
 func (c Config) names(path jsondoc.Path) (names []string) {
 	shown, _ := jsondoc.Lookup(c.Shown, path)
-	holders := []any{shown}
+	objects := []any{shown}
 	for _, s := range c.schemasAt(path) {
-		holders = append(holders, s["properties"])
+		objects = append(objects, s["properties"])
 	}
-	for _, holder := range holders {
-		members, _ := holder.(schema)
+	for _, object := range objects {
+		members, _ := object.(schema)
 		names = slices.AppendSeq(names, maps.Keys(members))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// Complete returns the keys, or after a "=" the values, that go on from typed.
+// Complete returns the keys, or after a "=" the values, that can complete typed.
 func (c Config) Complete(typed string) (assignments []string) {
 	a, err := ParseAssignment(typed)
 	if err != nil {

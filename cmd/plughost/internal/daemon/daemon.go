@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/plughost/plughost/agent"
@@ -22,55 +23,45 @@ import (
 	"github.com/plughost/plughost/server"
 )
 
-// answerLimit is how long clients get, after the last call has ended, to read
+// shutdownTimeout is how long clients get, after the last call has ended, to read
 // their answers.
-const answerLimit = 5 * time.Second
+const shutdownTimeout = 5 * time.Second
 
-// Options is what the command line and the environment say.
+// Options come from the command line and the environment.
 type Options struct {
-	Source settings.Source
+	Inputs settings.Inputs
 	Token  string // an admin token of the operator's own, or ""
 	Strict bool   // a plugin that fails at start-up ends the host
 	Log    io.Writer
-	// Until, if set, stops the host when it ends, as a first signal does.
-	Until context.Context
 }
 
 type daemon struct {
 	Options
-	initial settings.Settings
-	log     *logging.Log
-	host    *host.Host
-	agent   *agent.Agent
-	web     *http.Server
-	tasks   sync.WaitGroup
-
-	settingsMu sync.Mutex
-	settings   server.SettingsStatus
+	initial        settings.Settings
+	log            *logging.Log
+	host           *host.Host
+	agent          *agent.Agent
+	httpServer     *http.Server
+	tasks          sync.WaitGroup
+	settingsStatus atomic.Value // of type server.SettingsStatus; empty until the first edit
 }
 
-// Run serves until the process gets SIGINT or SIGTERM, and then drains.
-func Run(opts Options) error {
-	initial, follower, err := opts.Source.Follow()
+// Run serves until ctx ends or the process gets SIGINT or SIGTERM, and then drains.
+func Run(ctx context.Context, opts Options) error {
+	initial, follower, err := opts.Inputs.Follow()
 	if err != nil {
 		return err
 	}
 	agentSettings, err := initial.Agent()
 	if err != nil {
-		return fmt.Errorf("%s: %w", opts.Source.Name(), err)
+		return fmt.Errorf("%s: %w", opts.Inputs.Name(), err)
 	}
 	keepDescriptorsPrivate()
-	stopping, forced, release := watchSignals()
+	stopping, forced, release := watchSignals(ctx)
 	defer release()
-	if opts.Until != nil {
-		var stop context.CancelFunc
-		stopping, stop = context.WithCancel(stopping)
-		defer stop()
-		defer context.AfterFunc(opts.Until, stop)()
-	}
 	d := &daemon{Options: opts, initial: initial, log: logging.New(opts.Log, initial.Log.Level, initial.Log.Format)}
 	defer d.log.Close()
-	if warning := opts.Source.Misnamed(); warning != "" {
+	if warning := opts.Inputs.Misnamed(); warning != "" {
 		d.log.Logger().Warn().Msg(warning)
 	}
 
@@ -91,8 +82,8 @@ func Run(opts Options) error {
 	return errors.Join(err, d.stop(forced))
 }
 
-// serve opens the doors and waits for a reason to stop. The host holds the
-// state folder's lock throughout.
+// serve starts the HTTP server, and returns when the host is to stop. The host
+// has the state folder locked throughout.
 func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, follower *settings.Follower) error {
 	stateDir, address := d.host.StateDir(), listener.Addr().(*net.TCPAddr)
 	if err := store.Address.Remove(stateDir); err != nil { // left by a host that was killed
@@ -102,8 +93,8 @@ func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, foll
 	if err != nil {
 		return fmt.Errorf("writing the tokens: %w", err)
 	}
-	access.Loopback, access.Agent, access.Settings = address.IP.IsLoopback(), d.agent, d.settingsStatus
-	d.web = &http.Server{
+	access.Loopback, access.Agent, access.Settings = address.IP.IsLoopback(), d.agent, d.loadSettingsStatus
+	d.httpServer = &http.Server{
 		Handler:           server.New(d.host, access),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
@@ -111,8 +102,8 @@ func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, foll
 	}
 	ctx, cancel := context.WithCancel(stopping)
 	defer cancel()
-	broken := make(chan error, 1)
-	d.tasks.Go(func() { broken <- d.web.Serve(listener) })
+	serveErr := make(chan error, 1)
+	d.tasks.Go(func() { serveErr <- d.httpServer.Serve(listener) })
 	d.tasks.Go(func() { follower.Run(ctx, d.reconfigure) })
 
 	if d.Strict {
@@ -129,7 +120,7 @@ func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, foll
 	case <-ctx.Done():
 		d.log.Logger().Info().Msg("stopping: running calls finish first; a second signal forces it")
 		return nil
-	case err := <-broken:
+	case err := <-serveErr:
 		return fmt.Errorf("serving %s: %w", address, err)
 	}
 }
@@ -139,11 +130,11 @@ func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, foll
 func (d *daemon) stop(forced context.Context) error {
 	// Once the host is closed the folder, and its address, may be another host's.
 	err := errors.Join(store.Address.Remove(d.host.StateDir()), d.agent.Close(forced), d.host.Close(forced))
-	if d.web != nil {
-		ctx, cancel := context.WithTimeout(forced, answerLimit)
+	if d.httpServer != nil {
+		ctx, cancel := context.WithTimeout(forced, shutdownTimeout)
 		defer cancel()
-		if d.web.Shutdown(ctx) != nil {
-			_ = d.web.Close() // what is left are clients that neither send nor read
+		if d.httpServer.Shutdown(ctx) != nil {
+			_ = d.httpServer.Close() // what is left are clients that neither send nor read
 		}
 	}
 	d.tasks.Wait()
@@ -173,7 +164,7 @@ func (d *daemon) requireCleanStart(ctx context.Context) error {
 	return d.host.Ready()
 }
 
-// httpLog passes on the complaints of net/http.
+// httpLog logs the errors of net/http as warnings.
 type httpLog struct{ log *logging.Log }
 
 func (l httpLog) Write(line []byte) (int, error) {

@@ -7,14 +7,15 @@ import (
 	"syscall"
 )
 
-// watchSignals ends stopping on the first SIGINT or SIGTERM, and forced on the second.
-func watchSignals() (stopping, forced context.Context, release func()) {
+// watchSignals cancels stopping with ctx or on the first SIGINT or SIGTERM, and
+// forced on the second.
+func watchSignals(ctx context.Context) (stopping, forced context.Context, release func()) {
 	forced, force := context.WithCancel(context.Background())
-	stopping, stop := context.WithCancel(forced)
+	stopping, stop := context.WithCancel(ctx)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	// The host outlives whoever reads its log. Unlike signal.Ignore, this is
-	// not inherited by plugins.
+	// The host must survive the end of whatever reads its log. signal.Ignore
+	// would do that too, but plugins would inherit it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		for _, cancel := range []context.CancelFunc{stop, force} {

@@ -24,9 +24,9 @@ type entry struct {
 	name      string
 	value     any
 	workspace string // the folder in which the client would run it
-	inProject bool   // that is known, and not a guess
+	inProject bool   // workspace is known to be its project, and is not a guess
 	off       bool   // a list beside the servers turns it off
-	literal   bool   // its dialect has no placeholders
+	literal   bool   // its dialect has no ${...} variables
 }
 
 // readEntries finds the servers in a file. Its errors never quote the file.
@@ -42,22 +42,22 @@ func readEntries(path string) ([]entry, error) {
 	}
 	root, fault := decode(text)
 	if fault != nil {
-		return nil, problem(path, fault)
+		return nil, fileError(path, fault)
 	}
 	workspace, err := workspaceOf(path)
 	if err != nil {
 		return nil, err
 	}
-	entries := wrapped(root, workspace)
+	entries := listedServers(root, workspace)
 	projects := objectAt(root, "projects") // Claude Code's ~/.claude.json
 	for _, dir := range keys(projects) {
-		for _, e := range wrapped(objectAt(projects, dir), dir) {
+		for _, e := range listedServers(objectAt(projects, dir), dir) {
 			e.inProject = true
 			entries = append(entries, e)
 		}
 	}
 	if entries == nil {
-		entries = bare(root, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), workspace)
+		entries = bareServers(root, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), workspace)
 	}
 	if entries == nil {
 		return nil, fmt.Errorf(`%s: found no MCP server; want "mcpServers", "servers" or "mcp_servers", or servers by their names`, path)
@@ -81,12 +81,12 @@ func readText(path string) ([]byte, error) {
 	}
 	text, fault := jsondoc.Text(source)
 	if fault != nil {
-		return nil, problem(path, fault)
+		return nil, fileError(path, fault)
 	}
 	return text, nil
 }
 
-func problem(path string, fault *jsondoc.Fault) error {
+func fileError(path string, fault *jsondoc.Fault) error {
 	return manifest.Problems{{File: path, Line: fault.Line, Field: fault.Field, Message: fault.Message}}
 }
 
@@ -124,8 +124,8 @@ func workspaceOf(path string) (string, error) {
 	return dir, err
 }
 
-// wrapped returns the servers under the keys that clients use.
-func wrapped(root object, workspace string) (entries []entry) {
+// listedServers returns the servers under the keys that clients use.
+func listedServers(root object, workspace string) (entries []entry) {
 	off, _ := root["disabledMcpServers"].([]any)
 	excluded, _ := objectAt(root, "mcp")["excluded"].([]any)
 	allowed, onlySome := objectAt(root, "mcp")["allowed"].([]any)
@@ -139,8 +139,8 @@ func wrapped(root object, workspace string) (entries []entry) {
 	return entries
 }
 
-// bare returns the servers of a file that holds nothing else, or is one itself.
-func bare(root object, name, workspace string) (entries []entry) {
+// bareServers returns the servers of a file that holds nothing else, or is one itself.
+func bareServers(root object, name, workspace string) (entries []entry) {
 	if isServer(root) {
 		root = object{name: root}
 	}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// fields hands out the fields of a server, each by any of its names, and
-// keeps the first thing that is wrong. No error quotes a value.
+// fields reads the fields of a server, each by any of its names, and
+// keeps the first error. No error quotes a value.
 type fields struct {
 	values object
 	asked  []string
@@ -31,8 +31,8 @@ func (f *fields) take(names ...string) (name string, value any) {
 	return "", nil
 }
 
-// rest returns the names of the fields that nobody asked for, and that say something.
-func (f *fields) rest() []string {
+// unused returns the names of the fields that were never read, and are not empty or false.
+func (f *fields) unused() []string {
 	return slices.DeleteFunc(keys(f.values), func(name string) bool {
 		list, isList := f.values[name].([]any)
 		return slices.Contains(f.asked, name) || f.values[name] == nil || f.values[name] == false || isList && len(list) == 0

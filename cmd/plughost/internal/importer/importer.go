@@ -3,12 +3,12 @@ package importer
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/manifest"
 )
@@ -106,7 +106,7 @@ func (d *draft) write(folder string) error {
 	}
 	err = errors.Join(os.Chmod(temp, 0o755), os.WriteFile(filepath.Join(temp, manifest.FileName), indented(d.manifest), 0o644))
 	if len(config) > 0 {
-		err = errors.Join(err, loader.WriteConfig(temp, indented(config)),
+		err = errors.Join(err, os.WriteFile(filepath.Join(temp, manifest.ConfigFileName), indented(config), 0o600),
 			os.WriteFile(filepath.Join(temp, ".gitignore"), []byte("/"+manifest.ConfigFileName+"\n"), 0o644))
 	}
 	if err == nil {
@@ -121,7 +121,7 @@ func (d *draft) write(folder string) error {
 // verify reads the folder as a host would.
 func (d *draft) verify(dir string, configSource []byte) error {
 	m, err := manifest.Read(dir, "")
-	if err == nil && !d.lacking {
+	if err == nil && !d.incomplete {
 		var config *manifest.Config
 		if config, err = m.ParseConfig("", configSource, os.LookupEnv); err == nil {
 			_, err = m.Expand(config, os.LookupEnv, "")
@@ -139,8 +139,7 @@ func (d *draft) verify(dir string, configSource []byte) error {
 
 func indented(value any) []byte {
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
+	encoder := jsondoc.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(value) // strings, and lists and objects of them
 	return text.Bytes()

@@ -21,7 +21,7 @@ func (d *draft) workDir(args []string) (dir string) {
 	if d.inProject {
 		dir = d.workspace
 	}
-	consider := func(place, name, value string) {
+	consider := func(where, name, value string) {
 		path := fileURL.ReplaceAllString(value, "")
 		if !isRelative(path) || strings.HasPrefix(path, "-") || strings.HasPrefix(path, "~") {
 			return
@@ -32,7 +32,7 @@ func (d *draft) workDir(args []string) (dir string) {
 		case strings.HasPrefix(path, "./"), strings.HasPrefix(path, "../"), fileName.MatchString(path),
 			pathName.MatchString(name) && !strings.Contains(path, ":"):
 			dir = d.workspace
-			d.note(`%s names a path that is not in %s yet; if the client had it elsewhere, change "cwd"`, place, dir)
+			d.note(`%s names a path that is not in %s yet; if the client had it elsewhere, change "cwd"`, where, dir)
 		}
 	}
 	flag := ""
@@ -66,8 +66,8 @@ func isRelative(path string) bool {
 	return path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "$")
 }
 
-// path makes a path independent of where the client runs.
-func (d *draft) path(start, path string) string {
+// resolvePath makes a path independent of where the client runs.
+func (d *draft) resolvePath(start, path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		return d.home() + path[1:]
 	}

@@ -18,10 +18,10 @@ var (
 	// harmless is a truth value, a small number, a word or a path.
 	harmless = regexp.MustCompile(`^(?:|[0-9]{1,5}|[a-z][a-z_-]{0,14}[0-9]?|[A-Z]{1,8}|True|False|[~.]*/.*)$`)
 	// reference is a value that only names a variable of the host.
-	reference  = regexp.MustCompile(`^\$\{env:\w+\}$`)
-	authScheme = regexp.MustCompile(`^(?i:bearer|basic|token) +`)
-	namedValue = regexp.MustCompile(`(?s)^(-{0,2}[A-Za-z_][\w.-]*)(=|: *)([^/].*)$`)
-	notInKeys  = regexp.MustCompile(`[^a-z0-9]+`)
+	reference    = regexp.MustCompile(`^\$\{env:\w+\}$`)
+	authScheme   = regexp.MustCompile(`^(?i:bearer|basic|token) +`)
+	nameAndValue = regexp.MustCompile(`(?s)^(-{0,2}[A-Za-z_][\w.-]*)(=|: *)([^/].*)$`)
+	notInKeys    = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
 // setting is a value in config.json.
@@ -36,40 +36,41 @@ func looksSecret(text string) bool {
 	})
 }
 
-// isHarmless must be sure, since a variable or a header is a secret unless it is.
-// Marking all of them would have every "1" and "true" scrubbed from the logs.
+// isHarmless reports whether a variable or a header is surely no secret. Treating
+// all as secrets would have every "1" and "true" redacted from the logs.
 func isHarmless(name, value string) bool {
 	return slices.Contains([]string{"", "0", "1", "true", "false"}, value) ||
 		harmless.MatchString(value) && !secretName.MatchString(name) && !looksSecret(value)
 }
 
-// private returns the manifest's text for a variable or a header. Its value goes
+// envOrHeader returns the manifest's text for a variable or a header. Its value goes
 // to the config even if it seems harmless.
-func (d *draft) private(name, text string) string {
+func (d *draft) envOrHeader(name, text string) string {
 	if !d.literal {
 		text = bareVariable.ReplaceAllString(text, "${1}$${${2}}")
 	}
-	return d.named(name, text, nil)
+	return d.namedValue(name, text, nil)
 }
 
-func (d *draft) named(name, text string, ownEnv map[string]string) string {
-	scheme := authScheme.FindString(text) // without it, the token is also scrubbed where it stands alone
-	return scheme + d.pieces(text[len(scheme):], func(piece string) string {
+// namedValue returns the manifest's text for a value that goes to the config under name.
+func (d *draft) namedValue(name, text string, ownEnv map[string]string) string {
+	scheme := authScheme.FindString(text) // without it, the token is also redacted where it stands alone
+	return scheme + d.replaceInputs(text[len(scheme):], func(piece string) string {
 		if piece = d.translate(piece, ownEnv); piece == "" || reference.MatchString(piece) {
 			return piece
 		}
-		isGlue := len(piece) < 3 && piece != text // between two placeholders
-		return d.keep(name, piece, !isGlue && !isHarmless(name, piece))
+		isSeparator := len(piece) < 3 && piece != text // between two variables
+		return d.addSetting(name, piece, !isSeparator && !isHarmless(name, piece))
 	})
 }
 
-// plain returns the manifest's text for a value that stays there, unless it looks like a secret.
-func (d *draft) plain(name, text string) string {
-	return d.pieces(text, func(piece string) string {
+// inlineValue returns the manifest's text for a value that stays there, unless it looks like a secret.
+func (d *draft) inlineValue(name, text string) string {
+	return d.replaceInputs(text, func(piece string) string {
 		piece = d.translate(piece, d.ownEnv)
 		// What the workspace is called says nothing of the value.
 		if secret := looksSecret(strings.ReplaceAll(piece, d.workspace+"/", "/")) && !exists(piece); secret || strings.Contains(piece, "${config.") || strings.Contains(piece, "${data_dir}") {
-			return d.keep(name, piece, secret)
+			return d.addSetting(name, piece, secret)
 		}
 		return piece
 	})
@@ -81,17 +82,17 @@ func (d *draft) argument(before []string, arg string) string {
 	if len(before) > 0 && strings.HasPrefix(before[len(before)-1], "-") && !strings.Contains(before[len(before)-1], "=") {
 		flag = before[len(before)-1]
 	}
-	switch parts := namedValue.FindStringSubmatch(arg); {
+	switch parts := nameAndValue.FindStringSubmatch(arg); {
 	case secretName.MatchString(flag) && !strings.HasPrefix(arg, "--"):
-		return d.named(flag, arg, d.ownEnv)
+		return d.namedValue(flag, arg, d.ownEnv)
 	case parts != nil && (secretName.MatchString(parts[1]) || slices.Contains([]string{"-e", "--env", "-H", "--header"}, flag)):
-		return parts[1] + parts[2] + d.named(parts[1], parts[3], d.ownEnv)
+		return parts[1] + parts[2] + d.namedValue(parts[1], parts[3], d.ownEnv)
 	}
-	return d.plain(fmt.Sprint("argument ", len(before)+1), arg)
+	return d.inlineValue(fmt.Sprint("argument ", len(before)+1), arg)
 }
 
-// keep puts a value into the config, and returns the reference to it.
-func (d *draft) keep(name, value string, secret bool) string {
+// addSetting puts a value into the config, and returns the reference to it.
+func (d *draft) addSetting(name, value string, secret bool) string {
 	base := strings.Trim(notInKeys.ReplaceAllString(strings.ToLower(name), "_"), "_")
 	if base == "" {
 		base = "value"

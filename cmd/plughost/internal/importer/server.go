@@ -31,15 +31,15 @@ type manifestFile struct {
 	ConfigSchema object            `json:"config_schema,omitempty"`
 }
 
-// draft is a server on its way to being a plugin.
+// draft is the plugin that is being made from one server.
 type draft struct {
 	entry
 	fields
-	manifest manifestFile
-	settings map[string]setting
-	ownEnv   map[string]string // as the client has it
-	notes    []string
-	lacking  bool // a value has yet to be set, so not all can be checked
+	manifest   manifestFile
+	settings   map[string]setting
+	ownEnv     map[string]string // the server's "env", as the client has it
+	notes      []string
+	incomplete bool // a value has yet to be set, so not all can be checked
 }
 
 var notInNames = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
@@ -63,16 +63,16 @@ func convert(e entry) (*draft, error) {
 	case command != "" && address != "":
 		d.fail(`it has both a "command" and a URL; keep one of the two`)
 	case command != "":
-		d.local(command)
+		d.convertLocal(command)
 	case address != "":
-		d.remote(address, kind != "" || d.values["httpUrl"] != nil)
+		d.convertRemote(address, kind != "" || d.values["httpUrl"] != nil)
 	default:
 		d.fail(`it has neither a "command" nor a "url"`)
 	}
-	d.timeout()
-	d.restrictions()
-	if rest := d.rest(); len(rest) > 0 {
-		d.note("not carried over: %s", strings.Join(rest, ", "))
+	d.convertTimeout()
+	d.convertRestrictions()
+	if unused := d.unused(); len(unused) > 0 {
+		d.note("not carried over: %s", strings.Join(unused, ", "))
 	}
 	m.ConfigSchema = d.configSchema()
 	return d, d.err
@@ -90,11 +90,11 @@ func (d *draft) disable(format string, args ...any) {
 	d.note("disabled: "+format, args...)
 }
 
-func (d *draft) local(command string) {
+func (d *draft) convertLocal(command string) {
 	server, args := &d.manifest.MCP, d.list("args")
-	d.environment()
-	dir := d.path(d.workspace, d.text("cwd"))
-	if strings.Contains(command, " ") && !exists(d.path(d.workspace, command)) && args == nil { // a whole command line
+	d.convertEnv()
+	dir := d.resolvePath(d.workspace, d.text("cwd"))
+	if strings.Contains(command, " ") && !exists(d.resolvePath(d.workspace, command)) && args == nil { // a whole command line
 		if strings.ContainsAny(command, `"'\|&;<>`) || strings.Contains(strings.Fields(command)[0], "=") {
 			d.fail(`its "command" is a line for a shell; name only the program there, and the rest in "args" and "env"`)
 		}
@@ -110,15 +110,15 @@ func (d *draft) local(command string) {
 		dir = d.workDir(args)
 	}
 	if strings.Contains(command, "/") {
-		command = d.path(cmp.Or(dir, d.workspace), command)
+		command = d.resolvePath(cmp.Or(dir, d.workspace), command)
 	}
-	server.Command, server.Dir = d.plain("command", command), d.plain("cwd", dir)
+	server.Command, server.Dir = d.inlineValue("command", command), d.inlineValue("cwd", dir)
 	for i, arg := range args {
 		server.Args = append(server.Args, d.argument(args[:i], arg))
 	}
 }
 
-func (d *draft) environment() {
+func (d *draft) convertEnv() {
 	d.ownEnv = d.table("env")
 	env := map[string]string{}
 	for _, name := range d.list("env_vars") {
@@ -127,16 +127,16 @@ func (d *draft) environment() {
 	fromFile := d.envFile()
 	for _, name := range keys(fromFile) {
 		if _, ok := d.ownEnv[name]; !ok {
-			env[name] = d.keep(name, escape(fromFile[name]), !isHarmless(name, fromFile[name]))
+			env[name] = d.addSetting(name, escape(fromFile[name]), !isHarmless(name, fromFile[name]))
 		}
 	}
 	for _, name := range keys(d.ownEnv) {
-		env[name] = d.private(name, d.ownEnv[name])
+		env[name] = d.envOrHeader(name, d.ownEnv[name])
 	}
 	d.manifest.Env = env
 }
 
-func (d *draft) remote(address string, saysStreamable bool) {
+func (d *draft) convertRemote(address string, saysStreamable bool) {
 	if parsed, err := url.Parse(address); err == nil {
 		if !saysStreamable && filepath.Base(parsed.Path) == "sse" {
 			d.fail(`its address is that of the old HTTP+SSE transport, which is not supported; use the server's streamable HTTP address, which often ends in "/mcp"`)
@@ -146,10 +146,10 @@ func (d *draft) remote(address string, saysStreamable bool) {
 		}
 	}
 	server := &d.manifest.MCP
-	server.URL, server.Headers = d.plain("url", address), map[string]string{}
+	server.URL, server.Headers = d.inlineValue("url", address), map[string]string{}
 	written := d.table("headers", "http_headers")
 	for _, name := range keys(written) {
-		server.Headers[name] = d.private(name, written[name])
+		server.Headers[name] = d.envOrHeader(name, written[name])
 	}
 	variables := d.table("env_http_headers")
 	for _, name := range keys(variables) {
@@ -160,8 +160,8 @@ func (d *draft) remote(address string, saysStreamable bool) {
 	}
 }
 
-// timeout takes the longest of the client's, as a plugin has one for its start and its calls.
-func (d *draft) timeout() {
+// convertTimeout takes the longest of the client's, as a plugin has one for its start and its calls.
+func (d *draft) convertTimeout() {
 	const ownDefault, longestInSeconds, longest = 30, 3600, 24 * 3600
 	seconds := d.number("timeout")
 	if seconds > longestInSeconds {
@@ -175,8 +175,8 @@ func (d *draft) timeout() {
 	}
 }
 
-// restrictions never lets a server do more than it could in the client.
-func (d *draft) restrictions() {
+// convertRestrictions never lets a server do more than it could in the client.
+func (d *draft) convertRestrictions() {
 	if disabled, enabled := d.flag("disabled", false), d.flag("enabled", true); disabled || !enabled || d.off {
 		d.disable("as in the client")
 	}

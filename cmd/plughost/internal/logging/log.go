@@ -13,8 +13,8 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 )
 
-// flushLimit bounds the wait at exit for a reader that has stopped reading.
-const flushLimit = 2 * time.Second
+// flushTimeout bounds the wait at exit for a reader that has stopped reading.
+const flushTimeout = 2 * time.Second
 
 // Log writes to one destination.
 type Log struct {
@@ -22,20 +22,20 @@ type Log struct {
 	// level itself, since one plugin may log at debug.
 	Unfiltered zerolog.Logger
 
-	out      io.Writer
-	console  zerolog.ConsoleWriter
-	queue    *queue
-	level    atomic.Int32
-	readable atomic.Bool
-	flushed  chan struct{}
+	out     io.Writer
+	console zerolog.ConsoleWriter
+	queue   *queue
+	level   atomic.Int32
+	asText  atomic.Bool
+	flushed chan struct{}
 }
 
 // New starts a log on out. Close it to flush it.
 func New(out io.Writer, level Level, format Format) *Log {
 	l := &Log{out: out, console: newConsole(out), queue: newQueue(), flushed: make(chan struct{})}
-	l.Unfiltered = stamped(l.queue)
+	l.Unfiltered = withTimestamp(l.queue)
 	l.Configure(level, format)
-	go l.drain()
+	go l.writeQueued()
 	return l
 }
 
@@ -47,7 +47,7 @@ func (l *Log) Logger() *zerolog.Logger {
 // Configure changes the level and format.
 func (l *Log) Configure(level Level, format Format) {
 	l.level.Store(int32(level))
-	l.readable.Store(format == Text || format == Auto && terminal.Is(l.out))
+	l.asText.Store(format == Text || format == Auto && terminal.IsTerminal(l.out))
 }
 
 // Close writes out the lines that wait, unless nobody reads them.
@@ -55,13 +55,13 @@ func (l *Log) Close() {
 	l.queue.close()
 	select {
 	case <-l.flushed:
-	case <-time.After(flushLimit):
+	case <-time.After(flushTimeout):
 	}
 }
 
-func (l *Log) drain() {
+func (l *Log) writeQueued() {
 	defer close(l.flushed)
-	direct := stamped(writerFunc(l.print))
+	direct := withTimestamp(writerFunc(l.print))
 	for lines, dropped := range l.queue.batches {
 		for _, line := range lines {
 			_, _ = l.print(line) // a failing log has nowhere to report it
@@ -73,7 +73,7 @@ func (l *Log) drain() {
 }
 
 func (l *Log) print(line []byte) (int, error) {
-	if l.readable.Load() {
+	if l.asText.Load() {
 		return l.console.Write(line)
 	}
 	_, err := io.WriteString(l.out, terminal.Escape(string(line)))
@@ -84,8 +84,8 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
-// stamped adds the time itself, since zerolog's precision is a global setting.
-func stamped(w io.Writer) zerolog.Logger {
+// withTimestamp adds the time itself, since zerolog's precision is a global setting.
+func withTimestamp(w io.Writer) zerolog.Logger {
 	return zerolog.New(w).Hook(zerolog.HookFunc(func(e *zerolog.Event, _ zerolog.Level, _ string) {
 		e.Str(zerolog.TimestampFieldName, time.Now().Format("2006-01-02T15:04:05.000Z07:00"))
 	}))
@@ -93,12 +93,12 @@ func stamped(w io.Writer) zerolog.Logger {
 
 func newConsole(out io.Writer) zerolog.ConsoleWriter {
 	const messageColumn = len("15:04:05.000 INF ")
-	colour := terminal.Colourful(out)
+	colour := terminal.WantsColour(out)
 	escape := func(value any) string {
 		if value == nil {
 			return ""
 		}
-		return terminal.Hang(fmt.Sprintf("%s", value), messageColumn)
+		return terminal.HangingIndent(fmt.Sprintf("%s", value), messageColumn)
 	}
 	name := func(key any) string { return terminal.Faint.Paint(escape(key)+"=", colour) }
 	return zerolog.ConsoleWriter{

@@ -12,7 +12,7 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// What the host adds to the protocol.
+// What the host adds to MCP on a pipe. The other end is in server/internal/mcpserver.
 const (
 	// closingNotice says that further requests should wait for the next host.
 	closingNotice = "plughost/closing"
@@ -40,7 +40,7 @@ type relay struct {
 
 	open      []*request // the client's unanswered requests, oldest first
 	handshake handshake
-	questions questions
+	hostIDs   hostRequestIDs
 }
 
 type request struct {
@@ -49,11 +49,11 @@ type request struct {
 	acknowledged bool // it is a subscription that the client knows to be in force
 }
 
-// standing reports whether a request has no answer while all is well.
-func (q *request) standing() bool { return q.Method == listen }
+// isSubscription reports whether a request is a subscription, which normally stays unanswered.
+func (q *request) isSubscription() bool { return q.Method == listen }
 
-func (r *relay) owesAnswers() bool {
-	return slices.ContainsFunc(r.open, func(q *request) bool { return !q.standing() })
+func (r *relay) hasOpenCalls() bool {
+	return slices.ContainsFunc(r.open, func(q *request) bool { return !q.isSubscription() })
 }
 
 func (r *relay) find(id jsonrpc.ID) *request {
@@ -75,7 +75,7 @@ func (r *relay) fromClient(line []byte) {
 	}
 	switch m := message.(type) {
 	case *jsonrpc.Response:
-		if r.questions.answer(m) {
+		if r.hostIDs.answer(m) {
 			r.toHost(m)
 		}
 	case *jsonrpc.Request:
@@ -95,14 +95,14 @@ func (r *relay) fromClient(line []byte) {
 }
 
 func (r *relay) fromHost(line []byte) {
-	message, _ := jsonrpc.DecodeMessage(line) // only the last words of a dying host can fail
+	message, _ := jsonrpc.DecodeMessage(line) // this fails only for the cut-off last line of a host that died
 	switch m := message.(type) {
 	case *jsonrpc.Response:
 		q := r.find(m.ID)
 		failure, _ := errors.AsType[*jsonrpc.Error](m.Error)
 		switch {
 		case q == nil: // it was cancelled, or was the repeated handshake
-		case failure != nil && failure.Code == codeTurnedAway, r.closing && q.standing():
+		case failure != nil && failure.Code == codeTurnedAway, r.closing && q.isSubscription():
 			q.sent, r.closing = false, true
 		default:
 			r.handshake.note(q.Request, m)
@@ -116,24 +116,24 @@ func (r *relay) fromHost(line []byte) {
 		case acknowledged:
 			r.acknowledge(m)
 		default:
-			r.questions.renumber(m)
+			r.hostIDs.renumber(m)
 			r.toClient(m)
 		}
 	}
 }
 
-// attach takes a host on, and brings it up to date.
+// attach switches to a host, and sends it the client's handshake and open requests.
 func (r *relay) attach(pipe io.ReadWriteCloser) {
 	r.host, r.hostLines, r.closing = pipe, lines(pipe), false
 	r.repeatHandshake()
 	r.sendOpen()
 }
 
-// detach gives up the requests that a host took with it. A tool call is not
-// sent again, since it may have run.
+// detach handles the end of a host. Its open requests go to the next host, except
+// tool calls: those fail, since they may have run.
 func (r *relay) detach() {
-	r.hangUp()
-	r.questions.abandon()
+	r.disconnect()
+	r.hostIDs.abandon()
 	r.fail("the host ended during this call, which may or may not have taken effect", func(q *request) bool {
 		return q.sent && q.Method == "tools/call"
 	})
@@ -142,7 +142,7 @@ func (r *relay) detach() {
 	}
 }
 
-func (r *relay) hangUp() {
+func (r *relay) disconnect() {
 	if r.host != nil {
 		r.host.Close()
 		for range r.hostLines {
@@ -163,7 +163,7 @@ func (r *relay) sendOpen() {
 // fail answers the chosen requests with an error. Subscriptions stay.
 func (r *relay) fail(reason string, chosen func(*request) bool) {
 	for _, q := range slices.Clone(r.open) {
-		if chosen(q) && !q.standing() {
+		if chosen(q) && !q.isSubscription() {
 			r.forget(q.ID)
 			r.refuse(q.ID, jsonrpc.CodeInternalError, reason)
 		}

@@ -25,7 +25,7 @@ func (r *relay) repeatHandshake() {
 	id, _ := jsonrpc.MakeID("plughost/handshake")
 	r.toHost(&jsonrpc.Request{ID: id, Method: initialize, Params: r.handshake.params})
 	r.toHost(&jsonrpc.Request{Method: initialized})
-	r.announce(mcp.NotificationSubscriptions{ToolsListChanged: true, PromptsListChanged: true, ResourcesListChanged: true}, nil)
+	r.notifyListsChanged(mcp.NotificationSubscriptions{ToolsListChanged: true, PromptsListChanged: true, ResourcesListChanged: true}, nil)
 }
 
 // acknowledge passes on that a subscription is in force, unless the client has
@@ -38,15 +38,15 @@ func (r *relay) acknowledge(m *jsonrpc.Request) {
 	case q == nil:
 	case q.acknowledged:
 		meta, _ := json.Marshal(map[string]any{"_meta": ack.Meta})
-		r.announce(ack.Notifications, meta)
+		r.notifyListsChanged(ack.Notifications, meta)
 	default:
 		q.acknowledged = true
 		r.toClient(m)
 	}
 }
 
-// announce has the client read its lists again: another host may have other plugins.
-func (r *relay) announce(wanted mcp.NotificationSubscriptions, params json.RawMessage) {
+// notifyListsChanged tells the client to read its lists again: another host may have other plugins.
+func (r *relay) notifyListsChanged(wanted mcp.NotificationSubscriptions, params json.RawMessage) {
 	for list, want := range map[string]bool{
 		"tools": wanted.ToolsListChanged, "prompts": wanted.PromptsListChanged, "resources": wanted.ResourcesListChanged,
 	} {
@@ -56,25 +56,27 @@ func (r *relay) announce(wanted mcp.NotificationSubscriptions, params json.RawMe
 	}
 }
 
-// questions numbers the requests that hosts make of the client. Each host counts
+// hostRequestIDs renumbers the requests that hosts make of the client. Each host counts
 // from 1, and a late approval must not answer the next host's question.
-type questions struct{ base, last int64 }
+type hostRequestIDs struct{ base, last int64 }
 
-func (q *questions) abandon() { q.base = q.last }
+// abandon makes every request so far belong to an earlier host.
+func (ids *hostRequestIDs) abandon() { ids.base = ids.last }
 
-func (q *questions) renumber(m *jsonrpc.Request) {
+// renumber gives a host's request, or its cancellation, the client's number.
+func (ids *hostRequestIDs) renumber(m *jsonrpc.Request) {
 	if m.IsCall() {
-		m.ID = shift(m.ID, q.base)
-		q.last = max(q.last, number(m.ID))
+		m.ID = shift(m.ID, ids.base)
+		ids.last = max(ids.last, number(m.ID))
 	} else if fields := params(m); m.Method == cancelled && fields != nil {
-		fields["requestId"], _ = json.Marshal(number(readID(fields["requestId"])) + q.base)
+		fields["requestId"], _ = json.Marshal(number(readID(fields["requestId"])) + ids.base)
 		m.Params, _ = json.Marshal(fields)
 	}
 }
 
 // answer reports whether m is for the present host, and gives it that host's number.
-func (q *questions) answer(m *jsonrpc.Response) bool {
-	m.ID = shift(m.ID, -q.base)
+func (ids *hostRequestIDs) answer(m *jsonrpc.Response) bool {
+	m.ID = shift(m.ID, -ids.base)
 	return number(m.ID) > 0
 }
 

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// answerPatience is how long open requests may run once the input has ended.
-	answerPatience = 10 * time.Second
+	// answerTimeout is how long open requests may run once the input has ended.
+	answerTimeout  = 10 * time.Second
 	rejoinInterval = time.Second
 )
 
@@ -30,13 +30,13 @@ type Options struct {
 // Run relays until the client leaves or ctx ends, and then stops the host that
 // it started, if it did. It does not wait for a read of In.
 func Run(ctx context.Context, options Options) (err error) {
-	hosts := &hosts{stateDir: options.StateDir, serve: options.Serve}
+	connector := &connector{stateDir: options.StateDir, serve: options.Serve}
 	r := &relay{client: options.Out}
 	defer func() {
-		r.hangUp()
-		err = errors.Join(err, hosts.close())
+		r.disconnect()
+		err = errors.Join(err, connector.close())
 	}()
-	pipe, err := hosts.reach(ctx)
+	pipe, err := connector.joinOrStart(ctx)
 	if ctx.Err() != nil {
 		return nil
 	} else if err != nil {
@@ -46,7 +46,7 @@ func Run(ctx context.Context, options Options) (err error) {
 
 	input := lines(options.In)
 	var giveUp <-chan time.Time
-	for !r.clientLeft && (input != nil || r.owesAnswers()) {
+	for !r.clientLeft && (input != nil || r.hasOpenCalls()) {
 		var rejoin <-chan time.Time
 		if r.host == nil {
 			rejoin = time.After(rejoinInterval)
@@ -56,7 +56,7 @@ func Run(ctx context.Context, options Options) (err error) {
 			if ok {
 				r.fromClient(line)
 			} else {
-				input, giveUp = nil, time.After(answerPatience)
+				input, giveUp = nil, time.After(answerTimeout)
 			}
 		case line, ok := <-r.hostLines:
 			if ok {
@@ -66,7 +66,7 @@ func Run(ctx context.Context, options Options) (err error) {
 			}
 		case <-rejoin:
 			// An idle client starts no host, so that `plughost serve` can be restarted.
-			if pipe, err := hosts.join(ctx); err == nil {
+			if pipe, err := connector.join(ctx); err == nil {
 				r.attach(pipe)
 			}
 		case <-giveUp:
@@ -74,8 +74,8 @@ func Run(ctx context.Context, options Options) (err error) {
 		case <-ctx.Done():
 			return nil
 		}
-		if r.host == nil && r.owesAnswers() {
-			if pipe, err := hosts.reach(ctx); err == nil {
+		if r.host == nil && r.hasOpenCalls() {
+			if pipe, err := connector.joinOrStart(ctx); err == nil {
 				r.attach(pipe)
 			} else {
 				r.fail("there is no host: "+err.Error(), func(*request) bool { return true })

@@ -51,7 +51,7 @@ func Write(name string, language Language, directories []string) (Plugin, error)
 	files[manifest.FileName] = bytes.ReplaceAll(files[manifest.FileName], []byte("$ENTRY"), []byte(entry))
 	files[manifest.FileName] = bytes.ReplaceAll(files[manifest.FileName], []byte("$NAME"), []byte(name))
 	files[editorDir+"manifest.schema.json"] = manifest.Schema()
-	return Plugin{name, dir, entry}, place(dir, files)
+	return Plugin{name, dir, entry}, writeFolder(dir, files)
 }
 
 func template(path string) []byte {
@@ -76,8 +76,8 @@ func checkFree(name, dir string, directories []string) error {
 	return nil
 }
 
-// place writes the files under a name that no host looks at, and then moves them to dir.
-func place(dir string, files map[string][]byte) error {
+// writeFolder writes the files under a name that no host looks at, and then moves them to dir.
+func writeFolder(dir string, files map[string][]byte) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func (s Settings) agentAsWritten() agent.Settings {
 	return result
 }
 
-// checkAgent names the file in each of the agent's objections.
+// checkAgent checks the agent's settings, and names the file in each problem.
 func (s Settings) checkAgent(file string) error {
 	err := s.agentAsWritten().Check()
 	if err == nil {

@@ -73,14 +73,14 @@ func (d *decoder) report(at *yaml.Node, field, format string, args ...any) {
 
 func (d *decoder) mismatch(node *yaml.Node, field, rule string) {
 	found := strconv.Quote(node.Value)
-	switch name, slip := cutSlip(node.Value); {
+	switch name, typo := cutTypo(node.Value); {
 	case node.Kind == yaml.SequenceNode:
 		found = "a list"
 	case node.Kind == yaml.MappingNode:
 		found = "a section"
-	case slip == spaceMissing && rule == sectionRule && isName(name):
-		found = fmt.Sprintf("%q: %s", name+":…", slip)
-	case holdsKeys(field):
+	case typo == spaceMissing && rule == sectionRule && looksLikeSetting(name):
+		found = fmt.Sprintf("%q: %s", name+":…", typo)
+	case mayHoldSecret(field):
 		found = "another value"
 	case strings.Contains(node.Value, ":"):
 		before, _, _ := strings.Cut(node.Value, ":")
@@ -104,13 +104,13 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, field string) {
 			item := reflect.New(target.Type().Elem()).Elem()
 			before := len(d.problems)
 			d.value(value, item, field)
-			// A name such as llama3:8b is right if it has a value that is.
-			switch _, slip := cutSlip(key.Value); {
-			case isNull(value) && slip != "":
-				d.report(key, field, "%s", slip)
-			case isNull(value) && holdsKeys(field):
+			// A colon in a name such as llama3:8b is no typo if its value is valid.
+			switch _, typo := cutTypo(key.Value); {
+			case isNull(value) && typo != "":
+				d.report(key, field, "%s", typo)
+			case isNull(value) && mayHoldSecret(field):
 				d.report(key, field, "%s, with a base_url", sectionRule)
-			case slip == "" || len(d.problems) == before:
+			case typo == "" || len(d.problems) == before:
 				target.SetMapIndex(reflect.ValueOf(key.Value), item)
 			}
 		})
@@ -126,14 +126,14 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, field string) {
 func (d *decoder) section(node *yaml.Node, target reflect.Value, field string) {
 	known := map[string]reflect.Value{}
 	for f, value := range target.Fields() {
-		known[f.Tag.Get("yaml")] = value
+		known[cmp.Or(f.Tag.Get("yaml"), strings.ToLower(f.Name))] = value
 	}
 	d.eachKey(node, field, func(key, value *yaml.Node, field string) {
-		name, slip := cutSlip(key.Value)
+		name, typo := cutTypo(key.Value)
 		if target, ok := known[key.Value]; ok {
 			d.value(value, target, field)
-		} else if _, meant := known[name]; meant || slip == spaceMissing {
-			d.report(key, field, "%s", slip)
+		} else if _, meant := known[name]; meant || typo == spaceMissing {
+			d.report(key, field, "%s", typo)
 		} else {
 			d.report(key, field, "unknown setting; %s", hint(name, slices.Sorted(maps.Keys(known))))
 		}

@@ -1,25 +1,15 @@
 // Package settings reads config.yaml, and follows its edits.
 //
-// A new setting is a field of Settings with a yaml tag. If not every value is
-// allowed, its type says so in UnmarshalText.
+// A new setting is a field of Settings. Its key is its yaml tag, or else its name
+// in lower case. If not every value is allowed, its type says so in UnmarshalText.
 package settings
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"time"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/host"
-)
-
-const (
-	defaultFile = "config.yaml"
-	maxFileSize = 1 << 20
 )
 
 // Settings has the shape of config.yaml.
@@ -40,9 +30,9 @@ type Settings struct {
 		ConfirmFrom RiskLimit `yaml:"confirm_from"`
 	} `yaml:"tools"`
 	Sandbox struct {
-		Require         bool             `yaml:"require"`
-		Grants          map[string]Grant `yaml:"grants"`
-		AllowUnenforced bool             `yaml:"allow_unenforced"`
+		Require         bool                  `yaml:"require"`
+		Grants          map[string]host.Grant `yaml:"grants"`
+		AllowUnenforced bool                  `yaml:"allow_unenforced"`
 	} `yaml:"sandbox"`
 	Models map[string]Model   `yaml:"models"`
 	Agents map[string]Profile `yaml:"agents"`
@@ -55,14 +45,6 @@ type Settings struct {
 		Level  logging.Level  `yaml:"level"`
 		Format logging.Format `yaml:"format"`
 	} `yaml:"log"`
-}
-
-// Grant is what one plugin may ask for. Its paths start at the plugin's folder.
-type Grant struct {
-	Network bool     `yaml:"network"`
-	Read    []string `yaml:"read"`
-	Write   []string `yaml:"write"`
-	Env     []string `yaml:"env"`
 }
 
 // Defaults returns the settings of a host that has no config.yaml.
@@ -94,10 +76,6 @@ func (s Settings) Directories() []string {
 // Host returns the part of the settings that package host takes.
 func (s Settings) Host() host.Settings {
 	const noProbation = -1
-	grants := map[string]host.Grant{}
-	for name, grant := range s.Sandbox.Grants {
-		grants[name] = host.Grant(grant)
-	}
 	return host.Settings{
 		Dirs:        s.Directories(),
 		DefaultDirs: s.Plugins.Directories == nil,
@@ -110,75 +88,6 @@ func (s Settings) Host() host.Settings {
 		Probation:   cmp.Or(time.Duration(s.Reload.Probation), noProbation),
 		ConfirmFrom: string(s.Tools.ConfirmFrom),
 		LogLevel:    s.Log.Level.String(),
-		Sandbox:     host.Sandbox{Require: s.Sandbox.Require, Grants: grants, AllowUnenforced: s.Sandbox.AllowUnenforced},
+		Sandbox:     host.Sandbox{Require: s.Sandbox.Require, Grants: s.Sandbox.Grants, AllowUnenforced: s.Sandbox.AllowUnenforced},
 	}
-}
-
-// Source is where settings come from: a file, and the flags that beat it.
-type Source struct {
-	File        string // "" means config.yaml, if there is one
-	Directories []string
-	StateDir    string
-	Listen      Address
-	LogLevel    *logging.Level
-	LogFormat   logging.Format
-}
-
-// Name returns the path of the file.
-func (src Source) Name() string { return cmp.Or(src.File, defaultFile) }
-
-// Misnamed returns a warning if the settings seem to be in a file that is not
-// read, and otherwise "".
-func (src Source) Misnamed() string {
-	const slip = "config.yml"
-	_, wanted := os.Stat(defaultFile)
-	if _, found := os.Stat(slip); src.File != "" || wanted == nil || found != nil {
-		return ""
-	}
-	return fmt.Sprintf("%s is not read: if it holds plughost's settings, rename it to %s", slip, defaultFile)
-}
-
-// Load returns the settings. With an error it returns as much as it understood,
-// so that a typo does not keep a command from finding the running host.
-func (src Source) Load() (Settings, error) { return src.parse(src.read()) }
-
-// A reading is the file's text, or why there is none.
-type reading struct{ text, failure string }
-
-func (src Source) read() reading {
-	file, err := os.Open(src.Name())
-	if errors.Is(err, fs.ErrNotExist) && src.File == "" {
-		return reading{}
-	} else if err != nil {
-		return reading{failure: err.Error()}
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err != nil {
-		return reading{failure: err.Error()}
-	}
-	if len(text) > maxFileSize {
-		return reading{failure: fmt.Sprintf("%s is over the limit of %d MB", src.Name(), maxFileSize>>20)}
-	}
-	return reading{text: string(text)}
-}
-
-func (src Source) parse(r reading) (Settings, error) {
-	s := Defaults()
-	err := decode(src.Name(), r.text, &s)
-	err = errors.Join(err, s.checkAgent(src.Name()))
-	if r.failure != "" {
-		err = fmt.Errorf("reading the settings: %s", r.failure)
-	}
-	if len(src.Directories) > 0 {
-		s.Plugins.Directories = nil
-		for _, dir := range src.Directories {
-			s.Plugins.Directories = append(s.Plugins.Directories, Path(dir))
-		}
-	}
-	s.StateDir = cmp.Or(Path(src.StateDir), s.StateDir)
-	s.Admin.Listen = cmp.Or(src.Listen, s.Admin.Listen)
-	s.Log.Level = *cmp.Or(src.LogLevel, &s.Log.Level)
-	s.Log.Format = cmp.Or(src.LogFormat, s.Log.Format)
-	return s, err
 }

@@ -24,7 +24,7 @@ func write(t *testing.T, path, text string) {
 func load(t *testing.T, text string) (settings.Settings, error) {
 	t.Chdir(t.TempDir())
 	write(t, "config.yaml", text)
-	return settings.Source{}.Load()
+	return settings.Inputs{}.Load()
 }
 
 func projectFile(t *testing.T, path string) string {
@@ -129,7 +129,7 @@ func TestPathsAreRelativeToTheFile(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("HOME", "/home/me")
 	write(t, dir+"/host.yaml", "plugins: {directories: [mine, ~/more]}\nstate_dir: ./state")
-	s, err := settings.Source{File: dir + "/host.yaml"}.Load()
+	s, err := settings.Inputs{File: dir + "/host.yaml"}.Load()
 	if err != nil || !reflect.DeepEqual(s.Directories(), []string{dir + "/mine", "/home/me/more"}) || string(s.StateDir) != dir+"/state" {
 		t.Errorf("got %+v, %v", s, err)
 	}
@@ -137,10 +137,10 @@ func TestPathsAreRelativeToTheFile(t *testing.T) {
 
 func TestOnlyANamedFileMustExist(t *testing.T) {
 	t.Chdir(t.TempDir())
-	if _, err := (settings.Source{}).Load(); err != nil {
+	if _, err := (settings.Inputs{}).Load(); err != nil {
 		t.Error(err)
 	}
-	if _, err := (settings.Source{File: "config.yaml"}).Load(); err == nil {
+	if _, err := (settings.Inputs{File: "config.yaml"}).Load(); err == nil {
 		t.Error("a missing file was accepted")
 	}
 }
@@ -148,7 +148,7 @@ func TestOnlyANamedFileMustExist(t *testing.T) {
 func TestFollow(t *testing.T) {
 	t.Chdir(t.TempDir())
 	synctest.Test(t, func(t *testing.T) {
-		_, follower, err := settings.Source{StateDir: "flag"}.Follow()
+		_, follower, err := settings.Inputs{StateDir: "flag"}.Follow()
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,12 +1,12 @@
 package terminal
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 const gutter = 2
@@ -19,9 +19,9 @@ type Printer struct {
 	err    error
 }
 
-// NewPrinter returns a Printer that uses colour if out is Colourful.
+// NewPrinter returns a Printer that uses colour if WantsColour(out).
 func NewPrinter(out io.Writer) *Printer {
-	return &Printer{out: out, colour: Colourful(out)}
+	return &Printer{out: out, colour: WantsColour(out)}
 }
 
 // Err returns the first error of printing.
@@ -35,8 +35,11 @@ func (p *Printer) write(text string) {
 
 // Linef prints one message. Further lines in it are indented.
 func (p *Printer) Linef(format string, args ...any) {
-	p.write(Hang(fmt.Sprintf(format, args...), gutter) + "\n")
+	p.write(HangingIndent(fmt.Sprintf(format, args...), gutter) + "\n")
 }
+
+// Text prints a piece of running text, with no line break of its own.
+func (p *Printer) Text(piece string) { p.write(Escape(strings.ReplaceAll(piece, "\r\n", "\n"))) }
 
 // JSON prints value indented.
 func (p *Printer) JSON(value any) { p.encode(value, "  ") }
@@ -45,9 +48,8 @@ func (p *Printer) JSON(value any) { p.encode(value, "  ") }
 func (p *Printer) JSONLine(value any) { p.encode(value, "") }
 
 func (p *Printer) encode(value any, indent string) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
+	var text strings.Builder
+	encoder := jsondoc.NewEncoder(&text)
 	encoder.SetIndent("", indent)
 	if err := encoder.Encode(value); err != nil && p.err == nil {
 		p.err = err
@@ -87,7 +89,7 @@ func (p *Printer) Table(rows ...Row) {
 		column := 0
 		for i, cell := range row {
 			if i == len(row)-1 {
-				line.WriteString(cell.Colour.Paint(Hang(cell.Text, max(column, gutter)), p.colour))
+				line.WriteString(cell.Colour.Paint(HangingIndent(cell.Text, max(column, gutter)), p.colour))
 				break
 			}
 			text := oneLine(cell.Text)

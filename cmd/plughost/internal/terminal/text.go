@@ -1,4 +1,4 @@
-// Package terminal prints for people: text that cannot steer the terminal,
+// Package terminal prints for people: text without control characters,
 // colour where it is wanted, and aligned tables.
 package terminal
 
@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 )
 
-// Is reports whether w is a terminal.
-func Is(w io.Writer) bool {
+// IsTerminal reports whether w is a terminal.
+func IsTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
@@ -25,7 +25,7 @@ func Escape(text string) string {
 	var out strings.Builder
 	out.Grow(len(text))
 	for _, r := range text {
-		if steers(r) {
+		if needsEscape(r) {
 			fmt.Fprintf(&out, `\u%04x`, r)
 		} else {
 			out.WriteRune(r)
@@ -34,16 +34,16 @@ func Escape(text string) string {
 	return out.String()
 }
 
-func steers(r rune) bool {
+func needsEscape(r rune) bool {
 	if r <= unicode.MaxLatin1 {
 		return unicode.IsControl(r) && r != '\n' && r != '\t'
 	}
 	return unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// Hang escapes text and indents every line but the first, so that none can
-// pass for a line of the program's own.
-func Hang(text string, indent int) string {
+// HangingIndent escapes text and indents every line but the first, so that none can be
+// mistaken for a line of the program's own.
+func HangingIndent(text string, indent int) string {
 	text = strings.ReplaceAll(strings.TrimRight(text, "\r\n"), "\r\n", "\n")
 	return strings.ReplaceAll(Escape(text), "\n", "\n"+strings.Repeat(" ", indent))
 }
@@ -60,9 +60,9 @@ const (
 	Yellow Colour = "33"
 )
 
-// Colourful reports whether w is a terminal whose user wants colour.
-func Colourful(w io.Writer) bool {
-	return Is(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+// WantsColour reports whether w is a terminal whose user wants colour.
+func WantsColour(w io.Writer) bool {
+	return IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 // Paint returns text in this colour if on, and otherwise as it is.

@@ -31,8 +31,8 @@ func dialable(address *net.TCPAddr) string {
 }
 
 // issueTokens returns the tokens of the state folder, and the operator's own.
-// That one never goes to disk, and it revokes the folder's earlier token; a new
-// one is made so that commands on this machine still find their way in.
+// The operator's is never written to disk, and revokes the folder's admin token.
+// A new one replaces that, so that commands on this machine keep working.
 func issueTokens(stateDir, own string) (server.Options, error) {
 	if own != "" {
 		if err := store.Token.Remove(stateDir); err != nil {

@@ -1,5 +1,6 @@
-// Package feedback draws conclusions from what a host reports of its plugins.
-package feedback
+// Package namespace works out which plugins write and read each part of the task
+// context, and warns of a reader that runs before its writer.
+package namespace
 
 import (
 	"cmp"
@@ -10,23 +11,6 @@ import (
 
 	"github.com/plughost/plughost/host"
 )
-
-// enoughCalls keeps one bad call from earning a flag.
-const enoughCalls = 3
-
-// Flags says what stands out about a tool or skill.
-func Flags(u host.Usage) (flags []string) {
-	if u.Calls == 0 {
-		return []string{"unused"}
-	}
-	if u.Calls >= enoughCalls && u.P95MS >= u.TimeoutMS/2 {
-		flags = append(flags, "often slow")
-	}
-	if u.Calls >= enoughCalls && u.Failures >= u.Calls {
-		flags = append(flags, "always failing")
-	}
-	return flags
-}
 
 // Namespace is a part of the task context, with the plugins that use it.
 type Namespace struct {
@@ -39,8 +23,8 @@ func (n Namespace) String() string {
 	return fmt.Sprintf("%s: written by %s; read by %s", n.Name, names(n.Writers), names(n.Readers))
 }
 
-// Namespaces returns those that one plugin writes or reads, with the warnings that concern it.
-func Namespaces(plugin string, plugins []host.Status, chains map[string][]host.HookInfo) (namespaces []Namespace) {
+// UsedBy returns the namespaces that one plugin writes or reads, with the warnings that concern it.
+func UsedBy(plugin string, plugins []host.Status, chains map[string][]host.HookInfo) (namespaces []Namespace) {
 	var names []string
 	for _, p := range plugins {
 		names = append(append(names, p.Writes...), p.Reads...)

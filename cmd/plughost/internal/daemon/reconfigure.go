@@ -5,13 +5,13 @@ import (
 	"github.com/plughost/plughost/server"
 )
 
-// reconfigure takes an edit of the settings, or the reason why it cannot be read.
+// reconfigure applies an edit of the settings, or reports why it is refused.
 func (d *daemon) reconfigure(next settings.Settings, err error) {
 	if err == nil {
 		err = d.apply(next)
 	}
 	if err != nil {
-		d.setSettingsStatus(server.SettingsStatus{Refused: err})
+		d.settingsStatus.Store(server.SettingsStatus{Refused: err})
 		d.log.Logger().Error().Err(err).Msg("settings refused; the old ones stay in force")
 		return
 	}
@@ -22,10 +22,10 @@ func (d *daemon) reconfigure(next settings.Settings, err error) {
 	if next.StateDir != d.initial.StateDir {
 		needRestart = append(needRestart, "state_dir")
 	}
-	d.setSettingsStatus(server.SettingsStatus{NeedRestart: needRestart})
+	d.settingsStatus.Store(server.SettingsStatus{NeedRestart: needRestart})
 
 	d.log.Configure(next.Log.Level, next.Log.Format)
-	log := d.log.Logger().With().Str("file", d.Source.Name()).Logger()
+	log := d.log.Logger().With().Str("file", d.Inputs.Name()).Logger()
 	for _, name := range needRestart {
 		log.Warn().Msg(name + " has changed, which takes a restart")
 	}
@@ -44,14 +44,7 @@ func (d *daemon) apply(next settings.Settings) error {
 	return d.agent.Configure(agentSettings)
 }
 
-func (d *daemon) setSettingsStatus(status server.SettingsStatus) {
-	d.settingsMu.Lock()
-	defer d.settingsMu.Unlock()
-	d.settings = status
-}
-
-func (d *daemon) settingsStatus() server.SettingsStatus {
-	d.settingsMu.Lock()
-	defer d.settingsMu.Unlock()
-	return d.settings
+func (d *daemon) loadSettingsStatus() server.SettingsStatus {
+	status, _ := d.settingsStatus.Load().(server.SettingsStatus)
+	return status
 }

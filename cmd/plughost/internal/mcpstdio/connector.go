@@ -14,44 +14,44 @@ import (
 const (
 	// pipeProtocol, as an Upgrade of /mcp, turns a connection into the stdio transport.
 	pipeProtocol = "plughost-mcp"
-	// hostPatience is how long another host may hold the state folder without
+	// hostTimeout is how long another host may lock the state folder without
 	// answering, as it does while it starts or drains.
-	hostPatience = time.Minute
-	dialPatience = 5 * time.Second
-	dialPause    = 50 * time.Millisecond
+	hostTimeout    = time.Minute
+	dialTimeout    = 5 * time.Second
+	redialInterval = 50 * time.Millisecond
 )
 
-// hosts finds the host of a state folder, or becomes it. The folder's lock
+// connector finds the host of a state folder, or starts one. The folder's lock
 // decides between two that try at once.
-type hosts struct {
+type connector struct {
 	stateDir string
 	serve    func(context.Context) error
 
-	embedded chan error // gets the end of the embedded host; nil if there is none
+	embedded chan error // receives the result of the embedded host; nil if there is none
 	stop     context.CancelFunc
 }
 
-// reach returns a pipe to the running host, or else to one that it starts.
-func (h *hosts) reach(ctx context.Context) (io.ReadWriteCloser, error) {
-	for deadline := time.Now().Add(hostPatience); ; {
-		pipe, err := h.join(ctx)
+// joinOrStart returns a pipe to the running host, or else to one that it starts.
+func (c *connector) joinOrStart(ctx context.Context) (io.ReadWriteCloser, error) {
+	for deadline := time.Now().Add(hostTimeout); ; {
+		pipe, err := c.join(ctx)
 		if err == nil {
 			return pipe, nil
 		} else if time.Now().After(deadline) {
-			return nil, fmt.Errorf("the host of the state folder %s does not answer: %w", h.stateDir, err)
+			return nil, fmt.Errorf("the host of the state folder %s does not answer: %w", c.stateDir, err)
 		}
-		if h.embedded == nil {
-			h.embed()
+		if c.embedded == nil {
+			c.startEmbedded()
 		}
 		select {
-		case <-time.After(dialPause):
+		case <-time.After(redialInterval):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 		select {
-		case err := <-h.embedded:
-			h.stop()
-			if h.embedded = nil; err != nil && !errors.Is(err, store.ErrInUse) {
+		case err := <-c.embedded:
+			c.stop()
+			if c.embedded = nil; err != nil && !errors.Is(err, store.ErrInUse) {
 				return nil, err
 			}
 		default:
@@ -59,35 +59,35 @@ func (h *hosts) reach(ctx context.Context) (io.ReadWriteCloser, error) {
 	}
 }
 
-func (h *hosts) embed() {
+func (c *connector) startEmbedded() {
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
-	h.embedded, h.stop = ended, stop
-	go func() { ended <- h.serve(ctx) }()
+	c.embedded, c.stop = ended, stop
+	go func() { ended <- c.serve(ctx) }()
 }
 
 // close stops the embedded host, if there is one, and waits for it.
-func (h *hosts) close() error {
-	if h.embedded == nil {
+func (c *connector) close() error {
+	if c.embedded == nil {
 		return nil
 	}
-	h.stop()
-	if err := <-h.embedded; !errors.Is(err, store.ErrInUse) {
+	c.stop()
+	if err := <-c.embedded; !errors.Is(err, store.ErrInUse) {
 		return err
 	}
 	return nil
 }
 
 // join returns a pipe to the running host. It needs only the call token.
-func (h *hosts) join(ctx context.Context) (io.ReadWriteCloser, error) {
-	address, addressErr := store.Address.Read(h.stateDir)
-	token, tokenErr := store.CallToken.Read(h.stateDir)
+func (c *connector) join(ctx context.Context) (io.ReadWriteCloser, error) {
+	address, addressErr := store.Address.Read(c.stateDir)
+	token, tokenErr := store.CallToken.Read(c.stateDir)
 	if err := errors.Join(addressErr, tokenErr); err != nil {
 		return nil, err
 	} else if address == "" {
 		return nil, errors.New("it has no address")
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel() // an upgraded connection outlives its request
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/mcp", nil)
 	if err != nil {

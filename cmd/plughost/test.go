@@ -27,7 +27,6 @@ neither needed nor touched. Its dependencies are taken from beside it, or else
 from the plugin directories.`,
 		Example: `  plughost test plugins/weather
   plughost test . --plugins /opt/plugins --json`,
-		Args:              asInUse,
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE:              a.test,
 	}
@@ -36,7 +35,7 @@ from the plugin directories.`,
 }
 
 func (a *app) test(cmd *cobra.Command, args []string) error {
-	s, err := a.source.Load()
+	s, err := a.inputs.Load()
 	if err != nil {
 		return err
 	}
@@ -55,13 +54,11 @@ func (a *app) test(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	a.print(report, func() { a.printTestReport(report) })
-	if !report.OK {
-		return errReported
-	}
-	return nil
+	return failUnless(report.OK)
 }
 
-// checkPluginFolder helps whoever gives a plugin's name, or a folder of plugins.
+// checkPluginFolder refuses what is no plugin folder. Given a plugin's name, or
+// something inside its folder, it suggests the folder.
 func checkPluginFolder(dir string, directories []string) error {
 	if manifest.Marker(dir) != "" {
 		return nil
@@ -72,7 +69,7 @@ func checkPluginFolder(dir string, directories []string) error {
 	}
 	for _, guess := range guesses {
 		if manifest.Marker(guess) != "" {
-			return fmt.Errorf("%s is not a plugin's folder; did you mean %s?", dir, nearby(guess))
+			return fmt.Errorf("%s is not a plugin's folder; did you mean %s?", dir, relativePath(guess))
 		}
 	}
 	return fmt.Errorf("%s is not a plugin's folder: name the one that holds its %s", dir, manifest.FileName)
@@ -81,14 +78,14 @@ func checkPluginFolder(dir string, directories []string) error {
 func (a *app) printTestReport(report host.TestReport) {
 	passed := 0
 	for _, example := range report.Examples {
-		verdict, text := terminal.Cell{Text: "ok", Colour: terminal.Green, Width: len("FAIL")}, example.Name
+		result, text := terminal.Cell{Text: "ok", Colour: terminal.Green, Width: len("FAIL")}, example.Name
 		if example.Differences == nil {
 			passed++
 		} else {
-			verdict = terminal.Cell{Text: "FAIL", Colour: terminal.Red}
-			text += fmt.Sprintf(" (%s:%d)\n%s", nearby(report.File), example.Line, strings.Join(example.Differences, "\n"))
+			result = terminal.Cell{Text: "FAIL", Colour: terminal.Red}
+			text += fmt.Sprintf(" (%s:%d)\n%s", relativePath(report.File), example.Line, strings.Join(example.Differences, "\n"))
 		}
-		a.out.Table(terminal.Row{verdict, {Text: text}})
+		a.out.Table(terminal.Row{result, {Text: text}})
 	}
 	if !report.OK && len(report.Log) > 0 {
 		a.out.Linef("The plugin's log:")
@@ -99,8 +96,8 @@ func (a *app) printTestReport(report host.TestReport) {
 	a.out.Linef("%s %s: %d of %d passed", report.Plugin, report.Version, passed, len(report.Examples))
 }
 
-// nearby shortens a path that is below the working directory.
-func nearby(path string) string {
+// relativePath shortens a path that is below the working directory.
+func relativePath(path string) string {
 	here, _ := os.Getwd() // without it the path stays as it is
 	if relative, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(relative) {
 		return relative

@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	placeholder = regexp.MustCompile(`\$\{[^{}]+\}`)
-	filled      = regexp.MustCompile(`\$\{(input|file):([^{}]+)\}`)
+	anyVariable = regexp.MustCompile(`\$\{[^{}]+\}`)
+	inputOrFile = regexp.MustCompile(`\$\{(input|file):([^{}]+)\}`)
 	variable    = regexp.MustCompile(`^(env:)?([A-Za-z_]\w*)(:-(.*))?$`)
 	// A "$" without braces may well be part of a password, so it counts only as a whole value.
 	bareVariable = regexp.MustCompile(`^(\w+ )?\$([A-Z_][A-Z0-9_]*)$`)
@@ -21,13 +21,13 @@ var (
 // escape keeps plughost from expanding text in a config.
 func escape(text string) string { return strings.ReplaceAll(text, "${env:", "$${env:") }
 
-// translate replaces a client's placeholders by their values, or by ${env:NAME}.
+// translate replaces a client's ${...} variables by their values, or by ${env:NAME}.
 // ownEnv holds variables that the server will expand itself.
 func (d *draft) translate(text string, ownEnv map[string]string) string {
 	if d.literal {
 		return escape(text)
 	}
-	return placeholder.ReplaceAllStringFunc(text, func(written string) string {
+	return anyVariable.ReplaceAllStringFunc(text, func(written string) string {
 		name := written[len("${") : len(written)-len("}")]
 		switch name {
 		case "workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT":
@@ -58,7 +58,7 @@ func (d *draft) translate(text string, ownEnv map[string]string) string {
 
 func (d *draft) hostVariable(name string) string {
 	if _, ok := os.LookupEnv(name); !ok {
-		d.lacking = true
+		d.incomplete = true
 		d.note("set %s where plughost starts", name)
 	}
 	return "${env:" + name + "}"
@@ -72,37 +72,37 @@ func (d *draft) home() string {
 	return home
 }
 
-// pieces gives each ${input:ID} and ${file:PATH} in text a secret setting, and
-// leaves the text around them to place.
-func (d *draft) pieces(text string, place func(piece string) string) string {
+// replaceInputs replaces each ${input:ID} and ${file:PATH} in text by a secret setting,
+// and the text around them by the result of convertRest.
+func (d *draft) replaceInputs(text string, convertRest func(piece string) string) string {
 	var result strings.Builder
 	for !d.literal {
-		at := filled.FindStringSubmatchIndex(text)
+		at := inputOrFile.FindStringSubmatchIndex(text)
 		if at == nil {
 			break
 		}
-		result.WriteString(place(text[:at[0]]))
+		result.WriteString(convertRest(text[:at[0]]))
 		if name := text[at[4]:at[5]]; text[at[2]:at[3]] == "input" {
-			result.WriteString(d.askFor(name))
+			result.WriteString(d.promptedSetting(name))
 		} else {
-			result.WriteString(d.keep(filepath.Base(name), escape(strings.TrimSpace(d.copyOf(name))), true))
+			result.WriteString(d.addSetting(filepath.Base(name), escape(strings.TrimSpace(d.readReferenced(name))), true))
 		}
 		text = text[at[1]:]
 	}
-	return result.String() + place(text)
+	return result.String() + convertRest(text)
 }
 
-// askFor stands for a value that the client prompts for, and keeps elsewhere.
-func (d *draft) askFor(id string) string {
-	reference := d.keep(id, "", true)
-	d.lacking = true
+// promptedSetting adds an empty setting for a value that the client prompts for.
+func (d *draft) promptedSetting(id string) string {
+	reference := d.addSetting(id, "", true)
+	d.incomplete = true
 	d.disable("the client asks for %q; fill it in in %s", strings.TrimSuffix(strings.TrimPrefix(reference, "${config."), "}"), manifest.ConfigFileName)
 	return reference
 }
 
-// copyOf reads a file whose content the client would read at each start.
-func (d *draft) copyOf(name string) string {
-	path := d.path(d.workspace, d.translate(name, nil))
+// readReferenced reads a file whose content the client would read at each start.
+func (d *draft) readReferenced(name string) string {
+	path := d.resolvePath(d.workspace, d.translate(name, nil))
 	text, err := readText(path)
 	if err != nil {
 		d.fail("%v", err)
@@ -116,7 +116,7 @@ func (d *draft) envFile() map[string]string {
 	if name == "" {
 		return env
 	}
-	for i, line := range strings.Split(d.copyOf(name), "\n") {
+	for i, line := range strings.Split(d.readReferenced(name), "\n") {
 		line = strings.TrimSpace(line)
 		if parts := envLine.FindStringSubmatch(line); parts != nil {
 			env[parts[1]] = parts[2] + parts[3] + parts[4]

@@ -1,0 +1,86 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/logging"
+)
+
+const (
+	defaultFile = "config.yaml"
+	maxFileSize = 1 << 20
+)
+
+// Inputs are what settings are made from: a file, and the flags that override it.
+type Inputs struct {
+	File        string // "" means config.yaml, if there is one
+	Directories []string
+	StateDir    string
+	Listen      Address
+	LogLevel    *logging.Level
+	LogFormat   logging.Format
+}
+
+// Name returns the path of the file.
+func (in Inputs) Name() string { return cmp.Or(in.File, defaultFile) }
+
+// Misnamed returns a warning if the settings seem to be in a file that is not
+// read, and otherwise "".
+func (in Inputs) Misnamed() string {
+	const misnamed = "config.yml"
+	_, wanted := os.Stat(defaultFile)
+	if _, found := os.Stat(misnamed); in.File != "" || wanted == nil || found != nil {
+		return ""
+	}
+	return fmt.Sprintf("%s is not read: if it holds plughost's settings, rename it to %s", misnamed, defaultFile)
+}
+
+// Load returns the settings. With an error it returns as much as it understood,
+// so that a typo does not keep a command from finding the running host.
+func (in Inputs) Load() (Settings, error) { return in.parse(in.read()) }
+
+// A fileContent is the file's text, or why there is none.
+type fileContent struct{ text, failure string }
+
+func (in Inputs) read() fileContent {
+	file, err := os.Open(in.Name())
+	if errors.Is(err, fs.ErrNotExist) && in.File == "" {
+		return fileContent{}
+	} else if err != nil {
+		return fileContent{failure: err.Error()}
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return fileContent{failure: err.Error()}
+	}
+	if len(text) > maxFileSize {
+		return fileContent{failure: fmt.Sprintf("%s is over the limit of %d MB", in.Name(), maxFileSize>>20)}
+	}
+	return fileContent{text: string(text)}
+}
+
+func (in Inputs) parse(r fileContent) (Settings, error) {
+	s := Defaults()
+	err := decode(in.Name(), r.text, &s)
+	err = errors.Join(err, s.checkAgent(in.Name()))
+	if r.failure != "" {
+		err = fmt.Errorf("reading the settings: %s", r.failure)
+	}
+	if len(in.Directories) > 0 {
+		s.Plugins.Directories = nil
+		for _, dir := range in.Directories {
+			s.Plugins.Directories = append(s.Plugins.Directories, Path(dir))
+		}
+	}
+	s.StateDir = cmp.Or(Path(in.StateDir), s.StateDir)
+	s.Admin.Listen = cmp.Or(in.Listen, s.Admin.Listen)
+	s.Log.Level = *cmp.Or(in.LogLevel, &s.Log.Level)
+	s.Log.Format = cmp.Or(in.LogFormat, s.Log.Format)
+	return s, err
+}
