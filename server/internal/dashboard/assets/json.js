@@ -1,7 +1,7 @@
 // Reads JSON without changing its numbers.
 
 /** A number that a double would not give back as it was written. */
-export class ExactNumber {
+class ExactNumber {
   #source;
 
   /** @param {string} source */
