@@ -8,29 +8,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/plughost/plughost/agent"
 )
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-// Model is a model on an OpenAI-compatible server.
-type Model struct {
-	BaseURL string   `yaml:"base_url"`
-	Model   string   `yaml:"model"`
-	APIKey  string   `yaml:"api_key"`
-	Timeout Interval `yaml:"timeout"`
-}
-
-// Profile is a named agent.
-type Profile struct {
-	Model       string   `yaml:"model"`
-	System      string   `yaml:"system"`
-	Tools       []string `yaml:"tools"`
-	MaxSteps    int      `yaml:"max_steps"`
-	AutoApprove bool     `yaml:"auto_approve"`
-}
 
 // Agent returns the part of the settings that package agent takes. Only here are
 // keys read from the environment, since no command but the host's needs them.
@@ -55,14 +37,7 @@ func (s Settings) Agent() (agent.Settings, error) {
 }
 
 func (s Settings) agentAsWritten() agent.Settings {
-	result := agent.Settings{Models: map[string]agent.Model{}, Agents: map[string]agent.Profile{}, Slots: s.Slots}
-	for name, m := range s.Models {
-		result.Models[name] = agent.Model{BaseURL: m.BaseURL, Model: m.Model, APIKey: m.APIKey, Timeout: time.Duration(m.Timeout)}
-	}
-	for name, profile := range s.Agents {
-		result.Agents[name] = agent.Profile(profile)
-	}
-	return result
+	return agent.Settings{Models: maps.Clone(s.Models), Agents: s.Agents, Slots: s.Slots}
 }
 
 // checkAgent checks the agent's settings, and names the file in each problem.

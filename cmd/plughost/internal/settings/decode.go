@@ -9,9 +9,11 @@ import (
 	"maps"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"gopkg.in/yaml.v3"
 
@@ -126,7 +128,7 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, field string) {
 func (d *decoder) section(node *yaml.Node, target reflect.Value, field string) {
 	known := map[string]reflect.Value{}
 	for f, value := range target.Fields() {
-		known[cmp.Or(f.Tag.Get("yaml"), strings.ToLower(f.Name))] = value
+		known[cmp.Or(f.Tag.Get("yaml"), snakeCase(f.Name))] = value
 	}
 	d.eachKey(node, field, func(key, value *yaml.Node, field string) {
 		name, typo := cutTypo(key.Value)
@@ -181,6 +183,12 @@ func (d *decoder) scalar(node *yaml.Node, target reflect.Value) (err error) {
 	case *Path:
 		*target, err = resolvePath(node.Value, filepath.Dir(d.file))
 		return err
+	case *time.Duration:
+		*target, err = parseDuration(node.Value, time.Millisecond)
+		return err
+	case *DurationOrZero:
+		*(*time.Duration)(target), err = parseDuration(node.Value, 0)
+		return err
 	case *bool:
 		if node.Decode(target) != nil {
 			return errors.New("must be true or false")
@@ -195,6 +203,13 @@ func (d *decoder) scalar(node *yaml.Node, target reflect.Value) (err error) {
 		}
 	}
 	return nil
+}
+
+var wordBoundary = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
+
+// snakeCase turns BaseURL into base_url, and APIKey into api_key.
+func snakeCase(name string) string {
+	return strings.ToLower(wordBoundary.ReplaceAllString(name, "${1}${3}_${2}${4}"))
 }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }

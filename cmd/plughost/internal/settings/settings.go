@@ -1,13 +1,14 @@
 // Package settings reads config.yaml, and follows its edits.
 //
 // A new setting is a field of Settings. Its key is its yaml tag, or else its name
-// in lower case. If not every value is allowed, its type says so in UnmarshalText.
+// in snake case. If not every value is allowed, its type says so in UnmarshalText.
 package settings
 
 import (
 	"cmp"
 	"time"
 
+	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/host"
 )
@@ -22,9 +23,9 @@ type Settings struct {
 		Priorities  map[string]int `yaml:"priority_overrides"`
 	} `yaml:"plugins"`
 	Reload struct {
-		Debounce  Interval `yaml:"debounce"`
-		Rescan    Interval `yaml:"rescan"`
-		Probation Duration `yaml:"probation"`
+		Debounce  time.Duration  `yaml:"debounce"`
+		Rescan    time.Duration  `yaml:"rescan"`
+		Probation DurationOrZero `yaml:"probation"`
 	} `yaml:"reload"`
 	Tools struct {
 		ConfirmFrom RiskLimit `yaml:"confirm_from"`
@@ -34,9 +35,9 @@ type Settings struct {
 		Grants          map[string]host.Grant `yaml:"grants"`
 		AllowUnenforced bool                  `yaml:"allow_unenforced"`
 	} `yaml:"sandbox"`
-	Models map[string]Model   `yaml:"models"`
-	Agents map[string]Profile `yaml:"agents"`
-	Slots  map[string]string  `yaml:"slots"`
+	Models map[string]agent.Model   `yaml:"models"`
+	Agents map[string]agent.Profile `yaml:"agents"`
+	Slots  map[string]string        `yaml:"slots"`
 	Admin  struct {
 		Listen Address `yaml:"listen"`
 	} `yaml:"admin"`
@@ -51,9 +52,9 @@ type Settings struct {
 func Defaults() Settings {
 	var s Settings
 	s.Plugins.AutoScan = true
-	s.Reload.Debounce = Interval(200 * time.Millisecond)
-	s.Reload.Rescan = Interval(30 * time.Second)
-	s.Reload.Probation = Duration(time.Minute)
+	s.Reload.Debounce = 200 * time.Millisecond
+	s.Reload.Rescan = 30 * time.Second
+	s.Reload.Probation = DurationOrZero(time.Minute)
 	s.Tools.ConfirmFrom = "high"
 	s.Admin.Listen = "127.0.0.1:7420"
 	s.StateDir = ".plughost"
@@ -83,8 +84,8 @@ func (s Settings) Host() host.Settings {
 		Disabled:    s.Plugins.Disabled,
 		Required:    s.Plugins.Required,
 		Priorities:  s.Plugins.Priorities,
-		Debounce:    time.Duration(s.Reload.Debounce),
-		Rescan:      time.Duration(s.Reload.Rescan),
+		Debounce:    s.Reload.Debounce,
+		Rescan:      s.Reload.Rescan,
 		Probation:   cmp.Or(time.Duration(s.Reload.Probation), noProbation),
 		ConfirmFrom: string(s.Tools.ConfirmFrom),
 		LogLevel:    s.Log.Level.String(),

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/cmd/plughost/internal/settings"
 	"github.com/plughost/plughost/host"
 )
@@ -78,6 +79,22 @@ log: {level: WARNING}
 		if s, err := load(t, saved); err != nil || !reflect.DeepEqual(s.Host(), want) || s.StateDir != ".plughost" {
 			t.Errorf("%s: got %+v, %v", name, s.Host(), err)
 		}
+	}
+}
+
+// These keys are derived from the names of fields in other packages.
+func TestEveryKeyReachesTheAgent(t *testing.T) {
+	s, err := load(t, `models: {m: {base_url: "http://127.0.0.1:1/v1", model: small, api_key: k, timeout: 2s}}
+agents: {a: {model: m, system: Be brief, tools: [x/*], max_steps: 3, auto_approve: true}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := agent.Settings{
+		Models: map[string]agent.Model{"m": {BaseURL: "http://127.0.0.1:1/v1", Model: "small", APIKey: "k", Timeout: 2 * time.Second}},
+		Agents: map[string]agent.Profile{"a": {Model: "m", System: "Be brief", Tools: []string{"x/*"}, MaxSteps: 3, AutoApprove: true}},
+	}
+	if got, err := s.Agent(); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

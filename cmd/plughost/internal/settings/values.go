@@ -28,34 +28,19 @@ func resolvePath(text, base string) (Path, error) {
 	return Path(filepath.Join(base, text)), nil
 }
 
-// Duration is a length of time that may be zero.
-type Duration time.Duration
-
-// UnmarshalText reads a number with a unit.
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	if err != nil || parsed < 0 {
-		return errors.New("must be a length of time with a unit, such as 200ms, 30s, 5m or 1h")
+// parseDuration reads a number with a unit.
+func parseDuration(text string, least time.Duration) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, errors.New("must be a length of time with a unit, such as 200ms, 30s, 5m or 1h")
+	} else if d < least {
+		return 0, errors.New("must be at least " + least.String())
 	}
-	*d = Duration(parsed)
-	return nil
+	return d, nil
 }
 
-// Interval is a length of time that is not zero.
-type Interval time.Duration
-
-// UnmarshalText reads a number with a unit.
-func (i *Interval) UnmarshalText(text []byte) error {
-	var d Duration
-	if err := d.UnmarshalText(text); err != nil {
-		return err
-	}
-	if time.Duration(d) < time.Millisecond {
-		return errors.New("must be at least 1ms")
-	}
-	*i = Interval(d)
-	return nil
-}
+// DurationOrZero is a length of time that may be zero, as a time.Duration may not.
+type DurationOrZero time.Duration
 
 // RiskLimit is the risk from which a tool needs confirmation.
 type RiskLimit string
