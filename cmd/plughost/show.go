@@ -12,7 +12,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/workcopy"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -116,10 +116,10 @@ func (a *app) printPlugin(p host.Status, namespaces []namespace.Namespace) {
 }
 
 func markIfCut(files []string) []string {
-	if len(files) < store.ListLimit {
+	if len(files) < workcopy.ListLimit {
 		return files
 	}
-	return append(files, fmt.Sprintf("(at most %d are listed)", store.ListLimit))
+	return append(files, fmt.Sprintf("(at most %d are listed)", workcopy.ListLimit))
 }
 
 func roleOf(p host.Status) string {

@@ -60,7 +60,7 @@ func (a *app) test(cmd *cobra.Command, args []string) error {
 // checkPluginFolder refuses what is no plugin folder. Given a plugin's name, or
 // something inside its folder, it suggests the folder.
 func checkPluginFolder(dir string, directories []string) error {
-	if manifest.Marker(dir) != "" {
+	if manifest.Detect(dir) != "" {
 		return nil
 	}
 	guesses := []string{filepath.Dir(dir)}
@@ -68,7 +68,7 @@ func checkPluginFolder(dir string, directories []string) error {
 		guesses = append(guesses, filepath.Join(directory, dir))
 	}
 	for _, guess := range guesses {
-		if manifest.Marker(guess) != "" {
+		if manifest.Detect(guess) != "" {
 			return fmt.Errorf("%s is not a plugin's folder; did you mean %s?", dir, relativePath(guess))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/depgraph"
+	"github.com/plughost/plughost/internal/examples"
 	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/manifest"
 )
@@ -77,7 +78,7 @@ func (r *Report) find(path string) (folders, siblings []string) {
 		r.Problems = append(r.Problems, err.Error())
 	case !info.IsDir():
 		r.Problems = append(r.Problems, path+": is a file; name the plugin's folder")
-	case manifest.Marker(dir) != "":
+	case manifest.Detect(dir) != "":
 		siblings, _, _ = scan(filepath.Dir(dir))
 		return []string{dir}, siblings
 	default:
@@ -130,7 +131,7 @@ func checkFolder(dir string, policy Policy) *Plugin {
 		}
 		p.addProblem(err)
 		if m.TestOnReload {
-			_, err := manifest.ReadExamples(dir, dir)
+			_, err := examples.Read(dir, dir)
 			p.addProblem(err)
 		}
 		for _, part := range m.Parts {
@@ -146,7 +147,7 @@ func checkFolder(dir string, policy Policy) *Plugin {
 // readManifests reads only the manifests, for folders that are not being checked.
 func readManifests(folders []string) (plugins []*Plugin) {
 	for _, dir := range folders {
-		if m, err := manifest.Read(dir, dir); err == nil {
+		if m, err := manifest.Read(dir); err == nil {
 			plugins = append(plugins, newPlugin(dir, m))
 		}
 	}
@@ -185,15 +186,15 @@ func pickWinners(plugins []*Plugin) map[string]*Plugin {
 
 // checkDependencies adds a problem to each checked plugin that its dependencies would block.
 func checkDependencies(checked, siblings map[string]*Plugin) {
-	var choices []depgraph.Choice
+	var nodes []depgraph.Plugin
 	for _, plugins := range []map[string]*Plugin{checked, siblings} {
 		for name, p := range plugins {
 			if !p.Disabled && cmp.Or(checked[name], p) == p {
-				choices = append(choices, depgraph.Choice{Wanted: p.manifest.Node(), Changing: true})
+				nodes = append(nodes, depgraph.Plugin{Wanted: new(p.manifest.Node())})
 			}
 		}
 	}
-	resolution := depgraph.Resolve(choices)
+	resolution := depgraph.Resolve(nodes)
 	for name, p := range checked {
 		p.addProblem(resolution.Blocked[name])
 	}

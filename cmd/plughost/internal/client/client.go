@@ -17,7 +17,7 @@ import (
 	"syscall"
 
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/statedir"
 )
 
 // Client makes requests of one host.
@@ -29,8 +29,8 @@ type Client struct {
 // Find returns a client of the host that uses stateDir. If token is "", the
 // one in that folder is used.
 func Find(stateDir, token string) (*Client, error) {
-	address, addressErr := store.Address.Read(stateDir)
-	saved, tokenErr := store.Token.Read(stateDir)
+	address, addressErr := statedir.Address.Read(stateDir)
+	saved, tokenErr := statedir.Token.Read(stateDir)
 	if err := cmp.Or(addressErr, tokenErr); err != nil {
 		return nil, fmt.Errorf("finding the host: %w", err)
 	}
@@ -56,7 +56,7 @@ func stateAbove(stateDir string) string {
 	here, err := os.Getwd()
 	for err == nil && filepath.IsLocal(stateDir) && here != filepath.Dir(here) {
 		here = filepath.Dir(here)
-		if address, _ := store.Address.Read(filepath.Join(here, stateDir)); address != "" {
+		if address, _ := statedir.Address.Read(filepath.Join(here, stateDir)); address != "" {
 			return filepath.Join(here, stateDir)
 		}
 	}

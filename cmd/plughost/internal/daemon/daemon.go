@@ -19,7 +19,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/cmd/plughost/internal/settings"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/statedir"
 	"github.com/plughost/plughost/server"
 )
 
@@ -86,7 +86,7 @@ func Run(ctx context.Context, opts Options) error {
 // has the state folder locked throughout.
 func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, follower *settings.Follower) error {
 	stateDir, address := d.host.StateDir(), listener.Addr().(*net.TCPAddr)
-	if err := store.Address.Remove(stateDir); err != nil { // left by a host that was killed
+	if err := statedir.Address.Remove(stateDir); err != nil { // left by a host that was killed
 		return err
 	}
 	access, err := issueTokens(stateDir, d.Token)
@@ -111,7 +111,7 @@ func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, foll
 			return err
 		}
 	}
-	if err := store.Address.Write(stateDir, dialable(address)); err != nil {
+	if err := statedir.Address.Write(stateDir, dialable(address)); err != nil {
 		return fmt.Errorf("writing the address: %w", err)
 	}
 	d.log.Logger().Info().Str("address", address.String()).Str("state_dir", stateDir).
@@ -129,7 +129,7 @@ func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, foll
 // `unavailable`, and followers of the journal see the plugins unload.
 func (d *daemon) stop(forced context.Context) error {
 	// Once the host is closed the folder, and its address, may be another host's.
-	err := errors.Join(store.Address.Remove(d.host.StateDir()), d.agent.Close(forced), d.host.Close(forced))
+	err := errors.Join(statedir.Address.Remove(d.host.StateDir()), d.agent.Close(forced), d.host.Close(forced))
 	if d.httpServer != nil {
 		ctx, cancel := context.WithTimeout(forced, shutdownTimeout)
 		defer cancel()

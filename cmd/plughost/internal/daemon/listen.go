@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/settings"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/statedir"
 	"github.com/plughost/plughost/server"
 )
 
@@ -35,11 +35,11 @@ func dialable(address *net.TCPAddr) string {
 // A new one replaces that, so that commands on this machine keep working.
 func issueTokens(stateDir, own string) (server.Options, error) {
 	if own != "" {
-		if err := store.Token.Remove(stateDir); err != nil {
+		if err := statedir.Token.Remove(stateDir); err != nil {
 			return server.Options{}, err
 		}
 	}
-	token, tokenErr := store.Token.Secret(stateDir)
-	callToken, callErr := store.CallToken.Secret(stateDir)
+	token, tokenErr := statedir.Token.Secret(stateDir)
+	callToken, callErr := statedir.CallToken.Secret(stateDir)
 	return server.Options{Tokens: []string{token, own}, CallTokens: []string{callToken}}, errors.Join(tokenErr, callErr)
 }

@@ -73,7 +73,7 @@ func pluginsIn(dirs []string) map[string]string {
 	plugins := map[string]string{}
 	folders, _, _ := loader.Scan(dirs, nil) // what cannot be read claims no name
 	for _, folder := range folders {
-		if m, err := manifest.Read(folder, folder); err == nil {
+		if m, err := manifest.Read(folder); err == nil {
 			plugins[m.Name] = folder
 		}
 	}
@@ -120,7 +120,7 @@ func (d *draft) write(folder string) error {
 
 // verify reads the folder as a host would.
 func (d *draft) verify(dir string, configSource []byte) error {
-	m, err := manifest.Read(dir, "")
+	m, err := manifest.ReadAs(dir, "")
 	if err == nil && !d.incomplete {
 		var config *manifest.Config
 		if config, err = m.ParseConfig("", configSource, os.LookupEnv); err == nil {

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/statedir"
 )
 
 const (
@@ -51,7 +51,7 @@ func (c *connector) joinOrStart(ctx context.Context) (io.ReadWriteCloser, error)
 		select {
 		case err := <-c.embedded:
 			c.stop()
-			if c.embedded = nil; err != nil && !errors.Is(err, store.ErrInUse) {
+			if c.embedded = nil; err != nil && !errors.Is(err, statedir.ErrInUse) {
 				return nil, err
 			}
 		default:
@@ -72,7 +72,7 @@ func (c *connector) close() error {
 		return nil
 	}
 	c.stop()
-	if err := <-c.embedded; !errors.Is(err, store.ErrInUse) {
+	if err := <-c.embedded; !errors.Is(err, statedir.ErrInUse) {
 		return err
 	}
 	return nil
@@ -80,8 +80,8 @@ func (c *connector) close() error {
 
 // join returns a pipe to the running host. It needs only the call token.
 func (c *connector) join(ctx context.Context) (io.ReadWriteCloser, error) {
-	address, addressErr := store.Address.Read(c.stateDir)
-	token, tokenErr := store.CallToken.Read(c.stateDir)
+	address, addressErr := statedir.Address.Read(c.stateDir)
+	token, tokenErr := statedir.CallToken.Read(c.stateDir)
 	if err := errors.Join(addressErr, tokenErr); err != nil {
 		return nil, err
 	} else if address == "" {

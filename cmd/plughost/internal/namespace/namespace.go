@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/hostevent"
 )
 
 // Namespace is a part of the task context, with the plugins that use it.
@@ -68,8 +69,9 @@ type hook struct{ plugin, event string }
 // own events that order is unknown, so each is a flow of its own.
 func flows(chains map[string][]host.HookInfo) [][]hook {
 	builtIn := []string{
-		"before_run", "before_build_messages", "pre_model_call", "post_model_call", "pre_tool_call", "on_tool_error",
-		"post_tool_call", "on_tool_done", "after_run", "on_error", "session_persist",
+		hostevent.BeforeRun, hostevent.BeforeBuildMessages, hostevent.PreModelCall, hostevent.PostModelCall,
+		hostevent.PreToolCall, hostevent.OnToolError, hostevent.PostToolCall, hostevent.OnToolDone,
+		hostevent.AfterRun, hostevent.OnError, hostevent.SessionPersist,
 	}
 	hooksOf := func(events ...string) (hooks []hook) {
 		for _, event := range events {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/plughost/plughost/internal/examples"
 	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/manifest"
 )
@@ -45,7 +46,7 @@ func Write(name string, language Language, directories []string) (Plugin, error)
 		return Plugin{}, err
 	}
 	entry, files := language.files()
-	for _, file := range []string{manifest.FileName, manifest.ConfigFileName, manifest.ExamplesFileName} {
+	for _, file := range []string{manifest.FileName, manifest.ConfigFileName, examples.FileName} {
 		files[file] = template(file)
 	}
 	files[manifest.FileName] = bytes.ReplaceAll(files[manifest.FileName], []byte("$ENTRY"), []byte(entry))
@@ -69,7 +70,7 @@ func checkFree(name, dir string, directories []string) error {
 		if folder == filepath.Dir(dir) {
 			return fmt.Errorf("%s is a plugin itself: give --plugins the folder that holds the plugins", folder)
 		}
-		if m, err := manifest.Read(folder, folder); err == nil && m.Name == name {
+		if m, err := manifest.Read(folder); err == nil && m.Name == name {
 			return fmt.Errorf("the plugin in %s is named %q already: choose another name", folder, name)
 		}
 	}

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/plughost/plughost/agent"
+	"github.com/plughost/plughost/internal/reference"
 )
-
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // Agent returns the part of the settings that package agent takes. Only here are
 // keys read from the environment, since no command but the host's needs them.
@@ -26,7 +24,7 @@ func (s Settings) Agent() (agent.Settings, error) {
 			continue
 		}
 		variable = strings.TrimSuffix(variable, "}")
-		if !variableName.MatchString(variable) { // it may be the key itself
+		if !reference.IsVariable(variable) { // it may be the key itself
 			problems = append(problems, fmt.Errorf("models.%s.api_key: ${env:NAME} takes the name of a variable", name))
 		} else if model.APIKey = strings.TrimSpace(os.Getenv(variable)); model.APIKey == "" {
 			problems = append(problems, fmt.Errorf("models.%s.api_key: the variable %s is not set in the host's environment", name, variable))
