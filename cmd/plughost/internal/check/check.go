@@ -113,7 +113,7 @@ func scan(root string) (folders, groups []string, problems []error) {
 
 // checkFolder finds the problems that a folder has by itself.
 func checkFolder(dir string, policy Policy) *Plugin {
-	folder := loader.Look(dir, nil)
+	folder := loader.ReadFolder(dir, nil)
 	p := newPlugin(dir, folder.Manifest)
 	p.Disabled = p.Disabled || slices.Contains(policy.Disabled, p.Name)
 	p.addProblem(folder.Err)
