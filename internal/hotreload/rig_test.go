@@ -9,6 +9,7 @@ import (
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/internal/wire"
@@ -73,7 +74,7 @@ func OpenRig(pluginDir, stateDir string, probation time.Duration, start StartFun
 	if err != nil {
 		return nil, err
 	}
-	rig := &Rig{registry: registry.New(serveRigRequest), store: state, start: start}
+	rig := &Rig{registry: registry.New(observe.New(), serveRigRequest), store: state, start: start}
 	rig.run(New(state, rig.registry, Settings{Dirs: []string{pluginDir}, ManualScan: true, Probation: probation}, rig.try), false)
 	return rig, nil
 }
@@ -104,7 +105,7 @@ func (rig *Rig) try(ctx context.Context, trial *Trial) error {
 	if err != nil {
 		return err
 	}
-	throwaway := &Rig{registry: registry.New(serveRigRequest), start: rig.start}
+	throwaway := &Rig{registry: registry.New(observe.New(), serveRigRequest), start: rig.start}
 	if throwaway.store, err = store.Open(dir); err != nil {
 		return err
 	}
