@@ -42,13 +42,13 @@ func TestMain(m *testing.M) {
 }
 
 // The handler ends only if the plugin gets to read the cancel notice, on its one processor.
-func TestABusyHandlerIsInterruptedAfterAnIdleSpell(t *testing.T) {
+func TestABusyHandlerIsInterruptedAfterAnIdleTime(t *testing.T) {
 	t.Parallel()
 	spin, stop := start(t, []string{"env", "GOMAXPROCS=1", os.Args[0], pluginFlag}, "spin")
 	defer stop()
 	for _, idle := range []time.Duration{0, 2 * time.Millisecond, 100 * time.Millisecond} {
 		time.Sleep(idle)
-		_, err := spin(t.Context(), wire.NewCall(&wire.Site{Timeout: 50 * time.Millisecond}, emptyTask{}, nil), nil)
+		_, err := spin(t.Context(), wire.Call{Info: &wire.HandlerInfo{Timeout: 50 * time.Millisecond}, Link: emptyTask{}}, nil)
 		if !err.(*wire.Abandoned).Wait() {
 			t.Fatalf("after %v of quiet, the handler kept the processor", idle)
 		}
@@ -72,7 +72,7 @@ func BenchmarkHook(b *testing.B) {
 				hook, stop := start(b, runtime.command, "bump")
 				defer stop()
 				in, _ := json.Marshal(event{Text: strings.Repeat("x", load.size-21)})
-				call := wire.NewCall(&wire.Site{Event: "bump", Timeout: time.Minute}, emptyTask{}, nil)
+				call := wire.Call{Info: &wire.HandlerInfo{Event: "bump", Timeout: time.Minute}, Link: emptyTask{}}
 				var made atomic.Int64
 				var callers sync.WaitGroup
 				b.ReportAllocs()
@@ -134,6 +134,6 @@ func start(b testing.TB, command []string, event string) (hook wire.Func, stop f
 
 type emptyTask struct{ wire.Link }
 
-func (emptyTask) TaskID() string                                { return "0123456789abcdef" }
-func (emptyTask) Source() string                                { return "bench" }
-func (emptyTask) Context(*wire.Site) map[string]json.RawMessage { return nil }
+func (emptyTask) TaskID() string                      { return "0123456789abcdef" }
+func (emptyTask) Source() string                      { return "bench" }
+func (emptyTask) Context() map[string]json.RawMessage { return nil }

@@ -11,13 +11,15 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/plughost/plughost/sdk/plugin"
 )
 
 func TestEachCallerGetsItsOwnReply(t *testing.T) {
 	const callers = 200
 	var arrived sync.WaitGroup
 	arrived.Add(callers)
-	p := serveTool(t, func(_ context.Context, _ Call, in json.RawMessage) (json.RawMessage, error) {
+	p := serveTool(t, func(_ context.Context, _ plugin.Call, in json.RawMessage) (json.RawMessage, error) {
 		arrived.Done()
 		arrived.Wait() // so no handler may wait for another to end
 		return in, nil
@@ -39,14 +41,14 @@ func TestInputOnSeveralLinesStaysOneMessage(t *testing.T) {
 // waiter returns a plugin whose tool runs until it is cancelled, and then until release is closed.
 func waiter(t *testing.T) (p *pair, started, cancelled, release chan struct{}) {
 	started, cancelled, release = make(chan struct{}), make(chan struct{}), make(chan struct{})
-	wait := func(ctx context.Context, _ Call, _ json.RawMessage) (json.RawMessage, error) {
+	wait := func(ctx context.Context, _ plugin.Call, _ json.RawMessage) (json.RawMessage, error) {
 		close(started)
 		<-ctx.Done()
 		close(cancelled)
 		<-release
 		return nil, ctx.Err()
 	}
-	return serve(t, Program{Tools: map[string]Func{"t": wait, "echo": echo}}), started, cancelled, release
+	return serve(t, plugin.Plugin{Tools: map[string]plugin.Func{"t": wait, "echo": echo}}), started, cancelled, release
 }
 
 func TestACallerStopsWaiting(t *testing.T) {
@@ -81,9 +83,9 @@ func TestACallerStopsWaiting(t *testing.T) {
 func TestAShortDeadlineAfterALongOne(t *testing.T) {
 	p := connect(t)
 	long := p.start(request{timeout: time.Hour})
-	p.hear()
+	p.readLine()
 	p.call(request{timeout: time.Millisecond}).fails(t, Timeout, "t did not finish within 1ms")
-	p.say(`{"jsonrpc":"2.0","id":1,"result":1}`)
+	p.writeLine(`{"jsonrpc":"2.0","id":1,"result":1}`)
 	next(t, long).is(t, "1")
 }
 
@@ -103,7 +105,7 @@ func TestChunksArriveInOrderBeforeTheResult(t *testing.T) {
 	for i := range 1000 {
 		want = append(want, strconv.Itoa(i))
 	}
-	p := serveTool(t, func(_ context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {
+	p := serveTool(t, func(_ context.Context, c plugin.Call, _ json.RawMessage) (json.RawMessage, error) {
 		for i := range want {
 			if err := c.Chunk(i); err != nil {
 				return nil, err
@@ -128,10 +130,10 @@ func TestAPeerThatStopsReading(t *testing.T) {
 
 	// Once it reads again, it finds whole lines in order.
 	for id := 1; id <= 3; id++ {
-		if line := p.hear(); !json.Valid([]byte(line)) || !strings.HasPrefix(line, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,`, id)) {
+		if line := p.readLine(); !json.Valid([]byte(line)) || !strings.HasPrefix(line, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,`, id)) {
 			t.Fatalf("request %d is %.80s", id, line)
 		}
-		if line, want := p.hear(), fmt.Sprintf(`{"jsonrpc":"2.0","method":"cancel","params":{"id":%d}}`, id); line != want {
+		if line, want := p.readLine(), fmt.Sprintf(`{"jsonrpc":"2.0","method":"cancel","params":{"id":%d}}`, id); line != want {
 			t.Fatalf("got %.80s, want %s", line, want)
 		}
 	}
@@ -159,17 +161,17 @@ func TestTheBacklogIsBounded(t *testing.T) {
 func TestMessageSize(t *testing.T) {
 	t.Parallel()
 	large, huge := text(5<<20), text(MaxMessage)
-	p := serve(t, Program{Tools: map[string]Func{
+	p := serve(t, plugin.Plugin{Tools: map[string]plugin.Func{
 		"t": echo,
-		"result": func(context.Context, Call, json.RawMessage) (json.RawMessage, error) {
+		"result": func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) {
 			return json.RawMessage(huge), nil
 		},
-		"chunk": func(_ context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {
-			return Optional(errors.Is(c.Chunk(huge), TooLarge))
+		"chunk": func(_ context.Context, c plugin.Call, _ json.RawMessage) (json.RawMessage, error) {
+			return json.Marshal(errors.Is(c.Chunk(huge), TooLarge))
 		},
-		"ask": func(ctx context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {
+		"ask": func(ctx context.Context, c plugin.Call, _ json.RawMessage) (json.RawMessage, error) {
 			_, err := c.CallTool(ctx, "other", nil)
-			return Optional(errors.Is(err, TooLarge))
+			return json.Marshal(errors.Is(err, TooLarge))
 		},
 	}})
 	// None of these has a timeout to fall back on.
@@ -187,15 +189,15 @@ func TestAnOversizedLineWithItsIDLast(t *testing.T) {
 	t.Parallel()
 	p := connect(t)
 	call := p.start(request{})
-	p.hear()
-	p.say(`{"result":` + text(MaxMessage+1<<20) + `,"id":1,"jsonrpc":"2.0"}`)
+	p.readLine()
+	p.writeLine(`{"result":` + text(MaxMessage+1<<20) + `,"id":1,"jsonrpc":"2.0"}`)
 	next(t, call).fails(t, TooLarge, "what the plugin sent")
 }
 
 func TestAPeerThatHangsUp(t *testing.T) {
 	p := connect(t)
 	call := p.start(request{})
-	p.hear()
+	p.readLine()
 	p.output.Close()
 	next(t, call).fails(t, PluginFault, "it hung up")
 	p.call(request{}).fails(t, ErrGone, "")
@@ -218,10 +220,10 @@ func TestHandshake(t *testing.T) {
 		p := connect(t)
 		got := make(chan string)
 		go func() { got <- fmt.Sprint(p.Greet(t.Context(), Hello{}, patience)) }()
-		if hello := p.hear(); strings.Contains(hello, "null") {
+		if hello := p.readLine(); strings.Contains(hello, "null") {
 			t.Errorf("the hello has a null: %s", hello)
 		}
-		p.say(`{"jsonrpc":"2.0","id":1,"result":` + result + "}")
+		p.writeLine(`{"jsonrpc":"2.0","id":1,"result":` + result + "}")
 		if got := next(t, got); got != want {
 			t.Errorf("%s: got %s, want %s", result, got, want)
 		}
@@ -231,7 +233,7 @@ func TestHandshake(t *testing.T) {
 func TestNoCallOfACrowdIsLostWithABrokenPipe(t *testing.T) {
 	p := connect(t)
 	p.start(request{})
-	p.hear()
+	p.readLine()
 	p.input.Close()
 	var crowd []<-chan reply
 	for range 32 {

@@ -6,10 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"slices"
-	"strings"
 	"testing"
-	"testing/iotest"
 	"unicode/utf8"
 )
 
@@ -45,18 +42,18 @@ func FuzzRead(f *testing.F) {
 		input, toPlugin := pipe(t)
 		conn := NewConn(toPlugin, Peer{Log: func(line LogLine) { check(line.Fields) }, Stray: func([]byte) {}, Ask: ask, Broken: func() {}})
 		link := &task{ask: ask}
-		call := &pending{id: 1, ctx: t.Context(), site: &Site{}, link: link}
-		conn.enter(call)
+		call := &pendingCall{id: 1, ctx: t.Context(), info: &HandlerInfo{}, link: link}
+		conn.register(call)
 		conn.Read(bytes.NewReader(output))
 		conn.Close(errors.New("it hung up"))
 
-		next(t, call.settled)
+		next(t, call.done)
 		check(call.reply.value)
 		if verdict, ok := call.reply.err.(*Verdict); ok {
 			check(verdict.Answer, verdict.Retry)
 		}
 		if err, ok := call.reply.err.(*Error); ok && err.Plugin != "" {
-			t.Errorf("the plugin shifted blame to %q", err.Plugin)
+			t.Errorf("the plugin put its fault on %q", err.Plugin)
 		}
 		for _, value := range link.values {
 			check(value)
@@ -70,68 +67,6 @@ func FuzzRead(f *testing.F) {
 			if bytes.HasSuffix(line, []byte("\n")) && !json.Valid(line) {
 				t.Errorf("the host replied %q", line)
 			}
-		}
-	})
-}
-
-// The scanner agrees with encoding/json.
-func FuzzMembers(f *testing.F) {
-	for _, seed := range seeds {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, line []byte) {
-		if Valid(line) != json.Valid(line) {
-			t.Fatalf("Valid is %v, and encoding/json disagrees", Valid(line))
-		}
-		got := map[string]string{}
-		valid := members(line, func(key, value []byte) {
-			var name string
-			_ = json.Unmarshal(slices.Concat([]byte(`"`), key, []byte(`"`)), &name)
-			got[name] = string(value)
-		})
-		var want values
-		if err := json.Unmarshal(line, &want); valid != (err == nil && want != nil) {
-			t.Fatalf("valid is %v, and encoding/json says %v", valid, err)
-		}
-		for key, value := range want {
-			if got[key] != string(value) {
-				t.Errorf("%q is %s, want %s", key, got[key], value)
-			}
-		}
-	})
-}
-
-func TestEveryByteAtEveryPlaceInAString(t *testing.T) {
-	for _, filler := range []string{"x", "#", "]", " ", "\xa2", "\xff"} {
-		for place := range 24 {
-			for c := range 256 {
-				text := []byte(`"` + strings.Repeat(filler, 24) + `"`)
-				if text[1+place] = byte(c); Valid(text) != json.Valid(text) {
-					t.Fatalf("Valid(%q) is %v, and encoding/json disagrees", text, Valid(text))
-				}
-			}
-		}
-	}
-}
-
-// Lines come out as they went in, or cut at the limit with their true end as the tail.
-func FuzzReadLines(f *testing.F) {
-	f.Add("a\r\n\n  \n" + strings.Repeat("long", 200) + "\nlast")
-	f.Fuzz(func(t *testing.T, stream string) {
-		const limit = 32
-		var got, want []string
-		ReadLines(iotest.HalfReader(strings.NewReader(stream)), limit, func(line, tail []byte) {
-			got = append(got, string(line)+"|"+string(tail[max(0, len(tail)-8):]))
-		})
-		for line := range strings.Lines(stream) {
-			if line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"); len(line) > limit {
-				want = append(want, line[:limit]+"|"+line[len(line)-8:])
-			} else if strings.Trim(line, " \t\r") != "" {
-				want = append(want, line+"|")
-			}
-		}
-		if !slices.Equal(got, want) {
-			t.Errorf("got %q, want %q", got, want)
 		}
 	})
 }

@@ -13,6 +13,10 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/plughost/plughost/internal/protocol"
+	"github.com/plughost/plughost/internal/protocol/server"
+	"github.com/plughost/plughost/sdk/plugin"
 )
 
 // patience bounds every wait for something that should happen at once.
@@ -23,33 +27,33 @@ type task struct {
 	ask func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error)
 
 	mu     sync.Mutex
-	values values
+	values protocol.Values
 	chunks []string
 }
 
 func (*task) TaskID() string { return "task-1" }
 func (*task) Source() string { return "test" }
 
-func (l *task) Context(*Site) values {
+func (l *task) Context() protocol.Values {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return maps.Clone(l.values)
 }
 
-func (l *task) Set(_ *Site, key string, value json.RawMessage) error {
+func (l *task) Set(key string, value json.RawMessage) error {
 	if !strings.HasPrefix(key, "own.") {
 		return Errorf(Invalid, "may not write %s", key)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.values == nil {
-		l.values = values{}
+		l.values = protocol.Values{}
 	}
 	l.values[key] = value
 	return nil
 }
 
-func (l *task) Ask(ctx context.Context, _ *Site, method string, params json.RawMessage) (json.RawMessage, error) {
+func (l *task) Ask(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
 	return l.ask(ctx, method, params)
 }
 
@@ -102,10 +106,10 @@ func pipe(t testing.TB) (r, w *os.File) {
 	return r, w
 }
 
-// serve returns a Conn that has shaken hands with program.
-func serve(t *testing.T, program Program) *pair {
+// serve returns a Conn that has done the handshake with program.
+func serve(t *testing.T, program plugin.Plugin) *pair {
 	p := connect(t)
-	go Serve(program, p.input, p.output)
+	go server.Serve(program.Handlers, p.input, p.output)
 	hello := Hello{Name: "own", Writes: []string{"own"}, Tools: slices.Collect(maps.Keys(program.Tools))}
 	if _, err := p.Greet(t.Context(), hello, patience); err != nil {
 		t.Fatal(err)
@@ -113,8 +117,8 @@ func serve(t *testing.T, program Program) *pair {
 	return p
 }
 
-func serveTool(t *testing.T, f Func) *pair {
-	return serve(t, Program{Tools: map[string]Func{"t": f}})
+func serveTool(t *testing.T, f plugin.Func) *pair {
+	return serve(t, plugin.Plugin{Tools: map[string]plugin.Func{"t": f}})
 }
 
 // request is a call to make. What is left out has a default.
@@ -136,10 +140,10 @@ func (p *pair) start(r request) <-chan reply {
 	if r.link == nil {
 		r.link = &task{}
 	}
-	site := &Site{Plugin: "own", Event: eventOf(r.handler), Timeout: r.timeout}
+	info := &HandlerInfo{Plugin: "own", Event: protocol.EventOf(r.handler), Timeout: r.timeout}
 	done := make(chan reply, 1)
 	go func() {
-		value, err := p.Handler(r.handler)(r.ctx, NewCall(site, r.link, nil), json.RawMessage(r.in))
+		value, err := p.Handler(r.handler)(r.ctx, Call{Info: info, Link: r.link}, json.RawMessage(r.in))
 		done <- reply{value, err}
 	}()
 	return done
@@ -150,8 +154,8 @@ func (p *pair) call(r request) reply {
 	return next(p.t, p.start(r))
 }
 
-// hear reads the host's next line.
-func (p *pair) hear() string {
+// readLine reads the host's next line.
+func (p *pair) readLine() string {
 	p.t.Helper()
 	_ = p.input.SetReadDeadline(time.Now().Add(patience))
 	line, err := p.lines.ReadString('\n')
@@ -161,7 +165,7 @@ func (p *pair) hear() string {
 	return strings.TrimSuffix(line, "\n")
 }
 
-func (p *pair) say(line string) {
+func (p *pair) writeLine(line string) {
 	p.t.Helper()
 	if _, err := io.WriteString(p.output, line+"\n"); err != nil {
 		p.t.Fatal(err)
@@ -193,7 +197,9 @@ func (r reply) fails(t *testing.T, want error, text string) {
 	}
 }
 
-func echo(_ context.Context, _ Call, in json.RawMessage) (json.RawMessage, error) { return in, nil }
+func echo(_ context.Context, _ plugin.Call, in json.RawMessage) (json.RawMessage, error) {
+	return in, nil
+}
 
 // text returns a JSON string of the given size.
 func text(size int) string { return `"` + strings.Repeat("x", size-2) + `"` }

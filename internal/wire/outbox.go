@@ -14,7 +14,7 @@ const maxBacklog = 16 * MaxMessage
 var errBacklog = errors.New("the plugin is not reading its input")
 
 // outbox writes to a non-blocking pipe without ever making a sender wait. What
-// the pipe takes is written at once, and a goroutine feeds it the rest.
+// the pipe takes is written at once, and one goroutine writes the rest.
 type outbox struct {
 	pipe   *os.File
 	raw    syscall.RawConn
@@ -22,7 +22,7 @@ type outbox struct {
 
 	mu      sync.Mutex
 	backlog [][]byte
-	size    int // of the backlog and the write under way; the feeder runs while it is not 0
+	size    int // of the backlog and the write under way; writeBacklog runs while it is not 0
 }
 
 // send does not keep line. After an error, none of it was sent.
@@ -30,7 +30,7 @@ func (o *outbox) send(line []byte) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.size == 0 {
-		n, err := o.offer(line)
+		n, err := o.tryWrite(line)
 		if err != nil {
 			o.broken()
 			return err
@@ -38,7 +38,7 @@ func (o *outbox) send(line []byte) error {
 		if line = line[n:]; len(line) == 0 {
 			return nil
 		}
-		go o.feed()
+		go o.writeBacklog()
 	} else if o.size+len(line) > maxBacklog {
 		return errBacklog
 	}
@@ -47,10 +47,10 @@ func (o *outbox) send(line []byte) error {
 	return nil
 }
 
-// offer writes as much as the pipe has room for.
-func (o *outbox) offer(line []byte) (n int, err error) {
+// tryWrite writes as much as the pipe has room for.
+func (o *outbox) tryWrite(line []byte) (n int, err error) {
 	closed := o.raw.Write(func(fd uintptr) bool {
-		n, err = writeNow(fd, line)
+		n, err = syscall.Write(int(fd), line)
 		return true
 	})
 	if err == syscall.EAGAIN || err == syscall.EINTR {
@@ -59,7 +59,7 @@ func (o *outbox) offer(line []byte) (n int, err error) {
 	return n, errors.Join(closed, err)
 }
 
-func (o *outbox) feed() {
+func (o *outbox) writeBacklog() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for len(o.backlog) > 0 {

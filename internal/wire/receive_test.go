@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/plughost/plughost/sdk/plugin"
 )
 
 func describe(r reply) string {
@@ -44,8 +46,8 @@ func TestReplies(t *testing.T) {
 	} {
 		p := connect(t)
 		call := p.start(request{})
-		p.hear()
-		p.say(line)
+		p.readLine()
+		p.writeLine(line)
 		if got := describe(next(t, call)); got != want {
 			t.Errorf("%s\n got %s\nwant %s", line, got, want)
 		}
@@ -55,39 +57,39 @@ func TestReplies(t *testing.T) {
 func TestOtherLinesGoToTheLog(t *testing.T) {
 	p := connect(t)
 	call := p.start(request{})
-	p.hear()
+	p.readLine()
 	for _, line := range []string{"starting", `{"id":1,"name":"a record"}`, "[1]", `{"jsonrpc":"2.0","id":9,"result":1}`} {
-		p.say(line)
+		p.writeLine(line)
 		if got := next(t, p.logged); got != line {
 			t.Errorf("logged %s, want %s", got, line)
 		}
 	}
-	p.say(`{"jsonrpc":"2.0","method":"chunk","params":{"parent":9}}`)
+	p.writeLine(`{"jsonrpc":"2.0","method":"chunk","params":{"parent":9}}`)
 	if got := next(t, p.logged); got != `warn: ignored the notice "chunk": the call that it belongs to is over` {
 		t.Errorf("logged %s", got)
 	}
-	p.say(`{"jsonrpc":"2.0","id":1,"result":1}`)
+	p.writeLine(`{"jsonrpc":"2.0","id":1,"result":1}`)
 	next(t, call).is(t, "1")
 }
 
 func TestARefusedSetFailsItsCall(t *testing.T) {
 	p := connect(t)
 	call := p.start(request{})
-	p.hear()
-	p.say(`{"jsonrpc":"2.0","method":"set","params":{"parent":1,"key":"other.key","value":1}}`)
-	p.say(`{"jsonrpc":"2.0","id":1,"result":1}`)
+	p.readLine()
+	p.writeLine(`{"jsonrpc":"2.0","method":"set","params":{"parent":1,"key":"other.key","value":1}}`)
+	p.writeLine(`{"jsonrpc":"2.0","id":1,"result":1}`)
 	next(t, call).fails(t, PluginFault, "may not write other.key")
 }
 
 func TestARequestWithoutAParentIsATaskOfItsOwn(t *testing.T) {
 	p := connect(t)
-	p.say(`{"jsonrpc":"2.0","id":"a","method":"plugins"}`)
-	if got, want := p.hear(), `{"jsonrpc":"2.0","id":"a","result":{"value":"background"}}`; got != want {
+	p.writeLine(`{"jsonrpc":"2.0","id":"a","method":"plugins"}`)
+	if got, want := p.readLine(), `{"jsonrpc":"2.0","id":"a","result":{"value":"background"}}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
-func relay(ctx context.Context, c Call, in json.RawMessage) (json.RawMessage, error) {
+func relay(ctx context.Context, c plugin.Call, in json.RawMessage) (json.RawMessage, error) {
 	return c.CallTool(ctx, "other/t", in)
 }
 
@@ -122,11 +124,32 @@ func TestOpenRequestsAreBounded(t *testing.T) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}}})
-	p.hear()
+	p.readLine()
 	for id := range maxAsks + 1 {
-		p.say(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"emit","params":{"parent":1}}`, id))
+		p.writeLine(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"emit","params":{"parent":1}}`, id))
 	}
-	if got := p.hear(); !strings.Contains(got, `"id":4096,"error"`) || !strings.Contains(got, "4096 requests open") {
+	if got := p.readLine(); !strings.Contains(got, `"id":4096,"error"`) || !strings.Contains(got, "4096 requests open") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAHandlerSeesTheHostsErrorAsItsOwnType(t *testing.T) {
+	link := &task{ask: func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
+		return nil, &Error{Code: Denied, Message: "no", Plugin: "guard"}
+	}}
+	inspect := func(ctx context.Context, c plugin.Call, in json.RawMessage) (json.RawMessage, error) {
+		_, err := relay(ctx, c, in)
+		if e, ok := errors.AsType[*plugin.Error](err); !ok || e.Plugin != "guard" || !errors.Is(err, Denied) {
+			t.Errorf("the handler got %#v", err)
+		}
+		return nil, fmt.Errorf("wrapped: %w", err)
+	}
+	if got := describe(serveTool(t, inspect).call(request{link: link})); got != "denied [guard] wrapped: no" {
+		t.Errorf("from a process: %s", got)
+	}
+	local := plugin.Plugin{Tools: map[string]plugin.Func{"t": inspect}}.Handlers(Hello{Tools: []string{"t"}})["tool/t"]
+	_, err := local(t.Context(), Call{Info: &HandlerInfo{}, Link: link}, nil)
+	if got := describe(reply{err: err}); got != "denied [guard] no" {
+		t.Errorf("in this process: %s", got)
 	}
 }

@@ -7,17 +7,22 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/plughost/plughost/internal/protocol"
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
+	"github.com/plughost/plughost/internal/protocol/server"
+	"github.com/plughost/plughost/sdk/plugin"
 )
 
 func TestAHandlerThatEndsBadlyFailsOnlyItsCall(t *testing.T) {
-	p := serve(t, Program{Tools: map[string]Func{
+	p := serve(t, plugin.Plugin{Tools: map[string]plugin.Func{
 		"t":     echo,
-		"panic": func(context.Context, Call, json.RawMessage) (json.RawMessage, error) { panic("oh no") },
-		"exit": func(context.Context, Call, json.RawMessage) (json.RawMessage, error) {
+		"panic": func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) { panic("oh no") },
+		"exit": func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) {
 			runtime.Goexit()
 			return nil, nil
 		},
-		"garbage": func(context.Context, Call, json.RawMessage) (json.RawMessage, error) {
+		"garbage": func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) {
 			return json.RawMessage("{oops"), nil
 		},
 	}})
@@ -25,36 +30,38 @@ func TestAHandlerThatEndsBadlyFailsOnlyItsCall(t *testing.T) {
 	p.call(request{handler: "tool/exit"}).fails(t, PluginFault, "ended its goroutine")
 	p.call(request{handler: "tool/garbage"}).fails(t, PluginFault, "not valid JSON")
 	p.call(request{handler: "tool/absent"}).fails(t, PluginFault, `there is no handler "tool/absent"`)
-	p.call(request{in: strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth)}).fails(t, Invalid, "nested too deeply")
+	p.call(request{in: strings.Repeat("[", 10000) + strings.Repeat("]", 10000)}).fails(t, Invalid, "nested too deeply")
 	p.call(request{in: "1"}).is(t, "1")
 }
 
 func TestAConfigThatTheHostGaveUpOnIsTakenBack(t *testing.T) {
-	p := serve(t, Program{
-		OnReload: func(context.Context, Call) error { return nil },
-		Tools: map[string]Func{"t": func(_ context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {
-			return *c.config, nil
+	p := serve(t, plugin.Plugin{
+		OnReload: func(context.Context, plugin.Call) error { return nil },
+		Tools: map[string]plugin.Func{"t": func(_ context.Context, c plugin.Call, _ json.RawMessage) (json.RawMessage, error) {
+			var config json.RawMessage
+			err := c.Config(&config)
+			return config, err
 		}},
 	})
 	p.call(request{handler: OnReload, in: `{"n":1}`}).is(t, "")
 	p.call(request{handler: OnReload, in: `{"n":2}`}).is(t, "")
 	late := p.lastID.Load()
 	p.call(request{}).is(t, `{"n":2}`)
-	if err := p.out.send(encodeNotice(noticeCancel, cancellation{late})); err != nil {
+	if err := p.out.send(protocol.EncodeNotice(protocol.NoticeCancel, protocol.CancelParams{ID: late})); err != nil {
 		t.Fatal(err)
 	}
 	p.call(request{}).is(t, `{"n":1}`)
 }
 
 func TestAddedToolsLastUntilTheNextSuccessfulLoad(t *testing.T) {
-	name := func(_ context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {
-		return Optional(c.Event())
+	name := func(_ context.Context, c plugin.Call, _ json.RawMessage) (json.RawMessage, error) {
+		return json.Marshal(c.Event())
 	}
-	p := serve(t, Program{
-		Tools: map[string]Func{"t": echo},
-		OnLoad: func(_ context.Context, c Call, state json.RawMessage) error {
-			err := c.AddTool(Tool{Name: unquote(state)}, name)
-			if unquote(state) == "refused" {
+	p := serve(t, plugin.Plugin{
+		Tools: map[string]plugin.Func{"t": echo},
+		OnLoad: func(_ context.Context, c plugin.Call, state json.RawMessage) error {
+			err := c.AddTool(plugin.Tool{Name: jsonscan.Unquote(state)}, name)
+			if jsonscan.Unquote(state) == "refused" {
 				return errors.New("no")
 			}
 			return err
@@ -72,9 +79,9 @@ func TestAddedToolsLastUntilTheNextSuccessfulLoad(t *testing.T) {
 // The blocked call arrives alone, so it is the reader that runs it.
 func TestBlockedHandlersHoldUpNoLaterCall(t *testing.T) {
 	entered, release := make(chan bool), make(chan bool)
-	p := serve(t, Program{Tools: map[string]Func{
+	p := serve(t, plugin.Plugin{Tools: map[string]plugin.Func{
 		"t": echo,
-		"block": func(_ context.Context, _ Call, in json.RawMessage) (json.RawMessage, error) {
+		"block": func(_ context.Context, _ plugin.Call, in json.RawMessage) (json.RawMessage, error) {
 			entered <- true
 			<-release
 			return in, nil
@@ -92,11 +99,11 @@ func TestBlockedHandlersHoldUpNoLaterCall(t *testing.T) {
 func TestServeEndsWithItsInputWhileAHandlerRuns(t *testing.T) {
 	p, entered, ended := connect(t), make(chan bool), make(chan bool)
 	go func() {
-		Serve(Program{Tools: map[string]Func{"t": func(context.Context, Call, json.RawMessage) (json.RawMessage, error) {
+		server.Serve(plugin.Plugin{Tools: map[string]plugin.Func{"t": func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) {
 			close(entered)
 			<-t.Context().Done()
 			return nil, nil
-		}}}, p.input, p.output)
+		}}}.Handlers, p.input, p.output)
 		close(ended)
 	}()
 	if _, err := p.Greet(t.Context(), Hello{Tools: []string{"t"}}, patience); err != nil {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/internal/protocol/server"
 )
 
 // Serve runs p as a program that a host has started. It returns when the host
@@ -20,7 +20,7 @@ func Serve(p Plugin) {
 		fmt.Fprintln(os.Stderr, "cannot serve the plugin:", err)
 		os.Exit(1)
 	}
-	wire.Serve(wire.Program(p), input, output)
+	server.Serve(p.Handlers, input, output)
 }
 
 func claimStdio() (input, output *os.File, err error) {
@@ -40,10 +40,6 @@ func claimStdio() (input, output *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	// With pipes that do not block, one thread reads a call, runs it and replies.
-	if err := errors.Join(unblockPipe(in), unblockPipe(out)); err != nil {
-		return nil, nil, err
-	}
 	return os.NewFile(uintptr(in), "protocol input"), os.NewFile(uintptr(out), "protocol output"), nil
 }
 
@@ -58,13 +54,4 @@ func divert(fd, target int) (int, error) {
 	}
 	syscall.CloseOnExec(original)
 	return original, dup2(target, fd)
-}
-
-// unblockPipe leaves a terminal alone, since the shell shares its mode.
-func unblockPipe(fd int) error {
-	var info syscall.Stat_t
-	if err := syscall.Fstat(fd, &info); err != nil || info.Mode&syscall.S_IFMT != syscall.S_IFIFO {
-		return err
-	}
-	return syscall.SetNonblock(fd, true)
 }

@@ -1,0 +1,35 @@
+package protocol
+
+import "encoding/json"
+
+// The requests that a plugin can make of the host through Link.Ask.
+const (
+	AskCallTool     = "call_tool"     // ToolRequest in, the tool's result out
+	AskEmit         = "emit"          // EmitRequest in, a plugin.Outcome out
+	AskPlugins      = "plugins"       // nothing in, a list of plugin statuses out
+	AskCallSkill    = "call_skill"    // SkillRequest in, the skill's result out
+	AskSharedConfig = "shared_config" // SharedConfigRequest in, an object out
+)
+
+// ToolRequest names a tool and its arguments.
+type ToolRequest struct {
+	Tool string          `json:"tool,omitempty"`
+	Args json.RawMessage `json:"args,omitempty"`
+}
+
+// SkillRequest names a skill and its arguments.
+type SkillRequest struct {
+	Skill string          `json:"skill"`
+	Args  json.RawMessage `json:"args,omitempty"`
+}
+
+// SharedConfigRequest names the plugin whose shared config is wanted.
+type SharedConfigRequest struct {
+	Plugin string `json:"plugin"`
+}
+
+// EmitRequest names an event and its payload.
+type EmitRequest struct {
+	Event   string          `json:"event"`
+	Payload json.RawMessage `json:"payload,omitempty"`
+}

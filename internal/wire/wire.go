@@ -1,0 +1,63 @@
+// Package wire is the host's side of a call to a plugin: the types and errors
+// that the host's parts share, and Conn, the connection to a plugin's process.
+//
+// What plugins need too is defined below it, in the Go SDK and in package
+// protocol. It is named again here, so that the host's parts import one package.
+package wire
+
+import (
+	"context"
+
+	"github.com/plughost/plughost/internal/protocol"
+	"github.com/plughost/plughost/sdk/plugin"
+)
+
+// A call, and how it can end.
+type (
+	Func        = protocol.Func
+	Call        = protocol.Call
+	HandlerInfo = protocol.HandlerInfo
+	Link        = protocol.Link
+	LogLine     = protocol.LogLine
+	Hello       = protocol.Hello
+	Loaded      = protocol.Loaded
+	Verdict     = protocol.Verdict
+	Abandoned   = protocol.Abandoned
+	Outcome     = plugin.Outcome
+)
+
+// Handler names, and limits.
+const (
+	OnLoad          = protocol.OnLoad
+	OnReload        = protocol.OnReload
+	OnUnload        = protocol.OnUnload
+	ToolPrefix      = protocol.ToolPrefix
+	HookPrefix      = protocol.HookPrefix
+	ModelPrefix     = protocol.ModelPrefix
+	CanHandlePrefix = protocol.CanHandlePrefix
+	AnyTool         = protocol.AnyTool
+
+	MaxMessage = protocol.MaxMessage
+	Grace      = protocol.Grace
+)
+
+// The requests that a plugin can make through Link.Ask.
+const (
+	AskCallTool     = protocol.AskCallTool
+	AskEmit         = protocol.AskEmit
+	AskPlugins      = protocol.AskPlugins
+	AskCallSkill    = protocol.AskCallSkill
+	AskSharedConfig = protocol.AskSharedConfig
+)
+
+// Their parameters.
+type (
+	ToolRequest         = protocol.ToolRequest
+	EmitRequest         = protocol.EmitRequest
+	SkillRequest        = protocol.SkillRequest
+	SharedConfigRequest = protocol.SharedConfigRequest
+)
+
+// PauseTimeouts stops the timeout of the handler that made the request which
+// ctx belongs to, and those of its callers, until resume. Call resume once.
+func PauseTimeouts(ctx context.Context) (resume func()) { return protocol.PausesOf(ctx).Pause() }

@@ -1,0 +1,113 @@
+package plugin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/plughost/plughost/internal/protocol"
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
+)
+
+// Tool describes a tool that is known only at run time. Its fields mean what
+// they do in a manifest, and all but Name are optional.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parameters,omitempty"`
+	Timeout     string          `json:"timeout,omitempty"` // such as "30s"
+	Risk        string          `json:"risk,omitempty"`
+	Confirm     *bool           `json:"confirm,omitempty"`
+	Concurrent  *bool           `json:"concurrent,omitempty"`
+	Internal    bool            `json:"internal,omitempty"`
+}
+
+var errNotLoading = errors.New("tools can be added only in OnLoad")
+
+// AddTool offers a tool that the manifest does not list. It works only in
+// OnLoad, and the tool stays until the next OnLoad.
+func (c Call) AddTool(tool Tool, f Func) error {
+	l := c.loading
+	if l == nil {
+		return errNotLoading
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.ended:
+		return errNotLoading
+	case f == nil:
+		return fmt.Errorf("the tool %q needs a function", tool.Name)
+	case l.funcs[tool.Name] != nil:
+		return fmt.Errorf("the tool %q was added already", tool.Name)
+	case len(tool.Parameters) > 0 && !json.Valid(tool.Parameters):
+		return fmt.Errorf("the parameters of the tool %q are not valid JSON", tool.Name)
+	}
+	l.tools, l.funcs[tool.Name] = append(l.tools, tool), withParameters(tool.Parameters, f)
+	return nil
+}
+
+// loading gathers the tools that one OnLoad adds.
+type loading struct {
+	mu    sync.Mutex
+	ended bool
+	tools []Tool
+	funcs map[string]Func
+}
+
+// addedTools holds the functions that the last successful on_load added.
+type addedTools struct {
+	funcs atomic.Pointer[map[string]Func]
+}
+
+// collect makes the on_load handler, whose result lists the tools that load added.
+func (a *addedTools) collect(load func(context.Context, Call, json.RawMessage) error) Func {
+	return func(ctx context.Context, c Call, state json.RawMessage) (json.RawMessage, error) {
+		if jsonscan.IsNull(state) {
+			state = nil
+		}
+		l := &loading{funcs: map[string]Func{}}
+		c.loading = l
+		err := load(ctx, c, state)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.ended = true; err != nil {
+			return nil, err
+		}
+		a.funcs.Store(&l.funcs)
+		if l.tools == nil {
+			return nil, nil
+		}
+		return protocol.Encode(protocol.Loaded{Tools: protocol.Encode(l.tools)}), nil
+	}
+}
+
+func (a *addedTools) find(name string) Func {
+	if funcs := a.funcs.Load(); funcs != nil {
+		return (*funcs)[name]
+	}
+	return nil
+}
+
+func (a *addedTools) run(ctx context.Context, c Call, in json.RawMessage) (json.RawMessage, error) {
+	if f := a.find(c.Event()); f != nil {
+		return f(ctx, c, in)
+	}
+	return nil, fmt.Errorf("there is no tool %q", c.Event())
+}
+
+// orDeclared returns a declared tool's function, which gives way to an added one of its name.
+func (a *addedTools) orDeclared(name string, declared Func) Func {
+	if declared == nil {
+		return nil
+	}
+	return func(ctx context.Context, c Call, in json.RawMessage) (json.RawMessage, error) {
+		if f := a.find(name); f != nil {
+			return f(ctx, c, in)
+		}
+		return declared(ctx, c, in)
+	}
+}

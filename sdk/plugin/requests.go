@@ -1,0 +1,107 @@
+package plugin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/plughost/plughost/internal/protocol"
+)
+
+// CallTool calls one of the plugin's own tools, or a dependency's. A handler
+// that returns its error passes the failure on, and is not blamed for it.
+func (c Call) CallTool(ctx context.Context, tool string, args any) (json.RawMessage, error) {
+	encoded, err := encodeOptional(args)
+	if err != nil {
+		return nil, fmt.Errorf("encode the arguments of %q: %w", tool, err)
+	}
+	return c.ask(ctx, protocol.AskCallTool, protocol.ToolRequest{Tool: tool, Args: encoded})
+}
+
+// CallSkill runs a skill with the given arguments.
+func (c Call) CallSkill(ctx context.Context, skill string, args any) (json.RawMessage, error) {
+	encoded, err := encodeOptional(args)
+	if err != nil {
+		return nil, fmt.Errorf("encode the arguments of %q: %w", skill, err)
+	}
+	return c.ask(ctx, protocol.AskCallSkill, protocol.SkillRequest{Skill: skill, Args: encoded})
+}
+
+// SharedConfig decodes the settings that another plugin lists in its
+// shared_config into the value that into points to.
+func (c Call) SharedConfig(ctx context.Context, plugin string, into any) error {
+	reply, err := c.ask(ctx, protocol.AskSharedConfig, protocol.SharedConfigRequest{Plugin: plugin})
+	if err != nil {
+		return err
+	}
+	if err := decodeSettings(reply, into); err != nil {
+		return fmt.Errorf("read the shared config of %q: %w", plugin, err)
+	}
+	return nil
+}
+
+// Outcome is what an event's hooks made of it.
+type Outcome struct {
+	// Payload is the payload after every hook's changes.
+	Payload json.RawMessage `json:"payload"`
+	// Answer is nil unless a hook answered, in which case it stands in for
+	// whatever the emitter would do next.
+	Answer json.RawMessage `json:"answer,omitempty"`
+	// Retry is nil unless a hook asked for another attempt. It is an object
+	// with the changes that the hook wants.
+	Retry json.RawMessage `json:"retry,omitempty"`
+	// By names the plugin that answered or asked for the retry.
+	By string `json:"by,omitempty"`
+}
+
+// Emit runs the hooks of an event.
+func (c Call) Emit(ctx context.Context, event string, payload any) (Outcome, error) {
+	var outcome Outcome
+	encoded, err := encodeOptional(payload)
+	if err != nil {
+		return outcome, fmt.Errorf("encode the payload of %q: %w", event, err)
+	}
+	reply, err := c.ask(ctx, protocol.AskEmit, protocol.EmitRequest{Event: event, Payload: encoded})
+	if err == nil {
+		err = json.Unmarshal(reply, &outcome)
+	}
+	return outcome, err
+}
+
+// Info describes a plugin that the host knows.
+type Info struct {
+	Name        string   `json:"name"`
+	Version     string   `json:"version"`
+	State       string   `json:"state"`
+	Description string   `json:"description"`
+	Category    string   `json:"category"`
+	Events      []string `json:"events"`
+	Tools       []string `json:"tools"`
+	Error       string   `json:"error,omitempty"`
+	Counts      Counts   `json:"counts"`
+}
+
+// Counts says how much a plugin has been called, and how often it was at fault.
+type Counts struct {
+	Calls  uint64 `json:"calls"`
+	Faults uint64 `json:"faults"`
+}
+
+// Plugins lists the host's plugins in load order.
+func (c Call) Plugins(ctx context.Context) ([]Info, error) {
+	var plugins []Info
+	reply, err := c.ask(ctx, protocol.AskPlugins, struct{}{})
+	if err == nil {
+		err = json.Unmarshal(reply, &plugins)
+	}
+	return plugins, err
+}
+
+func (c Call) ask(ctx context.Context, method string, request any) (json.RawMessage, error) {
+	params, err := json.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	result, err := c.link.Ask(ctx, method, params)
+	return result, fromFailure(err)
+}
