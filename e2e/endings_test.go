@@ -63,7 +63,8 @@ func TestIdlePluginShowsItsSyntaxError(t *testing.T) {
 		h.Write("plugins/"+name+"/unused.py", "print 'never imported'")
 	}
 	h.Start()
-	for name, p := range plugins {
+	for _, name := range []string{"python", "node", "golang"} {
+		p := plugins[name]
 		h.Await(name, "shows its mistake", func(s rig.Status) bool { return s.State == "idle" && strings.Contains(s.Error, p.place) })
 		journalEnds(h, name, "idle", p.place)
 		h.Write("plugins/"+name+"/"+p.file, p.good)
@@ -71,9 +72,15 @@ func TestIdlePluginShowsItsSyntaxError(t *testing.T) {
 		journalEnds(h, name, "idle", "it starts on its first call")
 	}
 
+	// Checks run one at a time, and a new one overtakes only those that have not begun.
+	// So by the end of a third, those of the two mended plugins are over.
 	h.Edit("plugins/python/plugin.py", "from lib", "form lib")
-	h.Await("python", "shows its mistake", func(s rig.Status) bool { return strings.Contains(s.Error, "plugin.py:2: SyntaxError") })
-	h.Throughout(aWhile, "good code has no error", func() bool { return h.Status("node").Error+h.Status("golang").Error == "" })
+	for line := 3; line <= 5; line++ {
+		h.Edit("plugins/python/plugin.py", "form lib", "\nform lib")
+		place := fmt.Sprintf("plugin.py:%d: SyntaxError", line)
+		h.Await("python", "shows its mistake", func(s rig.Status) bool { return strings.Contains(s.Error, place) })
+	}
+	rig.Equal(t, "errors of good code", h.Settle("node").Error+h.Settle("golang").Error, "")
 	rig.Equal(t, "some of the code ran", h.Exec("test", "-e", ran).Exit == 0, false)
 }
 

@@ -7,17 +7,13 @@ import (
 	"github.com/plughost/plughost/e2e/internal/rig"
 )
 
-func stays(h *rig.Host, version string) {
-	h.Throughout(aWhile, version+" stays", func() bool { return h.Status("a").Version == version })
-}
-
 func TestAnotherFaultOfTheRestoredVersionIsNoExcuse(t *testing.T) {
 	h := upgraded(t, reliant("a"), reliant("a").With(askIsBroken))
 	failThrice(h, "a/ask")
 	rolledBackTo(h, "1.0.0")
 	h.Open("down")
 	failThrice(h, "a/ask")
-	stays(h, "1.0.0")
+	h.Stays("a", "1.0.0")
 	rig.Equal(t, "a message in the record", strings.Contains(h.Read(".plughost/records/a.json"), "typo"), false)
 }
 
@@ -35,7 +31,7 @@ def connect(): # on another line
 	failThrice(h, "a/ask")
 	returned(t, h)
 	failThrice(h, "a/ask")
-	stays(h, "2.0.0")
+	h.Stays("a", "2.0.0")
 
 	h.Remove("stage/down.open")
 	h.Restart() // which ends the probation of all else
@@ -52,7 +48,7 @@ func TestCrashWithAnotherErrorIsNoExcuse(t *testing.T) {
 	rolledBackTo(h, "1.0.0")
 	h.Call("a/insist", nil).Fails("plugin_fault")
 	h.Info("a")
-	stays(h, "1.0.0")
+	h.Stays("a", "1.0.0")
 }
 
 func TestCallThatLacksAUsualArgumentIsNoEvidence(t *testing.T) {
@@ -69,7 +65,7 @@ func TestCallThatLacksAUsualArgumentIsNoEvidence(t *testing.T) {
 	}
 	h.Upgrade(a, "2.0.0")
 	mistype()
-	stays(h, "2.0.0")
+	h.Stays("a", "2.0.0")
 
 	h.Upgrade(a.With("def relay(ctx, args): return misspelt"), "3.0.0")
 	mistype() // it is broken for any input
@@ -88,7 +84,7 @@ func TestNewerVersionIsTriedOnceThoughNoCallComes(t *testing.T) {
 	failThrice(h, "a/ask")
 	rolledBackTo(h, "1.0.0")
 	rig.Equal(t, "another try is planned", !retryAt(h, "a").IsZero(), false)
-	stays(h, "1.0.0")
+	h.Stays("a", "1.0.0")
 
 	h.Remove("stage/down.open") // that try was no verdict
 	h.Call("a/ask", nil).OK()

@@ -48,7 +48,8 @@ func eachDoor(t *testing.T, scenario func(*testing.T, *rig.Host, door)) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			h := rig.New(t, sentry, rig.Plugin{Name: "vault", Tools: []rig.M{{"name": "enter"}}, Code: `def enter(ctx, args): note("was entered")`})
+			vault := rig.Plugin{Name: "vault", Tools: []rig.M{{"name": "enter"}}, Code: `def enter(ctx, args): note("was entered")`}
+			h := rig.New(t, sentry, vault.Noting("pre_tool_call", "vault/enter"))
 			scenario(t, h, open(t, h))
 			rig.Equal(t, "runs of the tool", len(h.Notes("was entered")), 0)
 		})
@@ -106,8 +107,9 @@ def on_load(ctx, state):
     wait("load")
     if (STAGE / "crash.open").exists(): os._exit(3)`))
 		h.Reached("load")
+		earlier := len(h.Notes("sees"))
 		waiting := rig.Go(func() rig.Reply { return rig.Reply{Body: knock()} })
-		h.Throughout(aWhile, "the call waits for the reload", waiting.Running)
+		h.Until("the call is on its way to the guard", func() bool { return len(h.Notes("sees")) > earlier })
 		h.Open("load")
 		rig.Contains(t, waiting.Wait().Body, "stopped by 2.0.0")
 

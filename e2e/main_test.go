@@ -3,15 +3,11 @@ package e2e
 
 import (
 	"testing"
-	"time"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
-
-// aWhile is many debounces: time enough for the host to do what it should not.
-const aWhile = 500 * time.Millisecond
 
 // Code for probes that go wrong.
 const (

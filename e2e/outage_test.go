@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
 )
@@ -61,6 +60,11 @@ func returned(t *testing.T, h *rig.Host) {
 	rig.Equal(t, "stack", status.Stack(), []string{"1.0.0"})
 }
 
+// cleared waits until the record holds no suspicion, and so no further try is to come.
+func cleared(h *rig.Host) {
+	h.Until("the suspicion is cleared", func() bool { return !strings.Contains(h.Read(".plughost/records/a.json"), "suspicion") })
+}
+
 // shortenProbation brings the second try forward.
 func shortenProbation(h *rig.Host) { h.Set("reload.probation", "300ms") }
 
@@ -71,7 +75,7 @@ func TestBadInputAfterAGoodCallIsNoEvidence(t *testing.T) {
 	h.CLI("reload", "a") // the success is the version's, not the process's
 	failThrice(h, "a/relay")
 	h.InState("a", "degraded")
-	h.Throughout(aWhile, "2.0.0 serves", func() bool { return h.Status("a").Version == "2.0.0" })
+	h.Stays("a", "2.0.0")
 }
 
 func TestGuardAndWhatItNeedsAreNeverRolledBack(t *testing.T) {
@@ -108,7 +112,7 @@ func TestNewerVersionReturnsWhenTheRestoredOneFailsToo(t *testing.T) {
 	returned(t, h)
 
 	failThrice(h, "a/ask")
-	h.Throughout(aWhile, "2.0.0 stays", func() bool { return h.Status("a").Version == "2.0.0" })
+	h.Stays("a", "2.0.0")
 	h.Remove("stage/down.open")
 	rig.Equal(t, "version", h.Call("a/ask", nil).Info().Version, "2.0.0")
 	rig.Contains(t, reasons(h, "a"), "the restored version failed in the same way")
@@ -150,7 +154,7 @@ func TestOutageThatTheRestoredVersionNeverMeets(t *testing.T) {
 	h.Call("a/ask", nil).OK()
 	returned(t, h)
 	rig.Equal(t, "version", h.Call("a/ask", nil).Info().Version, "2.0.0")
-	h.Until("it is cleared", func() bool { return !strings.Contains(h.Read(".plughost/records/a.json"), "suspicion") })
+	cleared(h)
 }
 
 func TestBrokenVersionGetsOneSecondTry(t *testing.T) {
@@ -165,11 +169,13 @@ func TestBrokenVersionGetsOneSecondTry(t *testing.T) {
 	h.Await("a", "is past its probation", func(s rig.Status) bool { return s.ProbationUntil.IsZero() })
 	failThrice(h, "a/ask")
 	rolledBackTo(h, "1.0.0")
-	h.Throughout(time.Second, "1.0.0 serves", func() bool { return h.Call("a/ask", nil).Info().Version == "1.0.0" })
+	h.Call("a/ask", nil).OK()
+	cleared(h)
+	h.Stays("a", "1.0.0")
 
 	h.Open("down") // the case is closed
 	failThrice(h, "a/ask")
-	h.Throughout(aWhile, "the pin holds", func() bool { return h.Status("a").Pinned })
+	rig.Equal(t, "pinned", h.Stays("a", "1.0.0").Pinned, true)
 	rig.Equal(t, "rollbacks", rollbacks(h), 2)
 }
 

@@ -112,8 +112,13 @@ func TestManualScan(t *testing.T) {
 	h := rig.New(t, a)
 	h.Set("plugins.auto_scan", false)
 	h.Start()
+	watching := rig.New(t) // the same folder
+	watching.Set("plugins.directories", []string{h.Path("plugins")})
+	watching.Start()
+
 	h.Put(a.At("2.0.0"))
-	h.Throughout(aWhile, "the edit waits", func() bool { return h.Info("a").Version == "1.0.0" })
+	watching.Serving("a", "2.0.0")
+	h.Stays("a", "1.0.0")
 	h.CLI("reload", "a")
 	rig.Equal(t, "version", h.Info("a").Version, "2.0.0")
 }

@@ -27,7 +27,8 @@ func survives(t *testing.T, h *rig.Host, version string) {
 	h.Call("a/die", nil).Fails("plugin_fault")
 	faultThrice(h, "a")
 	h.InState("a", "degraded")
-	h.Throughout(aWhile, version+" serves", func() bool { return h.Info("a").Version == version })
+	h.Stays("a", version)
+	rig.Equal(t, "the code that runs", h.Info("a").Version, version)
 }
 
 func TestCrashOnProbationRollsBackOnce(t *testing.T) {
@@ -43,7 +44,8 @@ func TestCrashOnProbationRollsBackOnce(t *testing.T) {
 	h.Ended(status.PID)
 	faultThrice(h, "a")
 	h.InState("a", "degraded")
-	h.Throughout(aWhile, "2.0.0 serves", func() bool { return h.Info("a").Version == "2.0.0" })
+	h.Stays("a", "2.0.0")
+	rig.Equal(t, "the code that runs", h.Info("a").Version, "2.0.0")
 	h.Restart()
 	status = h.Serving("a", "2.0.0")
 	rig.Equal(t, "pinned after a restart", status.Pinned, true)

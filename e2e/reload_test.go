@@ -59,12 +59,14 @@ func hasBeen(h *rig.Host, name, state string) bool {
 func TestWaitingIsNotCountedAgainstTheTimeout(t *testing.T) {
 	t.Parallel()
 	a := rig.Plugin{Name: "a", Stateful: true, Tools: []rig.M{{"name": "brief", "timeout": "2s"}}, Code: "brief = info"}
-	h := rig.Start(t, a)
+	clock := rig.Plugin{Name: "clock", Tools: []rig.M{{"name": "longer", "timeout": "2200ms"}}, Code: "longer = hold"}
+	h := rig.Start(t, a, clock.Noting("pre_tool_call", "a/brief"))
 	h.Put(a.At("2.0.0").With(gatedLoad))
 	h.Reached("load")
 
 	call := h.Begin("a/brief", nil)
-	h.Throughout(5*aWhile, "the call waits", call.Running)
+	h.Noted("sees pre_tool_call")
+	h.Call("clock/longer", rig.M{"gate": "load"}).Fails("timeout") // it began later, and had more time
 	h.Open("load")
 	rig.Equal(t, "version", call.Wait().Info().Version, "2.0.0")
 }
@@ -173,9 +175,10 @@ def on_load(ctx, state):
     wait("load")
     raise RuntimeError("no database")`))
 	h.Reached("load")
+	failing := h.Status("a").Digest
 
 	h.Write("plugins/a/plugin.py", h.Files(a)["plugin.py"])
-	h.Throughout(aWhile, "the host answers", func() bool { return h.Status("a").Name == "a" })
+	h.Await("a", "has taken in the edit", func(s rig.Status) bool { return s.Digest != failing })
 	h.Open("load")
 	h.Serving("a", "1.0.0")
 	rig.Equal(t, "loads", h.Notes("on_load"), []string{"a 1.0.0 on_load"})

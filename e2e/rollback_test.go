@@ -141,7 +141,9 @@ func TestPinOutlivesAKilledHost(t *testing.T) {
 	h.Kill()
 	h.Start()
 	h.Put(a.At("2.0.0"))
-	h.Throughout(aWhile, "the same files stay rejected", func() bool { return h.Info("a").Version == "1.0.0" })
+	h.Write("plugins/a/config.json", `{"ttl": 600}`)
+	h.Configured("a", "ttl", 600) // so the host has read the same files again
+	rig.Equal(t, "pinned", h.Stays("a", "1.0.0").Pinned, true)
 }
 
 func TestConfigEditWhilePinned(t *testing.T) {

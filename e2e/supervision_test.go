@@ -5,7 +5,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
 )
@@ -110,7 +109,7 @@ func TestEditMendsACrashLoop(t *testing.T) {
 
 func TestHooksApplyThroughARestart(t *testing.T) {
 	t.Parallel()
-	h := rig.Start(t, rig.Plugin{Name: "a"}, rig.Plugin{Name: "hook", Manifest: rig.M{"events": []string{"ping"}}, Code: `
+	h := rig.Start(t, rig.Plugin{Name: "a"}.Noting("ping"), rig.Plugin{Name: "hook", Manifest: rig.M{"events": []string{"ping"}}, Code: `
 def ping(ctx, event): return {"seen": True}
 def on_load(ctx, state):
     if (STAGE / "slow.open").exists():
@@ -119,7 +118,7 @@ def on_load(ctx, state):
 	h.Call("hook/crash", nil).Fails("plugin_fault")
 	ping := rig.Go(func() rig.Reply { return h.Emit("ping", rig.M{}) })
 	h.Reached("start")
-	h.Throughout(aWhile, "the event waits", ping.Running)
+	h.Noted("sees ping")
 	h.Open("start")
 	rig.Contains(t, ping.Wait().Body, `"seen"`)
 }
@@ -144,7 +143,11 @@ func TestDegradedAndHealed(t *testing.T) {
 
 func TestBlame(t *testing.T) {
 	t.Parallel()
-	a := unruly("a")
+	a := unruly("a").With(`
+def hold(ctx, args):
+    note("runs")
+    while not ctx.cancelled: time.sleep(0.01)
+    wait(args["gate"])`)
 	a.Needs = rig.M{"b": "*"}
 	h := rig.Start(t, a, unruly("b"))
 
@@ -159,9 +162,10 @@ func TestBlame(t *testing.T) {
 	h.Open("late")
 
 	hangUp := h.BeginAndHangUp("a/hold", rig.M{"gate": "gone"})
-	h.Reached("gone")
+	h.Noted("a 1.0.0 runs")
 	hangUp()
-	h.Throughout(aWhile, "a has no fault", func() bool { return supervision(h, "a").Counts.Faults == 0 })
+	h.Reached("gone") // the host has passed the cancellation on
+	rig.Equal(t, "faults of a while the call runs on", supervision(h, "a").Counts.Faults, 0)
 	h.Open("gone")
 	h.Until("the abandoned call ends", func() bool { return supervision(h, "a").Counts.Running == 0 })
 
@@ -202,7 +206,7 @@ func TestStuckPluginIsKilledAndRestarted(t *testing.T) {
 func TestCrashDuringAHandOverIsReported(t *testing.T) {
 	t.Parallel()
 	a := rig.Plugin{Name: "a", Stateful: true}
-	h := rig.Start(t, a)
+	h := rig.Start(t, a, rig.Plugin{Name: "other", Manifest: rig.M{"lazy": true}})
 	old := h.Info("a")
 	h.Put(a.At("2.0.0").With(`
 def on_load(ctx, state):
@@ -210,10 +214,12 @@ def on_load(ctx, state):
 	h.Reached("load")
 	must(t, syscall.Kill(old.PID, syscall.SIGKILL))
 	h.Ended(old.PID)
-	h.Throughout(aWhile, "the step goes on", func() bool { return h.Status("a").State == "reloading" })
+	h.Settle("other") // the host looks at every plugin, and a cannot settle yet
+	rig.Equal(t, "state", h.Status("a").State, "reloading")
 	h.Open("load")
 	h.Serving("a", "2.0.0")
 	rig.Contains(t, supervision(h, "a").LastCrash, "killed")
+	rig.Equal(t, "loads of the new version", len(h.Notes("waits at load")), 1)
 }
 
 func TestLogFloodIsDroppedAndCounted(t *testing.T) {
@@ -222,7 +228,6 @@ func TestLogFloodIsDroppedAndCounted(t *testing.T) {
 	h := rig.Start(t, unruly("a"))
 	h.Call("a/shout", rig.M{"lines": lines}).OK()
 	h.Until("the log tells of the loss", func() bool {
-		time.Sleep(10 * time.Millisecond) // the limit lets a line through every 2 ms
 		h.Call("a/shout", rig.M{"lines": 1}).OK()
 		return strings.Contains(h.Do("GET", "/v1/plugins/a/logs", nil).Body, "log lines were dropped")
 	})

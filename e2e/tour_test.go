@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -160,11 +161,17 @@ func TestRollBackThreeTimes(t *testing.T) {
 	rig.Contains(t, h.CLIFails("rollback", "a"), "roll back")
 	h.Do("POST", "/v1/plugins/a/rollback", nil).Fails("conflict")
 
-	holds := func() bool { return runs(2) && h.Status("a").Pinned }
+	holds := func() bool { return h.Settle("a").Pinned && runs(2) }
+	// A write through a link elsewhere causes no event in the folder, so only a rescan finds it.
+	must(t, os.Link(h.Path("plugins/a/config.json"), h.Path("link")))
 	h.Set("reload.rescan", "100ms")
-	h.Throughout(aWhile, "the rollback holds over rescans", holds)
+	must(t, os.WriteFile(h.Path("link"), []byte("{"), 0o644))
+	h.Refused("a", "config.json")
+	must(t, os.WriteFile(h.Path("link"), []byte(release(5).Config), 0o644))
+	h.Serving("a", "2.0.0")
+	rig.Equal(t, "the rollback holds over rescans", holds(), true)
 	h.Restart()
-	h.Throughout(aWhile, "the rollback holds over a restart", holds)
+	rig.Equal(t, "the rollback holds over a restart", holds(), true)
 	for name, text := range h.Files(release(5)) {
 		rig.Equal(t, "the author's "+name, h.Read("plugins/a/"+name), text)
 	}

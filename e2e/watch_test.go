@@ -42,7 +42,7 @@ func TestReplacementsByRenameAreSeen(t *testing.T) {
 
 func TestKubernetesLinkSwapReloadsOnce(t *testing.T) {
 	t.Parallel()
-	a := rig.Plugin{Name: "a", Stateful: true, Config: "{}"}
+	a := rig.Plugin{Name: "a", Stateful: true, Live: true, Config: "{}"}
 	h := rig.New(t)
 	publish := func(folder, version string) {
 		for name, text := range h.Files(a.At(version)) {
@@ -60,7 +60,10 @@ func TestKubernetesLinkSwapReloadsOnce(t *testing.T) {
 	publish("..2031_02", "2.0.0")
 	h.Serving("a", "2.0.0")
 	h.Remove("plugins/a/..2031_01")
-	h.Throughout(aWhile, "there was one reload", func() bool { return len(h.Notes("on_load")) == 2 })
+	h.Write("plugins/a/..2031_02/config.json", `{"ttl": 100}`)
+	h.Configured("a", "ttl", 100) // so the host has read the folder since
+	h.Settle("a")
+	rig.Equal(t, "loads", len(h.Notes("on_load")), 2)
 	rig.Equal(t, "stack", h.Status("a").Stack(), []string{"1.0.0"})
 
 	h.CLI("rollback", "a")
@@ -73,29 +76,30 @@ func TestTruncatedConfigHoldsUntilFinished(t *testing.T) {
 	file, err := os.Create(h.Path("plugins/a/config.json"))
 	must(t, err)
 	defer file.Close()
-	emptied := time.Now()
-	h.Throughout(aWhile, "the old config holds for 2 s", func() bool {
-		return h.Info("a").Config["ttl"] == 100.0 || time.Since(emptied) > 2*time.Second
-	})
 
 	_, err = file.WriteString(`{"ttl": `)
 	must(t, err)
 	h.Refused("a", "config.json")
+	rig.Equal(t, "ttl", h.Info("a").Config["ttl"], 100.0)
 	_, err = file.WriteString(`600}`)
 	must(t, err)
 	h.Configured("a", "ttl", 600)
 	h.Serving("a", "1.0.0")
 }
 
-func TestVanishedConfigCountsAfterAWhile(t *testing.T) {
+func TestVanishedOrEmptiedConfigCountsAfterAWhile(t *testing.T) {
 	t.Parallel()
-	h := rig.Start(t, rig.Plugin{Name: "a", Live: true, Config: `{"ttl": 100}`})
-	removed := time.Now()
-	h.Remove("plugins/a/config.json")
-	h.Configured("a", "ttl", 300)
-	if waited := time.Since(removed); waited < 2*time.Second {
-		t.Errorf("the default applied after %v, want at least 2 s", waited)
+	plugin := func(name string) rig.Plugin { return rig.Plugin{Name: name, Live: true, Config: `{"ttl": 100}`} }
+	h := rig.Start(t, plugin("vanished"), plugin("emptied"))
+	lost := time.Now()
+	h.Remove("plugins/vanished/config.json")
+	must(t, os.Truncate(h.Path("plugins/emptied/config.json"), 0))
+	h.Noted("on_reload") // of whichever is first
+	if waited := time.Since(lost); waited < 2*time.Second {
+		t.Errorf("a default applied after %v, want at least 2 s", waited)
 	}
+	h.Configured("vanished", "ttl", 300)
+	h.Configured("emptied", "ttl", 300)
 }
 
 func TestWatcherOutlivesBadFiles(t *testing.T) {
@@ -118,14 +122,17 @@ func TestWatcherOutlivesBadFiles(t *testing.T) {
 
 func TestLitterIsNoChange(t *testing.T) {
 	t.Parallel()
-	a := rig.Plugin{Name: "a", Manifest: rig.M{"ignore": []string{"*.log"}}}
+	a := rig.Plugin{Name: "a", Live: true, Manifest: rig.M{"ignore": []string{"*.log"}}}
 	h := rig.Start(t, a)
 	before := h.Status("a")
 	for _, name := range []string{".git/HEAD", "__pycache__/plugin.pyc", ".plugin.py.swp", "plugin.py~", ".DS_Store", "_debug.txt", "run.log"} {
 		h.Write("plugins/a/"+name, "litter")
 	}
 	h.Write("plugins/a/plugin.py", h.Files(a)["plugin.py"])
-	h.Throughout(aWhile, "the process stays", func() bool { return h.Status("a").PID == before.PID })
+	h.Write("plugins/a/config.json", `{"ttl": 100}`)
+	h.Configured("a", "ttl", 100) // so the host has read the folder since
+	after := h.Settle("a")
+	rig.Equal(t, "the process and the digest", []any{after.PID, after.Digest}, []any{before.PID, before.Digest})
 
 	h.Write("plugins/a/lib/deep/words.txt", "content")
 	h.Await("a", "has taken in a new nested file", func(s rig.Status) bool { return s.Digest != before.Digest })

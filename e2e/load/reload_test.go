@@ -2,26 +2,28 @@ package load
 
 import (
 	"testing"
-	"time"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
 )
 
 func TestAProcessThatWaitsForAReloadDoesNotTimeOut(t *testing.T) {
 	t.Parallel()
-	const timeout = 2 * time.Second
 	base := rig.Plugin{Name: "base", Manifest: rig.M{"timeout": "5m", "reload": "restart"}, Code: `
 def on_unload(ctx):
     wait("unload")`}
 	dependent := func(name, needs string) rig.Plugin {
-		return rig.Plugin{Name: name, Needs: rig.M{needs: "*"}, Tools: []rig.M{{"name": "pass_on", "timeout": timeout.String()}}, Code: "pass_on = relay"}
+		return rig.Plugin{Name: name, Needs: rig.M{needs: "*"}, Tools: []rig.M{{"name": "pass_on", "timeout": "2s"}}, Code: "pass_on = relay"}
 	}
 	h := rig.Start(t, base, dependent("mid", "base"), dependent("top", "mid"))
 	h.Put(base.At("2.0.0"))
 	h.Reached("unload")
 
-	call := h.Begin("top/pass_on", rig.M{"tool": "mid/pass_on", "args": rig.M{"tool": "base/info"}})
-	h.Throughout(timeout+time.Second, "the call waits", call.Running)
+	h.Open("mid")
+	call := h.Begin("top/pass_on", rig.M{"tool": "mid/pass_on", "args": rig.M{"gate": "mid", "tool": "base/info"}})
+	h.Reached("mid")
+	// A call that began later has run out of time, so the two handlers would have too.
+	h.Call("top/pass_on", rig.M{"gate": "later", "tool": "top/info"}).Fails("timeout")
+	h.Open("later")
 	h.Open("unload")
 	rig.Equal(t, "the version that answers", call.Wait().Info().Version, "2.0.0")
 }
@@ -50,7 +52,7 @@ def work(ctx, event):
 		h.Call("top/relay", rig.M{"tool": "base/fail"}).Fails("plugin_fault", "the database is down")
 		h.Call("top/reword", nil).Fails("plugin_fault", "the lookup failed")
 	}
-	h.Throughout(time.Second/2, "2.0.0 serves", func() bool { return h.Info("top").Version == "2.0.0" })
+	h.Stays("top", "2.0.0")
 
 	for range 3 { // the successes of another handler do not cover for this one
 		h.Info("top")

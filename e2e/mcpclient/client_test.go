@@ -24,8 +24,6 @@ type M = rig.M
 const (
 	oldRevision = "2025-11-25"
 	newRevision = "2026-07-28"
-	// aWhile is time enough for a notification that should not come.
-	aWhile = 300 * time.Millisecond
 )
 
 func must(t testing.TB, err error) {
@@ -214,6 +212,16 @@ func (c *client) seen() (s seen) {
 	c.t.Helper()
 	c.do("seen", nil, &s)
 	return s
+}
+
+// toolChanges returns how often the client has heard that the tools changed. It
+// adds a prompt and waits for that news, which follows any that was due. The test
+// must not have changed the prompts itself.
+func (c *client) toolChanges(h *rig.Host) int {
+	c.t.Helper()
+	putServer(h, "marker", append(quirky(c.t), "prompts-only"), nil)
+	h.Until("the client hears of a new prompt", func() bool { return c.seen().Changes.Prompts > 0 })
+	return c.seen().Changes.Tools
 }
 
 // keepCalling calls a tool in a loop. A call that fails fails the test. flow

@@ -68,10 +68,10 @@ func TestGuardedFilesystemThroughReloads(t *testing.T) {
 
 	for i, c := range clients {
 		stops[i]()
+		rig.Equal(t, "list changes", c.toolChanges(h), 0)
 		s := c.seen()
 		rig.Equal(t, "errors and disconnections", s.Troubles, []string{})
 		rig.Equal(t, "streams opened", s.Streams, 1)
-		rig.Equal(t, "list changes", s.Changes.Tools, 0)
 	}
 	vault, err := os.ReadDir(h.Path("work/vault"))
 	must(t, err)

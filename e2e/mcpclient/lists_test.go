@@ -23,13 +23,14 @@ func TestClientIsToldOfChangesAndOnlyOfThose(t *testing.T) {
 		h.CLI("reload", "q")
 		c.fails("q__exit", nil, "plugin fault")
 		c.call("q__about", nil)
-		h.Throughout(aWhile, "the client hears nothing", func() bool { return c.seen().Changes == seen{}.Changes })
+		rig.Equal(t, "changes of tools", c.toolChanges(h), 0)
 
 		c.call("q__list_tools", M{"tools": []M{{"name": "fresh"}}})
 		h.Until("the client hears of the new tool", func() bool { return c.seen().Changes.Tools == 1 })
 		rig.Equal(t, "new tools", c.tools("q__fres"), []string{"q__fresh"})
 		c.call("q__fresh", nil)
-		rig.Equal(t, "changes of prompts and resources", c.seen().Changes.Prompts+c.seen().Changes.Resources, 0)
+		rig.Equal(t, "changes of prompts", c.seen().Changes.Prompts, 1) // that of toolChanges
+		rig.Equal(t, "changes of resources", c.seen().Changes.Resources, 0)
 
 		// From here on the client's list is stale.
 		c.call("q__list_tools", M{"tools": []M{}})
@@ -38,7 +39,7 @@ func TestClientIsToldOfChangesAndOnlyOfThose(t *testing.T) {
 		h.CLI("disable", "q")
 		c.fails("q__about", nil, `plugin "q" is disabled`)
 		c.call("a__info", nil)
-		h.Until("the client hears of all lists", func() bool { return c.seen().Changes.Prompts > 0 && c.seen().Changes.Resources > 0 })
+		h.Until("the client hears of all lists", func() bool { return c.seen().Changes.Prompts > 1 && c.seen().Changes.Resources > 0 })
 		rig.Equal(t, "streams opened", c.seen().Streams, 1)
 	})
 }
@@ -75,6 +76,6 @@ func TestOddToolsAreListedAndCallable(t *testing.T) {
 		putServer(h, "one", quirky(t, odd...), M{"version": "2.0.0"})
 		h.Serving("one", "2.0.0")
 		rig.Equal(t, "names after a reload", c.tools(""), names)
-		rig.Equal(t, "changes", c.seen().Changes.Tools, 0)
+		rig.Equal(t, "changes", c.toolChanges(h), 0)
 	})
 }

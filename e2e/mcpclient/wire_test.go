@@ -113,25 +113,36 @@ func TestApprovalFitsOneCallOnce(t *testing.T) {
 	rig.Equal(t, "runs", len(h.Notes("wiped")), 1)
 }
 
-// The server refuses a second initialize, and both clients use the request id 1.
-func TestTwoClientsShareOneServer(t *testing.T) {
+// The server refuses a second initialize, and all clients use the request id 1.
+func TestClientsShareOneServer(t *testing.T) {
 	t.Parallel()
 	h := rig.New(t)
 	putServer(h, "q", quirky(t), nil)
 	h.Start()
-	first, second := post(t, h, hello).session, post(t, h, hello).session
+	first, second, third := post(t, h, hello).session, post(t, h, hello).session, post(t, h, hello).session
 	call := func(session, name string) string {
 		return post(t, h, message("tools/call", tool(name, nil)), "Mcp-Session-Id", session).body
 	}
 	cancel := func(session string) {
 		post(t, h, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`, "Mcp-Session-Id", session)
 	}
-	waiting := make(chan string)
-	go func() { waiting <- call(first, "q__wait") }()
-	h.Until("the first call runs", func() bool { return strings.Contains(call(second, "q__waiting"), `"count":1`) })
+	count := func() string { return call(third, "q__waiting") }
+	await := func(what, n string) { h.Until(what, func() bool { return strings.Contains(count(), `"count":`+n) }) }
+	wait := func(session string) *rig.Pending {
+		return rig.Go(func() rig.Reply { return rig.Reply{Body: call(session, "q__wait")} })
+	}
+	ofFirst := wait(first)
+	await("the first call runs", "1")
+	cancel(second) // it has no call yet
+	call(second, "q__about")
+	ofSecond := wait(second)
+	await("both calls run", "2")
+
 	cancel(second)
-	h.Throughout(aWhile, "it runs on", func() bool { return strings.Contains(call(second, "q__waiting"), `"count":1`) })
+	ofSecond.Wait()
+	await("the server has been told of the second", "1")
+	rig.Contains(t, count(), `"count":1`)
 	cancel(first)
-	h.Until("the server has been told", func() bool { return strings.Contains(call(second, "q__waiting"), `"count":0`) })
-	<-waiting
+	await("the server has been told of the first", "0")
+	ofFirst.Wait()
 }

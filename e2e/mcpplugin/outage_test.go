@@ -99,6 +99,7 @@ func TestRemoteThatIsAwayAtLoadIsFoundLater(t *testing.T) {
 func TestTimeInAServersQueueIsNoEvidence(t *testing.T) {
 	t.Parallel()
 	s := upgraded(t, quirky(t, `tool={"name": "block"}`), M{"tools": []M{{"name": "about", "timeout": "50ms"}}})
+	must(t, s.load("stuck", quirky(t), M{"tools": []M{{"name": "freeze", "timeout": "50ms"}}}))
 	pid, gate := s.status("s").PID, filepath.Join(t.TempDir(), "gate")
 	must(t, syscall.Mkfifo(gate, 0o600))
 	blocked := make(chan error)
@@ -108,11 +109,10 @@ func TestTimeInAServersQueueIsNoEvidence(t *testing.T) {
 	for range 4 {
 		fails(t, s.try("s/about", nil), host.Timeout, "busy with earlier calls")
 	}
-	select {
-	case err := <-blocked:
-		t.Fatalf("the busy server was taken for stuck: %v", err)
-	case <-time.After(6 * time.Second): // longer than a stuck one is given
-	}
+	// A server that gets stuck later is ended, so the busy one would have been too.
+	stuck := s.status("stuck").PID
+	fails(t, s.try("stuck/freeze", nil), host.Timeout)
+	s.until("the stuck server has ended", func() bool { return !rig.Alive(stuck) })
 	must(t, held.Close())
 	must(t, <-blocked)
 	s.stillServesTheUpgrade()

@@ -13,8 +13,8 @@ import (
 // Patience bounds every wait. Only a failing test ever uses it up.
 const Patience = time.Minute
 
-func poll(limit time.Duration, done func() bool) bool {
-	deadline := time.Now().Add(limit)
+func poll(done func() bool) bool {
+	deadline := time.Now().Add(Patience)
 	for pause := 5 * time.Millisecond; !done(); pause = min(2*pause, 50*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
@@ -24,20 +24,12 @@ func poll(limit time.Duration, done func() bool) bool {
 	return true
 }
 
-// Until waits until a condition holds.
+// Until waits until a condition holds. To show that something does not happen,
+// a test waits for what must come after it: see Settle and Plugin.Noting.
 func (h *Host) Until(description string, holds func() bool) {
 	h.t.Helper()
-	if !poll(Patience, holds) {
+	if !poll(holds) {
 		h.t.Fatalf("gave up waiting until %s", description)
-	}
-}
-
-// Throughout expects a condition to keep holding for a while. It is for showing
-// that something does not happen, so a slow machine cannot make it fail.
-func (h *Host) Throughout(span time.Duration, description string, holds func() bool) {
-	h.t.Helper()
-	if poll(span, func() bool { return !holds() }) {
-		h.t.Fatalf("it did not stay true that %s", description)
 	}
 }
 

@@ -37,6 +37,19 @@ func (p Plugin) With(code string) Plugin {
 	return p
 }
 
+// Noting returns p with a hook that runs before all others, and notes "sees EVENT".
+// The note shows that a call or an event has reached the host.
+func (p Plugin) Noting(event string, tools ...string) Plugin {
+	hook := M{"name": event, "priority": 1000}
+	if tools != nil {
+		hook["tools"] = tools
+	}
+	manifest := M{"events": []M{hook}}
+	maps.Copy(manifest, p.Manifest)
+	p.Manifest = manifest
+	return p.With(fmt.Sprintf(`def %s(ctx, event): note("sees %[1]s")`, event))
+}
+
 // Info is the result of the probe's tools `info` and `hold`.
 type Info struct {
 	Version      string // as written in the code, not the manifest

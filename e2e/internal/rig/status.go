@@ -40,9 +40,29 @@ func (h *Host) Status(name string) (status Status) {
 // Await waits until a plugin's status is as described, and returns it.
 func (h *Host) Await(name, description string, holds func(Status) bool) (status Status) {
 	h.t.Helper()
-	if !poll(Patience, func() bool { status = h.Status(name); return holds(status) }) {
+	if !poll(func() bool { status = h.Status(name); return holds(status) }) {
 		h.t.Fatalf("gave up waiting until %s %s; it is %+v", name, description, status)
 	}
+	return status
+}
+
+// Settle has the host act on all that it has seen of calls, crashes and files,
+// and returns the status of an enabled plugin once no change of it is due or
+// under way. A version of it that failed to start is tried again.
+//
+// Settle does not wait for file events. To show that an edit changes nothing,
+// follow it with an edit of the same plugin's config, and wait for that first.
+func (h *Host) Settle(name string) Status {
+	h.t.Helper()
+	h.Do("POST", "/v1/plugins/"+name+"/enable", nil).OK() // it answers only once the plugin has settled
+	return h.Status(name)
+}
+
+// Stays expects this version of a plugin to be the one that serves after Settle.
+func (h *Host) Stays(name, version string) Status {
+	h.t.Helper()
+	status := h.Settle(name)
+	Equal(h.t, "the version of "+name, status.Version, version)
 	return status
 }
 

@@ -27,16 +27,6 @@ func (h *Host) Begin(tool string, args M) *Pending {
 	return Go(func() Reply { return h.Call(tool, args) })
 }
 
-// Running reports whether the request is still unanswered.
-func (p *Pending) Running() bool {
-	select {
-	case <-p.done:
-		return false
-	default:
-		return true
-	}
-}
-
 // Wait returns the reply.
 func (p *Pending) Wait() Reply {
 	<-p.done

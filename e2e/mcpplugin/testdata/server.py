@@ -28,6 +28,8 @@ lists = {
     ),
 }
 CAPABILITIES = {"tools": {"listChanged": True}, "prompts": {}, "resources": {}}
+if "prompts-only" in QUIRKS:
+    CAPABILITIES = {"prompts": {}}
 waiting: set[int] = set()
 handshakes: list[str] = []
 
