@@ -111,7 +111,7 @@ func Make(facts []Fact, shutdown bool) Plan {
 		position:   make(map[string]int, len(facts)),
 		blockers:   map[string]bool{},
 	}
-	choices := make([]depgraph.Choice, 0, len(facts))
+	plugins := make([]depgraph.Plugin, 0, len(facts))
 	for i := range facts {
 		f := &facts[i]
 		p.facts[f.Name] = f
@@ -121,10 +121,10 @@ func Make(facts []Fact, shutdown bool) Plan {
 			}
 		}
 		if f.Wanted != nil {
-			choices = append(choices, f.choice())
+			plugins = append(plugins, f.plugin())
 		}
 	}
-	resolution := depgraph.Resolve(choices)
+	resolution := depgraph.Resolve(plugins)
 	for _, f := range p.facts {
 		p.Verdicts[f.Name] = f.verdict(resolution)
 	}
@@ -158,12 +158,12 @@ func withoutIsolatedIdle(facts []Fact, verdicts map[string]Verdict) (rest []Fact
 	return rest
 }
 
-func (f *Fact) choice() depgraph.Choice {
-	choice := depgraph.Choice{Wanted: f.Wanted.Node, Changing: f.Wanted != f.Fallback}
+func (f *Fact) plugin() depgraph.Plugin {
+	plugin := depgraph.Plugin{Wanted: &f.Wanted.Node}
 	if f.Fallback != nil {
-		choice.Incumbent = &f.Fallback.Node
+		plugin.Current = &f.Fallback.Node
 	}
-	return choice
+	return plugin
 }
 
 func (f *Fact) verdict(resolution depgraph.Resolution) Verdict {
