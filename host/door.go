@@ -1,92 +1,47 @@
 package host
 
 import (
-	"maps"
-	"slices"
-	"sync"
-	"sync/atomic"
+	"encoding/json"
 
-	"github.com/plughost/plughost/internal/hotreload"
+	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// anyTool is the target of a call that may go on to call whatever it likes.
-const anyTool = hotreload.AnyTool
+// This file has what a door needs beside a [Task], to take input from callers
+// whom it does not trust and to answer them.
 
-// door knows the outside calls that are under way, so that Close can let each
-// run its whole path, and unload at once the plugins that none can reach.
-type door struct {
-	word    atomic.Int64  // the count, and the flag below
-	left    chan struct{} // signals that a call has left since the door was shut
-	closing chan struct{}
+// MaxMessage is the most bytes that arguments, a result or a payload may have.
+const MaxMessage = wire.MaxMessage
 
-	mu      sync.Mutex
-	targets map[string]int // how many calls are aimed at each
-}
+// CheckOutsideEvent returns a Denied error if event is one of the host's own,
+// whose hooks trust that it really happened. Only the program that embeds the host
+// may emit those, so a door that lets others name an event must ask here first.
+func CheckOutsideEvent(event string) error { return registry.CheckOutsideEvent(event) }
 
-const doorShut = 1 << 62
-
-func (d *door) open() {
-	d.left, d.closing, d.targets = make(chan struct{}, 1), make(chan struct{}), map[string]int{}
-}
-
-// aim notes the target of a call that is about to enter: a tool's name, "plugin/"
-// or anyTool. An event needs none.
-func (d *door) aim(target string) (done func()) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.isShut() {
-		return func() {}
+// CheckJSON says whether a door can safely decode text, which its error calls what.
+// Text with more than maxValues values, which decoded take many times their size,
+// is TooLarge. Text that parsers would read differently, as with a repeated key,
+// is Invalid. Errors of syntax are left for the decoder to find.
+func CheckJSON(what string, text json.RawMessage, maxValues int) error {
+	if jsondoc.CountValues(text) > maxValues {
+		return wire.Errorf(TooLarge, "%s is over the limit of %d JSON values", what, maxValues)
 	}
-	d.targets[target]++
-	return func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if d.targets[target]--; d.targets[target] == 0 {
-			delete(d.targets, target)
-			d.signalLeft()
-		}
-	}
-}
-
-func (d *door) enter() error {
-	if d.word.Add(1)&doorShut == 0 {
+	if !json.Valid(text) {
 		return nil
 	}
-	d.leave()
-	return d.check()
-}
-
-func (d *door) leave() {
-	if d.word.Add(-1) == doorShut {
-		d.signalLeft()
-	}
-}
-
-func (d *door) signalLeft() {
-	select {
-	case d.left <- struct{}{}:
-	default:
-	}
-}
-
-func (d *door) isShut() bool { return d.word.Load()&doorShut != 0 }
-
-func (d *door) check() error {
-	if d.isShut() {
-		return wire.Errorf(Unavailable, "the host is shutting down")
+	if err := jsondoc.Ambiguity(text); err != nil {
+		return wire.Errorf(Invalid, "in %s, %v", what, err)
 	}
 	return nil
 }
 
-func (d *door) shut() {
-	d.word.Or(doorShut)
-	close(d.closing)
-}
+// Disambiguate returns valid JSON in a form that all parsers read alike, as
+// [Task.Emit] demands. The last of a repeated key stays, and a broken character
+// becomes U+FFFD. It is for what cannot be refused, such as a model's response.
+func Disambiguate(text json.RawMessage) json.RawMessage { return jsondoc.Disambiguate(text) }
 
-// inside returns the targets of the calls behind a shut door, and whether there is any call.
-func (d *door) inside() (targets []string, occupied bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Collect(maps.Keys(d.targets)), d.word.Load() != doorShut
-}
+// WithoutOutput returns err less the last output of a plugin's process. That is
+// part of the plugin's log and may tell of anyone's calls, so it is for admins alone.
+func WithoutOutput(err error) error { return redact.WithoutOutput(err) }

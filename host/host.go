@@ -15,10 +15,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/plughost/plughost/internal/hotreload"
-	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // Options configure a Host. The zero value gives a silent host for plugins that
@@ -43,10 +43,8 @@ type Host struct {
 	registry   *registry.Registry
 	reconciler *hotreload.Reconciler
 
-	door        door
-	confirmFrom atomic.Pointer[manifest.Risk]
-	routing     atomic.Pointer[Settings] // those that a throwaway host takes over
-	services    sync.Map                 // request name to Service
+	routing  atomic.Pointer[Settings] // those that a throwaway host takes over
+	services sync.Map                 // request name to Service
 
 	closed   context.Context // ends when Close is done
 	endFeeds context.CancelFunc
@@ -92,7 +90,6 @@ func open(options Options) (*Host, hotreload.Settings, error) {
 	if h.store, err = store.Open(options.StateDir); err != nil {
 		return nil, settings, err
 	}
-	h.door.open()
 	h.closed, h.endFeeds = context.WithCancel(context.Background())
 	return h, settings, nil
 }
@@ -102,7 +99,7 @@ func open(options Options) (*Host, hotreload.Settings, error) {
 func (h *Host) Configure(settings Settings) error {
 	h.changing.Lock()
 	defer h.changing.Unlock()
-	if err := h.door.check(); err != nil {
+	if err := h.checkOpen(); err != nil {
 		return err
 	}
 	applied, err := h.apply(settings)
@@ -121,7 +118,7 @@ func (h *Host) Settle(ctx context.Context) error { return h.reconciler.Settle(ct
 // Ready returns nil once every plugin has had its first try at starting, for as
 // long as every required plugin serves and the host is not closing.
 func (h *Host) Ready() error {
-	if err := h.door.check(); err != nil {
+	if err := h.checkOpen(); err != nil {
 		return err
 	}
 	if err := h.reconciler.Ready(); err != nil {
@@ -143,7 +140,9 @@ func (h *Host) Close(ctx context.Context) error {
 		return nil
 	}
 	defer h.endFeeds()
-	h.finishCalls(ctx)
+	stopSaving := h.SaveStates()
+	h.registry.FinishCalls(ctx, h.reconciler.WindDown)
+	stopSaving()
 	err := errors.Join(h.reconciler.Close(ctx), h.store.Close())
 	if h.temporary {
 		err = errors.Join(err, os.RemoveAll(h.store.Dir()))
@@ -151,20 +150,13 @@ func (h *Host) Close(ctx context.Context) error {
 	return err
 }
 
-// finishCalls shuts the door, and returns when the last call has left or ctx ends.
-func (h *Host) finishCalls(ctx context.Context) {
-	h.door.shut()
-	defer h.SaveStates()()
-	for ctx.Err() == nil {
-		targets, occupied := h.door.inside()
-		if !occupied {
-			return
-		}
-		h.reconciler.WindDown(targets)
-		select {
-		case <-h.door.left:
-		case <-ctx.Done():
-		}
+// checkOpen returns an error once Close has begun.
+func (h *Host) checkOpen() error {
+	select {
+	case <-h.Closing():
+		return wire.Errorf(Unavailable, "the host is shutting down")
+	default:
+		return nil
 	}
 }
 
@@ -185,15 +177,14 @@ func (h *Host) SaveStates() (stop func()) {
 
 // Closing returns a channel that is closed once [Host.Close] refuses new calls.
 // Whoever holds a call open, as for a confirmation, should then let it go.
-func (h *Host) Closing() <-chan struct{} { return h.door.closing }
+func (h *Host) Closing() <-chan struct{} { return h.registry.Closing() }
 
 // Done returns a channel that is closed when [Host.Close] has finished.
 func (h *Host) Done() <-chan struct{} { return h.closed.Done() }
 
 // Emit runs the hooks of an event, as a task of its own. See [Task.Emit].
 func (h *Host) Emit(ctx context.Context, event string, payload any) (Outcome, error) {
-	task := Task{h, h.newOrigin(TaskOptions{})}
-	return task.Emit(ctx, event, payload)
+	return h.NewTask(TaskOptions{}).Emit(ctx, event, payload)
 }
 
 // CallTool calls a tool, as a task of its own. See [Task.CallTool].

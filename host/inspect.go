@@ -6,7 +6,6 @@ import (
 	"iter"
 
 	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/manifest"
 )
 
 type (
@@ -75,25 +74,17 @@ type Tool struct {
 
 // Tools returns the tools that can be called from outside, in load order.
 func (h *Host) Tools() []Tool {
-	handlers := h.registry.Tools()
-	tools := make([]Tool, len(handlers))
-	for i, handler := range handlers {
-		tool := handler.Tool
+	list := h.registry.List("tool")
+	tools := make([]Tool, len(list))
+	for i, c := range list {
 		tools[i] = Tool{
-			Name: handler.FullName, Alias: Alias(handler.Plugin(), tool.Name), Plugin: handler.Plugin(),
-			Description: tool.Description, Parameters: tool.Parameters,
-			Risk: string(tool.Risk), Confirm: h.needsConfirmation(tool), Concurrent: tool.Concurrent,
-			Degraded: handler.Degraded(), Extra: tool.Extra,
+			Name: c.Plugin + "/" + c.Name, Alias: Alias(c.Plugin, c.Name), Plugin: c.Plugin,
+			Description: c.Tool.Description, Parameters: c.Tool.Parameters,
+			Risk: string(c.Tool.Risk), Confirm: c.Confirm, Concurrent: c.Tool.Concurrent,
+			Degraded: c.Degraded, Extra: c.Tool.Extra,
 		}
 	}
 	return tools
-}
-
-func (h *Host) needsConfirmation(tool *manifest.Tool) bool {
-	if tool.Confirm != nil {
-		return *tool.Confirm
-	}
-	return tool.Risk.AtLeast(*h.confirmFrom.Load())
 }
 
 // Changed returns a channel that is closed when tools, offers or hooks may next

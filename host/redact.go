@@ -12,3 +12,9 @@ func (h *Host) Redact(secrets ...string) {
 		}
 	}
 }
+
+// Redacted returns text with "[redacted]" for every secret that the host knows,
+// and for those given here, however short they are.
+func (h *Host) Redacted(text string, secrets ...string) string {
+	return h.observer.Secrets.Redact(text, secrets...)
+}

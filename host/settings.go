@@ -97,10 +97,9 @@ func (h *Host) apply(s Settings) (hotreload.Settings, error) {
 		grants[name] = loader.Grant(grant)
 	}
 	dirs, required := slices.Clone(s.Dirs), slices.Clone(s.Required)
-	h.confirmFrom.Store(&confirmFrom)
 	h.routing.Store(&Settings{Priorities: maps.Clone(s.Priorities), ConfirmFrom: s.ConfirmFrom})
 	h.observer.SetLogger(logger)
-	h.registry.SetPolicy(registry.Policy{Priorities: maps.Clone(s.Priorities), Required: required})
+	h.registry.SetPolicy(registry.Policy{Priorities: maps.Clone(s.Priorities), Required: required, ConfirmFrom: confirmFrom})
 	return hotreload.Settings{
 		Dirs: dirs, ManualScan: s.ManualScan, Disabled: slices.Clone(s.Disabled), Required: required,
 		Debounce:  cmp.Or(s.Debounce, 200*time.Millisecond),

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 
 	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -37,32 +36,50 @@ type TaskOptions struct {
 	Allow func(name string) bool
 }
 
+// Confirmation asks whether a risky tool may run with exactly these arguments.
+type Confirmation struct {
+	Tool string // "plugin/tool"
+	// Args are as the hooks left them, secrets included. Show [Confirmation.MaskedArgs].
+	Args json.RawMessage
+	Risk string
+	// Source is the task's source, or "plugin:NAME" if a plugin makes the call.
+	Source string
+	// RedirectedBy names the plugin whose retry chose this tool in place of the one that was called.
+	RedirectedBy string
+
+	redact func(json.RawMessage) json.RawMessage
+}
+
+// MaskedArgs returns Args with "[redacted]" for what the tool's schema calls
+// writeOnly, and for each secret of a plugin's config.
+func (c Confirmation) MaskedArgs() json.RawMessage {
+	if c.redact == nil {
+		return c.Args
+	}
+	return c.redact(c.Args)
+}
+
+// caller returns the options as they travel with each call.
+func (o TaskOptions) caller() registry.Caller {
+	caller := registry.Caller{Source: cmp.Or(o.Source, "app"), Trace: o.Trace, Progress: o.Progress, Allow: o.Allow}
+	if confirm := o.Confirm; confirm != nil {
+		caller.Confirm = func(ctx context.Context, c registry.Confirmation) (bool, error) {
+			return confirm(ctx, Confirmation{c.Tool, c.Args, c.Risk, c.Source, c.RedirectedBy, c.Redact})
+		}
+	}
+	return caller
+}
+
 // A Task is one piece of work. All its calls, and those that plugins make on
 // their behalf, share one context and one trace. It is safe for concurrent use,
 // and needs no closing.
-type Task struct {
-	host   *Host
-	origin *registry.Origin
-}
+type Task struct{ task registry.Task }
 
 // NewTask starts a task with an empty context.
-func (h *Host) NewTask(options TaskOptions) *Task { return &Task{h, h.newOrigin(options)} }
-
-func (h *Host) newOrigin(options TaskOptions) *registry.Origin {
-	inner := registry.TaskOptions{Source: cmp.Or(options.Source, "app"), Trace: options.Trace}
-	if options.Confirm != nil || options.Progress != nil || options.Allow != nil {
-		inner.Extra = options
-	}
-	return h.registry.NewTask(inner).Origin()
-}
-
-func (t *Task) options() TaskOptions {
-	options, _ := t.origin.Task().Extra.(TaskOptions)
-	return options
-}
+func (h *Host) NewTask(options TaskOptions) *Task { return &Task{h.registry.NewTask(options.caller())} }
 
 // ID returns the identifier that plugins see as their task's.
-func (t *Task) ID() string { return t.origin.Task().ID() }
+func (t *Task) ID() string { return t.task.ID() }
 
 // Set stores a value in the context, under a key of the form "namespace.key".
 func (t *Task) Set(key string, value any) error {
@@ -70,106 +87,46 @@ func (t *Task) Set(key string, value any) error {
 	if err != nil {
 		return wire.Errorf(Invalid, "context key %q: %v", key, err)
 	}
-	return t.origin.Task().Set(key, encoded)
+	return t.task.Set(key, encoded)
 }
 
 // Context returns a copy of all that has been stored in the context.
-func (t *Task) Context() map[string]json.RawMessage { return t.origin.Task().Context() }
+func (t *Task) Context() map[string]json.RawMessage { return t.task.Context() }
 
 // Trace lists the hooks that have run, in the order that they ended.
-func (t *Task) Trace() []TraceEntry { return t.origin.Task().TraceEntries() }
+func (t *Task) Trace() []TraceEntry { return t.task.Trace() }
 
 // Emit runs the hooks of an event. The payload is anything that encodes to JSON;
 // a [json.RawMessage] is passed as it is, and nil is {}. The event may have any
 // name, except that a plugin's task is held to [CheckOutsideEvent].
 func (t *Task) Emit(ctx context.Context, event string, payload any) (Outcome, error) {
-	encoded, err := encode("the payload", payload)
-	if err != nil {
-		return Outcome{}, err
-	}
-	return t.emit(ctx, event, encoded)
+	return t.task.Emit(ctx, event, payload)
 }
 
-// EmitJSON is [Task.Emit] for a payload that is JSON already. It allocates
-// nothing unless a hook does.
+// EmitJSON is [Task.Emit] for a payload that is JSON already. Once the task has
+// run the event's hooks, it allocates nothing unless a hook does.
 func (t *Task) EmitJSON(ctx context.Context, event string, payload json.RawMessage) (Outcome, error) {
-	if !isFit(payload) {
-		return t.Emit(ctx, event, payload)
-	}
-	return t.emit(ctx, event, payload)
+	return t.task.EmitJSON(ctx, event, payload)
 }
 
-func (t *Task) emit(ctx context.Context, event string, payload json.RawMessage) (Outcome, error) {
-	if err := t.mayEmit(event); err != nil {
-		return Outcome{}, err
-	}
-	if err := t.enter(); err != nil {
-		return Outcome{}, err
-	}
-	defer t.leave()
-	e := newEvent(event, payload)
-	outcome, err := t.origin.Emit(ctx, e)
-	if e.Absorb != nil && outcome.By != "" && outcome.Retry == nil {
-		outgoing, _ := ownEvent(event)
-		outcome.Answer = registry.Members(outcome.Payload)[outgoing] // as the guards left it
-	}
-	return outcome, err
-}
-
-func (t *Task) mayEmit(event string) error {
-	if t.origin.Caller() == "" {
-		return nil
-	}
-	return CheckOutsideEvent(event)
+// Notify shows an event to all its hooks as a notice: none can change it, end
+// its chain or fail the caller.
+func (t *Task) Notify(ctx context.Context, event string, payload any) error {
+	return t.task.Notify(ctx, event, payload)
 }
 
 // CallTool calls "plugin/tool", or a bare name that only one plugin has, with
 // every hook, guard and check on its path. The arguments must encode to an object.
 func (t *Task) CallTool(ctx context.Context, tool string, args any) (json.RawMessage, error) {
-	defer t.host.door.aim(tool)()
-	call := toolCall{Task: *t, name: tool}
-	return call.run(ctx, args)
+	return t.task.Call(ctx, registry.Request{Kind: "tool", Name: tool, Input: args})
 }
 
-// enter passes the door, unless the call is a plugin's, and so is inside already.
-func (t *Task) enter() error {
-	if t.origin.Caller() != "" {
-		return nil
+// Refuse records a call that a door turns away before it can make it, as
+// on_tool_done shows, and returns the refusal. The kind is "tool" or that of an
+// [Offer], the name is as the caller gave it, and args may be nil.
+func (t *Task) Refuse(ctx context.Context, kind, name string, args any, refusal error) error {
+	if refusal != nil {
+		_, refusal = t.task.Call(ctx, registry.Request{Kind: kind, Name: name, Input: args, Refusal: refusal})
 	}
-	if err := t.host.registry.CheckRequired(); err != nil {
-		return err
-	}
-	return t.host.door.enter()
-}
-
-func (t *Task) leave() {
-	if t.origin.Caller() == "" {
-		t.host.door.leave()
-	}
-}
-
-// encode returns JSON that fits in a message, and that all parsers read alike.
-func encode(what string, value any) (encoded json.RawMessage, err error) {
-	encoded, raw := value.(json.RawMessage)
-	switch {
-	case value == nil, raw && len(encoded) == 0:
-		return json.RawMessage("{}"), nil
-	case isFit(encoded):
-		return encoded, nil
-	case len(encoded) <= wire.MaxMessage:
-		if encoded, err = json.Marshal(value); err != nil {
-			return nil, wire.Errorf(Invalid, "%s must be JSON: %v", what, err)
-		}
-	}
-	if len(encoded) > wire.MaxMessage {
-		return nil, wire.Errorf(TooLarge, "%s must not be over %d MB", what, wire.MaxMessage>>20)
-	}
-	if err := jsondoc.Ambiguity(encoded); err != nil {
-		return nil, wire.Errorf(Invalid, "in %s, %v", what, err)
-	}
-	return encoded, nil
-}
-
-func isFit(encoded json.RawMessage) bool {
-	return len(encoded) <= wire.MaxMessage && wire.Valid(encoded) && jsondoc.Ambiguity(encoded) == nil
+	return refusal
 }

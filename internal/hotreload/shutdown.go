@@ -13,16 +13,13 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// AnyTool is the target of a call that may go on to call any tool.
-const AnyTool = "*"
-
 // A forced shutdown keeps to the order of unloading for orderlyLimit. Then the
 // rest unload at once, and after wire.Grace in all whatever is left is ended.
 const orderlyLimit = time.Second
 
 // WindDown begins a shutdown while outside calls still run: it unloads the
-// plugins that they cannot reach. A target is a tool's name as its caller gave
-// it, "plugin/" or AnyTool. Call it again as the calls end, and then Close.
+// plugins that they cannot reach. A target is "plugin/tool" or "plugin/".
+// Call it again as the calls end, and then Close.
 func (r *Reconciler) WindDown(targets []string) {
 	r.survey.Close()
 	r.mu.Lock()
@@ -36,7 +33,6 @@ func (r *Reconciler) WindDown(targets []string) {
 // those of them that only a retry could. Any hook can be reached, because a
 // handler may emit any event.
 func (r *Reconciler) reachLocked(targets []string) (reached, standby map[string]bool) {
-	targets = r.resolve(targets)
 	var entered []string
 	for _, target := range targets {
 		name, _, _ := strings.Cut(target, "/")
@@ -50,9 +46,6 @@ func (r *Reconciler) reachLocked(targets []string) (reached, standby map[string]
 				mayRetry = mayRetry || event.Name == "on_tool_error" && slices.ContainsFunc(targets, event.Matches)
 			}
 		}
-	}
-	if slices.Contains(targets, AnyTool) {
-		entered = slices.Collect(maps.Keys(r.entries))
 	}
 	reached, standby = r.withNeedsLocked(entered), map[string]bool{}
 	for name, e := range r.entries {
@@ -81,16 +74,6 @@ func (r *Reconciler) withNeedsLocked(names []string) map[string]bool {
 		}
 	}
 	return found
-}
-
-// resolve adds the full names of the tools that a bare name may mean.
-func (r *Reconciler) resolve(targets []string) []string {
-	for _, h := range r.registry.Tools() {
-		if slices.Contains(targets, h.Tool.Name) {
-			targets = append(targets, h.FullName)
-		}
-	}
-	return targets
 }
 
 // manifests returns those of the versions that a call may yet run in.

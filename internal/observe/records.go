@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/plughost/plughost/inspect"
@@ -17,7 +18,29 @@ type Run struct {
 
 // A Call is a call of a tool or an offer that has ended, however it ended.
 type Call struct {
-	// Runs are those of what was called: none if it was refused, and one for each attempt.
+	ID string // the call_id that hooks saw
+	// Source is that of the caller's door, or "plugin:NAME".
+	Source string
+	Kind   string // "tool", "skill", "prompt", "resource", "model" and so on
+	// Name is "plugin/name" in the last attempt. One that was not found is as the caller gave it.
+	Name string
+	// Called is the name in the first attempt, if a retry named another.
+	Called string
+	// Version is that of the plugin in Name, if the name was found.
+	Version string
+	// Plugin is who ran, answered, refused or failed, if a plugin did.
+	Plugin string
+
+	// Args and Result are not redacted, and may be large. Args is nil if they could not be read.
+	Args, Result json.RawMessage
+	Err          error
+	Outcome      string // "ok", "canceled" or the code of Err
+	Stage        string // where it failed: "lookup", "arguments", "confirmation", "run" or an event
+
+	Began    time.Time
+	Duration time.Duration // hooks, waits and confirmation included
+	Attempts int
+	// Runs has one for each attempt that reached the handler.
 	Runs []Run
 }
 

@@ -12,10 +12,10 @@ import (
 	"github.com/plughost/plughost/internal/redact"
 )
 
-func scrub(secret, text string) string {
+func redact(secret, text string) string {
 	var set redact.Set
 	set.Add("p", []string{secret})
-	return set.Scrub(text)
+	return set.Redact(text)
 }
 
 func TestSpellings(t *testing.T) {
@@ -45,7 +45,7 @@ func TestSpellings(t *testing.T) {
 		{"too short to tell", "1", "exit status 1", "exit status 1"},
 		{"nothing", key, `100% \q &amp; \u12 ''`, `100% \q &amp; \u12 ''`},
 	} {
-		if got := strings.ReplaceAll(scrub(test.secret, test.text), redact.Placeholder, "*"); got != test.want {
+		if got := strings.ReplaceAll(redact(test.secret, test.text), redact.Placeholder, "*"); got != test.want {
 			t.Errorf("%s: got %s, want %s", test.name, got, test.want)
 		}
 	}
@@ -59,7 +59,7 @@ func FuzzQuotedSecretIsRemoved(f *testing.F) {
 		text := strings.ToValidUTF8(before, "") + secret + strings.ToValidUTF8(after, "")
 		asJSON, _ := json.Marshal(text)
 		for _, quoted := range []string{text, string(asJSON), strconv.QuoteToASCII(string(asJSON)), url.QueryEscape(strconv.Quote(text))} {
-			if got := scrub(secret, quoted); strings.Count(got, "LEAK") >= strings.Count(quoted, "LEAK") {
+			if got := redact(secret, quoted); strings.Count(got, "LEAK") >= strings.Count(quoted, "LEAK") {
 				t.Errorf("%q is left in %s", secret, got)
 			}
 		}
@@ -69,7 +69,7 @@ func FuzzQuotedSecretIsRemoved(f *testing.F) {
 func TestLeaseCutsNoSecretInTwo(t *testing.T) {
 	lease := new(redact.Set).Lease("p", []string{"a long phrase", "737"})
 	for text, want := range map[string]string{"is a long phrase": "is [redacted]", "737 17371": "[redacted] 17371"} {
-		if got := lease.Scrub(text, 9); got != want {
+		if got := lease.Redact(text, 9); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -77,7 +77,7 @@ func TestLeaseCutsNoSecretInTwo(t *testing.T) {
 
 func TestSecretsAreKeptWhileAnInstanceMayPrintThem(t *testing.T) {
 	var set redact.Set
-	known := func(secret string) bool { return set.Scrub(secret) != secret }
+	known := func(secret string) bool { return set.Redact(secret) != secret }
 	lease := set.Lease("p", []string{"first"})
 	for n := range 100 {
 		set.Add("p", []string{fmt.Sprintf("<%02d>", n)})
@@ -118,7 +118,7 @@ func TestCredentials(t *testing.T) {
 	}
 }
 
-func BenchmarkScrub(b *testing.B) {
+func BenchmarkRedact(b *testing.B) {
 	var set redact.Set
 	for n := range 100 {
 		set.Add(strconv.Itoa(n), []string{fmt.Sprintf("sk-%d9fQ2xLm7Rt4Vb8Nc1Zw5", n)})
@@ -130,7 +130,7 @@ func BenchmarkScrub(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(line)))
 			for b.Loop() {
-				set.Scrub(line)
+				set.Redact(line)
 			}
 		})
 	}

@@ -75,10 +75,14 @@ func (s *Set) Forget(plugin string) {
 	delete(s.recent, plugin)
 }
 
-// Scrub returns text without secrets. It passes over those of under four bytes,
-// which only their own plugin's Lease removes.
-func (s *Set) Scrub(text string) string {
-	return replace(text, s.current().find(text, maxLayers), len(text))
+// Redact returns text without the Set's secrets and those in also. Of the Set's it
+// passes over those of under four bytes, which only their own plugin's Lease removes.
+func (s *Set) Redact(text string, also ...string) string {
+	found := s.current().find(text, maxLayers)
+	if len(also) > 0 {
+		found = merge(append(found, newMatcher(also).find(text, maxLayers)...))
+	}
+	return replace(text, found, len(text))
 }
 
 func (s *Set) current() *matcher {
@@ -138,9 +142,9 @@ func (l *Lease) End() {
 	}
 }
 
-// Scrub returns the first limit bytes of the instance's text, without secrets.
+// Redact returns the first limit bytes of the instance's text, without secrets.
 // It reads on past the limit, so that no secret is cut in two and half shown.
-func (l *Lease) Scrub(text string, limit int) string {
+func (l *Lease) Redact(text string, limit int) string {
 	found := append(l.set.current().find(text, maxLayers), l.short.find(text, maxLayers)...)
 	return replace(text, merge(found), min(limit, len(text)))
 }

@@ -15,25 +15,25 @@ const (
 	maxPause = 10 * time.Minute
 )
 
-// ErrReplaced means that a handler's version left the table before the call got
+// errReplaced means that a handler's version left the table before the call got
 // in. The handler did not run: look it up again.
-var ErrReplaced = errors.New("the handler was replaced")
+var errReplaced = errors.New("the handler was replaced")
 
-// errPassedOver means that a hook does not apply to this call after all.
-var errPassedOver = errors.New("the hook was passed over")
+// errSkipped means that a hook does not apply to this call after all.
+var errSkipped = errors.New("the hook was skipped")
 
-// admit waits until the call may run in h, and returns its place in the drain
-// count. For a tool that is not concurrent it also takes the turn.
-func (o *Origin) admit(ctx context.Context, h *Handler) (*inflight, error) {
+// admit waits until the call may run in h, and returns the count of running
+// calls that it has joined. For a tool that is not concurrent it also takes the turn.
+func (f *callFrame) admit(ctx context.Context, h *handler) (*inflight, error) {
 	if h.turn == nil {
-		if seat := h.version.enter(); seat != nil {
-			return seat, nil
+		if counted := h.version.enter(); counted != nil {
+			return counted, nil
 		}
-	} else if o.isInside(h) {
-		return nil, h.errorf(wire.Conflict, "tool %s is not concurrent, so it cannot call itself: %s", h, o.path(h.String()))
+	} else if f.isInside(h) {
+		return nil, h.errorf(wire.Conflict, "tool %s is not concurrent, so it cannot call itself: %s", h, f.path(h.String()))
 	}
 
-	ctx, done, err := o.beginWait(ctx, h.version)
+	ctx, done, err := f.beginWait(ctx, h.version)
 	if err != nil {
 		return nil, err
 	}
@@ -45,15 +45,15 @@ func (o *Origin) admit(ctx context.Context, h *Handler) (*inflight, error) {
 		if err := h.takeTurn(ctx); err != nil {
 			return nil, err
 		}
-		seat, changed, err := o.tryEnter(h)
-		if seat != nil {
-			return seat, nil
+		counted, changed, err := f.tryEnter(h)
+		if counted != nil {
+			return counted, nil
 		}
 		h.giveTurn()
 		if err != nil {
 			return nil, err
 		}
-		if giveUp == nil && o.caller != nil {
+		if giveUp == nil && !f.isRoot() {
 			giveUp = time.After(maxPause)
 		}
 		if err := h.awaitGate(ctx, changed, giveUp); err != nil {
@@ -64,13 +64,13 @@ func (o *Origin) admit(ctx context.Context, h *Handler) (*inflight, error) {
 
 // awaitGate waits for a change. That is the host's doing, so the timeouts of the
 // handlers that wait for this call stand still meanwhile.
-func (h *Handler) awaitGate(ctx context.Context, changed <-chan struct{}, giveUp <-chan time.Time) error {
+func (h *handler) awaitGate(ctx context.Context, changed <-chan struct{}, giveUp <-chan time.Time) error {
 	defer wire.PauseTimeouts(ctx)()
 	select {
 	case <-changed:
 		return nil
 	case <-giveUp:
-		return h.errorf(wire.Unavailable, "plugin %q was not ready within %s; `plughost show %[1]s` says why", h.Plugin(), maxPause)
+		return h.errorf(wire.Unavailable, "plugin %q was not ready within %s; `plughost show %[1]s` says why", h.plugin(), maxPause)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -78,41 +78,41 @@ func (h *Handler) awaitGate(ctx context.Context, changed <-chan struct{}, giveUp
 
 // beginWait counts the call among v's waiters. A call from a lifecycle handler
 // gets a deadline, since v may be waiting for that very handler.
-func (o *Origin) beginWait(ctx context.Context, v *Version) (_ context.Context, done func(), _ error) {
+func (f *callFrame) beginWait(ctx context.Context, v *Version) (_ context.Context, done func(), _ error) {
 	p := v.plugin
 	if p.waiting.Add(1) > maxWaiting {
 		p.waiting.Add(-1)
 		return nil, nil, v.errorf(wire.Unavailable, "plugin %q already has %d calls waiting; try again later", p.name, maxWaiting)
 	}
 	cancel := func() {}
-	if life := o.task.lifecycle.Load(); life != nil {
+	if life := f.task.lifecycle.Load(); life != nil {
 		ctx, cancel = context.WithTimeoutCause(ctx, life.patience, v.errorf(wire.Unavailable,
 			"plugin %q was not ready within %s, which is as long as a call from %s waits", p.name, life.patience, life.handler))
 	}
 	return ctx, func() { cancel(); p.waiting.Add(-1) }, nil
 }
 
-// tryEnter returns a seat, an error, or a channel that closes when the answer
+// tryEnter returns the count that the call has joined, an error, or a channel that closes when the answer
 // may have changed.
-func (o *Origin) tryEnter(h *Handler) (seat *inflight, changed <-chan struct{}, err error) {
-	r, v := o.task.registry, h.version
+func (f *callFrame) tryEnter(h *handler) (counted *inflight, changed <-chan struct{}, err error) {
+	r, v := f.task.registry, h.version
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
 	gate := v.Gate()
 	switch {
-	case o.version(h.Plugin()) != v:
-		return nil, nil, ErrReplaced
-	case gate == Open, o.task.isPeer(v), gate == Draining && o.holdsUpADrain():
+	case f.version(h.plugin()) != v:
+		return nil, nil, errReplaced
+	case gate == Open, f.task.isPeer(v), gate == Draining && f.holdsUpADrain():
 		return v.enterLocked(), nil, nil
-	case h.event != nil && !h.isGuard() && (gate == Refusing || o.mayBeAwaitedBy(v)):
-		return nil, nil, errPassedOver
+	case h.event != nil && !h.isGuard() && (gate == Refusing || f.mayBeAwaitedBy(v)):
+		return nil, nil, errSkipped
 	case gate == Refusing && h.isGuard():
-		return nil, nil, h.errorf(wire.Unavailable, "plugin %q guards this call, but is %s", h.Plugin(), v.refusal)
+		return nil, nil, h.errorf(wire.Unavailable, "plugin %q guards this call, but is %s", h.plugin(), v.refusal)
 	case gate == Refusing:
-		return nil, nil, h.errorf(wire.Unavailable, "plugin %q is %s", h.Plugin(), v.refusal)
+		return nil, nil, h.errorf(wire.Unavailable, "plugin %q is %s", h.plugin(), v.refusal)
 	case r.closing && !gate.serves():
-		return nil, nil, h.errorf(wire.Unavailable, "plugin %q is not running, and the host is shutting down", h.Plugin())
+		return nil, nil, h.errorf(wire.Unavailable, "plugin %q is not running, and the host is shutting down", h.plugin())
 	case gate == Idle:
 		v.raise(&v.wanted)
 	}
@@ -121,29 +121,29 @@ func (o *Origin) tryEnter(h *Handler) (seat *inflight, changed <-chan struct{}, 
 
 // holdsUpADrain reports whether some step cannot go on until this call returns:
 // it has an ancestor in a draining plugin, or comes from a lifecycle handler.
-func (o *Origin) holdsUpADrain() bool {
-	for at := o; at.caller != nil; at = at.parent {
-		if at.caller.version.Gate() == Draining {
+func (f *callFrame) holdsUpADrain() bool {
+	for at := f; !at.isRoot(); at = at.parent {
+		if at.handler.version.Gate() == Draining {
 			return true
 		}
 	}
-	return o.task.lifecycle.Load() != nil
+	return f.task.lifecycle.Load() != nil
 }
 
 // mayBeAwaitedBy reports whether v might itself be waiting for this call, so
 // that waiting for its hook could only end in a timeout.
-func (o *Origin) mayBeAwaitedBy(v *Version) bool {
+func (f *callFrame) mayBeAwaitedBy(v *Version) bool {
 	gate := v.Gate()
 	inLifecycle := gate == Loading || gate == Swapping
-	life := o.task.lifecycle.Load()
+	life := f.task.lifecycle.Load()
 	if life == nil {
 		// on_unload may be joining the background thread that makes this call.
-		return inLifecycle && o.task.background == v.plugin
+		return inLifecycle && f.task.background == v.plugin
 	}
-	return inLifecycle || gate != Draining && o.task.registry.table.Load().loadsAfter(v.plugin.name, life.handler.Plugin())
+	return inLifecycle || gate != Draining && f.task.registry.table.Load().loadsAfter(v.plugin.name, life.handler.plugin())
 }
 
-func (h *Handler) takeTurn(ctx context.Context) error {
+func (h *handler) takeTurn(ctx context.Context) error {
 	if h.turn == nil {
 		return nil
 	}
@@ -155,13 +155,13 @@ func (h *Handler) takeTurn(ctx context.Context) error {
 	}
 }
 
-func (h *Handler) giveTurn() {
+func (h *handler) giveTurn() {
 	if h.turn != nil {
 		<-h.turn
 	}
 }
 
-func (h *Handler) release(seat *inflight) {
+func (h *handler) release(counted *inflight) {
 	h.giveTurn()
-	h.version.leave(seat)
+	h.version.leave(counted)
 }

@@ -17,31 +17,31 @@ const maxRounds = 4
 
 // An edit is a change that a guard made to a payload.
 type edit struct {
-	guard      *Handler
+	guard      *handler
 	saw, wrote json.RawMessage
 }
 
-// EmitToGuards runs only an event's guards, but for those of one plugin.
-func (o *Origin) EmitToGuards(ctx context.Context, e Event, except string) (wire.Outcome, error) {
-	excepted := slices.DeleteFunc(slices.Clone(o.hooks(&e)), func(h *Handler) bool { return h.Plugin() != except })
-	return o.askGuards(ctx, e, wire.Outcome{Payload: e.Payload}, excepted, nil)
+// emitToGuards runs only an event's guards, but for those of one plugin.
+func (f *callFrame) emitToGuards(ctx context.Context, e event, except string) (wire.Outcome, error) {
+	excepted := slices.DeleteFunc(slices.Clone(f.hooks(&e)), func(h *handler) bool { return h.plugin() != except })
+	return f.askGuards(ctx, e, wire.Outcome{Payload: e.payload}, excepted, nil)
 }
 
-// CheckGuards returns the error of a guard of e that is known to be down, or for
-// which e.Payload is too large already, so that work whose result it would refuse is not begun.
-func (o *Origin) CheckGuards(ctx context.Context, e Event) error {
-	for _, h := range o.hooks(&e) {
-		if !h.isGuard() || o.skips(h) {
+// checkGuards returns the error of a guard of e that is known to be down, or for
+// which e.payload is too large already, so that work whose result it would refuse is not begun.
+func (f *callFrame) checkGuards(ctx context.Context, e event) error {
+	for _, h := range f.hooks(&e) {
+		if !h.isGuard() || f.skips(h) {
 			continue
 		}
-		if err := h.checkSize(e.Payload); err != nil {
+		if err := h.checkSize(e.payload); err != nil {
 			return err
 		}
 		if h.version.Gate() == Refusing {
-			seat, err := o.admit(ctx, h)
+			counted, err := f.admit(ctx, h)
 			if err == nil {
-				h.release(seat)
-			} else if err != ErrReplaced {
+				h.release(counted)
+			} else if err != errReplaced {
 				return err
 			}
 		}
@@ -49,13 +49,13 @@ func (o *Origin) CheckGuards(ctx context.Context, e Event) error {
 	return nil
 }
 
-// A GuardSet is the guards of an event at one moment, each with its config.
-type GuardSet map[*Handler]*manifest.Config
+// A guardSet is the guards of an event at one moment, each with its config.
+type guardSet map[*handler]*manifest.Config
 
-// Guards returns the guards that e has now.
-func (o *Origin) Guards(e Event) GuardSet {
-	set := GuardSet{}
-	for _, h := range o.hooks(&e) {
+// guards returns the guards that e has now.
+func (f *callFrame) guards(e event) guardSet {
+	set := guardSet{}
+	for _, h := range f.hooks(&e) {
 		if h.isGuard() {
 			set[h] = h.version.config.Load()
 		}
@@ -63,16 +63,16 @@ func (o *Origin) Guards(e Event) GuardSet {
 	return set
 }
 
-// Recheck shows a payload that can no longer change to the guards that are not
+// recheck shows a payload that can no longer change to the guards that are not
 // as they were in asked. The others have judged it, and may count their calls.
-func (o *Origin) Recheck(ctx context.Context, e Event, asked GuardSet) error {
-	for _, h := range o.hooks(&e) {
+func (f *callFrame) recheck(ctx context.Context, e event, asked guardSet) error {
+	for _, h := range f.hooks(&e) {
 		if config, known := asked[h]; !h.isGuard() || known && config == h.version.config.Load() && h.version.Gate() == Open {
 			continue
 		}
-		changed, err := o.runHook(ctx, h, &e, e.Payload)
-		if _, ends := err.(*wire.Verdict); ends || changed != nil && !sameValue(e.Payload, changed) {
-			return h.errorf(wire.Conflict, "the guard %q changed while the call waited, and would alter it; call again", h.Plugin())
+		changed, err := f.runHook(ctx, h, &e, e.payload)
+		if _, ends := err.(*wire.Verdict); ends || changed != nil && !sameValue(e.payload, changed) {
+			return h.errorf(wire.Conflict, "the guard %q changed while the call waited, and would alter it; call again", h.plugin())
 		} else if err != nil {
 			return err
 		}
@@ -82,21 +82,21 @@ func (o *Origin) Recheck(ctx context.Context, e Event, asked GuardSet) error {
 
 // askGuards runs guards until each has seen the final payload. Seen are the
 // hooks that have. A guard's change or answer counts here as it does in the chain.
-func (o *Origin) askGuards(ctx context.Context, e Event, outcome wire.Outcome, seen []*Handler, edits []edit) (wire.Outcome, error) {
+func (f *callFrame) askGuards(ctx context.Context, e event, outcome wire.Outcome, seen []*handler, edits []edit) (wire.Outcome, error) {
 	seen = slices.Clip(seen)
 	for {
-		e.Payload = outcome.Payload // one that names another tool has other guards
-		hooks := o.hooks(&e)
-		i := slices.IndexFunc(hooks, func(h *Handler) bool { return h.isGuard() && !slices.ContainsFunc(seen, h.is) })
+		e.payload = outcome.Payload // one that names another tool has other guards
+		hooks := f.hooks(&e)
+		i := slices.IndexFunc(hooks, func(h *handler) bool { return h.isGuard() && !slices.ContainsFunc(seen, h.is) })
 		if i < 0 {
 			return outcome, nil
 		}
 		h := hooks[i]
-		changed, err := o.runHook(ctx, h, &e, outcome.Payload)
+		changed, err := f.runHook(ctx, h, &e, outcome.Payload)
 		if verdict, ok := err.(*wire.Verdict); !ok && err != nil {
 			return wire.Outcome{}, err
 		} else if ok && verdict.Answer != nil {
-			changed = e.accept(verdict, h, &outcome)
+			changed = e.applyVerdict(verdict, h, &outcome)
 		}
 		earlier := slices.DeleteFunc(slices.Clone(edits), func(earlier edit) bool { return !h.is(earlier.guard) })
 		if changed = freshChange(earlier, outcome.Payload, changed); changed == nil {
@@ -104,10 +104,10 @@ func (o *Origin) askGuards(ctx context.Context, e Event, outcome wire.Outcome, s
 			continue
 		}
 		if len(earlier) == maxRounds {
-			return wire.Outcome{}, h.errorf(wire.Conflict, "the guard %q and another keep undoing each other's changes to %s", h.Plugin(), e.Name)
+			return wire.Outcome{}, h.errorf(wire.Conflict, "the guard %q and another keep undoing each other's changes to %s", h.plugin(), e.name)
 		}
 		edits = append(edits, edit{h, outcome.Payload, changed})
-		outcome.Payload, seen = changed, []*Handler{h}
+		outcome.Payload, seen = changed, []*handler{h}
 	}
 }
 
@@ -133,10 +133,10 @@ func keepWritten(saw, wrote, now, next json.RawMessage, depth int) json.RawMessa
 	if sameValue(now, next) || sameValue(now, wrote) && !sameValue(saw, wrote) {
 		return now
 	}
-	if depth == maxDepth || !IsObject(now) || !IsObject(next) {
+	if depth == maxDepth || !jsondoc.IsObject(now) || !jsondoc.IsObject(next) {
 		return next
 	}
-	sawMembers, wroteMembers, nowMembers, nextMembers := Members(saw), Members(wrote), Members(now), Members(next)
+	sawMembers, wroteMembers, nowMembers, nextMembers := jsondoc.Members(saw), jsondoc.Members(wrote), jsondoc.Members(now), jsondoc.Members(next)
 	differs := len(nowMembers) != len(nextMembers)
 	for key, member := range nextMembers {
 		if current, ok := nowMembers[key]; ok {

@@ -1,7 +1,9 @@
 package registry
 
 import (
+	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/plughost/plughost/internal/evidence"
@@ -10,37 +12,49 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// Handler is one tool, offer, hook or lifecycle handler of a version.
-type Handler struct {
-	// Tool and FullName, which is plugin/tool, are set for tools.
-	Tool     *manifest.Tool
-	FullName string
-	// Offer is set for models, skills, slots and the like.
-	Offer *manifest.Offer
+// A handler is one tool, offer, hook or lifecycle handler of a version.
+type handler struct {
+	version        *Version
+	key            string // its name in the protocol, such as "tool/search"
+	kind, fullName string // such as "tool" and "plugin/search"
+	fn             wire.Func
+	info           wire.HandlerInfo
 
-	version *Version
-	key     string
-	event   *manifest.Event     // set for hooks
-	turn    turn                // set for tools that are not concurrent
-	usual   *evidence.UsualArgs // set for tools
-	fn      wire.Func
-	site    wire.Site
+	event *manifest.Event // set for a hook
+	offer *manifest.Offer // set for a model, a skill, a slot and the like
+
+	// These are set for a tool.
+	tool  *manifest.Tool
+	turn  turn // nil if it is concurrent
+	usual *evidence.UsualArgs
 }
 
-// Plugin returns the name of the plugin that h belongs to.
-func (h *Handler) Plugin() string { return h.site.Plugin }
+func (h *handler) plugin() string   { return h.info.Plugin }
+func (h *handler) isGuard() bool    { return h.event != nil && h.event.Guard }
+func (h *handler) isInternal() bool { return h.tool != nil && h.tool.Internal }
 
-// Degraded reports whether the last calls to h's plugin were all faults.
-func (h *Handler) Degraded() bool { return h.version.Evidence.Degraded() }
-
-func (h *Handler) isGuard() bool { return h.event != nil && h.event.Guard }
+// is reports whether h and other are one handler, in whatever versions.
+func (h *handler) is(other *handler) bool {
+	return other != nil && h.version.plugin == other.version.plugin && h.key == other.key
+}
 
 // String names h in errors.
-func (h *Handler) String() string {
-	if h.Tool != nil {
-		return h.FullName
+func (h *handler) String() string {
+	if h.tool != nil {
+		return h.fullName
 	}
-	return h.site.Plugin + ":" + h.site.Event
+	return h.info.Plugin + ":" + h.info.Event
+}
+
+// checkArgs holds arguments to h's schema, if it has one.
+func (h *handler) checkArgs(args json.RawMessage) error {
+	switch {
+	case h.tool != nil:
+		return h.tool.CheckArgs(args)
+	case h.offer != nil:
+		return h.offer.CheckArgs(args)
+	}
+	return nil
 }
 
 // handlerSet is an immutable set of a version's handlers.
@@ -48,43 +62,44 @@ type handlerSet struct {
 	funcs    map[string]wire.Func
 	declared loader.Declared
 
-	byKey                map[string]*Handler
-	hooks, tools, offers []*Handler
+	byKey                map[string]*handler
+	hooks, tools, offers []*handler
 }
 
-func (v *Version) handler(key string) *Handler { return v.handlers.Load().byKey[key] }
+func (v *Version) handler(key string) *handler { return v.handlers.Load().byKey[key] }
 
 func (v *Version) newHandlerSet(funcs map[string]wire.Func, declared loader.Declared) *handlerSet {
 	m := v.Manifest
-	r := &handlerSet{funcs: funcs, declared: declared, byKey: map[string]*Handler{}}
-	add := func(prefix, name string, timeout time.Duration) *Handler {
-		h := v.newHandler(r, prefix, name, timeout)
-		r.byKey[h.key] = h
+	set := &handlerSet{funcs: funcs, declared: declared, byKey: map[string]*handler{}}
+	add := func(prefix, name string, timeout time.Duration) *handler {
+		h := v.newHandler(set, prefix, name, timeout)
+		h.kind, h.fullName = strings.TrimSuffix(prefix, "/"), m.Name+"/"+name
+		set.byKey[h.key] = h
 		return h
 	}
 	for i, event := range m.Events {
 		h := add(wire.HookPrefix, event.Name, event.Timeout)
 		h.event = &m.Events[i]
-		r.hooks = append(r.hooks, h)
+		set.hooks = append(set.hooks, h)
 	}
 	for _, tool := range toolsOf(m, declared.Tools) {
 		h := add(wire.ToolPrefix, tool.Name, tool.Timeout)
 		shared := v.plugin.tool(tool.Name)
-		h.Tool, h.FullName, h.usual = &tool, m.Name+"/"+tool.Name, &shared.usual
+		h.tool, h.usual = &tool, &shared.usual
 		if !tool.Concurrent {
 			h.turn = shared.turn
 		}
-		r.tools = append(r.tools, h)
+		set.tools = append(set.tools, h)
 	}
 	for _, offer := range slices.Concat(m.Offers, declared.Offers) {
 		h := add(offer.Kind+"/", offer.Name, offer.Timeout)
-		h.Offer = &offer
-		r.offers = append(r.offers, h)
+		h.offer = &offer
+		set.offers = append(set.offers, h)
 		if funcs[wire.CanHandlePrefix+offer.Name] != nil {
 			add(wire.CanHandlePrefix, offer.Name, offer.Timeout)
 		}
 	}
-	return r
+	return set
 }
 
 // toolsOf lays declared tools over the manifest's. Those of an MCP server's
@@ -99,11 +114,11 @@ func toolsOf(m *manifest.Manifest, declared []manifest.Tool) []manifest.Tool {
 	return append(kept, declared...)
 }
 
-func (v *Version) newHandler(r *handlerSet, prefix, name string, timeout time.Duration) *Handler {
-	h := &Handler{version: v, key: prefix + name, site: v.site}
-	if h.fn = r.declared.Handlers[h.key]; h.fn == nil {
-		h.fn = r.funcs[h.key]
+func (v *Version) newHandler(set *handlerSet, prefix, name string, timeout time.Duration) *handler {
+	h := &handler{version: v, key: prefix + name, info: v.info}
+	if h.fn = set.declared.Handlers[h.key]; h.fn == nil {
+		h.fn = set.funcs[h.key]
 	}
-	h.site.Event, h.site.Timeout, h.site.Owner = name, timeout, h
+	h.info.Event, h.info.Timeout = name, timeout
 	return h
 }

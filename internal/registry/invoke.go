@@ -12,92 +12,85 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// Invoke runs h as soon as its plugin takes calls. The error is a *wire.Error
-// that names a plugin, a hook's *wire.Verdict, ErrReplaced, or that of ctx.
-func (o *Origin) Invoke(ctx context.Context, h *Handler, in json.RawMessage) (json.RawMessage, error) {
-	var run observe.Run
-	out, err := o.invoke(ctx, h, in, &run)
-	if run.Handler != "" {
-		o.task.registry.observer.Call(observe.Call{Runs: []observe.Run{run}})
-	}
-	return out, err
-}
-
-// invoke is Invoke without the record. It fills run if the handler ran.
-func (o *Origin) invoke(ctx context.Context, h *Handler, in json.RawMessage, run *observe.Run) (json.RawMessage, error) {
+// run runs f's handler as soon as its plugin takes calls. The Run is empty if
+// the handler did not run. The error is a *wire.Error that names a plugin, a hook's
+// *wire.Verdict, errReplaced, errSkipped, or that of ctx.
+func (f *callFrame) run(ctx context.Context, in json.RawMessage) (_ json.RawMessage, run observe.Run, _ error) {
+	h, from := f.handler, f.parent
 	for {
-		seat, err := o.admit(ctx, h)
+		counted, err := from.admit(ctx, h)
 		if err != nil {
-			return nil, o.failed(err)
+			return nil, run, from.noteOutage(err)
 		}
 		began := time.Now()
-		out, err := h.call(ctx, o, &h.version.config.Load().JSON, in)
-		if err == wire.ErrGone && !o.task.isPeer(h.version) && h.version.Gate() != Draining {
+		out, err := f.callFunc(ctx, &h.version.config.Load().JSON, in)
+		if err == wire.ErrGone && !f.task.isPeer(h.version) && h.version.Gate() != Draining {
 			h.version.Hold()
-			h.release(seat)
+			h.release(counted)
 			continue
 		}
 		h.version.calls.Add(1)
-		*run = observe.Run{Plugin: h.Plugin(), Version: h.site.Version, Handler: h.key, Duration: time.Since(began)}
+		run = observe.Run{Plugin: h.plugin(), Version: h.info.Version, Handler: h.key, Duration: time.Since(began)}
 		if err == nil {
-			if h.event == nil || out == nil { // a hook's change is yet to be vetted
+			if h.event == nil || out == nil { // a hook's change is yet to be checked
 				h.noteSuccess()
 				h.usual.Learn(in)
 			}
-			h.release(seat)
-			return out, nil
+			h.release(counted)
+			return out, run, nil
 		}
-		h.releaseOnceEnded(seat, err)
+		h.releaseOnceEnded(counted, err)
 		run.Fault, run.Err = h.judge(ctx, in, err)
-		return nil, o.failed(run.Err)
+		return nil, run, from.noteOutage(run.Err)
 	}
 }
 
-// failed returns the error of a call from o, which may excuse o's own handler.
-func (o *Origin) failed(err error) error {
-	if o.caller == nil {
+// noteOutage returns the error of a call that f made. If another plugin failed
+// there, a failure of f's own handler is no evidence against its version.
+func (f *callFrame) noteOutage(err error) error {
+	if f.isRoot() {
 		return err
 	}
 	e, ok := errors.AsType[*wire.Error](err)
-	if ok && (e.Code == wire.PluginFault || e.Code == wire.Unavailable || e.Code == wire.Timeout) && e.Plugin != o.caller.Plugin() {
-		o.caller.version.Evidence.Excuse(o.caller.key)
+	if ok && (e.Code == wire.PluginFault || e.Code == wire.Unavailable || e.Code == wire.Timeout) && e.Plugin != f.handler.plugin() {
+		f.handler.version.Evidence.Excuse(f.handler.key)
 	}
 	return err
 }
 
-// call runs the function. Only one registered in code can panic.
-func (h *Handler) call(ctx context.Context, o *Origin, config *json.RawMessage, in json.RawMessage) (out json.RawMessage, err error) {
+// callFunc calls the function of f's handler. Only one registered in code can panic.
+func (f *callFrame) callFunc(ctx context.Context, config *json.RawMessage, in json.RawMessage) (out json.RawMessage, err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			out, err = nil, h.panicked(value)
+			out, err = nil, f.handler.panicked(value)
 		}
 	}()
-	return h.fn(ctx, wire.NewCall(&h.site, (*link)(o), config), in)
+	return f.handler.fn(ctx, wire.NewCall(&f.handler.info, f, config), in)
 }
 
-func (h *Handler) panicked(value any) error {
-	h.site.Log(wire.LogLine{Level: "error", Message: string(debug.Stack())})
+func (h *handler) panicked(value any) error {
+	h.info.Log(wire.LogLine{Level: "error", Message: string(debug.Stack())})
 	return fmt.Errorf("panic: %v", value)
 }
 
-// releaseOnceEnded keeps the seat of a handler that its caller left behind, so
+// releaseOnceEnded goes on counting a handler that its caller left behind, so
 // that on_unload never meets it.
-func (h *Handler) releaseOnceEnded(seat *inflight, err error) {
+func (h *handler) releaseOnceEnded(counted *inflight, err error) {
 	abandoned, ok := errors.AsType[*wire.Abandoned](err)
 	if !ok {
-		h.release(seat)
+		h.release(counted)
 		return
 	}
 	go func() {
 		if !abandoned.Wait() {
 			h.version.raise(&h.version.stuck)
 		}
-		h.release(seat)
+		h.release(counted)
 	}()
 }
 
 // judge decides whose error err is, and holds it against h if it is a fault.
-func (h *Handler) judge(ctx context.Context, in json.RawMessage, err error) (fault bool, _ error) {
+func (h *handler) judge(ctx context.Context, in json.RawMessage, err error) (fault bool, _ error) {
 	if verdict, ok := errors.AsType[*wire.Verdict](err); ok {
 		if h.event == nil {
 			return true, h.fault(wire.PluginFault, "only a hook can answer or ask for a retry; return the result instead")
@@ -118,7 +111,7 @@ func (h *Handler) judge(ctx context.Context, in json.RawMessage, err error) (fau
 		return true, h.faultOn(in, e.Code, e.Message)
 	}
 	own := *e
-	own.Message, own.Plugin = h.version.registry.observer.Redact(e.Message), h.Plugin()
+	own.Message, own.Plugin = h.version.registry.observer.Redact(e.Message), h.plugin()
 	switch e.Code {
 	case wire.Denied:
 		h.noteSuccess()
@@ -130,21 +123,21 @@ func (h *Handler) judge(ctx context.Context, in json.RawMessage, err error) (fau
 	return false, &own
 }
 
-func (h *Handler) noteSuccess() { h.version.Evidence.Succeed(h.key) }
+func (h *handler) noteSuccess() { h.version.Evidence.Succeed(h.key) }
 
-func (h *Handler) fault(code wire.Code, message string) *wire.Error {
+func (h *handler) fault(code wire.Code, message string) *wire.Error {
 	return h.faultOn(nil, code, message)
 }
 
 // faultOn is fault for a call whose input may be to blame.
-func (h *Handler) faultOn(in json.RawMessage, code wire.Code, message string) *wire.Error {
-	err := h.errorf(code, "plugin %q failed in %s: %s", h.Plugin(), h.site.Event, message)
-	h.site.Log(wire.LogLine{Level: "error", Message: err.Message})
+func (h *handler) faultOn(in json.RawMessage, code wire.Code, message string) *wire.Error {
+	err := h.errorf(code, "plugin %q failed in %s: %s", h.plugin(), h.info.Event, message)
+	h.info.Log(wire.LogLine{Level: "error", Message: err.Message})
 	h.version.Evidence.Fault(h.key, err, h.usual.Explain(in, message))
 	return err
 }
 
-func (h *Handler) errorf(code wire.Code, format string, args ...any) *wire.Error {
+func (h *handler) errorf(code wire.Code, format string, args ...any) *wire.Error {
 	return h.version.errorf(code, format, args...)
 }
 

@@ -22,7 +22,7 @@ type Peers map[string]*Version
 
 // lifecycle marks a task as that of a running lifecycle handler.
 type lifecycle struct {
-	handler  *Handler
+	handler  *handler
 	peers    Peers
 	patience time.Duration
 }
@@ -36,7 +36,7 @@ type State struct {
 // Load runs on_load, if the version has one.
 func (v *Version) Load(ctx context.Context, peers Peers, state State) error {
 	h := v.lifecycleHandler(wire.OnLoad, v.Manifest.Timeout)
-	h.site.StateVersion = state.Version
+	h.info.StateVersion = state.Version
 	_, err := h.runLifecycle(ctx, peers, v.config.Load(), state.Value)
 	return err
 }
@@ -44,7 +44,7 @@ func (v *Version) Load(ctx context.Context, peers Peers, state State) error {
 // Unload runs on_unload, which the version must have, for at most timeout.
 func (v *Version) Unload(ctx context.Context, peers Peers, timeout time.Duration) (State, error) {
 	value, err := v.lifecycleHandler(wire.OnUnload, timeout).runLifecycle(ctx, peers, v.config.Load(), nil)
-	return State{Value: value, Version: v.site.Version}, err
+	return State{Value: value, Version: v.info.Version}, err
 }
 
 // Reconfigure runs on_reload. If that accepts config, later calls get it.
@@ -58,28 +58,28 @@ func (v *Version) Reconfigure(ctx context.Context, config *manifest.Config) erro
 	return nil
 }
 
-func (v *Version) lifecycleHandler(name string, timeout time.Duration) *Handler {
+func (v *Version) lifecycleHandler(name string, timeout time.Duration) *handler {
 	return v.newHandler(v.handlers.Load(), "", name, timeout)
 }
 
-func (h *Handler) runLifecycle(ctx context.Context, peers Peers, config *manifest.Config, in json.RawMessage) (json.RawMessage, error) {
+func (h *handler) runLifecycle(ctx context.Context, peers Peers, config *manifest.Config, in json.RawMessage) (json.RawMessage, error) {
 	if h.fn == nil {
 		return nil, nil
 	}
-	life := &lifecycle{handler: h, peers: Peers{}, patience: min(h.site.Timeout/2, maxPatience)}
+	life := &lifecycle{handler: h, peers: Peers{}, patience: min(h.info.Timeout/2, maxPatience)}
 	maps.Copy(life.peers, peers)
-	life.peers[h.Plugin()] = h.version
+	life.peers[h.plugin()] = h.version
 
-	task := h.version.registry.NewTask(TaskOptions{Source: SourceHost})
-	task.lifecycle.Store(life)
-	defer task.lifecycle.Store(nil) // the handler may keep its Call for background work
+	root := h.version.registry.newRoot(Caller{Source: sourceHost})
+	root.task.lifecycle.Store(life)
+	defer root.task.lifecycle.Store(nil) // the handler may keep its Call for background work
 
-	out, err := h.call(ctx, task.Origin(), &config.JSON, in)
+	out, err := root.push(h).callFunc(ctx, &config.JSON, in)
 	if abandoned, ok := errors.AsType[*wire.Abandoned](err); ok {
 		go abandoned.Wait()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s failed: %w", h.site.Event, err)
+		return nil, fmt.Errorf("%s failed: %w", h.info.Event, err)
 	}
 	return out, nil
 }
@@ -90,13 +90,13 @@ func (r *Registry) Background(m *manifest.Manifest) func(context.Context, string
 	h := r.Placeholder(m, nil).lifecycleHandler("background", 0)
 	h.version.gate.Store(uint32(Refusing))
 	return func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
-		task := r.NewTask(TaskOptions{Source: SourceHost})
-		task.background = h.version.plugin
-		return (*link)(task.Origin()).Ask(ctx, &h.site, method, params)
+		root := r.newRoot(Caller{Source: sourceHost})
+		root.task.background = h.version.plugin
+		return root.push(h).Ask(ctx, method, params)
 	}
 }
 
-func (t *Task) isPeer(v *Version) bool {
+func (t *taskState) isPeer(v *Version) bool {
 	life := t.lifecycle.Load()
 	return life != nil && life.peers[v.plugin.name] == v
 }

@@ -18,53 +18,53 @@ const (
 	noticeGrace = 250 * time.Millisecond
 )
 
-// Notice is an event about a call that has ended.
-type Notice struct {
-	Name string
-	// Kind and Tools select the listeners: those of any of these names.
-	Kind  string
-	Tools []string
-	// Payload returns the payload, cut to about room bytes if it has more.
-	Payload func(room int) json.RawMessage
+// A notice is an event about a call that has ended.
+type notice struct {
+	name string
+	// kind and tools select the listeners: those of any of these names.
+	kind  string
+	tools []string
+	// payload returns the payload, cut to about room bytes if it has more.
+	payload func(room int) json.RawMessage
 }
 
-// Post delivers a notice once to each of its listeners. It waits for those that
+// post delivers a notice once to each of its listeners. It waits for those that
 // are ready, until shortly after ctx ends. The others get it in the background,
 // and always ahead of a notice that is posted after this one has returned.
-func (o *Origin) Post(ctx context.Context, n Notice) {
-	c := o.task.registry.table.Load().chains[n.Name]
+func (f *callFrame) post(ctx context.Context, n notice) {
+	c := f.task.registry.table.Load().chains[n.name]
 	if c == nil {
 		return
 	}
-	patience, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	waiting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(noticeGrace, cancel) })()
 	for _, h := range c.hooks {
-		i := slices.IndexFunc(n.Tools, func(tool string) bool { return h.event.Sees(n.Kind, tool) })
-		if i >= 0 && !(o.skips(h) && o.Caller() == h.Plugin()) {
-			o.post(patience, h, Event{Name: n.Name, Kind: n.Kind, Tool: n.Tools[i]}, n.Payload)
+		i := slices.IndexFunc(n.tools, func(tool string) bool { return h.event.AppliesTo(n.kind, tool) })
+		if i >= 0 && !(f.skips(h) && f.handler.plugin() == h.plugin()) {
+			f.postTo(waiting, h, event{name: n.name, kind: n.kind, tool: n.tools[i]}, n.payload)
 		}
 	}
 }
 
-func (o *Origin) post(ctx context.Context, h *Handler, e Event, payload func(room int) json.RawMessage) {
-	r := o.task.registry
-	box, ahead := r.notices.open(h.Plugin())
+func (f *callFrame) postTo(ctx context.Context, h *handler, e event, payload func(room int) json.RawMessage) {
+	r := f.task.registry
+	box, ahead := r.notices.open(h.plugin())
 	// A nested call does not wait behind other notices, since one of those may have caused it.
-	waits := h.version.Gate() == Open && !o.skips(h) && (ahead == nil || o.caller == nil)
-	from := o
+	waits := h.version.Gate() == Open && !f.skips(h) && (ahead == nil || f.isRoot())
+	from := f
 	if !waits || ahead != nil {
-		from = o.detached()
+		from = f.detached()
 	}
 
-	contextSize := o.task.contextSize()
-	e.Payload = payload(wire.MaxMessage - envelopeSize - contextSize)
-	size := func() int64 { return int64(noticeOverhead + contextSize + len(e.Payload)) }
+	contextSize := f.task.contextSize()
+	e.payload = payload(wire.MaxMessage - envelopeSize - contextSize)
+	size := func() int64 { return int64(noticeOverhead + contextSize + len(e.payload)) }
 	if !waits && r.notices.crowded(box) {
-		e.Payload = payload(noticeOverhead)
+		e.payload = payload(noticeOverhead)
 	}
 	if err := r.notices.reserve(ctx, box, size()); err != nil {
-		r.observer.Logger().Error().Str("event", e.Name).Str("plugin", h.Plugin()).Msg("a notice was dropped: too many wait for this listener")
+		r.observer.Logger().Error().Str("event", e.name).Str("plugin", h.plugin()).Msg("a notice was dropped: too many wait for this listener")
 		return
 	}
 
@@ -75,7 +75,7 @@ func (o *Origin) post(ctx context.Context, h *Handler, e Event, payload func(roo
 		if ahead != nil {
 			<-ahead
 		}
-		_, _ = from.runHook(context.WithoutCancel(ctx), h, &e, e.Payload) // its faults are in its own log
+		_, _ = from.runHook(context.WithoutCancel(ctx), h, &e, e.payload) // its faults are in its own log
 	}()
 	if waits {
 		select {

@@ -12,26 +12,28 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/observe"
 )
-
-// AskFunc serves a request that a plugin makes of the host.
-type AskFunc func(ctx context.Context, from *Origin, method string, params json.RawMessage) (json.RawMessage, error)
 
 // Policy is the operator's say in routing.
 type Policy struct {
 	Priorities map[string]int // by plugin; replaces the priority of all its hooks
 	Required   []string       // outside calls are refused unless all of these serve
+	// ConfirmFrom is the lowest risk that needs confirmation, or "never". The default is high.
+	ConfirmFrom manifest.Risk
 }
 
 // Registry is one host's routing table and records. It is safe for concurrent use.
 type Registry struct {
-	ask       AskFunc
-	attention chan struct{}
-	table     atomic.Pointer[table]
-	observer  *observe.Observer
-	notices   mailboxes
-	plugins   sync.Map // name to *plugin
+	serve         func(ctx context.Context, from Task, request string, params json.RawMessage) (json.RawMessage, error)
+	attention     chan struct{}
+	table         atomic.Pointer[table]
+	observer      *observe.Observer
+	outside       *outsideCalls
+	notices       mailboxes
+	announcements announcements
+	plugins       sync.Map // name to *plugin
 
 	// mu guards the fields below, every change of the table and every change
 	// of a gate. No handler runs under it.
@@ -43,10 +45,15 @@ type Registry struct {
 	emptied chan struct{} // for drains: also, a call has left a closed inflight
 }
 
-// New returns an empty Registry that tells observer what happens.
-func New(observer *observe.Observer, ask AskFunc) *Registry {
+// New returns an empty Registry that tells observer what happens. Serve answers the
+// requests of plugins that are neither a tool call nor an event. Either may be nil.
+func New(observer *observe.Observer, serve func(ctx context.Context, from Task, request string, params json.RawMessage) (json.RawMessage, error)) *Registry {
+	if observer == nil {
+		observer = observe.New()
+	}
 	r := &Registry{
-		ask:       ask,
+		serve:     serve,
+		outside:   newOutsideCalls(),
 		attention: make(chan struct{}, 1),
 		observer:  observer,
 		changed:   make(chan struct{}),

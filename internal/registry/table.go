@@ -20,7 +20,7 @@ type table struct {
 	versions map[string]*Version
 	order    loadOrder
 	chains   map[string]*chain
-	listing  func() *listing // made on first use, as a call by full name needs none
+	listings func() map[string]listing // by kind; made on first use, as a call by full name needs none
 }
 
 // loadOrder is shared by tables for as long as no dependency changes.
@@ -30,23 +30,17 @@ type loadOrder struct {
 	optional map[string]bool // some plugin's place depends on this one's version
 }
 
-// listing is what all versions offer, in load order.
-type listing struct {
-	tools, offers []*Handler
-	bare          map[string][]*Handler // tools by their name without the plugin
-}
-
 // chain is one event's hooks in running order.
 type chain struct {
-	hooks    []*Handler
+	hooks    []*handler
 	filtered bool     // some hook applies to certain tools only
-	byTool   sync.Map // full tool name to the []*Handler that apply to it
+	byTool   sync.Map // full tool name to the []*handler that apply to it
 }
 
 func newTable(versions map[string]*Version, policy Policy) *table {
 	t := &table{replaced: make(chan struct{}), policy: policy, versions: versions, order: orderOf(versions), chains: map[string]*chain{}}
-	t.listing = sync.OnceValue(t.list)
-	t.link(t.order.names)
+	t.listings = sync.OnceValue(t.list)
+	t.buildChains(t.order.names)
 	return t
 }
 
@@ -64,20 +58,20 @@ func (t *table) with(changes map[string]*Version) *table {
 		return newTable(versions, t.policy)
 	}
 	next := &table{replaced: make(chan struct{}), policy: t.policy, versions: versions, order: t.order, chains: maps.Clone(t.chains)}
-	next.listing = sync.OnceValue(next.list)
+	next.listings = sync.OnceValue(next.list)
 	members := slices.Collect(maps.Keys(changes))
 	for name, version := range changes {
 		for _, h := range slices.Concat(t.versions[name].handlers.Load().hooks, version.handlers.Load().hooks) {
 			if c := next.chains[h.event.Name]; c != nil {
 				delete(next.chains, h.event.Name)
 				for _, other := range c.hooks {
-					members = append(members, other.Plugin())
+					members = append(members, other.plugin())
 				}
 			}
 		}
 	}
 	slices.SortFunc(members, func(a, b string) int { return t.order.position[a] - t.order.position[b] })
-	next.link(slices.Compact(members))
+	next.buildChains(slices.Compact(members))
 	return next
 }
 
@@ -111,9 +105,9 @@ func (o loadOrder) suits(old, next *Version) bool {
 		})
 }
 
-// link makes the chains that the table lacks, from the hooks of plugins given in load order.
-func (t *table) link(names []string) {
-	hooks := map[string][]*Handler{}
+// buildChains makes the chains that the table lacks, from the hooks of plugins given in load order.
+func (t *table) buildChains(names []string) {
+	hooks := map[string][]*handler{}
 	for _, name := range names {
 		v := t.versions[name]
 		for _, h := range v.handlers.Load().hooks {
@@ -123,28 +117,16 @@ func (t *table) link(names []string) {
 		}
 	}
 	for event, hooks := range hooks {
-		slices.SortStableFunc(hooks, func(a, b *Handler) int { return cmp.Compare(t.priority(b), t.priority(a)) })
+		slices.SortStableFunc(hooks, func(a, b *handler) int { return cmp.Compare(t.priority(b), t.priority(a)) })
 		if strings.HasPrefix(event, "after_") || strings.HasPrefix(event, "post_") {
 			slices.Reverse(hooks)
 		}
-		t.chains[event] = &chain{hooks: hooks, filtered: slices.ContainsFunc(hooks, func(h *Handler) bool { return h.event.Tools != nil || h.event.Kinds != nil })}
+		t.chains[event] = &chain{hooks: hooks, filtered: slices.ContainsFunc(hooks, func(h *handler) bool { return h.event.Tools != nil || h.event.Kinds != nil })}
 	}
 }
 
-func (t *table) list() *listing {
-	l := &listing{bare: map[string][]*Handler{}}
-	for _, name := range t.order.names {
-		has := t.versions[name].handlers.Load()
-		l.tools, l.offers = append(l.tools, has.tools...), append(l.offers, has.offers...)
-		for _, h := range has.tools {
-			l.bare[h.Tool.Name] = append(l.bare[h.Tool.Name], h)
-		}
-	}
-	return l
-}
-
-func (t *table) priority(h *Handler) int {
-	if priority, ok := t.policy.Priorities[h.Plugin()]; ok {
+func (t *table) priority(h *handler) int {
+	if priority, ok := t.policy.Priorities[h.plugin()]; ok {
 		return priority
 	}
 	return h.event.Priority
@@ -154,17 +136,17 @@ func (t *table) loadsAfter(name, other string) bool {
 	return t.order.position[name] > t.order.position[other]
 }
 
-func (c *chain) matching(kind, tool string) []*Handler {
-	return slices.DeleteFunc(slices.Clone(c.hooks), func(h *Handler) bool { return !h.event.Sees(kind, tool) })
+func (c *chain) matching(kind, tool string) []*handler {
+	return slices.DeleteFunc(slices.Clone(c.hooks), func(h *handler) bool { return !h.event.AppliesTo(kind, tool) })
 }
 
 // forTool remembers its answers, so tool must be the name of a real tool.
-func (c *chain) forTool(tool string) []*Handler {
+func (c *chain) forTool(tool string) []*handler {
 	hooks, ok := c.byTool.Load(tool)
 	if !ok {
-		hooks, _ = c.byTool.LoadOrStore(tool, c.matching("", tool))
+		hooks, _ = c.byTool.LoadOrStore(tool, c.matching(kindTool, tool))
 	}
-	return hooks.([]*Handler)
+	return hooks.([]*handler)
 }
 
 // CheckRequired returns an error unless every required plugin serves.
@@ -190,7 +172,7 @@ func (r *Registry) Chains() map[string][]inspect.HookInfo {
 	for event, c := range t.chains {
 		for _, h := range c.hooks {
 			info := inspect.HookInfo{
-				Plugin: h.Plugin(), Version: h.site.Version, Priority: t.priority(h),
+				Plugin: h.plugin(), Version: h.info.Version, Priority: t.priority(h),
 				Guard: h.event.Guard, Tools: slices.Clone(h.event.Tools), Kinds: slices.Clone(h.event.Kinds), OnFailure: "fail",
 			}
 			if h.event.SkipOnFailure {

@@ -14,96 +14,95 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// SourceHost is the source of notices and of calls to lifecycle handlers.
-const SourceHost = "host"
-
 const (
 	maxContextBytes = 8 << 20 // half a message, so that it always fits beside a payload
 	maxTraceLength  = 10_000
 )
 
-// TaskOptions describe a task.
-type TaskOptions struct {
-	Source string // the door that it came through
-	Trace  bool
-	Extra  any // kept for the layer above
-}
+// Task is one piece of work: a tree of calls that share a caller, a context and
+// a trace. It is safe for concurrent use, and needs no closing.
+//
+// The Task that comes with a plugin's request is the same work, seen from inside
+// that plugin's handler: its calls are nested, and reach only what the plugin may.
+type Task struct{ frame *callFrame }
 
-// Task is one piece of work: a tree of calls that share a context and a trace.
-type Task struct {
-	TaskOptions
-
+// taskState is what all frames of a task share.
+type taskState struct {
 	registry   *Registry
-	root       Origin
+	caller     Caller
+	root       callFrame
 	lifecycle  atomic.Pointer[lifecycle]
 	background *plugin // the plugin whose background thread started the task
 
 	mu     sync.Mutex
 	id     string
 	values map[string]json.RawMessage
-	size   int
+	size   int // of values
 	trace  []inspect.TraceEntry
+	hooks  hookFrames
 }
 
 // NewTask starts a task with an empty context.
-func (r *Registry) NewTask(options TaskOptions) *Task {
-	t := &Task{TaskOptions: options, registry: r}
-	t.root.task = t
-	return t
-}
+func (r *Registry) NewTask(caller Caller) Task { return Task{r.newRoot(caller)} }
 
-// Origin returns the origin of the calls that come in through the task's door.
-func (t *Task) Origin() *Origin { return &t.root }
+// newRoot starts a task, and returns its outermost frame.
+func (r *Registry) newRoot(caller Caller) *callFrame {
+	t := &taskState{registry: r, caller: caller}
+	t.root.task = t
+	return &t.root
+}
 
 // ID returns the task's random identifier.
-func (t *Task) ID() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.id == "" {
-		t.id = NewID()
+func (t Task) ID() string {
+	s := t.frame.task
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.id == "" {
+		s.id = newID()
 	}
-	return t.id
+	return s.id
 }
 
-// NewID returns a short random identifier.
-func NewID() string {
+func newID() string {
 	var id [8]byte
 	rand.Read(id[:])
 	return hex.EncodeToString(id[:])
 }
 
 // Set stores a value, which must be valid JSON, under a key of any namespace.
-func (t *Task) Set(key string, value json.RawMessage) error {
+func (t Task) Set(key string, value json.RawMessage) error {
 	if _, ok := namespace(key); !ok {
 		return wire.Errorf(wire.Invalid, "context key %q has no namespace; write it as \"namespace.key\"", key)
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	size := t.size + len(key) + len(value)
-	if old, ok := t.values[key]; ok {
+	s := t.frame.task
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	size := s.size + len(key) + len(value)
+	if old, ok := s.values[key]; ok {
 		size -= len(key) + len(old)
 	}
 	if size > maxContextBytes {
 		return wire.Errorf(wire.TooLarge, "context key %q would take the task's context over %d MB; keep large values in data_dir", key, maxContextBytes>>20)
 	}
-	if t.values == nil {
-		t.values = make(map[string]json.RawMessage)
+	if s.values == nil {
+		s.values = make(map[string]json.RawMessage)
 	}
-	t.values[key], t.size = slices.Clone(value), size
+	s.values[key], s.size = slices.Clone(value), size
 	return nil
 }
 
 // Context returns a copy of the whole context.
-func (t *Task) Context() map[string]json.RawMessage {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	values := make(map[string]json.RawMessage, len(t.values))
-	maps.Copy(values, t.values)
+func (t Task) Context() map[string]json.RawMessage {
+	s := t.frame.task
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	values := make(map[string]json.RawMessage, len(s.values))
+	maps.Copy(values, s.values)
 	return values
 }
 
 // readable returns the values in the given namespaces, or nil.
-func (t *Task) readable(namespaces []string) (values map[string]json.RawMessage) {
+func (t *taskState) readable(namespaces []string) (values map[string]json.RawMessage) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for key, value := range t.values {
@@ -122,14 +121,15 @@ func namespace(key string) (space string, ok bool) {
 	return space, space != "" && rest != ""
 }
 
-// TraceEntries returns the hooks that have run, in the order that they ended.
-func (t *Task) TraceEntries() []inspect.TraceEntry {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return append([]inspect.TraceEntry{}, t.trace...)
+// Trace returns the hooks that have run, in the order that they ended.
+func (t Task) Trace() []inspect.TraceEntry {
+	s := t.frame.task
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return append([]inspect.TraceEntry{}, s.trace...)
 }
 
-func (t *Task) record(entry inspect.TraceEntry) {
+func (t *taskState) addToTrace(entry inspect.TraceEntry) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.trace) < maxTraceLength {
@@ -137,7 +137,7 @@ func (t *Task) record(entry inspect.TraceEntry) {
 	}
 }
 
-func (t *Task) contextSize() int {
+func (t *taskState) contextSize() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.size

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/plughost/plughost/inspect"
@@ -23,7 +22,7 @@ type Version struct {
 
 	registry *Registry
 	plugin   *plugin
-	site     wire.Site // the template for its handlers' sites
+	info     wire.HandlerInfo // the template for those of its handlers
 	handlers atomic.Pointer[handlerSet]
 	config   atomic.Pointer[manifest.Config]
 
@@ -46,7 +45,7 @@ func (r *Registry) NewVersion(m *manifest.Manifest, config *manifest.Config, dat
 		Evidence: evidence.NewLedger(r.callAttention),
 		registry: r,
 		plugin:   r.plugin(m.Name),
-		site:     wire.Site{Plugin: m.Name, Version: version, DataDir: dataDir, Log: r.observer.LogFunc(m.Name, version)},
+		info:     wire.HandlerInfo{Plugin: m.Name, Version: version, DataDir: dataDir, Log: r.observer.LogFunc(m.Name, version)},
 	}
 	v.config.Store(config)
 	v.inflight.Store(new(inflight))
@@ -115,8 +114,7 @@ func (v *Version) Usage() []inspect.Usage {
 	set := v.handlers.Load()
 	usage := make([]inspect.Usage, 0, len(set.tools)+len(set.offers))
 	for _, h := range slices.Concat(set.tools, set.offers) {
-		kind, name, _ := strings.Cut(h.key, "/")
-		usage = append(usage, inspect.Usage{Kind: kind, Name: name, TimeoutMS: observe.Milliseconds(h.site.Timeout)})
+		usage = append(usage, inspect.Usage{Kind: h.kind, Name: h.info.Event, TimeoutMS: observe.Milliseconds(h.info.Timeout)})
 	}
 	return usage
 }

@@ -1,4 +1,4 @@
-package host
+package registry
 
 import (
 	"context"
@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -26,13 +26,13 @@ type progress struct {
 	closed bool
 }
 
-func (c *toolCall) newProgress(ctx context.Context, send func(json.RawMessage)) *progress {
+func (c *call) newProgress(ctx context.Context, send func(json.RawMessage)) *progress {
 	return &progress{
 		send:   send,
-		hooked: func() bool { return c.host.registry.Listens(onToolProgress) },
+		hooked: func() bool { return c.isHeard(hostevent.OnToolProgress) },
 		review: func(chunk json.RawMessage) (json.RawMessage, error) {
-			outcome, err := c.origin.Emit(ctx, c.event(onToolProgress, toolEvent{Chunk: jsondoc.Disambiguate(chunk)}))
-			return registry.Members(outcome.Payload)["chunk"], err
+			outcome, err := c.from.emit(ctx, c.event(hostevent.OnToolProgress, callPayload{Chunk: jsondoc.Disambiguate(chunk)}))
+			return jsondoc.Members(outcome.Payload)["chunk"], err
 		},
 	}
 }
@@ -63,7 +63,7 @@ func (p *progress) work(chunk json.RawMessage) {
 		}
 		p.mu.Lock()
 		p.queue, p.size = p.queue[1:], p.size-len(chunk)
-		if err != nil && !errors.Is(err, Denied) {
+		if err != nil && !errors.Is(err, wire.Denied) {
 			p.queue, p.closed = nil, true
 		}
 		if more = len(p.queue) > 0; more {

@@ -1,0 +1,223 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// maxAttempts bounds a call with its retries.
+const maxAttempts = 3
+
+// The stages at which a call can fail, beside the events.
+const (
+	stageLookup       = "lookup"
+	stageArguments    = "arguments"
+	stageConfirmation = "confirmation"
+	stageRun          = "run"
+)
+
+// Request is a call as a door or a plugin asks for it.
+type Request struct {
+	// Kind is "tool", or that of an offer, such as "skill" or "model".
+	Kind string
+	// Name is "plugin/name". A tool also goes by its bare name, if only one plugin has it.
+	Name string
+	// Input is anything that encodes to JSON.
+	Input any
+
+	// Chunk receives the pieces of a streamed result. It must not block.
+	Chunk func(json.RawMessage)
+	// CallTool, if set, takes the tool calls that the handler makes.
+	CallTool func(ctx context.Context, from Task, tool string, args json.RawMessage) (json.RawMessage, error)
+	// Check, if set, judges the arguments as the hooks left them, after any schema has.
+	Check func(args json.RawMessage) error
+	// Refusal, if set, is why a door cannot make the call. The call is only recorded.
+	Refusal error
+}
+
+// A call is one Request on its way through the pipeline.
+type call struct {
+	from    *callFrame
+	request Request
+	id      string
+	began   time.Time
+
+	// These are what hooks see. A retry can change the last two.
+	kind string
+	name string
+	args json.RawMessage
+
+	unfit   error    // why the request's input cannot be the arguments
+	handler *handler // what the name resolved to
+	called  string   // the name in the first attempt, once that is authorised
+	stage   string   // how far it has come
+	runs    []observe.Run
+
+	attempts                int
+	retriedBy, redirectedBy string
+	answeredBy              string
+	reviewed                *wire.Error // the failure that on_tool_error has seen
+}
+
+// runError is a failure of the handler or its arguments. Unlike that of a hook, it
+// is open to on_tool_error.
+type runError struct{ cause *wire.Error }
+
+func (e runError) Error() string { return e.cause.Message }
+
+// Call is the pipeline: every tool, skill, prompt, resource, model and slot is
+// called here, from every door and every plugin. Hooks see only the first four
+// kinds, and only a tool is confirmed. However the call ends, it is recorded once.
+func (t Task) Call(ctx context.Context, request Request) (result json.RawMessage, err error) {
+	c := newCall(t.frame, request)
+	target := request.target()
+	if err = request.Refusal; err == nil {
+		if err = c.from.enter(target); err == nil {
+			defer c.from.leave(target)
+		}
+	}
+	defer func() { c.record(ctx, result, err) }()
+	if err != nil {
+		return nil, err
+	}
+
+	for retry := true; retry; {
+		result, err = c.attempt(ctx)
+		result, retry, err = c.errorHooks(ctx, result, err)
+	}
+	if err == nil {
+		result, err = c.postHooks(ctx, result)
+	}
+	if err != nil {
+		return nil, c.showToGuards(ctx, err)
+	}
+	return result, nil
+}
+
+// attempt is the pipeline up to the handler's result: resolve, authorise, hooks,
+// check, confirm, run.
+func (c *call) attempt(ctx context.Context) (json.RawMessage, error) {
+	if err := c.resolve(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.authorise(); err != nil {
+		return nil, err
+	}
+	asked := c.guardsIfRisky()
+	answer, err := c.preHooks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for confirmed := false; ; {
+		if err := c.check(); err != nil {
+			return nil, err
+		}
+		if !confirmed && c.isRisky() {
+			if err := c.confirm(ctx, asked); err != nil {
+				return nil, err
+			}
+			confirmed = true
+		}
+		if answer != nil {
+			return answer, nil
+		}
+		if result, err := c.run(ctx); err != errReplaced {
+			return result, err
+		}
+		// The version that took its place has a schema and a risk of its own.
+		if err := c.resolve(ctx); err != nil {
+			return nil, err
+		}
+		if err := c.authorise(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func newCall(from *callFrame, request Request) *call {
+	c := &call{from: from, request: request, id: newID(), began: time.Now(), attempts: 1}
+	c.kind, c.name, c.stage = request.Kind, request.Name, stageLookup
+	if c.kind == kindResourceTemplate {
+		c.kind = kindResource
+	}
+	if request.Refusal != nil {
+		c.setArgs(request.Input)
+		c.stage = stageOfRefusal(request.Refusal)
+		return c
+	}
+	if c.kind == kindResource { // its URI is an argument, since a template has many
+		plugin, _, _ := strings.Cut(c.name, "/")
+		c.name = plugin + "/" + kindResource
+	}
+	c.setArgs(request.args())
+	return c
+}
+
+// resolve finds the serving version of what is called.
+func (c *call) resolve(ctx context.Context) (err error) {
+	previous := c.handler
+	c.stage = stageLookup
+	c.handler, err = c.from.resolve(ctx, c.request.Kind, c.request.Name)
+	if err != nil || c.kind != kindTool {
+		return err
+	}
+	c.name, c.request.Name = c.handler.fullName, c.handler.fullName
+	if previous != nil && previous.fullName != c.name {
+		c.redirectedBy = c.retriedBy
+	}
+	return nil
+}
+
+// authorise holds a plugin to its dependencies, and an outside caller to what its door allows.
+func (c *call) authorise() error {
+	if err := c.from.mayCall(c.handler); err != nil {
+		return err
+	}
+	if allow := c.from.task.caller.Allow; allow != nil && c.from.isRoot() && c.isHooked() && !allow(c.name) {
+		return wire.Errorf(wire.Denied, "%s is not among the tools that this caller may use", c.name)
+	}
+	if c.called == "" {
+		c.called = c.name
+	}
+	return nil
+}
+
+// check holds the final arguments to the handler's schema.
+func (c *call) check() error {
+	c.stage = stageArguments
+	err := c.handler.checkArgs(c.args)
+	if err == nil && c.request.Check != nil && c.isHooked() {
+		err = c.request.Check(c.args)
+	}
+	if err != nil {
+		return runError{c.handler.errorf(wire.Invalid, "the arguments of %s do not fit: %v", c.name, err)}
+	}
+	return nil
+}
+
+// run runs the handler. When it returns, the caller has had all its chunks.
+func (c *call) run(ctx context.Context) (json.RawMessage, error) {
+	c.stage = stageRun
+	frame, send := c.from.push(c.handler), c.request.Chunk
+	if frame.callTool = c.request.CallTool; c.kind == kindTool && c.from.isRoot() && send == nil {
+		send = c.from.task.caller.Progress
+	}
+	if send != nil {
+		progress := c.newProgress(ctx, send)
+		defer progress.close()
+		frame.chunk = progress.put
+	}
+	result, run, err := frame.run(ctx, c.input())
+	if run.Handler != "" {
+		c.runs = append(c.runs, run)
+	}
+	if e, ok := err.(*wire.Error); ok && e.Code != wire.Denied && e.Code != wire.ConfirmationRequired {
+		return nil, runError{e}
+	}
+	return result, err
+}

@@ -1,0 +1,75 @@
+package registry
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/names"
+)
+
+// Callable describes a tool or an offer that can be called from outside.
+type Callable struct {
+	Plugin, Name string
+	// Degraded says that the plugin's last calls were all faults.
+	Degraded bool
+	// Tool is set for a tool, and Confirm says that its calls need confirmation.
+	Tool    *manifest.Tool
+	Confirm bool
+	// Spec is an offer's entry in the manifest.
+	Spec json.RawMessage
+}
+
+// List returns what can be called of one kind, such as "tool" or "skill", in load order.
+func (r *Registry) List(kind string) (list []Callable) {
+	for _, h := range r.table.Load().listing(kind).handlers {
+		if h.isListed() {
+			list = append(list, r.describe(h))
+		}
+	}
+	return list
+}
+
+// Find returns the entry of [Registry.List] that a name means: "plugin/name", or
+// a bare name that only one plugin has. The error is a NotFound or a Conflict.
+func (r *Registry) Find(kind, name string) (Callable, error) {
+	h, err := r.table.Load().listing(kind).index.Resolve(kind, name, (*handler).isListed)
+	if err != nil {
+		return Callable{}, err
+	}
+	return r.describe(h), nil
+}
+
+func (h *handler) isListed() bool { return !h.isInternal() && h.version.Gate() != Refusing }
+
+func (r *Registry) describe(h *handler) Callable {
+	c := Callable{Plugin: h.plugin(), Name: h.info.Event, Degraded: h.version.Evidence.Degraded(), Tool: h.tool}
+	if h.tool != nil {
+		c.Confirm = r.needsConfirmation(h.tool)
+	} else {
+		c.Spec = h.offer.Spec
+	}
+	return c
+}
+
+// A listing is what the versions of a table offer of one kind.
+type listing struct {
+	handlers []*handler // in load order
+	index    names.Index[*handler]
+}
+
+func (t *table) listing(kind string) listing { return t.listings()[kind] }
+
+func (t *table) list() map[string]listing {
+	byKind := map[string]listing{}
+	for _, name := range t.order.names {
+		set := t.versions[name].handlers.Load()
+		for _, h := range slices.Concat(set.tools, set.offers) {
+			l := byKind[h.kind]
+			l.handlers = append(l.handlers, h)
+			l.index.Add(h.fullName, h.info.Event, h)
+			byKind[h.kind] = l
+		}
+	}
+	return byKind
+}
