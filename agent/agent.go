@@ -15,7 +15,6 @@ import (
 	"github.com/plughost/plughost/agent/internal/history"
 	"github.com/plughost/plughost/agent/internal/provider"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/wire"
 )
 
 // Agent runs tasks. It is safe for concurrent use.
@@ -25,7 +24,7 @@ type Agent struct {
 	client   *http.Client
 	sessions history.Store // the default of the session slot
 	saving   locks         // by session
-	bench    bench
+	cooldown cooldown
 
 	mu      sync.Mutex // orders the start of a task against Close
 	closing context.Context
@@ -41,7 +40,7 @@ func New(h *host.Host, settings Settings) (*Agent, error) {
 		return nil, err
 	}
 	a.closing, a.close = context.WithCancel(context.Background())
-	h.Provide(wire.AskCallSkill, a.serveCallSkill)
+	h.Provide(callSkillRequest, a.serveCallSkill)
 	return a, nil
 }
 
@@ -74,7 +73,7 @@ func (a *Agent) Close(ctx context.Context) error {
 	case <-idle:
 		return nil
 	case <-ctx.Done():
-		return wire.Errorf(host.Unavailable, "tasks of the agent were still running")
+		return errorf(host.Unavailable, "tasks of the agent were still running")
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/agent/internal/chat"
-	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/host"
 )
 
 // The events, in their order.
@@ -30,7 +30,7 @@ type (
 )
 
 // encode also mends what a model or a plugin wrote ambiguously, so that the loop goes on with what hooks saw.
-func (o object) encode() json.RawMessage { return jsondoc.Disambiguate(chat.Encode(o)) }
+func (o object) encode() json.RawMessage { return host.Disambiguate(chat.Encode(o)) }
 
 // list keeps an empty list from being sent as null.
 func list[T any](items []T) []T { return append([]T{}, items...) }
@@ -71,13 +71,13 @@ func (r *run) buildMessages(ctx context.Context) (messages []json.RawMessage, er
 	err = r.emit(ctx, beforeBuildMessages, payload, func(answer json.RawMessage, payload members) (err error) {
 		if answered = answer != nil; answered {
 			messages, err = chat.Messages(answer)
-			return about("the answer", err)
+			return withSubject("the answer", err)
 		}
 		if input, system = payload["input"], chat.Text(payload["system"]); !isInput(input) {
 			return errInput()
 		}
 		history, err = chat.Messages(payload["history"])
-		return about(`"history"`, err)
+		return withSubject(`"history"`, err)
 	})
 	if answered || err != nil {
 		return messages, err
@@ -105,7 +105,7 @@ func (r *run) askModel(ctx context.Context, model string, messages []json.RawMes
 	take := func(value json.RawMessage) (err error) {
 		response = chat.Response(value)
 		reply, err = chat.Read(response)
-		return about("the response", err)
+		return withSubject("the response", err)
 	}
 
 	answered := false
@@ -158,8 +158,8 @@ func (r *run) afterRun(ctx context.Context, output json.RawMessage) (json.RawMes
 	return output, err
 }
 
-// about gives an error of the form "must be..." its subject.
-func about(subject string, err error) error {
+// withSubject gives an error of the form "must be..." its subject.
+func withSubject(subject string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -11,7 +12,6 @@ import (
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/agent/internal/provider"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/wire"
 )
 
 const noModel = `no model is set, and no skill's keywords fit the input. Add these three lines to config.yaml, with your model's name and server:
@@ -31,6 +31,7 @@ func (r *run) requestModel(ctx context.Context, name string, request json.RawMes
 	}
 	if m, ok := r.settings.Load().Models[name]; ok {
 		endpoint := provider.Endpoint{Name: name, BaseURL: m.BaseURL, Model: cmp.Or(m.Model, name), APIKey: m.APIKey, Timeout: m.Timeout}
+		endpoint.Redact = r.host.Redacted
 		return endpoint.Chat(ctx, r.client, request, text)
 	}
 	offer, err := r.findModel(name)
@@ -42,27 +43,25 @@ func (r *run) requestModel(ctx context.Context, name string, request json.RawMes
 
 // findModel finds a plugin's model by its id, or as "plugin/id".
 func (r *run) findModel(name string) (host.Offer, error) {
-	var found []host.Offer
+	offer, err := r.host.FindOffer("model", name)
+	if err == nil {
+		return offer, nil
+	}
 	known := sortedKeys(r.settings.Load().Models)
 	for _, offer := range r.host.Offers("model") {
-		full := offer.Plugin + "/" + offer.Name
-		if known = append(known, full); name == full || name == offer.Name {
-			found = append(found, offer)
-		}
+		known = append(known, offer.Plugin+"/"+offer.Name)
 	}
 	names := cmp.Or(strings.Join(known, ", "), "none")
 	switch {
-	case len(found) == 1:
-		return found[0], nil
-	case len(found) > 1:
-		return host.Offer{}, wire.Errorf(host.Conflict, "model name %q is ambiguous; the models are %s", name, names)
+	case errors.Is(err, host.Conflict):
+		return host.Offer{}, errorf(host.Conflict, "model name %q is ambiguous; the models are %s", name, names)
 	case name != "":
-		return host.Offer{}, wire.Errorf(host.NotFound, "unknown model %.200q; the models are: %s", name, names)
+		return host.Offer{}, errorf(host.NotFound, "unknown model %.200q; the models are: %s", name, names)
 	case len(known) > 0:
-		return host.Offer{}, wire.Errorf(host.Unavailable, "no model is chosen among %s. Add these three lines to config.yaml:\n"+
+		return host.Offer{}, errorf(host.Unavailable, "no model is chosen among %s. Add these three lines to config.yaml:\n"+
 			"agents:\n  %s:\n    model: %s", names, r.request.Agent, known[0])
 	}
-	return host.Offer{}, wire.Errorf(host.Unavailable, noModel)
+	return host.Offer{}, errorf(host.Unavailable, noModel)
 }
 
 // invokeModel runs a plugin's model. If that returns nothing, its chunks are the response.
@@ -70,7 +69,7 @@ func (r *run) invokeModel(ctx context.Context, offer host.Offer, input any, text
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var (
-		chunks   = inbox{arrived: make(chan struct{}, 1)}
+		chunks   = chunkQueue{arrived: make(chan struct{}, 1)}
 		returned = make(chan struct{})
 		response json.RawMessage
 		err      error
@@ -105,8 +104,8 @@ func (r *run) invokeModel(ctx context.Context, offer host.Offer, input any, text
 	return response, nil
 }
 
-// inbox takes chunks from a plugin's connection, which must never wait for a slow caller.
-type inbox struct {
+// A chunkQueue takes chunks from a plugin's connection, which must never wait for a slow caller.
+type chunkQueue struct {
 	arrived chan struct{}
 
 	mu     sync.Mutex
@@ -114,31 +113,31 @@ type inbox struct {
 	size   int
 }
 
-func (b *inbox) put(chunk json.RawMessage) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.size += len(chunk); b.size <= wire.MaxMessage {
-		b.chunks = append(b.chunks, slices.Clone(chunk))
+func (q *chunkQueue) put(chunk json.RawMessage) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.size += len(chunk); q.size <= host.MaxMessage {
+		q.chunks = append(q.chunks, slices.Clone(chunk))
 	}
 	select {
-	case b.arrived <- struct{}{}:
-	default: // a look is already due
+	case q.arrived <- struct{}{}:
+	default: // a signal is already waiting
 	}
 }
 
-func (b *inbox) any() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.size > 0
+func (q *chunkQueue) any() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.size > 0
 }
 
-func (b *inbox) drain(into *chat.Stream, text func(string)) error {
-	b.mu.Lock()
-	chunks, size := b.chunks, b.size
-	b.chunks = nil
-	b.mu.Unlock()
-	if size > wire.MaxMessage {
-		return wire.Errorf(host.TooLarge, "its chunks are over the limit of %d MB", wire.MaxMessage>>20)
+func (q *chunkQueue) drain(into *chat.Stream, text func(string)) error {
+	q.mu.Lock()
+	chunks, size := q.chunks, q.size
+	q.chunks = nil
+	q.mu.Unlock()
+	if size > host.MaxMessage {
+		return errorf(host.TooLarge, "its chunks are over the limit of %d MB", host.MaxMessage>>20)
 	}
 	for _, chunk := range chunks {
 		piece, err := into.Add(chunk)

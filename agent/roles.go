@@ -12,9 +12,9 @@ import (
 	"github.com/plughost/plughost/host"
 )
 
-// benchTime is how long a degraded tool goes last. Then it has its place for
+// cooldownTime is how long a degraded tool goes last. Then it has its place for
 // one call, since a tool that is never called could never heal.
-const benchTime = 30 * time.Second
+const cooldownTime = 30 * time.Second
 
 // roleCaller takes a skill's tool calls, and for a role tries its tools in turn.
 func (a *Agent) roleCaller(roles map[string][]string) func(context.Context, *host.Task, string, json.RawMessage) (json.RawMessage, error) {
@@ -23,7 +23,7 @@ func (a *Agent) roleCaller(roles map[string][]string) func(context.Context, *hos
 		if !isRole {
 			return from.CallTool(ctx, name, args)
 		}
-		for _, tool := range a.bench.order(tools, a.host.Plugins(), time.Now()) {
+		for _, tool := range a.cooldown.order(tools, a.host.Plugins(), time.Now()) {
 			if result, err = from.CallTool(ctx, tool, args); err == nil || isFinal(ctx, err) {
 				break
 			}
@@ -38,30 +38,30 @@ func isFinal(ctx context.Context, err error) bool {
 	return errors.Is(err, host.Denied) || errors.Is(err, host.ConfirmationRequired) || ctx.Err() != nil
 }
 
-// bench remembers since when each degraded tool has gone last.
-type bench struct {
+// cooldown remembers since when each degraded tool has gone last.
+type cooldown struct {
 	mu    sync.Mutex
 	since map[string]time.Time
 }
 
-// order returns tools with the benched ones last.
-func (b *bench) order(tools []string, plugins []host.Status, now time.Time) []string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.since == nil {
-		b.since = map[string]time.Time{}
+// order returns tools with those that are cooling down last.
+func (c *cooldown) order(tools []string, plugins []host.Status, now time.Time) []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.since == nil {
+		c.since = map[string]time.Time{}
 	}
 	var first, last []string
 	for _, tool := range tools {
-		since, benched := b.since[tool]
+		since, cooling := c.since[tool]
 		switch {
 		case !isDegraded(tool, plugins):
-			delete(b.since, tool)
+			delete(c.since, tool)
 			first = append(first, tool)
-		case !benched:
-			b.since[tool], last = now, append(last, tool)
-		case now.Sub(since) >= benchTime:
-			b.since[tool], first = now, append(first, tool)
+		case !cooling:
+			c.since[tool], last = now, append(last, tool)
+		case now.Sub(since) >= cooldownTime:
+			c.since[tool], first = now, append(first, tool)
 		default:
 			last = append(last, tool)
 		}

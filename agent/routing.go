@@ -5,17 +5,18 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
 )
 
-// field holds the skills that are still candidates for a task, the likeliest first.
-type field struct {
+// skillCandidates are the skills that may still do a task, the likeliest first.
+type skillCandidates struct {
 	mu         sync.Mutex
 	candidates []candidate
 }
@@ -25,14 +26,15 @@ type candidate struct {
 	score int // 0 if nothing selected it, and it is there for the model to judge
 }
 
-// route narrows the field. The second stage of routing is the model's choice among what is left.
-func (r *run) route(ctx context.Context, profile Profile) (*field, error) {
+// route selects the candidates. The second stage of routing is the model's choice among what is left.
+func (r *run) route(ctx context.Context, profile Profile) (*skillCandidates, error) {
 	input, candidates := chat.Text(r.input), []candidate{}
+	folded := fold(input)
 	for _, s := range r.skills() {
 		if !profile.allows(s.Name, s.Category) {
 			continue
 		}
-		matched := slices.DeleteFunc(list(s.Keywords), func(keyword string) bool { return !mentions(input, keyword) })
+		matched := slices.DeleteFunc(list(s.Keywords), func(keyword string) bool { return !mentions(folded, fold(keyword)) })
 		score, fits := len(matched), len(matched) > 0 || len(s.Keywords) == 0
 		if can, asked := r.canHandle(ctx, s, input, matched); asked {
 			score, fits = max(score, 1), can
@@ -42,7 +44,7 @@ func (r *run) route(ctx context.Context, profile Profile) (*field, error) {
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
-	return &field{candidates: candidates}, ctx.Err()
+	return &skillCandidates{candidates: candidates}, ctx.Err()
 }
 
 // canHandle asks a skill that has such a function. One that fails cannot handle
@@ -59,20 +61,33 @@ func (r *run) canHandle(ctx context.Context, s skill, input string, keywords []s
 	return err == nil && string(answer) == "true", true
 }
 
-// mentions reports whether a word of text begins with keyword, in any case. In
-// scripts that put no spaces between words, a word may begin anywhere.
+// fold returns text in one case, with single spaces between its words.
+func fold(text string) string {
+	return strings.Join(strings.Fields(strings.ToLower(strings.ToUpper(text))), " ")
+}
+
+// mentions reports whether a word of text begins with keyword. Both are folded.
+// In scripts that put no spaces between words, a word may begin anywhere.
 func mentions(text, keyword string) bool {
-	const wordStart = `(?:^|[^\pL\pN]|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])`
-	words := strings.Fields(regexp.QuoteMeta(keyword))
-	found, _ := regexp.MatchString(`(?i)`+wordStart+strings.Join(words, `\s+`), text)
-	return found && len(words) > 0
+	for start := 0; keyword != ""; start++ {
+		skipped := strings.Index(text[start:], keyword)
+		if skipped < 0 {
+			break
+		}
+		start += skipped
+		before, _ := utf8.DecodeLastRuneInString(text[:start])
+		if !unicode.In(before, unicode.L, unicode.N) || unicode.In(before, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) {
+			return true
+		}
+	}
+	return false
 }
 
 // among returns the serving versions of the candidates.
-func (f *field) among(serving []skill) (skills []skill) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, c := range f.candidates {
+func (cs *skillCandidates) among(serving []skill) (skills []skill) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for _, c := range cs.candidates {
 		if at := slices.IndexFunc(serving, func(s skill) bool { return s.Name == c.Name }); at >= 0 {
 			skills = append(skills, serving[at])
 		}
@@ -80,26 +95,26 @@ func (f *field) among(serving []skill) (skills []skill) {
 	return skills
 }
 
-// drop takes a skill out of the field, and returns those that are left.
-func (f *field) drop(name string) []candidate {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.candidates = slices.DeleteFunc(f.candidates, func(c candidate) bool { return c.Name == name })
-	return slices.Clone(f.candidates)
+// drop takes a skill out, and returns those that are left.
+func (cs *skillCandidates) drop(name string) []candidate {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.candidates = slices.DeleteFunc(cs.candidates, func(c candidate) bool { return c.Name == name })
+	return slices.Clone(cs.candidates)
 }
 
 // trySkills does without a model: it runs the selected skills in turn, until one
 // has a result. It returns nothing if there is none to run.
-func (r *run) trySkills(ctx context.Context, f *field) (output json.RawMessage, err error) {
+func (r *run) trySkills(ctx context.Context, cs *skillCandidates) (output json.RawMessage, err error) {
 	err = r.stage(ctx, "skills", func() (err error) {
-		for _, c := range f.candidates {
+		for _, c := range cs.candidates {
 			args, fillable := c.argsFor(chat.Text(r.input))
 			if c.score == 0 || c.Instructions || !fillable {
 				continue
 			}
 			r.stream.tool(c.Name)
 			output, err = r.CallSkill(ctx, r.task, c.Name, args)
-			if _, missed := errors.AsType[miss](err); !missed {
+			if _, incomplete := errors.AsType[incompleteResult](err); !incomplete {
 				break
 			}
 		}

@@ -10,8 +10,6 @@ import (
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/wire"
 )
 
 const (
@@ -88,10 +86,10 @@ func (a *Agent) Run(ctx context.Context, request Request) (Result, error) {
 	result.Output = output
 	r.stream.conclude(output)
 	if a.host.Listens(sessionPersist) {
-		leave = func() {} // the task lasts until it is announced
+		leave = func() {} // the task lasts until its notice is sent
 		go func() {
 			defer a.leave()
-			r.announce(context.WithoutCancel(ctx))
+			r.notifyPersist(context.WithoutCancel(ctx))
 		}()
 	}
 	return result, nil
@@ -100,17 +98,15 @@ func (a *Agent) Run(ctx context.Context, request Request) (Result, error) {
 func (a *Agent) begin(request Request) (*run, error) {
 	request.Agent = cmp.Or(request.Agent, defaultName)
 	r := &run{Agent: a, request: request, stream: stream{send: request.Progress}}
-	var err error
-	if r.input, err = json.Marshal(request.Input); jsondoc.CountValues(r.input) > maxInputValues {
-		return nil, wire.Errorf(host.TooLarge, `"input" is over the limit of %d JSON values`, maxInputValues)
-	} else if err != nil || !isInput(r.input) {
-		return nil, wire.Errorf(host.Invalid, `"input" must be text, or a list of content parts, and not empty`)
+	r.input, _ = json.Marshal(request.Input) // what does not encode is no input
+	if err := host.CheckJSON(`"input"`, r.input, maxInputValues); err != nil {
+		return nil, err
 	}
-	if err := jsondoc.Ambiguity(r.input); err != nil {
-		return nil, wire.Errorf(host.Invalid, `in "input", %v`, err)
+	if !isInput(r.input) {
+		return nil, errorf(host.Invalid, `"input" must be text, or a list of content parts, and not empty`)
 	}
 	if len(request.Session) > maxSessionID {
-		return nil, wire.Errorf(host.Invalid, `"session" must not be over %d bytes`, maxSessionID)
+		return nil, errorf(host.Invalid, `"session" must not be over %d bytes`, maxSessionID)
 	}
 	if _, err := r.profile(); err != nil {
 		return nil, err
@@ -119,28 +115,28 @@ func (a *Agent) begin(request Request) (*run, error) {
 	return r, a.enter()
 }
 
-func errClosing() error { return wire.Errorf(host.Unavailable, "the host is shutting down") }
+func errClosing() error { return errorf(host.Unavailable, "the host is shutting down") }
 
 func isInput(input json.RawMessage) bool {
 	if text, ok := chat.String(input); ok {
 		return strings.TrimSpace(text) != ""
 	}
 	var parts []chat.Object
-	return jsondoc.CountValues(input) <= maxInputValues && json.Unmarshal(input, &parts) == nil && len(parts) > 0
+	return host.CheckJSON("the input", input, maxInputValues) == nil && json.Unmarshal(input, &parts) == nil && len(parts) > 0
 }
 
 func (r *run) profile() (Profile, error) { return r.settings.Load().profile(r.request.Agent) }
 
 // finish takes the output, wherever it came from, past after_run and into the session.
 func (r *run) finish(ctx context.Context) (json.RawMessage, error) {
-	output, err := orRescue(r.answer(ctx))
+	output, err := orAnswer(r.answer(ctx))
 	if err != nil {
 		return nil, err
 	}
-	if output, err = orRescue(r.afterRun(ctx, output)); err != nil {
+	if output, err = orAnswer(r.afterRun(ctx, output)); err != nil {
 		return nil, err
 	}
-	return orRescue(output, r.remember(ctx, output))
+	return orAnswer(output, r.saveTurn(ctx, output))
 }
 
 // answer finds the output: from a hook, from a skill alone, or from the model.
@@ -162,11 +158,11 @@ func (r *run) answer(ctx context.Context) (json.RawMessage, error) {
 			return output, err
 		}
 	}
-	return r.converse(ctx, candidates)
+	return r.loop(ctx, candidates)
 }
 
-// converse is the loop: it asks the model, and runs the tools that it asks for.
-func (r *run) converse(ctx context.Context, candidates *field) (json.RawMessage, error) {
+// loop asks the model, and runs the tools that it asks for, until it asks for none.
+func (r *run) loop(ctx context.Context, candidates *skillCandidates) (json.RawMessage, error) {
 	messages, err := r.buildMessages(ctx)
 	if err != nil {
 		return nil, err
@@ -176,7 +172,7 @@ func (r *run) converse(ctx context.Context, candidates *field) (json.RawMessage,
 		if err != nil {
 			return nil, err
 		}
-		offered, err := r.offer(ctx, profile, candidates, step)
+		offered, err := r.functions(ctx, profile, candidates, step)
 		if err != nil {
 			return nil, err
 		}
@@ -189,7 +185,7 @@ func (r *run) converse(ctx context.Context, candidates *field) (json.RawMessage,
 			return r.parse(ctx, response, reply)
 		}
 		if step >= profile.MaxSteps {
-			return nil, r.fail(ctx, "max_steps", wire.Errorf(host.Conflict,
+			return nil, r.fail(ctx, "max_steps", errorf(host.Conflict,
 				"the model still asked for tools after %d steps, which is the limit; raise agents.%s.max_steps", step, r.request.Agent))
 		}
 		results, err := r.runCalls(ctx, reply.Calls, offered, candidates)
@@ -206,7 +202,7 @@ func (r *run) confirm(ctx context.Context, question host.Confirmation) (bool, er
 		return true, nil
 	}
 	if r.request.Confirm == nil {
-		return false, wire.Errorf(host.ConfirmationRequired, "tool %q (%s risk) needs confirmation, and this caller cannot give it; "+
+		return false, errorf(host.ConfirmationRequired, "tool %q (%s risk) needs confirmation, and this caller cannot give it; "+
 			"agents.%s.auto_approve would skip it", question.Tool, question.Risk, r.request.Agent)
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -8,11 +8,11 @@ import (
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/agent/internal/history"
-	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/host"
 )
 
 // maxTurn leaves room for a history beside the turn, in one message to a plugin.
-const maxTurn = wire.MaxMessage / 2
+const maxTurn = host.MaxMessage / 2
 
 func (r *run) loadHistory(ctx context.Context) error {
 	session := r.request.Session
@@ -29,9 +29,9 @@ func (r *run) loadHistory(ctx context.Context) error {
 	return err
 }
 
-// remember adds the task's turn to its session. It reads the history again,
+// saveTurn adds the task's turn to its session. It reads the history again,
 // since another task may have added to it meanwhile.
-func (r *run) remember(ctx context.Context, output json.RawMessage) error {
+func (r *run) saveTurn(ctx context.Context, output json.RawMessage) error {
 	r.endTurn(output)
 	r.turn = history.Fit(r.turn, maxTurn)
 	session := r.request.Session
@@ -74,7 +74,7 @@ func asText(value json.RawMessage) string {
 	return string(chat.Encode(value))
 }
 
-func (r *run) announce(ctx context.Context) {
+func (r *run) notifyPersist(ctx context.Context) {
 	// The answer has been sent, so there is nobody left to tell of an error.
 	_ = r.task.Notify(ctx, sessionPersist, object{"session": r.request.Session, "messages": slices.Concat(r.history, r.turn)})
 }

@@ -13,7 +13,6 @@ import (
 	"unicode"
 
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/wire"
 )
 
 const (
@@ -115,7 +114,7 @@ func (s *Settings) profile(name string) (Profile, error) {
 	profile, found := s.Agents[name]
 	if !found && name != defaultName {
 		names := slices.Compact(slices.Sorted(slices.Values(append(sortedKeys(s.Agents), defaultName))))
-		return profile, wire.Errorf(host.NotFound, "unknown agent %.100q; the agents are %s", name, strings.Join(names, ", "))
+		return profile, errorf(host.NotFound, "unknown agent %.100q; the agents are %s", name, strings.Join(names, ", "))
 	}
 	for model := range s.Models {
 		if model == defaultName || len(s.Models) == 1 {

@@ -3,15 +3,15 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"slices"
-	"strings"
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/wire"
 )
 
+// callSkillRequest is the request by which a plugin calls a skill.
+const callSkillRequest = "call_skill"
+
+// instructionParameters is what models are shown of a skill that gives out instructions.
 const instructionParameters = `{"type":"object","properties":{"file":{"type":"string",` +
 	`"description":"Leave out to get the instructions. Then name one of their files to read it."}}}`
 
@@ -50,25 +50,30 @@ func (a *Agent) Skills() (skills []Skill) {
 
 func (a *Agent) skills() (skills []skill) {
 	for _, offer := range a.host.Offers("skill") {
-		s := skill{offer: offer}
-		_ = json.Unmarshal(offer.Spec, &s) // the manifest has been checked
-		s.Name, s.Alias, s.Plugin = offer.Plugin+"/"+offer.Name, host.Alias(offer.Plugin, offer.Name), offer.Plugin
-		if s.Instructions {
-			s.Parameters = json.RawMessage(instructionParameters)
-		}
-		skills = append(skills, s)
+		skills = append(skills, newSkill(offer))
 	}
 	return skills
+}
+
+func newSkill(offer host.Offer) skill {
+	s := skill{offer: offer}
+	_ = json.Unmarshal(offer.Spec, &s) // the manifest has been checked
+	s.Name, s.Alias, s.Plugin = offer.Plugin+"/"+offer.Name, host.Alias(offer.Plugin, offer.Name), offer.Plugin
+	if s.Instructions {
+		s.Parameters = json.RawMessage(instructionParameters)
+	}
+	return s
 }
 
 // CallSkill runs "plugin/skill", or a bare name that only one plugin has, as
 // part of task. A result that lacks an expected field is a ToolError.
 func (a *Agent) CallSkill(ctx context.Context, task *host.Task, name string, args any) (json.RawMessage, error) {
-	s, err := a.findSkill(name)
+	offer, err := a.host.FindOffer("skill", name)
 	if err != nil {
 		return nil, task.Refuse(ctx, "skill", name, args, err)
 	}
-	result, err := task.Invoke(ctx, s.offer, args, host.InvokeOptions{CallTool: a.roleCaller(s.Roles), Check: s.checkArgs})
+	s := newSkill(offer)
+	result, err := task.Invoke(ctx, offer, args, host.InvokeOptions{CallTool: a.roleCaller(s.Roles)})
 	if err != nil {
 		return nil, err
 	}
@@ -80,61 +85,29 @@ func (a *Agent) CallSkill(ctx context.Context, task *host.Task, name string, arg
 }
 
 func (a *Agent) serveCallSkill(ctx context.Context, from *host.Task, params json.RawMessage) (json.RawMessage, error) {
-	var request wire.SkillRequest
+	var request struct {
+		Skill string
+		Args  json.RawMessage
+	}
 	if err := json.Unmarshal(params, &request); err != nil {
-		return nil, wire.Errorf(host.Invalid, "the parameters of %s cannot be read: %v", wire.AskCallSkill, err)
+		return nil, errorf(host.Invalid, "the parameters of %s cannot be read: %v", callSkillRequest, err)
 	}
 	return a.CallSkill(ctx, from, request.Skill, request.Args)
 }
 
-func (a *Agent) findSkill(name string) (skill, error) {
-	found := slices.DeleteFunc(a.skills(), func(s skill) bool { return s.Name != name && s.offer.Name != name })
-	switch len(found) {
-	case 0:
-		return skill{}, wire.Errorf(host.NotFound, "unknown skill %.200q", name)
-	case 1:
-		return found[0], nil
-	}
-	return skill{}, wire.Errorf(host.Conflict, "skill name %q is ambiguous; use %s", name, strings.Join(namesOf(found), " or "))
-}
+// An incompleteResult lacks an expected field. It passes the task to the next candidate.
+type incompleteResult struct{ cause *host.Error }
 
-func namesOf(skills []skill) (names []string) {
-	for _, s := range skills {
-		names = append(names, s.Name)
-	}
-	return names
-}
-
-func (s skill) checkArgs(args json.RawMessage) error {
-	if s.Parameters == nil {
-		return nil
-	}
-	check, err := manifest.CompileParameters(s.Parameters)
-	if err != nil {
-		return err
-	}
-	return check(args)
-}
-
-// A miss is a result that lacks an expected field. It passes the task to the next candidate.
-type miss struct{ cause *host.Error }
-
-func (m miss) Error() string { return m.cause.Message }
-func (m miss) Unwrap() error { return m.cause }
+func (m incompleteResult) Error() string { return m.cause.Message }
+func (m incompleteResult) Unwrap() error { return m.cause }
 
 func (s skill) checkResult(result json.RawMessage) error {
 	var fields map[string]*json.RawMessage
 	_ = json.Unmarshal(result, &fields) // what is no object has no fields
 	for _, field := range s.Expects {
 		if fields[field] == nil {
-			return miss{s.errorf(host.ToolError, "the result of skill %s lacks %q", s.Name, field)}
+			return incompleteResult{pluginErrorf(s.Plugin, host.ToolError, "the result of skill %s lacks %q", s.Name, field)}
 		}
 	}
 	return nil
-}
-
-func (s skill) errorf(code host.Code, format string, args ...any) *host.Error {
-	err := wire.Errorf(code, format, args...)
-	err.Plugin = s.Plugin
-	return err
 }

@@ -93,7 +93,7 @@ func TestARoleFallsBackAndADegradedToolGoesLastUntilItHeals(t *testing.T) {
 	await("degraded")
 	failure = nil
 	w.equal(w.ask("find it"), "grepped")
-	w.agent.AgeBench(time.Minute)
+	w.agent.AgeCooldown(time.Minute)
 	w.equal(w.ask("find it"), "found")
 	await("active")
 	w.equal(w.ask("find it"), "found")

@@ -4,23 +4,23 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/wire"
 )
 
 // maxAttempts bounds a stage with its retries.
 const maxAttempts = 3
 
-// rescue is an output that on_error gave. It travels as an error, since it ends the loop as one would.
-type rescue struct{ output json.RawMessage }
+// An errorAnswer is an output that on_error gave. It travels as an error, since it ends the loop as one would.
+type errorAnswer struct{ output json.RawMessage }
 
-func (rescue) Error() string { return "a hook of on_error answered" }
+func (errorAnswer) Error() string { return "a hook of on_error answered" }
 
-func orRescue(output json.RawMessage, err error) (json.RawMessage, error) {
-	if rescued, ok := errors.AsType[rescue](err); ok {
-		return rescued.output, nil
+func orAnswer(output json.RawMessage, err error) (json.RawMessage, error) {
+	if answer, ok := errors.AsType[errorAnswer](err); ok {
+		return answer.output, nil
 	}
 	return output, err
 }
@@ -61,7 +61,7 @@ func (r *run) report(ctx context.Context, stage string, err error, attempt int) 
 	case isFinal(ctx, err):
 		return false, err
 	case outcome.Answer != nil:
-		return false, rescue{outcome.Answer}
+		return false, errorAnswer{outcome.Answer}
 	}
 	return outcome.Retry != nil, err
 }
@@ -99,7 +99,7 @@ func (r *run) emit(ctx context.Context, event string, payload object, read func(
 		case outcome.By != "":
 			return fault(outcome.By, "in %s, %v", event, err)
 		}
-		return wire.Errorf(host.PluginFault, "a hook of %s failed: %v; a trace shows which one changed the payload", event, err)
+		return errorf(host.PluginFault, "a hook of %s failed: %v; a trace shows which one changed the payload", event, err)
 	})
 }
 
@@ -129,10 +129,8 @@ func (r *run) slotOffer(name string) (host.Offer, error) {
 	if chosen.Plugin == "" {
 		return chosen, nil
 	}
-	for _, offer := range r.host.Offers(chosen.Kind) {
-		if offer.Plugin == chosen.Plugin && offer.Name == name {
-			return offer, nil
-		}
+	if offer, err := r.host.FindOffer(chosen.Kind, chosen.Plugin+"/"+name); err == nil {
+		return offer, nil
 	}
 	why := "is not installed"
 	switch status, err := r.host.Plugin(chosen.Plugin); {
@@ -142,14 +140,19 @@ func (r *run) slotOffer(name string) (host.Offer, error) {
 	default:
 		why = `does not list it under "slots"`
 	}
-	err := wire.Errorf(host.Unavailable, "the %s slot is set to the plugin %q, which %s; mend that, or remove slots.%s from the settings",
-		name, chosen.Plugin, why, name)
-	err.Plugin = chosen.Plugin
-	return chosen, err
+	return chosen, pluginErrorf(chosen.Plugin, host.Unavailable,
+		"the %s slot is set to the plugin %q, which %s; mend that, or remove slots.%[1]s from the settings", name, chosen.Plugin, why)
+}
+
+func errorf(code host.Code, format string, args ...any) *host.Error {
+	return pluginErrorf("", code, format, args...)
+}
+
+// pluginErrorf returns an error that names the plugin which is its cause.
+func pluginErrorf(plugin string, code host.Code, format string, args ...any) *host.Error {
+	return &host.Error{Code: code, Message: fmt.Sprintf(format, args...), Plugin: plugin}
 }
 
 func fault(plugin, format string, args ...any) error {
-	err := wire.Errorf(host.PluginFault, "plugin %q failed: "+format, append([]any{plugin}, args...)...)
-	err.Plugin = plugin
-	return err
+	return pluginErrorf(plugin, host.PluginFault, "plugin %q failed: %s", plugin, fmt.Sprintf(format, args...))
 }

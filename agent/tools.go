@@ -11,8 +11,6 @@ import (
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/redact"
-	"github.com/plughost/plughost/internal/wire"
 )
 
 // maxParallel bounds how many of one response's calls run at a time.
@@ -36,8 +34,8 @@ func describe(functions []function) (described []json.RawMessage) {
 	return described
 }
 
-// offer returns what the profile allows at this moment, or the tool_manager's choice from that.
-func (r *run) offer(ctx context.Context, profile Profile, candidates *field, step int) ([]function, error) {
+// functions returns what the profile allows at this moment, or the tool_manager's choice from that.
+func (r *run) functions(ctx context.Context, profile Profile, candidates *skillCandidates, step int) ([]function, error) {
 	var allowed []function
 	for _, s := range candidates.among(r.skills()) {
 		if profile.allows(s.Name, s.Category) {
@@ -66,7 +64,7 @@ func (r *run) offer(ctx context.Context, profile Profile, candidates *field, ste
 // runCalls runs a response's calls in parallel, but one that is not concurrent
 // alone, and returns the messages that answer them. The model is told of a call
 // that fails or is denied, and may try another way.
-func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []function, candidates *field) ([]json.RawMessage, error) {
+func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []function, candidates *skillCandidates) ([]json.RawMessage, error) {
 	targets := make([]function, len(calls))
 	for i, call := range calls {
 		if at := slices.IndexFunc(offered, func(f function) bool { return f.alias == call.Name }); at >= 0 {
@@ -88,7 +86,7 @@ func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []functio
 		for i := start; i < end; i++ {
 			batch.Go(func() (err error) {
 				result, err := r.runCall(ctx, calls[i], targets[i], candidates)
-				results[i], err = answerTo(calls[i], result, redact.WithoutOutput(err))
+				results[i], err = answerTo(calls[i], result, host.WithoutOutput(err))
 				return err
 			})
 		}
@@ -99,24 +97,24 @@ func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []functio
 	return results, nil
 }
 
-func (r *run) runCall(ctx context.Context, call chat.Call, target function, candidates *field) (json.RawMessage, error) {
+func (r *run) runCall(ctx context.Context, call chat.Call, target function, candidates *skillCandidates) (json.RawMessage, error) {
 	switch {
 	case target.Name == "":
 		kind, name := r.unalias(call.Name)
-		return nil, r.task.Refuse(ctx, kind, name, call.Args, wire.Errorf(host.NotFound, "%.100q is not among the tools that were offered", call.Name))
+		return nil, r.task.Refuse(ctx, kind, name, call.Args, errorf(host.NotFound, "%.100q is not among the tools that were offered", call.Name))
 	case !json.Valid(call.Args):
-		return nil, r.task.Refuse(ctx, target.Kind, target.Name, call.Args, wire.Errorf(host.Invalid, "the arguments are not valid JSON"))
+		return nil, r.task.Refuse(ctx, target.Kind, target.Name, call.Args, errorf(host.Invalid, "the arguments are not valid JSON"))
 	case target.Kind == "tool":
 		return r.task.CallTool(ctx, target.Name, call.Args)
 	}
 	result, err := r.CallSkill(ctx, r.task, target.Name, call.Args)
-	if miss, ok := errors.AsType[miss](err); ok {
+	if incomplete, ok := errors.AsType[incompleteResult](err); ok {
 		var others []string
 		for _, s := range candidates.drop(target.Name) {
 			others = append(others, s.Alias)
 		}
 		if others != nil {
-			miss.cause.Message += "; pass the task to the next skill that fits: " + strings.Join(others, ", ")
+			incomplete.cause.Message += "; pass the task to the next skill that fits: " + strings.Join(others, ", ")
 		}
 	}
 	return result, err

@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -119,6 +120,13 @@ type PastVersion struct {
 	Settings []string `json:"settings,omitempty"`
 	// NotRestored says what a rollback to it could not take back.
 	NotRestored []string `json:"not_restored,omitempty"`
+}
+
+// IsNamed reports whether the "to" of a rollback may mean v: it is empty, v's
+// number with or without a "v", or at least six characters of the start of its digest.
+func (v PastVersion) IsNamed(to string) bool {
+	const shortestDigest = 6
+	return to == "" || v.Version == strings.TrimPrefix(to, "v") || len(to) >= shortestDigest && strings.HasPrefix(v.Digest, to)
 }
 
 // SetAside is a file that a plugin wrote, and that gave way to another.

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/inspect"
@@ -102,7 +101,7 @@ func (s *server) effectsOf(a action) ([]effects.Effect, error) {
 	case "reload":
 		return effects.Reload(p, a.Force), nil
 	case "rollback":
-		if p.Incoming != "" && (a.To == "" || isNamed(p.Version, p.Digest, a.To)) {
+		if serving := (inspect.PastVersion{Version: p.Version, Digest: p.Digest}); p.Incoming != "" && serving.IsNamed(a.To) {
 			return effects.CancelUpgrade(p, a.Force), nil
 		}
 		at, err := rollbackTarget(p, a.To)
@@ -116,15 +115,9 @@ func (s *server) effectsOf(a action) ([]effects.Effect, error) {
 	return nil, nil
 }
 
-// isNamed reports whether to is a version's number, or the start of its digest.
-func isNamed(version, digest, to string) bool {
-	const shortestDigest = 6
-	return version == strings.TrimPrefix(to, "v") || len(to) >= shortestDigest && strings.HasPrefix(digest, to)
-}
-
 // rollbackTarget returns the place in p's history that a rollback would restore.
 func rollbackTarget(p host.Status, to string) (int, error) {
-	at := slices.IndexFunc(p.History, func(past inspect.PastVersion) bool { return to == "" || isNamed(past.Version, past.Digest, to) })
+	at := slices.IndexFunc(p.History, func(past inspect.PastVersion) bool { return past.IsNamed(to) })
 	switch {
 	case len(p.History) == 0:
 		return 0, wire.Errorf(wire.Conflict, "plugin %q has nothing left to roll back to", p.Name)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -53,7 +54,7 @@ func serveFeed[Entry any](w http.ResponseWriter, r *request, plugin string, open
 // stream sends one entry a line, until the entries end or the client leaves.
 func stream[Entry any](w http.ResponseWriter, entries iter.Seq[Entry]) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	connection, encoder := http.NewResponseController(w), newEncoder(w)
+	connection, encoder := http.NewResponseController(w), jsondoc.NewEncoder(w)
 	_ = connection.Flush() // the client learns that it is in, even if no entry comes
 	for entry := range entries {
 		if encoder.Encode(entry) != nil {

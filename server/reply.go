@@ -3,13 +3,12 @@ package server
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
 	"math"
 	"net/http"
 	"strconv"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -30,12 +29,6 @@ func list[T any](items []T) []T {
 	return items
 }
 
-func newEncoder(w io.Writer) *json.Encoder {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder
-}
-
 func reply(w http.ResponseWriter, answer any) error {
 	return writeJSON(w, http.StatusOK, answer)
 }
@@ -43,7 +36,7 @@ func reply(w http.ResponseWriter, answer any) error {
 // writeJSON fails only before it has sent anything.
 func writeJSON(w http.ResponseWriter, status int, answer any) error {
 	var body bytes.Buffer
-	if err := newEncoder(&body).Encode(answer); err != nil {
+	if err := jsondoc.NewEncoder(&body).Encode(answer); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")

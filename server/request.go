@@ -16,7 +16,7 @@ import (
 	"github.com/plughost/plughost/server/internal/intake"
 )
 
-// request is an HTTP request that the gate has admitted.
+// request is an HTTP request that has been admitted.
 type request struct {
 	*http.Request
 	roles   role
@@ -24,7 +24,7 @@ type request struct {
 	content []byte // the body as it was sent; Content-Type is ignored, so that a plain `curl -d` works
 }
 
-// serve reads the body of a request that the gate has admitted, and runs its route.
+// serve reads the body of an admitted request, and runs its route.
 func serve(bodies *intake.Intake, route route, w http.ResponseWriter, r *http.Request, roles role) error {
 	kind := intake.Command
 	if !roles.has(caller | admin) {

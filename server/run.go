@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/agent"
-	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/public"
 )
@@ -69,8 +69,8 @@ func decodeStrictly(r *request, into any, shape string) error {
 	if err != nil {
 		return err
 	}
-	if jsondoc.CountValues(body) > maxRunValues {
-		return wire.Errorf(wire.TooLarge, "the body is over the limit of %d JSON values", maxRunValues)
+	if err := host.CheckJSON("the body", body, maxRunValues); err != nil {
+		return err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
@@ -79,9 +79,6 @@ func decodeStrictly(r *request, into any, shape string) error {
 	}
 	if decoder.InputOffset() < int64(len(body)) {
 		return wire.Errorf(wire.Invalid, "the body must be one JSON object")
-	}
-	if err := jsondoc.Ambiguity(body); err != nil {
-		return wire.Errorf(wire.Invalid, "in the body, %v", err)
 	}
 	return nil
 }

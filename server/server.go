@@ -13,6 +13,7 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/intake"
 	"github.com/plughost/plughost/server/internal/metrics"
+	"github.com/plughost/plughost/server/internal/pending"
 	"github.com/plughost/plughost/server/internal/signin"
 )
 
@@ -41,7 +42,8 @@ func New(h *host.Host, opts Options) http.Handler {
 	h.Redact(slices.Concat(opts.Tokens, opts.CallTokens)...)
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings,
-		gate: newGate(opts), codes: signin.NewTickets(codeLifetime), metrics: metrics.Handler(h), bodies: intake.New(h.Closing()),
+		auth: newAuthenticator(opts), codes: signin.NewTickets(codeLifetime), metrics: metrics.Handler(h), bodies: intake.New(h.Closing()),
+		questions: pending.New[*relayedTask](confirmationTimeout, h.Closing()),
 	}
 	byPath := map[string]methods{}
 	for _, r := range s.routes() {
@@ -52,21 +54,22 @@ func New(h *host.Host, opts Options) http.Handler {
 	}
 	mux := http.NewServeMux()
 	for path, routes := range byPath {
-		mux.Handle(path, s.door(routes))
+		mux.Handle(path, s.pathHandler(routes))
 	}
-	mux.Handle("/", s.door(nil))
+	mux.Handle("/", s.pathHandler(nil))
 	return mux
 }
 
 type server struct {
-	host     *host.Host
-	agent    *agent.Agent
-	settings func() SettingsStatus
-	gate     gate
-	codes    *signin.Tickets
-	metrics  http.Handler
-	waiting  waitingRoom
-	bodies   *intake.Intake
+	host      *host.Host
+	agent     *agent.Agent
+	settings  func() SettingsStatus
+	auth      authenticator
+	codes     *signin.Tickets
+	metrics   http.Handler
+	questions *pending.Questions[*relayedTask]
+	backlog   intake.Backlog // the inputs of tasks that can outlast their requests
+	bodies    *intake.Intake
 }
 
 // A route is one method on one path. Admins may use every route; admits says
@@ -109,9 +112,9 @@ func (s *server) routes() []route {
 // methods holds the routes of one path.
 type methods map[string]route
 
-// door serves one path. It picks the method itself, because the refusals of
+// pathHandler serves one path. It picks the method itself, because the refusals of
 // http.ServeMux are not JSON.
-func (s *server) door(routes methods) http.HandlerFunc {
+func (s *server) pathHandler(routes methods) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -122,7 +125,7 @@ func (s *server) door(routes methods) http.HandlerFunc {
 }
 
 func (s *server) dispatch(w http.ResponseWriter, r *http.Request, routes methods) error {
-	if err := s.gate.checkSite(r); err != nil {
+	if err := s.auth.checkSite(r); err != nil {
 		return err
 	}
 	if routes == nil {
@@ -138,7 +141,7 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, routes methods
 		w.Header().Set("Allow", allowed)
 		return wire.Errorf(methodNotAllowed, "%q takes %s, not %s", r.URL.Path, allowed, r.Method)
 	}
-	roles, err := s.gate.admit(r, route.admits)
+	roles, err := s.auth.admit(r, route.admits)
 	if err != nil {
 		return err
 	}

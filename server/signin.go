@@ -16,7 +16,7 @@ const (
 // issueCode makes the code of a sign-in link. A pass may not, or it could
 // renew itself for ever.
 func (s *server) issueCode(w http.ResponseWriter, r *request) error {
-	if !s.gate.grantedTo(bearerToken(r.Request)).has(admin) {
+	if !s.auth.grantedTo(bearerToken(r.Request)).has(admin) {
 		return wire.Errorf(wire.Denied, "only the admin token itself can make a sign-in code")
 	}
 	code, expires := s.codes.Issue()
@@ -36,10 +36,10 @@ func (s *server) signIn(w http.ResponseWriter, r *request) error {
 	if !s.codes.Spend(in.Code) {
 		return wire.Errorf(wire.Unauthorized, `this sign-in link has been used, or has expired; "plughost ui" prints a new one`)
 	}
-	pass, expires := s.gate.passes.Issue()
+	pass, expires := s.auth.passes.Issue()
 	return reply(w, object{"token": pass, "expires": expires})
 }
 
 func (s *server) signOut(w http.ResponseWriter, r *request) error {
-	return reply(w, object{"signed_out": s.gate.passes.Spend(bearerToken(r.Request))})
+	return reply(w, object{"signed_out": s.auth.passes.Spend(bearerToken(r.Request))})
 }

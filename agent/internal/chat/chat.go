@@ -9,12 +9,21 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
-
-	"github.com/plughost/plughost/internal/wire"
 )
 
 // Object is a JSON object whose members are kept as they came.
 type Object map[string]json.RawMessage
+
+// read decodes one member, if it is there. It fails if another's name differs only
+// in case, since a hook might take that one for it.
+func (o Object) read(name string, into any) (ok bool) {
+	for other := range o {
+		if other != name && strings.EqualFold(other, name) {
+			return false
+		}
+	}
+	return o[name] == nil || json.Unmarshal(o[name], into) == nil
+}
 
 // Encode encodes a value that is made of checked JSON, and so cannot fail.
 func Encode(value any) json.RawMessage {
@@ -122,11 +131,12 @@ func Response(value json.RawMessage) json.RawMessage {
 
 // Read returns the reply in a response. A tool call that has no id gets one.
 func Read(response json.RawMessage) (Reply, error) {
-	var whole struct{ Choices []struct{ Message Object } }
-	if wire.Decode(response, &whole) != nil || len(whole.Choices) == 0 || whole.Choices[0].Message == nil {
+	var choices []Object
+	var whole, message Object
+	if json.Unmarshal(response, &whole) != nil || !whole.read("choices", &choices) || len(choices) == 0 ||
+		!choices[0].read("message", &message) || message == nil {
 		return Reply{}, errors.New(`must be text, or a chat response with a "message" in its "choices"`)
 	}
-	message := whole.Choices[0].Message
 	message["role"] = Encode("assistant")
 	reply := Reply{Text: Text(message["content"])}
 
@@ -136,15 +146,16 @@ func Read(response json.RawMessage) (Reply, error) {
 	}
 	delete(message, "tool_calls") // servers refuse an empty list, though they send one
 	for _, fields := range calls {
-		var function struct {
-			Name      string
-			Arguments json.RawMessage
-		}
-		if wire.Decode(fields["function"], &function) != nil {
+		var (
+			function Object
+			name     string
+			args     json.RawMessage
+		)
+		if json.Unmarshal(fields["function"], &function) != nil || !function.read("name", &name) || !function.read("arguments", &args) {
 			return Reply{}, errors.New(`must have a "function" in each of its "tool_calls"`)
 		}
 		id, _ := String(fields["id"])
-		call := Call{ID: cmp.Or(id, "call_"+rand.Text()), Name: function.Name, Args: arguments(function.Arguments)}
+		call := Call{ID: cmp.Or(id, "call_"+rand.Text()), Name: name, Args: arguments(args)}
 		fields["id"] = Encode(call.ID)
 		reply.Calls = append(reply.Calls, call)
 	}

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/agent/internal/chat"
-	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/host"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	maxAttempts    = 4
 	firstBackoff   = 500 * time.Millisecond
 	longestWait    = time.Minute
-	maxComplaint   = 500
+	maxErrorText   = 500
 )
 
 // Endpoint is one model on one server.
@@ -32,6 +32,8 @@ type Endpoint struct {
 	Name                   string // for errors
 	BaseURL, Model, APIKey string
 	Timeout                time.Duration
+	// Redact is [host.Host.Redacted]. Servers like to quote the key in their errors.
+	Redact func(text string, secrets ...string) string
 }
 
 // NewClient returns a client that follows no redirect, so that a key goes only
@@ -56,13 +58,13 @@ func (e Endpoint) Chat(ctx context.Context, client *http.Client, request json.Ra
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case bounded.Err() != nil:
-		return nil, wire.Errorf(wire.Timeout, "model %q did not finish within %v; raise models.%s.timeout", e.Name, timeout, e.Name)
+		return nil, errorf(host.Timeout, "model %q did not finish within %v; raise models.%s.timeout", e.Name, timeout, e.Name)
 	}
-	code := wire.Unavailable
-	if known, ok := errors.AsType[*wire.Error](err); ok {
+	code := host.Unavailable
+	if known, ok := errors.AsType[*host.Error](err); ok {
 		code = known.Code
 	}
-	return nil, wire.Errorf(code, "model %q: %s", e.Name, e.withoutKey(err.Error()))
+	return nil, errorf(code, "model %q: %s", e.Name, shorten(e.Redact(err.Error(), e.APIKey)))
 }
 
 func (e Endpoint) exchange(ctx context.Context, client *http.Client, body []byte, text func(string)) (json.RawMessage, error) {
@@ -75,9 +77,9 @@ func (e Endpoint) exchange(ctx context.Context, client *http.Client, body []byte
 			defer response.Body.Close()
 			return read(response, text)
 		}
-		complaint, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status is the error
+		errorBody, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status is the error
 		response.Body.Close()
-		refusal := fmt.Sprintf("the server answered %s: %s", response.Status, complaintIn(complaint))
+		refusal := fmt.Sprintf("the server answered %s: %s", response.Status, messageIn(errorBody))
 		if response.StatusCode == http.StatusNotFound {
 			refusal += ` (check the model's name, and that base_url is all that precedes "/chat/completions"; it often ends in "/v1")`
 		}
@@ -85,7 +87,7 @@ func (e Endpoint) exchange(ctx context.Context, client *http.Client, body []byte
 		wait := waitAfter(response.Header.Get("Retry-After"), attempt)
 		switch {
 		case response.StatusCode != http.StatusTooManyRequests && response.StatusCode < 500:
-			return nil, wire.Errorf(wire.Invalid, "%s", refusal)
+			return nil, errorf(host.Invalid, "%s", refusal)
 		case attempt == maxAttempts:
 			return nil, fmt.Errorf("after %d attempts %s", attempt, refusal)
 		case wait > longestWait:
@@ -127,13 +129,14 @@ func waitAfter(header string, attempt int) time.Duration {
 	return firstBackoff << (attempt - 1)
 }
 
-// withoutKey removes the key, which servers like to quote, and only then cuts the text.
-func (e Endpoint) withoutKey(text string) string {
-	if e.APIKey != "" {
-		text = strings.ReplaceAll(text, e.APIKey, "[redacted]")
-	}
-	if len(text) > maxComplaint {
-		return strings.ToValidUTF8(text[:maxComplaint], "") + "..."
+func errorf(code host.Code, format string, args ...any) error {
+	return &host.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// shorten cuts the text of an error. Redact it first, or half a key could stay.
+func shorten(text string) string {
+	if len(text) > maxErrorText {
+		return strings.ToValidUTF8(text[:maxErrorText], "") + "..."
 	}
 	return text
 }

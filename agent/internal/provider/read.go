@@ -12,11 +12,11 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/agent/internal/chat"
-	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/host"
 )
 
 // A stream spends some hundred bytes on each token, so it may be longer than a response.
-const maxResponse, maxStream = wire.MaxMessage, 4 * wire.MaxMessage
+const maxResponse, maxStream = host.MaxMessage, 4 * host.MaxMessage
 
 // read goes by what the server sent, since not all stream when they are asked to.
 func read(response *http.Response, text func(string)) (whole json.RawMessage, err error) {
@@ -24,11 +24,11 @@ func read(response *http.Response, text func(string)) (whole json.RawMessage, er
 		whole, err = readStream(http.MaxBytesReader(nil, response.Body, maxStream), text)
 	} else if whole, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, maxResponse)); err == nil {
 		if _, unreadable := chat.Read(whole); unreadable != nil {
-			err = fmt.Errorf("the server sent no chat response: %s", complaintIn(whole))
+			err = fmt.Errorf("the server sent no chat response: %s", messageIn(whole))
 		}
 	}
 	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, wire.Errorf(wire.TooLarge, "the response is over the limit of %d MB", over.Limit>>20)
+		return nil, errorf(host.TooLarge, "the response is over the limit of %d MB", over.Limit>>20)
 	}
 	return whole, err
 }
@@ -47,7 +47,7 @@ func readStream(body io.Reader, text func(string)) (json.RawMessage, error) {
 		}
 		var chunk struct{ Error any }
 		if json.Unmarshal(data, &chunk) != nil || chunk.Error != nil {
-			return nil, cmp.Or(lines.Err(), fmt.Errorf("the stream broke off with: %s", complaintIn(data)))
+			return nil, cmp.Or(lines.Err(), fmt.Errorf("the stream broke off with: %s", messageIn(data)))
 		}
 		piece, err := stream.Add(data)
 		if err != nil {
@@ -63,8 +63,8 @@ func readStream(body io.Reader, text func(string)) (json.RawMessage, error) {
 	return stream.Response(), nil
 }
 
-// complaintIn returns the message of an error body, or else the body.
-func complaintIn(body []byte) string {
+// messageIn returns the message of an error body, or else the body.
+func messageIn(body []byte) string {
 	var usual struct{ Error struct{ Message string } }
 	_ = json.Unmarshal(body, &usual)
 	return cmp.Or(usual.Error.Message, strings.Join(strings.Fields(string(body)), " "), "nothing")

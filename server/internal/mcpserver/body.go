@@ -15,20 +15,20 @@ func (s *Server) ServeBody(w http.ResponseWriter, r *http.Request, body []byte) 
 	if _, err := checkEnvelope(body); err != nil {
 		return err
 	}
-	if answer := s.screenPrompt(r.Context(), body); answer != nil {
+	if answer := s.refuseBadPrompt(r.Context(), body); answer != nil {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(answer) // a client that has left cannot be told
 		return nil
 	}
 	if len(body) > maxKeptRequest && r.Header.Get("Mcp-Session-Id") != "" {
-		defer s.displace(r)
+		defer s.releaseLastMessage(r)
 	}
 	return s.Serve(w, r)
 }
 
-// displace sends r's session a notification that has no effect, because the SDK
+// releaseLastMessage sends r's session a notification that has no effect, because the SDK
 // keeps each session's latest message until the next.
-func (s *Server) displace(r *http.Request) {
+func (s *Server) releaseLastMessage(r *http.Request) {
 	const notice = `{"jsonrpc":"2.0","method":"notifications/roots/list_changed"}`
 	r = r.Clone(context.WithoutCancel(r.Context()))
 	r.Body, r.ContentLength = io.NopCloser(strings.NewReader(notice)), int64(len(notice))

@@ -9,7 +9,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/redact"
 )
 
 // progressBacklog is how many reports may wait for a slow client. More are dropped.
@@ -22,7 +21,7 @@ type call struct {
 	name      string // as the client wrote it
 	args      json.RawMessage
 	cancel    context.CancelFunc
-	questions chan question
+	questions chan *question
 	chunks    chan json.RawMessage // nil if the client wants no progress
 	reported  int
 
@@ -33,33 +32,28 @@ type call struct {
 
 func (s *Server) callTool(ctx context.Context, r *mcp.CallToolRequest) (object, error) {
 	if r.Params.RequestState != "" {
-		c, again, err := s.parked.resume(r)
-		if c == nil {
-			return again, err
-		}
-		return s.attend(ctx, r, c)
+		return s.resume(ctx, r)
 	}
 	c, err := s.begin(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	return s.attend(ctx, r, c)
+	return s.relay(ctx, r, c)
 }
 
 func (s *Server) begin(ctx context.Context, r *mcp.CallToolRequest) (*call, error) {
-	c := &call{name: r.Params.Name, args: r.Params.Arguments, questions: make(chan question), done: make(chan struct{})}
-	targets := s.current().targets
-	t, known := targets.find(c.name)
-	if !known {
+	c := &call{name: r.Params.Name, args: r.Params.Arguments, questions: make(chan *question), done: make(chan struct{})}
+	t, err := resolve(s.current().targets, "tool", c.name)
+	if err != nil {
 		// The host says why a tool has gone, and waits for one that is on its way.
 		plugin, tool, _ := strings.Cut(c.name, "__")
 		if host.Alias(plugin, tool) != c.name {
-			return nil, s.refuse(ctx, "tool", c.name, c.args, targets.miss("tool", c.name))
+			return nil, s.refuse(ctx, "tool", c.name, c.args, err)
 		}
 		t.name = plugin + "/" + tool
 	}
 	options := host.TaskOptions{Source: source, Confirm: func(ctx context.Context, about host.Confirmation) (bool, error) {
-		return c.confirm(ctx, about, s.host.Closing())
+		return s.questions.Ask(ctx, about, c, c.questions)
 	}}
 	if r.Params.GetProgressToken() != nil {
 		c.chunks = make(chan json.RawMessage, progressBacklog)
@@ -89,15 +83,15 @@ func (s *Server) perform(ctx context.Context, task *host.Task, t target, c *call
 	} else {
 		raw, err = task.CallTool(ctx, t.name, raw)
 	}
-	latest, listed := s.current().targets.find(c.name)
+	latest, unlisted := resolve(s.current().targets, "tool", c.name)
 	if err == nil {
 		return toolResult(raw, t.whole || latest.whole), nil
 	}
-	failure, ok := errors.AsType[*host.Error](redact.WithoutOutput(err))
+	failure, ok := errors.AsType[*host.Error](host.WithoutOutput(err))
 	switch {
 	case !ok || s.turnedAway(failure):
 		return nil, err
-	case !listed && failure.Code == host.NotFound:
+	case unlisted != nil && failure.Code == host.NotFound:
 		failure = &host.Error{Code: host.NotFound, Message: failure.Message + " (the tools may have changed; list them again)"}
 	}
 	return toolFailure(failure), nil
@@ -108,8 +102,8 @@ func (s *Server) refuse(ctx context.Context, kind, name string, args any, refusa
 	return s.host.NewTask(host.TaskOptions{Source: source}).Refuse(ctx, kind, name, args, refusal)
 }
 
-// attend serves a call for as long as one request lasts.
-func (s *Server) attend(ctx context.Context, r *mcp.CallToolRequest, c *call) (object, error) {
+// relay serves a call for as long as one request lasts.
+func (s *Server) relay(ctx context.Context, r *mcp.CallToolRequest, c *call) (object, error) {
 	for {
 		select {
 		case chunk := <-c.chunks:
@@ -117,13 +111,13 @@ func (s *Server) attend(ctx context.Context, r *mcp.CallToolRequest, c *call) (o
 		case q := <-c.questions:
 			switch {
 			case !canElicit(r):
-				q.reply <- verdict{err: errNoElicitation}
+				q.Answer(false, errNoElicitation)
 			case !isStateless(r):
-				q.elicit(ctx, r.Session)
+				elicit(ctx, r.Session, q)
+			case s.questions.Keep(q):
+				return inputRequired(q), nil
 			default:
-				if request := s.parked.park(c, q); request != nil {
-					return request, nil
-				}
+				q.Answer(false, errTooManyAsked)
 			}
 		case <-c.done:
 			for len(c.chunks) > 0 {

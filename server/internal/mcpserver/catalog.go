@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/names"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -21,8 +23,8 @@ type catalog struct {
 	// The lists as clients get them, sorted, so that equal content is equal text.
 	tools, prompts, resources, templates json.RawMessage
 
-	targets        index[target]
-	promptOffers   index[host.Offer]
+	targets        names.Index[target]
+	promptOffers   names.Index[host.Offer]
 	resourceOffers map[string]host.Offer // by URI
 	templateOffers []template
 }
@@ -34,31 +36,17 @@ type target struct {
 	whole bool // its result is an MCP result already
 }
 
-// An index finds things by their aliases, or by a bare name that only one has.
-type index[T any] struct {
-	byAlias map[string]T
-	byBare  map[string][]string // their aliases
-}
-
-func newIndex[T any]() index[T] { return index[T]{map[string]T{}, map[string][]string{}} }
-
-func (x index[T]) add(alias, bare string, thing T) {
-	x.byAlias[alias], x.byBare[bare] = thing, append(x.byBare[bare], alias)
-}
-
-func (x index[T]) find(name string) (thing T, found bool) {
-	if thing, found = x.byAlias[name]; !found && len(x.byBare[name]) == 1 {
-		return x.byAlias[x.byBare[name][0]], true
+// resolve finds a thing by its alias, or else by a bare name that only one has.
+// An alias comes first, since a name that is listed must work.
+func resolve[T any](index names.Index[T], kind, name string) (T, error) {
+	if thing, listed := index.Qualified(name); listed {
+		return thing, nil
 	}
-	return thing, found
-}
-
-// miss says why find has found nothing.
-func (x index[T]) miss(kind, name string) error {
-	if aliases := x.byBare[name]; len(aliases) > 1 {
-		return wire.Errorf(host.Conflict, "%s name %q is ambiguous; use %s", kind, name, strings.Join(aliases, " or "))
+	thing, err := index.Resolve(kind, name, nil)
+	if errors.Is(err, host.NotFound) {
+		err = wire.Errorf(host.NotFound, "%v; list the %ss again", err, kind)
 	}
-	return wire.Errorf(host.NotFound, "unknown %s %.200q; list the %ss again", kind, name, kind)
+	return thing, err
 }
 
 // current returns the catalog, and tells the clients if it had to change. A
@@ -98,11 +86,11 @@ func (s *Server) announce(before, after *catalog) {
 }
 
 func (s *Server) readCatalog() *catalog {
-	c := &catalog{outdated: s.host.Changed(), targets: newIndex[target]()}
+	c := &catalog{outdated: s.host.Changed()}
 	tools := listing{}
 	add := func(alias, description string, parameters, extra json.RawMessage, t target) {
 		_, bare, _ := strings.Cut(t.name, "/")
-		c.targets.add(alias, bare, t)
+		c.targets.Add(alias, bare, t)
 		tools[alias] = toolEntry(alias, cmp.Or(description, t.name), parameters, extra)
 	}
 	for _, tool := range s.host.Tools() {

@@ -68,7 +68,7 @@ func (s *Server) checkedLines(from io.Reader, answers io.Writer) io.ReadCloser {
 			if err != nil {
 				refusal := object{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: err.Error()}}
 				_, _ = answers.Write(append(marshal(refusal), '\n'))
-			} else if answer := s.screenPrompt(context.Background(), line); answer != nil {
+			} else if answer := s.refuseBadPrompt(context.Background(), line); answer != nil {
 				_, _ = answers.Write(append(answer, '\n'))
 			} else {
 				_, _ = checked.Write(append(line, '\n'))

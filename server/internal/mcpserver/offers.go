@@ -23,10 +23,9 @@ type template struct {
 
 func (c *catalog) addPrompts(offers []host.Offer) {
 	entries := listing{}
-	c.promptOffers = newIndex[host.Offer]()
 	for _, offer := range offers {
 		alias := host.Alias(offer.Plugin, offer.Name)
-		c.promptOffers.add(alias, offer.Name, offer)
+		c.promptOffers.Add(alias, offer.Name, offer)
 		entries[alias] = members(offer.Spec)
 		entries[alias]["name"] = alias
 	}
@@ -70,10 +69,9 @@ func (c *catalog) findResource(uri string) (host.Offer, bool) {
 }
 
 func (s *Server) getPrompt(ctx context.Context, r *mcp.GetPromptRequest) (object, error) {
-	prompts := s.current().promptOffers
-	offer, ok := prompts.find(r.Params.Name)
-	if !ok {
-		return nil, s.refuse(ctx, "prompt", r.Params.Name, nil, prompts.miss("prompt", r.Params.Name))
+	offer, err := resolve(s.current().promptOffers, "prompt", r.Params.Name)
+	if err != nil {
+		return nil, s.refuse(ctx, "prompt", r.Params.Name, nil, err)
 	}
 	input := object{}
 	if r.Params.Arguments != nil {
@@ -82,9 +80,9 @@ func (s *Server) getPrompt(ctx context.Context, r *mcp.GetPromptRequest) (object
 	return s.invoke(ctx, offer, input)
 }
 
-// screenPrompt answers a prompts/get whose arguments are not all text, which the
+// refuseBadPrompt answers a prompts/get whose arguments are not all text, which the
 // SDK would turn away in Go's words and unrecorded. For any other message it returns nil.
-func (s *Server) screenPrompt(ctx context.Context, message []byte) (answer []byte) {
+func (s *Server) refuseBadPrompt(ctx context.Context, message []byte) (answer []byte) {
 	var request struct {
 		ID     json.RawMessage
 		Method string
@@ -106,7 +104,7 @@ func (s *Server) screenPrompt(ctx context.Context, message []byte) (answer []byt
 	case <-ctx.Done():
 		return nil
 	}
-	if offer, ok := s.current().promptOffers.find(name); ok {
+	if offer, err := resolve(s.current().promptOffers, "prompt", name); err == nil {
 		name = offer.Plugin + "/" + offer.Name
 	}
 	return marshal(object{"jsonrpc": "2.0", "id": request.ID, "error": s.protocolError(s.refuse(ctx, "prompt", name, args, err))})

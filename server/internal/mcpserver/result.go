@@ -13,7 +13,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/redact"
 )
 
 // object is a JSON object. What came from a plugin stays in it as raw JSON.
@@ -159,7 +158,7 @@ func (s *Server) turnedAway(e *host.Error) bool {
 }
 
 func (s *Server) protocolError(err error) error {
-	e, ok := errors.AsType[*host.Error](redact.WithoutOutput(err))
+	e, ok := errors.AsType[*host.Error](host.WithoutOutput(err))
 	switch {
 	case !ok:
 		return err

@@ -21,6 +21,7 @@ import (
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/intake"
+	"github.com/plughost/plughost/server/internal/pending"
 )
 
 const (
@@ -29,9 +30,9 @@ const (
 	revisionHeader = "Mcp-Protocol-Version"
 	// source is what plugins see as the origin of a call.
 	source = "mcp"
-	// startPatience is how long requests wait for a new host's plugins, so that
+	// startTimeout is how long requests wait for a new host's plugins, so that
 	// a client's first list is whole.
-	startPatience = 20 * time.Second
+	startTimeout = 20 * time.Second
 )
 
 // Server is the MCP endpoint of one host. It ends when that host is closed.
@@ -42,7 +43,7 @@ type Server struct {
 
 	stateful, stateless http.Handler
 	sessions            sessions
-	parked              parking
+	questions           *pending.Questions[*call]
 	backlog             intake.Backlog // the arguments of calls, which can outlast their requests
 
 	started    chan struct{}
@@ -52,7 +53,7 @@ type Server struct {
 
 // New returns the endpoint of h. Without an agent it offers no skills.
 func New(h *host.Host, a *agent.Agent) *Server {
-	s := &Server{host: h, agent: a, started: make(chan struct{})}
+	s := &Server{host: h, agent: a, started: make(chan struct{}), questions: pending.New[*call](confirmationTimeout, h.Closing())}
 	s.sdk = mcp.NewServer(&mcp.Implementation{Name: "plughost", Version: version()}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:     &mcp.ToolCapabilities{ListChanged: true},
@@ -79,11 +80,11 @@ func (s *Server) handler(stateless bool) http.Handler {
 		Stateless:                    stateless,
 		PropagateRequestCancellation: true,
 		MaxRequestBodyBytes:          wire.MaxMessage,
-		DisableLocalhostProtection:   true, // the gate has checked Host and Origin
+		DisableLocalhostProtection:   true, // the server has checked Host and Origin
 	})
 }
 
-// Serve answers a request that the gate has admitted.
+// Serve answers an admitted request.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case isClosed(s.host.Done()):
@@ -91,17 +92,17 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request) error {
 	case r.Header.Get("Upgrade") == pipeProtocol:
 		return s.servePipe(w, r)
 	case r.Header.Get(revisionHeader) >= firstStateless:
-		s.stateless.ServeHTTP(preferPlain(w, r), r)
+		s.stateless.ServeHTTP(w, r)
 	default:
 		defer s.sessions.use(r.Header.Get("Mcp-Session-Id"))()
-		s.stateful.ServeHTTP(preferPlain(w, r), r)
+		s.stateful.ServeHTTP(w, r)
 	}
 	return nil
 }
 
 // run follows the host until it closes, and then ends every session.
 func (s *Server) run() {
-	ctx, cancel := context.WithTimeout(context.Background(), startPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	_ = s.host.Settle(ctx) // what starts later is announced as a change
 	cancel()
 	s.catalog.Store(s.readCatalog())

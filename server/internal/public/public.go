@@ -8,7 +8,7 @@ package public
 import (
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/redact"
 )
 
 // Withheld stands in for the text of an error, which may quote a call, a log or a file.
@@ -16,20 +16,8 @@ const Withheld = "the details need the admin token"
 
 // Plugin returns the public part of a status.
 func Plugin(p host.Status) host.Status {
-	open := host.Status{
-		Name: p.Name, Version: p.Version, State: p.State, Incoming: p.Incoming, Pinned: p.Pinned, ProbationUntil: p.ProbationUntil, RetryAt: p.RetryAt,
-		Guard: p.Guard, Required: p.Required, Refusing: p.Refusing,
-		PID: p.PID, Confinement: p.Confinement, Digest: p.Digest, Dir: p.Dir, Shadowed: p.Shadowed,
-		Description: p.Description, Category: p.Category, Dependencies: p.Dependencies, OptionalDependencies: p.OptionalDependencies,
-		Events: p.Events, Tools: p.Tools, Reads: p.Reads, Writes: p.Writes, ConfigSchema: outline(p.ConfigSchema),
-		Counts: p.Counts, Usage: p.Usage, History: make([]inspect.PastVersion, len(p.History)),
-	}
-	for i, past := range p.History {
-		open.History[i] = inspect.PastVersion{
-			Version: past.Version, Digest: past.Digest, Time: past.Time, Proven: past.Proven, Obstacle: withhold(past.Obstacle),
-		}
-	}
-	open.Error = withhold(p.Error)
+	open := redact.Status(p, Withheld)
+	open.ConfigSchema = outline(p.ConfigSchema)
 	return open
 }
 
@@ -47,12 +35,4 @@ func Skill(s agent.Skill) agent.Skill {
 		Name: s.Name, Alias: s.Alias, Plugin: s.Plugin, Description: s.Description, Category: s.Category,
 		Keywords: s.Keywords, Parameters: parameters(s.Parameters), Instructions: s.Instructions,
 	}
-}
-
-// withhold keeps only the fact that there is a text.
-func withhold(text string) string {
-	if text == "" {
-		return ""
-	}
-	return Withheld
 }

@@ -32,30 +32,30 @@ type key struct {
 	grants role
 }
 
-// gate decides who gets in.
-type gate struct {
+// An authenticator decides who gets in.
+type authenticator struct {
 	keys     []key
 	passes   *signin.Tickets // of browsers that have signed in
 	loopback bool
 }
 
-func newGate(opts Options) gate {
-	g := gate{passes: signin.NewTickets(passLifetime), loopback: opts.Loopback}
+func newAuthenticator(opts Options) authenticator {
+	a := authenticator{passes: signin.NewTickets(passLifetime), loopback: opts.Loopback}
 	for grants, tokens := range map[role][]string{admin: opts.Tokens, caller: opts.CallTokens} {
 		for _, token := range tokens {
 			if token != "" {
-				g.keys = append(g.keys, key{sha256.Sum256([]byte(token)), grants})
+				a.keys = append(a.keys, key{sha256.Sum256([]byte(token)), grants})
 			}
 		}
 	}
-	return g
+	return a
 }
 
 // checkSite refuses what a page of another site makes a browser send: directly
 // (Origin), or by pointing its own name at this machine (Host). Off loopback
 // the host cannot know its names, and has no data that is open without a token.
-func (g gate) checkSite(r *http.Request) error {
-	if g.loopback && !namesThisMachine(r.Host) {
+func (a authenticator) checkSite(r *http.Request) error {
+	if a.loopback && !namesThisMachine(r.Host) {
 		return wire.Errorf(wire.Denied, "the Host %q is not this machine; use 127.0.0.1 or localhost", r.Host)
 	}
 	if origin := r.Header.Get("Origin"); origin != "" {
@@ -68,14 +68,14 @@ func (g gate) checkSite(r *http.Request) error {
 
 // admit returns the request's roles, or an error if it is no admin and has
 // none of the roles that the route admits.
-func (g gate) admit(r *http.Request, admits role) (role, error) {
+func (a authenticator) admit(r *http.Request, admits role) (role, error) {
 	token := bearerToken(r)
-	roles := anyone | g.grantedTo(token)
-	if token != "" && roles == anyone && g.passes.Valid(token) {
+	roles := anyone | a.grantedTo(token)
+	if token != "" && roles == anyone && a.passes.Valid(token) {
 		roles |= admin
 	}
 	wrongToken := token != "" && roles == anyone
-	if g.loopback && namesThisMachine(r.RemoteAddr) && !proxied(r) && !wrongToken {
+	if a.loopback && namesThisMachine(r.RemoteAddr) && !proxied(r) && !wrongToken {
 		roles |= local
 	}
 	switch {
@@ -91,9 +91,9 @@ func (g gate) admit(r *http.Request, admits role) (role, error) {
 	}
 }
 
-func (g gate) grantedTo(token string) (roles role) {
+func (a authenticator) grantedTo(token string) (roles role) {
 	sum := sha256.Sum256([]byte(token))
-	for _, k := range g.keys {
+	for _, k := range a.keys {
 		if subtle.ConstantTimeCompare(sum[:], k.sum[:]) == 1 {
 			roles |= k.grants
 		}

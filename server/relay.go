@@ -6,21 +6,23 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/agent"
-	"github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/pending"
 )
 
-// lineLimit is how long a client may take to read a line, since its task waits meanwhile.
-const lineLimit = time.Minute
+// lineTimeout is how long a client may take to read a line, since its task waits meanwhile.
+const lineTimeout = time.Minute
 
 // A relayedTask can outlive its request, to wait for a confirmation. One request
-// at a time relays its news.
+// at a time relays its progress, questions and outcome.
 type relayedTask struct {
 	streamed  bool
 	answerAt  string // the route that takes the answers to its questions
 	cancel    context.CancelFunc
 	progress  chan agent.Progress
-	questions chan *question
+	questions chan *pending.Question[*relayedTask]
 
 	ended   chan struct{} // closed once outcome is set
 	outcome outcome
@@ -36,7 +38,7 @@ type outcome struct {
 // seenBy keeps a plugin's last output from all but admins.
 func (o outcome) seenBy(r *request) outcome {
 	if !r.roles.has(admin) {
-		o.err = redact.WithoutOutput(o.err)
+		o.err = host.WithoutOutput(o.err)
 	}
 	return o
 }
@@ -66,13 +68,13 @@ func (o outcome) write(w http.ResponseWriter) error {
 func newRelayedTask(answerAt string, streamed bool) *relayedTask {
 	return &relayedTask{
 		answerAt: answerAt, streamed: streamed,
-		progress: make(chan agent.Progress), questions: make(chan *question), ended: make(chan struct{}),
+		progress: make(chan agent.Progress), questions: make(chan *pending.Question[*relayedTask]), ended: make(chan struct{}),
 	}
 }
 
 // startTask begins work on an input, and relays it to the request that asked for it.
 func (s *server) startTask(w http.ResponseWriter, r *request, t *relayedTask, input []byte, work func(context.Context) outcome) error {
-	done, err := s.waiting.inputs.Add(len(input))
+	done, err := s.backlog.Add(len(input))
 	if err != nil {
 		return err
 	}
@@ -84,7 +86,7 @@ func (s *server) startTask(w http.ResponseWriter, r *request, t *relayedTask, in
 		defer done()
 		t.outcome = work(ctx)
 	}()
-	return t.relay(w, r)
+	return s.relay(w, r, t)
 }
 
 // report passes on progress, as soon as a request is there to take it.
@@ -96,7 +98,7 @@ func (t *relayedTask) report(ctx context.Context, p agent.Progress) {
 }
 
 // relay reports on the task until it ends or asks. If the client leaves, the task is cancelled.
-func (t *relayedTask) relay(w http.ResponseWriter, r *request) error {
+func (s *server) relay(w http.ResponseWriter, r *request, t *relayedTask) error {
 	lines := lineWriter{w: w}
 	for {
 		select {
@@ -106,7 +108,11 @@ func (t *relayedTask) relay(w http.ResponseWriter, r *request) error {
 				return nil
 			}
 		case q := <-t.questions:
-			return t.conclude(&lines, http.StatusPreconditionRequired, object{"confirmation": q, "error": wire.Errorf(wire.ConfirmationRequired,
+			if !s.questions.Keep(q) {
+				q.Answer(false, wire.Errorf(wire.ConfirmationRequired, "tool %q needs confirmation, but %d tasks already wait for one", q.Tool, pending.Max))
+				continue
+			}
+			return t.conclude(&lines, http.StatusPreconditionRequired, object{"confirmation": newQuestion(q.ID, q.Confirmation), "error": wire.Errorf(wire.ConfirmationRequired,
 				`tool %q (%s risk) needs confirmation: with the admin token, POST {"approve": true} to %s%s`, q.Tool, q.Risk, t.answerAt, q.ID)})
 		case <-t.ended:
 			if !t.streamed {
@@ -121,7 +127,7 @@ func (t *relayedTask) relay(w http.ResponseWriter, r *request) error {
 	}
 }
 
-// conclude sends the last word. An error that precedes a stream keeps its status.
+// conclude sends what ends the request. An error that precedes a stream keeps its status.
 func (t *relayedTask) conclude(lines *lineWriter, status int, answer object) error {
 	if t.streamed && (lines.begun || status == http.StatusOK || answer["confirmation"] != nil) {
 		_ = lines.write(answer) // a client that has left cannot be told
@@ -141,8 +147,8 @@ func (l *lineWriter) write(line any) error {
 		l.begun = true
 	}
 	connection := http.NewResponseController(l.w)
-	_ = connection.SetWriteDeadline(time.Now().Add(lineLimit)) // not every writer has deadlines, or can flush
+	_ = connection.SetWriteDeadline(time.Now().Add(lineTimeout)) // not every writer has deadlines, or can flush
 	defer connection.SetWriteDeadline(time.Time{})
 	defer connection.Flush()
-	return newEncoder(l.w).Encode(line)
+	return jsondoc.NewEncoder(l.w).Encode(line)
 }

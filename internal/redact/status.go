@@ -1,0 +1,34 @@
+package redact
+
+import "github.com/plughost/plughost/inspect"
+
+// Status returns what may be shown of a status to whoever is no admin: what the
+// manifest declares, and the host's own states and counts. The text of an error may
+// quote a call, a log or a file, so withheld takes its place.
+//
+// It copies the fields that are allowed, so a new one is private until it is added here.
+func Status(p inspect.Status, withheld string) inspect.Status {
+	open := inspect.Status{
+		Name: p.Name, Version: p.Version, State: p.State, Incoming: p.Incoming, Pinned: p.Pinned, ProbationUntil: p.ProbationUntil, RetryAt: p.RetryAt,
+		Guard: p.Guard, Required: p.Required, Refusing: p.Refusing,
+		PID: p.PID, Confinement: p.Confinement, Digest: p.Digest, Dir: p.Dir, Shadowed: p.Shadowed,
+		Description: p.Description, Category: p.Category, Dependencies: p.Dependencies, OptionalDependencies: p.OptionalDependencies,
+		Events: p.Events, Tools: p.Tools, Reads: p.Reads, Writes: p.Writes,
+		Counts: p.Counts, Usage: p.Usage, History: make([]inspect.PastVersion, len(p.History)),
+	}
+	for i, past := range p.History {
+		open.History[i] = inspect.PastVersion{
+			Version: past.Version, Digest: past.Digest, Time: past.Time, Proven: past.Proven, Obstacle: Withhold(past.Obstacle, withheld),
+		}
+	}
+	open.Error = Withhold(p.Error, withheld)
+	return open
+}
+
+// Withhold returns withheld in place of text, and so keeps only the fact that there is one.
+func Withhold(text, withheld string) string {
+	if text == "" {
+		return ""
+	}
+	return withheld
+}
