@@ -1,14 +1,17 @@
 package host
 
-import "github.com/plughost/plughost/internal/wire"
+import (
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/sdk/plugin"
+)
 
 // Error is a failed call or command. It has a Code, a Message, and the Plugin
 // that refused or failed, if one did.
-type Error = wire.Error
+type Error = plugin.Error
 
 // Code classifies an [Error]. It is itself an error, so errors.Is(err, host.Denied)
 // asks whether err has that code.
-type Code = wire.Code
+type Code = plugin.Code
 
 // The codes, which are those of the HTTP API.
 const (

@@ -8,11 +8,12 @@ import (
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/sdk/plugin"
 )
 
 // Outcome is what an event's hooks made of it: the Payload after their changes
 // and, if a hook ended the chain, its Answer or Retry and the plugin that it is By.
-type Outcome = wire.Outcome
+type Outcome = plugin.Outcome
 
 // TraceEntry is one run of one hook.
 type TraceEntry = inspect.TraceEntry

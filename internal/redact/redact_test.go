@@ -12,7 +12,7 @@ import (
 	"github.com/plughost/plughost/internal/redact"
 )
 
-func redact(secret, text string) string {
+func redacted(secret, text string) string {
 	var set redact.Set
 	set.Add("p", []string{secret})
 	return set.Redact(text)
@@ -45,7 +45,7 @@ func TestSpellings(t *testing.T) {
 		{"too short to tell", "1", "exit status 1", "exit status 1"},
 		{"nothing", key, `100% \q &amp; \u12 ''`, `100% \q &amp; \u12 ''`},
 	} {
-		if got := strings.ReplaceAll(redact(test.secret, test.text), redact.Placeholder, "*"); got != test.want {
+		if got := strings.ReplaceAll(redacted(test.secret, test.text), redact.Placeholder, "*"); got != test.want {
 			t.Errorf("%s: got %s, want %s", test.name, got, test.want)
 		}
 	}
@@ -59,7 +59,7 @@ func FuzzQuotedSecretIsRemoved(f *testing.F) {
 		text := strings.ToValidUTF8(before, "") + secret + strings.ToValidUTF8(after, "")
 		asJSON, _ := json.Marshal(text)
 		for _, quoted := range []string{text, string(asJSON), strconv.QuoteToASCII(string(asJSON)), url.QueryEscape(strconv.Quote(text))} {
-			if got := redact(secret, quoted); strings.Count(got, "LEAK") >= strings.Count(quoted, "LEAK") {
+			if got := redacted(secret, quoted); strings.Count(got, "LEAK") >= strings.Count(quoted, "LEAK") {
 				t.Errorf("%q is left in %s", secret, got)
 			}
 		}

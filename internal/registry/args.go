@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -90,7 +91,7 @@ func encode(what string, value any) (encoded json.RawMessage, err error) {
 }
 
 func isFit(encoded json.RawMessage) bool {
-	return len(encoded) <= wire.MaxMessage && wire.Valid(encoded) && jsondoc.Ambiguity(encoded) == nil
+	return len(encoded) <= wire.MaxMessage && jsonscan.Valid(encoded) && jsondoc.Ambiguity(encoded) == nil
 }
 
 // withoutNull takes null for a value that was left out.

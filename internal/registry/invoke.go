@@ -65,7 +65,7 @@ func (f *callFrame) callFunc(ctx context.Context, config *json.RawMessage, in js
 			out, err = nil, f.handler.panicked(value)
 		}
 	}()
-	return f.handler.fn(ctx, wire.NewCall(&f.handler.info, f, config), in)
+	return f.handler.fn(ctx, wire.Call{Info: &f.handler.info, Link: f, Config: config}, in)
 }
 
 func (h *handler) panicked(value any) error {

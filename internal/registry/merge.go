@@ -11,6 +11,7 @@ import (
 
 	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -37,7 +38,7 @@ func (e *event) merge(before, returned json.RawMessage, byGuard bool) (json.RawM
 	if jsondoc.IsObject(before) && !jsondoc.IsObject(returned) {
 		return nil, errors.New("a hook must return the new payload as an object, or nothing to leave it unchanged")
 	}
-	if !wire.Valid(returned) {
+	if !jsonscan.Valid(returned) {
 		return nil, errors.New("the payload that it returned is not valid JSON")
 	}
 	// The host mends what parsers would read differently, but never guesses at arguments.

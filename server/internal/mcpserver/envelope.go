@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/protocol"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -59,7 +60,7 @@ func (s *Server) checkedLines(from io.Reader, answers io.Writer) io.ReadCloser {
 	lines, checked := io.Pipe()
 	go func() {
 		defer checked.Close()
-		wire.ReadLines(from, wire.MaxMessage, func(line, tail []byte) {
+		protocol.ReadLines(from, wire.MaxMessage, func(line, tail []byte) {
 			id, err := checkEnvelope(line)
 			if tail != nil {
 				err = wire.Errorf(wire.TooLarge, "the message is over the limit of %d MB", wire.MaxMessage>>20)
