@@ -87,14 +87,18 @@ func isInternal(path string) bool {
 	return strings.Contains(path, "/internal/") || slices.Contains([]string{"hotreload", "loader", "registry"}, strings.TrimPrefix(path, module))
 }
 
+// isForTheHost reports whether a name is exported only because the host is in
+// another package. Its doc comment says that it may change.
+func isForTheHost(name string) bool { return name == "sdk.Source" || name == "plugin.Plugin.Handlers" }
+
 // surface is a set of lines, one for each thing that a program can depend on.
 type surface map[string]bool
 
 func (s surface) addObject(object types.Object) {
-	if !object.Exported() {
+	name := object.Pkg().Name() + "." + object.Name()
+	if !object.Exported() || isForTheHost(name) {
 		return
 	}
-	name := object.Pkg().Name() + "." + object.Name()
 	switch object := object.(type) {
 	case *types.Const:
 		s.add("%s const %s = %s", name, s.spell(object.Type()), object.Val())
@@ -124,7 +128,7 @@ func (s surface) addType(name string, named *types.Named) {
 		s.add("%s underlying %s", name, s.spell(named.Underlying()))
 	}
 	for method := range named.Methods() {
-		if method.Exported() {
+		if method.Exported() && !isForTheHost(name+"."+method.Name()) {
 			s.add("%s.%s %s", name, method.Name(), s.spell(method.Type()))
 		}
 	}
