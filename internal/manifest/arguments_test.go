@@ -38,9 +38,10 @@ func TestZeroValuesAndNilArguments(t *testing.T) {
 
 func TestRedactArgsOfAnyText(t *testing.T) {
 	var tool manifest.Tool
-	check(t, tool.SetParameters([]byte(`{"properties": {"key": {"writeOnly": true}}}`)))
-	expect(t, string(tool.RedactArgs([]byte(`{"key": "hunter2", "n": 1}`))), `{"key": "[redacted]", "n": 1}`)
-	for _, args := range []string{``, `{"key": "hunter2`, `{"KEY": "hunter2"}`, strings.Repeat("[", 1<<20)} {
+	check(t, tool.SetParameters([]byte(`{"properties": {"key": {"writeOnly": true, "items": {"writeOnly": true}}, "all": {"items": {"$ref": "#"}}}}`)))
+	expect(t, string(tool.RedactArgs([]byte(` {"n": {"key": "]"}, "all": [{}, {"k\u0065y" : ["a", "b"] }], "key": 1}`))),
+		` {"n": {"key": "]"}, "all": [{}, {"k\u0065y" : "[redacted]" }], "key": "[redacted]"}`)
+	for _, args := range []string{``, `{"key": "hunter2`, `{"all": [{"KEY": "hunter2", "key": 1}], "n": 1}`, strings.Repeat("[", 1<<20)} {
 		expect(t, string(tool.RedactArgs([]byte(args))), `"[redacted]"`)
 	}
 }

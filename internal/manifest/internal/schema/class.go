@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
 // Short scalars are many to a megabyte, but few are different.
@@ -44,7 +46,7 @@ func (r *scalarRules) add(s *jsonschema.Schema) {
 }
 
 func (r *scalarRules) classOf(scalar []byte) (c class) {
-	if isNumber(scalar) && !r.readsNumbers {
+	if jsonscan.IsNumber(scalar) && !r.readsNumbers {
 		c = r.classOfNumber(scalar)
 	} else if scalar[0] == '"' && !r.readsStrings {
 		c.text[0] = '"'

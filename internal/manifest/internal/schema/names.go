@@ -10,7 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
 // CheckCase returns an error for a key in valid JSON that differs only in case
@@ -23,7 +23,7 @@ func (s *Schema) CheckCase(text []byte) error {
 		o.root = o.cache.of(parts{s.root})
 	}
 	defer s.nameCheckers.Put(o)
-	return o.cache.walk(&cursor{text: text}, o.root, func(*nameRules, int, int) {})
+	return o.cache.walk(text, o.root, func(*nameRules, int, int) {})
 }
 
 // A nameChecker keeps the rules that one check has made for the next.
@@ -39,12 +39,12 @@ func (s *Schema) Redact(text, placeholder []byte) (redacted []byte) {
 	if !s.HasSecrets() {
 		return text
 	}
-	if !wire.Valid(text) {
+	if !jsonscan.Valid(text) {
 		return placeholder
 	}
 	var spans [][2]int
 	cache := nameRulesCache{}
-	err := cache.walk(&cursor{text: text}, cache.of(parts{s.root}), func(at *nameRules, start, end int) {
+	err := cache.walk(text, cache.of(parts{s.root}), func(at *nameRules, start, end int) {
 		if slices.ContainsFunc(at.applying, func(part *jsonschema.Schema) bool { return s.writeOnly[part] }) {
 			for len(spans) > 0 && spans[len(spans)-1][0] > start { // those inside it
 				spans = spans[:len(spans)-1]
@@ -99,33 +99,32 @@ func (known nameRulesCache) of(direct parts) *nameRules {
 	return made
 }
 
-// walk passes one value. It visits each that has rules, the inner ones first.
-func (known nameRulesCache) walk(c *cursor, at *nameRules, visit func(at *nameRules, start, end int)) error {
-	opening := c.peek()
-	if start := c.at; at != nil {
-		defer func() { visit(at, start, c.at) }()
-	}
-	if opening != '{' && opening != '[' {
-		c.scalar()
-		return nil
-	}
-	for c.at++; c.more(); {
-		var inner *nameRules
-		if opening == '{' {
-			if key := c.scalar(); at != nil {
-				var err error
-				if inner, err = known.member(at, unquote(key)); err != nil {
-					return err
+// walk goes through valid JSON, up to the first key in the wrong case. It visits
+// each value that has rules, the inner ones first.
+func (known nameRulesCache) walk(text []byte, root *nameRules, visit func(at *nameRules, start, end int)) (err error) {
+	var pass func(at *nameRules, start int) (end int)
+	pass = func(at *nameRules, start int) (end int) {
+		if at == nil || err != nil {
+			return jsonscan.End(text, start)
+		}
+		if jsonscan.IsContainer(text[start:]) {
+			end = jsonscan.Walk(text, start, func(key []byte, i int) int {
+				var inner *nameRules
+				if key == nil {
+					inner = at.others()
+				} else if err == nil {
+					inner, err = known.member(at, jsonscan.Unquote(key))
 				}
-			}
-		} else if at != nil {
-			inner = at.others()
+				return pass(inner, i)
+			})
+		} else {
+			end = jsonscan.End(text, start)
 		}
-		if err := known.walk(c, inner, visit); err != nil {
-			return err
-		}
+		visit(at, start, end)
+		return end
 	}
-	return nil
+	pass(root, jsonscan.SkipSpace(text, 0))
+	return err
 }
 
 func (known nameRulesCache) member(of *nameRules, name string) (*nameRules, error) {

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strconv"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
 // The validator needs a value as a tree, and keeps an error for each mismatch.
@@ -37,7 +39,8 @@ var errSampleTooLarge = fmt.Errorf("checking this needs too many values at once:
 
 // A sampler reads one text of valid JSON. It panics with an abort, which sample recovers.
 type sampler struct {
-	cursor
+	text            []byte
+	at              int // the index of the next value
 	schema          *Schema
 	head            int  // how many bytes are kept as they are
 	large           bool // it holds the schema's lock for large samples
@@ -90,13 +93,15 @@ func (r *sampler) spend(steps int) {
 	}
 }
 
-// moreAt reports whether the list or object at a position goes on.
-func (r *sampler) moreAt(at position) bool {
-	if !r.more() {
-		return false
-	}
-	abortOn(at.checkLimits())
-	return true
+// each passes the list or object at a position. It calls read with r.at on each
+// value, and with its name, which is "" in a list. read must pass that value.
+func (r *sampler) each(at position, read func(name string)) {
+	r.at = jsonscan.Walk(r.text, r.at, func(key []byte, start int) int {
+		abortOn(at.checkLimits())
+		r.at = start
+		read(jsonscan.Unquote(key))
+		return r.at
+	})
 }
 
 func (r *sampler) value(v *view, at position) any {
@@ -106,14 +111,14 @@ func (r *sampler) value(v *view, at position) any {
 		return nil
 	}
 	r.retain(max(len(v.applying), 1) * at.weight())
-	switch r.peek() {
+	switch r.text[r.at] {
 	case '[':
 		return r.list(v, at)
 	case '{':
 		return r.object(v, at)
 	}
 	scalar := r.checkedScalar()
-	if isNumber(scalar) && (v.readsNumbers || v.integers || v.bounds != nil) {
+	if jsonscan.IsNumber(scalar) && (v.readsNumbers || v.integers || v.bounds != nil) {
 		r.retain(len(v.applying) * (digits(scalar) / digitsPerStep))
 	}
 	return decodeScalar(scalar)
@@ -121,23 +126,18 @@ func (r *sampler) value(v *view, at position) any {
 
 // skip passes a value, which must still be within the limits.
 func (r *sampler) skip(at position) {
-	switch r.peek() {
-	case '[':
-		for r.at++; r.moreAt(at); {
-			r.skip(at.inside(""))
-		}
-	case '{':
-		for r.at++; r.moreAt(at); {
-			r.skip(at.inside(unquote(r.scalar())))
-		}
-	default:
+	if jsonscan.IsContainer(r.text[r.at:]) {
+		r.each(at, func(name string) { r.skip(at.inside(name)) })
+	} else {
 		r.checkedScalar()
 	}
 }
 
+// checkedScalar passes a string, a number or a word, and returns it as written.
 func (r *sampler) checkedScalar() []byte {
-	scalar := r.scalar()
-	if isNumber(scalar) && (len(scalar) > 32 || bytes.IndexByte(scalar, 'e') > 0 || bytes.IndexByte(scalar, 'E') > 0) {
+	scalar := r.text[r.at:jsonscan.End(r.text, r.at)]
+	r.at += len(scalar)
+	if jsonscan.IsNumber(scalar) && (len(scalar) > 32 || bytes.IndexByte(scalar, 'e') > 0 || bytes.IndexByte(scalar, 'E') > 0) {
 		abortOn(jsondoc.CheckNumber(json.Number(scalar)))
 	}
 	return scalar
@@ -147,8 +147,8 @@ func (r *sampler) list(v *view, at position) []any {
 	items, seen := []any{}, map[string]bool{}
 	var original omission
 	var steps int // of the last item that was kept
-	r.at++
-	for rest := r.views.item(v, v.tuple); r.moreAt(at); original.length++ {
+	rest := r.views.item(v, v.tuple)
+	r.each(at, func(string) {
 		var item any
 		retained, isNew := r.retained, true
 		if original.length < v.tuple || v.whole || v.countsItems || r.at < r.head {
@@ -159,7 +159,8 @@ func (r *sampler) list(v *view, at position) []any {
 		if isNew {
 			items, original.indexes, steps = append(items, item), append(original.indexes, original.length), r.retained-retained
 		}
-	}
+		original.length++
+	})
 	if len(items) == original.length {
 		return items
 	}
@@ -176,8 +177,7 @@ func (r *sampler) list(v *view, at position) []any {
 
 func (r *sampler) object(v *view, at position) map[string]any {
 	members, seen := map[string]any{}, map[string]bool{}
-	for r.at++; r.moreAt(at); {
-		name := unquote(r.scalar())
+	r.each(at, func(name string) {
 		if _, twice := members[name]; twice { // the first may stand for others
 			abortOn(fmt.Errorf("the name %s is in one object twice", jsondoc.Describe(name)))
 		}
@@ -188,7 +188,7 @@ func (r *sampler) object(v *view, at position) map[string]any {
 		} else if member, isNew := r.readIfNew(inner, at.inside(name), route+r.results(v.names, name, 1), seen); isNew {
 			members[name] = member
 		}
-	}
+	})
 	return members
 }
 
@@ -196,7 +196,7 @@ func (r *sampler) object(v *view, at position) map[string]any {
 func (r *sampler) readIfNew(v *view, at position, prefix string, seen map[string]bool) (value any, isNew bool) {
 	var c class
 	start, retained, omissions := r.at, r.retained, len(r.omissions)
-	if first := r.peek(); first != '[' && first != '{' {
+	if !jsonscan.IsContainer(r.text[r.at:]) {
 		c = v.classOf(r.checkedScalar())
 		if results, known := v.scalars[c]; known && seen[prefix+results] {
 			return nil, false
@@ -229,4 +229,25 @@ func (r *sampler) results(tests parts, value any, steps int) string {
 		r.spend(max(metered-steps, 0))
 		return err == nil
 	})
+}
+
+// digits returns about how long a number is without an exponent.
+func digits(number []byte) int {
+	exponent := 0
+	if at := bytes.IndexAny(number, "eE"); at >= 0 {
+		exponent, _ = strconv.Atoi(string(number[at+1:]))
+	}
+	return len(number) + max(exponent, -exponent)
+}
+
+func decodeScalar(scalar []byte) any {
+	switch scalar[0] {
+	case '"':
+		return jsonscan.Unquote(scalar)
+	case 't', 'f':
+		return scalar[0] == 't'
+	case 'n':
+		return nil
+	}
+	return json.Number(scalar)
 }
