@@ -44,7 +44,8 @@ type partsBackend struct {
 // startParts starts all parts that work. It fails if none does, or if one
 // fails that works in the instance that is to be replaced.
 func (s starter) startParts(ctx context.Context, instance *Instance) (err error) {
-	parts := s.Manifest.Parts
+	parts, replaces := s.Manifest.Parts, s.Replaces
+	s.Replaces = nil // or each instance would keep all earlier ones in memory
 	b := &partsBackend{
 		lifetime: newLifetime(), starter: s, parts: parts, release: s.loader.Versions.Hold(s.Digest),
 		listing: &mergedListing{starter: s, lists: make([]Declared, len(parts))},
@@ -64,7 +65,7 @@ func (s starter) startParts(ctx context.Context, instance *Instance) (err error)
 		case b.servers[i] != nil && instance.PID == 0:
 			b.servers[i].describeProcess(instance)
 		}
-		if b.failures[i] != nil && s.Replaces.servesPart(part.Path) {
+		if b.failures[i] != nil && replaces.servesPart(part.Path) {
 			lost = append(lost, b.failures[i])
 		}
 	}

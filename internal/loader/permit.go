@@ -2,7 +2,6 @@ package loader
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -68,7 +67,7 @@ func (l *Loader) confine(version *launch.Plugin, spec Spec) (description string,
 	}
 	description = box.String()
 	if box.Access != nil {
-		if absent := slices.DeleteFunc(slices.Concat(box.Access.Read, box.Access.Write), exists); len(absent) > 0 {
+		if absent := slices.DeleteFunc(slices.Concat(box.Access.Read, box.Access.Write), realpath.Exists); len(absent) > 0 {
 			description += fmt.Sprintf("; not granted, since missing at the start: %q", absent)
 		}
 		box.Access.Write = append(box.Access.Write, spec.DataDir)
@@ -138,11 +137,6 @@ func accessFor(policy Sandbox, m *manifest.Manifest, paths pathpolicy.Policy, en
 			m.Name, grant.with(excess).yaml())
 	}
 	return access, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func outside(paths, granted []string) []string {

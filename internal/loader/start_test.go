@@ -1,8 +1,10 @@
 package loader_test
 
 import (
+	"runtime"
 	"strconv"
 	"testing"
+	"weak"
 
 	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/wire"
@@ -46,5 +48,23 @@ func TestThrowawayNeitherGetsNorKeepsWrites(t *testing.T) {
 		if p.Close(); got != c.want {
 			t.Errorf("throwaway is %t: got %q, want %q", c.throwaway, got, c.want)
 		}
+	}
+}
+
+func TestReplacedInstanceIsNotKeptAlive(t *testing.T) {
+	h := newHarness(t)
+	spec, err := h.prepare(layout{"SKILL.md": "---\nname: p\ndescription: Plans\n---\nPlan."}.writeTo(t, h.path("plugins/p")))
+	noError(t, err)
+	spec.Replaces, err = h.Start(t.Context(), spec)
+	noError(t, err)
+	next, err := h.Start(t.Context(), spec)
+	noError(t, err)
+	defer next.Close()
+
+	spec.Replaces.Close()
+	replaced := weak.Make(spec.Replaces)
+	spec.Replaces = nil
+	if runtime.GC(); replaced.Value() != nil {
+		t.Error("the new instance keeps the one that it replaced in memory")
 	}
 }

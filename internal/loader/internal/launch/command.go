@@ -35,7 +35,7 @@ func (l *Launcher) ownCommand(ctx context.Context, p Plugin) (c command, err err
 	case strings.Contains(name, "/"):
 		c.Path = filepath.Join(p.SourceDir, name)
 	default:
-		if c.Path, err = lookPath(name, firstDirs); err != nil && exists(inFolder) {
+		if c.Path, err = lookPath(name, firstDirs); err != nil && realpath.Exists(inFolder) {
 			return c, fmt.Errorf("command %q is not on PATH: write %q for the file in the plugin's folder", name, "./"+name)
 		} else if err != nil {
 			return c, fmt.Errorf("command %q is not on PATH: install it, or give its full path", name)
@@ -94,7 +94,7 @@ func Explain(path string, err error) error {
 		return fmt.Errorf("cannot run %s: it is no program for this system (a script must start with a #! line)", path)
 	case !errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("cannot run %s: %w", path, err)
-	case !exists(path):
+	case !realpath.Exists(path):
 		return fmt.Errorf("cannot run %s: there is no such file", path)
 	}
 	head, _ := jsondoc.ReadFile(path)

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/internal/loader/internal/process"
+	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/loader/internal/sandbox"
 	"github.com/plughost/plughost/sdk"
 )
@@ -40,7 +41,7 @@ func (l *Launcher) binary(p Plugin) string {
 	return path
 }
 
-func (l *Launcher) builtGo(p Plugin) bool { return exists(l.binary(p)) }
+func (l *Launcher) builtGo(p Plugin) bool { return realpath.Exists(l.binary(p)) }
 
 func (l *Launcher) goCommand(_ context.Context, p Plugin) (c command, _ error) {
 	c.Path = l.binary(p)
@@ -94,7 +95,7 @@ func fingerprint(files map[string][]byte) string {
 // moduleRoot returns the folder with the entry's go.mod, or the plugin's own.
 func moduleRoot(p Plugin) string {
 	dir := filepath.Dir(filepath.Join(p.Dir, p.Entry))
-	for len(dir) > len(p.Dir) && !exists(filepath.Join(dir, "go.mod")) {
+	for len(dir) > len(p.Dir) && !realpath.Exists(filepath.Join(dir, "go.mod")) {
 		dir = filepath.Dir(dir)
 	}
 	return dir
@@ -144,7 +145,7 @@ func (b *goBuild) confineTool(ctx context.Context) error {
 
 func (b goBuild) run(ctx context.Context, binary string) error {
 	mode := "-mod=vendor" // a vendor folder brings its own copy of the SDK
-	if !exists(filepath.Join(b.module, "vendor", "modules.txt")) {
+	if !realpath.Exists(filepath.Join(b.module, "vendor", "modules.txt")) {
 		mode = "-mod=mod"
 		if err := b.linkSDK(ctx); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/sdk"
 )
 
@@ -19,7 +20,7 @@ func (b goBuild) linkSDK(ctx context.Context) error {
 			return err
 		}
 	}
-	if !exists(filepath.Join(b.module, "go.mod")) {
+	if !realpath.Exists(filepath.Join(b.module, "go.mod")) {
 		if _, err := b.goIn(ctx, b.module, "mod", "init", defaultModule); err != nil {
 			return err
 		}

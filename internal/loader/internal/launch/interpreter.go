@@ -42,7 +42,7 @@ type interpreterCache struct {
 func (c *interpreterCache) find(ctx context.Context, wanted interpreter) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if path := c.found[wanted.name]; exists(path) {
+	if path := c.found[wanted.name]; realpath.Exists(path) {
 		return path, nil
 	}
 	shim, err := wanted.onPath()

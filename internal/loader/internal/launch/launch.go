@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/plughost/plughost/internal/loader/internal/process"
+	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/loader/internal/sandbox"
 )
 
@@ -61,7 +62,7 @@ func (l *Launcher) Prepare(ctx context.Context, p Plugin) (process.Command, erro
 	if c.Dir, c.Sandbox = p.WorkDir, p.Sandbox; !filepath.IsAbs(c.Dir) {
 		c.Dir = filepath.Join(p.Dir, c.Dir)
 	}
-	if err == nil && !exists(c.Dir+"/.") {
+	if err == nil && !realpath.Exists(c.Dir+"/.") {
 		err = fmt.Errorf(`there is no folder %s to run in: create it, or change "cwd"`, c.Dir)
 	}
 	if err == nil && p.confined() {
@@ -89,7 +90,7 @@ func (p Plugin) relocated(texts []string) (relocated []string) {
 func (l *Launcher) extract(dir string, files func() map[string][]byte) error {
 	l.extracting.Lock()
 	defer l.extracting.Unlock()
-	if exists(dir) {
+	if realpath.Exists(dir) {
 		return nil
 	}
 	partial := dir + ".partial"
@@ -104,9 +105,4 @@ func (l *Launcher) extract(dir string, files func() map[string][]byte) error {
 		}
 	}
 	return os.Rename(partial, dir)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -42,7 +42,7 @@ func (l *Launcher) pythonCommand(ctx context.Context, p Plugin) (c command, err 
 	bin := filepath.Join(venv, "bin")
 	c.Path = filepath.Join(bin, "python")
 	c.Env = []string{"VIRTUAL_ENV=" + venv, pathWith(bin)}
-	if !exists(c.Path) {
+	if !realpath.Exists(c.Path) {
 		return c, fmt.Errorf("%s is missing, or links to a Python that is not installed: make it anew with `python3 -m venv --clear .venv`", c.Path)
 	}
 	if p.confined() {
@@ -69,7 +69,7 @@ func basePython(venv string) (files []string) {
 		modules, _ := fs.Glob(os.DirFS(prefix), "lib*/python3*/os.py")
 		for _, module := range modules {
 			real := realpath.Of(filepath.Join(prefix, module))
-			if match := regexp.MustCompile(`^(.*/lib(?:64)?)/python3[^/]*/os\.py$`).FindStringSubmatch(real); match != nil && exists(real) {
+			if match := regexp.MustCompile(`^(.*/lib(?:64)?)/python3[^/]*/os\.py$`).FindStringSubmatch(real); match != nil && realpath.Exists(real) {
 				files = append(files, match[1])
 			}
 		}
@@ -98,7 +98,7 @@ for file in queue:
 
 func (l *Launcher) checkPython(ctx context.Context, dir, entry string, trusted bool) error {
 	python := filepath.Join(dir, ".venv", "bin", "python")
-	if !exists(python) {
+	if !realpath.Exists(python) {
 		python, _ = l.interpreters.find(ctx, pythonInterpreter()) // if there is none, the start says so
 	} else if !trusted {
 		return nil // and another Python may know less syntax

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -101,7 +102,7 @@ func request[P, R any](ctx context.Context, c *Client, send method[P, R], params
 		case response != nil:
 			return resultOf(response)
 		case err == nil:
-			return json.Marshal(typed) // from the SDK's cache
+			return jsondoc.Encode(typed), nil // from the SDK's cache
 		case cause == context.DeadlineExceeded && x.position.Load().queued():
 			return nil, ErrQueued
 		case cause != nil:

@@ -17,6 +17,12 @@ func Of(path string) string {
 	return path
 }
 
+// Exists reports whether path leads to anything.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // Within reports whether path is one of dirs or below it. It follows no links.
 func Within(path string, dirs ...string) bool {
 	for _, dir := range dirs {
