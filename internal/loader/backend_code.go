@@ -18,12 +18,12 @@ type codeBackend struct {
 
 func (s starter) startCode(instance *Instance) error {
 	b := &codeBackend{lifetime: newLifetime(), inflight: newInflight()}
-	instance.backend, instance.Handlers = b, wire.Program(*s.Code).Handlers(helloFor(s.Manifest))
+	instance.backend, instance.Handlers = b, s.Code.Handlers(helloFor(s.Manifest))
 	for name, f := range instance.Handlers {
 		if strings.HasPrefix(name, wire.HookPrefix) {
-			instance.Handlers[name] = wire.ExactHook(f) // and not bounded, so that it costs nanoseconds
+			instance.Handlers[name] = wire.ExactHook(f) // a hook runs on its caller's goroutine, so it cannot be abandoned
 		} else {
-			instance.Handlers[name] = nullIfEmpty(name, b.abortable(b.counted(wire.Bounded(f))))
+			instance.Handlers[name] = nullIfEmpty(name, b.abortable(b.counted(f)))
 		}
 	}
 	anyTool := instance.Handlers[wire.AnyTool]

@@ -108,17 +108,16 @@ func (b *mcpBackend) handshake(ctx context.Context, server mcpclient.Server, dec
 // handler makes a request within the timeout of its tool or offer.
 func (b *mcpBackend) handler(request mcpclient.Request) wire.Func {
 	return b.abortable(func(caller context.Context, c wire.Call, in json.RawMessage) (json.RawMessage, error) {
-		site, link, _ := wire.Parts(c)
-		ctx, cancel := context.WithTimeout(caller, site.Timeout)
+		ctx, cancel := context.WithTimeout(caller, c.Info.Timeout)
 		defer cancel()
-		out, err := request(ctx, in, link.Chunk)
+		out, err := request(ctx, in, c.Link.Chunk)
 		switch {
 		case err == nil:
 			return out, nil
 		case caller.Err() != nil:
 			return nil, caller.Err()
 		case ctx.Err() != nil:
-			return nil, b.timedOut(site.Event, site.Timeout, errors.Is(err, mcpclient.ErrQueued))
+			return nil, b.timedOut(c.Info.Event, c.Info.Timeout, errors.Is(err, mcpclient.ErrQueued))
 		}
 		return nil, b.failure(err)
 	})

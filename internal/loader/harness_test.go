@@ -124,14 +124,14 @@ func (h *harness) logged(part string) (found string) {
 // noHost is the link of a call that asks nothing of the host.
 type noHost struct{ wire.Link }
 
-func (noHost) TaskID() string                                { return "task" }
-func (noHost) Source() string                                { return "test" }
-func (noHost) Context(*wire.Site) map[string]json.RawMessage { return nil }
+func (noHost) TaskID() string                      { return "task" }
+func (noHost) Source() string                      { return "test" }
+func (noHost) Context() map[string]json.RawMessage { return nil }
 
 func invoke(f wire.Func, name string, in any) (string, error) {
 	_, event, _ := strings.Cut(name, "/")
 	encoded, _ := json.Marshal(in)
-	out, err := f(context.Background(), wire.NewCall(&wire.Site{Event: event, Timeout: time.Minute}, noHost{}, nil), encoded)
+	out, err := f(context.Background(), wire.Call{Info: &wire.HandlerInfo{Event: event, Timeout: time.Minute}, Link: noHost{}}, encoded)
 	return string(out), err
 }
 

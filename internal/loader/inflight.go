@@ -29,7 +29,7 @@ func (i *inflight) abortable(f wire.Func) wire.Func {
 		case err != nil && context.Cause(ctx) == i.cause:
 			return nil, errAborted()
 		case err == nil && len(out) > 0 && !json.Valid(out):
-			return nil, wire.Errorf(wire.PluginFault, "the result of %s is not valid JSON", c.Event())
+			return nil, wire.Errorf(wire.PluginFault, "the result of %s is not valid JSON", c.Info.Event)
 		}
 		return out, err
 	}

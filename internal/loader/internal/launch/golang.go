@@ -22,7 +22,7 @@ import (
 	"github.com/plughost/plughost/internal/loader/internal/process"
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/loader/internal/sandbox"
-	"github.com/plughost/plughost/sdk"
+	"github.com/plughost/plughost/internal/sdkfiles"
 )
 
 const (
@@ -33,7 +33,7 @@ const (
 
 // binary returns where a plugin's program is kept. There is one for each version of the plugin and of the SDK.
 func (l *Launcher) binary(p Plugin) string {
-	l.goSDK.once.Do(func() { l.goSDK.fingerprint = fingerprint(sdk.Go()) })
+	l.goSDK.once.Do(func() { l.goSDK.fingerprint = fingerprint(sdkfiles.Go()) })
 	path := filepath.Join(p.CacheDir, "plugin-"+l.goSDK.fingerprint)
 	if p.confined() {
 		path += "-confined" // an unconfined build may embed files that this plugin must not read
@@ -59,7 +59,7 @@ func (l *Launcher) buildGo(ctx context.Context, p Plugin) error {
 		return errors.New(`go is not on PATH: install Go (https://go.dev/dl/), or build the plugin elsewhere and name the program in "command"`)
 	}
 	b := goBuild{Plugin: p, sdk: filepath.Join(p.SDKDir, "go"), module: moduleRoot(p)}
-	if err := l.extract(b.sdk, sdk.Go); err != nil {
+	if err := l.extract(b.sdk, sdkfiles.Go); err != nil {
 		return err
 	}
 	if b.scratch, err = os.MkdirTemp(p.CacheDir, "build-"); err != nil {

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
-	"github.com/plughost/plughost/sdk"
+	"github.com/plughost/plughost/internal/sdkfiles"
 )
 
 // linkSDK has the copy's go.mod take the SDK from disk, so that no network is needed.
@@ -29,7 +29,7 @@ func (b goBuild) linkSDK(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	edits = append(edits, "-require="+sdk.GoModule+"@v0.0.0", "-replace="+sdk.GoModule+"="+b.sdk)
+	edits = append(edits, "-require="+sdkfiles.GoModule+"@v0.0.0", "-replace="+sdkfiles.GoModule+"="+b.sdk)
 	_, err = b.goIn(ctx, b.module, append([]string{"mod", "edit"}, edits...)...)
 	return err
 }

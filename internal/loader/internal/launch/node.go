@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/internal/loader/internal/process"
-	"github.com/plughost/plughost/sdk"
+	"github.com/plughost/plughost/internal/sdkfiles"
 )
 
 func nodeInterpreter() interpreter {
@@ -53,7 +53,7 @@ func (l *Launcher) nodeCommand(ctx context.Context, p Plugin) (c command, err er
 // package.json ends that search before it meets an enclosing project.
 func nodeFiles() map[string][]byte {
 	files := map[string][]byte{"package.json": []byte("{}\n")}
-	for name, content := range sdk.Node() {
+	for name, content := range sdkfiles.Node() {
 		files["node_modules/plughost/"+name] = content
 	}
 	return files

@@ -13,7 +13,7 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/loader/internal/process"
 	"github.com/plughost/plughost/internal/loader/internal/realpath"
-	"github.com/plughost/plughost/sdk"
+	"github.com/plughost/plughost/internal/sdkfiles"
 )
 
 func pythonInterpreter() interpreter {
@@ -26,7 +26,7 @@ func pythonInterpreter() interpreter {
 
 func (l *Launcher) pythonCommand(ctx context.Context, p Plugin) (c command, err error) {
 	sdkDir, bytecode := filepath.Join(p.SDKDir, "python"), filepath.Join(p.CacheDir, "bytecode")
-	if err := l.extract(sdkDir, sdk.Python); err != nil {
+	if err := l.extract(sdkDir, sdkfiles.Python); err != nil {
 		return c, err
 	}
 	c.Args = []string{filepath.Join(sdkDir, "run_plugin.py"), p.Entry, bytecode}

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/plughost/plughost/internal/protocol"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -52,7 +53,7 @@ func NewPipe(input io.Writer, stray func(line []byte), broken func()) *Pipe {
 // Read handles the process's output until it ends.
 func (p *Pipe) Read(output io.Reader) {
 	defer p.end()
-	wire.ReadLines(output, wire.MaxMessage, func(line, tail []byte) {
+	protocol.ReadLines(output, wire.MaxMessage, func(line, tail []byte) {
 		if tail != nil {
 			p.failTooLarge(line, tail)
 		} else if message, err := jsonrpc.DecodeMessage(line); err != nil {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/protocol"
 	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -97,7 +98,7 @@ func (t *Transcript) Print(line []byte) {
 
 // Read prints each line of r.
 func (t *Transcript) Read(r io.Reader) {
-	wire.ReadLines(r, maxRaw, func(line, _ []byte) { t.Print(line) })
+	protocol.ReadLines(r, maxRaw, func(line, _ []byte) { t.Print(line) })
 }
 
 // LastOutput returns the last printed lines as the end of an error message, or "".
