@@ -53,7 +53,7 @@ func New(log func(wire.LogLine), copyDir, sourceDir string, secrets *redact.Leas
 // Clean returns text as it may be shown.
 func (t *Transcript) Clean(text string) string {
 	text = t.paths.Replace(text[:min(len(text), maxRaw)])
-	shown := t.secrets.Scrub(text, maxText)
+	shown := t.secrets.Redact(text, maxText)
 	if len(text) > maxText {
 		return strings.ToValidUTF8(shown[:min(len(shown), maxText)], "") + cutMark
 	}
