@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plughost/plughost/sdk"
+	"github.com/plughost/plughost/internal/sdkfiles"
 )
 
 // editorDir holds what editors need for completion. The manifest ignores it, so
@@ -52,10 +52,10 @@ const goMod = `module local/plugin
 
 go 1.23
 
-require ` + sdk.GoModule + ` v0.0.0
+require ` + sdkfiles.GoModule + ` v0.0.0
 
 // This copy is for editors and "go vet". The host builds with its own.
-replace ` + sdk.GoModule + ` => ./plughost
+replace ` + sdkfiles.GoModule + ` => ./plughost
 `
 
 // files returns the code and the editor's files, by slash path.
@@ -65,17 +65,17 @@ func (l Language) files() (entry string, files map[string][]byte) {
 	case JavaScript:
 		entry = "plugin.mjs"
 		files[entry], files["jsconfig.json"] = template("js/"+entry), []byte(jsconfig)
-		files[editorDir+"index.d.ts"] = sdk.Node()["index.d.ts"]
+		files[editorDir+"index.d.ts"] = sdkfiles.Node()["index.d.ts"]
 	case Go:
 		entry = "main.go"
 		files[entry], files["go.mod"] = template("golang/"+entry), []byte(goMod)
-		for path, content := range sdk.Go() {
+		for path, content := range sdkfiles.Go() {
 			files[editorDir+path] = content
 		}
 	default:
 		entry = "plugin.py"
 		files[entry] = template("python/" + entry)
-		for path, content := range sdk.Python() {
+		for path, content := range sdkfiles.Python() {
 			if strings.HasPrefix(path, editorDir) {
 				files[path] = content
 			}
