@@ -8,7 +8,7 @@ import (
 
 func (s *server) mcpRoutes() []route {
 	endpoint := mcpserver.New(s.host, s.agent)
-	handle := func(w http.ResponseWriter, r *request) error { return endpoint.ServeBody(w, r.Request, r.content) }
+	handle := func(w http.ResponseWriter, r *request) error { return endpoint.Serve(w, r.Request, r.content) }
 	return []route{
 		{"POST", "/mcp", caller, handle},
 		{"GET", "/mcp", caller, handle},

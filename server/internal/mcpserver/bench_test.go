@@ -27,12 +27,13 @@ func BenchmarkCall(b *testing.B) {
 	s := mcpserver.New(h, nil)
 	post := func(b *testing.B, revision, session, method, params string) *httptest.ResponseRecorder {
 		w := httptest.NewRecorder()
-		r := httptest.NewRequest("POST", "/mcp", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"`+method+`","params":{`+params+`}}`))
+		body := `{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":{` + params + `}}`
+		r := httptest.NewRequest("POST", "/mcp", strings.NewReader(body))
 		r.Header = map[string][]string{
 			"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 			"Mcp-Protocol-Version": {revision}, "Mcp-Session-Id": {session}, "Mcp-Method": {method}, "Mcp-Name": {"a__echo"},
 		}
-		if err := s.Serve(w, r); err != nil || !strings.Contains(w.Body.String(), `"result"`) || strings.Contains(w.Body.String(), "isError") {
+		if err := s.Serve(w, r, []byte(body)); err != nil || !strings.Contains(w.Body.String(), `"result"`) || strings.Contains(w.Body.String(), "isError") {
 			b.Fatal(err, w.Body)
 		}
 		return w

@@ -19,7 +19,6 @@ import (
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/intake"
 	"github.com/plughost/plughost/server/internal/pending"
 )
@@ -41,10 +40,13 @@ type Server struct {
 	agent *agent.Agent // may be nil
 	sdk   *mcp.Server
 
-	stateful, stateless http.Handler
-	sessions            sessions
-	questions           *pending.Questions[*call]
-	backlog             intake.Backlog // the arguments of calls, which can outlast their requests
+	// The SDK answers all of a handler's requests as streams, or all as plain JSON.
+	// A session may need a stream at any time, and a stateless request only for progress.
+	stateful, statelessStream, statelessJSON http.Handler
+
+	sessions  sessions
+	questions *pending.Questions[*call]
+	backlog   intake.Backlog // the arguments of calls, which can outlast their requests
 
 	started    chan struct{}
 	refreshing sync.Mutex // held while catalog is replaced
@@ -62,7 +64,9 @@ func New(h *host.Host, a *agent.Agent) *Server {
 		},
 	})
 	s.sdk.AddReceivingMiddleware(s.intercept)
-	s.stateful, s.stateless = s.handler(false), s.handler(true)
+	s.stateful = s.handler(mcp.StreamableHTTPOptions{})
+	s.statelessStream = s.handler(mcp.StreamableHTTPOptions{Stateless: true})
+	s.statelessJSON = s.handler(mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
 	go s.run()
 	return s
 }
@@ -73,31 +77,6 @@ func version() string {
 		return cmp.Or(info.Main.Version, unknown)
 	}
 	return unknown
-}
-
-func (s *Server) handler(stateless bool) http.Handler {
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.sdk }, &mcp.StreamableHTTPOptions{
-		Stateless:                    stateless,
-		PropagateRequestCancellation: true,
-		MaxRequestBodyBytes:          wire.MaxMessage,
-		DisableLocalhostProtection:   true, // the server has checked Host and Origin
-	})
-}
-
-// Serve answers an admitted request.
-func (s *Server) Serve(w http.ResponseWriter, r *http.Request) error {
-	switch {
-	case isClosed(s.host.Done()):
-		return wire.Errorf(wire.Unavailable, "the host has shut down")
-	case r.Header.Get("Upgrade") == pipeProtocol:
-		return s.servePipe(w, r)
-	case r.Header.Get(revisionHeader) >= firstStateless:
-		s.stateless.ServeHTTP(w, r)
-	default:
-		defer s.sessions.use(r.Header.Get("Mcp-Session-Id"))()
-		s.stateful.ServeHTTP(w, r)
-	}
-	return nil
 }
 
 // run follows the host until it closes, and then ends every session.

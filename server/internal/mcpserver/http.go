@@ -1,0 +1,68 @@
+package mcpserver
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// maxKeptRequest is the largest request that may stay in memory with its session.
+const maxKeptRequest = 64 << 10
+
+func (s *Server) handler(options mcp.StreamableHTTPOptions) http.Handler {
+	options.PropagateRequestCancellation = true
+	options.MaxRequestBodyBytes = wire.MaxMessage
+	options.DisableLocalhostProtection = true // package server has checked Host and Origin
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.sdk }, &options)
+}
+
+// Serve answers an admitted request. Body is a copy of what r.Body holds.
+func (s *Server) Serve(w http.ResponseWriter, r *http.Request, body []byte) error {
+	if _, err := checkEnvelope(body); err != nil {
+		return err
+	}
+	if answer := s.refuseBadPrompt(r.Context(), body); answer != nil {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(answer) // a client that has left cannot be told
+		return nil
+	}
+	switch {
+	case isClosed(s.host.Done()):
+		return wire.Errorf(wire.Unavailable, "the host has shut down")
+	case r.Header.Get("Upgrade") == pipeProtocol:
+		return s.servePipe(w, r)
+	case r.Header.Get(revisionHeader) < firstStateless:
+		session := r.Header.Get("Mcp-Session-Id")
+		if len(body) > maxKeptRequest && session != "" {
+			defer s.releaseLastMessage(r)
+		}
+		defer s.sessions.use(session)()
+		s.stateful.ServeHTTP(w, r)
+	case bytes.Contains(body, []byte(`"progressToken"`)): // a false match only costs a stream
+		s.statelessStream.ServeHTTP(w, r)
+	default:
+		s.statelessJSON.ServeHTTP(w, r)
+	}
+	return nil
+}
+
+// releaseLastMessage sends r's session a notification that has no effect, because the SDK
+// keeps each session's latest message until the next.
+func (s *Server) releaseLastMessage(r *http.Request) {
+	const notice = `{"jsonrpc":"2.0","method":"notifications/roots/list_changed"}`
+	r = r.Clone(context.WithoutCancel(r.Context()))
+	r.Body, r.ContentLength = io.NopCloser(strings.NewReader(notice)), int64(len(notice))
+	s.stateful.ServeHTTP(discard{}, r)
+}
+
+type discard struct{}
+
+func (discard) Header() http.Header         { return http.Header{} }
+func (discard) Write(p []byte) (int, error) { return len(p), nil }
+func (discard) WriteHeader(int)             {}
