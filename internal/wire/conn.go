@@ -28,7 +28,7 @@ type Peer struct {
 type Conn struct {
 	peer      Peer
 	out       outbox
-	sending   sync.Mutex // keeps the queue in the order of writing
+	sending   sync.Mutex // held by send
 	exact     exactProcess
 	lastID    atomic.Uint64
 	unloading atomic.Uint64   // the id of the on_unload that is awaited, or 0
@@ -39,7 +39,7 @@ type Conn struct {
 	calls map[uint64]*pendingCall // those whose handlers may be running
 	queue queue
 	asks  int // the plugin's open requests
-	// One timer serves every deadline. Most calls end after it is due, and so never touch it.
+	// One timer serves every deadline. It is reset only for a call that is due before it fires.
 	timer    *time.Timer
 	timerDue time.Time // zero while it is not set
 }
@@ -159,6 +159,7 @@ func (c *Conn) roundTrip(p *pendingCall, request []byte) (json.RawMessage, error
 	return p.reply.value, p.reply.err
 }
 
+// send registers p and writes its request, so that both happen in one order.
 func (c *Conn) send(p *pendingCall, request []byte) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
@@ -222,22 +223,21 @@ func (p *pendingCall) complete(r reply) {
 }
 
 // releaseLocked lets p's caller go with err, while its handler may still run.
-func (c *Conn) releaseLocked(p *pendingCall, err func() error) {
+func (c *Conn) releaseLocked(p *pendingCall, err error) {
 	if c.calls[p.id] != p || p.ended != nil {
 		return
 	}
 	p.ended = make(chan struct{})
-	p.reply = reply{err: err()}
+	p.reply = reply{err: err}
 	for cancel := range p.asks {
 		(*cancel)()
 	}
 	close(p.done)
 }
 
+// abandonLocked is releaseLocked with an error that lets the caller wait for the handler's end.
 func (c *Conn) abandonLocked(p *pendingCall, why error) {
-	c.releaseLocked(p, func() error {
-		return &Abandoned{Err: why, Wait: func() bool { <-p.ended; return !p.stuck }}
-	})
+	c.releaseLocked(p, &Abandoned{Err: why, Wait: func() bool { <-p.ended; return !p.stuck }})
 }
 
 // Abort makes the running calls return err, and sends each a cancel notice.
@@ -246,7 +246,7 @@ func (c *Conn) Abort(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, p := range c.calls {
-		c.releaseLocked(p, func() error { return err })
+		c.releaseLocked(p, err)
 	}
 }
 

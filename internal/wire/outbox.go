@@ -51,7 +51,7 @@ func (o *outbox) send(line []byte) error {
 func (o *outbox) tryWrite(line []byte) (n int, err error) {
 	closed := o.raw.Write(func(fd uintptr) bool {
 		n, err = syscall.Write(int(fd), line)
-		return true
+		return true // where File.Write would wait for room
 	})
 	if err == syscall.EAGAIN || err == syscall.EINTR {
 		return 0, nil

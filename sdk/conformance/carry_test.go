@@ -38,7 +38,7 @@ func TestWhatAPluginCarriesArrives(t *testing.T) {
 				t.Fatalf("the subject is %s: %s", status.State, status.Error)
 			}
 
-			t.Run("past a hook", func(t *testing.T) { pastAHook(r.in(t)) })
+			t.Run("past a hook", func(t *testing.T) { throughAHook(r.in(t)) })
 			if run.hasSDK() {
 				t.Run("through a tool", func(t *testing.T) { throughATool(r.in(t)) })
 			}
@@ -66,7 +66,7 @@ func (r rig) echoed(args string) json.RawMessage {
 	return result.Args
 }
 
-func pastAHook(r rig) {
+func throughAHook(r rig) {
 	cases := []string{
 		`"id":1234567890123456789`,
 		`"ids":[1234567890123456789,1234567890123456790,1234567890123456800]`,

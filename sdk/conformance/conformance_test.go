@@ -14,7 +14,7 @@ import (
 	"github.com/plughost/plughost/host"
 )
 
-// The behaviours share a host, and only the last two leave a trace on the subject.
+// The behaviours share a host, and only the last two change the subject.
 var behaviours = []struct {
 	name string
 	test func(rig)

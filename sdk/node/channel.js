@@ -3,7 +3,7 @@
 
 const fs = require("node:fs");
 const net = require("node:net");
-const { Turns } = require("./turns.js");
+const { Scheduler } = require("./scheduler.js");
 
 /** @typedef {import("./index.js").Json} Message */
 
@@ -12,7 +12,7 @@ const INPUT = 3;
 const OUTPUT = 4;
 
 const MAX_MESSAGE = 16 << 20;
-const SHORT_READ = 4096; // characters; a read of so few took all that there was
+const SHORT_READ = 4096; // a read of fewer characters has emptied the pipe
 
 /**
  * @param {object} message
@@ -33,7 +33,7 @@ function isConnected() {
 }
 
 class Channel {
-  turns = new Turns();
+  scheduler = new Scheduler();
   #lastId = 0;
   /** @type {Map<number, (reply: Message) => void>} */
   #waiting = new Map();
@@ -56,11 +56,11 @@ class Channel {
           receive(message);
         } else {
           const deliver = this.#waiting.get(message.id);
-          if (deliver) this.turns.resume(() => deliver(message));
+          if (deliver) this.scheduler.resume(() => deliver(message));
           this.#waiting.delete(message.id);
         }
       }
-      this.turns.run(text.length < SHORT_READ);
+      this.scheduler.run(text.length < SHORT_READ);
     });
     return new Promise((resolve) => input.on("close", () => resolve()));
   }

@@ -2,7 +2,7 @@
 "use strict";
 
 const { fromFailure } = require("./errors.js");
-const { holdsInfinity, stringifyInfinity } = require("./infinity.js");
+const { containsInfinity, stringifyInfinity } = require("./infinity.js");
 
 /** @import { Channel } from "./channel.js" */
 /** @import * as api from "./index.js" */
@@ -43,9 +43,9 @@ class Call {
     return this.#controller.signal;
   }
 
-  /** @param {unknown} given what the host has sent for this call */
-  note(given) {
-    if (holdsInfinity(given)) this.stringify = stringifyInfinity;
+  /** @param {unknown} given what the host sent; if it has Infinity, the call may send that back */
+  noteInput(given) {
+    if (containsInfinity(given)) this.stringify = stringifyInfinity;
   }
 
   cancel() {
@@ -152,7 +152,7 @@ class Context {
     const params = { parent: this.#call.id, input };
     const { channel } = this.#plugin;
     const { result, error } = await channel.request(method, params, this.#call.stringify);
-    this.#call.note(result);
+    this.#call.noteInput(result);
     Object.assign(this.#values, (error?.data ?? result).context);
     if (error) throw fromFailure(error);
     return result.value;

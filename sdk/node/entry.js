@@ -3,7 +3,7 @@
 
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-const { revealPlace } = require("./stack.js");
+const { addLocation } = require("./stack.js");
 
 /** @import { Handler, Json } from "./index.js" */
 
@@ -19,7 +19,7 @@ async function load(entry) {
     const namespace = await import(pathToFileURL(file).href);
     return [namespace.default ?? {}, namespace];
   } catch (error) {
-    if (error instanceof SyntaxError) revealPlace(error);
+    if (error instanceof SyntaxError) addLocation(error);
     throw error;
   }
 }
@@ -62,7 +62,7 @@ function spellings(name) {
 }
 
 /**
- * Reports whether holder has a function of that name, other than those that all its kind inherit.
+ * Reports whether holder has a function of that name, other than one that every object inherits.
  * @param {Json} holder
  * @param {string} name
  */

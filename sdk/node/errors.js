@@ -77,7 +77,7 @@ class Retry {
  * @param {api.Json} value
  * @returns {Failure | undefined}
  */
-function deliberate(value) {
+function toFailure(value) {
   return value?.[TO_FAILURE]?.();
 }
 
@@ -90,4 +90,4 @@ function fromFailure({ message, data: { code, plugin } }) {
   return Object.assign(new Kind(message), { code, plugin });
 }
 
-module.exports = { Answer, CallError, Deny, Retry, ToolError, deliberate, failure, fromFailure };
+module.exports = { Answer, CallError, Deny, Retry, ToolError, toFailure, failure, fromFailure };

@@ -2,7 +2,7 @@
 "use strict";
 
 /** @param {unknown} json */
-function holdsInfinity(json) {
+function containsInfinity(json) {
   for (const rest = [json]; rest.length > 0; ) {
     const value = rest.pop();
     if (value === Infinity || value === -Infinity) return true;
@@ -25,4 +25,4 @@ function stringifyInfinity(json) {
   return text.replaceAll(`"${mark}Infinity"`, "1e999").replaceAll(`"${mark}-Infinity"`, "-1e999");
 }
 
-module.exports = { holdsInfinity, stringifyInfinity };
+module.exports = { containsInfinity, stringifyInfinity };

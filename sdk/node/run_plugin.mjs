@@ -3,19 +3,19 @@
 import { createRequire } from "node:module";
 
 /** @param {string} message */
-function refuse(message) {
+function exitWith(message) {
   console.error(message);
   process.exit(1);
 }
 
 if (Number.parseInt(process.versions.node, 10) < 20) {
-  refuse(`plugins need Node 20 or later, and this is ${process.version}: install a newer one`);
+  exitWith(`plugins need Node 20 or later, and this is ${process.version}: install a newer one`);
 }
 
 // An import would come before the check above, and would first scan each file for its exports.
 const require = createRequire(import.meta.url);
 if (!require("./channel.js").isConnected()) {
-  refuse(
+  exitWith(
     "a host starts this: put the plugin's folder in the plugins directory of `plughost serve`",
   );
 }

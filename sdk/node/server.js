@@ -6,7 +6,7 @@ const { isGeneratorObject } = require("node:util").types;
 const { Channel, encode } = require("./channel.js");
 const { Call, Context } = require("./context.js");
 const { findHandlers, load } = require("./entry.js");
-const { CallError, deliberate, failure } = require("./errors.js");
+const { CallError, toFailure, failure } = require("./errors.js");
 const { createLog } = require("./log.js");
 const { formatStack, summarize } = require("./stack.js");
 
@@ -30,7 +30,7 @@ function serve(entry) {
     if (warning.code !== "MODULE_TYPELESS_PACKAGE_JSON") log.warn(String(warning));
   });
   return channel.listen(({ id, method, params }) => {
-    if (method === "hello") server.greet(id, params, entry);
+    if (method === "hello") server.handshake(id, params, entry);
     else if (method === "cancel") server.cancel(params.id);
     else if (id !== undefined) server.dispatch(id, method, params);
   });
@@ -40,7 +40,7 @@ class Server {
   #plugin;
   /** @type {Map<string, Handler>} */
   #declared = new Map();
-  #handlers = this.#declared; // those, and the tools that on_load added
+  #handlers = this.#declared; // the declared ones, and the tools that on_load added
   /** @type {Map<number, Call>} */
   #running = new Map();
   #config = {};
@@ -58,10 +58,10 @@ class Server {
    * @param {Json} hello
    * @param {string} entry
    */
-  greet(id, hello, entry) {
+  handshake(id, hello, entry) {
     Object.assign(this.#plugin, { dataDir: hello.data_dir, writes: hello.writes });
     this.#config = freeze(hello.config);
-    this.#answer(new Call(id, "hello", this.#config), async () => {
+    this.#reply(new Call(id, "hello", this.#config), async () => {
       this.#handlers = this.#declared = findHandlers(await load(entry), hello);
       return { protocol: PROTOCOL, handlers: [...this.#handlers.keys()], dialect: "javascript" };
     });
@@ -75,7 +75,7 @@ class Server {
   dispatch(id, method, params) {
     const call = new Call(id, method, method === "on_reload" ? freeze(params.input) : this.#config);
     this.#running.set(id, call);
-    this.#plugin.channel.turns.start(() => this.#answer(call, () => this.#run(call, params)));
+    this.#plugin.channel.scheduler.start(() => this.#reply(call, () => this.#run(call, params)));
   }
 
   /** @param {number} id */
@@ -91,7 +91,7 @@ class Server {
    */
   async #run(call, params) {
     if (call.cancelled) throw new CallError("the call was cancelled before it began");
-    call.note(params);
+    call.noteInput(params);
     const { method } = call;
     const handler = this.#handlers.get(method);
     if (!handler) throw new CallError(`there is no handler "${method}"`);
@@ -102,15 +102,16 @@ class Server {
     if (method === "on_unload") call.stringify = this.#stringifyState;
     const ctx = new Context(this.#plugin, call, params);
     let result = await handler(ctx, params.input);
-    if (method.startsWith("model/") && isGeneratorObject(result)) result = await drain(ctx, result);
-    if (deliberate(result)) throw result;
-    if (method === "on_load") return this.#adoptTools(call);
-    if (method === "on_reload") return this.#adoptConfig(call);
+    if (method.startsWith("model/") && isGeneratorObject(result))
+      result = await sendChunks(ctx, result);
+    if (toFailure(result)) throw result;
+    if (method === "on_load") return this.#applyTools(call);
+    if (method === "on_reload") return this.#applyConfig(call);
     return result;
   }
 
   /** @param {Call} call */
-  #adoptConfig(call) {
+  #applyConfig(call) {
     if (call.cancelled) return;
     this.#lastReload = { id: call.id, replaced: this.#config };
     this.#config = call.config;
@@ -120,25 +121,25 @@ class Server {
    * Puts an on_load's tools in force, and returns its result.
    * @param {Call} call
    */
-  #adoptTools({ added = new Map() }) {
+  #applyTools({ added = new Map() }) {
     this.#handlers = new Map(this.#declared);
     for (const [name, { handler }] of added) this.#handlers.set(`tool/${name}`, handler);
     return added.size > 0 ? { tools: [...added.values()].map(({ entry }) => entry) } : null;
   }
 
   /**
-   * Replies to a call with whatever becomes of work.
+   * Replies to a call with what work returns or throws.
    * @param {Call} call
    * @param {() => Promise<unknown>} work
    */
-  async #answer(call, work) {
+  async #reply(call, work) {
     let line;
     try {
       line = encodeReply(call, "result", (await work()) ?? null);
     } catch (error) {
-      const intended = deliberate(error);
-      if (!intended && !call.cancelled) this.#plugin.log.error(error);
-      line = encodeReply(call, "error", intended ?? failure(summarize(error)));
+      const deliberate = toFailure(error);
+      if (!deliberate && !call.cancelled) this.#plugin.log.error(error);
+      line = encodeReply(call, "error", deliberate ?? failure(summarize(error)));
     }
     call.added = undefined;
     this.#running.delete(call.id);
@@ -165,7 +166,7 @@ function encodeReply({ id, event, stringify }, member, value) {
  * @param {Context} ctx
  * @param {Generator | AsyncGenerator} chunks
  */
-async function drain(ctx, chunks) {
+async function sendChunks(ctx, chunks) {
   try {
     for (;;) {
       ctx.signal.throwIfAborted();

@@ -1,4 +1,4 @@
-// Words an exception for the plugin's author.
+// Formats an exception for the plugin's author.
 "use strict";
 
 const path = require("node:path");
@@ -16,13 +16,13 @@ function formatStack(error) {
   return inspect(error)
     .replace(/file:\/\/(\/\S*)/g, (_, file) => querystring.unescape(file))
     .split("\n")
-    .filter((line) => !isOurs(line) || line.endsWith("{"))
-    .map((line) => (isOurs(line) ? "{" : line))
+    .filter((line) => !isInternalFrame(line) || line.endsWith("{"))
+    .map((line) => (isInternalFrame(line) ? "{" : line))
     .join("\n");
 }
 
 /** @param {string} line */
-function isOurs(line) {
+function isInternalFrame(line) {
   return /^\s+at /.test(line) && (line.includes(SDK_DIR) || /[ (]node:/.test(line));
 }
 
@@ -32,33 +32,33 @@ function isOurs(line) {
  */
 function summarize(error) {
   if (!(error instanceof Error)) return `the plugin threw ${inspect(error)}`;
-  const place = formatStack(error)
+  const location = formatStack(error)
     .split("\n")
-    .map(placeInPlugin)
+    .map(locationInPlugin)
     .find((found) => found && !found.startsWith(`node_modules${path.sep}`));
-  return `${error.name}: ${error.message}${place ? ` (${PLUGIN_DIR}${place})` : ""}`;
+  return `${error.name}: ${error.message}${location ? ` (${PLUGIN_DIR}${location})` : ""}`;
 }
 
 /**
  * Returns "file:line" if a frame, or the heading of a syntax error, lies in the plugin's folder.
  * @param {string} line
  */
-function placeInPlugin(line) {
+function locationInPlugin(line) {
   const start = line.indexOf(PLUGIN_DIR);
   if (start < 0 || (start > 0 && !/^\s+at /.test(line))) return undefined;
   return /^.+?:\d+/.exec(line.slice(start + PLUGIN_DIR.length))?.[0];
 }
 
 /**
- * Node keeps the place of an ES module's syntax error out of its stack, until the error leaves a
+ * Node keeps the location of an ES module's syntax error out of its stack, until the error leaves a
  * script. So this throws it through one.
  * @param {SyntaxError} error
  */
-function revealPlace(error) {
+function addLocation(error) {
   if (!error.stack?.startsWith("SyntaxError") || formatStack(error).includes(PLUGIN_DIR)) return;
   try {
     require("node:vm").runInNewContext("throw error", { error });
   } catch {}
 }
 
-module.exports = { formatStack, revealPlace, summarize };
+module.exports = { formatStack, addLocation, summarize };

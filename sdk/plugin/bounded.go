@@ -114,8 +114,8 @@ func (l *boundedLink) Ask(ctx context.Context, method string, params json.RawMes
 	return result, err
 }
 
-// abandon describes a handler that still runs, and will close done when it ends.
-// Each further Wait grants it another Grace.
+// abandon returns the error for a handler that still runs. done is closed when
+// the handler ends. Each further Wait grants it another Grace.
 func abandon(why error, done <-chan struct{}, deadline time.Time) *protocol.Abandoned {
 	return &protocol.Abandoned{Err: why, Wait: func() bool {
 		deadline = deadline.Add(protocol.Grace)

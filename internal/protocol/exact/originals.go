@@ -7,8 +7,8 @@ import (
 	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
-// maxKnownDepth is how deep a value may lie, and be recognised wherever it
-// moves. Long numbers are at any depth.
+// maxKnownDepth is the depth down to which a value is recognised wherever it
+// moves. Long numbers are recognised at any depth.
 const maxKnownDepth = 32
 
 // maxOriginals bounds the memory of originals. Long numbers are kept beyond it.
@@ -30,7 +30,7 @@ func newOriginals(l Language) *originals {
 	return &originals{fingerprinter: fingerprinter{l, maphash.MakeSeed()}, known: map[fingerprint]original{}}
 }
 
-// add takes valid JSON, and keeps it.
+// add records each value in sent, which must be valid JSON and must not change.
 func (o *originals) add(sent []byte) {
 	o.walk(sent, jsonscan.SkipSpace(sent, 0), 0, func(value []byte, hash fingerprint, depth int) {
 		long := jsonscan.IsNumber(value) && isLong(value)

@@ -21,8 +21,8 @@ func (o *originals) restore(returned, was []byte) (restored, lost []byte) {
 type restorer struct {
 	*originals
 	text, out, lost []byte
-	// Each level that is compared with what was sent there costs a pass over it. When
-	// this many bytes have been, the rest is restored by value alone.
+	// To compare a level with what was sent there costs a pass over it. Once this
+	// many bytes were compared, the rest is restored by value alone.
 	budget int
 }
 

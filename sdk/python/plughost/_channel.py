@@ -51,9 +51,9 @@ class Channel:
         self._ids = itertools.count(1)
         self._waiting: dict[int, Callable[[Message], object]] = {}
         self.forked = False
-        os.register_at_fork(after_in_child=self._leave)
+        os.register_at_fork(after_in_child=self._disconnect)
 
-    def _leave(self) -> None:
+    def _disconnect(self) -> None:
         """Cuts a forked child off from the protocol. What it logs still reaches the log."""
         os.dup2(0, self.input, inheritable=False)
         os.dup2(2, self._output, inheritable=False)
@@ -106,7 +106,7 @@ class Channel:
             try:
                 message = json.loads(line.decode("utf-8", "replace"))
             except (RecursionError, ValueError) as error:
-                message = _refusal(line, error)
+                message = _unreadable(line, error)
                 if "method" in message:
                     self.send(encode({"id": message["id"], "error": message["error"]}))
                     continue
@@ -118,8 +118,8 @@ class Channel:
         return messages
 
 
-def _refusal(line: bytes, error: Exception) -> Message:
-    """Stands in for JSON that is beyond Python, such as very deep nesting.
+def _unreadable(line: bytes, error: Exception) -> Message:
+    """Makes an error message in place of a line that Python cannot read, such as one nested deeply.
 
     The host starts each line with jsonrpc and id, and the method if there is one.
     """

@@ -139,10 +139,10 @@ class Context:
             raise ValueError(f"the tool {name!r} was added already")
         added[name] = json.loads(to_json({"name": name, **fields})), function
 
-    def _ask(self, method: str, request: Message, shape: Callable[[Any], Any]) -> Any:
+    def _ask(self, method: str, request: Message, convert: Callable[[Any], Any]) -> Any:
         if self._plugin.loop.is_current():
-            return self._await(method, request, shape)
-        return shape(self._wait(method, request))
+            return self._await(method, request, convert)
+        return convert(self._wait(method, request))
 
     def _wait(self, method: str, request: Message) -> Any:
         replies: SimpleQueue[Message] = SimpleQueue()
@@ -151,19 +151,19 @@ class Context:
         )
         return self._unwrap(replies.get())
 
-    async def _await(self, method: str, request: Message, shape: Callable[[Any], Any]) -> Any:
+    async def _await(self, method: str, request: Message, convert: Callable[[Any], Any]) -> Any:
         loop = self._plugin.loop.get()
         future = loop.create_future()
 
-        def settle(reply: Message) -> None:
+        def deliver(reply: Message) -> None:
             if not future.cancelled():
                 future.set_result(reply)
 
         params = {"parent": self._call.id, "input": request}
         self._plugin.channel.request(
-            method, params, lambda reply: loop.call_soon_threadsafe(settle, reply)
+            method, params, lambda reply: loop.call_soon_threadsafe(deliver, reply)
         )
-        return shape(self._unwrap(await future))
+        return convert(self._unwrap(await future))
 
     def _unwrap(self, reply: Message) -> Any:
         if "error" in reply:

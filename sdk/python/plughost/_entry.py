@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def load(entry: str, bytecode_dir: str) -> ModuleType:
     """Imports the entry file so that the modules beside it can be imported too."""
-    _keep_bytecode(os.getcwd(), bytecode_dir)
+    _redirect_bytecode(os.getcwd(), bytecode_dir)
     path = os.path.abspath(entry)
     folder, name = os.path.dirname(path), os.path.splitext(os.path.basename(path))[0]
     sys.argv = [path]
@@ -39,7 +39,7 @@ def load(entry: str, bytecode_dir: str) -> ModuleType:
     return module
 
 
-def _keep_bytecode(root: str, cache: str) -> None:
+def _redirect_bytecode(root: str, cache: str) -> None:
     """Keeps the bytecode of modules below root in cache, since root is a copy that a reload replaces.
 
     sys.pycache_prefix will not do: it goes by absolute path, which differs for

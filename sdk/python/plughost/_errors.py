@@ -90,9 +90,11 @@ def summarize(error: BaseException) -> str:
     else:
         text = "".join(traceback.format_exception_only(type(error), error)).strip()
     frames = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if not _is_ours(frame.filename)
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not _is_sdk_file(frame.filename)
     ]
-    frames = [frame for frame in frames if _is_authors(frame.filename)] or frames
+    frames = [frame for frame in frames if _is_plugin_file(frame.filename)] or frames
     return f"{text} ({frames[-1].filename}:{frames[-1].lineno})" if frames else text
 
 
@@ -101,10 +103,10 @@ def format_traceback(error: BaseException) -> str:
     import traceback
 
     report = traceback.TracebackException.from_exception(error)
-    link: traceback.TracebackException | None = report
-    while link is not None:
-        link.stack[:] = [frame for frame in link.stack if not _is_ours(frame.filename)]
-        link = link.__cause__ or link.__context__
+    current: traceback.TracebackException | None = report
+    while current is not None:
+        current.stack[:] = [frame for frame in current.stack if not _is_sdk_file(frame.filename)]
+        current = current.__cause__ or current.__context__
     return "".join(report.format()).rstrip()
 
 
@@ -112,11 +114,11 @@ _SDK_DIR = os.path.dirname(__file__) + os.sep
 _PLUGIN_DIR = os.getcwd() + os.sep
 
 
-def _is_ours(filename: str) -> bool:
+def _is_sdk_file(filename: str) -> bool:
     return filename.startswith((_SDK_DIR, "<frozen importlib"))
 
 
-def _is_authors(filename: str) -> bool:
+def _is_plugin_file(filename: str) -> bool:
     return filename.startswith(_PLUGIN_DIR) and not filename.startswith(
         _PLUGIN_DIR + ".venv" + os.sep
     )

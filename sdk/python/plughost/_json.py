@@ -40,31 +40,31 @@ def exact_member(line: bytes, path: tuple[str | int, ...]) -> RawJSON:
 
 
 def _with_raw(value: Any) -> str:
-    """The encoder has no way to write text as it is, so a mark holds each place."""
+    """The encoder cannot write text as it is, so each RawJSON is a random mark until the end."""
     mark = os.urandom(8).hex()
     texts: list[str] = []
 
-    def hold_place(raw: object) -> str:
+    def write_mark(raw: object) -> str:
         if not isinstance(raw, RawJSON):
             raise TypeError(f"Object of type {type(raw).__name__} is not JSON serializable")
         texts.append(raw.text.replace("\n", " "))
         return mark
 
     try:
-        encoded = json.dumps(value, default=hold_place, **_SETTINGS)
+        encoded = json.dumps(value, default=write_mark, **_SETTINGS)
     except ValueError:
         texts.clear()
-        encoded = json.dumps(_spell_infinity(value), default=hold_place, **_SETTINGS)
+        encoded = json.dumps(_infinity_as_raw(value), default=write_mark, **_SETTINGS)
     *heads, last = encoded.split(f'"{mark}"')
     return "".join(head + texts[i] for i, head in enumerate(heads)) + last
 
 
-def _spell_infinity(value: Any) -> Any:
+def _infinity_as_raw(value: Any) -> Any:
     """Python reads 1e400 as infinity. For 1e999 the host puts back the number that it sent."""
     if isinstance(value, dict):
-        return {key: _spell_infinity(item) for key, item in value.items()}
+        return {key: _infinity_as_raw(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [_spell_infinity(item) for item in value]
+        return [_infinity_as_raw(item) for item in value]
     if isinstance(value, float) and math.isinf(value):
         return RawJSON("1e999" if value > 0 else "-1e999")
     return value

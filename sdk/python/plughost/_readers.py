@@ -1,4 +1,4 @@
-"""The threads that read the host's calls. To run a call where it was read saves waking another."""
+"""The threads that read the host's calls. Each may run a call itself, which wakes no other."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ _READERS = 3
 
 if sys.platform == "linux":
 
-    class _Turn:
-        """The right to read. Passing it on wakes nobody until there is input."""
+    class _ReadLock:
+        """Lets one thread read. Releasing it wakes no other thread until there is input."""
 
         def __init__(self, descriptor: int) -> None:
             self._descriptor = descriptor
@@ -36,30 +36,30 @@ if sys.platform == "linux":
 
 else:
 
-    def _Turn(_descriptor: int) -> threading.Lock:
+    def _ReadLock(_descriptor: int) -> threading.Lock:
         return threading.Lock()
 
 
-def read_in_turns(channel: Channel, take: Callable[[bool], Job | None]) -> None:
-    """Has several threads call take, one at a time, and raises what it first raises.
+def run_readers(channel: Channel, read_once: Callable[[bool], Job | None]) -> None:
+    """Has several threads call read_once, one at a time, and raises what it first raises.
 
-    take reads once. If it is passed True it may return a job, which its thread
-    runs while the others read on.
+    If read_once is passed True it may return a job, which its thread runs while
+    the others go on reading.
     """
-    turn = _Turn(channel.input)
+    lock = _ReadLock(channel.input)
     working: list[None] = []  # an item for each reader that runs a job
     ended: SimpleQueue[BaseException] = SimpleQueue()
 
     def read() -> None:
         try:
             while not channel.forked:
-                turn.acquire()
-                job = take(len(working) < _READERS - 1)
+                lock.acquire()
+                job = read_once(len(working) < _READERS - 1)
                 if job is None:
-                    turn.release()
+                    lock.release()
                     continue
                 working.append(None)
-                turn.release()
+                lock.release()
                 job()
                 del job  # an idle thread must not keep a call's input alive
                 working.pop()

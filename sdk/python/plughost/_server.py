@@ -12,7 +12,7 @@ from ._entry import find_handlers, load
 from ._errors import Answer, Error, Retry, format_traceback, to_failure
 from ._frozen import freeze
 from ._log import capture_logging
-from ._readers import read_in_turns
+from ._readers import run_readers
 from ._stream import stream
 from ._workers import Threads
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 PROTOCOL = 1
 
-_DELIBERATE = (Answer, Retry, Error)
+_DELIBERATE = (Answer, Retry, Error)  # ways to end a call that log no traceback
 _NOT_BEGUN = "the call was cancelled before it began"
 
 
@@ -38,45 +38,47 @@ def serve(entry: str, bytecode_dir: str) -> None:
     server = _Server(Plugin(channel), entry, bytecode_dir)
     capture_logging(server.plugin.log)
     with contextlib.suppress(EOFError):
-        while not server.greeted:  # the entry file is imported on the main thread
-            server.take(False)
-        read_in_turns(channel, server.take)
+        while not server.has_hello:  # the entry file is imported on the main thread
+            server.read_once(False)
+        run_readers(channel, server.read_once)
 
 
 class _Server:
     def __init__(self, plugin: Plugin, entry: str, bytecode_dir: str) -> None:
         self.plugin = plugin
-        self.greeted = False
+        self.has_hello = False
         self._load = partial(load, entry, bytecode_dir)
         self._threads = Threads()
         self._declared: dict[str, Handler] = {}
-        self._handlers: dict[str, Handler] = {}  # those, and the tools that on_load added
+        self._handlers: dict[
+            str, Handler
+        ] = {}  # the declared ones, and the tools that on_load added
         self._running: dict[int, Call] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # the loop itself holds them only weakly
-        # Orders the end of an on_reload against its cancel notice.
+        # Makes an on_reload end wholly before or wholly after its cancel notice.
         self._reloading = threading.Lock()
         self._config: Any = None
         self._last_reload: tuple[int, Any] = (0, None)  # its id, and the config that it replaced
 
-    def take(self, may_keep: bool) -> Job | None:
-        """Acts on what the host has sent. With may_keep, it leaves one call for its caller to run."""
-        kept = None
+    def read_once(self, may_return_job: bool) -> Job | None:
+        """Acts on what the host has sent. It may return one call, for this thread to run."""
+        own_job = None
         for message in self.plugin.channel.receive():
             if message["method"] == "hello":
-                self._greet(message)
+                self._handshake(message)
             elif message["method"] == "cancel":
                 self._cancel(message["params"]["id"])
             elif "id" in message:
                 call = self._accept(message)
                 job = partial(self._run, call, message["params"])
-                if may_keep and kept is None and not self._threads.has_queue():
-                    kept = job
+                if may_return_job and own_job is None and not self._threads.has_queue():
+                    own_job = job
                 else:
                     self._threads.run(job)
-        return kept
+        return own_job
 
-    def _greet(self, message: Message) -> None:
-        hello, self.greeted = message["params"], True
+    def _handshake(self, message: Message) -> None:
+        hello, self.has_hello = message["params"], True
         self.plugin.data_dir, self.plugin.writes = hello["data_dir"], hello["writes"]
         self._config = freeze(hello["config"])
         call = Call(message["id"], "hello", self._config)
@@ -85,7 +87,7 @@ class _Server:
         except BaseException as error:  # noqa: BLE001 - whatever the import raised goes to the host
             self._fail(call, error)
         else:
-            self.plugin.loop.adopt_module_loop()
+            self.plugin.loop.reuse_import_loop()
             handlers = list(self._handlers)
             self._succeed(call, {"protocol": PROTOCOL, "handlers": handlers, "dialect": "python"})
 
@@ -159,18 +161,18 @@ class _Server:
             self._fail(call, result)
             return
         if call.method == "on_reload":
-            self._adopt_config(call)
+            self._apply_config(call)
             result = None
         elif call.method == "on_load":
-            result = self._adopt_tools(call)
+            result = self._apply_tools(call)
         self._reply(call, "result", result)
 
-    def _adopt_config(self, call: Call) -> None:
+    def _apply_config(self, call: Call) -> None:
         with self._reloading:
             if not call.cancelled:
                 self._last_reload, self._config = (call.id, self._config), call.config
 
-    def _adopt_tools(self, call: Call) -> Message | None:
+    def _apply_tools(self, call: Call) -> Message | None:
         """Puts an on_load's tools in force, and returns its result."""
         added = call.added or {}
         functions = {"tool/" + name: function for name, (_, function) in added.items()}
@@ -188,9 +190,7 @@ class _Server:
         except (TypeError, ValueError, RuntimeError) as error:
             fault = Error(f"the result of {call.event} is not JSON: {error}")
             line = encode({"id": call.id, "error": to_failure(fault)})
-        call.added, call.line = (
-            None,
-            b"",
-        )  # a plugin may keep its ctx, but needs no copy of its state
+        # A plugin may keep its ctx, which must not keep the input alive.
+        call.added, call.line = None, b""
         self._running.pop(call.id, None)
         self.plugin.channel.send(line)

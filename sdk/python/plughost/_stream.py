@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 def stream(ctx: Context, result: Any) -> Any:
     """Sends what a generator yields as chunks, and returns what it returns, or an awaitable."""
     if isinstance(result, GeneratorType):
-        return _drain(ctx, result)
+        return _send_chunks(ctx, result)
     if isinstance(result, AsyncGeneratorType):
-        return _drain_async(ctx, result)
+        return _send_chunks_async(ctx, result)
     return result
 
 
-def _drain(ctx: Context, chunks: Generator[Any, None, Any]) -> Any:
+def _send_chunks(ctx: Context, chunks: Generator[Any, None, Any]) -> Any:
     try:
         while not ctx.cancelled:
             ctx.chunk(next(chunks))
@@ -33,7 +33,7 @@ def _drain(ctx: Context, chunks: Generator[Any, None, Any]) -> Any:
     raise Error("the call was cancelled")
 
 
-async def _drain_async(ctx: Context, chunks: AsyncGenerator[Any, None]) -> None:
+async def _send_chunks_async(ctx: Context, chunks: AsyncGenerator[Any, None]) -> None:
     """Python lets no async generator return a value, so the chunks are all there is."""
     import asyncio
 

@@ -17,7 +17,7 @@ _MAX_IDLE = 32
 
 
 class Threads:
-    """Gives every job a thread, in order. With a cap, calls that wait for nested calls could starve them.
+    """Gives every job a thread, in order. There is no limit: a call may wait for a nested one.
 
     The thread that takes a job starts the one for the next. So threads come only as fast as
     the interpreter has time for them, and the readers stay free for cancellations and replies.
@@ -27,13 +27,13 @@ class Threads:
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._counting = threading.Lock()
         self._idle = 0
-        self._used = False
+        self._started = False
 
     def run(self, job: Callable[[], None]) -> None:
         """Queues a job. Only one thread at a time may call this."""
         self._jobs.put(job)
-        if not self._used:
-            self._used = self._add_thread()
+        if not self._started:
+            self._started = self._add_thread()
 
     def has_queue(self) -> bool:
         return not self._jobs.empty()
@@ -53,7 +53,7 @@ class Threads:
         return True
 
     def _work(self) -> None:
-        _give_way()
+        _yield_to_busy_threads()
         while True:
             job = self._jobs.get()
             if self._count_idle(-1) == 0:
@@ -66,8 +66,8 @@ class Threads:
                 self._idle += 1
 
 
-def _give_way() -> None:
-    """Lets busy threads have some turns. If hundreds shared the interpreter, none would finish."""
+def _yield_to_busy_threads() -> None:
+    """Delays a new thread while others compute. If hundreds ran at once, none would finish."""
     for _ in range(10):
         began = time.monotonic()
         time.sleep(0)
@@ -83,7 +83,7 @@ class SharedLoop:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._thread: threading.Thread | None = None
 
-    def adopt_module_loop(self) -> None:
+    def reuse_import_loop(self) -> None:
         """Python 3.9 binds a lock or queue made during import to the main thread's loop, so use that."""
         if sys.hexversion < 0x030A0000 and "asyncio" in sys.modules:
             with contextlib.suppress(RuntimeError):

@@ -1,4 +1,4 @@
-// The order in which handlers get the thread.
+// Decides when each handler runs on the one thread.
 "use strict";
 
 // One turn of the event loop runs at most this many jobs, and begins none after this long.
@@ -6,10 +6,10 @@ const MAX_JOBS = 32;
 const MAX_MS = 1;
 
 /**
- * Runs each job as an immediate of its own, and soon yields to the event loop. So a handler's answer
- * leaves before the next can block the thread, and a cancellation is read before its call begins.
+ * Runs each job as an immediate of its own, and soon yields to the event loop. So a handler's reply
+ * is sent before the next can block the thread, and a cancellation is read before its call begins.
  */
-class Turns {
+class Scheduler {
   /** @type {(() => void)[]} */
   #resuming = [];
   /** @type {(() => void)[]} */
@@ -29,12 +29,12 @@ class Turns {
   }
 
   /**
-   * Sets the jobs going that one read of the input brought. A lone one needs no immediate.
+   * Runs the jobs that one read of the input brought: a single one at once, and more by immediates.
    * @param {boolean} drained whether that read left nothing in the pipe
    */
   run(drained) {
-    const lone = this.#scheduled === 0 && this.#resuming.length + this.#starting.length === 1;
-    if (lone && drained) this.#take()?.();
+    const single = this.#scheduled === 0 && this.#resuming.length + this.#starting.length === 1;
+    if (single && drained) this.#take()?.();
     else this.#schedule();
   }
 
@@ -60,4 +60,4 @@ class Turns {
   };
 }
 
-exports.Turns = Turns;
+exports.Scheduler = Scheduler;
