@@ -85,29 +85,19 @@ func (a *addedTools) collect(load func(context.Context, Call, json.RawMessage) e
 	}
 }
 
-func (a *addedTools) find(name string) Func {
-	if funcs := a.funcs.Load(); funcs != nil {
-		return (*funcs)[name]
-	}
-	return nil
-}
-
-func (a *addedTools) run(ctx context.Context, c Call, in json.RawMessage) (json.RawMessage, error) {
-	if f := a.find(c.Event()); f != nil {
-		return f(ctx, c, in)
-	}
-	return nil, fmt.Errorf("there is no tool %q", c.Event())
-}
-
-// orDeclared returns a declared tool's function, which gives way to an added one of its name.
-func (a *addedTools) orDeclared(name string, declared Func) Func {
-	if declared == nil {
+// or returns a tool that runs the added function of its name, or else fallback.
+func (a *addedTools) or(fallback Func) Func {
+	if fallback == nil {
 		return nil
 	}
 	return func(ctx context.Context, c Call, in json.RawMessage) (json.RawMessage, error) {
-		if f := a.find(name); f != nil {
-			return f(ctx, c, in)
+		if funcs := a.funcs.Load(); funcs != nil && (*funcs)[c.Event()] != nil {
+			return (*funcs)[c.Event()](ctx, c, in)
 		}
-		return declared(ctx, c, in)
+		return fallback(ctx, c, in)
 	}
+}
+
+func noSuchTool(_ context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {
+	return nil, fmt.Errorf("there is no tool %q", c.Event())
 }

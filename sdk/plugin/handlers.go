@@ -43,7 +43,7 @@ func (p Plugin) byName(hello protocol.Hello) map[string]Func {
 	}
 	added := new(addedTools)
 	for _, tool := range hello.Tools {
-		put(protocol.ToolPrefix+tool, added.orDeclared(tool, withParameters(hello.Parameters[protocol.ToolPrefix+tool], p.Tools[tool])))
+		put(protocol.ToolPrefix+tool, added.or(withParameters(hello.Parameters[protocol.ToolPrefix+tool], p.Tools[tool])))
 	}
 	for _, event := range hello.Events {
 		put(protocol.HookPrefix+event, p.Hooks["*"])
@@ -60,7 +60,7 @@ func (p Plugin) byName(hello protocol.Hello) map[string]Func {
 		}
 	}
 	if p.OnLoad != nil {
-		handlers[protocol.OnLoad], handlers[protocol.AnyTool] = added.collect(p.OnLoad), added.run
+		handlers[protocol.OnLoad], handlers[protocol.AnyTool] = added.collect(p.OnLoad), added.or(noSuchTool)
 	}
 	if p.OnReload != nil {
 		handlers[protocol.OnReload] = func(ctx context.Context, c Call, _ json.RawMessage) (json.RawMessage, error) {

@@ -15,7 +15,7 @@ func Members(text []byte, visit func(key, value []byte)) bool {
 	if At(text, i) != '{' {
 		return false
 	}
-	i = skipObject(text, i, 1, visit)
+	i = skipContainer(text, i, 1, visit)
 	return i >= 0 && SkipSpace(text, i) == len(text)
 }
 
@@ -32,10 +32,8 @@ func skipValue(b []byte, i, depth int) int {
 	switch At(b, i) {
 	case '"':
 		return skipString(b, i)
-	case '{':
-		return skipObject(b, i, depth+1, nil)
-	case '[':
-		return skipArray(b, i, depth+1)
+	case '{', '[':
+		return skipContainer(b, i, depth+1, nil)
 	case 't':
 		return skipWord(b, i, "true")
 	case 'f':
@@ -46,58 +44,49 @@ func skipValue(b []byte, i, depth int) int {
 	return skipNumber(b, i)
 }
 
-func skipObject(b []byte, i, depth int, visit func(key, value []byte)) int {
+// skipContainer skips an object or a list. visit may be nil.
+func skipContainer(b []byte, i, depth int, visit func(key, value []byte)) int {
+	closing := byte(']')
+	if b[i] == '{' {
+		closing = '}'
+	}
 	if depth > maxDepth {
 		return -1
 	}
-	if i = SkipSpace(b, i+1); At(b, i) == '}' {
+	if i = SkipSpace(b, i+1); At(b, i) == closing {
 		return i + 1
 	}
-	for At(b, i) == '"' {
-		keyEnd := skipString(b, i)
-		if keyEnd < 0 {
+	for ; ; i = SkipSpace(b, i+1) {
+		if closing == '}' {
+			i = skipMember(b, i, depth, visit)
+		} else {
+			i = skipValue(b, i, depth)
+		}
+		if i < 0 {
 			return -1
 		}
-		colon := SkipSpace(b, keyEnd)
-		if At(b, colon) != ':' {
-			return -1
-		}
-		start := SkipSpace(b, colon+1)
-		end := skipValue(b, start, depth)
-		if end < 0 {
-			return -1
-		}
-		if visit != nil {
-			visit(b[i+1:keyEnd-1], b[start:end:end])
-		}
-		if i = SkipSpace(b, end); At(b, i) == '}' {
+		if i = SkipSpace(b, i); At(b, i) == closing {
 			return i + 1
 		} else if At(b, i) != ',' {
 			return -1
 		}
-		i = SkipSpace(b, i+1)
 	}
-	return -1
 }
 
-func skipArray(b []byte, i, depth int) int {
-	if depth > maxDepth {
+func skipMember(b []byte, i, depth int, visit func(key, value []byte)) int {
+	if At(b, i) != '"' {
 		return -1
 	}
-	if i = SkipSpace(b, i+1); At(b, i) == ']' {
-		return i + 1
+	keyEnd := skipString(b, i)
+	if keyEnd < 0 || At(b, SkipSpace(b, keyEnd)) != ':' {
+		return -1
 	}
-	for {
-		if i = skipValue(b, i, depth); i < 0 {
-			return -1
-		}
-		if i = SkipSpace(b, i); At(b, i) == ']' {
-			return i + 1
-		} else if At(b, i) != ',' {
-			return -1
-		}
-		i = SkipSpace(b, i+1)
+	start := SkipSpace(b, SkipSpace(b, keyEnd)+1)
+	end := skipValue(b, start, depth)
+	if end >= 0 && visit != nil {
+		visit(b[i+1:keyEnd-1], b[start:end:end])
 	}
+	return end
 }
 
 func skipString(b []byte, i int) int {

@@ -2,6 +2,7 @@
 package server
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -59,7 +60,7 @@ func Serve(handlers Handlers, input io.Reader, out io.Writer) {
 	s := &server{
 		bind:     handlers,
 		lines:    protocol.NewLineReader(input, func() int { return protocol.MaxStateMessage }),
-		out:      writer{to: out},
+		out:      writer{to: bufio.NewWriter(out)},
 		procs:    runtime.GOMAXPROCS(0),
 		ended:    make(chan struct{}),
 		running:  map[uint64]context.CancelFunc{},
