@@ -69,6 +69,24 @@ func TestAWaitingShutdownSavesAnIdlePluginAgainOnlyIfItWasCalled(t *testing.T) {
 	})
 }
 
+func TestAWaitingShutdownLeavesABusyPluginAlone(t *testing.T) {
+	inFakeTime(t, func(s *timeline) {
+		s.given(withState("a", ""))
+		s.call("a/run", script{Sleep: 10100 * ms})
+		s.shutDown(time.Hour).wantDone(10100 * ms)
+		s.wantJournal("a", "10.1s 1.0.0 stopping draining unloading stopped")
+	})
+}
+
+func TestAtShutdownOnUnloadDoesNotWaitForAPluginToStart(t *testing.T) {
+	inFakeTime(t, func(s *timeline) {
+		s.given(scripted{name: "a", unload: &script{Sleep: sec, Emit: "ping"}})
+		s.register(scripted{name: "guard", fields: guardsPing, hook: &script{}, load: &script{Sleep: time.Minute}})
+		s.shutDown(time.Hour).wantDone(time.Minute)
+		s.wantLog("0s guard 1.0.0 on_load(0)", "0s a 1.0.0 on_unload", "1s a 1.0.0 got unavailable")
+	})
+}
+
 func TestAForcedShutdownCancelsCallsAndStillUnloads(t *testing.T) {
 	inFakeTime(t, func(s *timeline) {
 		s.given(unloadsIn(sec, "a", ""))
