@@ -58,7 +58,6 @@ type HandlerInfo struct {
 	StateVersion string // for on_load: the version that wrote the state
 	Timeout      time.Duration
 	Log          func(LogLine)
-	Owner        any // replaced by a Link that knows its handler; goes with wire/old.go
 }
 
 // LogLine is one line of a plugin's log.
