@@ -12,8 +12,7 @@ import (
 // childBackend runs a plugin in a process that speaks the plugin protocol.
 type childBackend struct {
 	*program
-	conn  *wire.Conn
-	cause error // set before conn is closed
+	conn *wire.Conn
 }
 
 func (s starter) startChild(ctx context.Context, instance *Instance) error {
@@ -24,10 +23,10 @@ func (s starter) startChild(ctx context.Context, instance *Instance) error {
 	b := &childBackend{program: p}
 	b.conn = wire.NewConn(p.Input, wire.Peer{Log: p.output.Log, Stray: p.output.Print, Ask: s.Ask, Broken: p.Stop})
 	p.supervise(b.conn.Read, func(cause error) {
-		b.cause = cause
+		s.end(cause) // first, so that a call that fails finds Err set
 		b.conn.Close(cause)
 	})
-	names, err := b.handshake(ctx, s.Spec)
+	names, err := b.handshake(ctx, s)
 	if err != nil {
 		b.close()
 		return err
@@ -41,10 +40,10 @@ func (s starter) startChild(ctx context.Context, instance *Instance) error {
 }
 
 // handshake returns the names of the handlers that the plugin says it has.
-func (b *childBackend) handshake(ctx context.Context, spec Spec) ([]string, error) {
-	m := spec.Manifest
+func (b *childBackend) handshake(ctx context.Context, s starter) ([]string, error) {
+	m := s.Manifest
 	hello := helloFor(m)
-	hello.DataDir, hello.Config = spec.DataDir, spec.Config.JSON
+	hello.DataDir, hello.Config = s.DataDir, s.Config.JSON
 	names, err := b.conn.Greet(ctx, hello, m.Timeout)
 	switch {
 	case ctx.Err() != nil:
@@ -52,7 +51,7 @@ func (b *childBackend) handshake(ctx context.Context, spec Spec) ([]string, erro
 	case errors.Is(err, wire.Timeout):
 		return nil, fmt.Errorf(`the plugin did not answer the handshake within %v (raise "timeout" if it is slow to start)%s`, m.Timeout, b.output.LastOutput())
 	case errors.Is(err, wire.ErrGone):
-		return nil, b.cause
+		return nil, context.Cause(s.life)
 	case err != nil:
 		return nil, errors.New(b.output.Clean(err.Error()))
 	case names == nil:
@@ -76,6 +75,4 @@ func (b *childBackend) handler(name string) wire.Func {
 	}
 }
 
-func (b *childBackend) done() <-chan struct{} { return b.conn.Done() }
-func (b *childBackend) err() error            { return b.cause }
-func (b *childBackend) abort()                { b.conn.Abort(errAborted()) }
+func (b *childBackend) abort() { b.conn.Abort(errAborted()) }

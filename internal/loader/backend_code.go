@@ -11,13 +11,12 @@ import (
 
 // codeBackend runs a plugin that was registered in code, in this process.
 type codeBackend struct {
-	lifetime
 	*inflight
 	begun, ended atomic.Int64 // calls, for waitInLine
 }
 
 func (s starter) startCode(instance *Instance) error {
-	b := &codeBackend{lifetime: newLifetime(), inflight: newInflight()}
+	b := &codeBackend{inflight: newInflight()}
 	instance.backend, instance.Handlers = b, s.Code.Handlers(helloFor(s.Manifest))
 	for name, f := range instance.Handlers {
 		if strings.HasPrefix(name, wire.HookPrefix) {
@@ -62,7 +61,4 @@ func (b *codeBackend) waitInLine(call *wire.Abandoned) (ended bool) {
 	}
 }
 
-func (b *codeBackend) close() {
-	b.abort()
-	b.end(errStopped)
-}
+func (b *codeBackend) close() { b.abort() }

@@ -17,8 +17,9 @@ import (
 // with it. One at a URL ends only when it is closed: its client reconnects,
 // however long the server was away.
 type mcpBackend struct {
-	lifetime
 	*inflight
+	life     context.Context
+	end      context.CancelCauseFunc
 	manifest *manifest.Manifest
 	client   *mcpclient.Client
 	program  *program // nil for a server at a URL, as is pipe
@@ -38,7 +39,7 @@ func (s starter) startMCP(ctx context.Context, instance *Instance) error {
 
 // connectMCP starts the server's process, if it has one, and shakes hands with it.
 func (s starter) connectMCP(ctx context.Context) (_ *mcpBackend, err error) {
-	b := &mcpBackend{lifetime: newLifetime(), inflight: newInflight(), manifest: s.Manifest}
+	b := &mcpBackend{inflight: newInflight(), life: s.life, end: s.end, manifest: s.Manifest}
 	var server mcpclient.Server
 	if address := s.expanded.Server; address.URL != "" {
 		if p := s.Manifest.Permissions; p != nil && !p.Network {
@@ -92,8 +93,8 @@ func (b *mcpBackend) handshake(ctx context.Context, server mcpclient.Server, dec
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case mcpclient.Ended(err):
-		<-b.done()
-		return b.err()
+		<-b.life.Done()
+		return context.Cause(b.life)
 	}
 	message := b.output.Clean(err.Error())
 	if bounded.Err() != nil {
@@ -151,15 +152,15 @@ func (b *mcpBackend) notEvidence(err *wire.Error) *wire.Error {
 // failure returns the error of a request that failed before its deadline.
 func (b *mcpBackend) failure(err error) error {
 	if mcpclient.Ended(err) {
-		<-b.done()
+		<-b.life.Done()
 		interrupted, written := errors.AsType[mcpclient.InterruptedError](err)
 		if !written {
 			return wire.ErrGone
 		}
-		if overflow, ok := b.err().(*wire.Error); ok && interrupted.Size == b.pipe.Unread() {
+		if overflow, ok := context.Cause(b.life).(*wire.Error); ok && interrupted.Size == b.pipe.Unread() {
 			return overflow
 		}
-		return wire.Crashed(b.err(), interrupted.Size)
+		return wire.Crashed(context.Cause(b.life), interrupted.Size)
 	}
 	failure := classify(err)
 	failure.Message = b.output.Clean(err.Error())
@@ -187,5 +188,5 @@ func (b *mcpBackend) close() {
 	if b.program != nil {
 		b.program.close()
 	}
-	b.end(errStopped)
+	b.end(errStopped) // for a part, which has a life of its own
 }

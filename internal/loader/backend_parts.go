@@ -22,7 +22,6 @@ import (
 // process, and MCP servers. It ends when one of its servers does, so that the
 // plugin is restarted as after any crash.
 type partsBackend struct {
-	lifetime
 	starter starter
 	parts   []manifest.Part
 	listing *mergedListing
@@ -47,7 +46,7 @@ func (s starter) startParts(ctx context.Context, instance *Instance) (err error)
 	parts, replaces := s.Manifest.Parts, s.Replaces
 	s.Replaces = nil // or each instance would keep all earlier ones in memory
 	b := &partsBackend{
-		lifetime: newLifetime(), starter: s, parts: parts, release: s.loader.Versions.Hold(s.Digest),
+		starter: s, parts: parts, release: s.loader.Versions.Hold(s.Digest),
 		listing: &mergedListing{starter: s, lists: make([]Declared, len(parts))},
 		servers: make([]*mcpBackend, len(parts)), failures: make([]error, len(parts)),
 	}
@@ -157,6 +156,7 @@ func (b *partsBackend) startServers(ctx context.Context) {
 func (b *partsBackend) startServer(ctx context.Context, index int) (*mcpBackend, error) {
 	s, part := b.starter, b.parts[index]
 	s.Manifest, s.expanded = part.Server, manifest.Expanded{Server: part.Server.MCP}
+	s.life, s.end = context.WithCancelCause(context.Background())
 	s.part, s.sharedCopy = &part, b.checkOut
 	s.Declare = func(list Declared) { b.listing.set(index, list) }
 	if err := s.loader.Permit(s.Sandbox, part.Server, s.SourceDir, nil); err != nil {
@@ -166,10 +166,7 @@ func (b *partsBackend) startServer(ctx context.Context, index int) (*mcpBackend,
 	if err != nil {
 		return nil, serverError(part, err)
 	}
-	go func() { // close ends the server, and so this goroutine
-		<-server.done()
-		b.end(serverError(part, server.err()))
-	}()
+	context.AfterFunc(s.life, func() { b.starter.end(serverError(part, context.Cause(s.life))) })
 	return server, nil
 }
 
@@ -230,6 +227,5 @@ func (b *partsBackend) close() {
 	if b.copy != nil {
 		b.copy.Release()
 	}
-	b.end(errStopped)
 	b.release()
 }

@@ -3,10 +3,9 @@ package loader
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/plughost/plughost/internal/loader/internal/launch"
-	"github.com/plughost/plughost/internal/loader/internal/realpath"
+	"github.com/plughost/plughost/internal/loader/internal/transcript"
 	"github.com/plughost/plughost/internal/workcopy"
 )
 
@@ -45,5 +44,5 @@ func (l *Loader) Build(ctx context.Context, spec Spec) error {
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return errors.New(strings.NewReplacer(realpath.Of(work.Dir), s.SourceDir, work.Dir, s.SourceDir).Replace(err.Error()))
+	return errors.New(transcript.AuthorsPaths(work.Dir, s.SourceDir).Replace(err.Error()))
 }

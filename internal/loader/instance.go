@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"context"
 	"os"
 	"slices"
 
@@ -25,6 +26,8 @@ type Instance struct {
 	Retryable bool
 
 	backend  backend
+	life     context.Context
+	end      context.CancelCauseFunc
 	manifest *manifest.Manifest
 	env      []string
 	dataDir  string
@@ -32,18 +35,11 @@ type Instance struct {
 }
 
 // Done is closed once the process has ended, or, without one, by Close. It does not touch the disk.
-func (i *Instance) Done() <-chan struct{} { return i.backend.done() }
+func (i *Instance) Done() <-chan struct{} { return i.life.Done() }
 
 // Err says how the instance ended, with its last output. It is nil until Done
 // is closed. It does not touch the disk.
-func (i *Instance) Err() error {
-	select {
-	case <-i.Done():
-		return i.backend.err()
-	default:
-		return nil
-	}
-}
+func (i *Instance) Err() error { return context.Cause(i.life) }
 
 // Accepts reports whether config can be given to this instance through
 // on_reload, without a restart. It does not touch the disk.
@@ -72,5 +68,6 @@ func (i *Instance) Abort() { i.backend.abort() }
 // working copy. It touches the disk, and is safe to call twice.
 func (i *Instance) Close() {
 	i.backend.close()
+	i.end(errStopped)
 	i.lease.End()
 }

@@ -67,7 +67,11 @@ func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
 	for _, warning := range s.expanded.Warnings {
 		s.warn("%s", warning)
 	}
-	instance := &Instance{Handlers: map[string]wire.Func{}, manifest: s.Manifest, env: s.expanded.Env, dataDir: s.DataDir, lease: s.lease}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	instance := &Instance{
+		Handlers: map[string]wire.Func{},
+		life:     s.life, end: s.end, manifest: s.Manifest, env: s.expanded.Env, dataDir: s.DataDir, lease: s.lease,
+	}
 	if err := s.startBackend(ctx, instance); err != nil {
 		s.lease.End()
 		return nil, err
@@ -85,6 +89,8 @@ type starter struct {
 	loader   *Loader
 	expanded manifest.Expanded // what to run, with its references replaced
 	lease    *redact.Lease
+	life     context.Context // the backend's; its cause says how that ended
+	end      context.CancelCauseFunc
 
 	// These are set for a server that is one of a plugin's Parts.
 	part       *manifest.Part

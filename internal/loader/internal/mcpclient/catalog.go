@@ -40,7 +40,7 @@ func (c *Client) list(ctx context.Context, known Catalog) (catalog Catalog, err 
 	}
 	if has.Tools != nil {
 		catalog.Tools, err = c.entries("tools", "name", func(cursor string) (json.RawMessage, error) {
-			return request(ctx, c, (*mcp.ClientSession).ListTools, &mcp.ListToolsParams{Cursor: cursor})
+			return request(ctx, c, (*mcp.ClientSession).ListTools, &mcp.ListToolsParams{Cursor: cursor}, nil)
 		})
 		if err != nil {
 			return known, err
@@ -56,15 +56,15 @@ func (c *Client) list(ctx context.Context, known Catalog) (catalog Catalog, err 
 	}
 	if has.Prompts != nil {
 		catalog.Prompts = optional(known.Prompts, "prompts", "name", func(cursor string) (json.RawMessage, error) {
-			return request(ctx, c, (*mcp.ClientSession).ListPrompts, &mcp.ListPromptsParams{Cursor: cursor})
+			return request(ctx, c, (*mcp.ClientSession).ListPrompts, &mcp.ListPromptsParams{Cursor: cursor}, nil)
 		})
 	}
 	if has.Resources != nil {
 		catalog.Resources = optional(known.Resources, "resources", "uri", func(cursor string) (json.RawMessage, error) {
-			return request(ctx, c, (*mcp.ClientSession).ListResources, &mcp.ListResourcesParams{Cursor: cursor})
+			return request(ctx, c, (*mcp.ClientSession).ListResources, &mcp.ListResourcesParams{Cursor: cursor}, nil)
 		})
 		catalog.Templates = optional(known.Templates, "resourceTemplates", "uriTemplate", func(cursor string) (json.RawMessage, error) {
-			return request(ctx, c, (*mcp.ClientSession).ListResourceTemplates, &mcp.ListResourceTemplatesParams{Cursor: cursor})
+			return request(ctx, c, (*mcp.ClientSession).ListResourceTemplates, &mcp.ListResourceTemplatesParams{Cursor: cursor}, nil)
 		})
 	}
 	return catalog, nil

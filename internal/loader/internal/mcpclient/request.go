@@ -35,7 +35,7 @@ type Request func(ctx context.Context, in json.RawMessage, progress func(json.Ra
 func (c *Client) Tool(name string) Request {
 	return func(ctx context.Context, args json.RawMessage, progress func(json.RawMessage)) (json.RawMessage, error) {
 		params := &mcp.CallToolParams{Name: name, Arguments: args}
-		result, err := requestWithProgress(ctx, c, (*mcp.ClientSession).CallTool, params, progress)
+		result, err := request(ctx, c, (*mcp.ClientSession).CallTool, params, progress)
 		if err == nil {
 			err = toolError(result)
 		}
@@ -54,7 +54,7 @@ func (c *Client) Prompt(name string) Request {
 			return nil, wire.Errorf(wire.Invalid, `a prompt takes an object whose "arguments" are strings`)
 		}
 		params := &mcp.GetPromptParams{Name: name, Arguments: given.Arguments}
-		return requestWithProgress(ctx, c, (*mcp.ClientSession).GetPrompt, params, progress)
+		return request(ctx, c, (*mcp.ClientSession).GetPrompt, params, progress)
 	}
 }
 
@@ -66,30 +66,29 @@ func (c *Client) Resource(uri string) Request {
 		if json.Unmarshal(in, &given) != nil || given.URI == "" {
 			return nil, wire.Errorf(wire.Invalid, `a resource takes an object whose "uri" is a string`)
 		}
-		return requestWithProgress(ctx, c, (*mcp.ClientSession).ReadResource, &mcp.ReadResourceParams{URI: given.URI}, progress)
+		return request(ctx, c, (*mcp.ClientSession).ReadResource, &mcp.ReadResourceParams{URI: given.URI}, progress)
 	}
 }
 
 // method is one of the SDK's typed requests.
 type method[P, R any] = func(*mcp.ClientSession, context.Context, P) (R, error)
 
-func requestWithProgress[P mcp.RequestParams, R any](ctx context.Context, c *Client, send method[P, R], params P, progress func(json.RawMessage)) (json.RawMessage, error) {
-	token, stop := c.progress.listen(progress)
-	defer stop()
-	params.SetMeta(map[string]any{"progressToken": token})
-	return request(ctx, c, send, params)
-}
-
 // request returns the result as the server wrote it. A request that a lost
-// session kept from running is made once more, in a new one.
-func request[P, R any](ctx context.Context, c *Client, send method[P, R], params P) (json.RawMessage, error) {
+// session kept from running is made once more, in a new one. progress is nil
+// for a listing, whose result the SDK needs too, and set for a call.
+func request[P mcp.RequestParams, R any](ctx context.Context, c *Client, send method[P, R], params P, progress func(json.RawMessage)) (json.RawMessage, error) {
+	if progress != nil {
+		token, stop := c.progress.listen(progress)
+		defer stop()
+		params.SetMeta(map[string]any{"progressToken": token})
+	}
 	for again := true; ; again = false {
 		s, err := c.current(ctx)
 		if err != nil {
 			return nil, err
 		}
 		requestCtx, x := withExchange(ctx)
-		x.isCall = isCall(params)
+		x.isCall = progress != nil
 		typed, err := send(s.ClientSession, requestCtx, params)
 		cause := context.Cause(requestCtx)
 		x.cancel(nil)
@@ -111,15 +110,6 @@ func request[P, R any](ctx context.Context, c *Client, send method[P, R], params
 			return nil, c.server.explain(err, x)
 		}
 	}
-}
-
-// isCall tells a call from a listing, whose result the SDK needs too.
-func isCall(params any) bool {
-	switch params.(type) {
-	case *mcp.CallToolParams, *mcp.GetPromptParams, *mcp.ReadResourceParams:
-		return true
-	}
-	return false
 }
 
 // codeResourceNotFound is what revisions before 2026-07-28 answer for an unknown URI.

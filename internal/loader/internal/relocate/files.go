@@ -1,13 +1,12 @@
 package relocate
 
 import (
-	"io"
+	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/versions"
 )
 
@@ -116,18 +115,10 @@ func (m Map) splitScript(text string) (header, body string) {
 
 // readText returns "" for a link, and for a file that is large, binary or unreadable.
 func readText(file versions.Item) string {
-	if file.Kind == versions.Link {
+	if info, err := os.Lstat(file.StoredAt); err != nil || !info.Mode().IsRegular() || info.Size() > maxText {
 		return ""
 	}
-	source, err := disk.OpenRegular(file.StoredAt)
-	if err != nil {
-		return ""
-	}
-	defer source.Close()
-	if info, err := source.Stat(); err != nil || info.Size() > maxText {
-		return ""
-	}
-	content, err := io.ReadAll(source)
+	content, err := os.ReadFile(file.StoredAt)
 	if err != nil || slices.Contains(content, 0) {
 		return ""
 	}

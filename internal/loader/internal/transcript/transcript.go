@@ -5,11 +5,11 @@ package transcript
 import (
 	"encoding/json"
 	"io"
-	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/loader/internal/realpath"
 	"github.com/plughost/plughost/internal/protocol"
 	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
@@ -40,14 +40,15 @@ type Transcript struct {
 // New returns a Transcript for a process that runs in copyDir, a copy of
 // sourceDir. A server at a URL has no copyDir.
 func New(log func(wire.LogLine), copyDir, sourceDir string, secrets *redact.Lease) *Transcript {
-	var pairs []string
-	if copyDir != "" && sourceDir != "" {
-		if resolved, err := filepath.EvalSymlinks(copyDir); err == nil {
-			pairs = append(pairs, resolved, sourceDir)
-		}
-		pairs = append(pairs, copyDir, sourceDir)
+	return &Transcript{log: log, paths: AuthorsPaths(copyDir, sourceDir), secrets: secrets}
+}
+
+// AuthorsPaths replaces the paths into copyDir by paths into sourceDir, if there are both.
+func AuthorsPaths(copyDir, sourceDir string) *strings.Replacer {
+	if copyDir == "" || sourceDir == "" {
+		return strings.NewReplacer()
 	}
-	return &Transcript{log: log, paths: strings.NewReplacer(pairs...), secrets: secrets}
+	return strings.NewReplacer(realpath.Of(copyDir), sourceDir, copyDir, sourceDir)
 }
 
 // Clean returns text as it may be shown.
