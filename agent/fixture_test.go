@@ -22,8 +22,8 @@ type (
 	funcs = map[string]plugin.Func
 )
 
-// world is a host with its agent, and a scripted model if it was given steps.
-type world struct {
+// testAgent is a host with its agent, and a scripted model if it was given steps.
+type testAgent struct {
 	*testing.T
 	host     *host.Host
 	agent    *agent.Agent
@@ -34,9 +34,9 @@ type world struct {
 	notes []string
 }
 
-func newWorld(t *testing.T, steps ...modelserver.Step) *world {
+func newWorld(t *testing.T, steps ...modelserver.Step) *testAgent {
 	t.Helper()
-	w := &world{T: t, settings: agent.Settings{Models: map[string]agent.Model{}, Agents: map[string]agent.Profile{}, Slots: map[string]string{}}}
+	w := &testAgent{T: t, settings: agent.Settings{Models: map[string]agent.Model{}, Agents: map[string]agent.Profile{}, Slots: map[string]string{}}}
 	if steps != nil {
 		w.model = modelserver.Start(t, steps...)
 		w.settings.Models["scripted"] = agent.Model{BaseURL: w.model.URL}
@@ -50,7 +50,7 @@ func newWorld(t *testing.T, steps ...modelserver.Step) *world {
 	return w
 }
 
-func (w *world) must(err error) {
+func (w *testAgent) must(err error) {
 	w.Helper()
 	if err != nil {
 		w.Fatal(err)
@@ -58,24 +58,24 @@ func (w *world) must(err error) {
 }
 
 // add registers a plugin, given the fields of its manifest besides name and version.
-func (w *world) add(name, fields string, code plugin.Plugin) {
+func (w *testAgent) add(name, fields string, code plugin.Plugin) {
 	w.Helper()
 	w.must(w.host.Register(w.Context(), fmt.Sprintf(`{"name": %q, "version": "1.0.0", %s}`, name, fields), "", code))
 }
 
-func (w *world) hook(name, event string, f func(M) (any, error)) {
+func (w *testAgent) hook(name, event string, f func(M) (any, error)) {
 	w.Helper()
 	w.add(name, `"events": ["`+event+`"]`, plugin.Plugin{Hooks: funcs{event: handler(f)}})
 }
 
-func (w *world) profile(name string, profile agent.Profile) {
+func (w *testAgent) profile(name string, profile agent.Profile) {
 	w.Helper()
 	w.settings.Agents[name] = profile
 	w.must(w.agent.Configure(w.settings))
 }
 
 // fill registers a plugin named like the slot, and chooses it.
-func (w *world) fill(slot string, f func(M) (any, error)) {
+func (w *testAgent) fill(slot string, f func(M) (any, error)) {
 	w.Helper()
 	w.add(slot, `"slots": ["`+slot+`"]`, plugin.Plugin{Slots: funcs{slot: handler(f)}})
 	w.settings.Slots[slot] = slot
@@ -101,18 +101,18 @@ func returns(result any, err error) func(M) (any, error) {
 }
 
 // noting returns a handler that takes a note, and then has this outcome.
-func (w *world) noting(note string, result any, err error) plugin.Func {
+func (w *testAgent) noting(note string, result any, err error) plugin.Func {
 	return handler(func(M) (any, error) { w.note(note); return result, err })
 }
 
-func (w *world) note(text string) {
+func (w *testAgent) note(text string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.notes = append(w.notes, text)
 }
 
 // noted returns the notes since it was last called.
-func (w *world) noted() string {
+func (w *testAgent) noted() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer func() { w.notes = nil }()
@@ -120,7 +120,7 @@ func (w *world) noted() string {
 }
 
 // try returns the output: a text as it is, and any other value as JSON.
-func (w *world) try(request agent.Request) (string, error) {
+func (w *testAgent) try(request agent.Request) (string, error) {
 	if request.Input == nil {
 		request.Input = "hello"
 	}
@@ -132,20 +132,20 @@ func (w *world) try(request agent.Request) (string, error) {
 	return text, err
 }
 
-func (w *world) run(request agent.Request) string {
+func (w *testAgent) run(request agent.Request) string {
 	w.Helper()
 	output, err := w.try(request)
 	w.must(err)
 	return output
 }
 
-func (w *world) ask(input string) string {
+func (w *testAgent) ask(input string) string {
 	w.Helper()
 	return w.run(agent.Request{Input: input})
 }
 
 // streamed also returns the pieces of text, each as "step:text".
-func (w *world) streamed() (output string, pieces []string, err error) {
+func (w *testAgent) streamed() (output string, pieces []string, err error) {
 	output, err = w.try(agent.Request{Progress: func(p agent.Progress) {
 		if p.Text != "" {
 			pieces = append(pieces, fmt.Sprint(p.Step, ":", p.Text))
@@ -154,13 +154,13 @@ func (w *world) streamed() (output string, pieces []string, err error) {
 	return output, pieces, err
 }
 
-func (w *world) fails(request agent.Request, code host.Code, parts ...string) {
+func (w *testAgent) fails(request agent.Request, code host.Code, parts ...string) {
 	w.Helper()
 	_, err := w.try(request)
 	w.isError(err, code, parts...)
 }
 
-func (w *world) isError(err error, code host.Code, parts ...string) {
+func (w *testAgent) isError(err error, code host.Code, parts ...string) {
 	w.Helper()
 	if !errors.Is(err, code) {
 		w.Fatalf("got %v, want the error %s", err, code)
@@ -168,14 +168,14 @@ func (w *world) isError(err error, code host.Code, parts ...string) {
 	w.contains(err.Error(), parts...)
 }
 
-func (w *world) equal(got, want any) {
+func (w *testAgent) equal(got, want any) {
 	w.Helper()
 	if !reflect.DeepEqual(got, want) {
 		w.Fatalf("got %#v, want %#v", got, want)
 	}
 }
 
-func (w *world) contains(text string, parts ...string) {
+func (w *testAgent) contains(text string, parts ...string) {
 	w.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -185,7 +185,7 @@ func (w *world) contains(text string, parts ...string) {
 }
 
 // lastRequest returns what the model was last asked.
-func (w *world) lastRequest() modelserver.Request {
+func (w *testAgent) lastRequest() modelserver.Request {
 	requests := w.model.Requests()
 	return requests[len(requests)-1]
 }

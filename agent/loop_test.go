@@ -18,7 +18,7 @@ import (
 	"github.com/plughost/plughost/testdata/modelserver"
 )
 
-func (w *world) addKit() {
+func (w *testAgent) addKit() {
 	w.add("kit", `"tools": [{"name": "echo"}, {"name": "sad"}, {"name": "wipe", "risk": "high"}]`, plugin.Plugin{Tools: funcs{
 		"echo": handler(func(args M) (any, error) { return args, nil }),
 		"sad":  handler(returns(nil, plugin.ToolError("no such city"))),

@@ -93,7 +93,7 @@ func TestUnknownFieldsGoBothWays(t *testing.T) {
 	}
 }
 
-func TestAWordSplitAcrossChunksGetsTheSameVerdict(t *testing.T) {
+func TestAWordSplitAcrossChunksGetsTheSameAnswer(t *testing.T) {
 	for _, event := range []string{"after_run", "post_model_call"} {
 		w := newWorld(t, modelserver.Say("a ban", "ned word"), modelserver.Say("a ban", "ned word"), modelserver.Say("a ", "band"))
 		w.hook("censor", event, func(payload M) (any, error) {

@@ -13,7 +13,7 @@ import (
 	"github.com/plughost/plughost/testdata/modelserver"
 )
 
-func (w *world) addSkills() {
+func (w *testAgent) addSkills() {
 	const query = `"parameters": {"type": "object", "properties": {"q": {"type": "string"}}, "required": ["q"]}, "expects": ["hits"]`
 	w.add("s", `"skills": [
 		{"name": "web", "keywords": ["look up", "天气"], "category": "online", `+query+`},

@@ -25,8 +25,8 @@ type (
 	funcs  = map[string]plugin.Func
 )
 
-// site is a host of plugins that are registered in code.
-type site struct {
+// testHost is a host of plugins that are registered in code.
+type testHost struct {
 	*host.Host
 	t *testing.T
 
@@ -34,14 +34,14 @@ type site struct {
 	notes []string
 }
 
-func start(t *testing.T) *site { return startWith(t, host.Options{}) }
+func start(t *testing.T) *testHost { return startWith(t, host.Options{}) }
 
-func startWith(t *testing.T, options host.Options) *site {
+func startWith(t *testing.T, options host.Options) *testHost {
 	t.Helper()
 	h, err := host.New(options)
 	must(t, err)
 	t.Cleanup(func() { must(t, h.Close(context.Background())) })
-	return &site{Host: h, t: t}
+	return &testHost{Host: h, t: t}
 }
 
 func manifestOf(name, fields string) string {
@@ -51,36 +51,36 @@ func manifestOf(name, fields string) string {
 	return fmt.Sprintf(`{"name": %q, %s}`, name, fields)
 }
 
-func (s *site) add(name, fields string, code plugin.Plugin) {
+func (s *testHost) add(name, fields string, code plugin.Plugin) {
 	s.t.Helper()
 	must(s.t, s.Register(s.t.Context(), manifestOf(name, fields), "", code))
 }
 
 // hook registers a plugin with one hook, described by the fields of its event.
-func (s *site) hook(name, event string, f plugin.Func) {
+func (s *testHost) hook(name, event string, f plugin.Func) {
 	s.t.Helper()
 	s.add(name, `"events": [{`+event+`}]`, plugin.Plugin{Hooks: funcs{"*": f}})
 }
 
 // tool registers a plugin with one tool, named run.
-func (s *site) tool(name, fields string, f plugin.Func) {
+func (s *testHost) tool(name, fields string, f plugin.Func) {
 	s.t.Helper()
 	s.add(name, `"tools": [{"name": "run", `+fields+`}]`, plugin.Plugin{Tools: funcs{"run": f}})
 }
 
-func (s *site) note(format string, args ...any) {
+func (s *testHost) note(format string, args ...any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
 
 // noting is a handler that notes its name, and passes.
-func (s *site) noting(name string) plugin.Func {
+func (s *testHost) noting(name string) plugin.Func {
 	return does(func(object) (any, error) { s.note("%s", name); return nil, nil })
 }
 
 // wantNotes checks the notes since it was last called.
-func (s *site) wantNotes(want ...string) {
+func (s *testHost) wantNotes(want ...string) {
 	s.t.Helper()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -90,31 +90,31 @@ func (s *site) wantNotes(want ...string) {
 	s.notes = nil
 }
 
-func (s *site) call(tool string, args any) (json.RawMessage, error) {
+func (s *testHost) call(tool string, args any) (json.RawMessage, error) {
 	return s.CallTool(s.t.Context(), tool, args)
 }
 
-func (s *site) wantResult(tool string, args any, want string) {
+func (s *testHost) wantResult(tool string, args any, want string) {
 	s.t.Helper()
 	got, err := s.call(tool, args)
 	must(s.t, err)
 	equal(s.t, string(got), want)
 }
 
-func (s *site) wantFailure(tool string, args any, code host.Code, parts ...string) *host.Error {
+func (s *testHost) wantFailure(tool string, args any, code host.Code, parts ...string) *host.Error {
 	s.t.Helper()
 	_, err := s.call(tool, args)
 	return wantError(s.t, err, code, parts...)
 }
 
-func (s *site) status(name string) host.Status {
+func (s *testHost) status(name string) host.Status {
 	s.t.Helper()
 	status, err := s.Plugin(name)
 	must(s.t, err)
 	return status
 }
 
-func (s *site) awaitState(name string, state host.State) {
+func (s *testHost) awaitState(name string, state host.State) {
 	s.t.Helper()
 	for deadline := time.Now().Add(time.Minute); s.status(name).State != state; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {

@@ -279,7 +279,7 @@ func TestProgressPassesItsHooksInOrder(t *testing.T) {
 	s.wantNotes(`"one"`, `"[hidden]"`, `"four"`)
 }
 
-func TestAConfirmationMasksSecretsAtAnyDepth(t *testing.T) {
+func TestAConfirmationRedactsSecretsAtAnyDepth(t *testing.T) {
 	s := start(t)
 	s.tool("wipe", `"risk": "high", "parameters": {"$defs": {"secret": {"writeOnly": true, "properties": {"b": {"writeOnly": true}}}},
 		"properties": {"pin": {"anyOf": [{"$ref": "#/$defs/secret"}, {"type": "null"}]},

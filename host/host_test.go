@@ -74,7 +74,7 @@ func TestNoFileDisablesOrShadowsCode(t *testing.T) {
 
 func TestStateOfCodeOutlivesVersionAndHost(t *testing.T) {
 	options := host.Options{StateDir: t.TempDir()}
-	register := func(s *site) {
+	register := func(s *testHost) {
 		count := 0
 		s.add("a", "", plugin.Plugin{
 			OnLoad: func(_ context.Context, _ plugin.Call, state json.RawMessage) error {

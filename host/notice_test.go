@@ -69,11 +69,11 @@ func TestListenersOfEitherToolHearOfARetry(t *testing.T) {
 }
 
 // slowListener registers a lazy listener of on_tool_done, whose start ends when ready is called.
-func (s *site) slowListener(listen func(in object)) (ready func()) {
-	gate, ready := context.WithCancel(context.Background())
+func (s *testHost) slowListener(listen func(in object)) (ready func()) {
+	loaded, ready := context.WithCancel(context.Background())
 	s.t.Cleanup(ready)
 	s.add("listener", `"lazy": true, "events": ["on_tool_done"]`, plugin.Plugin{
-		OnLoad: func(context.Context, plugin.Call, json.RawMessage) error { <-gate.Done(); return nil },
+		OnLoad: func(context.Context, plugin.Call, json.RawMessage) error { <-loaded.Done(); return nil },
 		Hooks:  funcs{"*": does(func(in object) (any, error) { listen(in); return nil, nil })},
 	})
 	return ready

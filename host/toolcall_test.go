@@ -15,7 +15,7 @@ import (
 
 const pathSchema = `"parameters": {"type": "object", "properties": {"path": {"type": "string"}}}`
 
-func (s *site) audit() {
+func (s *testHost) audit() {
 	s.hook("audit", `"name": "on_tool_done"`, does(func(in object) (any, error) {
 		s.note("%s %s by %v at %v", in["tool"], in["outcome"], in["plugin"], in["stage"])
 		return nil, errors.New("a notice fails nobody")

@@ -26,7 +26,7 @@ func sleeps(span time.Duration) plugin.Func {
 }
 
 // addBase registers a version of a plugin that hands over state, and takes so long to do it.
-func (s *site) addBase(version, mode string, unloading time.Duration) {
+func (s *testHost) addBase(version, mode string, unloading time.Duration) {
 	s.add("base", fmt.Sprintf(`"version": %q, "reload": %q, "timeout": "1h", "tools": [{"name": "quick"}, {"name": "slow"}]`, version, mode), plugin.Plugin{
 		Tools:    funcs{"quick": gives(version), "slow": sleeps(9 * time.Second)},
 		OnUnload: func(context.Context, plugin.Call) (any, error) { time.Sleep(unloading); return nil, nil },
@@ -34,7 +34,7 @@ func (s *site) addBase(version, mode string, unloading time.Duration) {
 }
 
 // addRelay registers a plugin whose tool "run" has 5 s, and depends on one other.
-func (s *site) addRelay(name, needs string, run plugin.Func) {
+func (s *testHost) addRelay(name, needs string, run plugin.Func) {
 	s.add(name, fmt.Sprintf(`"dependencies": [%q], "tools": [{"name": "run", "timeout": "5s"}]`, needs), plugin.Plugin{Tools: funcs{"run": run}})
 }
 

@@ -23,15 +23,15 @@ const (
 	callToken  = "call-token"
 )
 
-// site is a real host behind a real listener.
-type site struct {
+// testServer is a real host behind a real listener.
+type testServer struct {
 	*testing.T
 	host     *host.Host
 	agent    *agent.Agent
 	url, dir string
 }
 
-func start(t *testing.T, loopback bool, required ...string) site {
+func start(t *testing.T, loopback bool, required ...string) testServer {
 	t.Helper()
 	dir := t.TempDir()
 	h, err := host.New(host.Options{Settings: host.Settings{Dirs: []string{dir}, ManualScan: true, Required: required}})
@@ -54,11 +54,11 @@ func start(t *testing.T, loopback bool, required ...string) site {
 	if err := h.Settle(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	return site{t, h, a, web.URL, dir}
+	return testServer{t, h, a, web.URL, dir}
 }
 
 // withKit registers a plugin that has a tool or hook for each kind of answer.
-func (s site) withKit() site {
+func (s testServer) withKit() testServer {
 	s.Helper()
 	const manifest = `{"name": "kit", "version": "1.0.0", "category": "test",
 		"events": ["ask", {"name": "pre_tool_call", "tools": ["kit/secret"]}, {"name": "on_tool_error", "tools": ["kit/detour"]}],
@@ -96,7 +96,7 @@ func (s site) withKit() site {
 }
 
 // withWiper registers a skill that calls the kit's risky tool.
-func (s site) withWiper() site {
+func (s testServer) withWiper() testServer {
 	s.Helper()
 	const manifest = `{"name": "wiper", "version": "1.0.0", "dependencies": ["kit"],
 		"skills": [{"name": "tidy", "description": "Wipes", "category": "test", "keywords": ["wipe"]}]}`
@@ -107,7 +107,7 @@ func (s site) withWiper() site {
 	return s
 }
 
-func (s site) must(err error) {
+func (s testServer) must(err error) {
 	s.Helper()
 	if err != nil {
 		s.Fatal(err)
@@ -115,7 +115,7 @@ func (s site) must(err error) {
 }
 
 // putNote writes a version of a plugin folder, and loads it over HTTP.
-func (s site) putNote(version string) {
+func (s testServer) putNote(version string) {
 	s.Helper()
 	if _, err := exec.LookPath("python3"); err != nil && os.Getenv("CI") != "true" {
 		s.Skip("python3 is not installed")
@@ -137,7 +137,7 @@ func (s site) putNote(version string) {
 }
 
 // open sends a request such as "GET /healthz", with headers as name-value pairs.
-func (s site) open(token, request string, body io.Reader, headers ...string) *http.Response {
+func (s testServer) open(token, request string, body io.Reader, headers ...string) *http.Response {
 	s.Helper()
 	method, path, _ := strings.Cut(request, " ")
 	r, err := http.NewRequestWithContext(s.Context(), method, s.url+path, body)
@@ -166,7 +166,7 @@ type answer struct {
 	request, text string
 }
 
-func (s site) send(token, request string, body io.Reader, headers ...string) answer {
+func (s testServer) send(token, request string, body io.Reader, headers ...string) answer {
 	s.Helper()
 	response := s.open(token, request, body, headers...)
 	text, err := io.ReadAll(response.Body)
@@ -176,7 +176,7 @@ func (s site) send(token, request string, body io.Reader, headers ...string) ans
 	return answer{s.T, response, request, string(text)}
 }
 
-func (s site) admin(request, body string) answer {
+func (s testServer) admin(request, body string) answer {
 	s.Helper()
 	return s.send(adminToken, request, strings.NewReader(body))
 }

@@ -41,7 +41,7 @@ type crowd struct {
 
 func newCrowd(t *testing.T) *crowd {
 	c, listener := &crowd{T: t, release: make(chan struct{})}, make(pipes)
-	must := site{T: t}.must
+	must := testServer{T: t}.must
 	h, err := host.New(host.Options{})
 	must(err)
 	a, err := agent.New(h, agent.Settings{})

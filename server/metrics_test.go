@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 )
 
-func (s site) scrape() string {
+func (s testServer) scrape() string {
 	text, err := io.ReadAll(s.open("", "GET /metrics", nil).Body)
 	s.must(err)
 	return string(text)

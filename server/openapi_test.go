@@ -31,15 +31,15 @@ type operation struct {
 	Responses   map[string]struct{ Content media }
 }
 
-// description is the OpenAPI description that a site serves.
+// description is the OpenAPI description that a testServer serves.
 type description struct {
-	site
+	testServer
 	components map[string]any
 	operations map[string]operation // by route
 	succeeded  map[string]bool
 }
 
-func (s site) description() description {
+func (s testServer) description() description {
 	text := s.send("", "GET /openapi.json", nil).text
 	var doc struct {
 		Paths      map[string]map[string]json.RawMessage

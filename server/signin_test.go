@@ -8,7 +8,9 @@ import (
 func TestACodeSignsInOnceAndItsPassEndsAtSignOut(t *testing.T) {
 	s := start(t, false)
 	code := s.admin("POST /v1/sign-in/code", "").field("code")
-	redeem := func(s site) answer { return s.send("", "POST /v1/sign-in", strings.NewReader(`{"code": "`+code+`"}`)) }
+	redeem := func(s testServer) answer {
+		return s.send("", "POST /v1/sign-in", strings.NewReader(`{"code": "`+code+`"}`))
+	}
 	s.send(code, "GET /v1/journal", nil).want(401)
 	redeem(start(t, false)).want(401)
 
