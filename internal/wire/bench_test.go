@@ -120,7 +120,9 @@ func start(b testing.TB, command []string, event string) (hook wire.Func, stop f
 	must(err)
 	must(cmd.Start())
 	conn := wire.NewConn(toPlugin, wire.Peer{Log: func(wire.LogLine) {}, Stray: func([]byte) {}, Broken: func() {}})
+	ended := make(chan struct{})
 	go func() {
+		defer close(ended)
 		conn.Read(output)
 		conn.Close(fmt.Errorf("%s ended: %v", command[0], cmd.Wait()))
 	}()
@@ -128,7 +130,7 @@ func start(b testing.TB, command []string, event string) (hook wire.Func, stop f
 	must(err)
 	return conn.Handler("hook/" + event), func() {
 		toPlugin.Close()
-		<-conn.Done()
+		<-ended
 	}
 }
 

@@ -185,7 +185,7 @@ func (c *Conn) register(p *pendingCall) bool {
 }
 
 // notSent deals with a failed write. After a broken pipe the call waits for
-// Close, so that whoever gets ErrGone also finds Done closed.
+// Close, so that nobody gets ErrGone before the process's end is known.
 func (c *Conn) notSent(p *pendingCall, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -249,9 +249,6 @@ func (c *Conn) Abort(err error) {
 		c.releaseLocked(p, err)
 	}
 }
-
-// Done is closed by Close, before any call learns of it.
-func (c *Conn) Done() <-chan struct{} { return c.lifetime.Done() }
 
 // Close fails the running calls with a fault that gives cause, and cancels the
 // plugin's requests. Later calls return ErrGone.

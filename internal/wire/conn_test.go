@@ -207,7 +207,7 @@ func TestACallThatWasNeverSentMayGoElsewhere(t *testing.T) {
 	p := connect(t)
 	p.input.Close()
 	p.call(request{}).fails(t, ErrGone, "")
-	next(t, p.Done())
+	next(t, p.lifetime.Done())
 }
 
 func TestHandshake(t *testing.T) {

@@ -92,7 +92,7 @@ func connect(t *testing.T) *pair {
 	t.Cleanup(func() {
 		toPlugin.Close()
 		output.Close()
-		<-p.Done()
+		<-p.lifetime.Done()
 	})
 	return p
 }
