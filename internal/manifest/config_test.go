@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/manifest"
 )
 
@@ -31,7 +32,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		check(t, err)
 		expect(t, string(config.JSON), `{"a":[1],"z":"å // ]\""}`)
 	}
-	expect(t, []bool{manifest.Blank(nil), manifest.Blank([]byte("\xff\xfe \x00")), manifest.Blank([]byte("// a"))}, "[true true false]")
+	expect(t, []bool{jsondoc.Blank(nil), jsondoc.Blank([]byte("\xff\xfe \x00")), jsondoc.Blank([]byte("// a"))}, "[true true false]")
 }
 
 func TestUnreadableConfigs(t *testing.T) {

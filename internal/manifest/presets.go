@@ -37,17 +37,17 @@ func (r *reader) presets(node *jsondoc.Node) (presets []preset) {
 //
 // The config is as a [encoding/json.Decoder] with UseNumber decodes it into an any. It is
 // not changed, and neither may the result be, which shares values with m.
-func (m *Manifest) CompleteConfig(written any) (any, error) {
-	plain, err := m.configSchema.Complete(written)
+func (m *Manifest) CompleteConfig(config any) (any, error) {
+	plain, err := m.configSchema.Complete(config)
 	if err != nil || len(m.presets) == 0 {
 		return plain, err
 	}
 	for _, preset := range m.presets {
 		if includes(plain, preset.when) {
-			written = withFallback(written, preset.then)
+			config = withFallback(config, preset.then)
 		}
 	}
-	return m.configSchema.Complete(written)
+	return m.configSchema.Complete(config)
 }
 
 // includes reports whether value is wanted, or is an object that has more.
