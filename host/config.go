@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/configedit"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -53,14 +53,14 @@ func (s SavedConfig) Err() error {
 // waits for the effect. After an [Error] the file is as it was. If ctx ends once
 // the file is written, the wait ends, and the edit stands unless the plugin refuses it.
 func (h *Host) PatchConfig(ctx context.Context, name string, patch []byte, options ConfigOptions) (SavedConfig, error) {
-	return h.editConfig(ctx, name, manifest.ParsePatch, patch, options)
+	return h.editConfig(ctx, name, configedit.ParsePatch, patch, options)
 }
 
 // ReplaceConfig is [Host.PatchConfig] with what differs between [Host.Config] and
 // source. A secret given as "[redacted]" keeps its value. A source with no
 // value in it is Invalid: {} removes every setting.
 func (h *Host) ReplaceConfig(ctx context.Context, name string, source []byte, options ConfigOptions) (SavedConfig, error) {
-	return h.editConfig(ctx, name, manifest.ParseReplacement, source, options)
+	return h.editConfig(ctx, name, configedit.ParseReplacement, source, options)
 }
 
 // SetConfig is [Host.ReplaceConfig] followed by [SavedConfig.Err].
@@ -72,7 +72,7 @@ func (h *Host) SetConfig(ctx context.Context, name string, source []byte) error 
 	return saved.Err()
 }
 
-func (h *Host) editConfig(ctx context.Context, name string, parse func([]byte) (manifest.Edit, error), source []byte, options ConfigOptions) (SavedConfig, error) {
+func (h *Host) editConfig(ctx context.Context, name string, parse func([]byte) (configedit.Edit, error), source []byte, options ConfigOptions) (SavedConfig, error) {
 	edit, err := parse(source)
 	if err != nil {
 		return SavedConfig{}, &Error{Code: Invalid, Message: err.Error(), Plugin: name}

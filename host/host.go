@@ -7,8 +7,6 @@ package host
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"os"
 	"sync"
 	"sync/atomic"
 
@@ -17,7 +15,6 @@ import (
 	"github.com/plughost/plughost/internal/hotreload"
 	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/registry"
-	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -34,8 +31,6 @@ type Options struct {
 
 // Host runs plugins. It is safe for concurrent use.
 type Host struct {
-	store      *store.Store
-	temporary  bool
 	logger     zerolog.Logger
 	journal    *observe.Journal
 	metrics    observe.Metrics
@@ -55,43 +50,30 @@ type Host struct {
 // not wait for that: a call waits for the plugins it needs, and [Host.Settle]
 // for all. A plugin that cannot start is no error; its [Status] says why.
 func New(options Options) (*Host, error) {
-	h, settings, err := open(options)
+	settings, err := options.check()
 	if err != nil {
 		return nil, err
 	}
-	if !options.DefaultDirs {
-		if err := hotreload.CheckStart(h.store, settings); err != nil {
-			return nil, errors.Join(err, h.store.Close())
-		}
-	}
-	h.reconciler = hotreload.New(h.store, h.registry, settings, h.testOnReload)
-	h.reconciler.Run()
-	return h, nil
+	return open(options, func(h *Host) (*hotreload.Reconciler, error) {
+		return hotreload.New(h.registry, hotreload.Options{Settings: settings, StateDir: options.StateDir, Try: h.testOnReload})
+	})
 }
 
-// open makes all of a host but its reconciler, and returns the settings for that.
-func open(options Options) (*Host, hotreload.Settings, error) {
-	h := &Host{logger: zerolog.Nop(), temporary: options.StateDir == ""}
+// open joins the parts of a host whose settings have been checked, and sets it going.
+func open(options Options, newReconciler func(*Host) (*hotreload.Reconciler, error)) (_ *Host, err error) {
+	h := &Host{logger: zerolog.Nop(), journal: observe.NewJournal()}
 	if options.Logger != nil {
 		h.logger = *options.Logger
 	}
-	h.journal = observe.NewJournal()
 	h.observer = observe.New(h.journal, &h.metrics)
 	h.registry = registry.New(h.observer, h.serve)
-	settings, err := h.apply(options.Settings)
-	if err != nil {
-		return nil, settings, err
-	}
-	if h.temporary {
-		if options.StateDir, err = os.MkdirTemp("", "plughost-"); err != nil {
-			return nil, settings, err
-		}
-	}
-	if h.store, err = store.Open(options.StateDir); err != nil {
-		return nil, settings, err
+	h.apply(options.Settings)
+	if h.reconciler, err = newReconciler(h); err != nil {
+		return nil, err
 	}
 	h.closed, h.endFeeds = context.WithCancel(context.Background())
-	return h, settings, nil
+	h.reconciler.Run()
+	return h, nil
 }
 
 // Configure replaces the settings of a running host. If it returns an error, the
@@ -102,15 +84,15 @@ func (h *Host) Configure(settings Settings) error {
 	if err := h.checkOpen(); err != nil {
 		return err
 	}
-	applied, err := h.apply(settings)
-	if err == nil {
-		h.reconciler.Configure(applied)
+	checked, err := settings.check()
+	if err != nil {
+		return err
 	}
-	return err
+	return h.reconciler.Configure(checked, func() { h.apply(settings) })
 }
 
 // StateDir returns the absolute path of the state folder.
-func (h *Host) StateDir() string { return h.store.Dir() }
+func (h *Host) StateDir() string { return h.reconciler.StateDir() }
 
 // Settle waits until no plugin is starting or being replaced.
 func (h *Host) Settle(ctx context.Context) error { return h.reconciler.Settle(ctx) }
@@ -143,11 +125,7 @@ func (h *Host) Close(ctx context.Context) error {
 	stopSaving := h.SaveStates()
 	h.registry.FinishCalls(ctx, h.reconciler.WindDown)
 	stopSaving()
-	err := errors.Join(h.reconciler.Close(ctx), h.store.Close())
-	if h.temporary {
-		err = errors.Join(err, os.RemoveAll(h.store.Dir()))
-	}
-	return err
+	return h.reconciler.Close(ctx)
 }
 
 // checkOpen returns an error once Close has begun.

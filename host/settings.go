@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -66,45 +65,40 @@ type Grant struct {
 	Env []string
 }
 
-// apply checks settings, puts those of the call path in force, and returns the reconciler's.
-func (h *Host) apply(s Settings) (hotreload.Settings, error) {
+// check returns the reconciler's part of the settings, or why they are Invalid.
+func (s Settings) check() (hotreload.Settings, error) {
 	invalid := func(format string, args ...any) (hotreload.Settings, error) {
 		return hotreload.Settings{}, wire.Errorf(Invalid, format, args...)
 	}
-	confirmFrom := manifest.Risk(cmp.Or(s.ConfirmFrom, string(manifest.High)))
-	if _, err := manifest.ParseRisk(string(confirmFrom)); err != nil && confirmFrom != "never" {
+	if _, err := manifest.ParseRisk(s.ConfirmFrom); err != nil && s.ConfirmFrom != "" && s.ConfirmFrom != "never" {
 		return invalid(`ConfirmFrom is %q: use "low", "medium", "high" or "never"`, s.ConfirmFrom)
 	}
 	if s.Debounce < 0 || s.Rescan < 0 {
 		return invalid("Debounce is %s and Rescan is %s: neither may be negative", s.Debounce, s.Rescan)
 	}
-	if h.reconciler != nil {
-		if err := h.reconciler.CheckDirs(s.Dirs); err != nil {
-			return hotreload.Settings{}, err
-		}
+	if _, err := zerolog.ParseLevel(s.LogLevel); err != nil {
+		return invalid(`LogLevel is %q: use "debug", "info", "warn" or "error"`, s.LogLevel)
 	}
-	logger := h.logger
-	if s.LogLevel != "" {
-		level, err := zerolog.ParseLevel(s.LogLevel)
-		if err != nil {
-			return invalid(`LogLevel is %q: use "debug", "info", "warn" or "error"`, s.LogLevel)
-		}
-		logger = logger.Level(level)
-	}
-
 	grants := map[string]loader.Grant{}
 	for name, grant := range s.Sandbox.Grants {
 		grants[name] = loader.Grant(grant)
 	}
-	dirs, required := slices.Clone(s.Dirs), slices.Clone(s.Required)
-	h.routing.Store(&Settings{Priorities: maps.Clone(s.Priorities), ConfirmFrom: s.ConfirmFrom})
-	h.observer.SetLogger(logger)
-	h.registry.SetPolicy(registry.Policy{Priorities: maps.Clone(s.Priorities), Required: required, ConfirmFrom: confirmFrom})
+	dirs := slices.Clone(s.Dirs)
 	return hotreload.Settings{
-		Dirs: dirs, ManualScan: s.ManualScan, Disabled: slices.Clone(s.Disabled), Required: required,
-		Debounce:  cmp.Or(s.Debounce, 200*time.Millisecond),
-		Rescan:    cmp.Or(s.Rescan, 30*time.Second),
-		Probation: max(cmp.Or(s.Probation, time.Minute), 0),
-		Sandbox:   loader.Sandbox{Require: s.Sandbox.Require, Grants: grants, AllowUnenforced: s.Sandbox.AllowUnenforced, Directories: dirs},
+		Dirs: dirs, DefaultDirs: s.DefaultDirs, ManualScan: s.ManualScan, Disabled: slices.Clone(s.Disabled), Required: slices.Clone(s.Required),
+		Debounce: s.Debounce, Rescan: s.Rescan, Probation: s.Probation,
+		Sandbox: loader.Sandbox{Require: s.Sandbox.Require, Grants: grants, AllowUnenforced: s.Sandbox.AllowUnenforced, Directories: dirs},
 	}, nil
+}
+
+// apply puts in force the checked settings that are not the reconciler's.
+func (h *Host) apply(s Settings) {
+	logger := h.logger
+	if level, _ := zerolog.ParseLevel(s.LogLevel); s.LogLevel != "" {
+		logger = logger.Level(level)
+	}
+	h.observer.SetLogger(logger)
+	priorities := maps.Clone(s.Priorities)
+	h.routing.Store(&Settings{Priorities: priorities, ConfirmFrom: s.ConfirmFrom})
+	h.registry.SetPolicy(registry.Policy{Priorities: priorities, Required: slices.Clone(s.Required), ConfirmFrom: manifest.Risk(s.ConfirmFrom)})
 }

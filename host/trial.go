@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/examples"
 	"github.com/plughost/plughost/internal/hotreload"
-	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -35,17 +35,17 @@ type ExampleResult struct {
 // throwaway host with empty data folders. Its dependencies are taken from beside
 // it, or else from settings.Dirs. An error means that the calls could not be made.
 func Test(ctx context.Context, dir string, settings Settings) (report TestReport, err error) {
+	checked, err := settings.check()
+	if err != nil {
+		return report, err
+	}
 	// This host runs nothing. It stores the versions, as a serving one does for test_on_reload.
-	h, err := New(Options{})
+	h, err := New(Options{Settings: Settings{Priorities: settings.Priorities, ConfirmFrom: settings.ConfirmFrom}})
 	if err != nil {
 		return report, err
 	}
 	defer func() { err = errors.Join(err, h.Close(context.Background())) }()
-	applied, err := h.apply(settings)
-	if err != nil {
-		return report, err
-	}
-	err = h.reconciler.TryFolder(ctx, dir, applied, func(ctx context.Context, trial *hotreload.Trial) (err error) {
+	err = h.reconciler.TryFolder(ctx, dir, checked, func(ctx context.Context, trial *hotreload.Trial) (err error) {
 		report, err = h.try(ctx, trial)
 		return err
 	})
@@ -74,7 +74,7 @@ func (h *Host) try(ctx context.Context, trial *hotreload.Trial) (TestReport, err
 	name := trial.Manifest.Name
 	report := TestReport{
 		OK: true, Plugin: name, Version: trial.Manifest.Version.String(),
-		File: filepath.Join(trial.Dir, manifest.ExamplesFileName),
+		File: filepath.Join(trial.Dir, examples.FileName),
 	}
 	throwaway, err := h.throwaway(trial)
 	if err != nil {
@@ -99,19 +99,9 @@ func (h *Host) try(ctx context.Context, trial *hotreload.Trial) (TestReport, err
 
 // throwaway starts a host that routes calls as h does, and shares no data with it.
 func (h *Host) throwaway(trial *hotreload.Trial) (*Host, error) {
-	stateDir, err := h.store.Scratch()
-	if err != nil {
-		return nil, err
-	}
 	routing := h.routing.Load()
-	settings := Settings{Priorities: routing.Priorities, ConfirmFrom: routing.ConfirmFrom, Required: trial.Required()}
-	throwaway, _, err := open(Options{Settings: settings, StateDir: stateDir})
-	if err != nil {
-		return nil, err
-	}
-	throwaway.temporary, throwaway.reconciler = true, trial.Reconciler(throwaway.store, throwaway.registry)
-	throwaway.reconciler.Run()
-	return throwaway, nil
+	settings := Settings{Priorities: routing.Priorities, ConfirmFrom: routing.ConfirmFrom, Required: trial.Required}
+	return open(Options{Settings: settings}, func(throwaway *Host) (*hotreload.Reconciler, error) { return trial.Reconciler(throwaway.registry) })
 }
 
 // awaitStart says why the named plugin does not serve, along with the others' troubles.
@@ -132,7 +122,7 @@ func (h *Host) awaitStart(ctx context.Context, name string) error {
 }
 
 // makeCall confirms only the plugin's own tools: nobody is there to approve another's.
-func (h *Host) makeCall(ctx context.Context, plugin string, example manifest.Example) (Outcome, error) {
+func (h *Host) makeCall(ctx context.Context, plugin string, example examples.Call) (Outcome, error) {
 	task := h.NewTask(TaskOptions{Source: "test", Confirm: func(_ context.Context, c Confirmation) (bool, error) {
 		if !strings.HasPrefix(c.Tool, plugin+"/") {
 			return false, errors.New("example calls approve only the tools of their own plugin")

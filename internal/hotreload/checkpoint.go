@@ -3,8 +3,6 @@ package hotreload
 import (
 	"context"
 	"time"
-
-	"github.com/plughost/plughost/internal/wire"
 )
 
 const (
@@ -37,28 +35,25 @@ func (r *Reconciler) Checkpoint(ctx context.Context) {
 			for _, e := range r.entries {
 				r.checkpointLocked(e, now)
 			}
-			r.mu.Unlock()
+			r.unlock()
 		}
 	}
 }
 
 func (r *Reconciler) checkpointLocked(e *entry, now time.Time) {
-	i, last := e.running, &e.checkpoint
-	if i == nil || i.saving || r.dismissedLocked(e) || i.unit.RunningCalls() > 0 {
+	i, last := e.running(), &e.checkpoint
+	if i == nil || i.saving || r.unneededLocked(e) || i.version.Health().Running > 0 {
 		return
 	}
 	// A server saves as it exits. It cannot hand over a session, so one that a call may be using is left alone.
-	if !i.unit.Has(wire.OnUnload) && (!i.isServer() || !r.standby[e.name]) {
+	if !i.handsOverState() && (!i.isServer() || !r.retryOnly[e.name]) {
 		return
 	}
-	calls := i.unit.Calls()
+	calls := i.version.Health().Calls
 	if last.count > 0 && (calls == 0 || now.Before(last.next)) {
 		return
 	}
 	last.count++
 	last.next, i.saving = now.Add(backoff(checkpointGap, 2, last.count)), true
-	r.wake()
+	signal(r.passDue)
 }
-
-// mustRestart is false for a nil instance.
-func (i *instance) mustRestart() bool { return i != nil && (i.behind || i.saving) }

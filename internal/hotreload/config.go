@@ -2,7 +2,6 @@ package hotreload
 
 import (
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -13,67 +12,53 @@ import (
 
 // Config returns a plugin's config in force, without its secrets, and its revision.
 func (r *Reconciler) Config(name string) (config json.RawMessage, revision string, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	e, err := r.configuredLocked(name)
+	v, err := r.configured(name)
 	if err != nil {
 		return nil, "", err
 	}
-	return e.shownConfig(), e.configRevision(), nil
+	return v.shownConfig(), r.revision(v), nil
 }
 
 // SharedConfig returns the part of a plugin's config that others may read.
 func (r *Reconciler) SharedConfig(name string) (json.RawMessage, error) {
-	r.mu.Lock()
-	e, err := r.configuredLocked(name)
+	v, err := r.configured(name)
 	if err != nil {
-		r.mu.Unlock()
 		return nil, err
 	}
-	rel := e.inForce()
-	r.mu.Unlock()
-	return rel.manifest.Shared(rel.config), nil
+	return v.inForce.config.Shared, nil
 }
 
-func (r *Reconciler) configuredLocked(name string) (*entry, error) {
-	e, err := r.findLocked(name)
-	if err == nil && e.inForce() == nil {
-		return nil, r.errorf(wire.Conflict, e, "plugin %q has no config in force: %v", name, e.refusal())
+func (r *Reconciler) configured(name string) (*view, error) {
+	_, v, err := r.published.find(name)
+	if err == nil && v.inForce == nil {
+		return nil, r.errorf(wire.Conflict, name, "plugin %q has no config in force: %s", name, v.problem)
 	}
-	return e, err
+	return v, err
 }
 
 // shownConfig is nil if no config is in force.
-func (e *entry) shownConfig() json.RawMessage {
-	rel := e.inForce()
-	if rel == nil {
+func (v *view) shownConfig() json.RawMessage {
+	if v.inForce == nil {
 		return nil
 	}
-	return e.edits.secrecy.Conceal(rel.config.Redacted)
+	return v.secrets.Redact(v.inForce.config.Redacted)
 }
 
 // configFile returns the text that an edit changes, or nil if there is none.
-func (e *entry) configFile() []byte {
-	switch {
-	case e.code != nil:
-		return e.code.source
-	case e.claim != nil:
-		return e.claim.Config
+func (v *view) configFile() []byte {
+	if v.claim == nil {
+		return nil
 	}
-	return nil
+	return v.claim.Config
 }
 
-// configRevision changes with the config in force, and with its file. It is "" if
-// none is in force. It is keyed, or guesses at a secret could be tried against it.
-func (e *entry) configRevision() string {
-	rel := e.inForce()
-	if rel == nil {
+// revision changes with the config in force, and with its file. It is "" if none
+// is in force. It is keyed, or guesses at a secret could be tried against it.
+func (r *Reconciler) revision(v *view) string {
+	if v.inForce == nil {
 		return ""
 	}
-	if e.edits.key == "" {
-		e.edits.key = rand.Text()
-	}
-	mac := hmac.New(sha256.New, []byte(e.edits.key))
-	fmt.Fprintf(mac, "%s\n%s", rel.config.JSON, e.configFile())
+	mac := hmac.New(sha256.New, []byte(r.revisionKey))
+	fmt.Fprintf(mac, "%s\n%s\n%s", v.name, v.inForce.config.JSON, v.configFile())
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }

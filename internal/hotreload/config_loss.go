@@ -20,18 +20,18 @@ func (e *entry) checkConfigLoss() error {
 		}
 		m = e.lastGood.manifest
 	}
-	if !m.HasGuard() || !m.Configurable() || !manifest.Void(file) {
+	if e.inProcess() || !m.HasGuard() || !m.Configurable() || !jsondoc.HasNoValue(file) {
 		return nil
 	}
 	served := e.record.Current != nil && hasSettings(e.record.Current.Config)
-	offered := e.offer.usable() && hasSettings(e.offer.source) || errors.Is(e.offerErr, errConfigLost)
-	if !served && !offered {
+	desired := e.desired.usable() && hasSettings(e.desired.configText) || errors.Is(e.desiredErr, errConfigLost)
+	if !served && !desired {
 		return nil
 	}
 	return fmt.Errorf("%s %w", filepath.Join(e.claim.Dir, manifest.ConfigFileName), errConfigLost)
 }
 
-func hasSettings(source []byte) bool {
-	root, _ := jsondoc.Parse(source)
+func hasSettings(text []byte) bool {
+	root, _ := jsondoc.Parse(text)
 	return root != nil && len(root.Children) > 0
 }

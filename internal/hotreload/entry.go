@@ -1,136 +1,147 @@
 package hotreload
 
 import (
+	"cmp"
 	"errors"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/depgraph"
+	"github.com/plughost/plughost/internal/configedit"
 	"github.com/plughost/plughost/internal/evidence"
 	"github.com/plughost/plughost/internal/hotreload/internal/plan"
-	"github.com/plughost/plughost/internal/hotreload/internal/survey"
+	"github.com/plughost/plughost/internal/hotreload/internal/source"
 	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/record"
 	"github.com/plughost/plughost/internal/registry"
-	"github.com/plughost/plughost/internal/store"
 )
 
 // An entry is all that is known of one plugin name.
 type entry struct {
-	name       string
-	saving     sync.Mutex // orders the writes of the record; taken before Reconciler.mu
-	record     store.Record
-	saves      int  // under way
-	saveFailed bool // the disk has an older record
+	name     string
+	registry *registry.Registry
+	basis
+	savedRevision uint64 // of the record on disk
 
 	// What could run.
-	claim     *survey.Claim      // nil without a folder
-	described *manifest.Manifest // the folder's last readable manifest
-	code      *release           // registered in code
-	offer     *release           // what the folder or the code asks for, or else
-	offerErr  error              // why that cannot be loaded
-	stale     bool               // the folder has changed since the offer was read from it
-	lastGood  *release           // it serves, or last served
-	request   *request           // a reload or rollback that waits
-	edits     edits
+	built      built              // what the last read has made of the basis
+	described  *manifest.Manifest // the claim's last readable manifest
+	desired    *release           // what the claim or the pin asks for, or else
+	desiredErr error              // why that cannot be loaded
+	stale      bool               // the files have changed since the claim
+	reading    int                // the reads under way or due on which its next step depends
+	request    *request           // a reload or rollback that waits
+	secrets    *configedit.Secrets
+	editing    bool // one edit of its config runs at a time, so that each gets its own answer
 
 	// How it got there.
 	deployment     deployment
-	deployedConfig []byte                   // the config.json that came with the code that serves
-	past           map[string]depgraph.Node // what the versions on the stack need, by digest, once read
+	deployedConfig []byte // the config.json that came with the code that serves
+	history        *history
 
 	// What does.
-	running  *instance
-	leaving  []*instance
-	move     *move             // its part in a step under way
-	unit     *registry.Version // in the table: that of running, or a stand-in
-	demanded bool              // it has been called, so it is no longer lazy
+	instances []*instance // the one that serves, and those that the registry is retiring
+	move      *move       // its part in a step under way
+	demanded  bool        // it has been called, so it is no longer lazy
 
 	// How it fares.
 	crashes                  int // without a healthy minute between
+	allCrashes               int64
 	retryAt                  time.Time
 	probationUntil, provenAt time.Time
-	trouble                  error // what went wrong on the way to the present version
+	pastError                error // what went wrong on the way to the present version
 	lastCrash                error
-	succeeded                *evidence.Ledger // the handlers that did in earlier processes of the code that serves
-	crashCount               int64
-	drained                  atomic.Pointer[time.Duration]
-	outcome                  observe.Outcome
+	earlier                  *evidence.Ledger // that of the last process
 	checkpoint               checkpoint
 
 	// As of the last pass.
-	verdict    plan.Verdict
+	decision   plan.Decision
 	target     *release
 	label      label
 	secondTry  time.Time // when a restored version will have shown that it works
 	hasSettled bool
 }
 
-func (r *Reconciler) entryLocked(name string) *entry {
-	if e := r.entries[name]; e != nil {
-		return e
-	}
-	record, err := r.store.Record(name)
-	if err != nil {
-		r.journal(name, nil, inspect.Failed, err.Error())
-	}
-	return r.addEntryLocked(record)
+// A basis is the part of an entry that releases are made from. Work on the disk takes a copy.
+type basis struct {
+	record   record.Record
+	claim    *source.Claim // nil if no source wants the plugin
+	lastGood *release      // it serves, or last served
 }
 
-func (r *Reconciler) addEntryLocked(record store.Record) *entry {
-	record.Pending = ""
-	e := &entry{name: record.Name, record: record, past: map[string]depgraph.Node{}}
-	if record.Current != nil {
-		e.deployedConfig = record.Current.Config
+func (r *Reconciler) copyBasisLocked(e *entry) *basis {
+	return &basis{record: r.state.Records.Snapshot(e.record), claim: e.claim, lastGood: e.lastGood}
+}
+
+func (b *basis) present() bool   { return b.claim != nil }
+func (b *basis) inProcess() bool { return b.claim != nil && b.claim.Code != nil }
+
+// dir returns the author's folder.
+func (b *basis) dir() string {
+	if b.claim != nil {
+		return b.claim.Dir
+	}
+	return b.record.Dir
+}
+
+func (r *Reconciler) addEntryLocked(saved record.Record) *entry {
+	saved.Pending = ""
+	e := &entry{name: saved.Name, registry: r.registry, basis: basis{record: saved}, savedRevision: saved.Revision}
+	if saved.Current != nil {
+		e.deployedConfig = saved.Current.Config
 	}
 	r.entries[e.name] = e
 	return e
 }
 
-// forgetLocked frees what is held for a name that is gone. Its record is read
-// from the disk again if the name comes back.
+// forgetLocked frees what is kept for a name that is gone. Its record is read from
+// the disk again if the name comes back.
 func (r *Reconciler) forgetLocked(e *entry) {
 	r.registry.Forget(e.name)
-	if e.saves == 0 && !e.saveFailed && !e.record.Disabled {
+	if e.savedRevision == e.record.Revision && !e.record.Disabled {
 		delete(r.entries, e.name)
 	}
 }
 
-func (e *entry) present() bool { return e.claim != nil || e.code != nil }
-func (e *entry) alive() bool   { return e.running != nil || e.move != nil || len(e.leaving) > 0 }
+// running returns the instance that calls go to, or nil. The registry says which that is.
+func (e *entry) running() *instance {
+	if len(e.instances) == 0 {
+		return nil
+	}
+	serving := e.registry.Serving(e.name)
+	for _, i := range e.instances {
+		if i.version == serving && i.stopReason == "" {
+			return i
+		}
+	}
+	return nil
+}
+
+// leaving yields the instances that take no new calls.
+func (e *entry) leaving(yield func(*instance) bool) {
+	running := e.running()
+	for _, i := range e.instances {
+		if i != running && !yield(i) {
+			return
+		}
+	}
+}
+
+func (e *entry) alive() bool  { return e.move != nil || len(e.instances) > 0 }
+func (e *entry) listed() bool { return e.present() || e.alive() }
 
 // stopping reports whether a process must end before another may start.
 func (e *entry) stopping() bool {
-	return slices.ContainsFunc(e.leaving, func(old *instance) bool { return !old.overlapped })
+	return slices.ContainsFunc(e.instances, func(i *instance) bool { return i.stopReason != "" })
 }
 
 // unsettled is false while what has failed is tried again in the background.
 func (e *entry) unsettled() bool {
-	return e.move != nil && (!e.move.step.retry || e.move.switching) || e.verdict.Due || e.stopping() || e.stale
-}
-
-// dir returns the author's folder.
-func (e *entry) dir() string {
-	switch {
-	case e.code != nil:
-		return ""
-	case e.claim != nil:
-		return e.claim.Dir
-	}
-	return e.record.Dir
+	return e.move != nil && (!e.move.step.retry || e.move.switching) || e.decision.Due || e.stopping() || e.stale || e.reading > 0
 }
 
 // inForce returns the release that runs, or else the one most likely to, or nil.
 func (e *entry) inForce() *release {
-	for _, rel := range [...]*release{e.running.itsRelease(), e.target, e.offer, e.lastGood} {
-		if rel != nil {
-			return rel
-		}
-	}
-	return nil
+	return cmp.Or(e.running().releaseOrNil(), e.target, e.desired, e.lastGood)
 }
 
 // manifest describes the plugin as well as is known. It may be nil.
@@ -144,7 +155,7 @@ func (e *entry) manifest() *manifest.Manifest {
 // disabledByLocked says who has disabled a plugin, or returns "".
 func (r *Reconciler) disabledByLocked(e *entry) string {
 	switch {
-	case e.code != nil:
+	case e.inProcess(), e.name == r.subject:
 		return ""
 	case slices.Contains(r.settings.Disabled, e.name):
 		return "plugins.disabled in the settings"
@@ -156,106 +167,47 @@ func (r *Reconciler) disabledByLocked(e *entry) string {
 	return ""
 }
 
-// wantedLocked returns the release that should run, or nil.
-func (r *Reconciler) wantedLocked(e *entry) *release {
-	switch {
-	case r.dismissedLocked(e) || !e.present() || r.disabledByLocked(e) != "":
-		return nil
-	case e.request != nil:
-		return e.request.release
-	case e.running != nil && e.running.saving:
-		return e.running.release
-	case e.lastGood.usable() && (!e.offer.usable() || e.stale || e.mustAskAgain()):
-		return e.lastGood
-	case e.offer.usable():
-		return e.offer
-	}
-	return nil
-}
+// enabledLocked reports whether a source wants the plugin, and nobody has disabled it.
+func (r *Reconciler) enabledLocked(e *entry) bool { return e.present() && r.disabledByLocked(e) == "" }
 
-// mustAskAgain reports whether the offer is a config that on_reload has refused.
-// Starting with it would get round that refusal.
-func (e *entry) mustAskAgain() bool {
-	return e.running == nil && e.record.RefusedConfig != "" &&
-		e.offer.sameCode(e.lastGood) && e.record.RefusedConfig == sum(e.offer.source)
-}
+// mayRunLocked reports whether a new process of the plugin may be asked for.
+func (r *Reconciler) mayRunLocked(e *entry) bool { return !r.closing && r.enabledLocked(e) }
 
-func (r *Reconciler) factsLocked(now time.Time) []plan.Fact {
-	facts := make([]plan.Fact, 0, len(r.entries))
-	for _, e := range r.entries {
-		facts = append(facts, r.factLocked(e, now))
-	}
-	return facts
-}
-
-// targetLocked returns the release that a verdict names, or nil.
-func (r *Reconciler) targetLocked(e *entry, verdict plan.Verdict) *release {
-	for _, rel := range [...]*release{e.lastGood, r.wantedLocked(e)} {
-		if rel.planned() == verdict.Target {
-			return rel
-		}
-	}
-	return nil
-}
-
-func (r *Reconciler) factLocked(e *entry, now time.Time) plan.Fact {
-	wanted := r.wantedLocked(e)
-	f := plan.Fact{
-		Name:     e.name,
-		Wanted:   wanted.planned(),
-		Running:  e.running.itsRelease().planned(),
-		Busy:     e.move != nil || e.stopping() || e.stale && wanted != nil && wanted != e.lastGood,
-		Restart:  e.request != nil || e.running.mustRestart(),
-		Demanded: e.demanded || e.request != nil || slices.Contains(r.settings.Required, e.name),
-		Resting:  now.Before(e.retryAt),
-	}
-	if e.lastGood.usable() {
-		f.Fallback = e.lastGood.planned()
-	}
-	if e.move != nil {
-		f.Becoming = e.move.to.planned()
-	}
-	for _, old := range e.leaving {
-		f.Leaving = append(f.Leaving, old.release.planned())
-	}
-	return f
-}
-
-// refusal says why the offer is not what runs, or returns nil.
+// refusal says why the desired release is not what runs, or returns nil.
 func (e *entry) refusal() error {
 	switch {
-	case e.offerErr != nil:
-		return e.offerErr
-	case e.offer != nil && e.offer.failure != nil:
-		return e.offer.failure
-	case e.verdict.Blocked != nil:
-		return e.verdict.Blocked
+	case e.desiredErr != nil:
+		return e.desiredErr
+	case e.desired != nil && e.desired.failure != nil:
+		return e.desired.failure
+	case e.decision.Blocked != nil:
+		return e.decision.Blocked
 	}
-	return e.verdict.Refused
+	return e.decision.Refused
 }
 
 // problem is all that is wrong with the plugin, or nil.
 func (e *entry) problem() error {
-	problems := []error{e.refusal(), e.trouble}
-	if e.running != nil {
-		problems = append(problems, e.running.Trouble)
+	problems := append(make([]error, 0, 6), e.refusal(), e.pastError)
+	if i := e.running(); i != nil {
+		problems = append(problems, i.partsErr)
 	}
-	if e.lastGood != nil && e.lastGood != e.offer && e.lastGood.failure != nil {
+	if e.lastGood != nil && e.lastGood != e.desired && e.lastGood.failure != nil {
 		problems = append(problems, errors.New("the last good version failed too: "+e.lastGood.failure.Error()))
 	}
-	if blocked := e.verdict.Blocked; blocked != nil && (e.offerErr != nil || !e.offer.usable()) {
+	if blocked := e.decision.Blocked; blocked != nil && (e.desiredErr != nil || !e.desired.usable()) {
 		problems = append(problems, blocked)
 	}
-	if e.claim != nil && e.claim.Restless != "" {
-		problems = append(problems, errors.New(e.claim.Restless+
+	if e.claim != nil && e.claim.Changing != "" {
+		problems = append(problems, errors.New(e.claim.Changing+
 			` keeps changing, so the folder is not loaded: write such files to data_dir, or list them under "ignore" in the manifest`))
 	}
 	return errors.Join(problems...)
 }
 
-// forgive lets what has failed be tried again.
-func (e *entry) forgive() {
-	for _, rel := range [...]*release{e.offer, e.lastGood} {
+// clearFailure lets what has failed be tried again.
+func (e *entry) clearFailure() {
+	for _, rel := range [...]*release{e.desired, e.lastGood} {
 		if rel != nil && rel.failure != nil {
 			rel.failure, e.crashes, e.retryAt = nil, 0, time.Time{}
 		}

@@ -1,6 +1,7 @@
 package hotreload
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,177 +9,174 @@ import (
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/record"
 	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// drainLimit is how long callers wait for the first try of a drain, and how long
-// a forced one waits for cancelled calls to end.
-const drainLimit = 2 * time.Second
-
-// An instance is a started release. What changes in it is guarded by Reconciler.mu.
+// An instance is a release that has been started. The registry says whether it
+// serves. What changes in it is guarded by Reconciler.mu.
 type instance struct {
-	*loader.Instance
-	unit    *registry.Version
-	release *release
-	since   time.Time // when it began to serve
+	reconciler *Reconciler
+	entry      *entry
+	version    *registry.Version
+	release    *release
+	since      time.Time // when it began to serve
 
-	behind     bool  // it lacks files that an older process wrote, and is to be restarted
-	saving     bool  // it is to be restarted, for a checkpoint
-	parts      retry // for those of its servers that did not start
-	mending    bool
-	overlapped bool               // it is leaving beside its successor
-	stuck      bool               // it is leaving because a handler would not end
-	hurry      context.CancelFunc // cancels its calls while it is leaving
+	saving     bool   // it is to be restarted, for a checkpoint
+	keep       bool   // a restart to give it the writes that it lacks has failed
+	retiring   bool   // the registry ends it in the background
+	stopReason string // set once it is to stop with no successor
+	stuck      bool   // it is stopped because a handler would not end
+	stateErr   error  // why its on_unload left no state
+
+	// Of its servers that did not start.
+	partsErr       error
+	partsRetryable bool
+	partsRetry     retry
 }
 
-// itsRelease is nil for a nil instance.
-func (i *instance) itsRelease() *release {
+// launch starts a process of a move's old or new release. It is in no table yet.
+func (m *move) launch(ctx context.Context, rel *release, replaces *loader.Instance) (_ *instance, err error) {
+	r, spec := m.step.Reconciler, m.spec(rel)
+	if spec.DataDir, err = r.state.Dir.DataDir(rel.Name); err != nil {
+		return nil, err
+	}
+	spec.Replaces = replaces
+	i := &instance{reconciler: r, entry: m.entry, release: rel}
+	i.version, err = r.registry.Start(ctx, r.start, spec, registry.Owner{
+		Entered: i.entered, State: i.savedState, Unloaded: i.unloaded, Gone: i.gone,
+		LacksWrites: func() bool { return r.state.Copies.LacksWrites(rel.Name) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	i.partsErr, i.partsRetryable = i.version.Instance.Trouble, i.version.Instance.Retryable
+	return i, nil
+}
+
+// releaseOrNil may be called on a nil instance.
+func (i *instance) releaseOrNil() *release {
 	if i == nil {
 		return nil
 	}
 	return i.release
 }
 
-func (i *instance) ended() bool {
-	select {
-	case <-i.Done():
-		return true
-	default:
-		return false
-	}
+func (i *instance) handsOverState() bool { return i.version.Instance.Handlers[wire.OnUnload] != nil }
+
+// isServer reports whether it runs an MCP server. Those are written to run alone,
+// and may save their files at any time up to their exit.
+func (i *instance) isServer() bool {
+	m := i.version.Manifest
+	return i.version.Instance.PID != 0 && (m.MCP != nil || m.Parts != nil)
 }
 
-// close ends the process. A call that still held one of its handlers looks
-// again, so the unit must have left the table.
-func (i *instance) close() {
-	i.unit.Refuse(string(inspect.Stopped))
-	i.Close()
+// mustRestart is false for a nil instance.
+func (i *instance) mustRestart() bool {
+	return i != nil && (i.saving || i.version.Health().LacksWrites && !i.keep)
 }
 
-// stopLocked takes the running instance out of service. The pass that follows
-// puts a stand-in in its place.
+// stopLocked takes the running instance out of service. The registry retires it
+// when the pass puts a placeholder in its place.
 func (r *Reconciler) stopLocked(e *entry, reason string, force bool) {
-	old := e.running
-	e.running, e.provenAt, e.succeeded = nil, time.Time{}, old.unit.Evidence
-	r.retireLocked(e, old, reason, force)
+	i := e.running()
+	if force {
+		i.version.Hurry()
+	}
+	i.retiring, i.stopReason, e.provenAt, e.earlier = true, reason, time.Time{}, i.version.Evidence
+	i.enterLocked(observe.Transition{State: inspect.Stopping})
 }
 
-// retireLocked drains, unloads and ends an instance in the background.
-func (r *Reconciler) retireLocked(e *entry, old *instance, reason string, force bool) {
-	var patience context.Context
-	if patience, old.hurry = context.WithCancel(r.life); force {
-		old.hurry()
-	}
-	e.leaving = append(e.leaving, old)
-	enterLocked := func(state inspect.State) {
-		if old.overlapped {
-			r.journal(e.name, old.unit.Manifest, state, reason)
-		} else {
-			r.enterLocked(e, old.unit.Manifest, state, reason)
-		}
-	}
-	crashed := old.ended()
-	enterLocked(inspect.Stopping)
-	if crashed {
-		old.unit.Hold()
-	} else {
-		old.unit.SetGate(registry.Draining)
-		enterLocked(inspect.Draining)
-	}
-	passed := r.passed
-	r.wake()
-	r.tasks.Go(func() {
-		defer old.hurry()
-		<-passed // until then it may be in the table
-		var unloadErr error
-		if !crashed {
-			r.drainToTheEnd(patience, e, old)
-			r.mu.Lock()
-			enterLocked(inspect.Unloading)
-			r.mu.Unlock()
-			if err := r.unload(r.life, e, old, nil, patience.Err() != nil); err != nil {
-				unloadErr = old.lostState(err)
-			} else if old.unit.Has(wire.OnUnload) {
-				r.saveOrLog(e)
-			}
-		}
-		if old.close(); old.overlapped {
-			r.catchUp(e)
-		}
-
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		e.leaving = slices.DeleteFunc(e.leaving, func(other *instance) bool { return other == old })
-		if old.stuck { // only its end tells what it last printed
-			e.lastCrash = fmt.Errorf("%s; %w", reason, old.Err())
-			reason = e.lastCrash.Error()
-		}
-		if unloadErr != nil {
-			e.trouble, reason = unloadErr, reason+"; "+unloadErr.Error()
-		}
-		enterLocked(inspect.Stopped)
-		if !old.overlapped {
-			r.notices.post(peerUnloaded, old.unit.Manifest)
-		}
-		signal(r.sweepDue)
-		r.reconcileLocked()
-	})
-}
-
-// drainToTheEnd waits for an instance's calls, and cancels them once patience ends.
-func (r *Reconciler) drainToTheEnd(patience context.Context, e *entry, old *instance) {
-	began := time.Now()
-	if r.registry.Drain(patience, old.unit) != nil {
-		r.cutShort(old)
-	}
-	e.drained.Store(new(time.Since(began)))
-}
-
-// cutShort cancels the calls of draining instances, and leaves them drained.
-func (r *Reconciler) cutShort(instances ...*instance) {
-	for _, old := range instances {
-		old.Abort()
-	}
-	ctx, cancel := context.WithTimeout(r.life, drainLimit)
-	defer cancel()
-	if r.registry.Drain(ctx, unitsOf(instances)...) != nil {
-		setGates(instances, registry.Swapping)
-	}
-}
-
-// unload runs on_unload, if there is one, and keeps its state in the record.
-func (r *Reconciler) unload(ctx context.Context, e *entry, old *instance, peers registry.Peers, hurried bool) error {
-	if !old.unit.Has(wire.OnUnload) {
-		return nil
-	}
-	timeout := old.unit.Manifest.Timeout
-	if hurried {
-		timeout = min(timeout, wire.Grace)
-	}
-	state, err := old.unit.Unload(ctx, peers, timeout)
-	if err != nil {
-		return err
-	}
+// entered takes in a transition that the registry has made.
+func (i *instance) entered(t observe.Transition) {
+	r := i.reconciler
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	keepState(&e.record, old.release, state)
-	return nil
+	defer r.unlock()
+	i.enterLocked(t)
+	r.publishLocked(slices.Values([]*entry{i.entry}))
 }
 
-func (i *instance) lostState(cause error) error {
-	return fmt.Errorf("version %s left no state, so the last saved one stands: %w", i.unit.Manifest.Version, cause)
-}
-
-func unitsOf(instances []*instance) (units []*registry.Version) {
-	for _, i := range instances {
-		units = append(units, i.unit)
+func (i *instance) enterLocked(t observe.Transition) {
+	r, e := i.reconciler, i.entry
+	t.Plugin, t.Version = e.name, cmp.Or(t.Version, i.version.Manifest.Version.String())
+	switch {
+	case i.stopReason != "":
+		t.Reason = cmp.Or(t.Reason, i.stopReason)
+		r.enterLocked(e, t)
+	case i.retiring: // it ends beside its successor, which gives the plugin its state
+		t.Reason = cmp.Or(t.Reason, overlapReason)
+		r.journalLocked(t)
+	default:
+		e.move.enterLocked(t)
 	}
-	return units
 }
 
-func setGates(instances []*instance, gate registry.Gate) {
-	for _, i := range instances {
-		i.unit.SetGate(gate)
+const overlapReason = "the old version ends"
+
+// savedState returns the state that its on_load is to get.
+func (i *instance) savedState() (registry.State, error) {
+	r, e := i.reconciler, i.entry
+	r.mu.Lock()
+	defer r.unlock()
+	saved := e.record.Current
+	if i.release.code != nil {
+		saved = e.record.Registered
 	}
+	if saved == nil {
+		return registry.State{}, nil
+	}
+	return e.move.readStateLocked(saved.State)
+}
+
+// readStateLocked gives the lock up while it reads.
+func (m *move) readStateLocked(saved *record.State) (state registry.State, err error) {
+	defer m.step.state.Records.Keep(saved)()
+	m.step.unlocked(func() { state.Value, err = saved.Read() })
+	if state.Version = saved.Version(); err != nil && !m.step.force {
+		return state, fmt.Errorf("its saved state cannot be read (--force starts it without): %w", err)
+	}
+	return state, nil
+}
+
+// unloaded keeps what its on_unload returned. A hand-over saves it with its outcome.
+func (i *instance) unloaded(state registry.State, err error) {
+	r, e := i.reconciler, i.entry
+	r.mu.Lock()
+	defer r.unlock()
+	if i.stateErr = err; err != nil {
+		return
+	}
+	kept := record.NewState(state.Value, state.Version)
+	if i.release.code != nil {
+		e.record.Registered = &record.Version{Version: state.Version, Time: time.Now(), State: kept}
+	} else if at := slices.IndexFunc(e.record.Versions(), func(v *record.Version) bool { return v.Digest == i.release.digest }); at >= 0 {
+		e.record.Versions()[at].State = kept
+	}
+	if i.retiring {
+		r.saveOrLogLocked(e)
+	}
+}
+
+// gone forgets an instance that has ended, and is in no table.
+func (i *instance) gone() {
+	r, e := i.reconciler, i.entry
+	r.mu.Lock()
+	defer r.unlock()
+	e.instances = slices.DeleteFunc(e.instances, func(other *instance) bool { return other == i })
+	if !i.retiring {
+		return // its step goes on
+	}
+	reason := cmp.Or(i.stopReason, overlapReason)
+	if i.stuck { // only its end tells what it last printed
+		e.lastCrash = fmt.Errorf("%s; %w", reason, i.version.Instance.Err())
+		reason = e.lastCrash.Error()
+	}
+	if i.stateErr != nil {
+		e.pastError, reason = i.stateErr, reason+"; "+i.stateErr.Error()
+	}
+	i.enterLocked(observe.Transition{State: inspect.Stopped, Reason: reason})
+	signal(r.sweepDue)
+	r.passLocked()
 }

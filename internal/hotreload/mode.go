@@ -4,55 +4,44 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// A mode is how a new process takes an old one's place. The values are the manifest's.
-type mode string
-
-const (
-	modeOverlap  mode = "overlap"  // the new one serves while the old one drains
-	modeHandover mode = "handover" // the new one is ready, and calls wait while the state passes
-	modeRestart  mode = "restart"  // the old one ends first, and calls wait
-)
-
-// chooseMode may look at the disk, so it runs without the lock.
-func (m *move) chooseMode() mode {
-	switch declared := mode(m.to.manifest.Reload); {
+// chooseMode looks at the disk, so it runs without the lock.
+func (m *move) chooseMode() registry.Mode {
+	switch declared := registry.Mode(m.to.manifest.Reload); {
 	case m.from == nil:
-		return modeOverlap
+		return registry.Overlap
 	case m.alone:
-		return modeRestart
+		return registry.Restart
 	case declared != "":
 		return declared
-	case m.from.release.exclusive(), len(m.step.loader.Written(m.entry.name)) > 0:
-		return modeRestart
-	case m.from.unit.Has(wire.OnUnload), m.from.isServer():
-		return modeHandover
+	case m.old.exclusive(), len(m.step.state.Copies.Written(m.entry.name)) > 0:
+		return registry.Restart
+	case m.from.handsOverState(), m.from.isServer():
+		return registry.Handover
 	}
-	return modeOverlap
+	return registry.Overlap
 }
 
 // mustStartAloneLocked reports whether the old process has to end first, whatever the manifest says.
 func (m *move) mustStartAloneLocked() bool {
 	// Earlier releases marked a config as refused when a process could not start
 	// beside the old one. A mark of on_reload's is put to on_reload, and has no mode.
-	marked := m.to.sameCode(m.entry.lastGood) && m.entry.record.RefusedConfig == sum(m.to.source)
+	marked := m.to.sameCode(m.entry.lastGood) && m.entry.record.RefusedConfig == sum(m.to.configText)
 	return m.from != nil && (m.request != nil && m.request.force || m.from.mustRestart() || marked)
 }
 
 // exclusive reports whether the manifest allows only one process at a time.
-func (b *blueprint) exclusive() bool { return mode(b.manifest.Reload) == modeRestart }
-
-// isServer reports whether it runs an MCP server. Those are written to run alone,
-// and may save their files at any time up to their exit.
-func (i *instance) isServer() bool {
-	return i.PID != 0 && (i.unit.Manifest.MCP != nil || i.unit.Manifest.Parts != nil)
+func (spec releaseSpec) exclusive() bool {
+	return registry.Mode(spec.manifest.Reload) == registry.Restart
 }
 
-// withRemedy adds to a failure what to do if the old process may be its cause.
+// withRemedy adds what to do to the failure of a version that was started beside
+// the old process, if that process may be its cause.
 func (m *move) withRemedy(err error) error {
-	if m.from == nil || m.from.PID == 0 || m.ended || m.request.automatic() || isFinal(err) || errors.Is(err, wire.Unavailable) {
+	if m.from.version.Instance.PID == 0 || m.request.automatic() || isFinal(err) || errors.Is(err, wire.Unavailable) {
 		return err
 	}
 	return fmt.Errorf("%w\nIt was started beside the running process. If the two cannot share a port, a lock or a file, "+

@@ -15,40 +15,43 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// commitLocked is the commit point: it puts the new versions in the table, all
-// at one instant. Nothing after it fails the step.
-func (s *step) commitLocked() error {
-	if err := s.cancelledLocked(); err != nil {
-		return err
+// commit is called by Replace once the new versions are loaded. A newer edit comes
+// too late to stop it, but a rollback that has called off the upgrade does not.
+func (s *step) commit(swap func()) error {
+	s.mu.Lock()
+	defer s.unlock()
+	if slices.ContainsFunc(s.moves, func(m *move) bool { return m.cancelled }) {
+		return context.Canceled
 	}
-	units := map[string]*registry.Version{}
-	for _, m := range s.moves {
-		if m.from != nil {
-			m.entry.succeeded = m.from.unit.Evidence
-		}
-		if m.to.sameCode(m.entry.lastGood) {
-			m.next.unit.Evidence.Inherit(m.entry.succeeded)
-		}
-		m.next.unit.SetGate(registry.Open)
-		units[m.entry.name] = m.next.unit
-	}
-	s.registry.Swap(units)
-
+	swap()
 	now := time.Now()
 	for _, m := range s.moves {
 		e := m.entry
-		m.next.since, e.running, e.unit, e.demanded = now, m.next, m.next.unit, true
-		m.settleLocked(now)
-		if m.crashed || m.from != nil && !m.ended && m.from.ended() {
-			s.countCrashLocked(e, m.from.Err())
-		}
 		if m.from != nil {
-			s.notices.post(peerUnloaded, m.from.unit.Manifest)
+			e.earlier = m.from.version.Evidence
 		}
-		s.notices.post(peerLoaded, m.to.manifest)
-		s.forgiveDependentsLocked(e.name)
+		if m.to.sameCode(e.lastGood) {
+			m.next.version.Evidence.Inherit(e.earlier)
+		}
+		m.next.since, e.instances, e.demanded = now, append(e.instances, m.next), true
+		m.settleLocked(now)
+		if m.from != nil {
+			m.leaveOldLocked()
+		}
+		s.retryDependentsLocked(e.name)
 	}
+	s.publishLocked(s.entriesOfMoves)
 	return nil
+}
+
+// leaveOldLocked accounts for the version that a committed move has replaced.
+func (m *move) leaveOldLocked() {
+	if crash := m.from.version.Health().Crash; crash != nil {
+		m.step.countCrashLocked(m.entry, crash)
+	}
+	if m.from.retiring = !m.step.paused; m.from.retiring {
+		m.from.enterLocked(observe.Transition{State: inspect.Stopping})
+	}
 }
 
 // settleLocked brings an entry up to date with the release that now runs.
@@ -57,12 +60,14 @@ func (m *move) settleLocked(now time.Time) {
 	if m.to != e.lastGood || m.request != nil {
 		e.crashes, e.retryAt = 0, time.Time{}
 	}
-	e.outcome = m.outcome()
 	m.unsaved = m.amend(&e.record, now) || m.switching
-	m.ahead, m.switching, m.loading, m.to.failure = false, false, false, nil
-	e.lastGood, e.trouble, e.verdict.Refused = m.to, m.trouble, nil
+	m.ahead, m.switching, m.progress, m.to.failure = false, false, "", nil
+	e.lastGood, e.pastError, e.decision.Refused = m.to, nil, nil
+	if m.next != nil && m.step.paused && m.from != nil {
+		e.pastError = m.from.stateErr
+	}
 	if m.request.automatic() {
-		e.trouble = errors.Join(m.request.cause, m.trouble)
+		e.pastError = errors.Join(m.request.cause, e.pastError)
 	}
 
 	m.noteDeployment(now)
@@ -76,26 +81,29 @@ func (m *move) settleLocked(now time.Time) {
 	} else if m.next != nil {
 		e.provenAt = now.Add(r.settings.Probation)
 	}
-	r.reviewLocked(e)
-	r.enterLocked(e, m.to.manifest, inspect.Active, m.reason)
-	r.wake()
+	e.noteStored(m.to)
+	r.chooseLocked(e)
+	t := transition(e, inspect.Active, m.reason)
+	t.Outcome = m.outcome()
+	r.enterLocked(e, t)
+	signal(r.passDue)
 }
 
 // noteDeployment keeps track of what arrived together.
 func (m *move) noteDeployment(now time.Time) {
 	e := m.entry
 	if m.newCode && !m.continues {
-		e.deployedConfig = m.to.source
+		e.deployedConfig = m.to.configText
 	}
 	switch {
-	case m.upgrade && m.folder != nil:
-		e.deployment.serve(m.burst, m.folder.Files, m.continues, now)
+	case m.upgrade && m.claim != nil:
+		e.deployment.serve(m.burst, m.claim.Files, m.continues, now)
 	case e.claim != nil && (m.request.restores() || e.deployment.files == nil):
 		e.deployment.end(e.claim.Files)
 	}
 }
 
-// outcome names a committed move for the tally. A plain start has no name.
+// outcome names a committed move. A plain start has no name.
 func (m *move) outcome() observe.Outcome {
 	switch {
 	case m.request.restores():
@@ -108,91 +116,101 @@ func (m *move) outcome() observe.Outcome {
 	return ""
 }
 
-// forgiveDependentsLocked tries again what may have failed for want of a plugin.
-func (r *Reconciler) forgiveDependentsLocked(name string) {
+// retryDependentsLocked tries again what may have failed for want of a plugin.
+func (r *Reconciler) retryDependentsLocked(name string) {
 	for _, e := range r.entries {
-		if e.offer != nil && e.offer.failure != nil && e.move == nil &&
-			slices.ContainsFunc(e.offer.Needs, func(need depgraph.Need) bool { return need.Name == name }) {
-			e.forgive()
+		if e.desired != nil && e.desired.failure != nil && e.move == nil &&
+			slices.ContainsFunc(e.desired.Needs, func(need depgraph.Need) bool { return need.Name == name }) {
+			e.clearFailure()
 		}
 	}
 }
 
-// finish tidies up after a step, and has its outcome take effect.
+// finish saves what a step has changed, answers its requests, and lets the next step begin.
 func (s *step) finish(err error) {
-	superseded := s.firm.Err() != nil || errors.Is(err, context.Canceled) && s.ctx.Err() != nil
-	s.cut()
-	for _, m := range slices.Backward(s.moves) {
-		if err != nil && m.next != nil {
-			m.next.close()
-		}
-	}
+	superseded := s.forceCtx.Err() != nil || errors.Is(err, context.Canceled) && s.ctx.Err() != nil
+	s.cancelForce()
 	s.mu.Lock()
-	var unsaved []*entry
+	defer s.unlock()
+	failures := map[*move]error{}
 	for _, m := range s.moves {
-		if err != nil && m.abandonLocked(err, superseded) || m.unsaved {
-			unsaved = append(unsaved, m.entry)
+		if err != nil {
+			if !superseded {
+				failures[m] = m.failureIn(err)
+			}
+			m.abandonLocked(failures[m])
 		}
 	}
-	s.mu.Unlock()
-	for _, e := range unsaved {
-		s.saveOrLog(e)
+	for _, m := range s.moves {
+		if m.unsaved {
+			s.saveOrLogLocked(m.entry)
+		}
 	}
-	for _, release := range s.holds {
-		release()
+	for _, unhold := range s.holds {
+		unhold()
 	}
 	signal(s.sweepDue)
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for _, m := range s.moves {
-		m.entry.move = nil
-		m.answerLocked(err, superseded)
+		switch m.entry.move = nil; {
+		case m.request == nil:
+		case err == nil || failures[m] != nil:
+			s.answerLocked(m.entry, m.request, failures[m])
+		case m.entry.request != m.request:
+			s.answerLocked(m.entry, m.request, errOvertaken)
+		} // any other request is tried again
 	}
-	s.reconcileLocked()
+	s.passLocked()
 }
 
-// abandonLocked notes that a move did not happen, and reports whether the record needs saving.
-func (m *move) abandonLocked(err error, superseded bool) (unsaved bool) {
+// failureIn returns the step's error if this move is to blame for it, or else nil.
+func (m *move) failureIn(err error) error {
+	switch failure, ok := errors.AsType[*registry.ChangeError](err); {
+	case !ok || failure.Plugin != m.entry.name:
+		return nil
+	case failure.Beside:
+		return m.withRemedy(failure.Err)
+	default:
+		return failure.Err
+	}
+}
+
+// abandonLocked notes that a move did not happen. Failure is nil unless it is to blame.
+func (m *move) abandonLocked(failure error) {
 	e := m.entry
-	unsaved = m.ahead || m.switching || e.record.Pending != ""
-	m.ahead, m.switching, m.loading, e.record.Pending = false, false, false, ""
-	failure, _ := errors.AsType[moveError](err)
-	switch {
-	case superseded || m.cancelled || failure.move != m:
-	case m.step.retry && m.to.failure != nil && (errors.Is(failure.error, errUnchanged) || errors.Is(failure.error, loader.ErrChanged)):
+	m.unsaved = m.ahead || m.switching || e.record.Pending != ""
+	m.ahead, m.switching, e.record.Pending = false, false, ""
+	switch running := e.running(); {
+	case failure == nil || m.cancelled:
+	case m.step.retry && m.to.failure != nil && (errors.Is(failure, errUnchanged) || errors.Is(failure, loader.ErrChanged)):
 		// A retry has nothing new to tell, and must not load a folder that no scan has taken in.
 		m.failLocked(m.to.failure)
-	case errors.Is(failure.error, wire.ErrGone): // the process had crashed before it could be asked
-	case errors.Is(failure.error, loader.ErrChanged):
-		if e.stale = e.claim != nil && e.claim.Folder == m.folder; e.stale && e.claim.Restless != "" {
+	case errors.Is(failure, wire.ErrGone): // the process had crashed before it could be asked
+	case errors.Is(failure, loader.ErrChanged):
+		if e.stale = e.claim != nil && e.claim.Folder == m.claim.Folder; e.stale && e.claim.Changing != "" {
 			e.stale, m.to.failure, m.to.retry = false, loader.ErrChanged, retry{} // or the host would never settle
 		}
-		m.step.survey.Doubt(m.dir)
-	case m.to == e.running.itsRelease():
-		e.trouble, e.running.behind, e.running.saving = fmt.Errorf("a restart failed: %w", failure.error), false, false
+		if m.claim.Invalidate != nil {
+			m.step.tasks.Go(m.claim.Invalidate)
+		}
+	case running != nil && m.to == running.release && running.version.Health().Lost == nil:
+		e.pastError, running.keep, running.saving = fmt.Errorf("a restart failed: %w", failure), true, false
 	case m.to == e.lastGood && e.crashes > 0:
-		m.step.noteCrashLocked(e, failure.error)
+		m.step.noteCrashLocked(e, failure)
 	default:
-		m.failLocked(failure.error)
-		unsaved = m.markConfigLocked() || unsaved
+		m.failLocked(failure)
+		m.markConfigLocked()
 	}
-	return unsaved
 }
 
 // markConfigLocked records whether on_reload refused the config of a release that
-// has failed, and reports whether that is news. A failed start is no refusal.
-func (m *move) markConfigLocked() bool {
-	record, mark := &m.entry.record, sum(m.to.source)
-	_, refused := errors.AsType[configRefusal](m.to.failure)
-	switch {
+// has failed. A failed start is no refusal.
+func (m *move) markConfigLocked() {
+	saved, mark := &m.entry.record, sum(m.to.configText)
+	switch _, refused := errors.AsType[configRefusal](m.to.failure); {
 	case m.to.code != nil:
 	case refused:
-		record.RefusedConfig = mark
-		return true
-	case m.mode == modeRestart && record.RefusedConfig == mark:
-		record.RefusedConfig = ""
-		return true
+		saved.RefusedConfig, m.unsaved = mark, true
+	case m.mode == registry.Restart && saved.RefusedConfig == mark:
+		saved.RefusedConfig, m.unsaved = "", true
 	}
-	return false
 }

@@ -1,6 +1,8 @@
 package hotreload
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/plughost/plughost/inspect"
@@ -8,15 +10,10 @@ import (
 	"github.com/plughost/plughost/internal/registry"
 )
 
-// reconcileLocked is one pass: it takes in the news, plans, and begins the steps
-// that can begin. Making one more never does harm.
-func (r *Reconciler) reconcileLocked() {
+// passLocked is one pass: it takes in what has happened, plans, begins the steps
+// that can begin, and publishes the result. Making one more never does harm.
+func (r *Reconciler) passLocked() {
 	now := time.Now()
-	for name, claim := range r.survey.Changes() {
-		if r.takeClaimLocked(name, claim); claim != nil {
-			r.entries[name].deployment.note(claim.Digest, now)
-		}
-	}
 	for _, e := range r.entries {
 		r.superviseLocked(e, now)
 	}
@@ -31,17 +28,34 @@ func (r *Reconciler) reconcileLocked() {
 	}
 	r.beginRetriesLocked(now)
 
-	standIns := map[string]*registry.Version{}
+	placeholders := make([]registry.Placeholder, 0, len(r.entries))
+	sleep, started := time.Hour, true
 	for _, e := range r.entries {
 		if m := e.move; m != nil && !m.wantedLocked() {
 			m.step.supersede()
 		}
-		if unit := r.standInLocked(e); unit != e.unit {
-			e.unit, standIns[e.name] = unit, unit
+		if e.running() == nil {
+			placeholders = append(placeholders, r.placeholderLocked(e))
+		}
+		r.relabelLocked(e)
+		e.hasSettled, e.secondTry = e.hasSettled || !e.unsettled(), r.secondTryLocked(e)
+		started = started && e.hasSettled
+		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.desired.retryAt(), e.lastGood.retryAt(), e.running().partsRetryAt()} {
+			if at.After(now) {
+				sleep = min(sleep, at.Sub(now))
+			}
 		}
 	}
-	r.registry.Swap(standIns)
-	r.finishPassLocked(now)
+	r.started = r.started || started
+	r.publishLocked(maps.Values(r.entries), placeholders...)
+	for _, e := range r.entries {
+		if !e.listed() && e.reading == 0 {
+			r.forgetLocked(e)
+		}
+	}
+	r.alarm.Reset(sleep)
+	close(r.passed)
+	r.passed = make(chan struct{})
 }
 
 // planLocked plans, and turns down the requests that the plan has no place for.
@@ -49,9 +63,9 @@ func (r *Reconciler) planLocked(now time.Time) plan.Plan {
 	next := plan.Make(r.factsLocked(now), r.closing)
 	refused := false
 	for _, e := range r.entries {
-		e.verdict = next.Verdicts[e.name]
-		e.target = r.targetLocked(e, e.verdict)
-		if req := e.request; req != nil && !e.carriesOut(req) && (e.target != req.release || e.verdict.Refused != nil) {
+		e.decision = next.Decisions[e.name]
+		e.target = r.targetLocked(e, e.decision)
+		if req := e.request; req != nil && !e.carriesOut(req) && (e.target != req.release || e.decision.Refused != nil) {
 			r.turnDownLocked(e)
 			refused = true
 		}
@@ -62,54 +76,77 @@ func (r *Reconciler) planLocked(now time.Time) plan.Plan {
 	return next
 }
 
-// standInLocked returns the unit that is to be in the table, with its gate set.
-func (r *Reconciler) standInLocked(e *entry) *registry.Version {
-	if e.running != nil || e.move != nil && e.move.loading {
-		return e.unit
-	}
-	m, gate, state := r.standInManifestLocked(e), registry.Starting, inspect.Starting
-	if e.verdict.Idle {
-		gate = registry.Idle
-	} else if e.target == nil {
-		gate = registry.Refusing
-		state, _ = r.whyStoppedLocked(e)
-	}
-	if m == nil || !e.present() || r.disabledByLocked(e) != "" {
-		e.demanded, e.crashes = false, 0
+// wantedLocked returns the release that should run, or nil.
+func (r *Reconciler) wantedLocked(e *entry) *release {
+	switch running := e.running(); {
+	case r.unneededLocked(e) || !r.enabledLocked(e):
 		return nil
+	case e.request != nil:
+		return e.request.release
+	case running != nil && running.saving:
+		return running.release
+	case e.lastGood.usable() && (!e.desired.usable() || e.stale || e.mustAskAgain()):
+		return e.lastGood
+	case e.desired.usable():
+		return e.desired
 	}
-
-	// Whether a unit refuses decides which chains it is in, and so takes a new table.
-	unit := e.unit
-	if unit == nil || !unit.IsPlaceholder() || unit.Manifest != m || (unit.Gate() == registry.Refusing) != (gate == registry.Refusing) {
-		unit = r.registry.Placeholder(m, unit)
-	}
-	if gate == registry.Refusing {
-		unit.Refuse(string(state))
-	} else if unit.Gate() != gate {
-		unit.SetGate(gate)
-	}
-	return unit
+	return nil
 }
 
-func (r *Reconciler) finishPassLocked(now time.Time) {
-	sleep, started := time.Hour, true
+// mustAskAgain reports whether the desired release has a config that on_reload has
+// refused. Starting with it would get round that refusal.
+func (e *entry) mustAskAgain() bool {
+	return e.record.RefusedConfig != "" && e.running() == nil &&
+		e.desired.sameCode(e.lastGood) && e.record.RefusedConfig == sum(e.desired.configText)
+}
+
+func (r *Reconciler) factsLocked(now time.Time) []plan.Fact {
+	facts := make([]plan.Fact, 0, len(r.entries))
 	for _, e := range r.entries {
-		r.relabelLocked(e)
-		e.hasSettled = e.hasSettled || !e.unsettled()
-		started = started && e.hasSettled
-		e.secondTry = r.secondTryLocked(e)
-		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.offer.retryAt(), e.lastGood.retryAt(), e.running.mendAt()} {
-			if at.After(now) {
-				sleep = min(sleep, at.Sub(now))
-			}
+		wanted, running := r.wantedLocked(e), e.running()
+		f := plan.Fact{
+			Name:     e.name,
+			Wanted:   wanted.planned(),
+			Running:  running.releaseOrNil().planned(),
+			Busy:     e.move != nil || e.stopping() || e.reading > 0 || e.stale && wanted != nil && wanted != e.lastGood,
+			Restart:  e.request != nil || running.mustRestart(),
+			Demanded: e.demanded || e.request != nil || e.name == r.subject || slices.Contains(r.settings.Required, e.name),
+			Resting:  now.Before(e.retryAt),
 		}
-		if !e.listed() {
-			r.forgetLocked(e)
+		if e.lastGood.usable() {
+			f.Fallback = e.lastGood.planned()
+		}
+		if e.move != nil {
+			f.Becoming = e.move.to.planned()
+		}
+		for old := range e.leaving {
+			f.Leaving = append(f.Leaving, old.release.planned())
+		}
+		facts = append(facts, f)
+	}
+	return facts
+}
+
+// targetLocked returns the release that a decision names, or nil.
+func (r *Reconciler) targetLocked(e *entry, decision plan.Decision) *release {
+	for _, rel := range [...]*release{e.lastGood, r.wantedLocked(e)} {
+		if rel.planned() == decision.Target {
+			return rel
 		}
 	}
-	r.started = r.started || started
-	r.alarm.Reset(sleep)
-	close(r.passed)
-	r.passed = make(chan struct{})
+	return nil
+}
+
+// placeholderLocked says what becomes of the calls to a plugin that has no version serving.
+func (r *Reconciler) placeholderLocked(e *entry) registry.Placeholder {
+	p := registry.Placeholder{Name: e.name, Manifest: r.hooksLocked(e), State: inspect.Starting}
+	switch {
+	case p.Manifest == nil || !r.enabledLocked(e):
+		p.Manifest, e.demanded, e.crashes = nil, false, 0
+	case e.decision.Idle:
+		p.State = inspect.Idle
+	case e.target == nil:
+		p.State, _ = r.whyStoppedLocked(e)
+	}
+	return p
 }

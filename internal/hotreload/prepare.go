@@ -2,116 +2,115 @@ package hotreload
 
 import (
 	"context"
+	"errors"
 
 	"github.com/plughost/plughost/internal/loader"
+	"github.com/plughost/plughost/internal/registry"
 )
 
-// prepare does all that can be done while the old version serves.
-func (s *step) prepare(m *move) error {
-	if err := s.vet(m); err != nil {
-		return err
-	}
-	if m.mode == modeRestart {
-		if err := s.build(m); err != nil {
-			return err
-		}
-	} else if err := s.start(m); err != nil {
-		return m.withRemedy(err)
-	}
-	if err := s.writeAhead(m); err != nil {
-		return err
-	}
-	return s.ctx.Err()
-}
-
-// vet captures a move's version, and runs it in a throwaway host if that is called
-// for. A trial's own versions are captured already, and get no second one.
-func (s *step) vet(m *move) error {
-	if s.try == nil {
-		return nil
-	}
-	if m.folder != nil {
-		if err := s.loader.Capture(s.ctx, m.folder); err != nil {
+// prepare stores a move's version, and finds what it can of what would keep that
+// from serving. The old version serves meanwhile. A trial's own versions are stored
+// already, and get no second trial.
+func (m *move) prepare() error {
+	s := m.step
+	if m.claim != nil && !s.inTrial() {
+		if err := s.loader.Capture(s.ctx, m.claim.Folder); err != nil {
 			return err
 		}
 	}
-	if err := s.rehearse(m); err != nil || m.testsLate() {
+	if err := s.dryRun(m); err != nil {
 		return err
 	}
-	return s.test(m)
+	if !m.testsLate() {
+		if err := s.test(m); err != nil {
+			return err
+		}
+	}
+	if m.mode != registry.Restart {
+		return nil // starting it finds the rest
+	}
+	if err := m.checkSyntax(); err != nil {
+		return syntaxError{err}
+	}
+	return s.loader.Build(s.ctx, m.spec(m.to))
 }
 
 // testsLate reports whether the example calls must wait until the old process has ended.
-func (m *move) testsLate() bool { return m.mode == modeRestart && m.to.exclusive() }
-
-// build finds what it can of what would keep a version from starting.
-func (s *step) build(m *move) error {
-	if err := s.checkSyntax(m); err != nil {
-		return err
-	}
-	return s.loader.Build(s.ctx, s.spec(m, m.to))
-}
+func (m *move) testsLate() bool { return m.mode == registry.Restart && m.to.exclusive() }
 
 // checkSyntax reads the author's folder, so it checks only code that is new there.
-func (s *step) checkSyntax(m *move) error {
-	if !m.newCode || m.folder == nil || s.try == nil {
+func (m *move) checkSyntax() error {
+	if !m.newCode || m.claim == nil || m.step.inTrial() {
 		return nil
 	}
-	if err := s.syntax.Check(s.ctx, m.folder); err != nil {
-		return syntaxError{err}
-	}
-	return nil
+	return m.step.loader.CheckSyntax(m.step.ctx, m.claim.Folder)
 }
 
 // start starts the process of the new version.
-func (s *step) start(m *move) (err error) {
+func (m *move) start() (_ *registry.Version, err error) {
+	s := m.step
+	s.mu.Lock()
+	if s.paused && m.from != nil && m.from.handsOverState() {
+		s.saveLaterLocked(m.entry) // the old process has ended, and this start may be slow
+	}
+	s.unlock()
+	if m.testsLate() {
+		if err := s.test(m); err != nil {
+			return nil, err
+		}
+	}
 	var replaces *loader.Instance
 	if m.upgrade && m.from != nil && !s.force {
-		replaces = m.from.Instance
+		replaces = m.from.version.Instance
 	}
-	if m.next, err = s.launch(s.ctx, m, m.to, replaces); err == nil {
-		return nil
+	if m.next, err = m.launch(s.ctx, m.to, replaces); err == nil {
+		return m.next.version, nil
 	}
-	if s.ctx.Err() == nil && m.mode != modeRestart && s.checkSyntax(m) != nil {
-		return syntaxError{err}
+	if s.ctx.Err() == nil && m.mode != registry.Restart && m.checkSyntax() != nil {
+		return nil, syntaxError{err}
 	}
-	return err
+	return nil, err
 }
 
-// launch starts a process of the old or the new version. Its unit is in no table.
-func (s *step) launch(ctx context.Context, m *move, rel *release, replaces *loader.Instance) (_ *instance, err error) {
-	spec := s.spec(m, rel)
-	if spec.DataDir, err = s.store.DataDir(rel.Name); err != nil {
+// restore starts the old version again, after a restart has failed.
+func (m *move) restore(ctx context.Context) (*registry.Version, error) {
+	s, e := m.step, m.entry
+	s.mu.Lock()
+	defer s.unlock()
+	if s.unneededLocked(e) {
+		return nil, errors.New("the host is shutting down")
+	}
+	var again *instance
+	var err error
+	if s.unlocked(func() { again, err = m.launch(ctx, m.old, nil) }); err != nil {
 		return nil, err
 	}
-	unit := s.registry.NewVersion(rel.manifest, rel.config, spec.DataDir)
-	spec.Replaces, spec.Declare, spec.Ask = replaces, unit.Declare, s.registry.Background(rel.manifest)
-	started, err := s.startInstance(s.loader, ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	unit.Bind(started.Handlers)
-	s.tasks.Go(func() {
-		<-started.Done()
-		unit.Hold()
-		s.wake()
-	})
-	return &instance{Instance: started, unit: unit, release: rel}, nil
+	again.since, e.instances = m.from.since, append(e.instances, again)
+	return again.version, nil
 }
 
-func (s *step) spec(m *move, rel *release) loader.Spec {
+func (m *move) spec(rel *release) loader.Spec {
+	s := m.step
 	return loader.Spec{
 		Manifest: rel.manifest, Config: rel.config, Digest: rel.digest, Code: rel.code,
-		SourceDir: m.dir, Sandbox: s.sandbox, Secrets: &s.observer.Secrets,
-		Log: s.observer.LogFunc(rel.Name, rel.Version.String()), Progress: m.report,
+		SourceDir: m.dir, Sandbox: s.sandbox, Throwaway: s.inTrial(), Progress: m.reportProgress,
 	}
 }
 
-func (m *move) report(progress string) {
-	r := m.step.Reconciler
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if m.progress = progress; progress != "" {
-		r.observer.Logger().Info().Str("plugin", m.entry.name).Str("progress", progress).Msg("working")
+// writeAhead puts on disk what must be there before the new versions serve: the
+// pin of a rollback, or the mark of an upgrade, which a full disk refuses.
+func (s *step) writeAhead() error {
+	s.mu.Lock()
+	defer s.unlock()
+	for _, m := range s.moves {
+		if m.ahead = m.request.restores(); m.upgrade {
+			m.entry.record.Pending = m.to.digest
+		} else if !m.ahead {
+			continue
+		}
+		if err := s.saveLocked(m.entry); err != nil {
+			return m.blame(err)
+		}
 	}
+	return s.ctx.Err()
 }

@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/internal/evidence"
-	"github.com/plughost/plughost/internal/registry"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/record"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -28,50 +27,48 @@ const (
 	probeFactor = 10
 )
 
-// unrestored is the trouble of a version that failed in these handlers, and could not be rolled back.
+// unrestored is the error of a version that failed in these handlers, and could not be rolled back.
 type unrestored struct {
 	error
 	handlers []string
 }
 
 // suspicion returns what is held against the version that serves, which may be nothing.
-func (e *entry) suspicion() store.Suspicion {
+func (e *entry) suspicion() record.Suspicion {
 	if s := e.record.Suspicion; s != nil && e.record.Current != nil && s.Digest == e.record.Current.Digest {
 		return *s
 	}
-	return store.Suspicion{}
+	return record.Suspicion{}
 }
 
-// standsIn reports whether the version that serves was restored by a rollback that is still in doubt.
-func (e *entry) standsIn() bool {
+// isRestored reports whether the version that serves was restored by a rollback that is still in doubt.
+func (e *entry) isRestored() bool {
 	return e.record.Suspicion != nil && e.suspicion().Digest == "" && e.pinned() && e.move == nil && e.request == nil
 }
 
 // judgeLocked weighs what calls have shown about a running version.
 func (r *Reconciler) judgeLocked(e *entry, now time.Time) {
-	if e.standsIn() {
+	if e.isRestored() {
 		r.judgeRestoredLocked(e, now)
 		return
 	}
-	unit, s, onProbation := e.running.unit, e.suspicion(), now.Before(e.probationUntil)
-	{
-		if tripped := unexcused(unit.Evidence.Where(evidence.Handler.Tripped), s, onProbation); len(tripped) > 0 {
-			first := tripped[0]
-			cause := fmt.Errorf("%s has faulted three times and never succeeded; the last time: %w", first.Name, first.Faults[len(first.Faults)-1].Last)
-			r.failProbationLocked(e, cause, "", func() []evidence.Handler { return tripped })
-			return
-		}
+	ledger, s, onProbation := e.running().version.Evidence, e.suspicion(), now.Before(e.probationUntil)
+	if tripped := unexcused(ledger.Where(evidence.Handler.Tripped), s, onProbation); len(tripped) > 0 {
+		first := tripped[0]
+		cause := fmt.Errorf("%s has faulted three times and never succeeded; the last time: %w", first.Name, first.Faults[len(first.Faults)-1].Last)
+		r.failProbationLocked(e, cause, "", func() []evidence.Handler { return tripped })
+		return
 	}
-	if failed, ok := errors.AsType[unrestored](e.trouble); ok && anySucceeded(unit, failed.handlers) {
-		e.trouble = nil
+	if failed, ok := errors.AsType[unrestored](e.pastError); ok && anySucceeded(ledger, failed.handlers) {
+		e.pastError = nil
 	}
-	if s.Digest != "" && !onProbation && (s.Handlers == nil || anySucceeded(unit, s.Handlers)) {
+	if s.Digest != "" && !onProbation && (s.Handlers == nil || anySucceeded(ledger, s.Handlers)) {
 		e.record.Suspicion = nil
-		r.saveLater(e)
+		r.saveLaterLocked(e)
 	}
 	if due(e.provenAt, now) && e.suspicion().Digest == "" {
 		e.provenAt, e.record.Current.Proven = time.Time{}, true
-		r.saveLater(e)
+		r.saveLaterLocked(e)
 	}
 }
 
@@ -80,24 +77,24 @@ func (r *Reconciler) judgeCrashLocked(e *entry, crashed *instance, cause error, 
 	if errors.Is(cause, wire.TooLarge) { // a caller sent more than the server takes
 		return
 	}
-	how := manner(cause)
-	if e.standsIn() {
+	how := crashKind(cause)
+	if e.isRestored() {
 		s := e.record.Suspicion
-		if how == s.Crash && now.Sub(crashed.since) < r.settings.Probation && !anySucceeded(crashed.unit, s.Handlers) {
+		if how == s.Crash && now.Sub(crashed.since) < r.settings.Probation && !anySucceeded(crashed.version.Evidence, s.Handlers) {
 			r.excuseLocked(e, how)
 		}
 		return
 	}
 	if s := e.suspicion(); !slices.Contains(s.Excused, how) && (now.Before(e.probationUntil) || how == s.Crash) {
 		r.failProbationLocked(e, cause, how, func() []evidence.Handler {
-			return crashed.unit.Evidence.Where(func(h evidence.Handler) bool { return h.Failing })
+			return crashed.version.Evidence.Where(func(h evidence.Handler) bool { return h.Failing })
 		})
 	}
 }
 
 // unexcused returns the evidence that counts. In a version that has returned, a
 // handler that failed stays on probation until it has succeeded.
-func unexcused(tripped []evidence.Handler, s store.Suspicion, onProbation bool) (counts []evidence.Handler) {
+func unexcused(tripped []evidence.Handler, s record.Suspicion, onProbation bool) (counts []evidence.Handler) {
 	for _, h := range tripped {
 		if h.Faults = h.Faults.Without(s.Excused...); h.Tripped() && (onProbation || slices.Contains(s.Handlers, h.Name)) {
 			counts = append(counts, h)
@@ -109,8 +106,8 @@ func unexcused(tripped []evidence.Handler, s store.Suspicion, onProbation bool) 
 // errorLine matches the line in which a runtime says why it gave up.
 var errorLine = regexp.MustCompile(`(?m)^\s*([\w.]*(Error|Exception)\b|panic:|fatal error:).*`)
 
-// manner is how a process ended, with the kind of the last error that it printed.
-func manner(crash error) string {
+// crashKind returns how a process ended, with the kind of the last error that it printed.
+func crashKind(crash error) string {
 	how, output, _ := strings.Cut(crash.Error(), "\n")
 	how, _, _ = strings.Cut(how, ";")
 	if lines := errorLine.FindAllString(output, -1); lines != nil {
@@ -119,13 +116,13 @@ func manner(crash error) string {
 	return how
 }
 
-func anySucceeded(unit *registry.Version, handlers []string) bool {
-	return slices.ContainsFunc(handlers, func(h string) bool { return unit.Evidence.Handler(h).Succeeded })
+func anySucceeded(ledger *evidence.Ledger, handlers []string) bool {
+	return slices.ContainsFunc(handlers, func(h string) bool { return ledger.Handler(h).Succeeded })
 }
 
 func (r *Reconciler) judgeRestoredLocked(e *entry, now time.Time) {
-	unit, s := e.running.unit, *e.record.Suspicion
-	for _, h := range unit.Evidence.Where(evidence.Handler.Tripped) {
+	ledger, s := e.running().version.Evidence, *e.record.Suspicion
+	for _, h := range ledger.Where(evidence.Handler.Tripped) {
 		if same := h.Faults.Only(s.Faults...); s.Crash == "" && same.Enough() {
 			r.excuseLocked(e, same.Kinds()...)
 			return
@@ -133,7 +130,7 @@ func (r *Reconciler) judgeRestoredLocked(e *entry, now time.Time) {
 	}
 	switch {
 	case !due(r.secondTryLocked(e), now):
-	case !e.standInWorks():
+	case !e.restoredWorks():
 		s.Probed = true
 		r.bringBackLocked(e, s)
 	case !s.Retried:
@@ -141,27 +138,27 @@ func (r *Reconciler) judgeRestoredLocked(e *entry, now time.Time) {
 		r.bringBackLocked(e, s)
 	default:
 		e.record.Suspicion = nil
-		r.saveLater(e)
+		r.saveLaterLocked(e)
 	}
 }
 
-// standInWorks reports whether the restored version has done what the newer one failed at.
-func (e *entry) standInWorks() bool {
+// restoredWorks reports whether the restored version has done what the newer one failed at.
+func (e *entry) restoredWorks() bool {
 	handlers := e.record.Suspicion.Handlers
-	return handlers == nil || anySucceeded(e.running.unit, handlers)
+	return handlers == nil || anySucceeded(e.running().version.Evidence, handlers)
 }
 
 // secondTryLocked returns when the newer version's case is next taken up, or zero
 // if that waits for a call.
 func (r *Reconciler) secondTryLocked(e *entry) time.Time {
-	if !e.standsIn() || e.running == nil {
+	if !e.isRestored() || e.running() == nil {
 		return time.Time{}
 	}
 	switch s, delay := e.record.Suspicion, min(r.settings.Probation, secondTryDelay); {
-	case e.standInWorks():
-		return e.running.since.Add(delay)
+	case e.restoredWorks():
+		return e.running().since.Add(delay)
 	case !s.Retried && !s.Probed:
-		return e.running.since.Add(probeFactor * delay)
+		return e.running().since.Add(probeFactor * delay)
 	}
 	return time.Time{}
 }
@@ -169,14 +166,14 @@ func (r *Reconciler) secondTryLocked(e *entry) time.Time {
 // excuseLocked brings the newer version back, and stops holding these kinds of failure against it.
 func (r *Reconciler) excuseLocked(e *entry, kinds ...string) {
 	s := e.record.Suspicion
-	r.bringBackLocked(e, store.Suspicion{Digest: s.Digest, Handlers: s.Handlers, Excused: slices.Concat(s.Excused, kinds)})
+	r.bringBackLocked(e, record.Suspicion{Digest: s.Digest, Handlers: s.Handlers, Excused: slices.Concat(s.Excused, kinds)})
 }
 
 // bringBackLocked lifts the pin, so that the folder is loaded like any upgrade.
-func (r *Reconciler) bringBackLocked(e *entry, s store.Suspicion) {
+func (r *Reconciler) bringBackLocked(e *entry, s record.Suspicion) {
 	e.record.Suspicion, e.record.Pin = &s, nil
-	r.reviewLocked(e)
-	r.saveLater(e)
+	r.chooseLocked(e)
+	r.saveLaterLocked(e)
 }
 
 // returnReason says why a version is loaded again after an automatic rollback, or returns "".
@@ -195,7 +192,7 @@ func (e *entry) probationNote() string {
 	switch s := e.record.Suspicion; {
 	case s == nil:
 		return ""
-	case e.standsIn() && !s.Retried && e.secondTry.IsZero():
+	case e.isRestored() && !s.Retried && e.secondTry.IsZero():
 		return "the newer version gets another try once a call has shown that this one works"
 	case e.suspicion().Digest == "":
 		return ""
@@ -203,45 +200,4 @@ func (e *entry) probationNote() string {
 		return "on its second try after an automatic rollback"
 	}
 	return "back after an automatic rollback, since the version before it failed in the same way"
-}
-
-// failProbationLocked rolls new code back. Newer code in the folder goes first,
-// as it may be the fix.
-func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, failing func() []evidence.Handler) {
-	bad := e.lastGood
-	if len(e.record.Stack) == 0 || bad == nil || bad.folder == nil || e.request != nil ||
-		e.claim == nil || e.target != nil && !e.target.sameCode(bad) || r.guardsLocked(e) {
-		return
-	}
-	earlier := e.suspicion()
-	// The calls that died with a process are counted only after its end is seen.
-	suspicion := func() *store.Suspicion {
-		s := &store.Suspicion{Digest: bad.digest, Crash: crash, Excused: earlier.Excused, Probed: earlier.Probed}
-		for _, h := range failing() {
-			s.Handlers, s.Faults = append(s.Handlers, h.Name), append(s.Faults, h.Faults.Kinds()...)
-		}
-		// A try counts only if the restored version had shown that this could work.
-		s.Retried = earlier.Retried && (earlier.Handlers != nil || s.Handlers == nil)
-		return s
-	}
-	e.probationUntil, e.provenAt, e.record.Suspicion = time.Time{}, time.Time{}, nil
-	req, err := r.rollbackRequestLocked(e, r.keepEditsLocked(e, e.record.Stack[0]))
-	if err != nil {
-		e.trouble = unrestored{fmt.Errorf("it failed its probation (%w), but cannot be rolled back: %w", cause, err), suspicion().Handlers}
-		return
-	}
-	req.pin.Files = bad.folder.Files
-	req.cause = fmt.Errorf("version %s failed its probation, and was rolled back%s: %w", bad.Version, takesBack(bad.source, req.version.Config), cause)
-	req.reason = req.cause.Error()
-	req.suspicion = suspicion
-	e.request = req
-}
-
-// guardsLocked reports whether the plugin is a guard, or one that a guard depends
-// on. If failures could roll that back, any caller could bring back older rules.
-func (r *Reconciler) guardsLocked(e *entry) bool {
-	relied := r.withNeedsLocked(r.namesLocked(func(other *entry) bool {
-		return other.present() && r.disabledByLocked(other) == "" && other.manifest().HasGuard()
-	}))
-	return relied[e.name] || e.lastGood.manifest.HasGuard()
 }

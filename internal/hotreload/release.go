@@ -8,47 +8,60 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/hotreload/internal/plan"
+	"github.com/plughost/plughost/internal/hotreload/internal/source"
 	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/record"
 	"github.com/plughost/plughost/sdk/plugin"
 )
 
 // A release is code with a checked config: something that can be started.
 type release struct {
 	plan.Release
-	blueprint
-	config *manifest.Config
-	terms  string // the sandbox's rules for it
+	releaseSpec
+	config       *manifest.Config
+	sandboxRules string // that it was checked against
 
 	// These are guarded by Reconciler.mu.
-	failure error // why it is not to run
+	claim   *source.Claim // from which its files can be stored; nil if only the store has them
+	failure error         // why it is not to run
 	retry   retry
 }
 
-// A blueprint is what a release is made from.
-type blueprint struct {
-	manifest *manifest.Manifest
-	source   []byte         // config.json as written
-	digest   string         // of a folder's files, or
-	code     *plugin.Plugin // a plugin registered in code
-	folder   *loader.Folder // where the files can be captured from; under Reconciler.mu
+// A releaseSpec is what a release is made from.
+type releaseSpec struct {
+	manifest   *manifest.Manifest
+	configText []byte         // config.json as written
+	digest     string         // of its files, or
+	code       *plugin.Plugin // a plugin registered in code
+}
+
+func specOf(claim *source.Claim) releaseSpec {
+	return releaseSpec{manifest: claim.Manifest, configText: claim.Config, digest: claim.Digest, code: claim.Code}
+}
+
+func (spec releaseSpec) withConfig(text []byte) releaseSpec {
+	spec.configText = text
+	return spec
 }
 
 // notPermitted is the sandbox's refusal, which blocks a plugin and does not fail it.
 type notPermitted struct{ error }
 
-func (r *Reconciler) newReleaseLocked(b blueprint, dir string) (*release, error) {
-	m, rel := b.manifest, &release{blueprint: b}
-	if b.code == nil {
-		if err := r.loader.Permit(r.settings.Sandbox, m, dir, b.source); err != nil {
+// newRelease checks a spec against the sandbox, and its config against its schema. It reads the disk.
+func (r *Reconciler) newRelease(spec releaseSpec, claim *source.Claim, sandbox loader.Sandbox) (_ *release, err error) {
+	m, rel := spec.manifest, &release{releaseSpec: spec}
+	if spec.code == nil {
+		if err := r.loader.Permit(sandbox, m, claim.Dir, spec.configText); err != nil {
 			return nil, notPermitted{err}
 		}
-		rel.terms = termsOf(r.settings.Sandbox, m.Name)
+		if rel.sandboxRules = rulesOf(sandbox, m.Name); claim.Digest == spec.digest && claim.Manifest != nil {
+			rel.claim = claim
+		}
 	}
-	var err error
-	if rel.config, err = m.ParseConfig(filepath.Join(dir, manifest.ConfigFileName), b.source, os.LookupEnv); err != nil {
+	if rel.config, err = m.ParseConfig(filepath.Join(claim.Dir, manifest.ConfigFileName), spec.configText, os.LookupEnv); err != nil {
 		return nil, err
 	}
 	expanded, err := m.Expand(rel.config, os.LookupEnv, "")
@@ -60,30 +73,26 @@ func (r *Reconciler) newReleaseLocked(b blueprint, dir string) (*release, error)
 	return rel, nil
 }
 
-// recallLocked makes a release of a stored version.
-func (r *Reconciler) recallLocked(e *entry, version store.Version) (*release, error) {
-	b := blueprint{digest: version.Digest, source: version.Config}
-	if e.claim != nil && e.claim.Digest == b.digest && e.claim.Manifest != nil {
-		b.manifest, b.folder = e.claim.Manifest, e.claim.Folder
-	} else {
-		var err error
-		if b.manifest, err = r.loader.Stored(b.digest, e.dir()); err != nil {
-			return nil, err
-		}
+// recall makes a release of a stored version. It reads the disk.
+func (r *Reconciler) recall(version record.Version, claim *source.Claim, sandbox loader.Sandbox) (*release, error) {
+	m, err := r.storedManifest(version.Digest, claim)
+	if err != nil {
+		return nil, err
 	}
-	return r.newReleaseLocked(b, e.dir())
+	return r.newRelease(releaseSpec{manifest: m, configText: version.Config, digest: version.Digest}, claim, sandbox)
 }
 
-// withConfigLocked makes a release of the same code with another config.
-func (r *Reconciler) withConfigLocked(e *entry, b blueprint, source []byte) (*release, error) {
-	b.source = source
-	return r.newReleaseLocked(b, e.dir())
+func (r *Reconciler) storedManifest(digest string, claim *source.Claim) (*manifest.Manifest, error) {
+	if claim.Digest == digest && claim.Manifest != nil {
+		return claim.Manifest, nil
+	}
+	return r.loader.Manifest(digest, claim.Dir)
 }
 
 // shutdownRank lets hooks see, and guards check, the calls that others make as
-// they unload. A watcher without dependencies makes no such call, so it goes last.
+// they unload. An auditor or guard without dependencies makes no such call, so it goes last.
 func shutdownRank(m *manifest.Manifest) int {
-	audits := slices.ContainsFunc(m.Events, func(event manifest.Event) bool { return event.Name == "on_tool_done" })
+	audits := slices.ContainsFunc(m.Events, func(event manifest.Event) bool { return event.Name == hostevent.OnToolDone })
 	switch {
 	case len(m.Needs) == 0 && (audits || m.HasGuard()):
 		return 3
@@ -93,7 +102,8 @@ func shutdownRank(m *manifest.Manifest) int {
 	return min(len(m.Events), 1)
 }
 
-func termsOf(sandbox loader.Sandbox, name string) string {
+// rulesOf returns all that the sandbox says about one plugin, in a form that can be compared.
+func rulesOf(sandbox loader.Sandbox, name string) string {
 	grant := sandbox.Grants[name]
 	return fmt.Sprintf("%t %t %t %q %q %q", sandbox.Require, sandbox.AllowUnenforced, grant.Network, grant.Read, grant.Write, grant.Env)
 }
@@ -103,8 +113,13 @@ func (rel *release) sameCode(other *release) bool {
 }
 
 func (rel *release) same(other *release) bool {
-	return rel.sameCode(other) && rel.terms == other.terms &&
+	return rel.sameCode(other) && rel.sandboxRules == other.sandboxRules &&
 		bytes.Equal(rel.config.JSON, other.config.JSON) && bytes.Equal(rel.config.Redacted, other.config.Redacted)
+}
+
+// checkedAgainst is false for a nil release. Registered code has no sandbox.
+func (rel *release) checkedAgainst(rules string) bool {
+	return rel != nil && (rel.code != nil || rel.sandboxRules == rules)
 }
 
 func (rel *release) usable() bool { return rel != nil && rel.failure == nil }
@@ -117,4 +132,4 @@ func (rel *release) planned() *plan.Release {
 	return &rel.Release
 }
 
-func sum(source []byte) string { return fmt.Sprintf("%x", sha256.Sum256(source)) }
+func sum(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) }

@@ -8,6 +8,8 @@ import (
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/hotreload/internal/plan"
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -16,8 +18,8 @@ const (
 	longestWait = time.Minute
 	// maxPauses is how many tries of one release may hold up the version that serves.
 	maxPauses = 4
-	// blindRetry is the least wait for such a try, if it cannot be rehearsed.
-	blindRetry = 15 * time.Second
+	// untestedRetry is the least wait for such a try, if it cannot have a dry run.
+	untestedRetry = 15 * time.Second
 )
 
 // backoff returns the wait after the nth failure.
@@ -58,25 +60,25 @@ func (m *move) failLocked(err error) {
 	rel.retry.tries++
 	wait := backoff(firstRetry, 2, rel.retry.tries)
 	rel.retry.ran = rel.retry.ran || s.paused || m.from == nil
-	if s.paused && len(s.old()) > 0 {
+	if s.paused {
 		if rel.retry.pauses++; rel.retry.pauses > 1 {
 			wait = longestWait
-		} else if !s.canRehearseLocked(m) {
-			wait = max(wait, blindRetry)
+		} else if !s.canDryRunLocked(m) {
+			wait = max(wait, untestedRetry)
 		}
 	}
-	if !isFinal(err) && rel.retry.pauses < maxPauses && s.try != nil {
+	if !isFinal(err) && rel.retry.pauses < maxPauses && !s.inTrial() {
 		rel.retry.at = time.Now().Add(wait)
 	}
 }
 
 // nextTry returns when the host will by itself try again what has failed, or zero.
 func (e *entry) nextTry() (at time.Time) {
-	times := []time.Time{e.offer.retryAt(), e.lastGood.retryAt(), e.running.mendAt()}
+	times := []time.Time{e.desired.retryAt(), e.lastGood.retryAt(), e.running().partsRetryAt()}
 	if s := e.record.Suspicion; s != nil && !s.Retried {
 		times = append(times, e.secondTry)
 	}
-	if e.running == nil && e.target != nil && e.move == nil {
+	if e.running() == nil && e.target != nil && e.move == nil {
 		times = append(times, e.retryAt)
 	}
 	for _, t := range times {
@@ -95,12 +97,12 @@ func (rel *release) retryAt() time.Time {
 	return rel.retry.at
 }
 
-// mendAt is zero unless i, which may be nil, has servers to try again.
-func (i *instance) mendAt() time.Time {
+// partsRetryAt is zero unless i, which may be nil, has servers to try again.
+func (i *instance) partsRetryAt() time.Time {
 	if i == nil {
 		return time.Time{}
 	}
-	return i.parts.at
+	return i.partsRetry.at
 }
 
 func due(at, now time.Time) bool { return !at.IsZero() && !now.Before(at) }
@@ -111,8 +113,8 @@ func due(at, now time.Time) bool { return !at.IsZero() && !now.Before(at) }
 func (r *Reconciler) beginRetriesLocked(now time.Time) {
 	failures := map[*release]error{}
 	for _, e := range r.entries {
-		for _, rel := range [...]*release{e.offer, e.lastGood} {
-			if due(rel.retryAt(), now) && r.mayRetryLocked(e) && e.move == nil && !e.unsettled() {
+		for _, rel := range [...]*release{e.desired, e.lastGood} {
+			if due(rel.retryAt(), now) && r.mayRunLocked(e) && e.move == nil && !e.unsettled() {
 				failures[rel], rel.failure = rel.failure, nil
 			}
 		}
@@ -126,16 +128,12 @@ func (r *Reconciler) beginRetriesLocked(now time.Time) {
 		}
 	}()
 	next := plan.Make(r.factsLocked(now), false)
-	targetOf := func(e *entry) *release { return r.targetLocked(e, next.Verdicts[e.name]) }
+	targetOf := func(e *entry) *release { return r.targetLocked(e, next.Decisions[e.name]) }
 	for _, group := range next.Starts {
 		if slices.ContainsFunc(group, func(name string) bool { return failures[targetOf(r.entries[name])] != nil }) {
 			r.beginStepLocked(group, targetOf, true)
 		}
 	}
-}
-
-func (r *Reconciler) mayRetryLocked(e *entry) bool {
-	return !r.closing && e.present() && r.disabledByLocked(e) == ""
 }
 
 // wantedLocked reports whether the move still leads where the plugin should go.
@@ -147,58 +145,64 @@ func (m *move) wantedLocked() bool {
 	case m.to == e.target:
 		return true
 	}
-	return m.step.retry && m.step.mayRetryLocked(e) && !e.verdict.Due && (m.to == e.offer || m.to == e.lastGood)
+	return m.step.retry && m.step.mayRunLocked(e) && !e.decision.Due && (m.to == e.desired || m.to == e.lastGood)
 }
 
-// mendLocked tries again the servers of a running plugin that did not start.
-func (r *Reconciler) mendLocked(i *instance, now time.Time) {
+// retryPartsLocked tries again the servers of a running plugin that did not start.
+func (r *Reconciler) retryPartsLocked(i *instance, now time.Time) {
 	switch {
-	case i.Trouble == nil || i.mending || r.closing || r.try == nil || !i.LacksServers():
-	case i.parts.at.IsZero():
-		i.parts.tries++
-		i.parts.at = now.Add(backoff(firstRetry, 2, i.parts.tries))
-	case due(i.parts.at, now):
-		i.mending = true
+	case !i.partsRetryable || r.closing || r.inTrial():
+	case i.partsRetry.at.IsZero():
+		i.partsRetry.tries++
+		i.partsRetry.at = now.Add(backoff(firstRetry, 2, i.partsRetry.tries))
+	case due(i.partsRetry.at, now):
+		i.partsRetryable = false // while this try runs
 		r.tasks.Go(func() {
-			trouble := i.Mend()
+			retryable, err := i.version.Instance.RetryParts()
 			r.mu.Lock()
-			defer r.mu.Unlock()
-			if i.Trouble, i.mending, i.parts.at = trouble, false, (time.Time{}); trouble == nil {
-				r.journal(i.release.Name, i.unit.Manifest, inspect.Active, "its missing servers have started")
+			defer r.unlock()
+			if i.partsRetryable, i.partsErr, i.partsRetry.at = retryable, err, (time.Time{}); err == nil {
+				r.journalLocked(observe.Transition{
+					Plugin: i.entry.name, Version: i.release.Version.String(), State: inspect.Active, Reason: "its missing servers have started",
+				})
 			}
-			r.wake()
+			r.passLocked()
 		})
 	}
 }
 
-// rehearse starts and loads a release in a throwaway host, if it has failed where
+// dryRun starts and loads a release in a throwaway host, if it has failed where
 // a try holds up the version that serves. That is held up only if this goes well.
-func (s *step) rehearse(m *move) error {
+func (s *step) dryRun(m *move) error {
 	s.mu.Lock()
-	pauses := m.mode != modeOverlap || len(s.moves) > 1
-	needed := s.retry && pauses && m.to.failure != nil && m.to.retry.ran && s.canRehearseLocked(m)
-	candidates, settings := s.trialLocked()
-	s.mu.Unlock()
+	pauses := m.mode != registry.Overlap || len(s.moves) > 1
+	needed := s.retry && pauses && m.to.failure != nil && m.to.retry.ran && s.canDryRunLocked(m)
 	if !needed {
+		s.unlock()
 		return nil
 	}
-	err := s.holdTrial(s.ctx, m.entry.name, candidates, settings, s.try)
+	candidates, settings := s.trialLocked()
+	s.unlock()
+	err := s.runTrial(s.ctx, m.entry.name, candidates, settings, s.try)
 	if err != nil && s.ctx.Err() == nil {
 		return errUnchanged
 	}
 	return err
 }
 
-// errUnchanged says that a rehearsal failed, so the last real failure stands.
+// errUnchanged says that a dry run failed, so the last real failure stands.
 var errUnchanged = errors.New("it still does not load")
 
-// canRehearseLocked is false if the release or what it needs cannot run twice.
-func (s *step) canRehearseLocked(m *move) bool {
+// canDryRunLocked is false if the release or what it needs cannot run twice.
+func (s *step) canDryRunLocked(m *move) bool {
+	if s.try == nil {
+		return false
+	}
 	candidates, settings := s.trialLocked()
-	for _, c := range castOf(m.entry.name, candidates, settings.Required) {
+	for _, c := range membersOf(m.entry.name, candidates, settings.Required) {
 		if c.code != nil || c.exclusive() {
 			return false
 		}
 	}
-	return m.from == nil || !m.from.release.exclusive()
+	return m.from == nil || !m.old.exclusive()
 }

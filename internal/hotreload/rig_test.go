@@ -9,9 +9,7 @@ import (
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/registry"
-	"github.com/plughost/plughost/internal/store"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/sdk/plugin"
 )
@@ -21,7 +19,6 @@ import (
 type Rig struct {
 	reconciler *Reconciler
 	registry   *registry.Registry
-	store      *store.Store
 	start      StartFunc
 }
 
@@ -70,24 +67,27 @@ func (p *Process) Emit(ctx context.Context, event string) error {
 
 // OpenRig begins to start the plugins in pluginDir, which it does not watch.
 func OpenRig(pluginDir, stateDir string, probation time.Duration, start StartFunc) (*Rig, error) {
-	state, err := store.Open(stateDir)
-	if err != nil {
-		return nil, err
+	rig := &Rig{registry: registry.New(nil, nil), start: start}
+	if probation == 0 {
+		probation = -1
 	}
-	rig := &Rig{registry: registry.New(observe.New(), serveRigRequest), store: state, start: start}
-	rig.run(New(state, rig.registry, Settings{Dirs: []string{pluginDir}, ManualScan: true, Probation: probation}, rig.try), false)
-	return rig, nil
+	settings := Settings{Dirs: []string{pluginDir}, ManualScan: true, Probation: probation}
+	r, err := New(rig.registry, Options{Settings: settings, StateDir: stateDir, Try: rig.try})
+	if err == nil {
+		rig.run(r, false)
+	}
+	return rig, err
 }
 
 func (rig *Rig) run(r *Reconciler, inTrial bool) {
-	r.startInstance = func(l *loader.Loader, ctx context.Context, spec loader.Spec) (*loader.Instance, error) {
+	r.start = func(ctx context.Context, spec loader.Spec) (*loader.Instance, error) {
 		p := &Process{Name: spec.Manifest.Name, Version: spec.Manifest.Version.String(), InTrial: inTrial, spec: spec}
 		code, err := rig.start(p)
 		if err != nil {
 			return nil, err
 		}
 		spec.Code = &code
-		if p.instance, err = l.Start(ctx, spec); err != nil {
+		if p.instance, err = r.loader.Start(ctx, spec); err != nil {
 			return nil, err
 		}
 		for name, handler := range p.instance.Handlers {
@@ -101,15 +101,12 @@ func (rig *Rig) run(r *Reconciler, inTrial bool) {
 
 // try loads a trial's plugins in a throwaway rig.
 func (rig *Rig) try(ctx context.Context, trial *Trial) error {
-	dir, err := rig.store.Scratch()
+	throwaway := &Rig{registry: registry.New(nil, nil), start: rig.start}
+	r, err := trial.Reconciler(throwaway.registry)
 	if err != nil {
 		return err
 	}
-	throwaway := &Rig{registry: registry.New(observe.New(), serveRigRequest), start: rig.start}
-	if throwaway.store, err = store.Open(dir); err != nil {
-		return err
-	}
-	throwaway.run(trial.Reconciler(throwaway.store, throwaway.registry), true)
+	throwaway.run(r, true)
 	defer throwaway.Close(ctx)
 	if err := throwaway.reconciler.Settle(ctx); err != nil {
 		return err
@@ -120,36 +117,13 @@ func (rig *Rig) try(ctx context.Context, trial *Trial) error {
 	return nil
 }
 
-// serveRigRequest serves a plugin's tool calls and events, which have no arguments here.
-func serveRigRequest(ctx context.Context, from *registry.Origin, method string, params json.RawMessage) (json.RawMessage, error) {
-	var request struct{ Tool, Event string }
-	if err := json.Unmarshal(params, &request); err != nil {
-		return nil, err
-	}
-	empty := json.RawMessage(`{}`)
-	if method == wire.AskEmit {
-		_, err := from.Emit(ctx, registry.Event{Name: request.Event, Payload: empty})
-		return empty, err
-	}
-	for {
-		handler, err := from.FindTool(ctx, request.Tool)
-		if err != nil {
-			return nil, err
-		}
-		if result, err := from.Invoke(ctx, handler, empty); err != registry.ErrReplaced {
-			return result, err
-		}
-	}
-}
-
 // CallTool calls a tool from outside.
 func (rig *Rig) CallTool(ctx context.Context, tool string) (json.RawMessage, error) {
-	params, _ := json.Marshal(wire.ToolRequest{Tool: tool})
-	return serveRigRequest(ctx, rig.registry.NewTask(registry.TaskOptions{}).Origin(), wire.AskCallTool, params)
+	return rig.registry.NewTask(registry.Caller{}).Call(ctx, registry.Request{Kind: "tool", Name: tool})
 }
 
 // Rescan takes in a plugin's folder, as the watcher does after a save.
-func (rig *Rig) Rescan(name string) { rig.reconciler.survey.Refresh(name) }
+func (rig *Rig) Rescan(name string) { rig.reconciler.sources.Refresh(name) }
 
 func (rig *Rig) Reload(ctx context.Context, name string, force bool) error {
 	return rig.reconciler.Reload(ctx, name, force)
@@ -166,5 +140,5 @@ func (rig *Rig) SetEnabled(ctx context.Context, name string, enabled bool) error
 func (rig *Rig) Status(name string) (inspect.Status, error) { return rig.reconciler.Plugin(name) }
 
 func (rig *Rig) Close(ctx context.Context) error {
-	return errors.Join(rig.reconciler.Close(ctx), rig.store.Close())
+	return rig.reconciler.Close(ctx)
 }

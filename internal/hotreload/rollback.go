@@ -2,150 +2,134 @@ package hotreload
 
 import (
 	"bytes"
+	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/depgraph"
-	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/record"
+	"github.com/plughost/plughost/internal/wire"
 )
 
-// historyLocked describes the versions that a rollback can reach, newest first.
-func (r *Reconciler) historyLocked(e *entry) []inspect.PastVersion {
-	history := []inspect.PastVersion{}
-	if e.code != nil || e.record.Current == nil {
-		return history
-	}
-	maps.DeleteFunc(e.past, func(digest string, _ depgraph.Node) bool {
-		return !slices.ContainsFunc(e.record.Stack, func(v store.Version) bool { return v.Digest == digest })
-	})
-	for _, v := range e.record.Stack {
-		history = append(history, inspect.PastVersion{
-			Version: v.Version, Digest: v.Digest, Time: v.Time, Proven: v.Proven,
-			Obstacle: r.observer.Redact(r.obstacleLocked(e, v)), Settings: changedSettings(e.record.Current.Config, v.Config),
-		})
-	}
-	return history
-}
-
-// obstacleLocked says why a rollback would be refused before anything is started, or returns "".
-func (r *Reconciler) obstacleLocked(e *entry, version store.Version) string {
-	if !e.present() || r.closing || r.disabledByLocked(e) != "" {
-		_, reason := r.whyStoppedLocked(e)
-		return reason
-	}
-	node, known := e.past[version.Digest]
-	if !known {
-		m, err := r.loader.Stored(version.Digest, e.dir())
+// Rollback cancels the upgrade that is on its way, or else restores the last
+// replaced version, or the one that to names.
+func (r *Reconciler) Rollback(ctx context.Context, name, to string, force bool) error {
+	r.mu.Lock()
+	defer r.unlock()
+	for {
+		e, err := r.awaitTurnLocked(ctx, name, force)
 		if err != nil {
-			return err.Error()
+			return err
 		}
-		node = m.Node()
-		e.past[version.Digest] = node
+		if e.cancels(to) {
+			return r.cancelUpgradeLocked(ctx, e, force)
+		}
+		version, err := r.chooseVersionLocked(e, to)
+		if err != nil {
+			return err
+		}
+		req, current, claim, sandbox := r.newRollbackLocked(e, version), e.record.Current, e.claim, r.settings.Sandbox
+		if r.unlocked(func() { req.release, err = r.recall(version, claim, sandbox) }); err != nil {
+			req.unhold()
+			return r.errorf(wire.Conflict, name, "cannot roll back %q to %s: %v", name, version.Version, err)
+		}
+		if e.record.Current == current && e.claim == claim && (force || e.request == nil) {
+			return r.askLocked(ctx, e, req, force)
+		}
+		req.unhold() // something came between, so the choice is made again
 	}
-	for _, need := range node.Needs {
-		switch other := r.entries[need.Name]; {
-		case need.Optional:
-		case other == nil || other.target == nil:
-			return fmt.Sprintf("it needs %q %s, which is not running", need.Name, need.Range)
-		case !need.Range.Allows(other.target.Version):
-			return fmt.Sprintf("it needs %q %s, but version %s is loaded", need.Name, need.Range, other.target.Version)
-		}
-	}
-	var vetoes []string
-	for _, other := range r.entries {
-		if other.target == nil || other.lastGood == nil || other.target != other.lastGood {
-			continue
-		}
-		for _, need := range other.target.Needs {
-			if need.Name == e.name && e.target != nil && need.Range.Allows(e.target.Version) && !need.Range.Allows(node.Version) {
-				vetoes = append(vetoes, fmt.Sprintf("%q needs %q %s", other.name, e.name, need.Range))
-			}
-		}
-	}
-	slices.Sort(vetoes)
-	return strings.Join(vetoes, ", and ")
 }
 
-// keepEditsLocked returns an earlier version with the config edits that were made
-// since the present code was deployed, as far as its schema allows them.
-func (r *Reconciler) keepEditsLocked(e *entry, version store.Version) store.Version {
-	edited := e.lastGood.source
-	if e.offer.usable() && e.offer.sameCode(e.lastGood) {
-		edited = e.offer.source
+// newRollbackLocked returns a request that still lacks its release.
+func (r *Reconciler) newRollbackLocked(e *entry, version record.Version) *request {
+	files, state := r.state.Versions.Hold(version.Digest), r.state.Records.Keep(version.State)
+	return &request{
+		version: version, pin: e.pinFolder(), unhold: func() { files(); state() },
+		reason: "it was rolled back" + takesBack(e.record.Current.Config, version.Config),
 	}
-	keys := changedSettings(e.deployedConfig, edited)
-	if keys == nil {
-		return version
-	}
-	before, after := settingsIn(e.deployedConfig), settingsIn(edited)
-	carry := func(keys ...string) bool {
-		var ok bool
-		merged := version
-		if merged.Config, ok = jsondoc.Carry(pick(before, keys), pick(after, keys), version.Config); !ok {
-			return false
-		}
-		_, err := r.recallLocked(e, merged)
-		if err == nil {
-			version = merged
-		}
-		return err == nil
-	}
-	if !carry(keys...) {
-		for _, key := range keys {
-			carry(key)
-		}
-	}
-	return version
 }
 
-// takesBack names, as the end of a sentence, the settings that a rollback changes.
-func takesBack(current, restored []byte) string {
-	keys := changedSettings(current, restored)
-	if keys == nil {
-		return ""
+func (r *Reconciler) chooseVersionLocked(e *entry, to string) (record.Version, error) {
+	stack := e.record.Stack
+	if e.inProcess() || len(stack) == 0 {
+		return record.Version{}, r.errorf(wire.Conflict, e.name, "plugin %q has nothing left to roll back to", e.name)
 	}
-	return ", which takes back these settings: " + strings.Join(keys, ", ")
+	var kept []string
+	for _, v := range stack {
+		if pastVersion(v).IsNamed(to) {
+			return v, nil
+		}
+		kept = append(kept, fmt.Sprintf("%s (%.12s)", v.Version, v.Digest))
+	}
+	return record.Version{}, r.errorf(wire.NotFound, e.name, "plugin %q cannot roll back to %q; it keeps %s", e.name, to, strings.Join(kept, ", "))
 }
 
-// changedSettings returns the keys in which two configs differ. It names only
-// those at the top, since a key further in may be part of a secret.
-func changedSettings(a, b []byte) (keys []string) {
-	if bytes.Equal(a, b) {
+// Diff lists the files that a rollback to the same version would change.
+func (r *Reconciler) Diff(name, to string) (changes []inspect.Change, err error) {
+	r.mu.Lock()
+	defer r.unlock()
+	e, err := r.findLocked(name)
+	var version record.Version
+	if err == nil && e.cancels(to) {
+		version = *e.record.Current
+	} else if err == nil {
+		version, err = r.chooseVersionLocked(e, to)
+	}
+	if err != nil {
+		return nil, err
+	}
+	current := *e.record.Current
+	defer r.state.Versions.Hold(current.Digest)()
+	defer r.state.Versions.Hold(version.Digest)()
+	r.unlocked(func() { changes, err = r.loader.Diff(current.Digest, version.Digest) })
+	if !bytes.Equal(current.Config, version.Config) {
+		changes = append(changes, inspect.Change{Path: "config.json", Kind: "changed"})
+	}
+	return changes, err
+}
+
+// incoming returns new code that will take the place of the last good version
+// with no further edit, or nil. It may be starting, or wait for its turn or its
+// first call. One that has failed does not count: whoever then asks for a
+// rollback knows which version serves, and wants the one before it.
+func (e *entry) incoming() *release {
+	if e.inProcess() || e.claim == nil || e.record.Current == nil || !e.lastGood.usable() {
 		return nil
 	}
-	first, second := settingsIn(a), settingsIn(b)
-	for key, value := range first {
-		if other, ok := second[key]; !ok || !jsondoc.Equal(value, other) {
-			keys = append(keys, key)
-		}
+	if m := e.move; m != nil && m.upgrade && m.to.failure == nil && !m.cancelled && !m.to.sameCode(e.lastGood) {
+		return m.to
 	}
-	for key := range second {
-		if _, ok := first[key]; !ok {
-			keys = append(keys, key)
-		}
+	if e.desired == nil || e.desired.sameCode(e.lastGood) || e.target != e.desired {
+		return nil
 	}
-	slices.Sort(keys)
-	return keys
+	return e.desired
 }
 
-func settingsIn(source []byte) (settings map[string]any) {
-	if root, _ := jsondoc.Parse(source); root != nil {
-		settings, _ = root.Value.(map[string]any)
-	}
-	return settings
+// cancels reports whether a rollback to this version only calls off an upgrade.
+func (e *entry) cancels(to string) bool {
+	return e.incoming() != nil && pastVersion(*e.record.Current).IsNamed(to)
 }
 
-// pick returns a config of only these settings.
-func pick(settings map[string]any, keys []string) []byte {
-	picked := map[string]any{}
-	for _, key := range keys {
-		if value, ok := settings[key]; ok {
-			picked[key] = value
-		}
+// cancelUpgradeLocked pins the last good version, and waits until the incoming one is gone.
+func (r *Reconciler) cancelUpgradeLocked(ctx context.Context, e *entry, force bool) error {
+	reason := fmt.Sprintf("a rollback cancelled the upgrade to %s", e.incoming().Version)
+	if force {
+		r.hurryLocked(e)
 	}
-	return jsondoc.Encode(picked)
+	if e.move != nil && e.move.upgrade {
+		e.move.cancelled = true
+	}
+	e.request, e.probationUntil = nil, time.Time{}
+	e.record.Pin, e.record.Suspicion = e.pinFolder(), nil
+	e.deployment.end(e.claim.Files)
+	r.chooseLocked(e)
+	r.passLocked()
+	saveErr := r.saveLocked(e)
+	if err := r.awaitLocked(ctx, func() bool { return e.move == nil && !e.unsettled() }); err != nil {
+		return err
+	}
+	r.enterLocked(e, transition(e, e.label.state, reason))
+	r.passLocked()
+	return saveErr
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -21,18 +22,18 @@ const orderlyLimit = time.Second
 // plugins that they cannot reach. A target is "plugin/tool" or "plugin/".
 // Call it again as the calls end, and then Close.
 func (r *Reconciler) WindDown(targets []string) {
-	r.survey.Close()
+	r.sources.Close()
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer r.unlock()
 	r.closing = true
-	r.reachable, r.standby = r.reachLocked(targets)
-	r.reconcileLocked()
+	r.reachable, r.retryOnly = r.reachLocked(targets)
+	r.passLocked()
 }
 
 // reachLocked returns the plugins that calls with these targets can reach, and
 // those of them that only a retry could. Any hook can be reached, because a
 // handler may emit any event.
-func (r *Reconciler) reachLocked(targets []string) (reached, standby map[string]bool) {
+func (r *Reconciler) reachLocked(targets []string) (reached, retryOnly map[string]bool) {
 	var entered []string
 	for _, target := range targets {
 		name, _, _ := strings.Cut(target, "/")
@@ -43,19 +44,19 @@ func (r *Reconciler) reachLocked(targets []string) (reached, standby map[string]
 		for _, m := range e.manifests() {
 			for _, event := range m.Events {
 				entered = append(entered, name)
-				mayRetry = mayRetry || event.Name == "on_tool_error" && slices.ContainsFunc(targets, event.Matches)
+				mayRetry = mayRetry || event.Name == hostevent.OnToolError && slices.ContainsFunc(targets, event.Matches)
 			}
 		}
 	}
-	reached, standby = r.withNeedsLocked(entered), map[string]bool{}
+	reached, retryOnly = r.withNeedsLocked(entered), map[string]bool{}
 	for name, e := range r.entries {
-		if r.dismissedLocked(e) {
+		if r.unneededLocked(e) {
 			delete(reached, name)
 		} else if mayRetry && !reached[name] { // a retry may name any tool
-			reached[name], standby[name] = true, true
+			reached[name], retryOnly[name] = true, true
 		}
 	}
-	return reached, standby
+	return reached, retryOnly
 }
 
 // withNeedsLocked returns the named plugins and all that they can call, however indirectly.
@@ -78,19 +79,19 @@ func (r *Reconciler) withNeedsLocked(names []string) map[string]bool {
 
 // manifests returns those of the versions that a call may yet run in.
 func (e *entry) manifests() (all []*manifest.Manifest) {
-	for _, rel := range [...]*release{e.running.itsRelease(), e.target} {
+	for _, rel := range [...]*release{e.running().releaseOrNil(), e.target} {
 		if rel != nil {
 			all = append(all, rel.manifest)
 		}
 	}
-	for _, old := range e.leaving {
+	for old := range e.leaving {
 		all = append(all, old.release.manifest)
 	}
 	return all
 }
 
-// dismissedLocked reports whether a shutdown has no more use for the plugin.
-func (r *Reconciler) dismissedLocked(e *entry) bool {
+// unneededLocked reports whether a shutdown has no more use for the plugin.
+func (r *Reconciler) unneededLocked(e *entry) bool {
 	return r.reachable != nil && !r.reachable[e.name]
 }
 
@@ -98,9 +99,9 @@ func (r *Reconciler) dismissedLocked(e *entry) bool {
 // that is done, it cancels the running calls, gives on_unload a few seconds, and
 // names in its error the plugins whose work it cut short.
 func (r *Reconciler) Close(ctx context.Context) (err error) {
-	r.survey.Close()
+	r.sources.Close()
 	r.flushNotices(ctx)
-	r.registry.BeginClose()
+	r.registry.BeginClose(r.life)
 
 	r.mu.Lock()
 	r.closing, r.reachable = true, map[string]bool{}
@@ -111,13 +112,13 @@ func (r *Reconciler) Close(ctx context.Context) (err error) {
 		r.end()
 		err = errors.Join(err, r.awaitLocked(context.Background(), r.stoppedLocked))
 	}
-	r.mu.Unlock()
+	r.unlock()
 
 	r.end()
 	close(r.quit)
 	r.tasks.Wait()
 	r.alarm.Stop()
-	return err
+	return errors.Join(err, r.closeState())
 }
 
 // flushNotices lets every listener hear of the calls that have ended, even one that has yet to start.
@@ -128,17 +129,22 @@ func (r *Reconciler) flushNotices(ctx context.Context) {
 	r.WindDown(nil)
 	r.mu.Lock()
 	listeners := slices.Collect(maps.Keys(r.reachable))
-	r.mu.Unlock()
+	r.unlock()
 	for _, name := range listeners {
 		_ = r.registry.FlushNotices(ctx, name) // it fails only with ctx, which forces the rest
 	}
+}
+
+// busy reports whether a call runs in any version of the plugin.
+func (e *entry) busy() bool {
+	return slices.ContainsFunc(e.instances, func(i *instance) bool { return i.version.Health().Running > 0 })
 }
 
 func (r *Reconciler) stoppedLocked() bool { return r.namesLocked((*entry).alive) == nil }
 
 // forceLocked hurries a shutdown, and returns the plugins that were busy or did not end in time.
 func (r *Reconciler) forceLocked() []string {
-	busy := r.namesLocked(func(e *entry) bool { return e.move != nil || r.countsLocked(e).Running > 0 })
+	busy := r.namesLocked(func(e *entry) bool { return e.move != nil || e.busy() })
 	r.forced = true
 	for _, e := range r.entries {
 		r.hurryLocked(e)
@@ -150,7 +156,7 @@ func (r *Reconciler) forceLocked() []string {
 	}
 	waitLocked(orderlyLimit)
 	for _, e := range r.entries {
-		if e.running != nil && e.move == nil {
+		if e.running() != nil && e.move == nil {
 			_, reason := r.whyStoppedLocked(e)
 			r.stopLocked(e, reason, true)
 		}

@@ -1,141 +1,116 @@
 package hotreload
 
 import (
-	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/depgraph"
 	"github.com/plughost/plughost/internal/loader"
 	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/internal/wire"
 )
 
-// Plugins returns every plugin in load order.
+// Plugins returns every plugin in load order, without the figures of its calls.
 func (r *Reconciler) Plugins() []inspect.Status {
-	plugins := r.statuses()
-	for i := range plugins {
-		r.addSetAside(&plugins[i])
-	}
-	return plugins
-}
-
-func (r *Reconciler) statuses() []inspect.Status {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	var nodes []depgraph.Node
-	for name, e := range r.entries {
-		if !e.listed() {
-			continue
-		}
+	all, _ := r.published.load()
+	nodes := make([]depgraph.Node, 0, len(all))
+	for name, v := range all {
 		node := depgraph.Node{Name: name}
-		if m := e.manifest(); m != nil {
-			node = m.Node()
+		if v.manifest != nil {
+			node = v.manifest.Node()
 		}
 		nodes = append(nodes, node)
 	}
-	plugins := make([]inspect.Status, 0, len(nodes))
-	for _, name := range depgraph.Order(nodes) {
-		plugins = append(plugins, r.statusLocked(r.entries[name]))
+	plugins := make([]inspect.Status, len(nodes))
+	for i, name := range depgraph.Order(nodes) {
+		plugins[i] = r.status(all, all[name])
+		plugins[i].SetAside = r.state.Copies.SetAside(name)
+		warnOfSetAside(&plugins[i])
 	}
 	return plugins
 }
 
-// Plugin returns one plugin.
+// Plugin returns one plugin. It touches no disk.
 func (r *Reconciler) Plugin(name string) (inspect.Status, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	e, err := r.findLocked(name)
+	all, v, err := r.published.find(name)
 	if err != nil {
 		return inspect.Status{}, err
 	}
-	return r.statusLocked(e), nil
+	return r.status(all, v), nil
 }
 
 // Describe is Plugin with the fields that have to be read from disk.
 func (r *Reconciler) Describe(name string) (inspect.Status, error) {
-	s, err := r.Plugin(name)
+	all, v, err := r.published.find(name)
 	if err != nil {
-		return s, err
+		return inspect.Status{}, err
 	}
-	r.addSetAside(&s)
-	s.Written = r.loader.Written(name)
-	if len(s.Written) > 0 && s.Dir != "" {
-		if folder := loader.Look(s.Dir, r.claimedFolder(name)); folder.Digest != s.Digest {
-			s.WouldSetAside = r.loader.WouldSetAside(name, folder)
+	s := r.status(all, v)
+	var folder *loader.Folder
+	if v.claim != nil {
+		folder = v.claim.Folder
+	}
+	r.state.Report(&s, folder)
+	warnOfSetAside(&s)
+	redact := func(sentences []string) {
+		for i, sentence := range sentences {
+			sentences[i] = r.observer.Redact(sentence)
 		}
 	}
-	if s.Pinned && s.Digest != "" {
-		s.NotRestored = r.notRestored(s.Digest, s.Dir)
-	}
-	for i, past := range s.History {
-		s.History[i].NotRestored = r.notRestored(past.Digest, s.Dir)
+	redact(s.NotRestored)
+	for _, past := range s.History {
+		redact(past.NotRestored)
 	}
 	return s, nil
 }
 
-// claimedFolder returns the last look at a plugin's folder, or nil.
-func (r *Reconciler) claimedFolder(name string) *loader.Folder {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if e := r.entries[name]; e != nil && e.claim != nil {
-		return e.claim.Folder
+// Ready returns an error until every plugin has settled once, and while a guard is down.
+func (r *Reconciler) Ready() error {
+	all, started := r.published.load()
+	if !started {
+		starting := namesOf(all, func(v *view) bool { return !v.hasSettled })
+		return wire.Errorf(wire.Unavailable, "still starting: %s", strings.Join(starting, ", "))
+	}
+	if down := namesOf(all, (*view).guardIsDown); down != nil {
+		return r.errorf(wire.Unavailable, down[0], "guard %q is not serving, so the calls that it guards are refused; `plughost show %[1]s` says why", down[0])
 	}
 	return nil
 }
 
-func (r *Reconciler) notRestored(digest, dir string) []string {
-	defer r.store.Hold(digest)()
-	sentences := r.loader.NotRestored(digest, dir)
-	for i, sentence := range sentences {
-		sentences[i] = r.observer.Redact(sentence)
-	}
-	return sentences
-}
-
-func (r *Reconciler) statusLocked(e *entry) inspect.Status {
-	text := func(err error) string {
-		if err == nil {
-			return ""
-		}
-		return r.observer.Redact(err.Error())
-	}
+func (r *Reconciler) status(all views, v *view) inspect.Status {
+	redact := r.observer.Redact
 	s := inspect.Status{
-		Name: e.name, State: e.label.state, Reason: r.observer.Redact(e.label.reason),
-		Error: text(errors.Join(e.problem(), e.syntaxError())), LastCrash: text(e.lastCrash), Pinned: e.pinned(), Dir: e.dir(),
+		Name: v.name, State: v.state, Reason: redact(v.reason), Error: redact(v.problem), LastCrash: redact(v.lastCrash),
+		Progress: v.progress, Pinned: v.pinned, RetryAt: v.retryAt, Dir: v.dir,
+		Guard: v.hooks.HasGuard(), Required: v.required, Refusing: v.refusing(),
 		Dependencies: map[string]string{}, OptionalDependencies: map[string]string{},
 		Events: []string{}, Tools: []string{}, Reads: []string{}, Writes: []string{},
-		Counts: r.countsLocked(e), Usage: []inspect.Usage{}, History: r.historyLocked(e), RetryAt: e.nextTry(),
+		Counts: inspect.Counts{Crashes: v.crashes}, Usage: []inspect.Usage{}, History: all.history(v),
 	}
-	if m := e.manifest(); m != nil {
-		describe(&s, m)
+	for i := range s.History {
+		s.History[i].Obstacle = redact(s.History[i].Obstacle)
 	}
-	s.Guard, s.Required = r.standInManifestLocked(e).HasGuard(), slices.Contains(r.settings.Required, e.name)
-	s.Refusing = r.refusingLocked(e)
-	if rel := e.inForce(); rel != nil {
-		s.Digest = rel.digest
+	if v.manifest != nil {
+		describe(&s, v.manifest)
 	}
-	if e.unit != nil {
-		describeUse(&s, e.unit.Usage())
+	r.registry.Describe(&s)
+	s.Warnings = r.warnings(all, v, s.Tools)
+	if v.inForce != nil {
+		s.Digest = v.inForce.digest
 	}
-	s.Warnings = r.warningsLocked(e, &s)
-	if e.running != nil {
-		s.PID, s.Confinement = e.running.PID, e.running.Confinement
-		if time.Now().Before(e.probationUntil) {
-			s.ProbationUntil = e.probationUntil
+	if v.running != nil {
+		s.PID, s.Confinement = v.running.Instance.PID, v.running.Instance.Confinement
+		if time.Now().Before(v.probationUntil) {
+			s.ProbationUntil = v.probationUntil
 		}
 	}
-	if rel := e.incoming(); rel != nil {
-		s.Incoming = rel.Version.String()
+	if v.incoming != nil {
+		s.Incoming = v.incoming.Version.String()
 	}
-	if e.move != nil {
-		s.Progress = e.move.progress
-	}
-	if e.claim != nil {
-		s.Shadowed = slices.Clone(e.claim.Shadowed)
-		if e.code != nil {
-			s.Shadowed = append(s.Shadowed, e.claim.Dir)
-		}
+	if v.claim != nil {
+		s.Shadowed = slices.Clone(v.claim.Shadowed)
 	}
 	return s
 }
@@ -156,25 +131,4 @@ func describe(s *inspect.Status, m *manifest.Manifest) {
 	for _, tool := range m.Tools {
 		s.Tools = append(s.Tools, tool.Name)
 	}
-}
-
-// describeUse lists the tools again, as a plugin may have declared more.
-func describeUse(s *inspect.Status, usage []inspect.Usage) {
-	s.Usage, s.Tools = usage, s.Tools[:0]
-	for _, use := range usage {
-		if use.Kind == "tool" {
-			s.Tools = append(s.Tools, use.Name)
-		}
-	}
-}
-
-func (r *Reconciler) countsLocked(e *entry) inspect.Counts {
-	c := inspect.Counts{Crashes: e.crashCount}
-	if e.running != nil {
-		c.Running = e.running.unit.RunningCalls()
-	}
-	for _, old := range e.leaving {
-		c.Running += old.unit.RunningCalls()
-	}
-	return c
 }

@@ -1,31 +1,37 @@
 package hotreload
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/hotreload/internal/source"
 	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/store"
+	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/registry"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // A step takes a group of plugins, most often one, from what runs to their
 // targets. A start, a restart, a reload and a rollback are all steps. Either
-// every move is committed or none is.
+// every move is committed or none is, and no name is in two steps at once.
 type step struct {
 	*Reconciler
 	moves   []*move // in load order
 	force   bool
 	retry   bool // it tries again what has failed, and nobody waits for it
-	paused  bool // it has drained the old versions
 	sandbox loader.Sandbox
+	holds   []func() // each lets a stored version be swept again
 
-	// ctx ends when the step is no longer wanted, which counts until the drain is
-	// over. Lifecycle handlers run under firm, which only force ends.
-	ctx, firm      context.Context
-	supersede, cut context.CancelFunc
-	holds          []func() // release the stored versions that it keeps from being swept
+	// ctx ends when the step is no longer wanted. That does not interrupt a lifecycle
+	// handler: those run under forceCtx, which only a forced request or shutdown ends.
+	ctx, forceCtx          context.Context
+	supersede, cancelForce context.CancelFunc
+
+	paused bool // the old versions are drained, and calls wait; guarded by Reconciler.mu
 }
 
 // A move is one plugin's part in a step.
@@ -33,66 +39,55 @@ type move struct {
 	step    *step
 	entry   *entry
 	from    *instance // nil if nothing runs
-	to      *release
-	request *request // nil unless somebody asked for it
+	old, to *release  // old is that of from
+	request *request  // nil unless somebody asked for it
 	reason  string
 	dir     string
-	folder  *loader.Folder
-	upgrade bool // new code replaces code that has served
-	newCode bool // it is an upgrade, or the first code of its name
-	alone   bool // the old process is to end first
+	claim   *source.Claim // that of to
+	upgrade bool          // new code replaces code that has served
+	newCode bool          // it is an upgrade, or the first code of its name
+	alone   bool          // the old process is to end first
 
-	burst     int  // in which its files arrived
-	continues bool // it completes the deployment that serves, and so pushes nothing
+	burst     int  // of the deployment in which its files arrived
+	continues bool // it completes the deployment that serves, and so pushes nothing on the stack
 
-	mode     mode
-	next     *instance
-	trouble  error
-	unloaded bool // the old version gave its state
-	loaded   bool // the new one has taken it
+	mode registry.Mode
+	next *instance
 
 	// These are guarded by Reconciler.mu.
 	progress  string
 	cancelled bool // by a rollback
-	ended     bool // the step has ended the old process
-	crashed   bool // which had crashed before that
-	switching bool // it journals the plugin's states
-	loading   bool // on_load runs behind the stand-in
+	switching bool // the registry's reports give the plugin its state
 	ahead     bool // saves write the record as it will be after the move
 	ownState  bool // the restored version refused the newer state
-	unsaved   bool // its commit changed the record
+	unsaved   bool // it has changed the record
 }
-
-// moveError is the failure of one move, and so of its step.
-type moveError struct {
-	move *move
-	error
-}
-
-func (e moveError) Unwrap() error { return e.error }
 
 func (m *move) blame(err error) error {
 	if err == nil {
 		return nil
 	}
-	return moveError{m, err}
+	return &registry.ChangeError{Plugin: m.entry.name, Err: err}
 }
 
 func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *release, retry bool) {
 	s := &step{Reconciler: r, retry: retry, sandbox: r.settings.Sandbox}
-	s.firm, s.cut = context.WithCancel(r.life)
-	s.ctx, s.supersede = context.WithCancel(s.firm)
+	s.forceCtx, s.cancelForce = context.WithCancel(r.life)
+	s.ctx, s.supersede = context.WithCancel(s.forceCtx)
 	for _, name := range names {
 		e := r.entries[name]
-		m := &move{step: s, entry: e, from: e.running, to: targetOf(e), request: e.request, dir: e.dir(), burst: e.deployment.burst}
-		m.folder, m.alone = m.to.folder, m.mustStartAloneLocked()
+		m := &move{step: s, entry: e, from: e.running(), to: targetOf(e), request: e.request, dir: e.dir(), burst: e.deployment.burst}
+		m.old, m.claim, m.alone = m.from.releaseOrNil(), m.to.claim, m.mustStartAloneLocked()
 		m.upgrade = e.record.Current != nil && m.to.code == nil && m.to.digest != e.record.Current.Digest && !m.request.restores()
 		m.newCode = m.upgrade || e.record.Current == nil && m.to.code == nil
-		m.continues = m.upgrade && m.folder != nil && e.deployment.continues(m.burst, m.folder.Files, time.Now())
+		m.continues = m.upgrade && m.claim != nil && e.deployment.continues(m.burst, m.claim.Files, time.Now())
 		m.reason = m.describe()
 		e.move, s.moves = m, append(s.moves, m)
 		s.force = s.force || m.request != nil && m.request.force
-		s.hold(m.to.digest, e.record)
+		s.hold(m.to.digest)
+		for _, version := range e.record.Versions() { // it may have to go back to these
+			s.hold(version.Digest)
+		}
 	}
 	r.tasks.Go(func() { s.finish(s.run()) })
 }
@@ -107,77 +102,120 @@ func (m *move) describe() string {
 		return "it was tried again"
 	case m.from != nil && m.from.saving:
 		return "it is restarted, to save its state while the shutdown waits"
-	case m.from != nil && m.to == m.from.release:
+	case m.from != nil && m.to == m.old:
 		return "it is restarted, to find the files that its last process wrote"
 	case m.to == last && m.entry.crashes > 0:
 		return "it is restarted after a crash"
 	case m.from == nil:
 		return "first load"
-	case !m.to.sameCode(m.from.release):
+	case !m.to.sameCode(m.old):
 		return "its code changed"
-	case m.to.terms != m.from.release.terms:
+	case m.to.sandboxRules != m.old.sandboxRules:
 		return "its sandbox changed"
 	}
 	return "its config changed"
 }
 
-// hold keeps what the step starts, and all that it may have to go back to.
-func (s *step) hold(digest string, record store.Record) {
-	digests := []string{digest}
-	for _, version := range versionsOf(&record) {
-		digests = append(digests, version.Digest)
-	}
-	for _, digest := range digests {
-		if digest != "" {
-			s.holds = append(s.holds, s.store.Hold(digest))
-		}
+func (s *step) hold(digest string) {
+	if digest != "" {
+		s.holds = append(s.holds, s.state.Versions.Hold(digest))
 	}
 }
 
+// run checks the new versions and chooses their modes. The registry does the rest.
 func (s *step) run() error {
-	first := s.moves[0]
-	if len(s.moves) == 1 && first.onlyReconfigures() {
-		return s.reconfigure(first)
+	if first := s.moves[0]; len(s.moves) == 1 && first.onlyReconfigures() {
+		return first.blame(first.reconfigure())
 	}
+	var changes []registry.Change
 	for _, m := range s.moves {
 		m.mode = m.chooseMode()
-		if err := s.prepare(m); err != nil {
+		if err := m.prepare(); err != nil {
 			return m.blame(err)
 		}
+		changes = append(changes, m.change())
 	}
-	if len(s.moves) > 1 || first.mode != modeOverlap || first.from != nil && s.loader.Behind(first.entry.name) {
-		return s.handOver()
+	options := registry.ReplaceOptions{Force: s.force, Wanted: s.ctx, Quiet: s.retry, Prepared: s.writeAhead, Commit: s.commit}
+	return s.registry.Replace(s.forceCtx, options, changes...)
+}
+
+func (m *move) change() registry.Change {
+	c := registry.Change{
+		Manifest: m.to.manifest, Mode: m.mode, Start: m.start, Restore: m.restore,
+		Lossy: m.request.automatic(), SavesOnExit: m.from != nil && m.from.isServer(),
 	}
-	return s.overlap(first)
+	if m.request.restores() {
+		c.Fallback = m.ownSavedState
+	}
+	return c
+}
+
+// ownSavedState returns the state that a restored version last left.
+func (m *move) ownSavedState() (registry.State, error) {
+	m.step.mu.Lock()
+	defer m.step.unlock()
+	m.ownState = true
+	return m.readStateLocked(m.request.version.State)
 }
 
 func (m *move) onlyReconfigures() bool {
-	if m.from == nil || m.step.force {
-		return false
-	}
-	was := m.from.release
-	return m.to.sameCode(was) && m.to.terms == was.terms && !m.to.same(was) && m.from.Accepts(m.to.config)
+	return m.from != nil && !m.step.force && m.to.sameCode(m.old) && m.to.sandboxRules == m.old.sandboxRules &&
+		!m.to.same(m.old) && m.from.version.Instance.Accepts(m.to.config)
 }
 
-// writeAhead puts on disk what must be there before the new version serves: the
-// pin of a rollback, or the mark of an upgrade, which a full disk refuses.
-func (s *step) writeAhead(m *move) error {
-	if !m.upgrade && !m.request.restores() {
-		return nil
+// configRefusal is the error of an on_reload that refuses a config.
+type configRefusal struct{ error }
+
+func (e configRefusal) Unwrap() error { return e.error }
+
+// reconfigure gives the running process its new config.
+func (m *move) reconfigure() error {
+	s := m.step
+	if err := s.writeAhead(); err != nil {
+		return err
+	}
+	switch err := m.from.version.Reconfigure(s.forceCtx, m.to.config); {
+	case errors.Is(err, wire.Timeout), errors.Is(err, wire.Unavailable):
+		return err
+	case err != nil:
+		return configRefusal{err}
 	}
 	s.mu.Lock()
-	if m.ahead = m.request.restores(); m.upgrade {
-		m.entry.record.Pending = m.to.digest
-	}
-	s.mu.Unlock()
-	return s.save(m.entry)
+	defer s.unlock()
+	m.from.release = m.to
+	m.settleLocked(time.Now())
+	s.publishLocked(s.entriesOfMoves)
+	return nil
 }
 
-// enter journals a transition of the old or the new version.
-func (m *move) enter(version *manifest.Manifest, state inspect.State) {
-	r := m.step.Reconciler
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	m.switching = true
-	r.enterLocked(m.entry, version, state, m.reason)
+func (s *step) entriesOfMoves(yield func(*entry) bool) {
+	for _, m := range s.moves {
+		if !yield(m.entry) {
+			return
+		}
+	}
+}
+
+// enterLocked takes in a transition that Replace has made.
+func (m *move) enterLocked(t observe.Transition) {
+	t.Reason, m.switching = cmp.Or(t.Reason, m.reason), true
+	m.step.paused = m.step.paused || t.State == inspect.Unloading
+	m.step.enterLocked(m.entry, t)
+	if m.progress = ""; t.State == inspect.Active && m.step.ctx.Err() == nil {
+		m.progressLocked(fmt.Sprintf("version %s waits for running calls to end", m.to.Version))
+	}
+}
+
+// reportProgress says what a slow step is doing, or with "" that it is done.
+func (m *move) reportProgress(progress string) {
+	m.step.mu.Lock()
+	defer m.step.unlock()
+	m.progressLocked(progress)
+	m.step.publishLocked(m.step.entriesOfMoves)
+}
+
+func (m *move) progressLocked(progress string) {
+	if m.progress = progress; progress != "" {
+		m.step.observer.Queue(m.step.observer.Logger().Info().Str("plugin", m.entry.name).Str("progress", progress), "working")
+	}
 }

@@ -10,47 +10,49 @@ import (
 
 const (
 	crashesToFail = 5
-	healthySpell  = time.Minute // a process that lasts this long starts the count of crashes afresh
+	healthyRun    = time.Minute // a process that lasts this long starts the count of crashes afresh
 	firstBackoff  = 100 * time.Millisecond
 	backoffFactor = 3
 )
 
 // superviseLocked acts on what has happened to a plugin since the last pass.
 func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
-	if e.unit != nil && e.unit.Health().Wanted {
-		e.demanded = true
-	}
-	if e.running == nil {
+	i := e.running()
+	if i == nil {
+		e.demanded = e.demanded || r.registry.Wanted(e.name)
 		return
 	}
-	health := e.running.unit.Health()
-	switch {
-	case !e.running.ended() && !health.Stuck:
-		r.judgeLocked(e, now)
-		r.mendLocked(e.running, now)
-	case e.move != nil && e.move.ended: // by the step
-	case e.move != nil:
-		e.move.step.supersede() // the crash is dealt with once the step has let go
-	default:
-		cause := e.running.Err()
-		if e.running.stuck = cause == nil; e.running.stuck {
-			cause = fmt.Errorf("a handler was still running %s after its deadline, so the plugin was ended", wire.Grace)
-			cause = errors.Join(cause, e.running.unit.Evidence.LastFault())
+	switch health := i.version.Health(); {
+	case health.Crash == nil && !health.Stuck && health.Lost == nil:
+		if e.move == nil || !e.move.step.paused {
+			r.judgeLocked(e, now)
+			r.retryPartsLocked(i, now)
 		}
-		if now.Sub(e.running.since) >= healthySpell {
+	case e.move != nil:
+		if !e.move.step.paused {
+			e.move.step.supersede() // the crash is dealt with once the step has ended
+		}
+	case health.Lost != nil:
+		r.stopLocked(e, health.Lost.Error(), true)
+	default:
+		cause := health.Crash
+		if i.stuck = cause == nil; i.stuck {
+			cause = fmt.Errorf("a handler was still running %s after its deadline, so the plugin was ended", wire.Grace)
+			cause = errors.Join(cause, i.version.Evidence.LastFault())
+		}
+		if now.Sub(i.since) >= healthyRun {
 			e.crashes = 0
 		}
-		crashed := e.running
 		r.stopLocked(e, cause.Error(), true)
 		r.noteCrashLocked(e, cause)
-		r.judgeCrashLocked(e, crashed, cause, now)
+		r.judgeCrashLocked(e, i, cause, now)
 	}
 }
 
 func (r *Reconciler) countCrashLocked(e *entry, cause error) {
-	e.crashCount++
+	e.allCrashes++
 	e.lastCrash = cause
-	r.observer.Logger().Warn().Str("plugin", e.name).Str("error", r.observer.Redact(cause.Error())).Msg("crash")
+	r.observer.Queue(r.observer.Logger().Warn().Str("plugin", e.name).Str("error", r.observer.Redact(cause.Error())), "crash")
 }
 
 // noteCrashLocked says when the plugin is started again. After five crashes its
@@ -60,9 +62,9 @@ func (r *Reconciler) noteCrashLocked(e *entry, cause error) {
 	r.countCrashLocked(e, cause)
 	at := time.Now().Add(backoff(firstBackoff, backoffFactor, e.crashes))
 	if e.crashes < crashesToFail || e.lastGood == nil {
-		e.trouble, e.retryAt = cause, at
+		e.pastError, e.retryAt = cause, at
 		return
 	}
-	e.trouble, e.retryAt, e.lastGood.retry = nil, time.Time{}, retry{at: at}
+	e.pastError, e.retryAt, e.lastGood.retry = nil, time.Time{}, retry{at: at}
 	e.lastGood.failure = fmt.Errorf("it crashed %d times (`plughost reload %s` tries again at once); the last time: %w", e.crashes, e.name, cause)
 }

@@ -99,21 +99,21 @@ func (f *callFrame) tryEnter(h *handler) (counted *inflight, changed <-chan stru
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
-	gate := v.Gate()
+	gate := v.loadGate()
 	switch {
 	case f.version(h.plugin()) != v:
 		return nil, nil, errReplaced
-	case gate == Open, f.task.isPeer(v), gate == Draining && f.holdsUpADrain():
-		return v.enterLocked(), nil, nil
-	case h.event != nil && !h.isGuard() && (gate == Refusing || f.mayBeAwaitedBy(v)):
+	case gate == gateOpen, f.task.isPeer(v), gate == gateDraining && f.holdsUpADrain():
+		return v.count(), nil, nil
+	case h.event != nil && !h.isGuard() && (gate == gateRefusing || f.mayBeAwaitedBy(v)):
 		return nil, nil, errSkipped
-	case gate == Refusing && h.isGuard():
+	case gate == gateRefusing && h.isGuard():
 		return nil, nil, h.errorf(wire.Unavailable, "plugin %q guards this call, but is %s", h.plugin(), v.refusal)
-	case gate == Refusing:
+	case gate == gateRefusing:
 		return nil, nil, h.errorf(wire.Unavailable, "plugin %q is %s", h.plugin(), v.refusal)
 	case r.closing && !gate.serves():
 		return nil, nil, h.errorf(wire.Unavailable, "plugin %q is not running, and the host is shutting down", h.plugin())
-	case gate == Idle:
+	case gate == gateIdle:
 		v.raise(&v.wanted)
 	}
 	return nil, r.changed, nil
@@ -123,7 +123,7 @@ func (f *callFrame) tryEnter(h *handler) (counted *inflight, changed <-chan stru
 // it has an ancestor in a draining plugin, or comes from a lifecycle handler.
 func (f *callFrame) holdsUpADrain() bool {
 	for at := f; !at.isRoot(); at = at.parent {
-		if at.handler.version.Gate() == Draining {
+		if at.handler.version.loadGate() == gateDraining {
 			return true
 		}
 	}
@@ -133,14 +133,14 @@ func (f *callFrame) holdsUpADrain() bool {
 // mayBeAwaitedBy reports whether v might itself be waiting for this call, so
 // that waiting for its hook could only end in a timeout.
 func (f *callFrame) mayBeAwaitedBy(v *Version) bool {
-	gate := v.Gate()
-	inLifecycle := gate == Loading || gate == Swapping
+	gate := v.loadGate()
+	inLifecycle := gate == gateLoading || gate == gateSwapping
 	life := f.task.lifecycle.Load()
 	if life == nil {
 		// on_unload may be joining the background thread that makes this call.
 		return inLifecycle && f.task.background == v.plugin
 	}
-	return inLifecycle || gate != Draining && f.task.registry.table.Load().loadsAfter(v.plugin.name, life.handler.plugin())
+	return inLifecycle || gate != gateDraining && f.task.registry.table.Load().loadsAfter(v.plugin.name, life.handler.plugin())
 }
 
 func (h *handler) takeTurn(ctx context.Context) error {

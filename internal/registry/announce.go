@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"context"
 	"sync"
 
 	"github.com/plughost/plughost/internal/jsondoc"
@@ -17,16 +16,16 @@ type announcements struct {
 	queue []func() // its first is with the listeners
 }
 
-// Announce tells the other plugins that m's has loaded or unloaded, by the notice
-// of that name. It never blocks. Notices arrive in order, until ctx ends.
-func (r *Registry) Announce(ctx context.Context, name string, m *manifest.Manifest) {
+// announce tells the other plugins that m's has loaded or unloaded, by the notice
+// of that name. It never blocks. Notices arrive in order, until a shutdown is over.
+func (r *Registry) announce(name string, m *manifest.Manifest) {
 	if !r.Listens(name) {
 		return
 	}
 	e := event{name: name, payload: jsondoc.Encode(map[string]string{"plugin": m.Name, "version": m.Version.String()})}
 	deliver := func() {
-		if ctx.Err() == nil {
-			r.newRoot(Caller{Source: sourceHost}).notify(ctx, e, m.Name)
+		if r.life.Err() == nil {
+			r.newRoot(Caller{Source: sourceHost}).notify(r.life, e, m.Name)
 		}
 	}
 	if !r.announcements.add(deliver) {

@@ -110,13 +110,13 @@ func (f *callFrame) version(name string) *Version {
 		return life.peers[name]
 	}
 	v := f.task.registry.table.Load().versions[name]
-	if v != nil && !v.IsPlaceholder() {
+	if v != nil && !v.isPlaceholder() {
 		return v
 	}
 	// A plugin that has left the table still serves the calls that its drain waits
 	// for. Its successor cannot start before they end.
 	for at := f; !at.isRoot(); at = at.parent {
-		if at.handler.plugin() == name && at.handler.version.Gate() == Draining {
+		if at.handler.plugin() == name && at.handler.version.loadGate() == gateDraining {
 			return at.handler.version
 		}
 	}

@@ -1,129 +1,95 @@
 package registry
 
 import (
-	"context"
 	"slices"
 	"sync/atomic"
 )
 
-// Gate says what happens to a call that arrives at a version.
-type Gate uint32
+// A gate says what happens to a call that arrives at a version.
+type gate uint32
 
-// At every gate but Open and Refusing, calls wait.
+// At every gate but gateOpen and gateRefusing, calls wait.
 const (
-	Starting Gate = iota // it has no process, and one is on its way
-	Idle                 // it is lazy: a call makes it wanted
-	Loading              // its first on_load runs
-	Open                 // calls go in
-	Draining             // only calls that some drain depends on go in
-	Swapping             // it is drained, and on_unload or its successor's on_load runs
-	Refusing             // calls fail
+	gateStarting gate = iota // it has no process, and one is on its way
+	gateIdle                 // it is lazy: a call makes it wanted
+	gateLoading              // its first on_load runs
+	gateOpen                 // calls go in
+	gateDraining             // only calls that some drain depends on go in
+	gateSwapping             // it is drained, and on_unload or its successor's on_load runs
+	gateRefusing             // calls fail
 )
 
 // serves reports whether calls at this gate will be served without a fresh start.
-func (g Gate) serves() bool { return g == Open || g == Draining || g == Swapping }
+func (g gate) serves() bool { return g == gateOpen || g == gateDraining || g == gateSwapping }
 
-// inflight counts the calls admitted between one opening of a gate and the next.
+func (v *Version) loadGate() gate { return gate(v.gate.Load()) }
+
+// setGate changes the gate, and has every waiting call look again.
+func (v *Version) setGate(g gate) {
+	v.registry.mu.Lock()
+	defer v.registry.mu.Unlock()
+	v.setGateLocked(g)
+}
+
+func setGates(versions []*Version, g gate) {
+	for _, v := range versions {
+		v.setGate(g)
+	}
+}
+
+func (v *Version) setGateLocked(g gate) {
+	if g == gateOpen && v.loadGate() != gateOpen {
+		v.stragglers = slices.DeleteFunc(append(v.stragglers, v.inflight.Swap(new(inflight))), (*inflight).empty)
+	}
+	v.gate.Store(uint32(g))
+	v.registry.broadcastLocked()
+}
+
+// awaitRestart makes calls wait for the next process, unless the gate is closed already.
+func (v *Version) awaitRestart() {
+	v.registry.mu.Lock()
+	defer v.registry.mu.Unlock()
+	if v.loadGate() == gateOpen {
+		v.setGateLocked(gateStarting)
+	}
+}
+
+// inflight counts the running calls that came in between one opening of a gate and the next.
 type inflight struct{ calls atomic.Int64 }
 
-func (c *inflight) size() int64 { return c.calls.Load() }
-func (c *inflight) empty() bool { return c.size() == 0 }
+func (c *inflight) empty() bool { return c.calls.Load() == 0 }
 
 // enter admits a call if the gate is open, and returns nil if it is not. It counts
 // the call before it reads the gate, so that no drain can miss it.
 func (v *Version) enter() *inflight {
-	c := v.enterLocked()
-	if v.Gate() != Open || c != v.inflight.Load() {
+	c := v.count()
+	if v.loadGate() != gateOpen || c != v.inflight.Load() {
 		v.leave(c)
 		return nil
 	}
 	return c
 }
 
-// enterLocked admits a call whatever the gate.
-func (v *Version) enterLocked() *inflight {
+// count adds a running call, whatever the gate.
+func (v *Version) count() *inflight {
 	c := v.inflight.Load()
 	c.calls.Add(1)
 	return c
 }
 
 func (v *Version) leave(c *inflight) {
-	if c.calls.Add(-1) == 0 && (v.Gate() != Open || c != v.inflight.Load()) {
+	if c.calls.Add(-1) == 0 && (v.loadGate() != gateOpen || c != v.inflight.Load()) {
 		v.registry.mu.Lock()
 		defer v.registry.mu.Unlock()
 		v.registry.wakeDrainsLocked()
 	}
 }
 
-// Gate returns the version's gate.
-func (v *Version) Gate() Gate { return Gate(v.gate.Load()) }
-
-// SetGate changes the gate, and has every waiting call look again.
-func (v *Version) SetGate(g Gate) {
-	v.registry.mu.Lock()
-	defer v.registry.mu.Unlock()
-	v.setGateLocked(g)
-}
-
-// Refuse sets the gate to Refusing. The reason completes "plugin NAME is ...".
-func (v *Version) Refuse(reason string) {
-	v.registry.mu.Lock()
-	defer v.registry.mu.Unlock()
-	if v.refusal = reason; v.Gate() != Refusing {
-		v.setGateLocked(Refusing)
-	}
-}
-
-// Hold makes calls wait for a restart, unless a step already holds them.
-func (v *Version) Hold() {
-	v.registry.mu.Lock()
-	defer v.registry.mu.Unlock()
-	if v.Gate() == Open {
-		v.setGateLocked(Starting)
-	}
-}
-
-func (v *Version) setGateLocked(g Gate) {
-	if g == Open && v.Gate() != Open {
-		v.earlier = slices.DeleteFunc(append(v.earlier, v.inflight.Swap(new(inflight))), (*inflight).empty)
-	}
-	v.gate.Store(uint32(g))
-	v.registry.broadcastLocked()
-}
-
-// RunningCalls returns how many calls are inside the version.
-func (v *Version) RunningCalls() int64 {
-	v.registry.mu.Lock()
-	defer v.registry.mu.Unlock()
-	return v.stragglersLocked() + v.inflight.Load().size()
-}
+func (v *Version) runningLocked() int64 { return v.stragglersLocked() + v.inflight.Load().calls.Load() }
 
 func (v *Version) stragglersLocked() (n int64) {
-	for _, c := range v.earlier {
-		n += c.size()
+	for _, c := range v.stragglers {
+		n += c.calls.Load()
 	}
 	return n
-}
-
-// Drain waits until no call runs in any of the versions, whose gates must be at
-// Draining, and in that same instant sets them to Swapping.
-func (r *Registry) Drain(ctx context.Context, versions ...*Version) error {
-	busy := func(v *Version) bool { return v.stragglersLocked()+v.inflight.Load().size() > 0 }
-	return r.await(ctx, func() bool {
-		if slices.ContainsFunc(versions, busy) {
-			return false
-		}
-		for _, v := range versions {
-			v.setGateLocked(Swapping)
-		}
-		return true
-	})
-}
-
-// AwaitStragglers waits for the calls that were running when the versions' gates
-// last opened.
-func (r *Registry) AwaitStragglers(ctx context.Context, versions ...*Version) error {
-	return r.await(ctx, func() bool {
-		return !slices.ContainsFunc(versions, func(v *Version) bool { return v.stragglersLocked() > 0 })
-	})
 }

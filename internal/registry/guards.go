@@ -37,7 +37,7 @@ func (f *callFrame) checkGuards(ctx context.Context, e event) error {
 		if err := h.checkSize(e.payload); err != nil {
 			return err
 		}
-		if h.version.Gate() == Refusing {
+		if h.version.loadGate() == gateRefusing {
 			counted, err := f.admit(ctx, h)
 			if err == nil {
 				h.release(counted)
@@ -67,7 +67,7 @@ func (f *callFrame) guards(e event) guardSet {
 // as they were in asked. The others have judged it, and may count their calls.
 func (f *callFrame) recheck(ctx context.Context, e event, asked guardSet) error {
 	for _, h := range f.hooks(&e) {
-		if config, known := asked[h]; !h.isGuard() || known && config == h.version.config.Load() && h.version.Gate() == Open {
+		if config, known := asked[h]; !h.isGuard() || known && config == h.version.config.Load() && h.version.loadGate() == gateOpen {
 			continue
 		}
 		changed, err := f.runHook(ctx, h, &e, e.payload)

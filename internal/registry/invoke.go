@@ -24,8 +24,8 @@ func (f *callFrame) run(ctx context.Context, in json.RawMessage) (_ json.RawMess
 		}
 		began := time.Now()
 		out, err := f.callFunc(ctx, &h.version.config.Load().JSON, in)
-		if err == wire.ErrGone && !f.task.isPeer(h.version) && h.version.Gate() != Draining {
-			h.version.Hold()
+		if err == wire.ErrGone && !f.task.isPeer(h.version) && h.version.loadGate() != gateDraining {
+			h.version.awaitRestart()
 			h.release(counted)
 			continue
 		}

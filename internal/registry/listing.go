@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/names"
+	"github.com/plughost/plughost/internal/observe"
 )
 
 // Callable describes a tool or an offer that can be called from outside.
@@ -40,7 +42,7 @@ func (r *Registry) Find(kind, name string) (Callable, error) {
 	return r.describe(h), nil
 }
 
-func (h *handler) isListed() bool { return !h.isInternal() && h.version.Gate() != Refusing }
+func (h *handler) isListed() bool { return !h.isInternal() && h.version.loadGate() != gateRefusing }
 
 func (r *Registry) describe(h *handler) Callable {
 	c := Callable{Plugin: h.plugin(), Name: h.info.Event, Degraded: h.version.Evidence.Degraded(), Tool: h.tool}
@@ -72,4 +74,29 @@ func (t *table) list() map[string]listing {
 		}
 	}
 	return byKind
+}
+
+// Describe adds to a plugin's status how many of its calls run now, and its tools
+// and offers, which may be more than its manifest declares.
+func (r *Registry) Describe(s *inspect.Status) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if p, ok := r.plugins.Load(s.Name); ok {
+		for _, v := range p.(*plugin).retiring {
+			s.Counts.Running += v.runningLocked()
+		}
+	}
+	v := r.table.Load().versions[s.Name]
+	if v == nil {
+		return
+	}
+	s.Counts.Running += v.runningLocked()
+	set := v.handlers.Load()
+	s.Tools, s.Usage = []string{}, []inspect.Usage{}
+	for _, h := range slices.Concat(set.tools, set.offers) {
+		s.Usage = append(s.Usage, inspect.Usage{Kind: h.kind, Name: h.info.Event, TimeoutMS: observe.Milliseconds(h.info.Timeout)})
+		if h.tool != nil {
+			s.Tools = append(s.Tools, h.info.Event)
+		}
+	}
 }

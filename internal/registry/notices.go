@@ -51,7 +51,7 @@ func (f *callFrame) postTo(ctx context.Context, h *handler, e event, payload fun
 	r := f.task.registry
 	box, ahead := r.notices.open(h.plugin())
 	// A nested call does not wait behind other notices, since one of those may have caused it.
-	waits := h.version.Gate() == Open && !f.skips(h) && (ahead == nil || f.isRoot())
+	waits := h.version.loadGate() == gateOpen && !f.skips(h) && (ahead == nil || f.isRoot())
 	from := f
 	if !waits || ahead != nil {
 		from = f.detached()

@@ -12,6 +12,8 @@ type plugin struct {
 	name    string
 	waiting atomic.Int64
 	tools   sync.Map // tool name to *sharedTool
+
+	retiring []*Version // guarded by Registry.mu
 }
 
 // sharedTool is what all versions of one tool share.

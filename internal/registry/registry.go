@@ -1,9 +1,10 @@
-// Package registry knows what is running. It holds the routing table, runs hook
-// chains, admits calls to plugins and drains them, and keeps the journal and
-// the plugins' logs.
+// Package registry is what runs: the routing table, the one pipeline of every call
+// ([Task.Call]), and the one way in which a version comes to serve ([Registry.Replace]),
+// with its gate, drain and hand-over. It decides nothing: package hotreload says what
+// should run.
 //
-// Calls read the table and never change it. The reconciler changes it and never
-// makes a call through it, except to lifecycle handlers and for notices.
+// It is one of the host's parts, and may change in any release. Programs should
+// use package host.
 package registry
 
 import (
@@ -24,7 +25,7 @@ type Policy struct {
 	ConfirmFrom manifest.Risk
 }
 
-// Registry is one host's routing table and records. It is safe for concurrent use.
+// Registry is one host's routing table. It is safe for concurrent use.
 type Registry struct {
 	serve         func(ctx context.Context, from Task, request string, params json.RawMessage) (json.RawMessage, error)
 	attention     chan struct{}
@@ -35,6 +36,9 @@ type Registry struct {
 	announcements announcements
 	plugins       sync.Map // name to *plugin
 
+	life context.Context // of the handlers that no caller waits for; it ends with a shutdown
+	end  context.CancelFunc
+
 	// mu guards the fields below, every change of the table and every change
 	// of a gate. No handler runs under it.
 	mu      sync.Mutex
@@ -42,7 +46,7 @@ type Registry struct {
 	// Each is closed and replaced when those who wait on it should look again. They
 	// are two, so that a call that comes or goes does not wake the calls that wait.
 	changed chan struct{} // for calls: a gate or the table has changed
-	emptied chan struct{} // for drains: also, a call has left a closed inflight
+	emptied chan struct{} // for drains: also, a call has left a closed gate, or a retirement has ended
 }
 
 // New returns an empty Registry that tells observer what happens. Serve answers the
@@ -59,6 +63,7 @@ func New(observer *observe.Observer, serve func(ctx context.Context, from Task, 
 		changed:   make(chan struct{}),
 		emptied:   make(chan struct{}),
 	}
+	r.life, r.end = context.WithCancel(context.Background())
 	r.table.Store(newTable(map[string]*Version{}, Policy{}))
 	return r
 }
@@ -66,7 +71,7 @@ func New(observer *observe.Observer, serve func(ctx context.Context, from Task, 
 // Observer returns the one that the Registry tells what happens.
 func (r *Registry) Observer() *observe.Observer { return r.observer }
 
-// Attention signals that some version's Health has changed.
+// Attention signals that a version's Health or Evidence has changed, or that a plugin is Wanted.
 func (r *Registry) Attention() <-chan struct{} { return r.attention }
 
 // Changed returns a channel that is closed when the table next changes.
@@ -86,19 +91,16 @@ func (r *Registry) SetPolicy(p Policy) {
 	r.installLocked(newTable(r.table.Load().versions, p))
 }
 
-// Swap puts versions in the table by name, all at one instant, and takes out the
+// swapLocked puts versions in the table by name, all at one instant, and takes out the
 // names that map to nil. Calls that wait for a replaced version go to its successor.
-func (r *Registry) Swap(changes map[string]*Version) {
-	if len(changes) == 0 {
-		return
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (r *Registry) swapLocked(changes map[string]*Version) {
 	r.installLocked(r.table.Load().with(changes))
 }
 
-// BeginClose fails the calls that wait for a plugin to start, now and later.
-func (r *Registry) BeginClose() {
+// BeginClose fails the calls that wait for a plugin to start, now and later. When
+// ctx ends, so do the lifecycle handlers and notices that still run.
+func (r *Registry) BeginClose(ctx context.Context) {
+	context.AfterFunc(ctx, r.end)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closing = true
@@ -114,26 +116,4 @@ func (r *Registry) broadcastLocked() {
 	close(r.changed)
 	r.changed = make(chan struct{})
 	r.wakeDrainsLocked()
-}
-
-func (r *Registry) wakeDrainsLocked() {
-	close(r.emptied)
-	r.emptied = make(chan struct{})
-}
-
-// await blocks until ready, which runs under the lock, returns true.
-func (r *Registry) await(ctx context.Context, ready func() bool) error {
-	for {
-		r.mu.Lock()
-		done, emptied := ready(), r.emptied
-		r.mu.Unlock()
-		if done {
-			return nil
-		}
-		select {
-		case <-emptied:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
 }

@@ -55,7 +55,7 @@ func (f *callFrame) find(ctx context.Context, plugin, key string) (*handler, err
 		if v == nil {
 			return nil, nil
 		}
-		if h := v.handler(key); h != nil || !v.IsPlaceholder() {
+		if h := v.handler(key); h != nil || !v.isPlaceholder() {
 			return h, nil
 		}
 		// A placeholder admits nobody: the wait ends when it is replaced, or refuses.

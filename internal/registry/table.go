@@ -44,7 +44,7 @@ func newTable(versions map[string]*Version, policy Policy) *table {
 	return t
 }
 
-// with returns the table after Swap's changes. Where the load order stands, it
+// with returns the table after swapLocked's changes. Where the load order stands, it
 // makes only the chains anew that the changed plugins are or were in.
 func (t *table) with(changes map[string]*Version) *table {
 	versions, reorders := maps.Clone(t.versions), false
@@ -111,7 +111,7 @@ func (t *table) buildChains(names []string) {
 	for _, name := range names {
 		v := t.versions[name]
 		for _, h := range v.handlers.Load().hooks {
-			if t.chains[h.event.Name] == nil && (v.Gate() != Refusing || h.event.Guard) {
+			if t.chains[h.event.Name] == nil && (v.loadGate() != gateRefusing || h.event.Guard) {
 				hooks[h.event.Name] = append(hooks[h.event.Name], h)
 			}
 		}
@@ -153,7 +153,7 @@ func (c *chain) forTool(tool string) []*handler {
 func (r *Registry) CheckRequired() error {
 	t := r.table.Load()
 	for _, name := range t.policy.Required {
-		if v := t.versions[name]; v == nil || !v.Gate().serves() {
+		if v := t.versions[name]; v == nil || !v.loadGate().serves() {
 			err := wire.Errorf(wire.Unavailable, "required plugin %q is not serving; `plughost show %s` says why", name, name)
 			if v == nil {
 				err.Message = fmt.Sprintf("required plugin %q is disabled, unreadable or not installed; see `plughost list`", name)

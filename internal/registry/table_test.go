@@ -29,9 +29,9 @@ func TestATableThatWasChangedEqualsOneMadeAnew(t *testing.T) {
 				m.Events = append(m.Events, manifest.Event{Name: event, Priority: random.IntN(2), Guard: random.IntN(3) == 0})
 			}
 		}
-		version := r.Placeholder(m, nil)
+		version := r.newPlaceholder(m, nil)
 		if random.IntN(4) == 0 {
-			version.Refuse("failed")
+			version.setGate(gateRefusing)
 		}
 		return version
 	}
@@ -43,7 +43,7 @@ func TestATableThatWasChangedEqualsOneMadeAnew(t *testing.T) {
 				changes[name] = anyVersion(name)
 			}
 		}
-		r.Swap(changes)
+		r.swapLocked(changes)
 
 		got := r.table.Load()
 		want := newTable(got.versions, got.policy)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/versions"
 )
@@ -22,17 +23,11 @@ const asideDir = "aside"
 // neverReturns is the base of a file that gave way to another of the plugin's own.
 const neverReturns versions.Sum = "-"
 
-// Aside is a file or folder that a plugin wrote, and that gave way to another.
-type Aside struct {
-	Path   string // in the plugin's folder
-	KeptAt string // absolute
-}
-
 // SetAside lists what is set aside of a plugin's writes, newest first, and at most ListLimit.
-func (m *Manager) SetAside(name string) (list []Aside) {
+func (m *Manager) SetAside(name string) (list []inspect.SetAside) {
 	for _, batch := range slices.Backward(readBatches(m.workDir(name))) {
 		for _, path := range batch.kept() {
-			list = append(list, Aside{Path: path, KeptAt: filepath.Clean(batch.path(path))})
+			list = append(list, inspect.SetAside{Path: path, KeptAt: filepath.Clean(batch.path(path))})
 		}
 	}
 	return list[:min(len(list), ListLimit)]

@@ -21,9 +21,9 @@ func (p *planner) findBlockers(order []string) {
 		}
 	}
 	for _, name := range order {
-		v := p.Verdicts[name]
+		v := p.Decisions[name]
 		for _, d := range p.dependents[name] {
-			if v.Due && d.forbids(v.Target) && p.Verdicts[d.name].Target == nil {
+			if v.Due && d.forbids(v.Target) && p.Decisions[d.name].Target == nil {
 				mark(d.name)
 			}
 		}
@@ -33,7 +33,7 @@ func (p *planner) findBlockers(order []string) {
 // wouldBecomeBlocker reports whether a plugin that does not run requires a blocker.
 // Its start waits, or it would undo the stops of breakDeadlock.
 func (p *planner) wouldBecomeBlocker(name string) bool {
-	return p.facts[name].Running == nil && slices.ContainsFunc(p.Verdicts[name].Target.Needs, func(need depgraph.Need) bool {
+	return p.facts[name].Running == nil && slices.ContainsFunc(p.Decisions[name].Target.Needs, func(need depgraph.Need) bool {
 		return !need.Optional && p.blockers[need.Name]
 	})
 }
@@ -52,7 +52,7 @@ func (p *planner) breakDeadlock(order []string) {
 			p.Stops = append(p.Stops, name)
 		}
 	}
-	due := slices.DeleteFunc(order, func(name string) bool { return !p.Verdicts[name].Due })
+	due := slices.DeleteFunc(order, func(name string) bool { return !p.Decisions[name].Due })
 	if len(p.blockers) == 0 && len(due) > 0 {
 		p.Starts = [][]string{due}
 	}

@@ -60,8 +60,8 @@ func (f *Fact) alive(yield func(*Release) bool) {
 	slices.Values(f.Leaving)(yield)
 }
 
-// Verdict is what becomes of one name.
-type Verdict struct {
+// Decision is what becomes of one name.
+type Decision struct {
 	Target  *Release // what is to run, or nil
 	Refused error    // why Target is Fallback, and not Wanted
 	Blocked error    // why there is no Target, though one is wanted
@@ -71,7 +71,7 @@ type Verdict struct {
 
 // Plan is the next thing to do for every name.
 type Plan struct {
-	Verdicts map[string]Verdict
+	Decisions map[string]Decision
 	// Starts are the groups to switch to their targets now, each in load order.
 	Starts [][]string
 	// Stops are the names whose running release is to be unloaded now. One that
@@ -101,10 +101,10 @@ func (d dependent) forbids(r *Release) bool {
 
 // Make plans from facts with distinct names. With shutdown, ranks order the stops.
 func Make(facts []Fact, shutdown bool) Plan {
-	verdicts := make(map[string]Verdict, len(facts))
-	facts = withoutIsolatedIdle(facts, verdicts)
+	decisions := make(map[string]Decision, len(facts))
+	facts = withoutIsolatedIdle(facts, decisions)
 	p := &planner{
-		Plan:       Plan{Verdicts: verdicts},
+		Plan:       Plan{Decisions: decisions},
 		facts:      make(map[string]*Fact, len(facts)),
 		dependents: map[string][]dependent{},
 		ready:      make(map[string]bool, len(facts)),
@@ -126,7 +126,7 @@ func Make(facts []Fact, shutdown bool) Plan {
 	}
 	resolution := depgraph.Resolve(plugins)
 	for _, f := range p.facts {
-		p.Verdicts[f.Name] = f.verdict(resolution)
+		p.Decisions[f.Name] = f.decision(resolution)
 	}
 	p.findBlockers(resolution.Order)
 	p.planStarts(resolution)
@@ -139,7 +139,7 @@ func Make(facts []Fact, shutdown bool) Plan {
 
 // withoutIsolatedIdle decides the idle plugins that have neither dependencies nor
 // dependents, and returns the rest. That keeps a plan cheap in a host of many lazy plugins.
-func withoutIsolatedIdle(facts []Fact, verdicts map[string]Verdict) (rest []Fact) {
+func withoutIsolatedIdle(facts []Fact, decisions map[string]Decision) (rest []Fact) {
 	needed := map[string]bool{}
 	for i := range facts {
 		for release := range facts[i].releases {
@@ -150,7 +150,7 @@ func withoutIsolatedIdle(facts []Fact, verdicts map[string]Verdict) (rest []Fact
 	}
 	for i := range facts {
 		if f := &facts[i]; f.idleWithoutNeeds() && !needed[f.Name] {
-			verdicts[f.Name] = Verdict{Target: f.Wanted, Idle: true}
+			decisions[f.Name] = Decision{Target: f.Wanted, Idle: true}
 		} else {
 			rest = append(rest, *f)
 		}
@@ -166,8 +166,8 @@ func (f *Fact) plugin() depgraph.Plugin {
 	return plugin
 }
 
-func (f *Fact) verdict(resolution depgraph.Resolution) Verdict {
-	v := Verdict{Target: f.Wanted, Refused: resolution.Refused[f.Name], Blocked: resolution.Blocked[f.Name]}
+func (f *Fact) decision(resolution depgraph.Resolution) Decision {
+	v := Decision{Target: f.Wanted, Refused: resolution.Refused[f.Name], Blocked: resolution.Blocked[f.Name]}
 	if v.Blocked != nil {
 		v.Target = nil
 	} else if v.Refused != nil {

@@ -91,7 +91,7 @@ func TestChangesThatWaitForEachOther(t *testing.T) {
 					steps = append(steps, "start "+strings.Join(group, " "))
 					for _, name := range group {
 						f := w.fact(name)
-						f.Running, f.Fallback = next.Verdicts[name].Target, next.Verdicts[name].Target
+						f.Running, f.Fallback = next.Decisions[name].Target, next.Decisions[name].Target
 					}
 				}
 				if w.checkNeeds(); steps != nil {
@@ -109,7 +109,7 @@ func TestLazyPluginIsIdleUntilDemanded(t *testing.T) {
 	store := &plan.Release{Node: depgraph.Node{Name: "store"}, Lazy: true}
 	app := &plan.Release{Node: depgraph.Node{Name: "app", Needs: []depgraph.Need{{Name: "store"}}}}
 	facts := []plan.Fact{{Name: "app", Wanted: app}, {Name: "store", Wanted: store}}
-	if got := plan.Make(facts, false); fmt.Sprint(got.Starts) != "[[app]]" || !got.Verdicts["store"].Idle {
+	if got := plan.Make(facts, false); fmt.Sprint(got.Starts) != "[[app]]" || !got.Decisions["store"].Idle {
 		t.Errorf("got %+v", got)
 	}
 	facts[1].Demanded = true

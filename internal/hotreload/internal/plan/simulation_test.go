@@ -85,7 +85,7 @@ func (w *world) pass() plan.Plan {
 	}
 	for _, group := range next.Starts {
 		for _, name := range group {
-			claim(name).Becoming = next.Verdicts[name].Target
+			claim(name).Becoming = next.Decisions[name].Target
 		}
 		fails := w.random.IntN(8) == 0
 		w.underWay = append(w.underWay, func() {
@@ -153,9 +153,9 @@ func (w *world) settle() {
 			continue
 		}
 		for _, f := range w.facts {
-			if v := next.Verdicts[f.Name]; v.Due || v.Target != f.Running {
+			if v := next.Decisions[f.Name]; v.Due || v.Target != f.Running {
 				for _, f := range w.facts {
-					w.Logf("%s runs %v, and is to run %v", f.Name, f.Running, next.Verdicts[f.Name].Target)
+					w.Logf("%s runs %v, and is to run %v", f.Name, f.Running, next.Decisions[f.Name].Target)
 				}
 				w.Fatalf("nothing is under way, but %s is not at its target", f.Name)
 			}

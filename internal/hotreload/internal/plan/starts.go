@@ -12,7 +12,7 @@ func (p *planner) planStarts(resolution depgraph.Resolution) {
 		p.position[name] = i
 	}
 	for _, name := range resolution.Order {
-		p.ready[name] = p.facts[name].Running != nil || p.Verdicts[name].Idle && p.dependenciesReady(name, nil)
+		p.ready[name] = p.facts[name].Running != nil || p.Decisions[name].Idle && p.dependenciesReady(name, nil)
 	}
 
 	// Where none of a group runs, there is nothing to switch, and each starts in its turn.
@@ -26,7 +26,7 @@ func (p *planner) planStarts(resolution depgraph.Resolution) {
 		}
 	}
 	for _, name := range resolution.Order {
-		if !grouped[name] && p.Verdicts[name].Due && !p.wouldBecomeBlocker(name) {
+		if !grouped[name] && p.Decisions[name].Due && !p.wouldBecomeBlocker(name) {
 			p.startIfReady([]string{name})
 		}
 	}
@@ -41,19 +41,19 @@ func (p *planner) startIfReady(group []string) {
 	}
 	p.Starts = append(p.Starts, group)
 	for _, name := range group {
-		p.facts[name].Becoming = p.Verdicts[name].Target // two starts of one plan must not close a cycle between them
+		p.facts[name].Becoming = p.Decisions[name].Target // two starts of one plan must not close a cycle between them
 	}
 }
 
 // inBackoff reports whether the target has crashed, and may not start yet.
 func (p *planner) inBackoff(name string) bool {
 	f := p.facts[name]
-	return f.Resting && p.Verdicts[name].Target == f.Fallback
+	return f.Resting && p.Decisions[name].Target == f.Fallback
 }
 
 // dependenciesReady reports whether a target's dependencies outside its group are loaded.
 func (p *planner) dependenciesReady(name string, group []string) bool {
-	return !slices.ContainsFunc(p.Verdicts[name].Target.Needs, func(need depgraph.Need) bool {
+	return !slices.ContainsFunc(p.Decisions[name].Target.Needs, func(need depgraph.Need) bool {
 		switch {
 		case slices.Contains(group, need.Name):
 			return false
@@ -67,7 +67,7 @@ func (p *planner) dependenciesReady(name string, group []string) bool {
 // isAboutToStart reports whether a plugin waits only for its turn in the load order.
 // An optional dependency is waited for only then, so it cannot delay its dependent for long.
 func (p *planner) isAboutToStart(name string) bool {
-	v := p.Verdicts[name]
+	v := p.Decisions[name]
 	if v.Target == nil || !v.Due || p.facts[name].Running != nil || p.inBackoff(name) {
 		return false
 	}
@@ -86,7 +86,7 @@ func (p *planner) meets(need depgraph.Need) bool {
 // suitsDependents reports whether all that is alive outside the group can work with a target.
 func (p *planner) suitsDependents(name string, group []string) bool {
 	return !slices.ContainsFunc(p.dependents[name], func(d dependent) bool {
-		return d.forbids(p.Verdicts[name].Target) && !slices.Contains(group, d.name)
+		return d.forbids(p.Decisions[name].Target) && !slices.Contains(group, d.name)
 	})
 }
 
@@ -101,10 +101,10 @@ func (p *planner) closesCycle(name string, group []string) bool {
 				return false
 			}
 			if seen[need.Name] = true; slices.Contains(group, need.Name) {
-				return need.Name == name || reaches(p.Verdicts[need.Name].Target)
+				return need.Name == name || reaches(p.Decisions[need.Name].Target)
 			}
 			return slices.ContainsFunc(slices.Collect(p.facts[need.Name].alive), reaches)
 		})
 	}
-	return reaches(p.Verdicts[name].Target)
+	return reaches(p.Decisions[name].Target)
 }

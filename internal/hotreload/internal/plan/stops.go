@@ -12,7 +12,7 @@ func (p *planner) planStops(facts []Fact, shutdown bool) {
 	var departing []depgraph.Node
 	rank := map[string]int{}
 	for i := range facts {
-		if f := &facts[i]; p.Verdicts[f.Name].Target == nil {
+		if f := &facts[i]; p.Decisions[f.Name].Target == nil {
 			for release := range f.alive {
 				departing, rank[f.Name] = append(departing, release.Node), release.Rank
 				break

@@ -1,4 +1,4 @@
-package survey
+package scanner
 
 import (
 	"bytes"
@@ -7,30 +7,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plughost/plughost/internal/hotreload/internal/source"
 	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/manifest"
 )
-
-// Claim is the folder that provides a plugin name.
-type Claim struct {
-	*loader.Folder
-	Shadowed []string // the other folders that claim the name
-	Restless string   // a file that keeps changing
-	Stranded error    // set if the plugin is a guard, and its whole plugin directory is gone
-	// Guards, if the manifest cannot be loaded, has the guards that it mentions.
-	Guards *manifest.Guards
-	// SyntaxError is checked only for a lazy plugin, in the background, so it comes in a later claim.
-	SyntaxError error
-}
 
 // Changes returns the claims that have changed since it was last called. A name
 // that no folder claims any longer maps to nil.
-func (s *Survey) Changes() map[string]*Claim {
+func (s *Scanner) Changes() map[string]*source.Claim {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	changes := make(map[string]*Claim, len(s.changedNames))
+	changes := make(map[string]*source.Claim, len(s.changedNames))
 	for name := range s.changedNames {
-		changes[name] = claimOf(s.claimants[name])
+		changes[name] = s.claimOf(s.claimants[name])
 	}
 	clear(s.changedNames)
 	return changes
@@ -38,7 +26,7 @@ func (s *Survey) Changes() map[string]*Claim {
 
 // claimOf gives a name to the highest version. Among equal versions a folder that
 // exists beats one that is missing, so a renamed folder stays the same plugin.
-func claimOf(claimants []*folder) *Claim {
+func (s *Scanner) claimOf(claimants []*folder) *source.Claim {
 	if len(claimants) == 0 {
 		return nil
 	}
@@ -47,7 +35,11 @@ func claimOf(claimants []*folder) *Claim {
 		return cmp.Or(b.Version.Compare(a.Version), rank[a.missing]-rank[b.missing], cmp.Compare(a.dir, b.dir))
 	})
 	winner := claimants[0]
-	claim := &Claim{Folder: winner.published, Restless: winner.unsettled, Stranded: winner.rootGone, Guards: winner.guards, SyntaxError: winner.syntaxError}
+	claim := &source.Claim{
+		Folder: winner.published, Changing: winner.changing, RootGone: winner.rootGone, Guards: winner.guards, SyntaxError: winner.syntaxError,
+		EditConfig: func(edit func([]byte) ([]byte, error)) error { return loader.EditConfig(winner.dir, edit) },
+		Invalidate: func() { s.invalidate(winner) },
+	}
 	for _, loser := range claimants[1:] {
 		if !loser.missing {
 			claim.Shadowed = append(claim.Shadowed, loser.dir)
@@ -57,29 +49,26 @@ func claimOf(claimants []*folder) *Claim {
 }
 
 // publishLocked makes a reading the folder's claim. A nil reading removes the folder.
-func (s *Survey) publishLocked(f *folder, reading *loader.Folder) {
+func (s *Scanner) publishLocked(f *folder, reading *loader.Folder) {
 	switch {
 	case reading == nil && s.keepGuardLocked(f):
 		return
 	case reading == nil:
 		s.withdrawLocked(f)
 		s.forgetLocked(f)
-	case f.published == nil || f.stale || f.rootGone != nil || f.unsettled != "" || !sameContent(f.published, reading):
+	case f.published == nil || f.stale || f.rootGone != nil || f.changing != "" || !sameContent(f.published, reading):
 		s.withdrawLocked(f)
 		if f.published == nil || f.published.Digest != reading.Digest {
 			s.queueCheckLocked(f, reading)
 		}
-		f.published, f.Identity, f.guards = reading, f.identify(reading), nil
-		if reading.Manifest == nil {
-			f.guards = manifest.ReadGuards(f.dir, f.Name)
-		}
+		f.published, f.Identity, f.guards = reading, f.identify(reading), f.latestGuards
 		s.claimants[f.Name] = append(s.claimants[f.Name], f)
 		s.markChangedLocked(f.Name)
 	}
-	f.lostAt, f.stale, f.unsettled, f.rootGone = time.Time{}, false, "", nil
+	f.lostAt, f.stale, f.changing, f.rootGone = time.Time{}, false, "", nil
 }
 
-func (s *Survey) withdrawLocked(f *folder) {
+func (s *Scanner) withdrawLocked(f *folder) {
 	if f.published == nil {
 		return
 	}
@@ -90,7 +79,7 @@ func (s *Survey) withdrawLocked(f *folder) {
 	s.markChangedLocked(f.Name)
 }
 
-func (s *Survey) forgetLocked(f *folder) {
+func (s *Scanner) forgetLocked(f *folder) {
 	delete(s.folders, f.dir)
 	if s.watcher != nil {
 		s.watcher.Forget(f.dir)
@@ -99,7 +88,7 @@ func (s *Survey) forgetLocked(f *folder) {
 }
 
 // markChangedLocked adds a name to the next result of Changes.
-func (s *Survey) markChangedLocked(name string) {
+func (s *Scanner) markChangedLocked(name string) {
 	if name != "" {
 		s.changedNames[name] = true
 		s.changed()

@@ -1,4 +1,4 @@
-package survey
+package scanner
 
 import (
 	"time"
@@ -11,7 +11,7 @@ const checkDelay = 500 * time.Millisecond
 
 // queueCheckLocked schedules a syntax check of a lazy plugin's new code, since a
 // mistake in it would otherwise show only at the first call.
-func (s *Survey) queueCheckLocked(f *folder, reading *loader.Folder) {
+func (s *Scanner) queueCheckLocked(f *folder, reading *loader.Folder) {
 	f.syntaxError = nil
 	if reading.Manifest == nil || !reading.Manifest.Lazy {
 		return
@@ -24,7 +24,7 @@ func (s *Survey) queueCheckLocked(f *folder, reading *loader.Folder) {
 }
 
 // checkQueued takes the newest first, so that an edit does not wait for all that a start-up queued.
-func (s *Survey) checkQueued() {
+func (s *Scanner) checkQueued() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(s.unchecked) > 0 && s.ctx.Err() == nil {
@@ -33,7 +33,7 @@ func (s *Survey) checkQueued() {
 		reading := f.published
 
 		s.mu.Unlock()
-		err := s.syntax.Check(s.ctx, reading)
+		err := s.checkSyntax(s.ctx, reading)
 		s.mu.Lock()
 
 		if err != nil && f.published.Digest == reading.Digest {

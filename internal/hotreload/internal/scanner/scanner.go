@@ -1,6 +1,6 @@
-// Package survey follows the plugin directories, and says which folder claims
-// each plugin name.
-package survey
+// Package scanner is the source.Source of the plugin directories. It follows them,
+// and says which folder claims each plugin name.
+package scanner
 
 import (
 	"context"
@@ -28,24 +28,27 @@ type Identity struct {
 	Version depgraph.Version
 }
 
-// Options configure a Survey. Its callbacks must not block.
+// Options configure a Scanner. Its callbacks must not block.
 type Options struct {
 	Settings
 	Known   map[string]Identity // by folder, from an earlier run
 	Changed func()              // Changes has something to return
 	Warn    func(error)
+	// CheckSyntax is loader.Loader.CheckSyntax. Unlike the others it may block.
+	CheckSyntax func(context.Context, *loader.Folder) error
 }
 
-// Survey keeps the claims up to date. It is safe for concurrent use.
-type Survey struct {
-	changed   func()
-	warn      func(error)
-	ctx       context.Context
-	cancel    context.CancelFunc
-	tasks     sync.WaitGroup
-	readSlots chan struct{} // bounds how many folders are read at once
-	scanning  sync.Mutex    // one scan at a time; taken before mu
-	syntax    loader.SyntaxChecker
+// Scanner keeps the claims up to date. It is safe for concurrent use.
+type Scanner struct {
+	changed     func()
+	warn        func(error)
+	ctx         context.Context
+	cancel      context.CancelFunc
+	tasks       sync.WaitGroup
+	readSlots   chan struct{} // bounds how many folders are read at once
+	scanning    sync.Mutex    // one scan at a time; taken before mu
+	problems    []string      // of the last scan, so that each is warned of once; guarded by scanning
+	checkSyntax func(context.Context, *loader.Folder) error
 
 	mu           sync.Mutex
 	settings     Settings
@@ -54,16 +57,15 @@ type Survey struct {
 	folders      map[string]*folder   // by folder
 	claimants    map[string][]*folder // by name
 	changedNames map[string]bool      // names whose claim has changed
-	problems     []string             // of the last scan, so that each is warned of once
 	unchecked    []*folder            // lazy plugins whose syntax is yet to be checked
 	checking     bool
 }
 
-// New reads every plugin folder once before it returns. The Survey must be closed.
-func New(options Options) *Survey {
+// New reads every plugin folder once before it returns. The Scanner must be closed.
+func New(options Options) *Scanner {
 	const parallelReads = 8
-	s := &Survey{
-		changed: options.Changed, warn: options.Warn, readSlots: make(chan struct{}, parallelReads),
+	s := &Scanner{
+		changed: options.Changed, warn: options.Warn, checkSyntax: options.CheckSyntax, readSlots: make(chan struct{}, parallelReads),
 		known: options.Known, folders: map[string]*folder{}, claimants: map[string][]*folder{}, changedNames: map[string]bool{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -73,7 +75,7 @@ func New(options Options) *Survey {
 }
 
 // Configure applies new settings. Calls must not overlap.
-func (s *Survey) Configure(settings Settings) {
+func (s *Scanner) Configure(settings Settings) {
 	s.mu.Lock()
 	old := s.settings
 	s.mu.Unlock()
@@ -87,7 +89,7 @@ func (s *Survey) Configure(settings Settings) {
 	}
 }
 
-func (s *Survey) apply(settings Settings) {
+func (s *Scanner) apply(settings Settings) {
 	var watcher *watch.Watcher
 	if !settings.Manual && len(settings.Dirs) > 0 {
 		watcher = watch.New(watch.Options{
@@ -105,7 +107,7 @@ func (s *Survey) apply(settings Settings) {
 
 // Refresh reads the folders that claim a name, and any new ones, and publishes
 // that name's claim without a debounce.
-func (s *Survey) Refresh(name string) {
+func (s *Scanner) Refresh(name string) {
 	s.scan()
 	s.mu.Lock()
 	folders := slices.Collect(maps.Values(s.folders))
@@ -115,7 +117,7 @@ func (s *Survey) Refresh(name string) {
 }
 
 // Close stops the survey, and waits for its work to end.
-func (s *Survey) Close() {
+func (s *Scanner) Close() {
 	s.apply(Settings{})
 	s.mu.Lock()
 	s.cancel()
@@ -123,13 +125,13 @@ func (s *Survey) Close() {
 	s.tasks.Wait()
 }
 
-func (s *Survey) background(work func()) {
+func (s *Scanner) background(work func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.afterLocked(0, work)
 }
 
-func (s *Survey) afterLocked(delay time.Duration, work func()) {
+func (s *Scanner) afterLocked(delay time.Duration, work func()) {
 	if s.ctx.Err() != nil {
 		return
 	}

@@ -1,10 +1,10 @@
-package survey
+package scanner
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
-
-	"github.com/plughost/plughost/internal/loader"
+	"slices"
 )
 
 // RootOf returns the plugin directory that an absolute path is in, or "".
@@ -18,15 +18,22 @@ func RootOf(path string, roots []string) string {
 	return ""
 }
 
+// Missing returns those of the paths that are no directory.
+func Missing(dirs []string) []string {
+	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
+		info, err := os.Stat(dir)
+		return err == nil && info.IsDir()
+	})
+}
+
 // keepGuardLocked keeps the claim of a guard whose folder has gone with its whole
 // plugin directory, as on an unmounted volume. It reports whether it did.
-func (s *Survey) keepGuardLocked(f *folder) bool {
-	root := RootOf(f.dir, s.settings.Dirs)
-	if f.published == nil || !f.published.Manifest.HasGuard() || root == "" || len(loader.Missing([]string{root})) == 0 {
+func (s *Scanner) keepGuardLocked(f *folder) bool {
+	if f.published == nil || !f.published.Manifest.HasGuard() || f.rootMissing == "" {
 		return false
 	}
 	if f.rootGone == nil {
-		f.rootGone = fmt.Errorf("the plugin directory %s is gone: restore it, or to remove this guard, create it empty or take it out of the settings", root)
+		f.rootGone = fmt.Errorf("the plugin directory %s is gone: restore it, or to remove this guard, create it empty or take it out of the settings", f.rootMissing)
 		s.markChangedLocked(f.Name)
 	}
 	return true

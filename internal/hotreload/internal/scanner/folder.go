@@ -1,6 +1,7 @@
-package survey
+package scanner
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -8,20 +9,21 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/plughost/plughost/internal/hotreload/internal/source"
 	"github.com/plughost/plughost/internal/hotreload/internal/watch"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/manifest"
 )
 
 // lossDelay is how long a folder or its config must stay gone before that is
 // published. Tools often delete or truncate a file just before they write it.
 const lossDelay = 2 * time.Second
 
-// folder is what is known of one plugin folder. Survey.mu guards the fields
+// folder is what is known of one plugin folder. Scanner.mu guards the fields
 // from Identity on.
 type folder struct {
 	dir      string
-	updating sync.Mutex // one update at a time; taken before Survey.mu
+	updating sync.Mutex // one update at a time; taken before Scanner.mu
 
 	Identity
 	latest    *loader.Folder // the latest reading
@@ -31,26 +33,25 @@ type folder struct {
 	queued    bool           // an immediate update is scheduled
 	stale     bool           // publish the next reading, even if it seems unchanged
 	lostAt    time.Time      // when the folder or its config was first seen gone
-	unsettled string         // a file that keeps changing
+	changing  string         // a file that keeps changing
 	rootGone  error          // set while it is a guard whose plugin directory is gone
 
-	guards      *manifest.Guards // those that the published manifest mentions, if it cannot be loaded
-	syntaxError error            // in the published code
+	guards       *source.Guards // those that the published manifest mentions, if it cannot be loaded
+	latestGuards *source.Guards // the same of the latest reading
+	rootMissing  string         // the plugin directory, if the last update found that gone too
+	syntaxError  error          // in the published code
 }
 
-// Doubt reports that a folder's files no longer match its claim. The folder is
-// read again, and Changes then returns a new claim, even if it is the same.
-func (s *Survey) Doubt(dir string) {
+// invalidate has a folder read again, and its claim renewed even if it seems the same.
+func (s *Scanner) invalidate(f *folder) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if f := s.folders[dir]; f != nil {
-		f.stale = true
-		s.scheduleUpdateLocked(f, s.settings.Debounce)
-	}
+	f.stale = true
+	s.scheduleUpdateLocked(f, s.settings.Debounce)
 }
 
 // scheduleUpdateLocked has a folder updated in the background, after a delay.
-func (s *Survey) scheduleUpdateLocked(f *folder, delay time.Duration) {
+func (s *Scanner) scheduleUpdateLocked(f *folder, delay time.Duration) {
 	if delay == 0 {
 		if f.queued {
 			return
@@ -62,7 +63,7 @@ func (s *Survey) scheduleUpdateLocked(f *folder, delay time.Duration) {
 
 // updateAtOnce reads folders in parallel. Those with a wanted plugin name are
 // published without a debounce.
-func (s *Survey) updateAtOnce(folders []*folder, wanted func(name string) bool) {
+func (s *Scanner) updateAtOnce(folders []*folder, wanted func(name string) bool) {
 	var group errgroup.Group
 	group.SetLimit(cap(s.readSlots))
 	for _, f := range folders {
@@ -74,12 +75,13 @@ func (s *Survey) updateAtOnce(folders []*folder, wanted func(name string) bool) 
 // update reads a folder, renews its watches, and publishes the reading once the
 // folder has stopped changing. With atOnce it publishes without waiting, but only
 // if atOnce accepts the old or the new plugin name.
-func (s *Survey) update(f *folder, atOnce func(name string) bool) {
+func (s *Scanner) update(f *folder, atOnce func(name string) bool) {
 	f.updating.Lock()
 	defer f.updating.Unlock()
 	s.mu.Lock()
 	f.queued = false
 	last, listed, watcher, known := f.latest, f.listed, s.watcher, s.folders[f.dir] == f
+	name, root := cmp.Or(f.Name, filepath.Base(f.dir)), RootOf(f.dir, s.settings.Dirs)
 	s.mu.Unlock()
 	if !known {
 		return
@@ -87,13 +89,21 @@ func (s *Survey) update(f *folder, atOnce func(name string) bool) {
 
 	reading := s.read(f.dir, listed, last)
 	if reading != nil && watcher != nil {
-		watcher.Watch(f.dir, watch.Target{Dirs: reading.Watch, Relevant: reading.Matters})
+		watcher.Watch(f.dir, watch.Target{Dirs: reading.Watch, Relevant: reading.AffectedBy})
+	}
+
+	var guards *source.Guards
+	if reading != nil && reading.Manifest == nil {
+		guards = source.ReadGuards(f.dir, name)
+	}
+	if reading != nil || len(Missing([]string{root})) == 0 {
+		root = ""
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if reading != nil {
-		f.latest = reading
+	if f.rootMissing = root; reading != nil {
+		f.latest, f.latestGuards = reading, guards
 	}
 	if missing := reading == nil; missing != f.missing {
 		f.missing = missing
@@ -120,23 +130,23 @@ func (s *Survey) update(f *folder, atOnce func(name string) bool) {
 }
 
 // read returns nil if dir is no longer a plugin folder.
-func (s *Survey) read(dir string, listed bool, last *loader.Folder) *loader.Folder {
+func (s *Scanner) read(dir string, listed bool, last *loader.Folder) *loader.Folder {
 	s.readSlots <- struct{}{}
 	defer func() { <-s.readSlots }()
 	if found, _, _ := loader.Scan([]string{dir}, s.knows); !listed || !slices.Contains(found, dir) {
 		return nil
 	}
-	return loader.Look(dir, last)
+	return loader.ReadFolder(dir, last)
 }
 
 // hasLost reports whether the published folder, or its config, is gone from a new reading.
 func (f *folder) hasLost(reading *loader.Folder) bool {
-	return f.published != nil && (reading == nil || manifest.Blank(reading.Config) && !manifest.Blank(f.published.Config))
+	return f.published != nil && (reading == nil || jsondoc.Blank(reading.Config) && !jsondoc.Blank(f.published.Config))
 }
 
 // lossConfirmedLocked reports whether a loss has lasted for lossDelay. The first call
 // starts that wait, and schedules an update for its end.
-func (s *Survey) lossConfirmedLocked(f *folder) bool {
+func (s *Scanner) lossConfirmedLocked(f *folder) bool {
 	if f.lostAt.IsZero() {
 		f.lostAt = time.Now()
 		s.scheduleUpdateLocked(f, lossDelay)

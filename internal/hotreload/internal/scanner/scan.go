@@ -1,4 +1,4 @@
-package survey
+package scanner
 
 import (
 	"maps"
@@ -8,7 +8,7 @@ import (
 	"github.com/plughost/plughost/internal/loader"
 )
 
-func (s *Survey) onChange(key string) {
+func (s *Scanner) onChange(key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if key == watch.RootKey {
@@ -18,7 +18,7 @@ func (s *Survey) onChange(key string) {
 	}
 }
 
-func (s *Survey) onUnsettled(key, path string) {
+func (s *Scanner) onUnsettled(key, path string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if key == watch.RootKey {
@@ -27,13 +27,13 @@ func (s *Survey) onUnsettled(key, path string) {
 		if f.published == nil {
 			s.publishLocked(f, f.latest)
 		}
-		f.unsettled = path
+		f.changing = path
 		s.markChangedLocked(f.Name)
 	}
 }
 
 // scanAndUpdate scans, and schedules an update of each folder that came or went.
-func (s *Survey) scanAndUpdate() {
+func (s *Scanner) scanAndUpdate() {
 	moved := s.scan()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -43,7 +43,7 @@ func (s *Survey) scanAndUpdate() {
 }
 
 // rescan reads every folder, one at a time, in case an event was missed.
-func (s *Survey) rescan() {
+func (s *Scanner) rescan() {
 	s.scan()
 	s.mu.Lock()
 	folders := slices.Collect(maps.Values(s.folders))
@@ -56,7 +56,7 @@ func (s *Survey) rescan() {
 }
 
 // scan searches the plugin directories, and returns the folders that came or went, or may have.
-func (s *Survey) scan() (moved []*folder) {
+func (s *Scanner) scan() (moved []*folder) {
 	s.scanning.Lock()
 	defer s.scanning.Unlock()
 	s.mu.Lock()
@@ -67,6 +67,14 @@ func (s *Survey) scan() (moved []*folder) {
 	if watcher != nil {
 		watcher.Watch(watch.RootKey, watch.Target{Dirs: groups})
 	}
+
+	var texts []string
+	for _, problem := range problems {
+		if texts = append(texts, problem.Error()); !slices.Contains(s.problems, problem.Error()) {
+			s.warn(problem)
+		}
+	}
+	s.problems = texts
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -81,18 +89,11 @@ func (s *Survey) scan() (moved []*folder) {
 			f.listed, moved = listed, append(moved, f)
 		}
 	}
-	var texts []string
-	for _, problem := range problems {
-		if texts = append(texts, problem.Error()); !slices.Contains(s.problems, problem.Error()) {
-			s.warn(problem)
-		}
-	}
-	s.problems = texts
 	return moved
 }
 
 // knows reports whether dir has held a plugin, in this run or the one before.
-func (s *Survey) knows(dir string) bool {
+func (s *Scanner) knows(dir string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.folders[dir] != nil || s.known[dir].Name != ""
