@@ -37,7 +37,6 @@ type Loader struct {
 
 	launcher *launch.Launcher
 	system   func() sandbox.System // probes the kernel when a plugin is first confined
-	oldFields
 }
 
 // Open creates or opens a state folder, and locks it until Close. It touches the disk.

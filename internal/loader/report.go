@@ -14,7 +14,7 @@ import (
 //
 // It touches the disk: it looks at every file of the plugin, packages included.
 func (l *Loader) Report(s *inspect.Status, last *Folder) {
-	s.Written, s.SetAside = l.Copies.Written(s.Name), l.setAside(s.Name)
+	s.Written, s.SetAside = l.Copies.Written(s.Name), l.Copies.SetAside(s.Name)
 	if len(s.Written) > 0 && s.Dir != "" {
 		if f := ReadFolder(s.Dir, last); f.Err == nil && f.Digest != s.Digest {
 			s.WouldSetAside = l.Copies.WouldSetAside(s.Name, f.tree, programOf(f.Manifest))
@@ -26,13 +26,6 @@ func (l *Loader) Report(s *inspect.Status, last *Folder) {
 	for i, past := range s.History {
 		s.History[i].NotRestored = l.notRestored(past.Digest, s.Dir)
 	}
-}
-
-func (l *Loader) setAside(name string) (list []inspect.SetAside) {
-	for _, aside := range l.Copies.SetAside(name) {
-		list = append(list, inspect.SetAside(aside))
-	}
-	return list
 }
 
 // notRestored says what a rollback to a stored version does not bring back:

@@ -112,7 +112,6 @@ func (l *Loader) newStarter(spec Spec) starter {
 			return nil, wire.Errorf(wire.Unavailable, "there is no host to answer %s", method)
 		}
 	}
-	spec.Throwaway = spec.Throwaway || l.throwaway // goes with old.go
 	return starter{Spec: spec, loader: l}
 }
 

@@ -51,7 +51,7 @@ func New(consumers ...Consumer) *Observer {
 }
 
 // Redact returns text without the secrets of any plugin.
-func (o *Observer) Redact(text string) string { return o.Secrets.Scrub(text) }
+func (o *Observer) Redact(text string) string { return o.Secrets.Redact(text) }
 
 // Call records a call that has ended.
 func (o *Observer) Call(call Call) {

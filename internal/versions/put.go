@@ -28,6 +28,7 @@ func (s *Store) Put(ctx context.Context, version *Tree, confirm func() error) er
 	if err := statedir.CheckDigest(version.Digest); err != nil {
 		return err
 	}
+	s.awaitSweep()
 	if _, err := s.Packages(version.Digest); err == nil {
 		return nil
 	}
@@ -66,7 +67,7 @@ func (s *Store) putVersion(ctx context.Context, version *Tree, confirm func() er
 
 func (s *Store) putPackages(ctx context.Context, tree *Tree) error {
 	dir := s.dir.Path(statedir.Packages, tree.Digest)
-	if disk.Exists(filepath.Join(dir, FilesDir)) {
+	if s.awaitSweep(); disk.Exists(filepath.Join(dir, FilesDir)) {
 		return nil
 	}
 	files := map[string]string{}

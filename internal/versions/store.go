@@ -35,7 +35,9 @@ type Store struct {
 	mu       sync.Mutex
 	versions map[string][]string // stored version -> its package trees
 	packages map[string]bool     // stored package trees
-	held     map[string]int      // version or package tree -> its holders; a 0 stays until the next Sweep begins
+
+	holding sync.Mutex     // taken after mu
+	held    map[string]int // version or package tree -> its holders; a 0 stays until the next Sweep begins
 }
 
 // Open lists what is stored, so that a sweep need not read the disk.
