@@ -12,12 +12,11 @@ type MissingError struct {
 	Need Need
 
 	why string
-	oldMissingError
 }
 
 // Error names the dependency and its range.
 func (e *MissingError) Error() string {
-	return fmt.Sprintf("needs %s, which is %s", describe(e.Need), cmp.Or(e.State, e.why, "missing, disabled or failed"))
+	return fmt.Sprintf("needs %s, which is %s", describe(e.Need), cmp.Or(e.why, "missing, disabled or failed"))
 }
 
 // ExplainMissing rewords an error of a [Resolution] whose cause is a

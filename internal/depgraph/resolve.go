@@ -41,7 +41,7 @@ type Resolution struct {
 //
 // The order of plugins does not affect the result. A name that is given twice is
 // blocked, and so is a Plugin whose two versions have different names.
-func resolve(plugins []Plugin) Resolution {
+func Resolve(plugins []Plugin) Resolution {
 	s := newSolver(plugins)
 	s.solve()
 	resolution := Resolution{Refused: map[string]error{}, Blocked: map[string]error{}}

@@ -24,7 +24,7 @@ func Detect(dir string) string {
 // Read reads and checks the plugin in dir, in the format that [Detect] finds. It
 // runs nothing and uses no network: a schema's $ref may name only files inside
 // dir. Any error is [Problems].
-func read(dir string) (*Manifest, error) { return ReadAs(dir, dir) }
+func Read(dir string) (*Manifest, error) { return ReadAs(dir, dir) }
 
 // ReadAs is [Read] for a copy of a plugin's folder. Problems name the files as
 // if they were in shownDir, whose last element also counts as the folder's name.
