@@ -58,7 +58,7 @@ func (p project) run(name, text string) *importer.Report {
 // outcome says how a host would reach the plugin "s", and what it would keep secret.
 func (p project) outcome() (description string, secrets []string) {
 	p.t.Helper()
-	m, err := manifest.Read(filepath.Join(p.dir, "plugins/s"), "")
+	m, err := manifest.Read(filepath.Join(p.dir, "plugins/s"))
 	p.must(err)
 	config, err := m.ParseConfig("", []byte(p.read("plugins/s/config.json")), os.LookupEnv)
 	p.must(err)
