@@ -18,8 +18,12 @@ const module = "github.com/plughost/plughost/"
 // layers lists the packages from the top down. Each may import only later ones.
 func layers() []string {
 	return []string{
-		"cmd/plughost", "server", "agent", "host", "internal/hotreload", "internal/registry", "internal/loader",
-		"internal/store", "internal/manifest", "internal/jsondoc", "internal/redact", "internal/suggest", "internal/depgraph", "inspect", "sdk", "internal/wire",
+		"cmd/plughost", "server", "agent", "host", "hotreload", "registry", "loader",
+		"internal/observe", "internal/evidence", "internal/names",
+		"internal/workcopy", "internal/versions", "internal/record", "internal/statedir", "internal/disk",
+		"internal/configedit", "internal/examples", "manifest", "depgraph",
+		"internal/reference", "internal/hostevent", "internal/jsondoc", "internal/redact", "internal/suggest",
+		"inspect", "internal/wire", "internal/sdkfiles", "sdk", "internal/protocol",
 	}
 }
 
@@ -76,14 +80,14 @@ func TestImportFault(t *testing.T) {
 		pkg, target string
 		allowed     bool
 	}{
-		{"host", module + "internal/registry", true},
-		{"internal/loader", module + "internal/loader/internal/process", true},
-		{"internal/loader/internal/process", module + "internal/registry", false},
+		{"host", module + "registry", true},
+		{"loader", module + "loader/internal/process", true},
+		{"loader/internal/process", module + "registry", false},
 		{"host", module + "e2e/internal/rig", false},
 		{"internal/util", "fmt", false},
 		{"sdk/plugin", "encoding/json", true},
 		{"sdk/plugin", "github.com/rs/zerolog", false},
-		{"internal/wire", "golang.org/x/sys/unix", false},
+		{"internal/protocol", "golang.org/x/sys/unix", false},
 	} {
 		rig.Equal(t, test.pkg+" may import "+test.target, importFault(test.pkg, test.target) == "", test.allowed)
 	}

@@ -1,6 +1,6 @@
 package host
 
-import "github.com/plughost/plughost/internal/manifest"
+import "github.com/plughost/plughost/manifest"
 
 // Alias returns the name by which models and MCP clients know a plugin's tool or
 // skill: "plugin__name", of at most 64 letters, digits, "_" and "-". A name that

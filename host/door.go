@@ -5,8 +5,8 @@ import (
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/redact"
-	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/registry"
 )
 
 // This file has what a door needs beside a [Task], to take input from callers

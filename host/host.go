@@ -12,10 +12,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/plughost/plughost/internal/hotreload"
+	"github.com/plughost/plughost/hotreload"
 	"github.com/plughost/plughost/internal/observe"
-	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/registry"
 )
 
 // Options configure a Host. The zero value gives a silent host for plugins that

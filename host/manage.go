@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/manifest"
 	"github.com/plughost/plughost/sdk/plugin"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/plughost/plughost/internal/registry"
+	"github.com/plughost/plughost/registry"
 )
 
 // Offer is a function of a plugin that is neither tool nor hook, such as a model,

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/registry"
 )
 
 // A Service answers a request that a plugin makes of the host. The task is the

@@ -7,11 +7,11 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/plughost/plughost/internal/hotreload"
-	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/manifest"
-	"github.com/plughost/plughost/internal/registry"
+	"github.com/plughost/plughost/hotreload"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/manifest"
+	"github.com/plughost/plughost/registry"
 )
 
 // Settings are what [Host.Configure] can change while the host runs.

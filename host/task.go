@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 
 	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/registry"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/registry"
 	"github.com/plughost/plughost/sdk/plugin"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/hotreload"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/examples"
-	"github.com/plughost/plughost/internal/hotreload"
 	"github.com/plughost/plughost/internal/wire"
 )
 

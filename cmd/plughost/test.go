@@ -13,7 +13,7 @@ import (
 
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/manifest"
 )
 
 func (a *app) testCommand() *cobra.Command {

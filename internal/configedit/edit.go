@@ -12,9 +12,9 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/reference"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/manifest"
 )
 
 // An Edit is a change to a config as it is shown. It is one of its two fields.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/plughost/plughost/internal/configedit"
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/manifest"
 )
 
 const editSchema = `"presets": [{"when": {"debug": true}, "then": {"level": "debug"}}], "config_schema": {"properties": {

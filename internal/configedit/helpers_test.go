@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/manifest"
 )
 
 func manifestWith(t testing.TB, fields string) *manifest.Manifest {

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/reference"
+	"github.com/plughost/plughost/manifest"
 )
 
 // minRecognized is the length from which a secret is recognized at another path.

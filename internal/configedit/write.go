@@ -2,7 +2,7 @@ package configedit
 
 import (
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/manifest"
 )
 
 // write returns the edited file, or nil if it is as it was. Of the defaults it

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/manifest"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/manifest"
 )
 
 // FileName is the file in which a plugin keeps its example calls.

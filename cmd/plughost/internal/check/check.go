@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plughost/plughost/internal/depgraph"
+	"github.com/plughost/plughost/depgraph"
 	"github.com/plughost/plughost/internal/examples"
-	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/manifest"
 )
 
 // Policy is what the settings say about plugins, by name.

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/manifest"
 )
 
 // Report says what became of each server. It holds none of their values.

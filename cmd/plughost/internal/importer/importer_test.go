@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/importer"
-	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/manifest"
 )
 
 // project is a folder with a client's configuration. Nothing in it is ever run.

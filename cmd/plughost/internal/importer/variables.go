@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/manifest"
 )
 
 var (

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/examples"
-	"github.com/plughost/plughost/internal/loader"
-	"github.com/plughost/plughost/internal/manifest"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/manifest"
 )
 
 //go:embed template

@@ -1,0 +1,182 @@
+package hotreload
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/record"
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/registry"
+)
+
+// An instance is a release that has been started. The registry says whether it
+// serves. What changes in it is guarded by Reconciler.mu.
+type instance struct {
+	reconciler *Reconciler
+	entry      *entry
+	version    *registry.Version
+	release    *release
+	since      time.Time // when it began to serve
+
+	saving     bool   // it is to be restarted, for a checkpoint
+	keep       bool   // a restart to give it the writes that it lacks has failed
+	retiring   bool   // the registry ends it in the background
+	stopReason string // set once it is to stop with no successor
+	stuck      bool   // it is stopped because a handler would not end
+	stateErr   error  // why its on_unload left no state
+
+	// Of its servers that did not start.
+	partsErr       error
+	partsRetryable bool
+	partsRetry     retry
+}
+
+// launch starts a process of a move's old or new release. It is in no table yet.
+func (m *move) launch(ctx context.Context, rel *release, replaces *loader.Instance) (_ *instance, err error) {
+	r, spec := m.step.Reconciler, m.spec(rel)
+	if spec.DataDir, err = r.state.Dir.DataDir(rel.Name); err != nil {
+		return nil, err
+	}
+	spec.Replaces = replaces
+	i := &instance{reconciler: r, entry: m.entry, release: rel}
+	i.version, err = r.registry.Start(ctx, r.start, spec, registry.Owner{
+		Entered: i.entered, State: i.savedState, Unloaded: i.unloaded, Gone: i.gone,
+		LacksWrites: func() bool { return r.state.Copies.LacksWrites(rel.Name) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	i.partsErr, i.partsRetryable = i.version.Instance.Trouble, i.version.Instance.Retryable
+	return i, nil
+}
+
+// releaseOrNil may be called on a nil instance.
+func (i *instance) releaseOrNil() *release {
+	if i == nil {
+		return nil
+	}
+	return i.release
+}
+
+func (i *instance) handsOverState() bool { return i.version.Instance.Handlers[wire.OnUnload] != nil }
+
+// isServer reports whether it runs an MCP server. Those are written to run alone,
+// and may save their files at any time up to their exit.
+func (i *instance) isServer() bool {
+	m := i.version.Manifest
+	return i.version.Instance.PID != 0 && (m.MCP != nil || m.Parts != nil)
+}
+
+// mustRestart is false for a nil instance.
+func (i *instance) mustRestart() bool {
+	return i != nil && (i.saving || i.version.Health().LacksWrites && !i.keep)
+}
+
+// stopLocked takes the running instance out of service. The registry retires it
+// when the pass puts a placeholder in its place.
+func (r *Reconciler) stopLocked(e *entry, reason string, force bool) {
+	i := e.running()
+	if force {
+		i.version.Hurry()
+	}
+	i.retiring, i.stopReason, e.provenAt, e.earlier = true, reason, time.Time{}, i.version.Evidence
+	i.enterLocked(observe.Transition{State: inspect.Stopping})
+}
+
+// entered takes in a transition that the registry has made.
+func (i *instance) entered(t observe.Transition) {
+	r := i.reconciler
+	r.mu.Lock()
+	defer r.unlock()
+	i.enterLocked(t)
+	r.publishLocked(slices.Values([]*entry{i.entry}))
+}
+
+func (i *instance) enterLocked(t observe.Transition) {
+	r, e := i.reconciler, i.entry
+	t.Plugin, t.Version = e.name, cmp.Or(t.Version, i.version.Manifest.Version.String())
+	switch {
+	case i.stopReason != "":
+		t.Reason = cmp.Or(t.Reason, i.stopReason)
+		r.enterLocked(e, t)
+	case i.retiring: // it ends beside its successor, which gives the plugin its state
+		t.Reason = cmp.Or(t.Reason, overlapReason)
+		r.journalLocked(t)
+	default:
+		e.move.enterLocked(t)
+	}
+}
+
+const overlapReason = "the old version ends"
+
+// savedState returns the state that its on_load is to get.
+func (i *instance) savedState() (registry.State, error) {
+	r, e := i.reconciler, i.entry
+	r.mu.Lock()
+	defer r.unlock()
+	saved := e.record.Current
+	if i.release.code != nil {
+		saved = e.record.Registered
+	}
+	if saved == nil {
+		return registry.State{}, nil
+	}
+	return e.move.readStateLocked(saved.State)
+}
+
+// readStateLocked gives the lock up while it reads.
+func (m *move) readStateLocked(saved *record.State) (state registry.State, err error) {
+	defer m.step.state.Records.Keep(saved)()
+	m.step.unlocked(func() { state.Value, err = saved.Read() })
+	if state.Version = saved.Version(); err != nil && !m.step.force {
+		return state, fmt.Errorf("its saved state cannot be read (--force starts it without): %w", err)
+	}
+	return state, nil
+}
+
+// unloaded keeps what its on_unload returned. A hand-over saves it with its outcome.
+func (i *instance) unloaded(state registry.State, err error) {
+	r, e := i.reconciler, i.entry
+	r.mu.Lock()
+	defer r.unlock()
+	if i.stateErr = err; err != nil {
+		return
+	}
+	kept := record.NewState(state.Value, state.Version)
+	if i.release.code != nil {
+		e.record.Registered = &record.Version{Version: state.Version, Time: time.Now(), State: kept}
+	} else if at := slices.IndexFunc(e.record.Versions(), func(v *record.Version) bool { return v.Digest == i.release.digest }); at >= 0 {
+		e.record.Versions()[at].State = kept
+	}
+	if i.retiring {
+		r.saveOrLogLocked(e)
+	}
+}
+
+// gone forgets an instance that has ended, and is in no table.
+func (i *instance) gone() {
+	r, e := i.reconciler, i.entry
+	r.mu.Lock()
+	defer r.unlock()
+	e.instances = slices.DeleteFunc(e.instances, func(other *instance) bool { return other == i })
+	if !i.retiring {
+		return // its step goes on
+	}
+	reason := cmp.Or(i.stopReason, overlapReason)
+	if i.stuck { // only its end tells what it last printed
+		e.lastCrash = fmt.Errorf("%s; %w", reason, i.version.Instance.Err())
+		reason = e.lastCrash.Error()
+	}
+	if i.stateErr != nil {
+		e.pastError, reason = i.stateErr, reason+"; "+i.stateErr.Error()
+	}
+	i.enterLocked(observe.Transition{State: inspect.Stopped, Reason: reason})
+	signal(r.sweepDue)
+	r.passLocked()
+}

@@ -1,0 +1,216 @@
+package hotreload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/registry"
+)
+
+// commit is called by Replace once the new versions are loaded. A newer edit comes
+// too late to stop it, but a rollback that has called off the upgrade does not.
+func (s *step) commit(swap func()) error {
+	s.mu.Lock()
+	defer s.unlock()
+	if slices.ContainsFunc(s.moves, func(m *move) bool { return m.cancelled }) {
+		return context.Canceled
+	}
+	swap()
+	now := time.Now()
+	for _, m := range s.moves {
+		e := m.entry
+		if m.from != nil {
+			e.earlier = m.from.version.Evidence
+		}
+		if m.to.sameCode(e.lastGood) {
+			m.next.version.Evidence.Inherit(e.earlier)
+		}
+		m.next.since, e.instances, e.demanded = now, append(e.instances, m.next), true
+		m.settleLocked(now)
+		if m.from != nil {
+			m.leaveOldLocked()
+		}
+		s.retryDependentsLocked(e.name)
+	}
+	s.publishLocked(s.entriesOfMoves)
+	return nil
+}
+
+// leaveOldLocked accounts for the version that a committed move has replaced.
+func (m *move) leaveOldLocked() {
+	if crash := m.from.version.Health().Crash; crash != nil {
+		m.step.countCrashLocked(m.entry, crash)
+	}
+	if m.from.retiring = !m.step.paused; m.from.retiring {
+		m.from.enterLocked(observe.Transition{State: inspect.Stopping})
+	}
+}
+
+// settleLocked brings an entry up to date with the release that now runs.
+func (m *move) settleLocked(now time.Time) {
+	e, r := m.entry, m.step.Reconciler
+	if m.to != e.lastGood || m.request != nil {
+		e.crashes, e.retryAt = 0, time.Time{}
+	}
+	m.unsaved = m.amend(&e.record, now) || m.switching
+	m.ahead, m.switching, m.progress, m.to.failure = false, false, "", nil
+	e.lastGood, e.pastError, e.decision.Refused = m.to, nil, nil
+	if m.next != nil && m.step.paused && m.from != nil {
+		e.pastError = m.from.stateErr
+	}
+	if m.request.automatic() {
+		e.pastError = errors.Join(m.request.cause, e.pastError)
+	}
+
+	m.noteDeployment(now)
+	if m.newCode {
+		e.probationUntil = now.Add(r.settings.Probation)
+	} else if m.request.restores() {
+		e.probationUntil = time.Time{}
+	}
+	if m.to.code != nil || e.record.Current.Proven {
+		e.provenAt = time.Time{}
+	} else if m.next != nil {
+		e.provenAt = now.Add(r.settings.Probation)
+	}
+	e.noteStored(m.to)
+	r.chooseLocked(e)
+	t := transition(e, inspect.Active, m.reason)
+	t.Outcome = m.outcome()
+	r.enterLocked(e, t)
+	signal(r.passDue)
+}
+
+// noteDeployment keeps track of what arrived together.
+func (m *move) noteDeployment(now time.Time) {
+	e := m.entry
+	if m.newCode && !m.continues {
+		e.deployedConfig = m.to.configText
+	}
+	switch {
+	case m.upgrade && m.claim != nil:
+		e.deployment.serve(m.burst, m.claim.Files, m.continues, now)
+	case e.claim != nil && (m.request.restores() || e.deployment.files == nil):
+		e.deployment.end(e.claim.Files)
+	}
+}
+
+// outcome names a committed move. A plain start has no name.
+func (m *move) outcome() observe.Outcome {
+	switch {
+	case m.request.restores():
+		return observe.RolledBack
+	case m.next == nil:
+		return observe.Reconfigured
+	case m.from != nil:
+		return observe.Replaced
+	}
+	return ""
+}
+
+// retryDependentsLocked tries again what may have failed for want of a plugin.
+func (r *Reconciler) retryDependentsLocked(name string) {
+	for _, e := range r.entries {
+		if e.desired != nil && e.desired.failure != nil && e.move == nil &&
+			slices.ContainsFunc(e.desired.Needs, func(need depgraph.Need) bool { return need.Name == name }) {
+			e.clearFailure()
+		}
+	}
+}
+
+// finish saves what a step has changed, answers its requests, and lets the next step begin.
+func (s *step) finish(err error) {
+	superseded := s.forceCtx.Err() != nil || errors.Is(err, context.Canceled) && s.ctx.Err() != nil
+	s.cancelForce()
+	s.mu.Lock()
+	defer s.unlock()
+	failures := map[*move]error{}
+	for _, m := range s.moves {
+		if err != nil {
+			if !superseded {
+				failures[m] = m.failureIn(err)
+			}
+			m.abandonLocked(failures[m])
+		}
+	}
+	for _, m := range s.moves {
+		if m.unsaved {
+			s.saveOrLogLocked(m.entry)
+		}
+	}
+	for _, unhold := range s.holds {
+		unhold()
+	}
+	signal(s.sweepDue)
+	for _, m := range s.moves {
+		switch m.entry.move = nil; {
+		case m.request == nil:
+		case err == nil || failures[m] != nil:
+			s.answerLocked(m.entry, m.request, failures[m])
+		case m.entry.request != m.request:
+			s.answerLocked(m.entry, m.request, errOvertaken)
+		} // any other request is tried again
+	}
+	s.passLocked()
+}
+
+// failureIn returns the step's error if this move is to blame for it, or else nil.
+func (m *move) failureIn(err error) error {
+	switch failure, ok := errors.AsType[*registry.ChangeError](err); {
+	case !ok || failure.Plugin != m.entry.name:
+		return nil
+	case failure.Beside:
+		return m.withRemedy(failure.Err)
+	default:
+		return failure.Err
+	}
+}
+
+// abandonLocked notes that a move did not happen. Failure is nil unless it is to blame.
+func (m *move) abandonLocked(failure error) {
+	e := m.entry
+	m.unsaved = m.ahead || m.switching || e.record.Pending != ""
+	m.ahead, m.switching, e.record.Pending = false, false, ""
+	switch running := e.running(); {
+	case failure == nil || m.cancelled:
+	case m.step.retry && m.to.failure != nil && (errors.Is(failure, errUnchanged) || errors.Is(failure, loader.ErrChanged)):
+		// A retry has nothing new to tell, and must not load a folder that no scan has taken in.
+		m.failLocked(m.to.failure)
+	case errors.Is(failure, wire.ErrGone): // the process had crashed before it could be asked
+	case errors.Is(failure, loader.ErrChanged):
+		if e.stale = e.claim != nil && e.claim.Folder == m.claim.Folder; e.stale && e.claim.Changing != "" {
+			e.stale, m.to.failure, m.to.retry = false, loader.ErrChanged, retry{} // or the host would never settle
+		}
+		if m.claim.Invalidate != nil {
+			m.step.tasks.Go(m.claim.Invalidate)
+		}
+	case running != nil && m.to == running.release && running.version.Health().Lost == nil:
+		e.pastError, running.keep, running.saving = fmt.Errorf("a restart failed: %w", failure), true, false
+	case m.to == e.lastGood && e.crashes > 0:
+		m.step.noteCrashLocked(e, failure)
+	default:
+		m.failLocked(failure)
+		m.markConfigLocked()
+	}
+}
+
+// markConfigLocked records whether on_reload refused the config of a release that
+// has failed. A failed start is no refusal.
+func (m *move) markConfigLocked() {
+	saved, mark := &m.entry.record, sum(m.to.configText)
+	switch _, refused := errors.AsType[configRefusal](m.to.failure); {
+	case m.to.code != nil:
+	case refused:
+		saved.RefusedConfig, m.unsaved = mark, true
+	case m.mode == registry.Restart && saved.RefusedConfig == mark:
+		saved.RefusedConfig, m.unsaved = "", true
+	}
+}

@@ -1,0 +1,122 @@
+package hotreload
+
+import (
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/plughost/plughost/hotreload/internal/source"
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/configedit"
+	"github.com/plughost/plughost/manifest"
+	"github.com/plughost/plughost/registry"
+)
+
+// A view is what has been published of one plugin. It is immutable, and of its
+// releases only the fields that never change may be read.
+type view struct {
+	name, dir     string
+	state         inspect.State
+	reason        string
+	problem       string
+	lastCrash     string
+	progress      string
+	probationNote string
+	whyOff        string // why no process of it may be asked for, or ""
+
+	claim                               *source.Claim
+	manifest, hooks                     *manifest.Manifest
+	inForce, target, lastGood, incoming *release
+	running                             *registry.Version
+	history                             *history
+	secrets                             *configedit.Secrets
+
+	pinned, required, hasSettled bool
+	retryAt, probationUntil      time.Time
+	crashes                      int64
+}
+
+// views has the view of each listed plugin, by name. It is replaced, never changed.
+type views map[string]*view
+
+// published is what readers see in place of the entries.
+type published struct {
+	// mu is held only to exchange the fields, and to change the table and tell the
+	// observer at that same instant: whoever learns of one sees the others too.
+	mu      sync.RWMutex
+	views   views
+	started bool
+}
+
+func (p *published) load() (_ views, started bool) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.views, p.started
+}
+
+func (p *published) find(name string) (views, *view, error) {
+	all, _ := p.load()
+	if all[name] == nil {
+		return nil, nil, notFound(name, slices.Sorted(maps.Keys(all)))
+	}
+	return all, all[name], nil
+}
+
+// publishLocked makes known what has become of some entries, and puts placeholders in the table.
+func (r *Reconciler) publishLocked(entries iter.Seq[*entry], placeholders ...registry.Placeholder) {
+	p := &r.published
+	next, copied := p.views, false
+	for e := range entries {
+		v, was := r.viewLocked(e), next[e.name]
+		listed := e.listed()
+		if listed == (was != nil) && (!listed || v == *was) {
+			continue
+		}
+		if !copied {
+			next, copied = make(views, len(p.views)+1), true
+			maps.Copy(next, p.views)
+		}
+		if delete(next, e.name); listed {
+			next[e.name] = new(v)
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.views, p.started = next, r.started
+	r.registry.SetPlaceholders(placeholders...)
+	for _, t := range r.transitions {
+		r.observer.Transition(t)
+	}
+	r.transitions = nil
+}
+
+func (r *Reconciler) viewLocked(e *entry) view {
+	v := view{
+		name: e.name, dir: e.dir(), state: e.label.state, reason: e.label.reason,
+		problem: errorText(errors.Join(e.problem(), e.syntaxError())), lastCrash: errorText(e.lastCrash), probationNote: e.probationNote(),
+		claim: e.claim, manifest: e.manifest(), hooks: r.hooksLocked(e),
+		inForce: e.inForce(), target: e.target, lastGood: e.lastGood, incoming: e.incoming(), history: e.history, secrets: e.secrets,
+		pinned: e.pinned(), required: slices.Contains(r.settings.Required, e.name), hasSettled: e.hasSettled,
+		retryAt: e.nextTry(), probationUntil: e.probationUntil, crashes: e.allCrashes,
+	}
+	if !r.mayRunLocked(e) {
+		_, v.whyOff = r.whyStoppedLocked(e)
+	}
+	if i := e.running(); i != nil {
+		v.running = i.version
+	}
+	if e.move != nil {
+		v.progress = e.move.progress
+	}
+	return v
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

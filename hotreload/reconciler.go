@@ -1,0 +1,287 @@
+// Package hotreload decides what should run. It follows the sources of plugins,
+// plans in dependency order, keeps each plugin's stack and pin, and restarts or
+// rolls back what fails. Package registry carries its decisions out.
+//
+// It is one of the host's parts, and may change in any release. Programs should
+// use package host.
+//
+// One lock guards what is known of the plugins. Decisions are made under it, in
+// passes that touch no disk and run no plugin. What is slow happens beside them:
+// one goroutine reads the sources, and each step has another. Calls and status
+// requests never take that lock: they read what the last pass has published.
+package hotreload
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/plughost/plughost/hotreload/internal/scanner"
+	"github.com/plughost/plughost/hotreload/internal/source"
+	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/registry"
+)
+
+// Settings are the operator's say in what runs. Package host describes them.
+type Settings struct {
+	Dirs               []string
+	DefaultDirs        bool
+	ManualScan         bool
+	Disabled, Required []string
+	// A duration that is zero has its value in [Defaults]. A negative Probation means none.
+	Debounce, Rescan, Probation time.Duration
+	Sandbox                     loader.Sandbox
+}
+
+// Defaults returns the values of the settings that are left out.
+func Defaults() Settings {
+	return Settings{Debounce: 200 * time.Millisecond, Rescan: 30 * time.Second, Probation: time.Minute}
+}
+
+func (s Settings) withDefaults() Settings {
+	d := Defaults()
+	s.Debounce, s.Rescan, s.Probation = cmp.Or(s.Debounce, d.Debounce), cmp.Or(s.Rescan, d.Rescan), max(cmp.Or(s.Probation, d.Probation), 0)
+	return s
+}
+
+func (s Settings) forScanner() scanner.Settings {
+	return scanner.Settings{Dirs: s.Dirs, Manual: s.ManualScan, Debounce: s.Debounce, Rescan: s.Rescan}
+}
+
+// Options configure a [Reconciler].
+type Options struct {
+	Settings
+	// StateDir is the state folder. If it is empty, a temporary one serves until Close.
+	StateDir string
+	// Try makes a trial's example calls, and returns an error unless all pass.
+	// Without it no version has a trial.
+	Try func(context.Context, *Trial) error
+}
+
+// A Reconciler keeps what runs in one registry in line with what is wanted. It is
+// safe for concurrent use.
+type Reconciler struct {
+	registry  *registry.Registry
+	observer  *observe.Observer
+	state     *loader.Loader // of its own state folder
+	temporary bool           // that folder is deleted by Close
+	loader    *loader.Loader // of the stored versions: state, or in a trial the real host's
+	// start is loader.Start, except in tests in fake time, which can run no process.
+	start   func(context.Context, loader.Spec) (*loader.Instance, error)
+	try     func(context.Context, *Trial) error
+	subject string // in a trial, the plugin that is tried: it runs even if it is lazy, or not enabled
+
+	sources   source.Source // these two, ranked
+	memory    *source.Memory
+	scanner   *scanner.Scanner
+	announced atomic.Int64 // how often a read of the sources has been asked for
+
+	passDue, readDue, sweepDue chan struct{}
+	life                       context.Context // ends when a shutdown is over, or out of time
+	end                        context.CancelFunc
+	quit                       chan struct{} // closed to end the three loops
+	tasks                      sync.WaitGroup
+	published                  published
+	revisionKey                string
+
+	// mu guards the fields below, and all of every entry. Use unlock to release it.
+	mu          sync.Mutex
+	settings    Settings
+	entries     map[string]*entry
+	read        int64                // the value of announced that the entries reflect
+	reread      map[string]bool      // names to read again, though their claims have not changed
+	transitions []observe.Transition // not yet published
+	alarm       *time.Timer
+	passed      chan struct{} // closed and replaced by each pass
+	started     bool          // every plugin has settled once
+
+	closing   bool
+	reachable map[string]bool // in a shutdown, the plugins that running calls may still need
+	retryOnly map[string]bool // those of them that only a retry of a failed call would
+	forced    bool            // the shutdown no longer waits for calls
+}
+
+// New opens the state folder, and reads the records and the plugin directories.
+// Nothing is started before [Reconciler.Run], which must follow.
+func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
+	r := &Reconciler{
+		registry: table, observer: table.Observer(), try: options.Try, revisionKey: rand.Text(), temporary: options.StateDir == "",
+		passDue: make(chan struct{}, 1), readDue: make(chan struct{}, 1), sweepDue: make(chan struct{}, 1), quit: make(chan struct{}),
+		settings: options.withDefaults(), entries: map[string]*entry{}, reread: map[string]bool{}, passed: make(chan struct{}),
+	}
+	if r.temporary {
+		if options.StateDir, err = os.MkdirTemp("", "plughost-"); err != nil {
+			return nil, err
+		}
+	}
+	if r.state, err = loader.Open(options.StateDir); err != nil {
+		return nil, errors.Join(err, r.removeTemporary(options.StateDir))
+	}
+	r.loader, r.start = r.state, r.state.Start
+	known := r.readRecords()
+	if err := r.checkStart(); err != nil {
+		return nil, errors.Join(err, r.closeState())
+	}
+	r.life, r.end = context.WithCancel(context.Background())
+	r.alarm = time.NewTimer(time.Hour)
+	r.memory = source.NewMemory(r.askForRead)
+	r.scanner = scanner.New(scanner.Options{
+		Settings: r.settings.forScanner(), Known: known, Changed: r.askForRead, CheckSyntax: r.state.CheckSyntax,
+		Warn: func(err error) { r.observer.Logger().Warn().Err(err).Msg("watching the plugin directories") },
+	})
+	r.sources = source.Rank(r.memory, r.scanner)
+	return r, nil
+}
+
+func (r *Reconciler) closeState() error {
+	return errors.Join(r.state.Close(), r.removeTemporary(r.StateDir()))
+}
+
+func (r *Reconciler) removeTemporary(dir string) error {
+	if !r.temporary {
+		return nil
+	}
+	return os.RemoveAll(dir)
+}
+
+// StateDir returns the absolute path of the state folder.
+func (r *Reconciler) StateDir() string { return r.state.Dir.Path() }
+
+// Run puts every plugin's hooks in the table, and begins to start the plugins.
+func (r *Reconciler) Run() {
+	r.readSources()
+	signal(r.sweepDue)
+	r.tasks.Go(r.decide)
+	r.tasks.Go(func() {
+		r.whenever(r.readDue, r.readSources)
+		r.readSources() // so that nobody is left waiting for one
+	})
+	r.tasks.Go(func() { r.whenever(r.sweepDue, r.sweep) })
+}
+
+// decide makes a pass whenever something may have changed.
+func (r *Reconciler) decide() {
+	for {
+		select {
+		case <-r.passDue:
+		case <-r.registry.Attention():
+		case <-r.alarm.C:
+		case <-r.quit:
+			return
+		}
+		r.mu.Lock()
+		r.passLocked()
+		r.unlock()
+	}
+}
+
+func (r *Reconciler) whenever(due <-chan struct{}, work func()) {
+	for {
+		select {
+		case <-due:
+			work()
+		case <-r.quit:
+			return
+		}
+	}
+}
+
+func signal(due chan<- struct{}) {
+	select {
+	case due <- struct{}{}:
+	default:
+	}
+}
+
+// unlock releases the lock, and then writes what was logged under it.
+func (r *Reconciler) unlock() {
+	r.mu.Unlock()
+	r.observer.Flush()
+}
+
+// unlocked gives the lock up for slow work.
+func (r *Reconciler) unlocked(work func()) {
+	r.unlock()
+	defer r.mu.Lock()
+	work()
+}
+
+// awaitLocked waits for a pass after which done holds, and which knows all that the
+// sources have announced so far. It gives the lock up meanwhile.
+func (r *Reconciler) awaitLocked(ctx context.Context, done func() bool) error {
+	announced := r.announced.Load()
+	if r.life.Err() != nil {
+		announced = 0 // there may be no more reads
+	}
+	if r.read >= announced {
+		r.passLocked() // otherwise the read ends with one
+	}
+	for r.read < announced || !done() {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		passed := r.passed
+		r.unlocked(func() {
+			select {
+			case <-passed:
+			case <-ctx.Done():
+			}
+		})
+	}
+	return nil
+}
+
+// awaitSettledLocked waits until nothing more is to happen to a plugin.
+func (r *Reconciler) awaitSettledLocked(ctx context.Context, e *entry) error {
+	return r.awaitLocked(ctx, func() bool { return !e.unsettled() })
+}
+
+// Configure applies new settings, unless it returns an error. Accepted runs once they
+// are sure to be, and before any takes effect. Calls must not overlap each other or Close.
+func (r *Reconciler) Configure(settings Settings, accepted func()) error {
+	if err := r.checkDirs(settings.Dirs); err != nil {
+		return err
+	}
+	accepted()
+	settings = settings.withDefaults()
+	r.scanner.Configure(settings.forScanner())
+	r.mu.Lock()
+	defer r.unlock()
+	old := r.settings
+	r.settings = settings
+	for name, e := range r.entries {
+		if rulesOf(old.Sandbox, name) != rulesOf(settings.Sandbox, name) {
+			r.rereadLocked(e)
+		}
+	}
+	return r.awaitLocked(r.life, func() bool { return true })
+}
+
+// Settle waits until no plugin is starting or being replaced.
+func (r *Reconciler) Settle(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.unlock()
+	return r.awaitLocked(ctx, func() bool { return r.namesLocked((*entry).unsettled) == nil })
+}
+
+func (r *Reconciler) namesLocked(wanted func(*entry) bool) []string {
+	return namesOf(r.entries, wanted)
+}
+
+// namesOf returns the sorted keys of the values that are wanted.
+func namesOf[V any](all map[string]V, wanted func(V) bool) (names []string) {
+	for name, value := range all {
+		if wanted(value) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,134 @@
+package hotreload
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/manifest"
+)
+
+// Plugins returns every plugin in load order, without the figures of its calls.
+func (r *Reconciler) Plugins() []inspect.Status {
+	all, _ := r.published.load()
+	nodes := make([]depgraph.Node, 0, len(all))
+	for name, v := range all {
+		node := depgraph.Node{Name: name}
+		if v.manifest != nil {
+			node = v.manifest.Node()
+		}
+		nodes = append(nodes, node)
+	}
+	plugins := make([]inspect.Status, len(nodes))
+	for i, name := range depgraph.Order(nodes) {
+		plugins[i] = r.status(all, all[name])
+		plugins[i].SetAside = r.state.Copies.SetAside(name)
+		warnOfSetAside(&plugins[i])
+	}
+	return plugins
+}
+
+// Plugin returns one plugin. It touches no disk.
+func (r *Reconciler) Plugin(name string) (inspect.Status, error) {
+	all, v, err := r.published.find(name)
+	if err != nil {
+		return inspect.Status{}, err
+	}
+	return r.status(all, v), nil
+}
+
+// Describe is Plugin with the fields that have to be read from disk.
+func (r *Reconciler) Describe(name string) (inspect.Status, error) {
+	all, v, err := r.published.find(name)
+	if err != nil {
+		return inspect.Status{}, err
+	}
+	s := r.status(all, v)
+	var folder *loader.Folder
+	if v.claim != nil {
+		folder = v.claim.Folder
+	}
+	r.state.Report(&s, folder)
+	warnOfSetAside(&s)
+	redact := func(sentences []string) {
+		for i, sentence := range sentences {
+			sentences[i] = r.observer.Redact(sentence)
+		}
+	}
+	redact(s.NotRestored)
+	for _, past := range s.History {
+		redact(past.NotRestored)
+	}
+	return s, nil
+}
+
+// Ready returns an error until every plugin has settled once, and while a guard is down.
+func (r *Reconciler) Ready() error {
+	all, started := r.published.load()
+	if !started {
+		starting := namesOf(all, func(v *view) bool { return !v.hasSettled })
+		return wire.Errorf(wire.Unavailable, "still starting: %s", strings.Join(starting, ", "))
+	}
+	if down := namesOf(all, (*view).guardIsDown); down != nil {
+		return r.errorf(wire.Unavailable, down[0], "guard %q is not serving, so the calls that it guards are refused; `plughost show %[1]s` says why", down[0])
+	}
+	return nil
+}
+
+func (r *Reconciler) status(all views, v *view) inspect.Status {
+	redact := r.observer.Redact
+	s := inspect.Status{
+		Name: v.name, State: v.state, Reason: redact(v.reason), Error: redact(v.problem), LastCrash: redact(v.lastCrash),
+		Progress: v.progress, Pinned: v.pinned, RetryAt: v.retryAt, Dir: v.dir,
+		Guard: v.hooks.HasGuard(), Required: v.required, Refusing: v.refusing(),
+		Dependencies: map[string]string{}, OptionalDependencies: map[string]string{},
+		Events: []string{}, Tools: []string{}, Reads: []string{}, Writes: []string{},
+		Counts: inspect.Counts{Crashes: v.crashes}, Usage: []inspect.Usage{}, History: all.history(v),
+	}
+	for i := range s.History {
+		s.History[i].Obstacle = redact(s.History[i].Obstacle)
+	}
+	if v.manifest != nil {
+		describe(&s, v.manifest)
+	}
+	r.registry.Describe(&s)
+	s.Warnings = r.warnings(all, v, s.Tools)
+	if v.inForce != nil {
+		s.Digest = v.inForce.digest
+	}
+	if v.running != nil {
+		s.PID, s.Confinement = v.running.Instance.PID, v.running.Instance.Confinement
+		if time.Now().Before(v.probationUntil) {
+			s.ProbationUntil = v.probationUntil
+		}
+	}
+	if v.incoming != nil {
+		s.Incoming = v.incoming.Version.String()
+	}
+	if v.claim != nil {
+		s.Shadowed = slices.Clone(v.claim.Shadowed)
+	}
+	return s
+}
+
+func describe(s *inspect.Status, m *manifest.Manifest) {
+	s.Version, s.Description, s.Category, s.ConfigSchema = m.Version.String(), m.Description, m.Category, m.ConfigSchema
+	s.Reads, s.Writes = append(s.Reads, m.Reads...), append(s.Writes, m.Writes...)
+	for _, need := range m.Needs {
+		if need.Optional {
+			s.OptionalDependencies[need.Name] = need.Range.String()
+		} else {
+			s.Dependencies[need.Name] = need.Range.String()
+		}
+	}
+	for _, event := range m.Events {
+		s.Events = append(s.Events, event.Name)
+	}
+	for _, tool := range m.Tools {
+		s.Tools = append(s.Tools, tool.Name)
+	}
+}

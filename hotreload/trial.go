@@ -1,0 +1,207 @@
+package hotreload
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/plughost/plughost/hotreload/internal/source"
+	"github.com/plughost/plughost/internal/examples"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/manifest"
+	"github.com/plughost/plughost/registry"
+)
+
+// A Trial is a captured version of a plugin, with the others that must run
+// beside it while its example calls are made.
+type Trial struct {
+	Manifest *manifest.Manifest
+	Dir      string // the author's folder
+	Examples []examples.Call
+
+	// Required names the required plugins that take part.
+	Required []string
+
+	parent  *Reconciler
+	sandbox loader.Sandbox
+	members map[string]candidate
+}
+
+// A candidate is a plugin that could take part in a trial.
+type candidate struct {
+	releaseSpec
+	dir         string
+	folder      *loader.Folder // from which its files can be stored; nil if they are
+	uninstalled bool           // it is in no plugin directory, so it runs only as a dependency
+}
+
+// inTrial reports whether this is the Reconciler of a trial.
+func (r *Reconciler) inTrial() bool { return r.subject != "" }
+
+// test gives a trial to a version that is new and asks for one.
+func (s *step) test(m *move) error {
+	if s.try == nil || !m.newCode || !m.to.manifest.TestOnReload {
+		return nil
+	}
+	s.mu.Lock()
+	candidates, settings := s.trialLocked()
+	s.unlock()
+	m.reportProgress("running its example calls")
+	defer m.reportProgress("")
+	return s.runTrial(s.ctx, m.entry.name, candidates, settings, s.withExamples(s.try))
+}
+
+// trialLocked returns the versions that would serve after the step, and their settings.
+func (s *step) trialLocked() (map[string]candidate, Settings) {
+	settings := s.settings
+	settings.Sandbox = s.sandbox
+	candidates := map[string]candidate{}
+	for name, e := range s.entries {
+		rel := e.inForce()
+		if e.move != nil && e.move.step == s {
+			rel = e.move.to
+		} else if !s.enabledLocked(e) {
+			continue
+		}
+		if rel == nil {
+			continue
+		}
+		c := candidate{releaseSpec: rel.releaseSpec, dir: e.dir()}
+		if rel.claim != nil {
+			c.folder = rel.claim.Folder
+		}
+		candidates[name] = c
+	}
+	return candidates, settings
+}
+
+// TryFolder gives a trial to the plugin in dir. The plugins that it needs are
+// taken from beside it, or else from the directories of settings.
+func (r *Reconciler) TryFolder(ctx context.Context, dir string, settings Settings, try func(context.Context, *Trial) error) error {
+	subject := loader.ReadFolder(dir, nil)
+	if subject.Err != nil {
+		return subject.Err
+	}
+	candidates := map[string]candidate{}
+	if len(subject.Manifest.Needs) > 0 {
+		candidates = findCandidates(settings.Dirs)
+		for name, beside := range findCandidates([]string{filepath.Dir(subject.Dir)}) {
+			_, installed := candidates[name]
+			beside.uninstalled = !installed
+			candidates[name] = beside
+		}
+	}
+	for _, name := range settings.Disabled {
+		delete(candidates, name)
+	}
+	name := subject.Manifest.Name
+	candidates[name] = candidateOf(subject)
+	return r.runTrial(ctx, name, candidates, settings, r.withExamples(try))
+}
+
+func candidateOf(f *loader.Folder) candidate {
+	return candidate{releaseSpec: releaseSpec{manifest: f.Manifest, configText: f.Config, digest: f.Digest}, dir: f.Dir, folder: f}
+}
+
+// findCandidates reads only manifests, as most of these plugins are not needed.
+func findCandidates(roots []string) map[string]candidate {
+	candidates := map[string]candidate{}
+	dirs, _, _ := loader.Scan(roots, nil) // what cannot be searched shows as a missing dependency
+	for _, dir := range dirs {
+		m, err := manifest.Read(dir)
+		if err != nil || !m.Enabled {
+			continue
+		}
+		if rival, ok := candidates[m.Name]; !ok || m.Version.Compare(rival.manifest.Version) > 0 {
+			candidates[m.Name] = candidate{releaseSpec: releaseSpec{manifest: m}, dir: dir}
+		}
+	}
+	return candidates
+}
+
+// membersOf picks a plugin and all that it depends on. Since it could act through
+// those, the guards and the required plugins come with them.
+func membersOf(name string, candidates map[string]candidate, required []string) map[string]candidate {
+	members := map[string]candidate{}
+	var add func(name string, optional bool)
+	add = func(name string, optional bool) {
+		c, ok := candidates[name]
+		if _, added := members[name]; added || !ok || optional && c.code != nil {
+			return
+		}
+		members[name] = c
+		for _, need := range c.manifest.Needs {
+			add(need.Name, need.Optional)
+		}
+	}
+	if add(name, false); len(members) > 1 {
+		for other, c := range candidates {
+			if slices.Contains(required, other) || !c.uninstalled && c.manifest.HasGuard() {
+				add(other, false)
+			}
+		}
+	}
+	return members
+}
+
+// runTrial stores the versions of a trial's members, and keeps them while try runs.
+func (r *Reconciler) runTrial(ctx context.Context, name string, candidates map[string]candidate, settings Settings, try func(context.Context, *Trial) error) error {
+	members := membersOf(name, candidates, settings.Required)
+	for _, member := range slices.Sorted(maps.Keys(members)) {
+		c := members[member]
+		if c.code != nil {
+			return fmt.Errorf(`its example calls need %q, which is registered in code and so cannot run in a second host: remove "test_on_reload"`, member)
+		}
+		if c.digest == "" {
+			if c = candidateOf(loader.ReadFolder(c.dir, nil)); c.folder.Err != nil {
+				return c.folder.Err
+			}
+		}
+		defer r.state.Versions.Hold(c.digest)()
+		if c.folder != nil {
+			if err := r.loader.Capture(ctx, c.folder); err != nil {
+				return fmt.Errorf("%s: %w", c.dir, err)
+			}
+		}
+		members[member] = c
+	}
+
+	subject := members[name]
+	required := slices.DeleteFunc(slices.Clone(settings.Required), func(name string) bool { return members[name].manifest == nil })
+	return try(ctx, &Trial{Manifest: subject.manifest, Dir: subject.dir, Required: required, parent: r, sandbox: settings.Sandbox, members: members})
+}
+
+// withExamples has a trial make the example calls of its version. Without them it only loads.
+func (r *Reconciler) withExamples(try func(context.Context, *Trial) error) func(context.Context, *Trial) error {
+	return func(ctx context.Context, t *Trial) error {
+		files, err := r.state.Versions.Files(t.members[t.Manifest.Name].digest)
+		if err != nil {
+			return err
+		}
+		if t.Examples, err = examples.Read(files, t.Dir); err != nil {
+			return err
+		}
+		return try(ctx, t)
+	}
+}
+
+// Reconciler returns one that runs the trial's plugins and no others. They start
+// from the same stored versions and in the same sandbox as they would for real,
+// but their records and data are those of a throwaway folder.
+func (t *Trial) Reconciler(table *registry.Registry) (*Reconciler, error) {
+	stateDir, err := t.parent.state.Dir.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	r, err := New(table, Options{StateDir: stateDir, Settings: Settings{ManualScan: true, Sandbox: t.sandbox}})
+	if err != nil {
+		return nil, err
+	}
+	r.temporary, r.loader, r.start, r.subject = true, t.parent.loader, t.parent.start, t.Manifest.Name
+	for name, c := range t.members {
+		r.memory.Set(name, &source.Claim{Folder: &loader.Folder{Dir: c.dir, Manifest: c.manifest, Config: c.configText, Digest: c.digest}})
+	}
+	return r, nil
+}

@@ -1,0 +1,231 @@
+package loader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/internal/workcopy"
+	"github.com/plughost/plughost/loader/internal/launch"
+	"github.com/plughost/plughost/loader/internal/realpath"
+	"github.com/plughost/plughost/loader/internal/skill"
+	"github.com/plughost/plughost/manifest"
+)
+
+// partsBackend runs a plugin that is made of parts: skills, which need no
+// process, and MCP servers. It ends when one of its servers does, so that the
+// plugin is restarted as after any crash.
+type partsBackend struct {
+	starter starter
+	parts   []manifest.Part
+	listing *mergedListing
+	release func() // ends the hold on the stored version, from which skills are read
+
+	retrying    sync.Mutex      // held during retry, which close waits for
+	retryCtx    context.Context // ends when close begins
+	cancelRetry context.CancelFunc
+
+	copying sync.Mutex
+	copy    *workcopy.Copy // in which all servers run; nil if none has a process
+
+	// mu guards these, which are indexed as parts is.
+	mu       sync.Mutex
+	servers  []*mcpBackend
+	failures []error
+}
+
+// startParts starts all parts that work. It fails if none does, or if one
+// fails that works in the instance that is to be replaced.
+func (s starter) startParts(ctx context.Context, instance *Instance) (err error) {
+	parts, replaces := s.Manifest.Parts, s.Replaces
+	s.Replaces = nil // or each instance would keep all earlier ones in memory
+	b := &partsBackend{
+		starter: s, parts: parts, release: s.loader.Versions.Hold(s.Digest),
+		listing: &mergedListing{starter: s, lists: make([]Declared, len(parts))},
+		servers: make([]*mcpBackend, len(parts)), failures: make([]error, len(parts)),
+	}
+	b.retryCtx, b.cancelRetry = context.WithCancel(context.Background())
+	b.startServers(ctx)
+	var lost []error
+	for i, part := range parts {
+		switch {
+		case part.Skill != nil:
+			var version string
+			version, b.failures[i] = s.loader.Versions.Files(s.Digest)
+			instance.Handlers[part.Skill.Kind+"/"+part.Skill.Name] = skill.Handler(version, part)
+		case part.Server == nil:
+			b.failures[i] = part.Err
+		case b.servers[i] != nil && instance.PID == 0:
+			b.servers[i].describeProcess(instance)
+		}
+		if b.failures[i] != nil && replaces.servesPart(part.Path) {
+			lost = append(lost, b.failures[i])
+		}
+	}
+	instance.backend = b
+	instance.Retryable, instance.Trouble = b.status()
+	switch {
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case lost != nil:
+		err = fmt.Errorf("the change would lose a part that works: %w", errors.Join(lost...))
+	case !slices.Contains(b.failures, nil):
+		err = instance.Trouble
+	}
+	if err != nil {
+		b.close()
+	}
+	return err
+}
+
+// servesPart reports whether i, which may be nil, has a working part at or below path.
+func (i *Instance) servesPart(path string) bool {
+	if i == nil {
+		return false
+	}
+	b, ok := i.backend.(*partsBackend)
+	if !ok {
+		return false
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for index, part := range b.parts {
+		if b.failures[index] == nil && strings.HasPrefix(part.Path+"/", path+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *partsBackend) retry() (retryable bool, trouble error) {
+	b.retrying.Lock()
+	defer b.retrying.Unlock()
+	if b.retryCtx.Err() == nil {
+		b.startServers(b.retryCtx)
+	}
+	return b.status()
+}
+
+func (b *partsBackend) status() (retryable bool, trouble error) {
+	retryable = len(b.missing()) > 0
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return retryable, errors.Join(b.failures...)
+}
+
+// missing returns the indexes of the servers that do not run, less those whose files are at fault.
+func (b *partsBackend) missing() (indexes []int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for i, part := range b.parts {
+		_, mistake := errors.AsType[manifest.Problems](b.failures[i])
+		if part.Server != nil && b.servers[i] == nil && !mistake && !errors.Is(b.failures[i], wire.Invalid) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// running returns the servers that have started.
+func (b *partsBackend) running() []*mcpBackend {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(b.servers), func(server *mcpBackend) bool { return server == nil })
+}
+
+// startServers starts the missing servers concurrently.
+func (b *partsBackend) startServers(ctx context.Context) {
+	var starting sync.WaitGroup
+	for _, i := range b.missing() {
+		starting.Go(func() {
+			server, err := b.startServer(ctx, i)
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.servers[i], b.failures[i] = server, err
+		})
+	}
+	starting.Wait()
+}
+
+func (b *partsBackend) startServer(ctx context.Context, index int) (*mcpBackend, error) {
+	s, part := b.starter, b.parts[index]
+	s.Manifest, s.expanded = part.Server, manifest.Expanded{Server: part.Server.MCP}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	s.part, s.sharedCopy = &part, b.checkOut
+	s.Declare = func(list Declared) { b.listing.set(index, list) }
+	if err := s.loader.Permit(s.Sandbox, part.Server, s.SourceDir, nil); err != nil {
+		return nil, serverError(part, err)
+	}
+	server, err := s.connectMCP(ctx)
+	if err != nil {
+		return nil, serverError(part, err)
+	}
+	context.AfterFunc(s.life, func() { b.starter.end(serverError(part, context.Cause(s.life))) })
+	return server, nil
+}
+
+// checkOut makes the working copy when the first server needs it.
+func (b *partsBackend) checkOut(ctx context.Context) (_ *workcopy.Copy, err error) {
+	b.copying.Lock()
+	defer b.copying.Unlock()
+	if b.copy == nil {
+		b.copy, err = b.starter.checkOut(ctx)
+	}
+	return b.copy, err
+}
+
+func serverError(part manifest.Part, err error) error {
+	file, name, _ := strings.Cut(part.Path, "/")
+	return fmt.Errorf("the server %q of %s: %w", name, file, err)
+}
+
+// expandPartVariables tells a server where its copy and its data are, as Agent Plugins specifies.
+func expandPartVariables(p *launch.Plugin, env []string, dataDir string) error {
+	root, data := realpath.Of(p.Dir), realpath.Of(dataDir)
+	expand := strings.NewReplacer("${PLUGIN_ROOT}", root, "${PLUGIN_DATA}", data).Replace
+	for i, arg := range p.Command[1:] {
+		p.Command[i+1] = expand(arg)
+	}
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		p.Env = append(p.Env, name+"="+expand(value))
+	}
+	p.Env = append(p.Env, "PLUGIN_ROOT="+root, "PLUGIN_DATA="+data)
+	below, inData := strings.CutPrefix(p.WorkDir, "${PLUGIN_DATA}")
+	if p.WorkDir = expand(p.WorkDir); !inData {
+		return nil
+	}
+	folder, err := os.OpenRoot(data) // the server could have left a link there
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.MkdirAll(filepath.Join(".", below), 0o700)
+}
+
+func (b *partsBackend) abort() {
+	for _, server := range b.running() {
+		server.abort()
+	}
+}
+
+func (b *partsBackend) close() {
+	b.cancelRetry()
+	b.retrying.Lock()
+	defer b.retrying.Unlock()
+	var closing sync.WaitGroup
+	for _, server := range b.running() {
+		closing.Go(server.close)
+	}
+	closing.Wait()
+	if b.copy != nil {
+		b.copy.Release()
+	}
+	b.release()
+}

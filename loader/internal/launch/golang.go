@@ -1,0 +1,193 @@
+package launch
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plughost/plughost/internal/sdkfiles"
+	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/loader/internal/realpath"
+	"github.com/plughost/plughost/loader/internal/sandbox"
+)
+
+const (
+	buildTimeout = 10 * time.Minute
+	// defaultModule is the module path of a plugin that has no go.mod.
+	defaultModule = "local/plugin"
+)
+
+// binary returns where a plugin's program is kept. There is one for each version of the plugin and of the SDK.
+func (l *Launcher) binary(p Plugin) string {
+	l.goSDK.once.Do(func() { l.goSDK.fingerprint = fingerprint(sdkfiles.Go()) })
+	path := filepath.Join(p.CacheDir, "plugin-"+l.goSDK.fingerprint)
+	if p.confined() {
+		path += "-confined" // an unconfined build may embed files that this plugin must not read
+	}
+	return path
+}
+
+func (l *Launcher) builtGo(p Plugin) bool { return realpath.Exists(l.binary(p)) }
+
+func (l *Launcher) goCommand(_ context.Context, p Plugin) (c command, _ error) {
+	c.Path = l.binary(p)
+	c.read = []string{c.Path}
+	if target := p.heapTarget(); target > 0 {
+		c.Env = []string{fmt.Sprint("GOMEMLIMIT=", target)}
+	}
+	return c, nil
+}
+
+// buildGo compiles the entry's package.
+func (l *Launcher) buildGo(ctx context.Context, p Plugin) error {
+	goTool, err := exec.LookPath("go")
+	if err != nil {
+		return errors.New(`go is not on PATH: install Go (https://go.dev/dl/), or build the plugin elsewhere and name the program in "command"`)
+	}
+	b := goBuild{Plugin: p, sdk: filepath.Join(p.SDKDir, "go"), module: moduleRoot(p)}
+	if err := l.extract(b.sdk, sdkfiles.Go); err != nil {
+		return err
+	}
+	if b.scratch, err = os.MkdirTemp(p.CacheDir, "build-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.scratch)
+	b.tool = process.Command{Path: goTool, Env: append(toolEnv(), "GOWORK=off", "GO111MODULE=on", "GOOS=", "GOARCH=", "GOTMPDIR="+b.scratch)}
+
+	p.Progress("building with go build")
+	defer p.Progress("")
+	ctx, cancel := context.WithTimeoutCause(ctx, buildTimeout, fmt.Errorf("it did not finish within %v", buildTimeout))
+	defer cancel()
+	if p.confined() {
+		err = b.confineTool(ctx)
+	}
+	if err == nil {
+		err = b.run(ctx, l.binary(p))
+	}
+	if err != nil {
+		return fmt.Errorf("go build failed: %w", err)
+	}
+	return nil
+}
+
+func fingerprint(files map[string][]byte) string {
+	sum := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintf(sum, "%s %d\n%s", name, len(files[name]), files[name])
+	}
+	return fmt.Sprintf("%.8x", sum.Sum(nil))
+}
+
+// moduleRoot returns the folder with the entry's go.mod, or the plugin's own.
+func moduleRoot(p Plugin) string {
+	dir := filepath.Dir(filepath.Join(p.Dir, p.Entry))
+	for len(dir) > len(p.Dir) && !realpath.Exists(filepath.Join(dir, "go.mod")) {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
+// goBuild is one run of the compiler. It works in a throwaway copy of the plugin.
+type goBuild struct {
+	Plugin
+	tool                 process.Command
+	sdk, module, scratch string
+}
+
+// confineTool lets the go command read only what the plugin may, and Go's own
+// folders. It runs none of the plugin's code, so it can share their caches.
+// Cgo is off, since C code could embed any cached file in the program.
+func (b *goBuild) confineTool(ctx context.Context) error {
+	var env struct{ GOROOT, GOENV, GOPATH, GOCACHE, GOMODCACHE string }
+	query := b.tool
+	query.Args = []string{"env", "-json"}
+	answer, err := process.Output(ctx, query)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(answer, &env); err != nil {
+		return err
+	}
+	caches := []string{env.GOCACHE, env.GOMODCACHE}
+	if paths := filepath.SplitList(env.GOPATH); len(paths) > 0 {
+		caches = append(caches, filepath.Join(paths[0], "pkg", "sumdb"))
+	}
+	caches = slices.DeleteFunc(caches, func(dir string) bool { return !filepath.IsAbs(dir) || os.MkdirAll(dir, 0o777) != nil })
+	// Some systems make the folders of GOROOT links.
+	parts, _ := filepath.Glob(filepath.Join(env.GOROOT, "*"))
+	granted := b.Sandbox.Access
+	b.tool.Sandbox = &sandbox.Sandbox{System: b.Sandbox.System, Access: &sandbox.Access{
+		Network: granted.Network,
+		Read:    slices.Concat(granted.Read, granted.Write, b.grantable(append(parts, env.GOROOT, env.GOENV)), b.certificates(), []string{b.sdk}),
+		Write:   append(b.grantable(caches), b.Dir, b.scratch),
+	}}
+	b.tool.Path = filepath.Join(env.GOROOT, "bin", "go")
+	b.tool.Env = append(b.tool.Env, "GOROOT="+env.GOROOT, "CGO_ENABLED=0", "TMPDIR="+b.scratch)
+	if !granted.Network {
+		b.tool.Env = append(b.tool.Env, "GOPROXY=off")
+	}
+	return nil
+}
+
+func (b goBuild) run(ctx context.Context, binary string) error {
+	mode := "-mod=vendor" // a vendor folder brings its own copy of the SDK
+	if !realpath.Exists(filepath.Join(b.module, "vendor", "modules.txt")) {
+		mode = "-mod=mod"
+		if err := b.linkSDK(ctx); err != nil {
+			return err
+		}
+	}
+	built := filepath.Join(b.scratch, "plugin")
+	entryDir := filepath.Dir(filepath.Join(b.Dir, b.Entry))
+	if _, err := b.goIn(ctx, entryDir, "build", mode, "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", built, "."); err != nil {
+		return err
+	}
+	if info, err := os.Stat(built); err != nil || info.Mode()&0o100 == 0 {
+		return fmt.Errorf("%s must be in package main, with a main function that calls plugin.Serve", filepath.Join(b.Dir, b.Entry))
+	}
+	return os.Rename(built, binary)
+}
+
+// goIn runs the go command in dir. The positions in its error are absolute.
+func (b goBuild) goIn(ctx context.Context, dir string, args ...string) ([]byte, error) {
+	tool := b.tool
+	tool.Dir, tool.Args, tool.Env = dir, args, append(slices.Clip(tool.Env), "PWD="+dir)
+	output, err := process.Output(ctx, tool)
+	if err == nil || ctx.Err() != nil {
+		return output, err
+	}
+	text := regexp.MustCompile(`(?m)^# .*\n`).ReplaceAllString(err.Error(), "")
+	position := regexp.MustCompile(`(?m)^[^\s/:][^:\n]*(\.go|go\.mod):\d+`)
+	return nil, errors.New(position.ReplaceAllStringFunc(text, func(relative string) string {
+		return filepath.Join(dir, relative)
+	}))
+}
+
+func (*Launcher) checkGo(_ context.Context, dir, entry string, _ bool) error {
+	dir = filepath.Join(dir, filepath.Dir(entry))
+	names, _ := fs.Glob(os.DirFS(dir), "[^._]*.go")
+	for _, name := range names {
+		if strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		_, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, name), nil, parser.SkipObjectResolution)
+		if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+			return list[0]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/loader/internal/realpath"
+)
+
+// toolTimeout bounds a short run of an interpreter, such as a syntax check.
+const toolTimeout = 30 * time.Second
+
+// interpreter is a program that the host looks for on PATH.
+type interpreter struct {
+	name      string
+	install   string   // what to tell a user who lacks it
+	printPath []string // the arguments that make it print its own path
+}
+
+func (i interpreter) onPath() (string, error) {
+	path, err := exec.LookPath(i.name)
+	if err != nil {
+		return "", fmt.Errorf("%s is not on PATH: install %s", i.name, i.install)
+	}
+	return path, nil
+}
+
+// interpreterCache finds the interpreter behind a name on PATH. The name is often a version
+// manager's shim, which is slow, chooses by the working directory, and cannot
+// read its settings when it is confined.
+type interpreterCache struct {
+	mu    sync.Mutex
+	found map[string]string
+}
+
+func (c *interpreterCache) find(ctx context.Context, wanted interpreter) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if path := c.found[wanted.name]; realpath.Exists(path) {
+		return path, nil
+	}
+	shim, err := wanted.onPath()
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, toolTimeout)
+	defer cancel()
+	answer, err := process.Output(ctx, process.Command{Path: shim, Args: wanted.printPath, Env: toolEnv()})
+	if err != nil {
+		return "", fmt.Errorf("%s does not run (%w): install %s", shim, err, wanted.install)
+	}
+	if c.found == nil {
+		c.found = map[string]string{}
+	}
+	c.found[wanted.name] = strings.TrimSpace(string(answer))
+	return c.found[wanted.name], nil
+}
+
+// installation returns the files of an interpreter that the host has found.
+// Its whole prefix will not do, since that may be a home folder.
+func installation(program string) (files []string) {
+	for _, path := range []string{program, realpath.Of(program)} { // they differ in a virtual environment
+		prefix := filepath.Dir(filepath.Dir(path))
+		for _, part := range []string{"bin", "lib", "lib64", "ssl/cert.pem", "pyvenv.cfg"} {
+			files = append(files, filepath.Join(prefix, part))
+		}
+		files = append(files, basePython(prefix)...)
+	}
+	return files
+}

@@ -1,0 +1,108 @@
+// Package launch works out the command that runs a plugin. The languages are
+// listed in runtimes.go, and each has a file of its own.
+package launch
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/loader/internal/realpath"
+	"github.com/plughost/plughost/loader/internal/sandbox"
+)
+
+// Plugin is a version of a plugin, ready to be run.
+type Plugin struct {
+	Entry     string   // a slash path below Dir, or
+	Command   []string // a program and its arguments
+	Env       []string // from the manifest
+	Dir       string   // the working copy
+	ReadOnly  bool     // Dir has links into the store, so a confined plugin must not write there
+	TempDir   string   // for a confined process; deleted when that ends
+	WorkDir   string   // where it runs; a relative path starts at Dir
+	SourceDir string   // the author's folder
+	CacheDir  string   // kept as long as this version is
+	SDKDir    string   // shared by all plugins
+	Progress  func(text string)
+	// Relocate turns the paths in a text that lead into SourceDir into paths into Dir.
+	Relocate func(text string) string
+
+	// Sandbox, if not nil, holds what the plugin was granted. What its runtime needs is added.
+	Sandbox *sandbox.Sandbox
+	// Private reports whether a path, free of links, must stay closed even to the runtime.
+	Private func(path string) bool
+}
+
+// Launcher caches what plugins share: interpreters and unpacked SDKs. Its zero value is ready to use.
+type Launcher struct {
+	interpreters interpreterCache
+	extracting   sync.Mutex
+	goSDK        struct {
+		once        sync.Once
+		fingerprint string
+	}
+}
+
+// command is a runtime's command, with the paths that it needs if it is confined.
+type command struct {
+	process.Command
+	read, write []string // the host's own files
+	readSystem  []string // files of the system, granted unless they are Private
+}
+
+// Prepare returns a plugin's command. A [Compiled] plugin must have been built.
+func (l *Launcher) Prepare(ctx context.Context, p Plugin) (process.Command, error) {
+	p.Command, p.Env, p.WorkDir = p.relocated(p.Command), p.relocated(p.Env), p.Relocate(p.WorkDir)
+	c, err := runtimeOf(p.Entry).command(l, ctx, p)
+	if c.Dir, c.Sandbox = p.WorkDir, p.Sandbox; !filepath.IsAbs(c.Dir) {
+		c.Dir = filepath.Join(p.Dir, c.Dir)
+	}
+	if err == nil && !realpath.Exists(c.Dir+"/.") {
+		err = fmt.Errorf(`there is no folder %s to run in: create it, or change "cwd"`, c.Dir)
+	}
+	if err == nil && p.confined() {
+		err = p.confine(&c)
+	}
+	c.Env = slices.Concat(inherited(), c.Env, p.Env) // the last value of a name wins
+	// The host's own PATH leads into the author's folder if a virtual environment there is activated.
+	c.Path = p.Relocate(c.Path)
+	for i, variable := range c.Env {
+		if strings.HasPrefix(variable, "PATH=") {
+			c.Env[i] = p.Relocate(variable)
+		}
+	}
+	return c.Command, err
+}
+
+func (p Plugin) relocated(texts []string) (relocated []string) {
+	for _, text := range texts {
+		relocated = append(relocated, p.Relocate(text))
+	}
+	return relocated
+}
+
+// extract writes an SDK into dir, unless that was done before.
+func (l *Launcher) extract(dir string, files func() map[string][]byte) error {
+	l.extracting.Lock()
+	defer l.extracting.Unlock()
+	if realpath.Exists(dir) {
+		return nil
+	}
+	partial := dir + ".partial"
+	for name, content := range files() {
+		path := filepath.Join(partial, name)
+		err := os.MkdirAll(filepath.Dir(path), 0o700)
+		if err == nil {
+			err = os.WriteFile(path, content, 0o600)
+		}
+		if err != nil {
+			return fmt.Errorf("unpack the SDK: %w", err)
+		}
+	}
+	return os.Rename(partial, dir)
+}

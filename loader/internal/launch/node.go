@@ -1,0 +1,92 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/plughost/plughost/internal/sdkfiles"
+	"github.com/plughost/plughost/loader/internal/process"
+)
+
+func nodeInterpreter() interpreter {
+	return interpreter{name: "node", install: "Node.js 20 or later (https://nodejs.org/)", printPath: []string{"-p", "process.execPath"}}
+}
+
+func (l *Launcher) nodeCommand(ctx context.Context, p Plugin) (c command, err error) {
+	if !p.confined() {
+		c.Path, err = nodeInterpreter().onPath()
+	} else if c.Path, err = l.interpreters.find(ctx, nodeInterpreter()); err == nil {
+		c.readSystem = installation(c.Path)
+	}
+	if err != nil {
+		return c, err
+	}
+	root := filepath.Join(p.SDKDir, "node")
+	if err := l.extract(root, nodeFiles); err != nil {
+		return c, err
+	}
+	packages, project := filepath.Join(root, "node_modules"), filepath.Join(root, "package.json")
+	sdkDir := filepath.Join(packages, "plughost")
+	for _, shared := range []string{packages, project} {
+		if err := os.Symlink(shared, filepath.Join(filepath.Dir(p.Dir), filepath.Base(shared))); err != nil && !errors.Is(err, fs.ErrExist) {
+			return c, err
+		}
+	}
+	if target := p.heapTarget(); target > 0 {
+		c.Args = []string{fmt.Sprint("--max-old-space-size=", target>>20)}
+	}
+	c.Args = append(c.Args, filepath.Join(sdkDir, "run_plugin.mjs"), p.Entry)
+	c.ExtraPipes = true // Node cannot move descriptors itself
+	c.read = []string{sdkDir, project}
+	return c, nil
+}
+
+// nodeFiles returns what is linked into the folder above each copy. Node finds
+// packages, and the kind of a .js file, by looking upwards, and the empty
+// package.json ends that search before it meets an enclosing project.
+func nodeFiles() map[string][]byte {
+	files := map[string][]byte{"package.json": []byte("{}\n")}
+	for name, content := range sdkfiles.Node() {
+		files["node_modules/plughost/"+name] = content
+	}
+	return files
+}
+
+func (l *Launcher) checkNode(ctx context.Context, dir, entry string, _ bool) error {
+	node, err := l.interpreters.find(ctx, nodeInterpreter())
+	if err != nil {
+		return nil
+	}
+	// Node's report quotes the source, which is left out.
+	report := regexp.MustCompile(`(?ms)\A[^\n]*:(\d+)$.*^(SyntaxError: [^\n]*)`)
+	for _, name := range importedScripts(dir, entry) {
+		file := filepath.Join(dir, name)
+		_, err := process.Output(ctx, process.Command{Path: node, Args: []string{"--no-warnings", "--check", file}, Env: inherited()})
+		if match := report.FindStringSubmatch(fmt.Sprint(err)); match != nil {
+			return fmt.Errorf("%s:%s: %s", file, match[1], match[2])
+		}
+	}
+	return nil
+}
+
+// importedScripts returns entry, and the scripts in dir that it imports by a relative path.
+func importedScripts(dir, entry string) []string {
+	imports := regexp.MustCompile(`(?m)^[^/*\n]*\b(?:from|import|require)\s*\(?["'](\.\.?/[^"']+\.[cm]?js)["']`)
+	names := []string{entry}
+	for i := 0; i < len(names); i++ {
+		source, _ := fs.ReadFile(os.DirFS(dir), names[i])
+		for _, match := range imports.FindAllSubmatch(source, -1) {
+			if name := path.Join(path.Dir(names[i]), string(match[1])); fs.ValidPath(name) && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,113 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/sdkfiles"
+	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/loader/internal/realpath"
+)
+
+func pythonInterpreter() interpreter {
+	return interpreter{
+		name:      "python3",
+		install:   "Python 3.9 or later (https://www.python.org/downloads/)",
+		printPath: []string{"-IS", "-c", "import sys; print(sys.executable)"},
+	}
+}
+
+func (l *Launcher) pythonCommand(ctx context.Context, p Plugin) (c command, err error) {
+	sdkDir, bytecode := filepath.Join(p.SDKDir, "python"), filepath.Join(p.CacheDir, "bytecode")
+	if err := l.extract(sdkDir, sdkfiles.Python); err != nil {
+		return c, err
+	}
+	c.Args = []string{filepath.Join(sdkDir, "run_plugin.py"), p.Entry, bytecode}
+	c.read, c.write = []string{sdkDir}, []string{bytecode}
+
+	venv := filepath.Join(p.Dir, ".venv")
+	if _, err := os.Lstat(venv); err != nil {
+		if c.Path, err = l.interpreters.find(ctx, pythonInterpreter()); err == nil && p.confined() {
+			c.readSystem = installation(c.Path)
+		}
+		return c, err
+	}
+	bin := filepath.Join(venv, "bin")
+	c.Path = filepath.Join(bin, "python")
+	c.Env = []string{"VIRTUAL_ENV=" + venv, pathWith(bin)}
+	if !realpath.Exists(c.Path) {
+		return c, fmt.Errorf("%s is missing, or links to a Python that is not installed: make it anew with `python3 -m venv --clear .venv`", c.Path)
+	}
+	if p.confined() {
+		c.readSystem = basePython(venv)
+	}
+	return c, nil
+}
+
+// basePython returns the program and the libraries of the Python that a
+// virtual environment was made from. A plugin's author can make that point
+// anywhere, so a folder counts only if it really holds a standard library.
+func basePython(venv string) (files []string) {
+	settings, _ := jsondoc.ReadFile(filepath.Join(venv, "pyvenv.cfg"))
+	home := regexp.MustCompile(`(?m)^home\s*=\s*(.*\S)`).FindSubmatch(settings)
+	if home == nil {
+		return nil
+	}
+	program := realpath.Of(filepath.Join(venv, "bin", "python"))
+	if isProgram(program) && strings.HasPrefix(filepath.Base(program), "python") {
+		files = append(files, program)
+	}
+	for _, bin := range []string{string(home[1]), filepath.Dir(program)} {
+		prefix := filepath.Dir(bin)
+		modules, _ := fs.Glob(os.DirFS(prefix), "lib*/python3*/os.py")
+		for _, module := range modules {
+			real := realpath.Of(filepath.Join(prefix, module))
+			if match := regexp.MustCompile(`^(.*/lib(?:64)?)/python3[^/]*/os\.py$`).FindStringSubmatch(real); match != nil && realpath.Exists(real) {
+				files = append(files, match[1])
+			}
+		}
+	}
+	return files
+}
+
+// pythonCheck follows the imports at the top of each module, as those always run.
+const pythonCheck = `
+import ast, os, sys
+queue, root = [sys.argv[1]], os.path.dirname(sys.argv[1])
+for file in queue:
+    try:
+        tree = ast.parse(open(file, "rb").read(), file)
+    except SyntaxError as error:
+        print(f"{file}:{error.lineno}: {type(error).__name__}: {error.msg}")
+        break
+    for node in tree.body:
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            level, module = getattr(node, "level", 0), getattr(node, "module", None) or ""
+            base = os.path.join(file, *[".."] * level) if level else root
+            for name in [module] + [module + "." + alias.name for alias in node.names]:
+                stem = os.path.normpath(os.path.join(base, *name.split(".")))
+                queue += [f for f in (stem + ".py", stem + "/__init__.py") if f not in queue and os.path.isfile(f)]
+`
+
+func (l *Launcher) checkPython(ctx context.Context, dir, entry string, trusted bool) error {
+	python := filepath.Join(dir, ".venv", "bin", "python")
+	if !realpath.Exists(python) {
+		python, _ = l.interpreters.find(ctx, pythonInterpreter()) // if there is none, the start says so
+	} else if !trusted {
+		return nil // and another Python may know less syntax
+	}
+	found, _ := process.Output(ctx, process.Command{
+		Path: python, Args: []string{"-IS", "-W", "ignore", "-c", pythonCheck, filepath.Join(dir, entry)}, Env: inherited(),
+	})
+	if len(found) == 0 {
+		return nil
+	}
+	return errors.New(strings.TrimSpace(string(found)))
+}

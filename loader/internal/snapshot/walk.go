@@ -1,0 +1,208 @@
+package snapshot
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/plughost/plughost/internal/statedir"
+	"github.com/plughost/plughost/internal/versions"
+	"github.com/plughost/plughost/loader/internal/realpath"
+	"github.com/plughost/plughost/manifest"
+)
+
+// The limits are checked before any file is read.
+const (
+	maxEntries = 250_000
+	maxBytes   = 32 << 30
+)
+
+// walk lists a folder without reading its files.
+type walk struct {
+	*Snapshot
+	dir, realDir string
+	version      *versions.Tree
+	files        []file
+	entries      int
+	bytes        int64
+}
+
+// position is where the walk is.
+type position struct {
+	path     string         // relative to the plugin folder
+	tree     *versions.Tree // the version, or the package tree that holds it
+	treePath string         // relative to that tree
+	followed bool           // it was reached through a link
+}
+
+func (p position) child(name string) position {
+	p.path, p.treePath = path.Join(p.path, name), path.Join(p.treePath, name)
+	return p
+}
+
+func (p position) add(entry versions.Entry) {
+	entry.Path = p.treePath
+	p.tree.Entries = append(p.tree.Entries, entry)
+}
+
+func list(s *Snapshot, dir string) (*walk, error) {
+	realDir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
+	}
+	w := &walk{
+		Snapshot: s, dir: dir, realDir: realDir,
+		version: &versions.Tree{Source: dir, Packages: map[string]*versions.Tree{}},
+	}
+	root := position{tree: w.version}
+	var info unix.Stat_t
+	if err := w.stat(root, true, &info); err != nil {
+		return nil, err
+	}
+	_ = w.stat(root.child(manifest.ConfigFileName), true, &info) // whoever reads it reports an error
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	return w, w.visitAll(root, entries)
+}
+
+// stat reads the status of a file, and notes it for Unchanged to compare.
+func (w *walk) stat(at position, follow bool, info *unix.Stat_t) error {
+	source, group := w.source(at), &w.seen.own
+	if at.tree != w.version {
+		group = &w.seen.packages
+	}
+	err := stat(source, follow, info)
+	if err == nil {
+		*group = append(*group, seenFile{source, follow, stampOf(info)})
+	}
+	return err
+}
+
+func (w *walk) source(at position) string { return w.dir + "/" + at.path }
+
+func (w *walk) visitAll(parent position, entries []fs.DirEntry) error {
+	isLitter := IsLitter
+	if parent.tree != w.version {
+		isLitter = isPackageLitter
+	}
+	for _, entry := range entries {
+		at := parent.child(entry.Name())
+		if w.leavesOut(at.path, isLitter) {
+			continue
+		}
+		if w.entries++; w.entries > maxEntries {
+			return w.tooLarge(fmt.Sprintf("%d files and folders", maxEntries), at)
+		}
+		if err := w.visit(at, false); err != nil && !vanished(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func vanished(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// visit skips pipes, sockets and devices.
+func (w *walk) visit(at position, follow bool) error {
+	var info unix.Stat_t
+	if err := w.stat(at, follow, &info); err != nil {
+		return err
+	}
+	switch info.Mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		return w.visitDir(at)
+	case unix.S_IFLNK:
+		return w.visitLink(at)
+	case unix.S_IFREG:
+		return w.visitFile(at, &info)
+	}
+	return nil
+}
+
+func (w *walk) visitFile(at position, info *unix.Stat_t) error {
+	if w.bytes += info.Size; w.bytes > maxBytes {
+		return w.tooLarge(fmt.Sprintf("%d GiB", maxBytes>>30), at)
+	}
+	kind := versions.File
+	if info.Mode&0o111 != 0 {
+		kind = versions.Executable
+	}
+	w.files = append(w.files, file{tree: at.tree, index: len(at.tree.Entries), stamp: stampOf(info)})
+	at.add(versions.Entry{Kind: kind, Size: info.Size})
+	return nil
+}
+
+func (w *walk) visitDir(at position) error {
+	entries, err := os.ReadDir(w.source(at))
+	switch {
+	case err != nil:
+		return err
+	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == statedir.MarkerFile }):
+		w.stateFolders = append(w.stateFolders, at.path)
+		return nil
+	case at.tree != w.version:
+		at.add(versions.Entry{Kind: versions.Directory})
+	case IsPackageFolder(path.Base(at.path)):
+		at.tree, at.treePath = &versions.Tree{Source: w.source(at)}, ""
+		w.version.Packages[at.path] = at.tree
+	default:
+		at.add(versions.Entry{Kind: versions.Directory})
+		w.Dirs = append(w.Dirs, w.source(at))
+	}
+	return w.visitAll(at, entries)
+}
+
+func (w *walk) visitLink(at position) error {
+	target, err := os.Readlink(w.source(at))
+	if err != nil {
+		return err
+	}
+	first, _, _ := strings.Cut(target, "/")
+	// Following only once on the way down keeps a loop of links finite.
+	if !at.followed && (at.path == manifest.FileName || isVolumeInternal(first)) {
+		at.followed = true
+		return w.visit(at, true)
+	}
+	target = w.targetInCopy(at, target)
+	at.add(versions.Entry{Kind: versions.Link, Target: target, Sum: sha256.Sum256([]byte(target))})
+	return nil
+}
+
+// targetInCopy returns the target that a link needs in a copy: relative if what it
+// names is copied too, and absolute if not.
+func (w *walk) targetInCopy(link position, target string) string {
+	parent := path.Dir(link.path)
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(w.realDir, parent, target)
+	}
+	// The target may reach the folder through a link, as it does with a "current" release.
+	resolved := filepath.Join(realpath.Of(filepath.Dir(target)), filepath.Base(target))
+	for _, pair := range [][2]string{{w.realDir, target}, {w.dir, target}, {w.realDir, resolved}} {
+		inside, err := filepath.Rel(pair[0], pair[1])
+		if err != nil || !filepath.IsLocal(inside) || !w.covers(inside) {
+			continue
+		}
+		if relative, err := filepath.Rel(parent, inside); err == nil {
+			return relative
+		}
+	}
+	return target
+}
+
+func (w *walk) tooLarge(limit string, at position) error {
+	return fmt.Errorf(`%s: holds more than %s (reached at %q): move data out of the folder, or list it under "ignore" in %s`,
+		w.dir, limit, at.path, manifest.FileName)
+}

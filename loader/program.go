@@ -1,0 +1,126 @@
+package loader
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/plughost/plughost/internal/workcopy"
+	"github.com/plughost/plughost/loader/internal/launch"
+	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/loader/internal/transcript"
+)
+
+// program is a plugin's process, whatever protocol it speaks. It runs in a
+// working copy of a captured version, confined as its Spec says.
+type program struct {
+	*process.Process
+	output         *transcript.Transcript
+	confinement    string
+	releaseCopy    func()
+	shareDatabases func() // to be called before and after each call; see workcopy.Copy
+	tempDir        string
+	supervisor     sync.WaitGroup
+}
+
+// startProgram starts the plugin's process. The caller must then supervise it, and close it in the end.
+func (s starter) startProgram(ctx context.Context) (_ *program, err error) {
+	if err := s.loader.Build(ctx, s.Spec); err != nil {
+		return nil, err
+	}
+	p := &program{releaseCopy: func() {}, shareDatabases: func() {}}
+	var work *workcopy.Copy
+	if s.sharedCopy != nil {
+		work, err = s.sharedCopy(ctx)
+	} else if work, err = s.checkOut(ctx); err == nil {
+		p.releaseCopy = work.Release
+	}
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	p.output = transcript.New(s.Log, work.Dir, s.SourceDir, s.lease)
+	if err := s.launch(ctx, p, work); err != nil {
+		p.cleanUp()
+		return nil, cmp.Or(ctx.Err(), errors.New(p.output.Clean(err.Error())))
+	}
+	return p, nil
+}
+
+func (s starter) launch(ctx context.Context, p *program, work *workcopy.Copy) error {
+	version, confinement, err := s.describe(work)
+	if err != nil {
+		return err
+	}
+	if version.Sandbox == nil { // a confined process cannot reach the plugin's other copies
+		p.shareDatabases = work.ShareDatabases()
+	} else if p.tempDir, err = s.loader.Dir.Scratch(); err != nil {
+		return err
+	}
+	p.confinement, version.TempDir = confinement, p.tempDir
+	command, err := s.loader.launcher.Prepare(ctx, version)
+	if err != nil {
+		return err
+	}
+	if p.Process, err = process.Start(command); err != nil {
+		return launch.Explain(command.Path, err)
+	}
+	return nil
+}
+
+// describe says how the version is to run in a working copy, and how it is confined.
+func (s starter) describe(work *workcopy.Copy) (version launch.Plugin, confinement string, err error) {
+	version = launch.Plugin{
+		Entry:     s.Manifest.Entry,
+		Command:   s.expanded.Command,
+		Env:       s.expanded.Env,
+		Dir:       work.Dir,
+		ReadOnly:  work.Linked,
+		SourceDir: s.SourceDir,
+		Relocate:  s.loader.relocation(s.Spec, work.Dir).Text,
+		Progress:  s.Progress,
+	}
+	if server := s.expanded.Server; server != nil {
+		version.Command, version.WorkDir = append([]string{server.Command}, server.Args...), server.Dir
+	}
+	if s.part != nil {
+		if err := expandPartVariables(&version, s.part.Env, s.DataDir); err != nil {
+			return version, "", err
+		}
+	}
+	if confinement, err = s.loader.confine(&version, s.Spec); err != nil || version.Entry == "" {
+		return version, confinement, err
+	}
+	if version.CacheDir, err = s.loader.Versions.CacheDir(s.Digest); err == nil {
+		version.SDKDir, err = s.loader.Dir.SDKDir()
+	}
+	return version, confinement, err
+}
+
+// supervise gives the program's output to read, which must go on to its end,
+// and tells ended how the program ended. The program is stopped when read returns.
+func (p *program) supervise(read func(io.Reader), ended func(cause error)) {
+	p.supervisor.Go(func() {
+		state, forced := p.Run(read, p.output.Read)
+		how := state.String()
+		if forced {
+			how = "its connection was closed, and it had to be killed"
+		}
+		ended(fmt.Errorf("the plugin's process ended (%s)%s", how, p.output.LastOutput()))
+	})
+}
+
+// close ends the program and its descendants, and releases its copy.
+func (p *program) close() {
+	p.Stop()
+	p.supervisor.Wait()
+	p.cleanUp()
+}
+
+func (p *program) cleanUp() {
+	p.releaseCopy()
+	_ = os.RemoveAll(p.tempDir) // the next start of the host tries again
+}

@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/manifest/internal/schema"
+)
+
+// Detect returns the name of the file that makes dir a plugin: the first of
+// [FileName], [AgentPluginFileName] and [SkillFileName] that it has, or else "".
+func Detect(dir string) string {
+	for _, name := range []string{FileName, AgentPluginFileName, SkillFileName} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return name
+		}
+	}
+	return ""
+}
+
+// Read reads and checks the plugin in dir, in the format that [Detect] finds. It
+// runs nothing and uses no network: a schema's $ref may name only files inside
+// dir. Any error is [Problems].
+func Read(dir string) (*Manifest, error) { return ReadAs(dir, dir) }
+
+// ReadAs is [Read] for a copy of a plugin's folder. Problems name the files as
+// if they were in shownDir, whose last element also counts as the folder's name.
+func ReadAs(dir, shownDir string) (*Manifest, error) {
+	name := cmp.Or(Detect(dir), FileName)
+	r := newReader(filepath.Clean(dir), shownDir, name)
+	if name == FileName {
+		source, err := jsondoc.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			return nil, Problems{{File: r.manifest.file, Message: err.Error()}}
+		}
+		return r.read(source)
+	}
+	r.manifest.Parts = []Part{}
+	if name == SkillFileName {
+		r.singleSkill()
+	} else if source, ok := r.readInside(name); ok {
+		r.agentPlugin(r.accept(jsondoc.ParseRequired(source, `an object with at least "$schema" and "name"`)))
+	}
+	return r.result()
+}
+
+// Parse reads the manifest of a plugin that a program registers in code. That has
+// no folder, so the fields that need one, such as "entry", "command" and "mcp",
+// are refused, as is a $ref to a file. Any error is [Problems].
+func Parse(source []byte) (*Manifest, error) { return newReader("", "", FileName).read(source) }
+
+// reader holds the work on one manifest. It goes on after a problem, so that
+// all are found at once.
+type reader struct {
+	jsondoc.Reader
+	dir, shownDir string // dir is "" for a plugin registered in code
+	manifest      *Manifest
+	schemas       schema.Compiler
+	problems      Problems
+}
+
+func newReader(dir, shownDir, name string) *reader {
+	r := &reader{dir: dir, shownDir: shownDir, manifest: &Manifest{file: filepath.Join(shownDir, name)}}
+	r.Report = func(fault jsondoc.Fault) { r.problems.add(r.manifest.file, fault) }
+	r.schemas = schema.Compiler{ReadFile: r.readSchemaFile, Report: r.reportIn}
+	return r
+}
+
+// accept takes the result of a parse, and returns the root if it is within the limits.
+func (r *reader) accept(root *jsondoc.Node, faults []jsondoc.Fault) *jsondoc.Node {
+	r.problems.add(r.manifest.file, faults...)
+	if root == nil {
+		return nil
+	}
+	if err := r.schemas.Reserve(root); err != nil {
+		r.Report(jsondoc.Fault{Message: err.Error()})
+		return nil
+	}
+	return root
+}
+
+func (r *reader) read(source []byte) (*Manifest, error) {
+	if root := r.accept(jsondoc.ParseRequired(source, `an object with at least "name" and "version"`)); root != nil {
+		r.plugin(root)
+	}
+	return r.result()
+}
+
+func (r *reader) result() (*Manifest, error) {
+	if err := r.problems.Err(); err != nil {
+		return nil, err
+	}
+	return r.manifest, nil
+}
+
+// reportIn reports a fault in a file of the folder, or in the manifest for "".
+func (r *reader) reportIn(name string, fault jsondoc.Fault) {
+	if name == "" {
+		r.Report(fault)
+	} else {
+		r.problems.add(filepath.Join(r.shownDir, name), fault)
+	}
+}
+
+// readSchemaFile reads the target of a $ref. No link can lead it out of the folder.
+func (r *reader) readSchemaFile(name string) ([]byte, error) {
+	switch {
+	case r.dir == "":
+		return nil, errors.New(`only a manifest in a folder can name files; put that schema in "$defs"`)
+	case name == ConfigFileName, r.manifest.Ignores(name):
+		return nil, errors.New("that file is not stored with the plugin's code; rename it, or stop ignoring it")
+	}
+	return jsondoc.ReadFileIn(r.dir, name)
+}

@@ -1,0 +1,154 @@
+package manifest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/manifest/internal/schema"
+)
+
+// maxArgsErrorBytes ends a list of long problems early, since a model may have to read it.
+const maxArgsErrorBytes = 8 << 10
+
+// Tool is a function that a plugin offers.
+type Tool struct {
+	Name, Description string
+	// Parameters is the JSON Schema of the arguments, or nil. The methods use its
+	// compiled form, so set it only through [Tool.SetParameters].
+	Parameters json.RawMessage
+	Timeout    time.Duration
+	// Risk is RiskLow unless the manifest gives another.
+	Risk Risk
+	// RiskDeclared says that the manifest gives the risk, which then overrides an
+	// MCP server's hints.
+	RiskDeclared bool
+	// Confirm says whether a call needs a person's approval. It is nil if Risk decides.
+	Confirm *bool
+	// Concurrent allows several calls of the tool at once.
+	Concurrent bool
+	// Internal lets only the plugins that depend on this one call the tool.
+	Internal bool
+	// Extra is an object with what else an MCP server says of the tool. It is nil
+	// for a tool that was read from a manifest.
+	Extra json.RawMessage
+
+	parameters *schema.Schema
+}
+
+// SetParameters compiles a JSON Schema that refers to no file, and makes it the
+// tool's Parameters. An empty one allows any arguments. Any error is [Problems],
+// and leaves the tool as it was.
+func (t *Tool) SetParameters(parameters json.RawMessage) error {
+	r := newReader("", "", "")
+	_, compiled := r.schema(r.accept(jsondoc.Parse(parameters)))
+	if err := r.problems.Err(); err != nil {
+		return err
+	}
+	t.Parameters, t.parameters = parameters, compiled
+	return nil
+}
+
+// CheckArgs checks the arguments of a call, one JSON value, against Parameters,
+// and returns the mismatches as [Problems]. It also refuses a key that differs
+// from a property only in case, which some decoders would take for that property.
+// It fills in no defaults, and without a schema it allows anything.
+func (t *Tool) CheckArgs(args json.RawMessage) error { return checkArgs(t.parameters, args) }
+
+func checkArgs(parameters *schema.Schema, args json.RawMessage) error {
+	if parameters == nil {
+		return nil
+	}
+	var problems Problems
+	problems.add("", parameters.CheckArgs(args)...)
+	listed, _ := problems.Err().(Problems)
+	if listed == nil {
+		return parameters.CheckCase(args)
+	}
+	size := 0
+	for i, problem := range listed {
+		if size > maxArgsErrorBytes {
+			return append(listed[:i], Problem{Message: "and more"})
+		}
+		size += len(problem.Field) + len(problem.Message)
+	}
+	return listed
+}
+
+// RedactArgs returns the arguments of a call with "[redacted]" for each value
+// that Parameters calls writeOnly. If there are such values and it cannot tell
+// where, as in text that is not JSON, the whole result is "[redacted]".
+func (t *Tool) RedactArgs(args json.RawMessage) json.RawMessage {
+	return t.parameters.Redact(args, jsondoc.Encode(redact.Placeholder))
+}
+
+// ParseTools reads a list like the manifest's "tools", such as a plugin adds
+// while it loads, with the defaults that m gives. Any error is [Problems].
+func (m *Manifest) ParseTools(list json.RawMessage) ([]Tool, error) {
+	r := newReader("", "", "")
+	r.manifest.Timeout = m.Timeout
+	tools := r.tools(r.accept(jsondoc.Parse(list)))
+	if err := r.problems.Err(); err != nil {
+		return nil, err
+	}
+	return tools, nil
+}
+
+func (r *reader) tools(node *jsondoc.Node) (tools []Tool) {
+	seen := map[string]int{}
+	for _, item := range r.List(node, `a list of tools, such as [{"name": "forecast"}]`) {
+		if tool := r.tool(item); r.firstUse(seen, tool.Name, item) {
+			tools = append(tools, tool)
+		}
+	}
+	return tools
+}
+
+func (r *reader) tool(node *jsondoc.Node) Tool {
+	fields := r.Object(node, `an object such as {"name": "forecast"}`)
+	defer fields.Close()
+	tool := Tool{
+		Name:         r.handlerName(fields.Required("name", "forecast"), namePunctuation),
+		Description:  r.Text(fields.Field("description")),
+		Timeout:      r.timeout(fields.Field("timeout"), r.manifest.Timeout),
+		Risk:         cmp.Or(parsed(r, fields.Field("risk"), `"low", "medium" or "high"`, ParseRisk), RiskLow),
+		RiskDeclared: fields.Node.Find("risk") != nil,
+		Concurrent:   r.flag(fields.Field("concurrent"), true),
+		Internal:     r.flag(fields.Field("internal"), false),
+	}
+	if confirm := fields.Field("confirm"); confirm != nil {
+		tool.Confirm = new(r.flag(confirm, false))
+	}
+	tool.Parameters, tool.parameters = r.schema(fields.Field("parameters"))
+	return tool
+}
+
+// Risk is how much harm a tool can do.
+type Risk string
+
+// The risks, from least to most.
+const (
+	RiskLow    Risk = "low"
+	RiskMedium Risk = "medium"
+	RiskHigh   Risk = "high"
+)
+
+// ParseRisk reads "low", "medium" or "high".
+func ParseRisk(text string) (Risk, error) {
+	if Risk(text).rank() < 0 {
+		return "", fmt.Errorf(`found %s, want "low", "medium" or "high"`, jsondoc.Describe(text))
+	}
+	return Risk(text), nil
+}
+
+// AtLeast reports whether r is threshold or higher. It is false for a
+// threshold that is not a risk, such as "never".
+func (r Risk) AtLeast(threshold Risk) bool {
+	return threshold.rank() >= 0 && r.rank() >= threshold.rank()
+}
+
+func (r Risk) rank() int { return slices.Index([]Risk{RiskLow, RiskMedium, RiskHigh}, r) }

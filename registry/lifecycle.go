@@ -1,0 +1,127 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/manifest"
+)
+
+// maxPatience bounds how long a call from a lifecycle handler waits at a gate.
+const maxPatience = 10 * time.Second
+
+// peers are the plugins that change in one Replace, each with the version that is
+// loaded at this moment, or nil. Calls from their lifecycle handlers reach
+// those versions whatever the table and the gates say, and skip their hooks.
+type peers map[string]*Version
+
+// lifecycle marks a task as that of a running lifecycle handler.
+type lifecycle struct {
+	handler  *handler
+	peers    peers
+	patience time.Duration
+}
+
+// State is what one version's on_unload left for the next on_load.
+type State struct {
+	Value   json.RawMessage
+	Version string
+}
+
+// load runs on_load, if the version has one, with the state that saved gives.
+func (v *Version) load(ctx context.Context, with peers, saved func() (State, error)) error {
+	h := v.lifecycleHandler(wire.OnLoad, v.Manifest.Timeout)
+	if h.fn == nil {
+		return nil
+	}
+	state, err := saved()
+	if err != nil {
+		return err
+	}
+	h.info.StateVersion = state.Version
+	_, err = h.runLifecycle(ctx, with, v.config.Load(), state.Value)
+	return err
+}
+
+// unload runs on_unload, if the version has one, and gives the state to its owner.
+func (v *Version) unload(ctx context.Context, with peers, hurried bool) error {
+	timeout := v.Manifest.Timeout
+	if hurried {
+		timeout = min(timeout, wire.Grace)
+	}
+	value, err := v.runUnload(ctx, with, timeout)
+	if err == nil && v.hasState() {
+		v.owner.Unloaded(State{Value: value, Version: v.info.Version}, nil)
+	}
+	return err
+}
+
+func (v *Version) runUnload(ctx context.Context, with peers, timeout time.Duration) (json.RawMessage, error) {
+	return v.lifecycleHandler(wire.OnUnload, timeout).runLifecycle(ctx, with, v.config.Load(), nil)
+}
+
+func (v *Version) hasState() bool { return v.Instance.Handlers[wire.OnUnload] != nil }
+
+// loseState tells the owner that the version ends though its on_unload has failed.
+func (v *Version) loseState(cause error) {
+	v.owner.Unloaded(State{}, fmt.Errorf("version %s left no state, so the last saved one stands: %w", v.Manifest.Version, cause))
+}
+
+// Reconfigure runs on_reload. If that accepts config, later calls get it.
+func (v *Version) Reconfigure(ctx context.Context, config *manifest.Config) error {
+	h := v.lifecycleHandler(wire.OnReload, v.Manifest.Timeout)
+	if _, err := h.runLifecycle(ctx, nil, config, config.JSON); err != nil {
+		return err
+	}
+	v.config.Store(config)
+	v.Evidence.ForgetFaults()
+	return nil
+}
+
+func (v *Version) lifecycleHandler(name string, timeout time.Duration) *handler {
+	return v.newHandler(v.handlers.Load(), "", name, timeout)
+}
+
+func (h *handler) runLifecycle(ctx context.Context, with peers, config *manifest.Config, in json.RawMessage) (json.RawMessage, error) {
+	if h.fn == nil {
+		return nil, nil
+	}
+	life := &lifecycle{handler: h, peers: peers{}, patience: min(h.info.Timeout/2, maxPatience)}
+	maps.Copy(life.peers, with)
+	life.peers[h.plugin()] = h.version
+
+	root := h.version.registry.newRoot(Caller{Source: sourceHost})
+	root.task.lifecycle.Store(life)
+	defer root.task.lifecycle.Store(nil) // the handler may keep its Call for background work
+
+	out, err := root.push(h).callFunc(ctx, &config.JSON, in)
+	if abandoned, ok := errors.AsType[*wire.Abandoned](err); ok {
+		go abandoned.Wait()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s failed: %w", h.info.Event, err)
+	}
+	return out, nil
+}
+
+// background returns the way into the host for a plugin's requests that belong
+// to no running call. Each is a task of its own.
+func (r *Registry) background(m *manifest.Manifest) func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
+	h := r.newVersion(m, nil, "").lifecycleHandler("background", 0)
+	h.version.gate.Store(uint32(gateRefusing))
+	return func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+		root := r.newRoot(Caller{Source: sourceHost})
+		root.task.background = h.version.plugin
+		return root.push(h).Ask(ctx, method, params)
+	}
+}
+
+func (t *taskState) isPeer(v *Version) bool {
+	life := t.lifecycle.Load()
+	return life != nil && life.peers[v.plugin.name] == v
+}

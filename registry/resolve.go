@@ -1,0 +1,122 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/internal/suggest"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+// resolve returns the handler that a name means to f. Only a tool's may be bare.
+func (f *callFrame) resolve(ctx context.Context, kind, name string) (*handler, error) {
+	plugin, bare, qualified := strings.Cut(name, "/")
+	if !qualified && kind == kindTool {
+		return f.resolveBare(ctx, name)
+	}
+	h, err := f.find(ctx, plugin, kind+"/"+bare)
+	switch {
+	case err != nil:
+		return nil, err
+	case h != nil && h.event == nil:
+		return h, nil
+	case kind != kindTool:
+		return nil, wire.Errorf(wire.NotFound, "plugin %q is not running, or offers no %s %q", plugin, kind, bare)
+	case f.version(plugin) == nil:
+		return nil, f.unknownTool(name, plugin)
+	}
+	return nil, f.unknownTool(name, "")
+}
+
+// resolveBare counts only the tools that f may call, so that others make no name ambiguous.
+func (f *callFrame) resolveBare(ctx context.Context, name string) (*handler, error) {
+	tools := f.task.registry.table.Load().listing(kindTool).index
+	h, err := tools.Resolve(kindTool, name, func(h *handler) bool { return f.mayCall(h) == nil })
+	if err == nil {
+		return f.resolve(ctx, kindTool, h.fullName)
+	} else if !errors.Is(err, wire.NotFound) {
+		return nil, err
+	}
+	if forbidden := tools.All(name); forbidden != nil {
+		return nil, f.mayCall(forbidden[0])
+	}
+	return nil, f.unknownTool(name, "")
+}
+
+// find returns a plugin's handler, or nil. A plugin may declare more once it
+// runs, so a name that its placeholder lacks waits for that.
+func (f *callFrame) find(ctx context.Context, plugin, key string) (*handler, error) {
+	for {
+		v := f.version(plugin)
+		if v == nil {
+			return nil, nil
+		}
+		if h := v.handler(key); h != nil || !v.isPlaceholder() {
+			return h, nil
+		}
+		// A placeholder admits nobody: the wait ends when it is replaced, or refuses.
+		if _, err := f.admit(ctx, v.lifecycleHandler(key, 0)); err != errReplaced {
+			return nil, err
+		}
+	}
+}
+
+// mayCall keeps a door from internal tools, and holds a plugin to itself and its
+// declared dependencies.
+func (f *callFrame) mayCall(h *handler) error {
+	if f.isRoot() {
+		if h.isInternal() {
+			return wire.Errorf(wire.NotFound, "tool %s is internal: only plugins that depend on %q can call it", h, h.plugin())
+		}
+		return nil
+	}
+	caller, target := f.handler.version.Manifest, h.version.Manifest
+	if caller.Name == target.Name {
+		return nil
+	}
+	i := slices.IndexFunc(caller.Needs, func(need depgraph.Need) bool { return need.Name == target.Name })
+	if i < 0 {
+		what := h.fullName
+		if h.kind != kindTool {
+			what = "the " + h.kind + " " + what
+		}
+		return f.handler.errorf(wire.Denied, "plugin %q may not call %s; add %q to the dependencies in its manifest", caller.Name, what, target.Name)
+	}
+	// A required range is the reconciler's to keep. An optional one that does
+	// not match counts as absent.
+	if need := caller.Needs[i]; need.Optional && !need.Range.Allows(target.Version) {
+		return wire.Errorf(wire.NotFound, "plugin %q can use %q %s, but version %s is loaded", caller.Name, target.Name, need.Range, target.Version)
+	}
+	return nil
+}
+
+func (f *callFrame) unknownTool(name, absentPlugin string) error {
+	const maxName, maxTypos, maxListed = 200, 2, 10
+	if len(name) > maxName {
+		return wire.Errorf(wire.NotFound, "unknown tool %q", name[:maxName]+"...")
+	}
+	message := fmt.Sprintf("unknown tool %q", name)
+	if absentPlugin != "" {
+		message += fmt.Sprintf(": plugin %q is disabled or not installed", absentPlugin)
+	}
+	var known, ofThatPlugin []string
+	plugin, _, _ := strings.Cut(name, "/")
+	for _, h := range f.task.registry.table.Load().listing(kindTool).handlers {
+		if f.mayCall(h) == nil {
+			known = append(known, h.fullName, h.tool.Name)
+			if h.plugin() == plugin && len(ofThatPlugin) < maxListed {
+				ofThatPlugin = append(ofThatPlugin, h.fullName)
+			}
+		}
+	}
+	if nearest, ok := suggest.Nearest(name, known, maxTypos); ok {
+		message += fmt.Sprintf("; did you mean %q?", known[slices.Index(known, nearest)&^1]) // the full name of the pair
+	} else if ofThatPlugin != nil {
+		message += fmt.Sprintf("; the tools of %q include %s", plugin, strings.Join(ofThatPlugin, ", "))
+	}
+	return wire.Errorf(wire.NotFound, "%s", message)
+}
