@@ -42,7 +42,7 @@ func Example() {
 
 	save("2.0.0")
 	show("upgrade", r.Reload(ctx, "greeter", false))
-	save("[")
+	check(os.WriteFile(filepath.Join(dir, "greeter", "SKILL.md"), []byte("---\nname: ["), 0o644))
 	show("broken edit", r.Reload(ctx, "greeter", false))
 	show("rollback", r.Rollback(ctx, "greeter", "", false))
 
