@@ -40,6 +40,18 @@ func Exists(path string) bool {
 	return err == nil
 }
 
+// Vanished reports whether err says that a path is no longer there.
+func Vanished(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// Unreadable reports whether err says that a file cannot be read for now, as with
+// too many open files. Such a file is neither missing nor known to be damaged.
+func Unreadable(err error) bool {
+	_, ok := errors.AsType[*fs.PathError](err)
+	return ok && !Vanished(err)
+}
+
 // Full reports whether err says that the disk or the user's quota is full.
 func Full(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)

@@ -82,10 +82,13 @@ func WithoutDirs(items []Item) []Item {
 }
 
 // appendStored adds the items of a stored tree, and makes its listing anew if that is missing.
-func (s *Store) appendStored(items []Item, tree, packageDir string) (_ []Item, err error) {
+func (s *Store) appendStored(items []Item, tree, packageDir string) ([]Item, error) {
 	var listing []listed
 	file, root := filepath.Join(tree, listingFile), filepath.Join(tree, FilesDir)
-	if disk.ReadGob(file, &listing) != nil {
+	switch err := disk.ReadGob(file, &listing); {
+	case disk.Unreadable(err):
+		return nil, err // a new listing would take in what a linked copy has written here
+	case err != nil:
 		if listing, err = hashTree(root); err != nil {
 			return nil, err
 		}

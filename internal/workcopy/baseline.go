@@ -135,7 +135,7 @@ func (c *workCopy) untouched(relative string) bool {
 // asShipped reports whether a path is missing, or has the content that the version gave it.
 func (c *workCopy) asShipped(relative string) bool {
 	content, err := versions.ReadSum(c.path(relative))
-	return vanished(err) || err == nil && content == c.Files[relative].Content
+	return disk.Vanished(err) || err == nil && content == c.Files[relative].Content
 }
 
 // fromBackup reports whether the folder is not the one that the host made, but a copy of it.

@@ -140,11 +140,6 @@ func readStart(path string, limit int) []byte {
 	return start
 }
 
-// vanished reports whether err says that a path is no longer there.
-func vanished(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
 // skip has a walk pass over an entry, and all that it holds.
 func skip(entry fs.DirEntry) error {
 	if entry.IsDir() {

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/statedir"
 	"github.com/plughost/plughost/internal/versions"
 )
@@ -56,6 +57,9 @@ func (p placed) isLinkedDir() bool {
 // recoverFromStore moves into an idle linked copy what its process created in the store, through a linked folder.
 func (m *Manager) recoverFromStore(c *workCopy) error {
 	items, err := m.versions.List(c.Digest)
+	if disk.Unreadable(err) {
+		return err
+	}
 	if err != nil {
 		return nil // the version is gone, and so this was done before
 	}

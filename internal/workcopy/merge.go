@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/versions"
 )
 
@@ -159,7 +160,7 @@ func (g *merger) mergeDir(dir string) error {
 		}
 	}
 	children, err := g.from.children(dir)
-	if err != nil && !vanished(err) {
+	if err != nil && !disk.Vanished(err) {
 		return err
 	}
 	return g.mergeAll(children)
@@ -207,7 +208,7 @@ func (g *merger) share(path string, separate bool) error {
 	if separate || g.root.Link(from, to) != nil {
 		err = duplicate(g.root, from, to)
 	}
-	if vanished(err) {
+	if disk.Vanished(err) {
 		return nil
 	}
 	g.to.Shared[path] = sharedFile{From: g.from.Serial, Theirs: theirs, Ours: g.to.stamp(path)}

@@ -83,10 +83,9 @@ func (p *pluginDir) copies() (copies []*workCopy, damaged []string, err error) {
 			continue
 		}
 		c, failure := readCopy(dir)
-		_, unreadable := errors.AsType[*fs.PathError](failure)
 		switch {
-		case unreadable && !vanished(failure):
-			err = errors.Join(err, failure) // such as too many open files, which will pass
+		case disk.Unreadable(failure):
+			err = errors.Join(err, failure)
 		case failure != nil, !disk.Exists(c.files()):
 			damaged = append(damaged, dir)
 		default:

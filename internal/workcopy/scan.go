@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/versions"
 )
 
@@ -73,7 +74,7 @@ type scanner struct {
 
 func (s *scanner) visitDir(dir string) error {
 	entries, err := os.ReadDir(s.path(dir))
-	if vanished(err) {
+	if disk.Vanished(err) {
 		return nil
 	}
 	if err != nil {
@@ -88,7 +89,7 @@ func (s *scanner) visitDir(dir string) error {
 		if err == nil {
 			err = s.visit(relative, info)
 		}
-		if err != nil && !vanished(err) {
+		if err != nil && !disk.Vanished(err) {
 			return err
 		}
 	}
