@@ -23,15 +23,15 @@ type Store struct {
 	dir            *statedir.Dir
 	storedVersions func() []string
 
-	files sync.RWMutex // shared by those who use one record's files, exclusive to List
+	files sync.RWMutex // shared by saves, exclusive to List
 
 	mu        sync.Mutex            // never held over I/O
-	revisions map[string]*revisions // by name
+	revisions map[string]*revisions // by name, from its first Save until Forget
 	named     map[string][]string   // record file or damage report -> its digests; nil until a List succeeds
 	kept      map[*State]int        // state -> how many calls of Keep are not released
 }
 
-// revisions orders the saves of one name. It is locked while that name's files are in use.
+// revisions orders the saves of one name. It is locked during each.
 type revisions struct {
 	sync.Mutex
 	saved, tried uint64 // the highest of each
@@ -60,7 +60,6 @@ func (s *Store) List() (records []Record, damaged []error) {
 		file := s.dir.Path(statedir.Records, entry.Name())
 		record, damage := s.read(file)
 		if damage == nil {
-			s.revisionsOf(record.Name).catchUp(&record)
 			records, named[file] = append(records, record), record.digests()
 		} else if err := s.setAside(file, damage); err != nil {
 			named[file] = s.storedVersions()
@@ -77,11 +76,10 @@ func (s *Store) List() (records []Record, damaged []error) {
 // Get reads the record of one name, which is empty if there is none. One that
 // cannot be read is set aside, and Get returns an empty one with the error.
 func (s *Store) Get(name string) (Record, error) {
-	revisions, unlock := s.lock(name)
+	saved := s.savedRevision(name)
 	record, damage := s.read(s.path(name))
-	record.Name = name
-	revisions.catchUp(&record)
-	unlock()
+	// If the file was lost or is an older backup, its next change must not be refused.
+	record.Name, record.Revision = name, max(record.Revision, saved)
 	if damage == nil || errors.Is(damage, fs.ErrNotExist) {
 		return record, nil
 	}
@@ -101,12 +99,15 @@ func (s *Store) Snapshot(record Record) Record {
 // with ErrStale unless the revision is higher than the saved one, so saves may
 // run at once and in any order. After any other error it can be tried again.
 func (s *Store) Save(record Record) error {
-	revisions, unlock := s.lock(record.Name)
-	defer unlock()
+	s.files.RLock()
+	defer s.files.RUnlock()
+	revisions := s.revisionsOf(record.Name)
+	revisions.Lock()
+	defer revisions.Unlock()
 	file, digests := s.path(record.Name), record.digests()
 	if revisions.saved == 0 {
-		onDisk, _ := s.read(file) // it may not have been read yet
-		revisions.catchUp(&onDisk)
+		onDisk, _ := s.read(file) // a missing or damaged one has revision 0
+		revisions.saved = onDisk.Revision
 	}
 	if record.Revision <= revisions.saved {
 		return fmt.Errorf("save revision %d of the record of %q: %w", record.Revision, record.Name, ErrStale)
@@ -131,6 +132,17 @@ func (s *Store) Save(record Record) error {
 		deleteStates(statesDir(file), slices.Concat(record.states(), record.reachable, s.keptStates()))
 	}
 	return nil
+}
+
+// Forget frees the memory that orders the saves of a name, and does no I/O. Call it
+// only when the name's newest revision is saved: its file then stands in for that memory.
+func (s *Store) Forget(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.revisions, name)
+	if file := s.path(name); len(s.named[file]) == 0 {
+		delete(s.named, file)
+	}
 }
 
 // Digests returns the versions that must stay stored: those that a record on the
@@ -160,14 +172,6 @@ func (s *Store) updateNamed(file string, change func(old []string) []string) {
 	}
 }
 
-// lock gives its caller the sole use of one name's files.
-func (s *Store) lock(name string) (_ *revisions, unlock func()) {
-	s.files.RLock()
-	revisions := s.revisionsOf(name)
-	revisions.Lock()
-	return revisions, func() { revisions.Unlock(); s.files.RUnlock() }
-}
-
 func (s *Store) revisionsOf(name string) *revisions {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -177,11 +181,17 @@ func (s *Store) revisionsOf(name string) *revisions {
 	return s.revisions[name]
 }
 
-// catchUp notes the revision of a record that was read. If the file was lost or is
-// an older backup, the record gets the saved revision, so that its next change is not refused.
-func (r *revisions) catchUp(record *Record) {
-	r.saved = max(r.saved, record.Revision)
-	record.Revision = r.saved
+// savedRevision waits for a save of the name that is under way. It is 0 if none is remembered.
+func (s *Store) savedRevision(name string) uint64 {
+	s.mu.Lock()
+	revisions := s.revisions[name]
+	s.mu.Unlock()
+	if revisions == nil {
+		return 0
+	}
+	revisions.Lock()
+	defer revisions.Unlock()
+	return revisions.saved
 }
 
 // read returns an empty record with any error.
