@@ -49,8 +49,7 @@ func (r *Reconciler) checkpointLocked(e *entry, now time.Time) {
 	if !i.handsOverState() && (!i.isServer() || !r.retryOnly[e.name]) {
 		return
 	}
-	calls := i.version.Health().Calls
-	if last.count > 0 && (calls == 0 || now.Before(last.next)) {
+	if last.count > 0 && (i.version.Health().Calls == 0 || now.Before(last.next)) {
 		return
 	}
 	last.count++

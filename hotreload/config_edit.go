@@ -73,10 +73,10 @@ func (r *Reconciler) editLocked(ctx context.Context, e *entry, edit configedit.E
 			return Saved{}, wire.Errorf(wire.Conflict, "the config of plugin %q has changed since it was read; read it again", e.name)
 		}
 		d, err := r.draftLocked(e, edit)
-		switch {
-		case err != nil:
+		if err != nil {
 			return Saved{}, err
-		case d.release == nil:
+		}
+		if d.release == nil {
 			return r.savedLocked(e, e.running() != nil), nil
 		}
 		if saved, err := r.saveDraftLocked(e, d); !errors.Is(err, loader.ErrChanged) {

@@ -100,7 +100,7 @@ func TestTheNewVersionTakesOverFromOneThatCrashesInItsDrain(t *testing.T) {
 		s.crash("a")
 
 		waiting.want(sec, "a 2.0.0")
-		s.wantStatus("a 2.0.0 active")
+		s.wantStatus("a 2.0.0 active", "the last saved one stands")
 	})
 }
 

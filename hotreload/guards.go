@@ -24,8 +24,8 @@ func (r *Reconciler) hooksLocked(e *entry) *manifest.Manifest {
 		return m
 	}
 	// A broken manifest goes by its folder's name. What holds for its own name holds for it too.
-	meant := r.entries[guards.DeclaredName]
-	if slices.Contains(r.settings.Disabled, guards.DeclaredName) || meant != nil && meant != e && (meant.present() || meant.record.Disabled) {
+	declared := r.entries[guards.DeclaredName]
+	if slices.Contains(r.settings.Disabled, guards.DeclaredName) || declared != nil && declared != e && (declared.present() || declared.record.Disabled) {
 		return m
 	}
 	return guards.Manifest

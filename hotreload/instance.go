@@ -24,12 +24,12 @@ type instance struct {
 	release    *release
 	since      time.Time // when it began to serve
 
-	saving     bool   // it is to be restarted, for a checkpoint
-	keep       bool   // a restart to give it the writes that it lacks has failed
-	retiring   bool   // the registry ends it in the background
-	stopReason string // set once it is to stop with no successor
-	stuck      bool   // it is stopped because a handler would not end
-	stateErr   error  // why its on_unload left no state
+	saving        bool   // it is to be restarted, for a checkpoint
+	restartFailed bool   // so it serves on, though it lacks writes
+	retiring      bool   // the registry ends it in the background
+	stopReason    string // set once it is to stop with no successor
+	stuck         bool   // it is stopped because a handler would not end
+	stateErr      error  // why its on_unload left no state
 
 	// Of its servers that did not start.
 	partsErr       error
@@ -75,7 +75,7 @@ func (i *instance) isServer() bool {
 
 // mustRestart is false for a nil instance.
 func (i *instance) mustRestart() bool {
-	return i != nil && (i.saving || i.version.Health().LacksWrites && !i.keep)
+	return i != nil && (i.saving || i.version.Health().LacksWrites && !i.restartFailed)
 }
 
 // stopLocked takes the running instance out of service. The registry retires it

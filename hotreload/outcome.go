@@ -193,7 +193,7 @@ func (m *move) abandonLocked(failure error) {
 			m.step.tasks.Go(m.claim.Invalidate)
 		}
 	case running != nil && m.to == running.release && running.version.Health().Lost == nil:
-		e.pastError, running.keep, running.saving = fmt.Errorf("a restart failed: %w", failure), true, false
+		e.pastError, running.restartFailed, running.saving = fmt.Errorf("a restart failed: %w", failure), true, false
 	case m.to == e.lastGood && e.crashes > 0:
 		m.step.noteCrashLocked(e, failure)
 	default:

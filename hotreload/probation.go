@@ -17,7 +17,7 @@ import (
 // shows whose fault that was. If it fails in the same way, the cause lies outside,
 // and the newer version returns, excused. If it works, the cause may have passed,
 // so the newer version gets a second try. Only a second failure pins for good.
-// If no call shows either, the newer version is probed: tried once, with no verdict.
+// If no call shows either, the newer version is probed: tried once, and that try does not count.
 
 const (
 	// secondTryDelay is how long a restored version serves before the second try,

@@ -42,7 +42,7 @@ type retry struct {
 // syntaxError is a failure that no second try can mend.
 type syntaxError struct{ error }
 
-// isFinal reports whether a failure lies in the files, or is the plugin's own verdict.
+// isFinal reports whether a failure lies in the files, or is the plugin's own refusal.
 func isFinal(err error) bool {
 	_, problems := errors.AsType[manifest.Problems](err)
 	_, syntax := errors.AsType[syntaxError](err)
@@ -177,13 +177,11 @@ func (s *step) dryRun(m *move) error {
 	s.mu.Lock()
 	pauses := m.mode != registry.Overlap || len(s.moves) > 1
 	needed := s.retry && pauses && m.to.failure != nil && m.to.retry.ran && s.canDryRunLocked(m)
+	s.unlock()
 	if !needed {
-		s.unlock()
 		return nil
 	}
-	candidates, settings := s.trialLocked()
-	s.unlock()
-	err := s.runTrial(s.ctx, m.entry.name, candidates, settings, s.try)
+	err := s.runTrialOf(m, s.try)
 	if err != nil && s.ctx.Err() == nil {
 		return errUnchanged
 	}

@@ -7,6 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rs/zerolog"
+
+	"github.com/plughost/plughost/hotreload/internal/source"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
@@ -68,6 +71,7 @@ func (p *Process) Emit(ctx context.Context, event string) error {
 // OpenRig begins to start the plugins in pluginDir, which it does not watch.
 func OpenRig(pluginDir, stateDir string, probation time.Duration, start StartFunc) (*Rig, error) {
 	rig := &Rig{registry: registry.New(nil, nil), start: start}
+	rig.registry.Observer().SetLogger(zerolog.New(lockingWriter{rig}))
 	if probation == 0 {
 		probation = -1
 	}
@@ -82,6 +86,7 @@ func OpenRig(pluginDir, stateDir string, probation time.Duration, start StartFun
 func (rig *Rig) run(r *Reconciler, inTrial bool) {
 	r.start = func(ctx context.Context, spec loader.Spec) (*loader.Instance, error) {
 		p := &Process{Name: spec.Manifest.Name, Version: spec.Manifest.Version.String(), InTrial: inTrial, spec: spec}
+		rig.WithLock(func() {})
 		code, err := rig.start(p)
 		if err != nil {
 			return nil, err
@@ -96,7 +101,44 @@ func (rig *Rig) run(r *Reconciler, inTrial bool) {
 		return p.instance, nil
 	}
 	rig.reconciler = r
+	r.sources = lockingSource{r.sources, rig}
 	r.Run()
+}
+
+// WithLock runs work under the reconciler's lock. The rig takes that lock in each start,
+// read of the sources and line of the log, so every test hangs if one of those has it.
+func (rig *Rig) WithLock(work func()) {
+	if r := rig.reconciler; r != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+	}
+	work()
+}
+
+type lockingWriter struct{ rig *Rig }
+
+func (w lockingWriter) Write(line []byte) (int, error) {
+	w.rig.WithLock(func() {})
+	return len(line), nil
+}
+
+type lockingSource struct {
+	source.Source
+	rig *Rig
+}
+
+func (s lockingSource) Changes() map[string]*source.Claim {
+	s.rig.WithLock(func() {})
+	return s.Source.Changes()
+}
+
+// Inspect makes every request that only reads.
+func (rig *Rig) Inspect(name string) error {
+	r := rig.reconciler
+	_, errPlugin := r.Describe(r.Plugins()[0].Name)
+	_, _, errConfig := r.Config(name)
+	_, errShared := r.SharedConfig(name)
+	return errors.Join(errPlugin, errConfig, errShared, r.Ready())
 }
 
 // try loads a trial's plugins in a throwaway rig.

@@ -29,8 +29,9 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 			r.retryPartsLocked(i, now)
 		}
 	case e.move != nil:
-		if !e.move.step.paused {
-			e.move.step.supersede() // the crash is dealt with once the step has ended
+		// A new version on its way takes over. Any other step ends, and the crash is then dealt with.
+		if takesOver := e.move.upgrade && !e.move.step.retry && health.Crash != nil; !takesOver && !e.move.step.paused {
+			e.move.step.supersede()
 		}
 	case health.Lost != nil:
 		r.stopLocked(e, health.Lost.Error(), true)

@@ -20,7 +20,6 @@ type Trial struct {
 	Manifest *manifest.Manifest
 	Dir      string // the author's folder
 	Examples []examples.Call
-
 	// Required names the required plugins that take part.
 	Required []string
 
@@ -45,12 +44,16 @@ func (s *step) test(m *move) error {
 	if s.try == nil || !m.newCode || !m.to.manifest.TestOnReload {
 		return nil
 	}
+	m.reportProgress("running its example calls")
+	defer m.reportProgress("")
+	return s.runTrialOf(m, s.withExamples(s.try))
+}
+
+func (s *step) runTrialOf(m *move, try func(context.Context, *Trial) error) error {
 	s.mu.Lock()
 	candidates, settings := s.trialLocked()
 	s.unlock()
-	m.reportProgress("running its example calls")
-	defer m.reportProgress("")
-	return s.runTrial(s.ctx, m.entry.name, candidates, settings, s.withExamples(s.try))
+	return s.runTrial(s.ctx, m.entry.name, candidates, settings, try)
 }
 
 // trialLocked returns the versions that would serve after the step, and their settings.
