@@ -3,8 +3,10 @@ package e2e
 import (
 	"go/parser"
 	"go/token"
+	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,33 +18,44 @@ import (
 const module = "github.com/plughost/plughost/"
 
 // layers lists the packages from the top down. Each may import only later ones.
-func layers() []string {
-	return []string{
-		"cmd/plughost", "server", "agent", "host", "hotreload", "registry", "loader",
-		"internal/observe", "internal/evidence", "internal/names",
-		"internal/workcopy", "internal/versions", "internal/record", "internal/statedir", "internal/disk",
-		"internal/configedit", "internal/examples", "manifest", "depgraph",
-		"internal/reference", "internal/hostevent", "internal/jsondoc", "internal/redact", "internal/suggest",
-		"inspect", "internal/wire", "internal/sdkfiles", "sdk", "internal/protocol",
+type layers []string
+
+func architecture(t *testing.T) string {
+	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs/architecture.md"))
+	must(t, err)
+	return string(page)
+}
+
+// readLayers takes them from the first column of the manual's table of packages.
+func readLayers(t *testing.T) (l layers) {
+	_, table, _ := strings.Cut(architecture(t), "| Package |")
+	table, _, _ = strings.Cut(table, "\n\n")
+	for _, row := range strings.Split(table, "\n")[2:] {
+		for _, name := range strings.Split(strings.Split(row, "|")[1], ",") {
+			l = append(l, strings.Trim(name, " `"))
+		}
 	}
+	return l
 }
 
 func within(pkg, tree string) bool { return pkg == tree || strings.HasPrefix(pkg, tree+"/") }
 
-func layerOf(pkg string) int {
-	return slices.IndexFunc(layers(), func(layer string) bool { return within(pkg, layer) })
+func (l layers) of(pkg string) int {
+	return slices.IndexFunc(l, func(layer string) bool { return within(pkg, layer) })
 }
 
 // importFault says why pkg may not import target, or returns "".
-func importFault(pkg, target string) string {
+func (l layers) importFault(pkg, target string) string {
 	own, ours := strings.CutPrefix(target, module)
 	domain, _, _ := strings.Cut(target, "/")
 	switch {
-	case layerOf(pkg) < 0:
-		return "it is in no layer; put it in an internal/ under the package that uses it"
-	case ours && layerOf(own) < layerOf(pkg):
+	case l.of(pkg) < 0:
+		return "it is not in docs/architecture.md; put it in an internal/ under the package that uses it"
+	case ours && within(pkg, "agent") && within(own, "internal"):
+		return "it may use only what any embedder can"
+	case ours && l.of(own) < l.of(pkg):
 		return "that is not below it"
-	case !ours && strings.Contains(domain, ".") && layerOf(pkg) >= layerOf("sdk"):
+	case !ours && strings.Contains(domain, ".") && l.of(pkg) >= l.of("sdk"):
 		return "it is built into plugins, so it may use only the standard library"
 	}
 	return ""
@@ -52,7 +65,12 @@ func TestImportOrder(t *testing.T) {
 	t.Parallel()
 	files, err := rig.Sources()
 	must(t, err)
-	checked := 0
+	l, checked := readLayers(t), 0
+	for _, layer := range l {
+		if !slices.ContainsFunc(files, func(file string) bool { return within(file, layer) }) {
+			t.Errorf("docs/architecture.md lists %s, which does not exist", layer)
+		}
+	}
 	for _, file := range files {
 		top, _, _ := strings.Cut(file, "/")
 		if path.Ext(file) != ".go" || strings.HasSuffix(file, "_test.go") || strings.Contains(file, "testdata/") ||
@@ -63,7 +81,7 @@ func TestImportOrder(t *testing.T) {
 		must(t, err)
 		for _, spec := range parsed.Imports {
 			target, _ := strconv.Unquote(spec.Path.Value)
-			if fault := importFault(path.Dir(file), target); fault != "" {
+			if fault := l.importFault(path.Dir(file), target); fault != "" {
 				t.Errorf("%s imports %s: %s", file, target, fault)
 			}
 			checked++
@@ -84,11 +102,38 @@ func TestImportFault(t *testing.T) {
 		{"loader", module + "loader/internal/process", true},
 		{"loader/internal/process", module + "registry", false},
 		{"host", module + "e2e/internal/rig", false},
+		{"agent", module + "internal/jsondoc", false},
 		{"internal/util", "fmt", false},
 		{"sdk/plugin", "encoding/json", true},
 		{"sdk/plugin", "github.com/rs/zerolog", false},
 		{"internal/protocol", "golang.org/x/sys/unix", false},
 	} {
-		rig.Equal(t, test.pkg+" may import "+test.target, importFault(test.pkg, test.target) == "", test.allowed)
+		rig.Equal(t, test.pkg+" may import "+test.target, readLayers(t).importFault(test.pkg, test.target) == "", test.allowed)
+	}
+}
+
+// A line that links to Go files may name only what one of them has.
+func TestArchitectureNamesWhatTheCodeHas(t *testing.T) {
+	t.Parallel()
+	link, name := regexp.MustCompile(`\]\(\.\./([^)]+\.go)\)`), regexp.MustCompile("`(?:\\w+\\.)?([A-Za-z]+)`")
+	checked := 0
+	for line := range strings.Lines(architecture(t)) {
+		var code []byte
+		for _, match := range link.FindAllStringSubmatch(line, -1) {
+			text, err := os.ReadFile(filepath.Join(rig.Root(), match[1]))
+			must(t, err)
+			code = append(code, text...)
+		}
+		for _, match := range name.FindAllStringSubmatch(line, -1) {
+			if code == nil || match[1] == "go" {
+				continue
+			}
+			if checked++; !regexp.MustCompile(`\b` + match[1] + `\b`).Match(code) {
+				t.Errorf("docs/architecture.md names %s, which is in none of the files of this line:\n%s", match[0], line)
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("found no names to check")
 	}
 }
