@@ -99,6 +99,7 @@ func (r *Reconciler) forgetLocked(e *entry) {
 	r.registry.Forget(e.name)
 	if e.savedRevision == e.record.Revision && !e.record.Disabled {
 		delete(r.entries, e.name)
+		r.state.Records.Forget(e.name)
 	}
 }
 
