@@ -48,8 +48,8 @@ func discoveredTool(m *manifest.Manifest, entry mcpclient.Entry) manifest.Tool {
 		InputSchema json.RawMessage
 		Annotations struct{ ReadOnlyHint, DestructiveHint bool }
 	}
-	var rest map[string]json.RawMessage
-	_, _ = json.Unmarshal(entry.JSON, &listed), json.Unmarshal(entry.JSON, &rest)
+	_ = json.Unmarshal(entry.JSON, &listed)
+	rest := jsondoc.Members(entry.JSON)
 	for _, field := range []string{"name", "description", "inputSchema"} {
 		delete(rest, field)
 	}

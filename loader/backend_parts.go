@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/internal/workcopy"
-	"github.com/plughost/plughost/loader/internal/launch"
-	"github.com/plughost/plughost/loader/internal/realpath"
 	"github.com/plughost/plughost/loader/internal/skill"
 	"github.com/plughost/plughost/manifest"
 )
@@ -24,15 +20,17 @@ import (
 type partsBackend struct {
 	starter starter
 	parts   []manifest.Part
-	listing *mergedListing
 	release func() // ends the hold on the stored version, from which skills are read
 
-	retrying    sync.Mutex      // held during retry, which close waits for
+	retrying    sync.Mutex      // held during RetryParts, which close waits for
 	retryCtx    context.Context // ends when close begins
 	cancelRetry context.CancelFunc
 
 	copying sync.Mutex
 	copy    *workcopy.Copy // in which all servers run; nil if none has a process
+
+	declaring sync.Mutex // held during declare, so that the latest set is the last
+	lists     []Declared // indexed as parts is
 
 	// mu guards these, which are indexed as parts is.
 	mu       sync.Mutex
@@ -47,7 +45,7 @@ func (s starter) startParts(ctx context.Context, instance *Instance) (err error)
 	s.Replaces = nil // or each instance would keep all earlier ones in memory
 	b := &partsBackend{
 		starter: s, parts: parts, release: s.loader.Versions.Hold(s.Digest),
-		listing: &mergedListing{starter: s, lists: make([]Declared, len(parts))},
+		lists:   make([]Declared, len(parts)),
 		servers: make([]*mcpBackend, len(parts)), failures: make([]error, len(parts)),
 	}
 	b.retryCtx, b.cancelRetry = context.WithCancel(context.Background())
@@ -103,7 +101,13 @@ func (i *Instance) servesPart(path string) bool {
 	return false
 }
 
-func (b *partsBackend) retry() (retryable bool, trouble error) {
+// RetryParts starts the missing servers beside the parts that serve, and returns
+// new values for Retryable and Trouble. Close cuts it short. It touches the disk.
+func (i *Instance) RetryParts() (retryable bool, trouble error) {
+	b, ok := i.backend.(*partsBackend)
+	if !ok {
+		return false, nil
+	}
 	b.retrying.Lock()
 	defer b.retrying.Unlock()
 	if b.retryCtx.Err() == nil {
@@ -158,7 +162,7 @@ func (b *partsBackend) startServer(ctx context.Context, index int) (*mcpBackend,
 	s.Manifest, s.expanded = part.Server, manifest.Expanded{Server: part.Server.MCP}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.part, s.sharedCopy = &part, b.checkOut
-	s.Declare = func(list Declared) { b.listing.set(index, list) }
+	s.Declare = func(list Declared) { b.declare(index, list) }
 	if err := s.loader.Permit(s.Sandbox, part.Server, s.SourceDir, nil); err != nil {
 		return nil, serverError(part, err)
 	}
@@ -168,6 +172,46 @@ func (b *partsBackend) startServer(ctx context.Context, index int) (*mcpBackend,
 	}
 	context.AfterFunc(s.life, func() { b.starter.end(serverError(part, context.Cause(s.life))) })
 	return server, nil
+}
+
+// declare takes what one server lists, and declares what all of them list as one set.
+func (b *partsBackend) declare(index int, list Declared) {
+	b.declaring.Lock()
+	defer b.declaring.Unlock()
+	b.lists[index] = list
+	all := Declared{Handlers: map[string]wire.Func{}}
+	for i, list := range b.lists {
+		b.merge(&all, list, b.parts[i])
+	}
+	b.starter.Declare(all)
+}
+
+// merge adds what a part lists to all, with the part's prefix.
+func (b *partsBackend) merge(all *Declared, list Declared, part manifest.Part) {
+	addHandler := func(kind, listed string) (name string, added bool) {
+		name = listed
+		if kind == "tool" || kind == "prompt" { // the name of a resource is its URI
+			name = part.Prefix + listed
+		}
+		isSkill := func(skill manifest.Offer) bool { return skill.Kind == kind && skill.Name == name }
+		if all.Handlers[kind+"/"+name] != nil || slices.ContainsFunc(b.starter.Manifest.Offers, isSkill) {
+			b.starter.warn("%v", serverError(part, fmt.Errorf("the %s %q is left out, since another part has that name", kind, name)))
+			return "", false
+		}
+		all.Handlers[kind+"/"+name] = list.Handlers[kind+"/"+listed]
+		return name, true
+	}
+	var added bool
+	for _, tool := range list.Tools {
+		if tool.Name, added = addHandler("tool", tool.Name); added {
+			all.Tools = append(all.Tools, tool)
+		}
+	}
+	for _, offer := range list.Offers {
+		if offer.Name, added = addHandler(offer.Kind, offer.Name); added {
+			all.Offers = append(all.Offers, offer)
+		}
+	}
 }
 
 // checkOut makes the working copy when the first server needs it.
@@ -183,30 +227,6 @@ func (b *partsBackend) checkOut(ctx context.Context) (_ *workcopy.Copy, err erro
 func serverError(part manifest.Part, err error) error {
 	file, name, _ := strings.Cut(part.Path, "/")
 	return fmt.Errorf("the server %q of %s: %w", name, file, err)
-}
-
-// expandPartVariables tells a server where its copy and its data are, as Agent Plugins specifies.
-func expandPartVariables(p *launch.Plugin, env []string, dataDir string) error {
-	root, data := realpath.Of(p.Dir), realpath.Of(dataDir)
-	expand := strings.NewReplacer("${PLUGIN_ROOT}", root, "${PLUGIN_DATA}", data).Replace
-	for i, arg := range p.Command[1:] {
-		p.Command[i+1] = expand(arg)
-	}
-	for _, variable := range env {
-		name, value, _ := strings.Cut(variable, "=")
-		p.Env = append(p.Env, name+"="+expand(value))
-	}
-	p.Env = append(p.Env, "PLUGIN_ROOT="+root, "PLUGIN_DATA="+data)
-	below, inData := strings.CutPrefix(p.WorkDir, "${PLUGIN_DATA}")
-	if p.WorkDir = expand(p.WorkDir); !inData {
-		return nil
-	}
-	folder, err := os.OpenRoot(data) // the server could have left a link there
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.MkdirAll(filepath.Join(".", below), 0o700)
 }
 
 func (b *partsBackend) abort() {

@@ -30,7 +30,7 @@ func (l *Loader) Build(ctx context.Context, spec Spec) error {
 	spec.Throwaway = true
 	s := l.newStarter(spec)
 	version, _, err := s.describe(&workcopy.Copy{})
-	if err != nil || l.launcher.Built(version) {
+	if err != nil || launch.Built(version) {
 		return err
 	}
 	work, err := s.checkOut(ctx)

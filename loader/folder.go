@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/versions"
 	"github.com/plughost/plughost/loader/internal/realpath"
@@ -88,9 +89,13 @@ func ReadFolder(dir string, previous *Folder) *Folder {
 		f.Config, configErr = readSettingsFile(filepath.Join(dir, manifest.ConfigFileName))
 	}
 	f.Err = errors.Join(cmp.Or(manifestErr, filesErr), cmp.Or(configErr, f.checkConfigName()))
-	_, err := os.Lstat(filepath.Join(dir, debugFileName))
-	f.Debug = err == nil
-	f.listWatches()
+	f.Debug = disk.Exists(filepath.Join(dir, debugFileName))
+	f.Watch, f.links = slices.Clone(f.snapshot.Dirs), settingsLinks(dir)
+	for _, hop := range f.links {
+		f.Watch = append(f.Watch, filepath.Dir(hop))
+	}
+	slices.Sort(f.Watch)
+	f.Watch = slices.Compact(f.Watch)
 	return f
 }
 
@@ -103,16 +108,6 @@ func (f *Folder) readIgnoreRules() error {
 		f.rules = ignoreRules{source, m}
 	}
 	return nil
-}
-
-func (f *Folder) listWatches() {
-	f.Watch = slices.Clone(f.snapshot.Dirs)
-	f.links = settingsLinks(f.Dir)
-	for _, hop := range f.links {
-		f.Watch = append(f.Watch, filepath.Dir(hop))
-	}
-	slices.Sort(f.Watch)
-	f.Watch = slices.Compact(f.Watch)
 }
 
 // linksChanged reports whether manifest.json or config.json leads through other links than it did.

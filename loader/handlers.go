@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/manifest"
 )
@@ -68,9 +69,8 @@ func helloFor(m *manifest.Manifest) wire.Hello {
 	}
 	for _, offer := range m.Offers {
 		hello.Offers = append(hello.Offers, offer.Kind+"/"+offer.Name)
-		var spec map[string]json.RawMessage
-		if json.Unmarshal(offer.Spec, &spec) == nil && spec["parameters"] != nil {
-			hello.Parameters[offer.Kind+"/"+offer.Name] = spec["parameters"]
+		if parameters := jsondoc.Members(offer.Spec)["parameters"]; parameters != nil {
+			hello.Parameters[offer.Kind+"/"+offer.Name] = parameters
 		}
 	}
 	return hello

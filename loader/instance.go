@@ -51,15 +51,6 @@ func (i *Instance) Accepts(config *manifest.Config) bool {
 	return err == nil && slices.Equal(expanded.Env, i.env)
 }
 
-// RetryParts starts the missing servers beside the parts that serve, and returns
-// new values for Retryable and Trouble. Close cuts it short. It touches the disk.
-func (i *Instance) RetryParts() (retryable bool, trouble error) {
-	if parts, ok := i.backend.(*partsBackend); ok {
-		return parts.retry()
-	}
-	return false, nil
-}
-
 // Abort cancels the running calls, which return wire.Unavailable at once.
 // Later calls are served as usual. It does not touch the disk.
 func (i *Instance) Abort() { i.backend.abort() }

@@ -51,7 +51,7 @@ func Open(stateDir string) (*Loader, error) {
 	}
 	return &Loader{
 		Dir: dir, Records: record.NewStore(dir, stored.Digests), Versions: stored, Copies: workcopy.NewManager(dir, stored),
-		launcher: new(launch.Launcher), system: sync.OnceValue(sandbox.Probe),
+		launcher: launch.New(), system: sync.OnceValue(sandbox.Probe),
 	}, nil
 }
 

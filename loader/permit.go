@@ -114,7 +114,7 @@ func hasProcess(m *manifest.Manifest) bool {
 // accessFor returns what a plugin asks for, if it may have it all.
 func accessFor(policy Sandbox, m *manifest.Manifest, paths pathpolicy.Policy, envNames []string) (sandbox.Access, error) {
 	grant := policy.Grants[m.Name]
-	asked := Grant{Network: grant.Network, Read: grant.Read, Write: grant.Write, Env: envNames}
+	asked := grant
 	if p := m.Permissions; p != nil {
 		asked.Network, asked.Read, asked.Write = p.Network, p.Read, p.Write
 	}
@@ -126,15 +126,15 @@ func accessFor(policy Sandbox, m *manifest.Manifest, paths pathpolicy.Policy, en
 	if err != nil {
 		return access, fmt.Errorf("sandbox.grants.%s: %w", m.Name, err)
 	}
-	excess := Grant{
-		Network: (access.Network || isRemote(m)) && !grant.Network,
-		Read:    outside(access.Read, slices.Concat(granted.Read, granted.Write)),
-		Write:   outside(access.Write, granted.Write),
-		Env:     slices.DeleteFunc(envNames, func(name string) bool { return slices.Contains(grant.Env, name) }),
+	needed := Grant{
+		Network: grant.Network || access.Network || isRemote(m),
+		Read:    slices.Concat(grant.Read, outside(access.Read, slices.Concat(granted.Read, granted.Write))),
+		Write:   slices.Concat(grant.Write, outside(access.Write, granted.Write)),
+		Env:     slices.Concat(grant.Env, slices.DeleteFunc(envNames, func(name string) bool { return slices.Contains(grant.Env, name) })),
 	}
-	if excess.yaml() != "" {
+	if needed.yaml() != grant.yaml() {
 		return access, fmt.Errorf("it asks for more than it is granted; to allow that, put this in the settings:\nsandbox:\n  grants:\n    %q:%s",
-			m.Name, grant.with(excess).yaml())
+			m.Name, needed.yaml())
 	}
 	return access, nil
 }
@@ -143,16 +143,7 @@ func outside(paths, granted []string) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return realpath.Within(path, granted...) })
 }
 
-func (g Grant) with(more Grant) Grant {
-	return Grant{
-		Network: g.Network || more.Network,
-		Read:    slices.Concat(g.Read, more.Read),
-		Write:   slices.Concat(g.Write, more.Write),
-		Env:     slices.Concat(g.Env, more.Env),
-	}
-}
-
-// yaml writes a grant as the settings have it. It is "" for one that grants nothing.
+// yaml writes a grant as the settings have it.
 func (g Grant) yaml() (lines string) {
 	const indent = "\n      "
 	if g.Network {

@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/plughost/plughost/internal/workcopy"
 	"github.com/plughost/plughost/loader/internal/launch"
 	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/loader/internal/realpath"
 	"github.com/plughost/plughost/loader/internal/transcript"
 )
 
@@ -98,6 +101,30 @@ func (s starter) describe(work *workcopy.Copy) (version launch.Plugin, confineme
 		version.SDKDir, err = s.loader.Dir.SDKDir()
 	}
 	return version, confinement, err
+}
+
+// expandPartVariables tells a server where its copy and its data are, as Agent Plugins specifies.
+func expandPartVariables(p *launch.Plugin, env []string, dataDir string) error {
+	root, data := realpath.Of(p.Dir), realpath.Of(dataDir)
+	expand := strings.NewReplacer("${PLUGIN_ROOT}", root, "${PLUGIN_DATA}", data).Replace
+	for i, arg := range p.Command[1:] {
+		p.Command[i+1] = expand(arg)
+	}
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		p.Env = append(p.Env, name+"="+expand(value))
+	}
+	p.Env = append(p.Env, "PLUGIN_ROOT="+root, "PLUGIN_DATA="+data)
+	below, inData := strings.CutPrefix(p.WorkDir, "${PLUGIN_DATA}")
+	if p.WorkDir = expand(p.WorkDir); !inData {
+		return nil
+	}
+	folder, err := os.OpenRoot(data) // the server could have left a link there
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.MkdirAll(filepath.Join(".", below), 0o700)
 }
 
 // supervise gives the program's output to read, which must go on to its end,

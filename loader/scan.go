@@ -49,7 +49,7 @@ type scan struct {
 }
 
 func (s *scan) visit(dir string, depth int) {
-	if s.isPluginFolder(dir) {
+	if manifest.Detect(dir) != "" || s.known != nil && s.known(dir) && hasFiles(dir) {
 		s.folders = append(s.folders, dir)
 		return
 	}
@@ -74,10 +74,6 @@ func (s *scan) visit(dir string, depth int) {
 func skippedByScan(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") ||
 		name == "lost+found" || snapshot.IsPackageFolder(name)
-}
-
-func (s *scan) isPluginFolder(dir string) bool {
-	return manifest.Detect(dir) != "" || s.known != nil && s.known(dir) && hasFiles(dir)
 }
 
 // hasFiles is false for what git leaves of a folder that it removes.

@@ -41,12 +41,9 @@ func (l *Loader) Manifest(digest, shownDir string) (*manifest.Manifest, error) {
 // Diff lists the files in which two stored versions differ, sorted by path. A
 // package folder such as node_modules counts as one file. It touches the disk.
 func (l *Loader) Diff(fromDigest, toDigest string) ([]inspect.Change, error) {
-	from, err := l.storedFiles(fromDigest)
-	if err != nil {
-		return nil, err
-	}
-	to, err := l.storedFiles(toDigest)
-	if err != nil {
+	from, fromErr := l.storedFiles(fromDigest)
+	to, toErr := l.storedFiles(toDigest)
+	if err := cmp.Or(fromErr, toErr); err != nil {
 		return nil, err
 	}
 	changes := []inspect.Change{}
@@ -69,12 +66,9 @@ func (l *Loader) Diff(fromDigest, toDigest string) ([]inspect.Change, error) {
 // storedFiles maps each path of a stored version to a hash.
 func (l *Loader) storedFiles(digest string) (map[string]string, error) {
 	defer l.Versions.Hold(digest)()
-	dir, err := l.Versions.Files(digest)
-	if err != nil {
-		return nil, err
-	}
-	packages, err := l.Versions.Packages(digest)
-	if err != nil {
+	dir, filesErr := l.Versions.Files(digest)
+	packages, packagesErr := l.Versions.Packages(digest)
+	if err := cmp.Or(filesErr, packagesErr); err != nil {
 		return nil, err
 	}
 	stored, err := snapshot.Take(dir, func(string) bool { return false }, nil, time.Now())

@@ -49,8 +49,8 @@ func (l *Launcher) ownCommand(ctx context.Context, p Plugin) (c command, err err
 // since any program may be a script. It returns the folders that it puts first
 // on PATH, to bypass the shims of version managers.
 func (l *Launcher) allowInterpreters(ctx context.Context, p Plugin, c *command) (firstDirs []string) {
-	for _, wanted := range []interpreter{pythonInterpreter(), nodeInterpreter()} {
-		path, err := l.interpreters.find(ctx, wanted)
+	for _, wanted := range []interpreter{python3, nodeJS} {
+		path, err := l.find(ctx, wanted)
 		if err != nil {
 			continue // the command may well not need it
 		}

@@ -28,7 +28,7 @@ func (p Plugin) confine(c *command) error {
 		Write:   slices.Concat(granted.Write, c.write, own),
 	}}
 	c.Env = append(c.Env, "TMPDIR="+p.TempDir, "TMP="+p.TempDir, "TEMP="+p.TempDir)
-	for _, name := range proxyVariables() {
+	for _, name := range proxyVariables {
 		if !granted.Network && os.Getenv(name) != "" {
 			c.Env = append(c.Env, name+"=")
 		}
@@ -49,15 +49,10 @@ func (p Plugin) grantable(paths []string) (resolved []string) {
 // certificates returns the files that the inherited variables name.
 func (p Plugin) certificates() []string {
 	var paths []string
-	for _, name := range certificateVariables() {
+	for _, name := range certificateVariables {
 		paths = append(paths, filepath.SplitList(os.Getenv(name))...)
 	}
 	return p.grantable(paths)
-}
-
-// inCopy reports whether path leads to a place in the plugin's copy.
-func (p Plugin) inCopy(path string) bool {
-	return realpath.Within(realpath.Of(path), realpath.Of(p.Dir))
 }
 
 // heapTarget is the heap size at which a garbage collector must run, or 0.

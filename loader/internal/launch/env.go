@@ -8,37 +8,28 @@ import (
 	"github.com/plughost/plughost/internal/redact"
 )
 
-// inherited returns the few variables that a plugin gets from the host.
+// The host's variables that a plugin inherits, besides LC_*.
+var (
+	basicVariables       = []string{"PATH", "HOME", "LANG", "LANGUAGE", "TZ", "TMPDIR", "TMP", "TEMP"}
+	certificateVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"}
+	proxyVariables       = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"}
+)
+
+// inherited returns the few variables that a plugin gets from the host. It is
+// never nil, which to package exec would mean all of them.
 func inherited() []string {
-	env := []string{}
+	names, env := slices.Concat(basicVariables, certificateVariables, proxyVariables), []string{}
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); isInherited(name) {
+		if name, _, _ := strings.Cut(variable, "="); slices.Contains(names, name) || strings.HasPrefix(name, "LC_") {
 			env = append(env, variable)
 		}
 	}
 	return env
 }
 
-func isInherited(name string) bool {
-	switch name {
-	case "PATH", "HOME", "LANG", "LANGUAGE", "TZ", "TMPDIR", "TMP", "TEMP":
-		return true
-	}
-	return strings.HasPrefix(name, "LC_") || slices.Contains(certificateVariables(), name) || slices.Contains(proxyVariables(), name)
-}
-
-func certificateVariables() []string {
-	return []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"}
-}
-
-// proxyVariables may hold passwords.
-func proxyVariables() []string {
-	return []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"}
-}
-
 // InheritedSecrets returns the passwords in the variables that plugins inherit.
 func InheritedSecrets() (secrets []string) {
-	for _, name := range proxyVariables() {
+	for _, name := range proxyVariables {
 		secrets = append(secrets, redact.Credentials(name, os.Getenv(name))...)
 	}
 	return secrets

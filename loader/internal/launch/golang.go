@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -17,6 +18,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/plughost/plughost/internal/sdkfiles"
@@ -31,20 +33,25 @@ const (
 	defaultModule = "local/plugin"
 )
 
-// binary returns where a plugin's program is kept. There is one for each version of the plugin and of the SDK.
-func (l *Launcher) binary(p Plugin) string {
-	l.goSDK.once.Do(func() { l.goSDK.fingerprint = fingerprint(sdkfiles.Go()) })
-	path := filepath.Join(p.CacheDir, "plugin-"+l.goSDK.fingerprint)
+var sdkFingerprint = sync.OnceValue(func() string {
+	files, sum := sdkfiles.Go(), sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintf(sum, "%s %d\n%s", name, len(files[name]), files[name])
+	}
+	return fmt.Sprintf("%.8x", sum.Sum(nil))
+})
+
+// goBinary returns where a plugin's program is kept. There is one for each version of the plugin and of the SDK.
+func goBinary(p Plugin) string {
+	path := filepath.Join(p.CacheDir, "plugin-"+sdkFingerprint())
 	if p.confined() {
 		path += "-confined" // an unconfined build may embed files that this plugin must not read
 	}
 	return path
 }
 
-func (l *Launcher) builtGo(p Plugin) bool { return realpath.Exists(l.binary(p)) }
-
 func (l *Launcher) goCommand(_ context.Context, p Plugin) (c command, _ error) {
-	c.Path = l.binary(p)
+	c.Path = goBinary(p)
 	c.read = []string{c.Path}
 	if target := p.heapTarget(); target > 0 {
 		c.Env = []string{fmt.Sprint("GOMEMLIMIT=", target)}
@@ -76,20 +83,12 @@ func (l *Launcher) buildGo(ctx context.Context, p Plugin) error {
 		err = b.confineTool(ctx)
 	}
 	if err == nil {
-		err = b.run(ctx, l.binary(p))
+		err = b.run(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("go build failed: %w", err)
 	}
 	return nil
-}
-
-func fingerprint(files map[string][]byte) string {
-	sum := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(sum, "%s %d\n%s", name, len(files[name]), files[name])
-	}
-	return fmt.Sprintf("%.8x", sum.Sum(nil))
 }
 
 // moduleRoot returns the folder with the entry's go.mod, or the plugin's own.
@@ -116,10 +115,7 @@ func (b *goBuild) confineTool(ctx context.Context) error {
 	query := b.tool
 	query.Args = []string{"env", "-json"}
 	answer, err := process.Output(ctx, query)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(answer, &env); err != nil {
+	if err := cmp.Or(err, json.Unmarshal(answer, &env)); err != nil {
 		return err
 	}
 	caches := []string{env.GOCACHE, env.GOMODCACHE}
@@ -143,7 +139,7 @@ func (b *goBuild) confineTool(ctx context.Context) error {
 	return nil
 }
 
-func (b goBuild) run(ctx context.Context, binary string) error {
+func (b goBuild) run(ctx context.Context) error {
 	mode := "-mod=vendor" // a vendor folder brings its own copy of the SDK
 	if !realpath.Exists(filepath.Join(b.module, "vendor", "modules.txt")) {
 		mode = "-mod=mod"
@@ -159,7 +155,7 @@ func (b goBuild) run(ctx context.Context, binary string) error {
 	if info, err := os.Stat(built); err != nil || info.Mode()&0o100 == 0 {
 		return fmt.Errorf("%s must be in package main, with a main function that calls plugin.Serve", filepath.Join(b.Dir, b.Entry))
 	}
-	return os.Rename(built, binary)
+	return os.Rename(built, goBinary(b.Plugin))
 }
 
 // goIn runs the go command in dir. The positions in its error are absolute.

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -38,7 +39,8 @@ func (b goBuild) linkSDK(ctx context.Context) error {
 // the author's file through a link.
 func (b goBuild) detach(path string) error {
 	// This runs in the host, outside any sandbox.
-	if b.confined() && !(b.inCopy(filepath.Dir(path)) && b.inCopy(path)) {
+	inCopy := func(path string) bool { return realpath.Within(realpath.Of(path), realpath.Of(b.Dir)) }
+	if b.confined() && !(inCopy(filepath.Dir(path)) && inCopy(path)) {
 		return fmt.Errorf("%s leads out of the folder of a confined plugin: replace the link with a copy", path)
 	}
 	content, err := os.ReadFile(path)
@@ -59,10 +61,7 @@ func (b goBuild) replacements(ctx context.Context) (edits []string, err error) {
 	type module struct{ Path, Version string }
 	var goMod struct{ Replace []struct{ Old, New module } }
 	description, err := b.goIn(ctx, b.module, "mod", "edit", "-json")
-	if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(description, &goMod); err != nil {
+	if err := cmp.Or(err, json.Unmarshal(description, &goMod)); err != nil {
 		return nil, err
 	}
 	for _, r := range goMod.Replace {

@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/plughost/plughost/loader/internal/process"
@@ -31,18 +30,13 @@ func (i interpreter) onPath() (string, error) {
 	return path, nil
 }
 
-// interpreterCache finds the interpreter behind a name on PATH. The name is often a version
+// find returns the interpreter behind a name on PATH. The name is often a version
 // manager's shim, which is slow, chooses by the working directory, and cannot
 // read its settings when it is confined.
-type interpreterCache struct {
-	mu    sync.Mutex
-	found map[string]string
-}
-
-func (c *interpreterCache) find(ctx context.Context, wanted interpreter) (string, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if path := c.found[wanted.name]; realpath.Exists(path) {
+func (l *Launcher) find(ctx context.Context, wanted interpreter) (string, error) {
+	l.finding.Lock()
+	defer l.finding.Unlock()
+	if path := l.interpreters[wanted.name]; realpath.Exists(path) {
 		return path, nil
 	}
 	shim, err := wanted.onPath()
@@ -55,11 +49,8 @@ func (c *interpreterCache) find(ctx context.Context, wanted interpreter) (string
 	if err != nil {
 		return "", fmt.Errorf("%s does not run (%w): install %s", shim, err, wanted.install)
 	}
-	if c.found == nil {
-		c.found = map[string]string{}
-	}
-	c.found[wanted.name] = strings.TrimSpace(string(answer))
-	return c.found[wanted.name], nil
+	l.interpreters[wanted.name] = strings.TrimSpace(string(answer))
+	return l.interpreters[wanted.name], nil
 }
 
 // installation returns the files of an interpreter that the host has found.

@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -38,15 +39,16 @@ type Plugin struct {
 	Private func(path string) bool
 }
 
-// Launcher caches what plugins share: interpreters and unpacked SDKs. Its zero value is ready to use.
+// Launcher caches what plugins share: interpreters and unpacked SDKs.
 type Launcher struct {
-	interpreters interpreterCache
-	extracting   sync.Mutex
-	goSDK        struct {
-		once        sync.Once
-		fingerprint string
-	}
+	extracting sync.Mutex
+
+	finding      sync.Mutex
+	interpreters map[string]string // their paths by name
 }
+
+// New returns a Launcher that has cached nothing yet.
+func New() *Launcher { return &Launcher{interpreters: map[string]string{}} }
 
 // command is a runtime's command, with the paths that it needs if it is confined.
 type command struct {
@@ -96,11 +98,7 @@ func (l *Launcher) extract(dir string, files func() map[string][]byte) error {
 	partial := dir + ".partial"
 	for name, content := range files() {
 		path := filepath.Join(partial, name)
-		err := os.MkdirAll(filepath.Dir(path), 0o700)
-		if err == nil {
-			err = os.WriteFile(path, content, 0o600)
-		}
-		if err != nil {
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600)); err != nil {
 			return fmt.Errorf("unpack the SDK: %w", err)
 		}
 	}

@@ -15,14 +15,12 @@ import (
 	"github.com/plughost/plughost/loader/internal/process"
 )
 
-func nodeInterpreter() interpreter {
-	return interpreter{name: "node", install: "Node.js 20 or later (https://nodejs.org/)", printPath: []string{"-p", "process.execPath"}}
-}
+var nodeJS = interpreter{name: "node", install: "Node.js 20 or later (https://nodejs.org/)", printPath: []string{"-p", "process.execPath"}}
 
 func (l *Launcher) nodeCommand(ctx context.Context, p Plugin) (c command, err error) {
 	if !p.confined() {
-		c.Path, err = nodeInterpreter().onPath()
-	} else if c.Path, err = l.interpreters.find(ctx, nodeInterpreter()); err == nil {
+		c.Path, err = nodeJS.onPath()
+	} else if c.Path, err = l.find(ctx, nodeJS); err == nil {
 		c.readSystem = installation(c.Path)
 	}
 	if err != nil {
@@ -60,7 +58,7 @@ func nodeFiles() map[string][]byte {
 }
 
 func (l *Launcher) checkNode(ctx context.Context, dir, entry string, _ bool) error {
-	node, err := l.interpreters.find(ctx, nodeInterpreter())
+	node, err := l.find(ctx, nodeJS)
 	if err != nil {
 		return nil
 	}

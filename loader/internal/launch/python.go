@@ -16,12 +16,10 @@ import (
 	"github.com/plughost/plughost/loader/internal/realpath"
 )
 
-func pythonInterpreter() interpreter {
-	return interpreter{
-		name:      "python3",
-		install:   "Python 3.9 or later (https://www.python.org/downloads/)",
-		printPath: []string{"-IS", "-c", "import sys; print(sys.executable)"},
-	}
+var python3 = interpreter{
+	name:      "python3",
+	install:   "Python 3.9 or later (https://www.python.org/downloads/)",
+	printPath: []string{"-IS", "-c", "import sys; print(sys.executable)"},
 }
 
 func (l *Launcher) pythonCommand(ctx context.Context, p Plugin) (c command, err error) {
@@ -34,7 +32,7 @@ func (l *Launcher) pythonCommand(ctx context.Context, p Plugin) (c command, err 
 
 	venv := filepath.Join(p.Dir, ".venv")
 	if _, err := os.Lstat(venv); err != nil {
-		if c.Path, err = l.interpreters.find(ctx, pythonInterpreter()); err == nil && p.confined() {
+		if c.Path, err = l.find(ctx, python3); err == nil && p.confined() {
 			c.readSystem = installation(c.Path)
 		}
 		return c, err
@@ -99,7 +97,7 @@ for file in queue:
 func (l *Launcher) checkPython(ctx context.Context, dir, entry string, trusted bool) error {
 	python := filepath.Join(dir, ".venv", "bin", "python")
 	if !realpath.Exists(python) {
-		python, _ = l.interpreters.find(ctx, pythonInterpreter()) // if there is none, the start says so
+		python, _ = l.find(ctx, python3) // if there is none, the start says so
 	} else if !trusted {
 		return nil // and another Python may know less syntax
 	}

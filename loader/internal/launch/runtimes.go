@@ -3,6 +3,8 @@ package launch
 import (
 	"context"
 	"path"
+
+	"github.com/plughost/plughost/loader/internal/realpath"
 )
 
 // A runtime runs the plugins of one language. To add a language, give it a file
@@ -13,9 +15,9 @@ type runtime struct {
 	command func(*Launcher, context.Context, Plugin) (command, error)
 	// checkSyntax is optional. See [Launcher.CheckSyntax].
 	checkSyntax func(l *Launcher, ctx context.Context, dir, entry string, trusted bool) error
-	// build and built are set for a compiled language. See [Launcher.Build].
-	build func(*Launcher, context.Context, Plugin) error
-	built func(*Launcher, Plugin) bool
+	// build is set for a compiled language, and binary says where it puts the program.
+	build  func(*Launcher, context.Context, Plugin) error
+	binary func(Plugin) string
 }
 
 // runtimeOf returns the runtime of a manifest's entry. A plugin without an entry names its own command.
@@ -26,7 +28,7 @@ func runtimeOf(entry string) runtime {
 	case ".js", ".mjs", ".cjs":
 		return runtime{command: (*Launcher).nodeCommand, checkSyntax: (*Launcher).checkNode}
 	case ".go":
-		return runtime{command: (*Launcher).goCommand, checkSyntax: (*Launcher).checkGo, build: (*Launcher).buildGo, built: (*Launcher).builtGo}
+		return runtime{command: (*Launcher).goCommand, checkSyntax: (*Launcher).checkGo, build: (*Launcher).buildGo, binary: goBinary}
 	}
 	return runtime{command: (*Launcher).ownCommand}
 }
@@ -40,7 +42,7 @@ func (l *Launcher) Build(ctx context.Context, p Plugin) error {
 }
 
 // Built reports whether Build has been done for a [Compiled] plugin. It needs no Dir.
-func (l *Launcher) Built(p Plugin) bool { return runtimeOf(p.Entry).built(l, p) }
+func Built(p Plugin) bool { return realpath.Exists(runtimeOf(p.Entry).binary(p)) }
 
 // CheckSyntax returns the first syntax error in the entry of the plugin in dir,
 // or in a file of dir that it imports. It runs none of the plugin's code, and an

@@ -8,6 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -82,9 +83,8 @@ func (c *Client) entries(field, key string, page pager) ([]Entry, error) {
 	var entries []Entry
 	seen := map[string]bool{}
 	for i, item := range items {
-		var fields map[string]json.RawMessage
 		var name string
-		if json.Unmarshal(item, &fields) != nil || json.Unmarshal(fields[key], &name) != nil || name == "" || seen[name] {
+		if json.Unmarshal(jsondoc.Members(item)[key], &name) != nil || name == "" || seen[name] {
 			c.warn("item %d of the server's %s is left out, since it has no %q of its own", i+1, field, key)
 			continue
 		}
@@ -101,9 +101,9 @@ func allPages(field string, page pager) (all []json.RawMessage, err error) {
 		if err != nil {
 			return nil, err
 		}
-		var fields map[string]json.RawMessage
+		fields := jsondoc.Members(raw)
 		var items []json.RawMessage
-		if json.Unmarshal(raw, &fields) != nil || json.Unmarshal(fields[field], &items) != nil {
+		if json.Unmarshal(fields[field], &items) != nil {
 			return nil, fmt.Errorf("its answer has no list %q", field)
 		}
 		if all = append(all, items...); len(all) > maxEntries {

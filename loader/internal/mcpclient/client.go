@@ -28,6 +28,8 @@ type Server interface {
 	connect(ctx context.Context, c *Client) (*session, error)
 	// explain says why a request got no response, given the SDK's error.
 	explain(err error, x *exchange) error
+	// queued reports whether a request seems to wait behind earlier ones.
+	queued(x *exchange) bool
 }
 
 // session is the connection that one handshake opened.
@@ -36,7 +38,7 @@ type session struct {
 	// lost ends when the next request needs a new session.
 	lost     context.Context
 	markLost func()
-	close    func()
+	close    func() // ends the session, and frees what the transport holds for it
 }
 
 // Options are what a Client needs of its owner.
@@ -51,9 +53,11 @@ type Options struct {
 // Client keeps a session with one server, and follows what that server lists.
 type Client struct {
 	Options
-	server   Server
-	sdk      *mcp.Client
-	progress progressRouter
+	server Server
+	sdk    *mcp.Client
+
+	lastToken atomic.Int64
+	listeners sync.Map // progress token -> func(json.RawMessage)
 
 	session  atomic.Pointer[session]
 	renewing chan struct{} // held while session is replaced
@@ -165,6 +169,10 @@ func (c *Client) current(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	c.session.Store(s)
+	c.tasks.Go(func() {
+		_ = s.Wait() // the next attempt, or the process's end, says more
+		s.markLost()
+	})
 	c.tasks.Go(func() {
 		select {
 		case <-s.lost.Done():

@@ -13,12 +13,14 @@ import (
 // exchange is what a transport saw of one request. It reaches the transport in
 // the request's context.
 type exchange struct {
-	delivered atomic.Bool  // the server may have acted on it
-	size      atomic.Int64 // of the request, on a pipe
+	delivered atomic.Bool // the server may have acted on it
 	response  atomic.Pointer[jsonrpc.Response]
-	position  atomic.Pointer[queuePosition]
 	cancel    context.CancelCauseFunc
 	isCall    bool // the SDK has no use for the result
+
+	// Only a Pipe sets these.
+	id, size atomic.Int64
+	behind   atomic.Bool // an earlier request was unanswered when it was sent
 }
 
 // largeResult is the size from which the SDK is not given a result, since its typed
@@ -35,12 +37,6 @@ func (x *exchange) keep(response *jsonrpc.Response) *jsonrpc.Response {
 }
 
 type exchangeKey struct{}
-
-func withExchange(ctx context.Context) (context.Context, *exchange) {
-	x := new(exchange)
-	ctx, x.cancel = context.WithCancelCause(ctx)
-	return context.WithValue(ctx, exchangeKey{}, x), x
-}
 
 // exchangeOf returns a new exchange for a request that the SDK makes by itself.
 func exchangeOf(ctx context.Context) *exchange {

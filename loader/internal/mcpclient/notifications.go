@@ -3,9 +3,6 @@ package mcpclient
 import (
 	"context"
 	"encoding/json"
-	"strconv"
-	"sync"
-	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -14,40 +11,27 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// progressRouter passes on progress as it is read. The SDK would queue it, and the result
-// could overtake it.
-type progressRouter struct {
-	lastToken atomic.Int64
-	listeners sync.Map // token -> func(json.RawMessage)
-}
-
-// listen returns the token under which progress reaches listener, until stop.
-func (r *progressRouter) listen(listener func(json.RawMessage)) (token string, stop func()) {
-	token = strconv.FormatInt(r.lastToken.Add(1), 10)
-	r.listeners.Store(token, listener)
-	return token, func() { r.listeners.Delete(token) }
-}
-
 // maxNoticeValues bounds what a server may send unasked. The SDK decodes all of it.
 const maxNoticeValues = 10_000
 
-// dropOversized reports whether message is a notification or a request that is
-// too large for the SDK to get, and then logs that.
-func (c *Client) dropOversized(message jsonrpc.Message) bool {
-	notice, ok := message.(*jsonrpc.Request)
-	if !ok || jsondoc.CountValues(notice.Params) <= maxNoticeValues {
+// intercept deals with the messages that the SDK is not to get, and reports whether this is one.
+func (c *Client) intercept(message jsonrpc.Message) bool {
+	switch notice, ok := message.(*jsonrpc.Request); {
+	case !ok:
+		return false
+	case notice.Method == "notifications/progress":
+		c.forwardProgress(notice)
+	case jsondoc.CountValues(notice.Params) > maxNoticeValues:
+		c.warn("the server's %.40q is dropped, since it holds more than %d values", notice.Method, maxNoticeValues)
+	default:
 		return false
 	}
-	c.warn("the server's %.40q is dropped, since it holds more than %d values", notice.Method, maxNoticeValues)
 	return true
 }
 
-// route passes message on if it is a progress notification, and reports whether it was.
-func (r *progressRouter) route(message jsonrpc.Message) bool {
-	notice, ok := message.(*jsonrpc.Request)
-	if !ok || notice.Method != "notifications/progress" {
-		return false
-	}
+// forwardProgress passes on progress as it is read. The SDK would queue it, and
+// the result could overtake it.
+func (c *Client) forwardProgress(notice *jsonrpc.Request) {
 	var params struct {
 		Token    string      `json:"progressToken,omitempty"`
 		Progress json.Number `json:"progress"`
@@ -55,12 +39,11 @@ func (r *progressRouter) route(message jsonrpc.Message) bool {
 		Message  string      `json:"message,omitempty"`
 	}
 	if json.Unmarshal(notice.Params, &params) == nil {
-		if listener, ok := r.listeners.Load(params.Token); ok {
+		if listener, ok := c.listeners.Load(params.Token); ok {
 			params.Token = ""
 			listener.(func(json.RawMessage))(jsondoc.Encode(params))
 		}
 	}
-	return true
 }
 
 func (c *Client) forwardLog(_ context.Context, notice *mcp.LoggingMessageRequest) {

@@ -23,21 +23,29 @@ func refusesCredentials(status int) bool {
 	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
-// outage returns the error for such a response. answer is its JSON-RPC body, if
-// it has one. Refused credentials are the plugin's and not the caller's, so
-// they too make it unavailable.
-func outage(response *http.Response, answer *jsonrpc.Response) *wire.Error {
-	err := wire.Errorf(wire.Unavailable, "the server answers %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	if answer != nil {
-		if refusal, ok := errors.AsType[*jsonrpc.Error](answer.Error); ok {
-			err.Message += ": " + refusal.Message
+// readOutage fails a request that the service turned away, unless the response
+// is only the server's way to send an internal error. Refused credentials are
+// the plugin's and not the caller's, so they too make it unavailable.
+func (t *roundTripper) readOutage(request *http.Request, response *http.Response, x *exchange) (*http.Response, error) {
+	body, status := &exchange{cancel: func(error) {}}, response.StatusCode
+	_, _ = t.readBody(response, body) // the status says enough
+	err := wire.Errorf(wire.Unavailable, "the server answers %d %s", status, http.StatusText(status))
+	if answer := body.response.Load(); answer == nil {
+		if hasSession(request) && (status == http.StatusInternalServerError || refusesCredentials(status)) {
+			t.markLost() // some servers answer so for a session that they have forgotten
 		}
+	} else if refusal, ok := errors.AsType[*jsonrpc.Error](answer.Error); ok {
+		if status == http.StatusInternalServerError {
+			x.response.Store(answer)
+			return response, nil
+		}
+		err.Message += ": " + refusal.Message
 	}
-	if refusesCredentials(response.StatusCode) {
+	if refusesCredentials(status) {
 		err.Message += ` (check the key in the plugin's "headers" or "url")`
 	}
 	err.RetryAfter = retryAfter(response.Header.Get("Retry-After"))
-	return err
+	return nil, err
 }
 
 // retryAfter reads a number of seconds, or a date. Anything else is 0.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -30,15 +31,13 @@ type Pipe struct {
 	writing  chan struct{} // held during a write
 	life     context.Context
 	end      context.CancelFunc
-	waiting  sync.Map // jsonrpc.ID -> waiter
-	queue    queue
+	waiting  sync.Map     // id -> *exchange, for each request that has no response yet
 	unread   atomic.Int64 // the size of the line that is being written, or was cut short
-}
 
-// waiter is a request that has no response yet.
-type waiter struct {
-	*exchange
-	stopCleanup func() bool
+	// Many servers handle one request at a time, and the rest wait in the pipe.
+	// Ids count up, so these tell how far the server has got.
+	latest  atomic.Int64 // the highest id that has been answered
+	answers atomic.Int64
 }
 
 // NewPipe returns a Pipe that writes to input. stray gets each line of output
@@ -67,8 +66,40 @@ func (p *Pipe) Read(output io.Reader) {
 	})
 }
 
+// fail ends the Pipe, and has its owner end the process.
+func (p *Pipe) fail() {
+	p.end()
+	p.broken()
+}
+
 // Unread returns the size of a message of which the server has taken only a part, or 0.
 func (p *Pipe) Unread() int { return int(p.unread.Load()) }
+
+// Answers reports whether a process reacts to a ping, in any way. It may stay
+// silent for first, and after each answer to an earlier request for next.
+func (p *Pipe) Answers(c *Client, first, next time.Duration) bool {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	reacted := make(chan struct{})
+	go func() {
+		defer close(reacted)
+		_ = c.session.Load().Ping(ctx, nil) // a refusal is an answer too
+	}()
+	for timeout := first; ; timeout = next {
+		before := p.answers.Load()
+		select {
+		case <-reacted:
+			return true
+		case <-time.After(timeout):
+		}
+		if p.answers.Load() == before {
+			return false
+		}
+	}
+}
+
+// queued reports whether a request had to wait, and no later one has overtaken it.
+func (p *Pipe) queued(x *exchange) bool { return x.behind.Load() && p.latest.Load() < x.id.Load() }
 
 // A response has its id before its result, or after it.
 var (
@@ -86,21 +117,10 @@ func (p *Pipe) failTooLarge(head, tail []byte) {
 		p.stray(head)
 		return
 	}
-	number, _ := strconv.ParseFloat(string(match[1]), 64) // it is all digits
-	id, _ := jsonrpc.MakeID(number)
-	if x := p.takeWaiter(id); x != nil {
-		x.cancel(tooLarge())
+	id, _ := strconv.ParseInt(string(match[1]), 10, 64) // it is all digits
+	if x, ok := p.waiting.LoadAndDelete(id); ok {
+		x.(*exchange).cancel(tooLarge())
 	}
-}
-
-func (p *Pipe) takeWaiter(id jsonrpc.ID) *exchange {
-	found, ok := p.waiting.LoadAndDelete(id)
-	if !ok {
-		return nil
-	}
-	w := found.(waiter)
-	w.stopCleanup()
-	return w.exchange
 }
 
 // connect tries initialize first, since there are servers that exit on, or
@@ -119,17 +139,10 @@ func (p *Pipe) connect(ctx context.Context, c *Client) (*session, error) {
 		p.end()
 		return nil, err
 	}
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		_ = opened.Wait() // the process's end says more
-		p.end()
-		p.broken()
-	})
 	// The session is never renewed: it is the process that gets replaced.
-	return &session{ClientSession: opened, lost: context.Background(), markLost: p.end, close: func() {
+	return &session{ClientSession: opened, lost: context.Background(), markLost: p.fail, close: func() {
 		p.end()
 		_ = opened.Close()
-		watcher.Wait()
 	}}, nil
 }
 
@@ -169,12 +182,13 @@ func (c *pipeConn) Read(context.Context) (jsonrpc.Message, error) {
 		case message := <-c.pipe.incoming:
 			if response, ok := message.(*jsonrpc.Response); ok {
 				id, _ := response.ID.Raw().(int64)
-				c.pipe.queue.answered(id)
-				if x := c.pipe.takeWaiter(response.ID); x != nil {
-					message = x.keep(response)
+				c.pipe.latest.Store(max(c.pipe.latest.Load(), id))
+				c.pipe.answers.Add(1)
+				if x, ok := c.pipe.waiting.LoadAndDelete(id); ok {
+					message = x.(*exchange).keep(response)
 				}
 			}
-			if !c.client.progress.route(message) && !c.client.dropOversized(message) {
+			if !c.client.intercept(message) {
 				return message, nil
 			}
 		}
@@ -188,10 +202,12 @@ func (c *pipeConn) Write(ctx context.Context, message jsonrpc.Message) error {
 		return err
 	}
 	p, x := c.pipe, exchangeOf(ctx)
-	request, isCall := message.(*jsonrpc.Request)
-	if isCall = isCall && request.IsCall(); isCall {
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
 		id, _ := request.ID.Raw().(int64)
-		x.position.Store(p.queue.sent(id))
+		x.id.Store(id)
+		x.behind.Store(p.latest.Load() < id-1)
+		p.waiting.Store(id, x)
+		context.AfterFunc(ctx, func() { p.waiting.CompareAndDelete(id, x) })
 	}
 	select {
 	case p.writing <- struct{}{}:
@@ -199,9 +215,6 @@ func (c *pipeConn) Write(ctx context.Context, message jsonrpc.Message) error {
 		return ctx.Err()
 	case <-c.open.Done():
 		return io.ErrClosedPipe
-	}
-	if isCall {
-		p.waiting.Store(request.ID, waiter{x, context.AfterFunc(ctx, func() { p.waiting.Delete(request.ID) })})
 	}
 	written := make(chan error, 1)
 	go func() {
@@ -214,8 +227,7 @@ func (c *pipeConn) Write(ctx context.Context, message jsonrpc.Message) error {
 			p.unread.Store(0)
 		}
 		if x.delivered.Store(n > 0); err != nil {
-			p.end()
-			p.broken()
+			p.fail()
 		}
 		written <- err
 	}()

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -37,14 +36,8 @@ func (r Remote) connect(ctx context.Context, c *Client) (*session, error) {
 		disconnect()
 		return nil, r.explain(err, nil)
 	}
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		_ = opened.Wait() // the next attempt will say what is wrong
-		markLost()
-	})
 	return &session{ClientSession: opened, lost: lost, markLost: markLost, close: func() {
 		_ = opened.Close()
-		watcher.Wait()
 		disconnect()
 	}}, nil
 }
@@ -62,6 +55,8 @@ func (Remote) explain(err error, _ *exchange) error {
 	}
 	return wire.Errorf(wire.Unavailable, "%s", quotedURL.ReplaceAllString(err.Error(), ""))
 }
+
+func (Remote) queued(*exchange) bool { return false }
 
 // discoverTimeout is how long a server may ignore server/discover before it is
 // taken for one that knows only initialize.

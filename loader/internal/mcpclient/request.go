@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -17,6 +19,10 @@ import (
 
 // ErrUnsent means that the connection had ended for good before any of the request was written.
 var ErrUnsent = errors.New("the connection to the server has ended")
+
+// ErrQueued is the timeout of a request that seems to have been still
+// waiting for a server to finish earlier ones.
+var ErrQueued = fmt.Errorf("the server is busy with earlier requests: %w", context.DeadlineExceeded)
 
 // InterruptedError means that the connection ended for good during a request of Size bytes.
 type InterruptedError struct{ Size int }
@@ -36,10 +42,7 @@ func (c *Client) Tool(name string) Request {
 	return func(ctx context.Context, args json.RawMessage, progress func(json.RawMessage)) (json.RawMessage, error) {
 		params := &mcp.CallToolParams{Name: name, Arguments: args}
 		result, err := request(ctx, c, (*mcp.ClientSession).CallTool, params, progress)
-		if err == nil {
-			err = toolError(result)
-		}
-		if err != nil {
+		if err := cmp.Or(err, toolError(result)); err != nil {
 			return nil, err
 		}
 		return result, nil
@@ -78,8 +81,9 @@ type method[P, R any] = func(*mcp.ClientSession, context.Context, P) (R, error)
 // for a listing, whose result the SDK needs too, and set for a call.
 func request[P mcp.RequestParams, R any](ctx context.Context, c *Client, send method[P, R], params P, progress func(json.RawMessage)) (json.RawMessage, error) {
 	if progress != nil {
-		token, stop := c.progress.listen(progress)
-		defer stop()
+		token := strconv.FormatInt(c.lastToken.Add(1), 10)
+		c.listeners.Store(token, progress)
+		defer c.listeners.Delete(token)
 		params.SetMeta(map[string]any{"progressToken": token})
 	}
 	for again := true; ; again = false {
@@ -87,11 +91,11 @@ func request[P mcp.RequestParams, R any](ctx context.Context, c *Client, send me
 		if err != nil {
 			return nil, err
 		}
-		requestCtx, x := withExchange(ctx)
-		x.isCall = progress != nil
-		typed, err := send(s.ClientSession, requestCtx, params)
+		requestCtx, cancel := context.WithCancelCause(ctx)
+		x := &exchange{cancel: cancel, isCall: progress != nil}
+		typed, err := send(s.ClientSession, context.WithValue(requestCtx, exchangeKey{}, x), params)
 		cause := context.Cause(requestCtx)
-		x.cancel(nil)
+		cancel(nil)
 		if errors.Is(err, mcp.ErrConnectionClosed) {
 			s.markLost()
 		}
@@ -102,7 +106,7 @@ func request[P mcp.RequestParams, R any](ctx context.Context, c *Client, send me
 			return resultOf(response)
 		case err == nil:
 			return jsondoc.Encode(typed), nil // from the SDK's cache
-		case cause == context.DeadlineExceeded && x.position.Load().queued():
+		case cause == context.DeadlineExceeded && c.server.queued(x):
 			return nil, ErrQueued
 		case cause != nil:
 			return nil, cause

@@ -85,7 +85,7 @@ func (t *roundTripper) begin(request *http.Request, x *exchange) (_ context.Cont
 		detachSession()
 		detachCaller()
 		cancel()
-		// The SDK isSubscription only when it connects. A refusal is taken as final.
+		// The SDK subscribes only when it connects. A refusal is taken as final.
 		if last := x.response.Load(); isSubscription(request) && (last == nil || last.Error == nil) {
 			time.AfterFunc(listenInterval-time.Since(began), t.markLost)
 		}
@@ -97,29 +97,13 @@ func isSubscription(request *http.Request) bool {
 	return request.Header.Get("Mcp-Method") == "subscriptions/listen"
 }
 
+func hasSession(request *http.Request) bool { return request.Header.Get("Mcp-Session-Id") != "" }
+
 // rejectsSession reports whether the server turned a message away for its session.
 // The protocol says 404, but many servers say 400.
 func rejectsSession(request *http.Request, response *http.Response) bool {
-	return request.Method == http.MethodPost && request.Header.Get("Mcp-Session-Id") != "" &&
+	return request.Method == http.MethodPost && hasSession(request) &&
 		(response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusBadRequest)
-}
-
-// readOutage fails a request that the service turned away, unless the response
-// is only the server's way to send an internal error.
-func (t *roundTripper) readOutage(request *http.Request, response *http.Response, x *exchange) (*http.Response, error) {
-	body := &exchange{cancel: func(error) {}}
-	_, _ = t.readBody(response, body) // the status says enough
-	answer := body.response.Load()
-	if answer != nil && answer.Error != nil && response.StatusCode == http.StatusInternalServerError {
-		x.response.Store(answer)
-		return response, nil
-	}
-	err := outage(response, answer)
-	if request.Header.Get("Mcp-Session-Id") != "" && answer == nil &&
-		(response.StatusCode == http.StatusInternalServerError || refusesCredentials(response.StatusCode)) {
-		t.markLost() // some servers answer so for a session that they have forgotten
-	}
-	return nil, err
 }
 
 func (t *roundTripper) readBody(response *http.Response, x *exchange) (*http.Response, error) {
@@ -144,7 +128,7 @@ func (t *roundTripper) filter(data []byte, x *exchange) []byte {
 			data, _ = jsonrpc.EncodeMessage(passed) // its id came as JSON
 		}
 	}
-	if !t.client.progress.route(message) && t.client.dropOversized(message) {
+	if t.client.intercept(message) {
 		return nil
 	}
 	return data

@@ -1,9 +1,13 @@
+// Package process runs programs so that nothing of them outlives the host.
 package process
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -32,13 +36,15 @@ type Command struct {
 	Sandbox *sandbox.Sandbox
 }
 
-// Process is a running program, in a process group of its own.
+// Process is a running program, its descendants, and a watchdog that ends them with
+// the host. Being a process group of its own, it does not get the terminal's Ctrl-C.
 type Process struct {
 	// Input is the program's standard input. It does not block a thread.
 	Input *os.File
 
 	stdout, stderr *os.File
-	group          *group
+	leader         *exec.Cmd
+	watchdog       *exec.Cmd // while it is unreaped, the group's id cannot be reused
 	stopping       chan struct{}
 	stop           sync.Once
 }
@@ -60,21 +66,25 @@ func Start(command Command) (_ *Process, err error) {
 			return nil, err
 		}
 	}
-	group, err := startGroup(command, func(cmd *exec.Cmd) {
-		if command.ExtraPipes {
-			cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirs[2], theirs[2], theirs[:2]
-		} else {
-			cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
-		}
-	})
-	if err != nil {
+	p := &Process{Input: ours[0], stdout: ours[1], stderr: ours[2], stopping: make(chan struct{})}
+	if p.leader, err = startLeader(command, theirs); err != nil {
 		return nil, err
 	}
-	return &Process{Input: ours[0], stdout: ours[1], stderr: ours[2], group: group, stopping: make(chan struct{})}, nil
+	// The watchdog comes second, so that the program starts up meanwhile.
+	if err = p.startWatchdog(p.PID()); errors.Is(err, syscall.EPERM) {
+		// The leader has left its group already, or, on macOS, has exited.
+		err = p.startWatchdog(0)
+	}
+	if err != nil {
+		p.signal(syscall.SIGKILL)
+		_ = p.leader.Wait()
+		return nil, fmt.Errorf("start its warden: %v", err) // not %w: the program is not at fault
+	}
+	return p, nil
 }
 
 // PID is the id of the program's own process.
-func (p *Process) PID() int { return p.group.leader.Process.Pid }
+func (p *Process) PID() int { return p.leader.Process.Pid }
 
 // Stop has Run end the program: by closing its input, then with SIGTERM, then
 // with SIGKILL. It does not wait.
@@ -90,7 +100,7 @@ func (p *Process) Run(readStdout, readStderr func(io.Reader)) (state *os.Process
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
-		_ = p.group.leader.Wait() // ProcessState says more
+		_ = p.leader.Wait() // ProcessState says more
 	}()
 
 	select {
@@ -99,10 +109,10 @@ func (p *Process) Run(readStdout, readStderr func(io.Reader)) (state *os.Process
 	}
 	closeAll(p.Input)
 	if forced = !closesWithin(exited, exitTimeout); forced {
-		p.group.signal(syscall.SIGTERM)
+		p.signal(syscall.SIGTERM)
 		closesWithin(exited, exitTimeout)
 	}
-	p.group.kill()
+	p.kill()
 	<-exited
 
 	deadline := time.Now().Add(outputTimeout)
@@ -110,7 +120,7 @@ func (p *Process) Run(readStdout, readStderr func(io.Reader)) (state *os.Process
 	_ = p.stderr.SetReadDeadline(deadline)
 	readers.Wait()
 	closeAll(p.stdout, p.stderr)
-	return p.group.leader.ProcessState, forced
+	return p.leader.ProcessState, forced
 }
 
 func closesWithin(done <-chan struct{}, limit time.Duration) bool {
@@ -126,4 +136,55 @@ func closeAll(files ...*os.File) {
 	for _, file := range files {
 		_ = file.Close() // a nil file only returns an error
 	}
+}
+
+// watchdogScript waits for the end of its input, which comes however the host
+// ends, and then kills the program, wherever it went, and its group. The
+// kernel's parent-death signal cannot replace it: that misses grandchildren,
+// and fires when a thread ends.
+const watchdogScript = `trap '' HUP INT QUIT TERM TSTP TTIN TTOU; read _; kill -s KILL "$1"; kill -s KILL 0`
+
+// startWatchdog starts the watchdog in a process group, or for 0 in a new one.
+func (p *Process) startWatchdog(group int) error {
+	p.watchdog = exec.Command("/bin/sh", "-c", watchdogScript, "plughost-warden", strconv.Itoa(p.PID()))
+	p.watchdog.Dir, p.watchdog.Env = "/", []string{}
+	p.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
+	// The Cmd keeps the pipe open until Wait.
+	if _, err := p.watchdog.StdinPipe(); err != nil {
+		return err
+	}
+	return p.watchdog.Start()
+}
+
+// startLeader tries again while the program is "busy". A file that was just
+// written stays busy until each child that another goroutine forked meanwhile
+// has closed the inherited descriptor.
+func startLeader(command Command, pipes [3]*os.File) (*exec.Cmd, error) {
+	for pause := time.Millisecond; ; pause *= 2 {
+		cmd := exec.Command(command.Path, command.Args...)
+		cmd.Dir, cmd.Env = command.Dir, command.Env
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		if command.ExtraPipes {
+			cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = pipes[2], pipes[2], pipes[:2]
+		} else {
+			cmd.Stdin, cmd.Stdout, cmd.Stderr = pipes[0], pipes[1], pipes[2]
+		}
+		if err := command.Sandbox.Start(cmd); !errors.Is(err, syscall.ETXTBSY) || pause > 2*time.Second {
+			return cmd, err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// signal signals every process in the group. It must not be called after kill.
+func (p *Process) signal(signal syscall.Signal) {
+	_ = syscall.Kill(-p.PID(), signal) // fails only if none is left
+}
+
+// kill kills every process in the group, and the leader and watchdog wherever they are.
+func (p *Process) kill() {
+	p.signal(syscall.SIGKILL)
+	_ = p.leader.Process.Kill()
+	_ = p.watchdog.Process.Kill()
+	_ = p.watchdog.Wait()
 }

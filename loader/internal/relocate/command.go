@@ -44,6 +44,7 @@ func (f *finder) systemPython() {
 
 var (
 	interpreter = regexp.MustCompile(`^(?:python[0-9.]*|pypy3?|node|nodejs|deno|bun|tsx|sh|bash|dash|zsh|env|ruby|perl|php|java|dotnet|go|uv|npm|pnpm|yarn|poetry)$`)
+	systemDirs  = []string{"/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"}
 	// An exact version: name@1.2.3, name==1.2.3, image:1.2.3, a digest or a commit.
 	exactVersion = regexp.MustCompile(`(?:.[@:]v?\d+\.\d+\.\d+[\w.+-]*|==\d[\w.+!-]*|[@#](?:sha256:)?[0-9a-f]{40,})$`)
 )
@@ -61,7 +62,7 @@ func (f *finder) command(command []string, dir string) {
 	case fetches:
 		f.fetched(name, fetched)
 	case own:
-	case strings.HasPrefix(name, "python") && path.Base(path.Dir(program)) == "bin" && !isSystem(program):
+	case strings.HasPrefix(name, "python") && path.Base(path.Dir(program)) == "bin" && !slices.Contains(systemDirs, path.Dir(program)):
 		f.add("It runs with %q, whose packages are not part of the version.", program)
 	case strings.HasPrefix(name, "python"):
 		f.python(args)
@@ -91,10 +92,6 @@ func (f *finder) env(env []string) {
 	}
 }
 
-func isSystem(program string) bool {
-	return slices.Contains([]string{"/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"}, path.Dir(program))
-}
-
 func (f *finder) python(args []string) {
 	if i := slices.Index(args, "-m"); i >= 0 && i+1 < len(args) {
 		top, _, _ := strings.Cut(args[i+1], ".")
@@ -120,23 +117,18 @@ func (f *finder) fetched(runner, name string) {
 	}
 }
 
+// runners are the programs that download a package or an image and run it, with
+// the arguments that make them do so.
+var runners = map[string][]string{
+	"npx": {}, "bunx": {}, "pnpx": {}, "uvx": {},
+	"npm": {"exec"}, "pnpm": {"dlx"}, "yarn": {"dlx"}, "uv": {"tool", "run"},
+	"pipx": {"run"}, "docker": {"run"}, "podman": {"run"},
+}
+
 // fetchedPackage returns the package or image that a command downloads and runs.
 func fetchedPackage(program string, args []string) (name string, fetches bool) {
-	var verb []string
-	switch program {
-	case "npx", "bunx", "pnpx", "uvx":
-	case "npm":
-		verb = []string{"exec"}
-	case "pnpm", "yarn":
-		verb = []string{"dlx"}
-	case "uv":
-		verb = []string{"tool", "run"}
-	case "pipx", "docker", "podman":
-		verb = []string{"run"}
-	default:
-		return "", false
-	}
-	if len(args) < len(verb) || !slices.Equal(args[:len(verb)], verb) {
+	verb, isRunner := runners[program]
+	if !isRunner || len(args) < len(verb) || !slices.Equal(args[:len(verb)], verb) {
 		return "", false
 	}
 	container := program == "docker" || program == "podman"

@@ -21,15 +21,12 @@ type file struct {
 // may trust. The stamps were taken after began.
 func hashFiles(files []file, known map[stamp][sha256.Size]byte, began time.Time) (map[stamp][sha256.Size]byte, error) {
 	sums := make(map[stamp][sha256.Size]byte, len(files))
-	var buffer []byte
+	buffer := make([]byte, 32<<10)
 	var failure error
 	for _, f := range files {
 		entry := &f.tree.Entries[f.index]
 		sum, ok := known[f.stamp]
 		if !ok {
-			if buffer == nil {
-				buffer = make([]byte, 32<<10)
-			}
 			var err error
 			if sum, err = hashFile(f.tree.Source+"/"+entry.Path, entry.Size, buffer); err != nil {
 				// A file that has just gone keeps a sum that no copy can match.

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // vimTestFile is the file with which vim tests whether a folder is writable. It is
@@ -48,9 +49,5 @@ var mkstempName = regexp.MustCompile(`(?s)^(?:sed|\.tmp|\..+\.)[0-9A-Za-z]{6}$`)
 // hasRandomSuffix is true for the temporary files of sed -i and rsync. A capital
 // inside the suffix tells them from words, as in "sediments" and ".env.sample".
 func hasRandomSuffix(name string) bool {
-	if !mkstempName.MatchString(name) {
-		return false
-	}
-	suffix := name[len(name)-5:]
-	return strings.ToLower(suffix) != suffix
+	return mkstempName.MatchString(name) && strings.ContainsFunc(name[len(name)-5:], unicode.IsUpper)
 }
