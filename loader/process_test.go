@@ -241,3 +241,18 @@ func BenchmarkStartToFirstCall(b *testing.B) {
 		})
 	}
 }
+
+func TestHostWithNothingToInheritPassesOnNoVariable(t *testing.T) {
+	h := newHarness(t)
+	dir := h.put("p", object{"command": []string{"/bin/sh", "-c", `echo "key=[$HOST_KEY]" >&2; ` + greeting + "read _"}}, nil)
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		t.Setenv(name, "") // so that it is restored
+		noError(t, os.Unsetenv(name))
+	}
+	t.Setenv("HOST_KEY", "private")
+	h.start(dir)
+	if got := h.logged("key="); got != "key=[]" {
+		t.Errorf("the plugin printed %s", got)
+	}
+}

@@ -15,10 +15,9 @@ var (
 	proxyVariables       = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"}
 )
 
-// inherited returns the few variables that a plugin gets from the host. It is
-// never nil, which to package exec would mean all of them.
-func inherited() []string {
-	names, env := slices.Concat(basicVariables, certificateVariables, proxyVariables), []string{}
+// inherited returns the few variables that a plugin gets from the host.
+func inherited() (env []string) {
+	names := slices.Concat(basicVariables, certificateVariables, proxyVariables)
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); slices.Contains(names, name) || strings.HasPrefix(name, "LC_") {
 			env = append(env, variable)

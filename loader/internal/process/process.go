@@ -162,7 +162,7 @@ func (p *Process) startWatchdog(group int) error {
 func startLeader(command Command, pipes [3]*os.File) (*exec.Cmd, error) {
 	for pause := time.Millisecond; ; pause *= 2 {
 		cmd := exec.Command(command.Path, command.Args...)
-		cmd.Dir, cmd.Env = command.Dir, command.Env
+		cmd.Dir, cmd.Env = command.Dir, append([]string{}, command.Env...) // nil would mean all of the host's
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		if command.ExtraPipes {
 			cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = pipes[2], pipes[2], pipes[:2]
