@@ -30,7 +30,7 @@ func hashFiles(files []file, known map[stamp][sha256.Size]byte, began time.Time)
 			var err error
 			if sum, err = hashFile(f.tree.Source+"/"+entry.Path, entry.Size, buffer); err != nil {
 				// A file that has just gone keeps a sum that no copy can match.
-				if failure == nil && !vanished(err) && !errors.Is(err, disk.ErrNotRegular) {
+				if failure == nil && !disk.Vanished(err) && !errors.Is(err, disk.ErrNotRegular) {
 					failure = err
 				}
 				continue

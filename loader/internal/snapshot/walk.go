@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,10 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/statedir"
 	"github.com/plughost/plughost/internal/versions"
 	"github.com/plughost/plughost/loader/internal/realpath"
@@ -104,15 +103,11 @@ func (w *walk) visitAll(parent position, entries []fs.DirEntry) error {
 		if w.entries++; w.entries > maxEntries {
 			return w.tooLarge(fmt.Sprintf("%d files and folders", maxEntries), at)
 		}
-		if err := w.visit(at, false); err != nil && !vanished(err) {
+		if err := w.visit(at, false); err != nil && !disk.Vanished(err) {
 			return err
 		}
 	}
 	return nil
-}
-
-func vanished(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 // visit skips pipes, sockets and devices.
