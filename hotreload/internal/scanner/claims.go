@@ -48,15 +48,9 @@ func (s *Scanner) claimOf(claimants []*folder) *source.Claim {
 	return claim
 }
 
-// publishLocked makes a reading the folder's claim. A nil reading removes the folder.
+// publishLocked makes a reading the folder's claim.
 func (s *Scanner) publishLocked(f *folder, reading *loader.Folder) {
-	switch {
-	case reading == nil && s.keepGuardLocked(f):
-		return
-	case reading == nil:
-		s.withdrawLocked(f)
-		s.forgetLocked(f)
-	case f.published == nil || f.stale || f.rootGone != nil || f.changing != "" || !sameContent(f.published, reading):
+	if f.published == nil || f.stale || f.rootGone != nil || f.changing != "" || !sameContent(f.published, reading) {
 		s.withdrawLocked(f)
 		if f.published == nil || f.published.Digest != reading.Digest {
 			s.queueCheckLocked(f, reading)
@@ -79,10 +73,13 @@ func (s *Scanner) withdrawLocked(f *folder) {
 	s.markChangedLocked(f.Name)
 }
 
-func (s *Scanner) forgetLocked(f *folder) {
+// remove drops a folder that has gone, and its claim.
+func (s *Scanner) remove(f *folder) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.withdrawLocked(f)
 	delete(s.folders, f.dir)
 	if s.watcher != nil {
-		s.watcher.Forget(f.dir)
 		s.afterLocked(0, s.scanAndUpdate) // the scan watches what is left of the folder for a new manifest
 	}
 }
@@ -91,7 +88,7 @@ func (s *Scanner) forgetLocked(f *folder) {
 func (s *Scanner) markChangedLocked(name string) {
 	if name != "" {
 		s.changedNames[name] = true
-		s.changed()
+		s.options.Changed()
 	}
 }
 

@@ -38,7 +38,6 @@ type folder struct {
 
 	guards       *source.Guards // those that the published manifest mentions, if it cannot be loaded
 	latestGuards *source.Guards // the same of the latest reading
-	rootMissing  string         // the plugin directory, if the last update found that gone too
 	syntaxError  error          // in the published code
 }
 
@@ -81,52 +80,74 @@ func (s *Scanner) update(f *folder, atOnce func(name string) bool) {
 	s.mu.Lock()
 	f.queued = false
 	last, listed, watcher, known := f.latest, f.listed, s.watcher, s.folders[f.dir] == f
-	name, root := cmp.Or(f.Name, filepath.Base(f.dir)), RootOf(f.dir, s.settings.Dirs)
+	name, roots := cmp.Or(f.Name, filepath.Base(f.dir)), s.settings.Dirs
 	s.mu.Unlock()
 	if !known {
 		return
 	}
 
-	reading := s.read(f.dir, listed, last)
-	if reading != nil && watcher != nil {
-		watcher.Watch(f.dir, watch.Target{Dirs: reading.Watch, Relevant: reading.AffectedBy})
+	found := finding{reading: s.read(f.dir, listed, last), watched: watcher != nil}
+	if reading := found.reading; reading == nil {
+		found.missingRoot = cmp.Or(Missing([]string{RootOf(f.dir, roots)})...)
+	} else {
+		if reading.Manifest == nil {
+			found.guards = source.ReadGuards(f.dir, name)
+		}
+		if watcher != nil {
+			watcher.Watch(f.dir, watch.Target{Dirs: reading.Watch, Relevant: reading.AffectedBy})
+			found.busy = watcher.Busy(f.dir)
+		}
 	}
+	if gone := s.record(f, found, atOnce); gone {
+		if watcher != nil {
+			watcher.Forget(f.dir) // first, or it could end the watches of the next folder at this path
+		}
+		s.remove(f)
+	}
+}
 
-	var guards *source.Guards
-	if reading != nil && reading.Manifest == nil {
-		guards = source.ReadGuards(f.dir, name)
-	}
-	if reading != nil || len(Missing([]string{root})) == 0 {
-		root = ""
-	}
+// finding is what an update has learned from the disk and from the watcher.
+type finding struct {
+	reading       *loader.Folder // nil if there is no plugin folder
+	guards        *source.Guards
+	missingRoot   string // the plugin directory, if that is gone too
+	watched, busy bool
+}
 
+// record notes a finding, and publishes it if that is due. It reports whether the folder is to be removed.
+func (s *Scanner) record(f *folder, found finding, atOnce func(name string) bool) (gone bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if f.rootMissing = root; reading != nil {
-		f.latest, f.latestGuards = reading, guards
+	reading, first := found.reading, f.latest == nil
+	if reading != nil {
+		f.latest, f.latestGuards = reading, found.guards
 	}
 	if missing := reading == nil; missing != f.missing {
 		f.missing = missing
 		s.markChangedLocked(f.Name)
 	}
+	due := false
 	switch {
 	case atOnce != nil:
-		if atOnce(f.Name) || reading != nil && atOnce(f.identify(reading).Name) {
-			s.publishLocked(f, reading)
-		} else if watcher != nil {
+		due = atOnce(f.Name) || reading != nil && atOnce(f.identify(reading).Name)
+		if !due && found.watched {
 			s.scheduleUpdateLocked(f, s.settings.Debounce)
 		}
-	case reading != nil && watcher != nil && watcher.Busy(f.dir):
+	case found.busy:
 		// It is being written. The watcher calls again once it is quiet.
-	case reading != nil && watcher != nil && last == nil:
+	case reading != nil && found.watched && first:
 		s.scheduleUpdateLocked(f, s.settings.Debounce) // its watch is new, so it may be in the middle of a write
-	case reading == nil && f.rootGone != nil && !s.keepGuardLocked(f):
+	case reading == nil && f.rootGone != nil && !s.keepGuardLocked(f, found.missingRoot):
 		f.rootGone, f.lostAt = nil, time.Time{} // the directory is back, and may still be filled
 		s.markChangedLocked(f.Name)
 		s.lossConfirmedLocked(f)
-	case !f.hasLost(reading) || s.lossConfirmedLocked(f):
+	default:
+		due = !f.hasLost(reading) || s.lossConfirmedLocked(f)
+	}
+	if due && reading != nil {
 		s.publishLocked(f, reading)
 	}
+	return due && reading == nil && !s.keepGuardLocked(f, found.missingRoot)
 }
 
 // read returns nil if dir is no longer a plugin folder.

@@ -28,12 +28,12 @@ func Missing(dirs []string) []string {
 
 // keepGuardLocked keeps the claim of a guard whose folder has gone with its whole
 // plugin directory, as on an unmounted volume. It reports whether it did.
-func (s *Scanner) keepGuardLocked(f *folder) bool {
-	if f.published == nil || !f.published.Manifest.HasGuard() || f.rootMissing == "" {
+func (s *Scanner) keepGuardLocked(f *folder, missingRoot string) bool {
+	if f.published == nil || !f.published.Manifest.HasGuard() || missingRoot == "" {
 		return false
 	}
 	if f.rootGone == nil {
-		f.rootGone = fmt.Errorf("the plugin directory %s is gone: restore it, or to remove this guard, create it empty or take it out of the settings", f.rootMissing)
+		f.rootGone = fmt.Errorf("the plugin directory %s is gone: restore it, or to remove this guard, create it empty or take it out of the settings", missingRoot)
 		s.markChangedLocked(f.Name)
 	}
 	return true

@@ -71,7 +71,7 @@ func (s *Scanner) scan() (moved []*folder) {
 	var texts []string
 	for _, problem := range problems {
 		if texts = append(texts, problem.Error()); !slices.Contains(s.problems, problem.Error()) {
-			s.warn(problem)
+			s.options.Warn(problem)
 		}
 	}
 	s.problems = texts

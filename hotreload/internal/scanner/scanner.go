@@ -1,5 +1,8 @@
 // Package scanner is the source.Source of the plugin directories. It follows them,
 // and says which folder claims each plugin name.
+//
+// A slow disk never delays Changes: Scanner.mu is not held over disk work, nor over
+// a call of the watcher. The locks that are, scanning and updating, only order reads.
 package scanner
 
 import (
@@ -40,15 +43,13 @@ type Options struct {
 
 // Scanner keeps the claims up to date. It is safe for concurrent use.
 type Scanner struct {
-	changed     func()
-	warn        func(error)
-	ctx         context.Context
-	cancel      context.CancelFunc
-	tasks       sync.WaitGroup
-	readSlots   chan struct{} // bounds how many folders are read at once
-	scanning    sync.Mutex    // one scan at a time; taken before mu
-	problems    []string      // of the last scan, so that each is warned of once; guarded by scanning
-	checkSyntax func(context.Context, *loader.Folder) error
+	options   Options // its Settings and Known are only the first values of the fields below
+	ctx       context.Context
+	cancel    context.CancelFunc
+	tasks     sync.WaitGroup
+	readSlots chan struct{} // bounds how many folders are read at once
+	scanning  sync.Mutex    // one scan at a time; taken before mu
+	problems  []string      // of the last scan, so that each is warned of once; guarded by scanning
 
 	mu           sync.Mutex
 	settings     Settings
@@ -65,7 +66,7 @@ type Scanner struct {
 func New(options Options) *Scanner {
 	const parallelReads = 8
 	s := &Scanner{
-		changed: options.Changed, warn: options.Warn, checkSyntax: options.CheckSyntax, readSlots: make(chan struct{}, parallelReads),
+		options: options, readSlots: make(chan struct{}, parallelReads),
 		known: options.Known, folders: map[string]*folder{}, claimants: map[string][]*folder{}, changedNames: map[string]bool{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -94,7 +95,7 @@ func (s *Scanner) apply(settings Settings) {
 	if !settings.Manual && len(settings.Dirs) > 0 {
 		watcher = watch.New(watch.Options{
 			Debounce: settings.Debounce, Rescan: settings.Rescan,
-			Changed: s.onChange, RescanDue: func() { s.background(s.rescan) }, Unsettled: s.onUnsettled, Warn: s.warn,
+			Changed: s.onChange, RescanDue: func() { s.background(s.rescan) }, Unsettled: s.onUnsettled, Warn: s.options.Warn,
 		})
 	}
 	s.mu.Lock()
@@ -110,13 +111,12 @@ func (s *Scanner) apply(settings Settings) {
 func (s *Scanner) Refresh(name string) {
 	s.scan()
 	s.mu.Lock()
-	folders := slices.Collect(maps.Values(s.folders))
-	folders = slices.DeleteFunc(folders, func(f *folder) bool { return f.published != nil && f.Name != name })
+	folders := slices.DeleteFunc(slices.Collect(maps.Values(s.folders)), func(f *folder) bool { return f.published != nil && f.Name != name })
 	s.mu.Unlock()
 	s.updateAtOnce(folders, func(found string) bool { return found == name })
 }
 
-// Close stops the survey, and waits for its work to end.
+// Close stops the scanner, and waits for its work to end.
 func (s *Scanner) Close() {
 	s.apply(Settings{})
 	s.mu.Lock()

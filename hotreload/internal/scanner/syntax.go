@@ -33,7 +33,7 @@ func (s *Scanner) checkQueued() {
 		reading := f.published
 
 		s.mu.Unlock()
-		err := s.checkSyntax(s.ctx, reading)
+		err := s.options.CheckSyntax(s.ctx, reading)
 		s.mu.Lock()
 
 		if err != nil && f.published.Digest == reading.Digest {

@@ -1,7 +1,9 @@
 package watch
 
 import (
+	"maps"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -18,9 +20,6 @@ type debounce struct {
 func (w *Watcher) onEvent(event fsnotify.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.closed {
-		return
-	}
 	path := filepath.Clean(event.Name)
 	parent, name := filepath.Dir(path), filepath.Base(path)
 	written := event.Op == fsnotify.Write
@@ -45,23 +44,13 @@ func (w *Watcher) onEvent(event fsnotify.Event) {
 	}
 }
 
-// dropWatches removes every watch after events were lost, since any may be out
-// of date. The next calls of Watch add them again.
-func (w *Watcher) dropWatches() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.closed {
-		w.dirs.unwatchAll()
-	}
-}
-
 // scheduleLocked returns a key's debounce, and starts one if there is none.
 func (w *Watcher) scheduleLocked(key string) *debounce {
 	d := w.debounces[key]
 	if d == nil {
 		d = &debounce{due: time.Now().Add(w.options.Debounce)}
 		w.debounces[key] = d
-		w.setTimerLocked(d.due)
+		w.after(w.options.Debounce, func() { w.expire(key, d) })
 	}
 	return d
 }
@@ -75,84 +64,44 @@ func (w *Watcher) postponeLocked(key, path string) {
 	}
 }
 
-// pollLocked falls back to polling for a key.
+// expire calls Changed if a debounce has run out, and otherwise waits for its new end.
+func (w *Watcher) expire(key string, d *debounce) {
+	w.mu.Lock()
+	callback := func() {}
+	switch left := time.Until(d.due); {
+	case w.debounces[key] != d: // the key was forgotten
+	case left <= 0:
+		delete(w.debounces, key)
+		callback = func() { w.options.Changed(key) }
+	default:
+		w.after(left, func() { w.expire(key, d) })
+		if path := d.path; !d.reported && !d.firstEvent.IsZero() && d.due.Sub(d.firstEvent) > unsettledAfter+w.options.Debounce {
+			d.reported, callback = true, func() { w.options.Unsettled(key, path) }
+		}
+	}
+	w.mu.Unlock()
+	callback()
+}
+
+// pollLocked falls back to polling for a key. Warn is called once for each period of polling.
 func (w *Watcher) pollLocked(key string, reason error) {
 	w.polled[key] = true
-	if w.nextPoll.IsZero() {
-		w.nextPoll = time.Now().Add(pollInterval)
-		w.setTimerLocked(w.nextPoll)
-	}
-	if !w.warned {
-		w.warned, w.warning = true, reason
-		w.setTimerLocked(time.Now())
+	if !w.polling {
+		w.polling = true
+		w.after(0, func() { w.options.Warn(reason) })
+		w.after(pollInterval, w.poll)
 	}
 }
 
-// setTimerLocked makes the timer fire no later than at.
-func (w *Watcher) setTimerLocked(at time.Time) {
-	if w.timerAt.IsZero() || at.Before(w.timerAt) {
-		w.timerAt = at
-		w.timer.Reset(time.Until(at))
-	}
-}
-
-// fireTimers runs the callbacks that are due, outside the lock.
-func (w *Watcher) fireTimers() {
+// poll calls Changed for each polled key for which no call is pending.
+func (w *Watcher) poll() {
 	w.mu.Lock()
-	now := time.Now()
-	w.timerAt = time.Time{}
-	changed, unsettled := w.expireDebouncesLocked(now)
-	changed = append(changed, w.duePollsLocked(now)...)
-	warning := w.warning
-	w.warning = nil
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(w.polled)), func(key string) bool { return w.debounces[key] != nil })
+	if w.polling = len(w.polled) > 0; w.polling {
+		w.after(pollInterval, w.poll)
+	}
 	w.mu.Unlock()
-
-	if warning != nil && w.options.Warn != nil {
-		w.options.Warn(warning)
+	for _, key := range keys {
+		w.options.Changed(key)
 	}
-	for key, path := range unsettled {
-		if w.options.Unsettled != nil {
-			w.options.Unsettled(key, path)
-		}
-	}
-	for _, key := range changed {
-		if w.options.Changed != nil {
-			w.options.Changed(key)
-		}
-	}
-}
-
-// expireDebouncesLocked removes the debounces that have run out and returns their keys.
-// It also returns the latest path of each key that has just become unsettled.
-func (w *Watcher) expireDebouncesLocked(now time.Time) (changed []string, unsettled map[string]string) {
-	unsettled = map[string]string{}
-	for key, d := range w.debounces {
-		if !d.due.After(now) {
-			delete(w.debounces, key)
-			changed = append(changed, key)
-			continue
-		}
-		if !d.reported && !d.firstEvent.IsZero() && d.due.Sub(d.firstEvent) > unsettledAfter+w.options.Debounce {
-			d.reported, unsettled[key] = true, d.path
-		}
-		w.setTimerLocked(d.due)
-	}
-	return changed, unsettled
-}
-
-func (w *Watcher) duePollsLocked(now time.Time) (keys []string) {
-	if len(w.polled) == 0 {
-		w.nextPoll, w.warned = time.Time{}, false
-		return nil
-	}
-	if !w.nextPoll.After(now) {
-		w.nextPoll = now.Add(pollInterval)
-		for key := range w.polled {
-			if w.debounces[key] == nil {
-				keys = append(keys, key)
-			}
-		}
-	}
-	w.setTimerLocked(w.nextPoll)
-	return keys
 }

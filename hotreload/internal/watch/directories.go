@@ -26,10 +26,6 @@ type directory struct {
 	byName map[string]map[listener]bool // by entry name; true if the listener has called listen since the watch was added
 }
 
-func newDirectories(notifier *fsnotify.Watcher, unavailable error) *directories {
-	return &directories{notifier, unavailable, map[string]*directory{}, map[fileID]*directory{}}
-}
-
 func (ds *directories) listeners(path, name string) map[listener]bool {
 	if d := ds.byPath[path]; d != nil {
 		return d.byName[name]
@@ -127,18 +123,6 @@ func (ds *directories) unwatchTree(root string) (keys []string) {
 		}
 	}
 	return keys
-}
-
-func (ds *directories) unwatchAll() {
-	for _, d := range ds.watched {
-		ds.unwatch(d)
-	}
-}
-
-func (ds *directories) close() {
-	if ds.notifier != nil {
-		_ = ds.notifier.Close() // there is nothing to flush
-	}
 }
 
 // pollingWarning explains why a watch failed. It names the limit to raise, since

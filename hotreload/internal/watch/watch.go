@@ -4,6 +4,7 @@
 package watch
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"syscall"
@@ -24,7 +25,7 @@ const (
 const RootKey = ""
 
 // Options configure a Watcher. The callbacks run one at a time on the
-// watcher's goroutine, must not block, and may be nil.
+// watcher's goroutine, and must not block.
 type Options struct {
 	Debounce time.Duration // how long a key must be without events before Changed is called
 	Rescan   time.Duration // the time between calls of RescanDue; zero means no periodic calls
@@ -44,20 +45,17 @@ type Target struct {
 // Watcher serves any number of keys with one fsnotify watcher. It is safe for concurrent use.
 type Watcher struct {
 	options Options
-	stop    chan struct{}
+	ctx     context.Context // ends with Close
+	cancel  context.CancelFunc
+	due     chan func() // work for the watcher's goroutine
 	running sync.WaitGroup
 
 	mu            sync.Mutex
-	closed        bool
-	dirs          *directories
-	subscriptions map[string]*subscription
+	dirs          directories
+	subscriptions map[string]subscription
 	polled        map[string]bool      // keys with a directory that cannot be watched
 	debounces     map[string]*debounce // keys for which a call of Changed is pending
-	timer         *time.Timer          // fires for the earliest debounce, poll or warning
-	timerAt       time.Time            // zero while the timer is stopped
-	nextPoll      time.Time
-	warning       error // to be passed to Warn
-	warned        bool  // Warn is called once for each period of polling
+	polling       bool                 // a call of poll is scheduled
 }
 
 // subscription is what Watch last set for a key.
@@ -69,20 +67,15 @@ type subscription struct {
 // New starts a Watcher, which must be closed.
 func New(options Options) *Watcher {
 	notifier, err := fsnotify.NewWatcher()
-	return start(options, notifier, err)
-}
-
-func start(options Options, notifier *fsnotify.Watcher, unavailable error) *Watcher {
 	w := &Watcher{
 		options:       options,
-		stop:          make(chan struct{}),
-		dirs:          newDirectories(notifier, unavailable),
-		subscriptions: map[string]*subscription{},
+		due:           make(chan func()),
+		dirs:          directories{notifier, err, map[string]*directory{}, map[fileID]*directory{}},
+		subscriptions: map[string]subscription{},
 		polled:        map[string]bool{},
 		debounces:     map[string]*debounce{},
-		timer:         time.NewTimer(time.Hour),
 	}
-	w.timer.Stop()
+	w.ctx, w.cancel = context.WithCancel(context.Background())
 	var events <-chan fsnotify.Event
 	lost := make(chan struct{}, 1)
 	if notifier != nil {
@@ -107,33 +100,44 @@ func readErrors(failures <-chan error, lost chan<- struct{}) {
 }
 
 func (w *Watcher) run(events <-chan fsnotify.Event, lost <-chan struct{}) {
-	var rescan <-chan time.Time
-	if w.options.Rescan > 0 {
-		rescan = time.Tick(w.options.Rescan)
-	}
+	rescan := time.Tick(w.options.Rescan) // nil for zero
 	for {
 		select {
-		case <-w.stop:
+		case <-w.ctx.Done():
 			return
 		case event, open := <-events:
 			if !open {
 				return
 			}
 			w.onEvent(event)
-		case <-w.timer.C:
-			w.fireTimers()
+		case work := <-w.due:
+			work()
 		case <-lost:
 			w.dropWatches()
-			w.rescanDue()
+			w.options.RescanDue()
 		case <-rescan:
-			w.rescanDue()
+			w.options.RescanDue()
 		}
 	}
 }
 
-func (w *Watcher) rescanDue() {
-	if w.options.RescanDue != nil {
-		w.options.RescanDue()
+// after runs work on the watcher's goroutine after a delay, unless the watcher is closed by then.
+func (w *Watcher) after(delay time.Duration, work func()) {
+	time.AfterFunc(delay, func() {
+		select {
+		case w.due <- work:
+		case <-w.ctx.Done():
+		}
+	})
+}
+
+// dropWatches removes every watch after events were lost, since any may be out
+// of date. The next calls of Watch add them again.
+func (w *Watcher) dropWatches() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, d := range w.dirs.watched {
+		w.dirs.unwatch(d)
 	}
 }
 
@@ -144,11 +148,8 @@ func (w *Watcher) Watch(key string, target Target) {
 	requests := requestsFor(key, target.Dirs)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.closed {
-		return
-	}
 	old := w.subscriptions[key]
-	current := &subscription{relevant: target.Relevant, listeners: make(map[listener]bool, len(requests))}
+	current := subscription{relevant: target.Relevant, listeners: make(map[listener]bool, len(requests))}
 	w.subscriptions[key] = current
 	delete(w.polled, key)
 	for _, request := range requests {
@@ -161,11 +162,9 @@ func (w *Watcher) Watch(key string, target Target) {
 			w.pollLocked(key, err)
 		}
 	}
-	if old != nil {
-		for l := range old.listeners {
-			if !current.listeners[l] {
-				w.dirs.unlisten(l)
-			}
+	for l := range old.listeners {
+		if !current.listeners[l] {
+			w.dirs.unlisten(l)
 		}
 	}
 }
@@ -174,10 +173,8 @@ func (w *Watcher) Watch(key string, target Target) {
 func (w *Watcher) Forget(key string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if old := w.subscriptions[key]; old != nil && !w.closed {
-		for l := range old.listeners {
-			w.dirs.unlisten(l)
-		}
+	for l := range w.subscriptions[key].listeners {
+		w.dirs.unlisten(l)
 	}
 	delete(w.subscriptions, key)
 	delete(w.polled, key)
@@ -188,18 +185,17 @@ func (w *Watcher) Forget(key string) {
 func (w *Watcher) Busy(key string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.debounces[key]
-	return s != nil && !s.firstEvent.IsZero()
+	d := w.debounces[key]
+	return d != nil && !d.firstEvent.IsZero()
 }
 
 // Close stops the watcher. No callback runs after it returns, so a callback
 // must not call it. It is safe to call twice.
 func (w *Watcher) Close() {
+	w.cancel()
 	w.mu.Lock()
-	if !w.closed {
-		w.closed = true
-		close(w.stop)
-		w.dirs.close()
+	if w.dirs.notifier != nil {
+		_ = w.dirs.notifier.Close() // there is nothing to flush
 	}
 	w.mu.Unlock()
 	w.running.Wait()

@@ -20,7 +20,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const debounce = 10 * time.Millisecond
 
-// reader uses a Watcher as package survey does. Each key is a folder below
+// reader uses a Watcher as package scanner does. Each key is a folder below
 // root, and each Changed reads its file "f".
 type reader struct {
 	*watch.Watcher
@@ -287,7 +287,7 @@ func testPolling(t *testing.T, ns *alone.Namespace, limit, advice string) {
 func BenchmarkWatch(b *testing.B) {
 	for _, count := range []int{10, 1000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			w, root := watch.New(watch.Options{Debounce: debounce}), b.TempDir()
+			w, root := watch.New(watch.Options{Debounce: debounce, Changed: func(string) {}, Warn: func(error) {}}), b.TempDir()
 			defer w.Close()
 			var dir string
 			for i := range count {
