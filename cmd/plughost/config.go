@@ -75,7 +75,7 @@ func readConfigChange(cmd *cobra.Command, args []string) (change configChange, e
 		change.set = append(change.set, assignment)
 	}
 	secrets, _ := cmd.Flags().GetStringArray("secret")
-	if len(secrets) > 1 && !term.IsTerminal(int(os.Stdin.Fd())) {
+	if len(secrets) > 1 && !terminal.IsTerminal(os.Stdin) {
 		return change, errors.New("standard input holds one --secret; give the others in commands of their own, or at a terminal")
 	}
 	for _, key := range secrets {
@@ -97,10 +97,7 @@ func readConfigChange(cmd *cobra.Command, args []string) (change configChange, e
 }
 
 func (a *app) changeConfig(cmd *cobra.Command, name string, change configChange) error {
-	c, err := a.connect()
-	if err != nil {
-		return err
-	}
+	c := a.connect()
 	config, err := describeConfig(cmd.Context(), c, name)
 	if err != nil {
 		return err

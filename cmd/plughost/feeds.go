@@ -39,7 +39,15 @@ func feedCommand[Entry any](a *app, cmd *cobra.Command, path func(plugin string)
 		plugin := strings.Join(args, "")
 		r := client.Request{Path: path(plugin), Query: url.Values{"plugin": {plugin}}}
 		if *follow {
-			return followFeed(a, cmd, r, row)
+			r.Query.Set("follow", "true")
+			return client.Follow(cmd.Context(), a.connect(), r, func(entry Entry, raw json.RawMessage) error {
+				if a.json {
+					a.out.JSONLine(raw)
+				} else {
+					a.out.Table(row(entry))
+				}
+				return a.out.Err()
+			})
 		}
 		empty := false
 		err := request(a, cmd, r, func(answer struct{ Entries []Entry }) {
@@ -68,26 +76,6 @@ func (a *app) explainEmptyFeed(cmd *cobra.Command, plugin string) error {
 	}
 	a.errOut.Linef("No entries yet.")
 	return nil
-}
-
-func followFeed[Entry any](a *app, cmd *cobra.Command, r client.Request, row func(Entry) terminal.Row) error {
-	c, err := a.connect()
-	if err != nil {
-		return err
-	}
-	r.Query.Set("follow", "true")
-	return c.Follow(cmd.Context(), r, func(line json.RawMessage) error {
-		var entry Entry
-		if err := json.Unmarshal(line, &entry); err != nil {
-			return err
-		}
-		if a.json {
-			a.out.JSONLine(line)
-		} else {
-			a.out.Table(row(entry))
-		}
-		return a.out.Err()
-	})
 }
 
 func journalRow(e host.JournalEntry) terminal.Row {

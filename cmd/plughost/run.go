@@ -20,6 +20,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -36,9 +37,9 @@ are shown the call, and asked.`,
   plughost run --agent reviewer - < change.diff
   plughost run --session trip`,
 		SuggestFor: []string{"chat", "ask", "agent"},
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if c.client, err = a.connect(); err != nil {
-				return err
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if c.client = a.connect(); c.client.Err != nil {
+				return c.client.Err
 			}
 			c.stdin, c.query = bufio.NewReader(cmd.InOrStdin()), queryOf(cmd, "trace")
 			c.query.Set("stream", "true")
@@ -153,18 +154,11 @@ func (c *conversation) run(ctx context.Context, input string) error {
 
 // follow prints one request's stream, and returns its last line.
 func (c *conversation) follow(ctx context.Context, path string, body any) (last runLine, err error) {
-	encoded, err := json.Marshal(body)
-	if err != nil {
-		return last, err
-	}
 	defer c.endLine()
-	request := client.Request{Method: http.MethodPost, Path: path, Query: c.query, Body: bytes.NewReader(encoded)}
-	err = c.client.Follow(ctx, request, func(line json.RawMessage) error {
-		last = runLine{}
-		if err := json.Unmarshal(line, &last); err != nil {
-			return err
-		}
-		c.printProgress(last.Progress)
+	request := client.Request{Method: http.MethodPost, Path: path, Query: c.query, Body: bytes.NewReader(jsondoc.Encode(body))}
+	err = client.Follow(ctx, c.client, request, func(line runLine, _ json.RawMessage) error {
+		last = line
+		c.printProgress(line.Progress)
 		return c.out.Err()
 	})
 	return last, err

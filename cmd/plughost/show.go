@@ -28,10 +28,7 @@ func (a *app) showCommand() *cobra.Command {
 }
 
 func (a *app) show(cmd *cobra.Command, args []string) error {
-	c, err := a.connect()
-	if err != nil {
-		return err
-	}
+	c := a.connect()
 	var plugin host.Status
 	var all struct { // takes the answers of both paths below
 		Plugins []host.Status

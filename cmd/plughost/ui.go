@@ -24,10 +24,7 @@ The link works once, within two minutes. It does not contain the host's token.`,
 		Example: `  plughost ui
   xdg-open "$(plughost ui)"`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.connect()
-			if err != nil {
-				return err
-			}
+			c := a.connect()
 			var issued struct {
 				Code    string
 				Expires time.Time

@@ -5,13 +5,16 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/plughost/plughost/depgraph"
 	"github.com/plughost/plughost/internal/examples"
+	"github.com/plughost/plughost/internal/suggest"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/manifest"
 )
@@ -53,8 +56,13 @@ func Run(paths []string, policy Policy) *Report {
 		r.Plugins = append(r.Plugins, checkFolder(dir, policy))
 	}
 	winners := pickWinners(r.Plugins)
-	siblings = slices.DeleteFunc(siblings, func(dir string) bool { return slices.Contains(folders, dir) })
-	beside := pickWinners(readManifests(siblings))
+	var unchecked []*Plugin // of these only the manifests are read
+	for _, dir := range siblings {
+		if m, err := manifest.Read(dir); err == nil && !slices.Contains(folders, dir) {
+			unchecked = append(unchecked, newPlugin(dir, m))
+		}
+	}
+	beside := pickWinners(unchecked)
 	checkDependencies(winners, beside)
 	warnOfUnmatchedGuards(winners, beside)
 	for _, name := range policy.Required {
@@ -79,10 +87,10 @@ func (r *Report) find(path string) (folders, siblings []string) {
 	case !info.IsDir():
 		r.Problems = append(r.Problems, path+": is a file; name the plugin's folder")
 	case manifest.Detect(dir) != "":
-		siblings, _, _ = scan(filepath.Dir(dir))
+		siblings, _, _ = loader.Scan([]string{filepath.Dir(dir)}, nil)
 		return []string{dir}, siblings
 	default:
-		folders, groups, problems := scan(dir)
+		folders, groups, problems := loader.Scan([]string{dir}, nil)
 		for _, problem := range problems {
 			r.Problems = append(r.Problems, problem.Error())
 		}
@@ -105,10 +113,6 @@ func (r *Report) find(path string) (folders, siblings []string) {
 func noPluginIn(path string) string {
 	return fmt.Sprintf("%s: holds no plugin (a folder with a %s, a %s or a %s)",
 		path, manifest.FileName, manifest.AgentPluginFileName, manifest.SkillFileName)
-}
-
-func scan(root string) (folders, groups []string, problems []error) {
-	return loader.Scan([]string{root}, nil)
 }
 
 // checkFolder finds the problems that a folder has by itself.
@@ -142,16 +146,6 @@ func checkFolder(dir string, policy Policy) *Plugin {
 		}
 	}
 	return p
-}
-
-// readManifests reads only the manifests, for folders that are not being checked.
-func readManifests(folders []string) (plugins []*Plugin) {
-	for _, dir := range folders {
-		if m, err := manifest.Read(dir); err == nil {
-			plugins = append(plugins, newPlugin(dir, m))
-		}
-	}
-	return plugins
 }
 
 func newPlugin(dir string, m *manifest.Manifest) *Plugin {
@@ -198,4 +192,35 @@ func checkDependencies(checked, siblings map[string]*Plugin) {
 	for name, p := range checked {
 		p.addProblem(resolution.Blocked[name])
 	}
+}
+
+// warnOfUnmatchedGuards finds globs that name no plugin, since a guard with a typo there guards nothing.
+func warnOfUnmatchedGuards(checked, siblings map[string]*Plugin) {
+	names := slices.Concat(slices.Sorted(maps.Keys(checked)), slices.Sorted(maps.Keys(siblings)))
+	for _, p := range checked {
+		for _, event := range p.manifest.Events {
+			for _, glob := range event.Tools {
+				if warning := unmatchedGlobWarning(glob, names); event.Guard && warning != "" && !slices.Contains(p.Warnings, warning) {
+					p.Warnings = append(p.Warnings, warning)
+				}
+			}
+		}
+	}
+}
+
+// unmatchedGlobWarning returns a warning if a glob's plugin is none of names, and otherwise "".
+func unmatchedGlobWarning(glob string, names []string) string {
+	plugin, _, qualified := strings.Cut(glob, "/")
+	matches := func(name string) bool {
+		matched, _ := path.Match(plugin, name) // the manifest's reader has checked the glob
+		return matched
+	}
+	if !qualified || slices.ContainsFunc(names, matches) {
+		return ""
+	}
+	warning := fmt.Sprintf("the guard on %q matches no plugin here", glob)
+	if nearest, ok := suggest.Nearest(plugin, names, 2); ok {
+		warning += fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return warning
 }

@@ -22,24 +22,24 @@ import (
 
 // Client makes requests of one host.
 type Client struct {
+	// Err says why no host was found. Every request then fails with it.
+	Err error
+
 	stateDir, address, token string
-	http                     *http.Client
 }
 
 // Find returns a client of the host that uses stateDir. If token is "", the
 // one in that folder is used.
-func Find(stateDir, token string) (*Client, error) {
+func Find(stateDir, token string) *Client {
 	address, addressErr := statedir.Address.Read(stateDir)
 	saved, tokenErr := statedir.Token.Read(stateDir)
+	c := &Client{stateDir: stateDir, address: address, token: cmp.Or(token, saved)}
 	if err := cmp.Or(addressErr, tokenErr); err != nil {
-		return nil, fmt.Errorf("finding the host: %w", err)
+		c.Err = fmt.Errorf("finding the host: %w", err)
+	} else if address == "" {
+		c.Err = c.noHost()
 	}
-	// A transport of its own, so that the token never goes to an HTTP_PROXY.
-	c := &Client{stateDir, address, cmp.Or(token, saved), &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
-	if address == "" {
-		return nil, c.noHost()
-	}
-	return c, nil
+	return c
 }
 
 func (c *Client) noHost() error {
@@ -120,34 +120,43 @@ func (c *Client) Do(ctx context.Context, r Request, answer any) (json.RawMessage
 	return text, nil
 }
 
-// Follow calls each for every line of a stream, until the host ends it.
-func (c *Client) Follow(ctx context.Context, r Request, each func(json.RawMessage) error) error {
+// Follow calls each with every line of a stream, decoded and as it came, until the host ends it.
+func Follow[Line any](ctx context.Context, c *Client, r Request, each func(Line, json.RawMessage) error) error {
 	body, err := c.open(ctx, r)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
 	for lines := bufio.NewReader(body); ; {
-		line, err := lines.ReadBytes('\n')
+		raw, err := lines.ReadBytes('\n')
 		if err == io.EOF {
 			return nil
 		} else if err != nil {
 			return r.unanswered(fmt.Errorf("lost the host at %s: %w", c.address, err))
 		}
-		if err := each(line); err != nil {
+		var line Line
+		if err := json.Unmarshal(raw, &line); err != nil {
+			return err
+		}
+		if err := each(line, raw); err != nil {
 			return err
 		}
 	}
 }
 
 func (c *Client) open(ctx context.Context, r Request) (io.ReadCloser, error) {
+	if c.Err != nil {
+		return nil, c.Err
+	}
 	target := url.URL{Scheme: "http", Host: c.address, Path: r.Path, RawQuery: r.Query.Encode()}
 	request, err := http.NewRequestWithContext(ctx, r.Method, target.String(), r.Body)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
-	response, err := c.http.Do(request)
+	// A transport of its own, so that the token never goes to an HTTP_PROXY.
+	direct := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := direct.Do(request)
 	if errors.Is(err, syscall.ECONNREFUSED) { // it was killed, and left its address behind
 		return nil, c.noHost()
 	} else if err != nil {

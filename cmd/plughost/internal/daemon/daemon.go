@@ -6,10 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	stdlog "log"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,7 +31,6 @@ type Options struct {
 	Inputs settings.Inputs
 	Token  string // an admin token of the operator's own, or ""
 	Strict bool   // a plugin that fails at start-up ends the host
-	Log    io.Writer
 }
 
 type daemon struct {
@@ -43,7 +41,7 @@ type daemon struct {
 	agent          *agent.Agent
 	httpServer     *http.Server
 	tasks          sync.WaitGroup
-	settingsStatus atomic.Value // of type server.SettingsStatus; empty until the first edit
+	settingsStatus atomic.Pointer[server.SettingsStatus]
 }
 
 // Run serves until ctx ends or the process gets SIGINT or SIGTERM, and then drains.
@@ -59,8 +57,9 @@ func Run(ctx context.Context, opts Options) error {
 	keepDescriptorsPrivate()
 	stopping, forced, release := watchSignals(ctx)
 	defer release()
-	d := &daemon{Options: opts, initial: initial, log: logging.New(opts.Log, initial.Log.Level, initial.Log.Format)}
+	d := &daemon{Options: opts, initial: initial, log: logging.New(os.Stderr, initial.Log.Level, initial.Log.Format)}
 	defer d.log.Close()
+	d.settingsStatus.Store(&server.SettingsStatus{})
 	if warning := opts.Inputs.Misnamed(); warning != "" {
 		d.log.Logger().Warn().Msg(warning)
 	}
@@ -84,7 +83,7 @@ func Run(ctx context.Context, opts Options) error {
 
 // serve starts the HTTP server, and returns when the host is to stop. The host
 // has the state folder locked throughout.
-func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, follower *settings.Follower) error {
+func (d *daemon) serve(stopping context.Context, listener net.Listener, follower *settings.Follower) error {
 	stateDir, address := d.host.StateDir(), listener.Addr().(*net.TCPAddr)
 	if err := statedir.Address.Remove(stateDir); err != nil { // left by a host that was killed
 		return err
@@ -93,12 +92,13 @@ func (d *daemon) serve(stopping context.Context, listener *net.TCPListener, foll
 	if err != nil {
 		return fmt.Errorf("writing the tokens: %w", err)
 	}
-	access.Loopback, access.Agent, access.Settings = address.IP.IsLoopback(), d.agent, d.loadSettingsStatus
+	access.Loopback, access.Agent = address.IP.IsLoopback(), d.agent
+	access.Settings = func() server.SettingsStatus { return *d.settingsStatus.Load() }
 	d.httpServer = &http.Server{
 		Handler:           server.New(d.host, access),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          stdlog.New(httpLog{d.log}, "", 0),
+		ErrorLog:          d.log.Warnings("HTTP server"),
 	}
 	ctx, cancel := context.WithCancel(stopping)
 	defer cancel()
@@ -162,12 +162,4 @@ func (d *daemon) requireCleanStart(ctx context.Context) error {
 		return errors.New("--strict: not every plugin started\n" + strings.Join(failures, "\n"))
 	}
 	return d.host.Ready()
-}
-
-// httpLog logs the errors of net/http as warnings.
-type httpLog struct{ log *logging.Log }
-
-func (l httpLog) Write(line []byte) (int, error) {
-	l.log.Logger().Warn().Str("error", strings.TrimSpace(string(line))).Msg("HTTP server")
-	return len(line), nil
 }

@@ -11,15 +11,13 @@ import (
 	"github.com/plughost/plughost/server"
 )
 
-func listen(address settings.Address) (*net.TCPListener, error) {
+func listen(address settings.Address) (net.Listener, error) {
 	listener, err := net.Listen("tcp", string(address))
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("the address %s is already in use, perhaps by another plughost\n"+
 			"stop that program, or choose another address with --listen (port 0 takes any free one)", address)
-	} else if err != nil {
-		return nil, err
 	}
-	return listener.(*net.TCPListener), nil
+	return listener, err
 }
 
 // dialable returns where a client on this machine reaches a listener.

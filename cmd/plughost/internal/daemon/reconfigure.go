@@ -11,7 +11,7 @@ func (d *daemon) reconfigure(next settings.Settings, err error) {
 		err = d.apply(next)
 	}
 	if err != nil {
-		d.settingsStatus.Store(server.SettingsStatus{Refused: err})
+		d.settingsStatus.Store(&server.SettingsStatus{Refused: err})
 		d.log.Logger().Error().Err(err).Msg("settings refused; the old ones stay in force")
 		return
 	}
@@ -22,7 +22,7 @@ func (d *daemon) reconfigure(next settings.Settings, err error) {
 	if next.StateDir != d.initial.StateDir {
 		needRestart = append(needRestart, "state_dir")
 	}
-	d.settingsStatus.Store(server.SettingsStatus{NeedRestart: needRestart})
+	d.settingsStatus.Store(&server.SettingsStatus{NeedRestart: needRestart})
 
 	d.log.Configure(next.Log.Level, next.Log.Format)
 	log := d.log.Logger().With().Str("file", d.Inputs.Name()).Logger()
@@ -42,9 +42,4 @@ func (d *daemon) apply(next settings.Settings) error {
 		return err
 	}
 	return d.agent.Configure(agentSettings)
-}
-
-func (d *daemon) loadSettingsStatus() server.SettingsStatus {
-	status, _ := d.settingsStatus.Load().(server.SettingsStatus)
-	return status
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/manifest"
@@ -52,7 +53,7 @@ func Run(file, dir string, otherDirs []string) (*Report, error) {
 		folder := filepath.Join(dir, d.manifest.Name)
 		switch other := taken[d.manifest.Name]; {
 		case err != nil:
-		case exists(folder):
+		case disk.Exists(folder):
 			err = fmt.Errorf("%s exists already", folder)
 		case other != "":
 			err = fmt.Errorf("the plugin in %s has that name already", other)

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/plughost/plughost/internal/disk"
 )
 
 var (
@@ -27,7 +29,7 @@ func (d *draft) workDir(args []string) (dir string) {
 			return
 		}
 		switch {
-		case exists(filepath.Join(d.workspace, path)):
+		case disk.Exists(filepath.Join(d.workspace, path)):
 			dir = d.workspace
 		case strings.HasPrefix(path, "./"), strings.HasPrefix(path, "../"), fileName.MatchString(path),
 			pathName.MatchString(name) && !strings.Contains(path, ":"):
@@ -75,9 +77,4 @@ func (d *draft) resolvePath(start, path string) string {
 		return filepath.Join(start, path)
 	}
 	return path
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -1,10 +1,13 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/plughost/plughost/internal/disk"
 )
 
 const secretWords = `key|token|secret|passw|passphrase|pwd|credential|auth|bearer|cookie|session|dsn|(?:\b|_)(?:pass|pat|pw|pin)(?:\b|_)`
@@ -69,7 +72,7 @@ func (d *draft) inlineValue(name, text string) string {
 	return d.replaceInputs(text, func(piece string) string {
 		piece = d.translate(piece, d.ownEnv)
 		// What the workspace is called says nothing of the value.
-		if secret := looksSecret(strings.ReplaceAll(piece, d.workspace+"/", "/")) && !exists(piece); secret || strings.Contains(piece, "${config.") || strings.Contains(piece, "${data_dir}") {
+		if secret := looksSecret(strings.ReplaceAll(piece, d.workspace+"/", "/")) && !disk.Exists(piece); secret || strings.Contains(piece, "${config.") || strings.Contains(piece, "${data_dir}") {
 			return d.addSetting(name, piece, secret)
 		}
 		return piece
@@ -93,10 +96,7 @@ func (d *draft) argument(before []string, arg string) string {
 
 // addSetting puts a value into the config, and returns the reference to it.
 func (d *draft) addSetting(name, value string, secret bool) string {
-	base := strings.Trim(notInKeys.ReplaceAllString(strings.ToLower(name), "_"), "_")
-	if base == "" {
-		base = "value"
-	}
+	base := cmp.Or(strings.Trim(notInKeys.ReplaceAllString(strings.ToLower(name), "_"), "_"), "value")
 	key, wanted := base, setting{value, secret}
 	for n := 2; ; n++ {
 		if known, taken := d.settings[key]; !taken || known == wanted {

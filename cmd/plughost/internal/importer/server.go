@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/plughost/plughost/internal/disk"
 )
 
 // manifestFile is a manifest.json, with its fields in the order in which they are written.
@@ -94,7 +96,7 @@ func (d *draft) convertLocal(command string) {
 	server, args := &d.manifest.MCP, d.list("args")
 	d.convertEnv()
 	dir := d.resolvePath(d.workspace, d.text("cwd"))
-	if strings.Contains(command, " ") && !exists(d.resolvePath(d.workspace, command)) && args == nil { // a whole command line
+	if strings.Contains(command, " ") && !disk.Exists(d.resolvePath(d.workspace, command)) && args == nil { // a whole command line
 		if strings.ContainsAny(command, `"'\|&;<>`) || strings.Contains(strings.Fields(command)[0], "=") {
 			d.fail(`its "command" is a line for a shell; name only the program there, and the rest in "args" and "env"`)
 		}

@@ -22,18 +22,12 @@ func (l Level) String() string { return zerolog.Level(l).String() }
 
 // UnmarshalText reads a level's name, in either case.
 func (l *Level) UnmarshalText(text []byte) error {
-	switch strings.ToLower(string(text)) {
-	case "debug", "trace":
-		*l = Debug
-	case "info":
-		*l = Info
-	case "warn", "warning":
-		*l = Warn
-	case "error":
-		*l = Error
-	default:
+	levels := map[string]Level{"trace": Debug, "debug": Debug, "info": Info, "warn": Warn, "warning": Warn, "error": Error}
+	level, ok := levels[strings.ToLower(string(text))]
+	if !ok {
 		return errors.New("must be debug, info, warn or error")
 	}
+	*l = level
 	return nil
 }
 

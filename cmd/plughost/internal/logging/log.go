@@ -5,6 +5,8 @@ package logging
 import (
 	"fmt"
 	"io"
+	"log"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -24,16 +26,18 @@ type Log struct {
 
 	out     io.Writer
 	console zerolog.ConsoleWriter
-	queue   *queue
+	queue   queue
 	level   atomic.Int32
 	asText  atomic.Bool
+	closing chan struct{}
 	flushed chan struct{}
 }
 
 // New starts a log on out. Close it to flush it.
 func New(out io.Writer, level Level, format Format) *Log {
-	l := &Log{out: out, console: newConsole(out), queue: newQueue(), flushed: make(chan struct{})}
-	l.Unfiltered = withTimestamp(l.queue)
+	l := &Log{out: out, console: newConsole(out), closing: make(chan struct{}), flushed: make(chan struct{})}
+	l.queue.wake = make(chan struct{}, 1)
+	l.Unfiltered = withTimestamp(&l.queue)
 	l.Configure(level, format)
 	go l.writeQueued()
 	return l
@@ -44,6 +48,14 @@ func (l *Log) Logger() *zerolog.Logger {
 	return new(l.Unfiltered.Level(zerolog.Level(l.level.Load())))
 }
 
+// Warnings returns a logger for the standard library, whose lines become warnings with this message.
+func (l *Log) Warnings(message string) *log.Logger {
+	return log.New(writerFunc(func(line []byte) (int, error) {
+		l.Logger().Warn().Str("error", strings.TrimSpace(string(line))).Msg(message)
+		return len(line), nil
+	}), "", 0)
+}
+
 // Configure changes the level and format.
 func (l *Log) Configure(level Level, format Format) {
 	l.level.Store(int32(level))
@@ -52,7 +64,7 @@ func (l *Log) Configure(level Level, format Format) {
 
 // Close writes out the lines that wait, unless nobody reads them.
 func (l *Log) Close() {
-	l.queue.close()
+	close(l.closing)
 	select {
 	case <-l.flushed:
 	case <-time.After(flushTimeout):
@@ -62,7 +74,13 @@ func (l *Log) Close() {
 func (l *Log) writeQueued() {
 	defer close(l.flushed)
 	direct := withTimestamp(writerFunc(l.print))
-	for lines, dropped := range l.queue.batches {
+	for last := false; !last; {
+		select {
+		case <-l.queue.wake:
+		case <-l.closing:
+			last = true
+		}
+		lines, dropped := l.queue.take()
 		for _, line := range lines {
 			_, _ = l.print(line) // a failing log has nowhere to report it
 		}

@@ -38,8 +38,8 @@ type relay struct {
 	hostLines <-chan []byte
 	closing   bool
 
-	open      []*request // the client's unanswered requests, oldest first
-	handshake handshake
+	open      []*request      // the client's unanswered requests, oldest first
+	handshake json.RawMessage // the parameters of an initialize that a host accepted; a stateless client has none
 	hostIDs   hostRequestIDs
 }
 
@@ -105,7 +105,9 @@ func (r *relay) fromHost(line []byte) {
 		case failure != nil && failure.Code == codeTurnedAway, r.closing && q.isSubscription():
 			q.sent, r.closing = false, true
 		default:
-			r.handshake.note(q.Request, m)
+			if q.Method == initialize && m.Error == nil {
+				r.handshake = q.Params
+			}
 			r.forget(m.ID)
 			r.write(line)
 		}

@@ -7,23 +7,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// handshake holds the parameters of the client's initialize, once a host has
-// accepted it. A stateless client has none.
-type handshake struct{ params json.RawMessage }
-
-func (h *handshake) note(request *jsonrpc.Request, response *jsonrpc.Response) {
-	if request.Method == initialize && response.Error == nil {
-		h.params = request.Params
-	}
-}
-
 // repeatHandshake opens the client's session on a new host.
 func (r *relay) repeatHandshake() {
-	if r.handshake.params == nil {
+	if r.handshake == nil {
 		return
 	}
 	id, _ := jsonrpc.MakeID("plughost/handshake")
-	r.toHost(&jsonrpc.Request{ID: id, Method: initialize, Params: r.handshake.params})
+	r.toHost(&jsonrpc.Request{ID: id, Method: initialize, Params: r.handshake})
 	r.toHost(&jsonrpc.Request{Method: initialized})
 	r.notifyListsChanged(mcp.NotificationSubscriptions{ToolsListChanged: true, PromptsListChanged: true, ResourcesListChanged: true}, nil)
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"time"
 )
 
@@ -17,21 +18,12 @@ const (
 	rejoinInterval = time.Second
 )
 
-// Options say whom Run connects.
-type Options struct {
-	In       io.Reader
-	Out      io.Writer
-	StateDir string
-	// Serve runs a host on StateDir until its context ends. It is called when
-	// the client needs a host and none is running.
-	Serve func(context.Context) error
-}
-
-// Run relays until the client leaves or ctx ends, and then stops the host that
-// it started, if it did. It does not wait for a read of In.
-func Run(ctx context.Context, options Options) (err error) {
-	connector := &connector{stateDir: options.StateDir, serve: options.Serve}
-	r := &relay{client: options.Out}
+// Run relays until the client leaves or ctx ends. When the client needs a host and
+// none is running, Run calls serve, which must run one on stateDir until its context
+// ends. Run stops that host before it returns, but does not wait for a read of stdin.
+func Run(ctx context.Context, stateDir string, serve func(context.Context) error) (err error) {
+	connector := &connector{stateDir: stateDir, serve: serve}
+	r := &relay{client: os.Stdout}
 	defer func() {
 		r.disconnect()
 		err = errors.Join(err, connector.close())
@@ -44,7 +36,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	r.attach(pipe)
 
-	input := lines(options.In)
+	input := lines(os.Stdin)
 	var giveUp <-chan time.Time
 	for !r.clientLeft && (input != nil || r.hasOpenCalls()) {
 		var rejoin <-chan time.Time

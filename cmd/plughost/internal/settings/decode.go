@@ -128,7 +128,7 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, field string) {
 func (d *decoder) section(node *yaml.Node, target reflect.Value, field string) {
 	known := map[string]reflect.Value{}
 	for f, value := range target.Fields() {
-		known[cmp.Or(f.Tag.Get("yaml"), snakeCase(f.Name))] = value
+		known[snakeCase(f.Name)] = value
 	}
 	d.eachKey(node, field, func(key, value *yaml.Node, field string) {
 		name, typo := cutTypo(key.Value)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 )
@@ -68,7 +69,10 @@ func (in Inputs) read() fileContent {
 func (in Inputs) parse(r fileContent) (Settings, error) {
 	s := Defaults()
 	err := decode(in.Name(), r.text, &s)
-	err = errors.Join(err, s.checkAgent(in.Name()))
+	if problems := s.agentAsWritten().Check(); problems != nil {
+		prefix := in.Name() + ": "
+		err = errors.Join(err, errors.New(prefix+strings.ReplaceAll(problems.Error(), "\n", "\n"+prefix)))
+	}
 	if r.failure != "" {
 		err = fmt.Errorf("reading the settings: %s", r.failure)
 	}

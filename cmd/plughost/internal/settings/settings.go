@@ -1,60 +1,63 @@
 // Package settings reads config.yaml, and follows its edits.
 //
-// A new setting is a field of Settings. Its key is its yaml tag, or else its name
-// in snake case. If not every value is allowed, its type says so in UnmarshalText.
+// A new setting is a field of Settings. Its key is its name in snake case. If not
+// every value is allowed, its type says so in UnmarshalText.
 package settings
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/hotreload"
+	"github.com/plughost/plughost/internal/reference"
 )
 
 // Settings has the shape of config.yaml.
 type Settings struct {
 	Plugins struct {
-		Directories []Path         `yaml:"directories"` // nil for the default
-		AutoScan    bool           `yaml:"auto_scan"`
-		Disabled    []string       `yaml:"disabled"`
-		Required    []string       `yaml:"required"`
-		Priorities  map[string]int `yaml:"priority_overrides"`
-	} `yaml:"plugins"`
+		Directories       []Path // nil for the default
+		AutoScan          bool
+		Disabled          []string
+		Required          []string
+		PriorityOverrides map[string]int
+	}
 	Reload struct {
-		Debounce  time.Duration  `yaml:"debounce"`
-		Rescan    time.Duration  `yaml:"rescan"`
-		Probation DurationOrZero `yaml:"probation"`
-	} `yaml:"reload"`
+		Debounce  time.Duration
+		Rescan    time.Duration
+		Probation DurationOrZero
+	}
 	Tools struct {
-		ConfirmFrom RiskLimit `yaml:"confirm_from"`
-	} `yaml:"tools"`
-	Sandbox struct {
-		Require         bool                  `yaml:"require"`
-		Grants          map[string]host.Grant `yaml:"grants"`
-		AllowUnenforced bool                  `yaml:"allow_unenforced"`
-	} `yaml:"sandbox"`
-	Models map[string]agent.Model   `yaml:"models"`
-	Agents map[string]agent.Profile `yaml:"agents"`
-	Slots  map[string]string        `yaml:"slots"`
-	Admin  struct {
-		Listen Address `yaml:"listen"`
-	} `yaml:"admin"`
-	StateDir Path `yaml:"state_dir"`
+		ConfirmFrom RiskLimit
+	}
+	Sandbox host.Sandbox
+	Models  map[string]agent.Model
+	Agents  map[string]agent.Profile
+	Slots   map[string]string
+	Admin   struct {
+		Listen Address
+	}
+	StateDir Path
 	Log      struct {
-		Level  logging.Level  `yaml:"level"`
-		Format logging.Format `yaml:"format"`
-	} `yaml:"log"`
+		Level  logging.Level
+		Format logging.Format
+	}
 }
 
 // Defaults returns the settings of a host that has no config.yaml.
 func Defaults() Settings {
 	var s Settings
 	s.Plugins.AutoScan = true
-	s.Reload.Debounce = 200 * time.Millisecond
-	s.Reload.Rescan = 30 * time.Second
-	s.Reload.Probation = DurationOrZero(time.Minute)
+	reload := hotreload.Defaults()
+	s.Reload.Debounce, s.Reload.Rescan, s.Reload.Probation = reload.Debounce, reload.Rescan, DurationOrZero(reload.Probation)
 	s.Tools.ConfirmFrom = "high"
 	s.Admin.Listen = "127.0.0.1:7420"
 	s.StateDir = ".plughost"
@@ -83,12 +86,38 @@ func (s Settings) Host() host.Settings {
 		ManualScan:  !s.Plugins.AutoScan,
 		Disabled:    s.Plugins.Disabled,
 		Required:    s.Plugins.Required,
-		Priorities:  s.Plugins.Priorities,
+		Priorities:  s.Plugins.PriorityOverrides,
 		Debounce:    s.Reload.Debounce,
 		Rescan:      s.Reload.Rescan,
 		Probation:   cmp.Or(time.Duration(s.Reload.Probation), noProbation),
 		ConfirmFrom: string(s.Tools.ConfirmFrom),
 		LogLevel:    s.Log.Level.String(),
-		Sandbox:     host.Sandbox{Require: s.Sandbox.Require, Grants: s.Sandbox.Grants, AllowUnenforced: s.Sandbox.AllowUnenforced},
+		Sandbox:     s.Sandbox,
 	}
+}
+
+// Agent returns the part of the settings that package agent takes. Only here are
+// keys read from the environment, since no command but the host's needs them.
+func (s Settings) Agent() (agent.Settings, error) {
+	result := s.agentAsWritten()
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(result.Models)) {
+		model := result.Models[name]
+		variable, isReference := strings.CutPrefix(model.APIKey, "${env:")
+		if !isReference {
+			continue
+		}
+		variable = strings.TrimSuffix(variable, "}")
+		if !reference.IsVariable(variable) { // it may be the key itself
+			problems = append(problems, fmt.Errorf("models.%s.api_key: ${env:NAME} takes the name of a variable", name))
+		} else if model.APIKey = strings.TrimSpace(os.Getenv(variable)); model.APIKey == "" {
+			problems = append(problems, fmt.Errorf("models.%s.api_key: the variable %s is not set in the host's environment", name, variable))
+		}
+		result.Models[name] = model
+	}
+	return result, errors.Join(append(problems, result.Check())...)
+}
+
+func (s Settings) agentAsWritten() agent.Settings {
+	return agent.Settings{Models: maps.Clone(s.Models), Agents: s.Agents, Slots: s.Slots}
 }

@@ -40,7 +40,7 @@ func TestExampleHoldsTheDefaults(t *testing.T) {
 	got, err := load(t, projectFile(t, "config.example.yaml"))
 	want := settings.Defaults()
 	want.Plugins.Directories = []settings.Path{settings.Path(want.Directories()[0])}
-	want.Plugins.Disabled, want.Plugins.Required, want.Plugins.Priorities = []string{}, []string{}, map[string]int{}
+	want.Plugins.Disabled, want.Plugins.Required, want.Plugins.PriorityOverrides = []string{}, []string{}, map[string]int{}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
