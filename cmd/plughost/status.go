@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,16 +18,11 @@ func formatPID(p host.Status) string {
 }
 
 func stateCell(state string) terminal.Cell {
-	cell := terminal.Cell{Text: state, Colour: terminal.Yellow}
-	switch state {
-	case "active":
-		cell.Colour = terminal.Green
-	case "failed", "blocked":
-		cell.Colour = terminal.Red
-	case "idle", "stopped", "disabled":
-		cell.Colour = terminal.Faint
+	colours := map[string]terminal.Colour{
+		"active": terminal.Green, "failed": terminal.Red, "blocked": terminal.Red,
+		"idle": terminal.Faint, "stopped": terminal.Faint, "disabled": terminal.Faint,
 	}
-	return cell
+	return terminal.Cell{Text: state, Colour: cmp.Or(colours[state], terminal.Yellow)}
 }
 
 // noteCell says whatever is unusual about a plugin.

@@ -44,7 +44,7 @@ func readEntries(path string) ([]entry, error) {
 	if fault != nil {
 		return nil, fileError(path, fault)
 	}
-	workspace, err := workspaceOf(path)
+	workspace, isProject, err := workspaceOf(path)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func readEntries(path string) ([]entry, error) {
 	}
 	for i := range entries {
 		entries[i].literal = isTOML
-		entries[i].inProject = entries[i].inProject || isProjectFile(path, workspace)
+		entries[i].inProject = entries[i].inProject || isProject
 	}
 	return entries, nil
 }
@@ -116,12 +116,15 @@ func decodeTOML(text []byte) (root object, fault *jsondoc.Fault) {
 }
 
 // workspaceOf returns the folder of a file, or the one above .vscode, .cursor and the like.
-func workspaceOf(path string) (string, error) {
-	dir, err := filepath.Abs(filepath.Dir(path))
-	if strings.HasPrefix(filepath.Base(dir), ".") {
+// isProject says that clients read the file as that of one project, and so run its servers there.
+func workspaceOf(path string) (dir string, isProject bool, err error) {
+	dir, err = filepath.Abs(filepath.Dir(path))
+	hidden := strings.HasPrefix(filepath.Base(dir), ".")
+	if hidden {
 		dir = filepath.Dir(dir)
 	}
-	return dir, err
+	home, _ := os.UserHomeDir()
+	return dir, dir != home && (hidden || filepath.Base(path) == ".mcp.json"), err
 }
 
 // listedServers returns the servers under the keys that clients use.

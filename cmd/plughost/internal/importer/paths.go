@@ -2,7 +2,6 @@ package importer
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -55,13 +54,6 @@ func (d *draft) workDir(args []string) (dir string) {
 		d.note("it runs in %s, where its relative paths start", dir)
 	}
 	return dir
-}
-
-// isProjectFile reports whether clients read a file as that of one project, and so run its servers there.
-func isProjectFile(path, workspace string) bool {
-	home, _ := os.UserHomeDir()
-	dir, _ := filepath.Abs(filepath.Dir(path))
-	return workspace != home && (filepath.Base(path) == ".mcp.json" || dir != workspace)
 }
 
 func isRelative(path string) bool {

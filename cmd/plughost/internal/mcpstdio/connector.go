@@ -50,8 +50,7 @@ func (c *connector) joinOrStart(ctx context.Context) (io.ReadWriteCloser, error)
 		}
 		select {
 		case err := <-c.embedded:
-			c.stop()
-			if c.embedded = nil; err != nil && !errors.Is(err, statedir.ErrInUse) {
+			if c.embedded = nil; err != nil {
 				return nil, err
 			}
 		default:
@@ -59,11 +58,18 @@ func (c *connector) joinOrStart(ctx context.Context) (io.ReadWriteCloser, error)
 	}
 }
 
+// startEmbedded starts a host in this process. Losing the folder to another host is no error.
 func (c *connector) startEmbedded() {
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	c.embedded, c.stop = ended, stop
-	go func() { ended <- c.serve(ctx) }()
+	go func() {
+		defer close(ended)
+		defer stop()
+		if err := c.serve(ctx); !errors.Is(err, statedir.ErrInUse) {
+			ended <- err
+		}
+	}()
 }
 
 // close stops the embedded host, if there is one, and waits for it.
@@ -72,10 +78,7 @@ func (c *connector) close() error {
 		return nil
 	}
 	c.stop()
-	if err := <-c.embedded; !errors.Is(err, statedir.ErrInUse) {
-		return err
-	}
-	return nil
+	return <-c.embedded
 }
 
 // join returns a pipe to the running host. It needs only the call token.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -87,7 +88,7 @@ func (r *relay) fromClient(line []byte) {
 			r.sendOpen()
 		default:
 			if m.Method == cancelled {
-				r.forget(readID(params(m)["requestId"]))
+				r.forget(readID(jsondoc.Members(m.Params)["requestId"]))
 			}
 			r.toHost(m)
 		}
@@ -204,11 +205,6 @@ func (r *relay) write(line []byte) {
 func encode(m jsonrpc.Message) []byte {
 	line, _ := jsonrpc.EncodeMessage(m)
 	return line
-}
-
-func params(m *jsonrpc.Request) (fields map[string]json.RawMessage) {
-	_ = json.Unmarshal(m.Params, &fields) // what is no object has none
-	return fields
 }
 
 func readID(raw json.RawMessage) jsonrpc.ID {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 // repeatHandshake opens the client's session on a new host.
@@ -58,7 +60,7 @@ func (ids *hostRequestIDs) renumber(m *jsonrpc.Request) {
 	if m.IsCall() {
 		m.ID = shift(m.ID, ids.base)
 		ids.last = max(ids.last, number(m.ID))
-	} else if fields := params(m); m.Method == cancelled && fields != nil {
+	} else if fields := jsondoc.Members(m.Params); m.Method == cancelled && fields != nil {
 		fields["requestId"], _ = json.Marshal(number(readID(fields["requestId"])) + ids.base)
 		m.Params, _ = json.Marshal(fields)
 	}

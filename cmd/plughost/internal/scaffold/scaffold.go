@@ -2,7 +2,6 @@
 package scaffold
 
 import (
-	"bytes"
 	"embed"
 	"errors"
 	"fmt"
@@ -49,8 +48,7 @@ func Write(name string, language Language, directories []string) (Plugin, error)
 	for _, file := range []string{manifest.FileName, manifest.ConfigFileName, examples.FileName} {
 		files[file] = template(file)
 	}
-	files[manifest.FileName] = bytes.ReplaceAll(files[manifest.FileName], []byte("$ENTRY"), []byte(entry))
-	files[manifest.FileName] = bytes.ReplaceAll(files[manifest.FileName], []byte("$NAME"), []byte(name))
+	files[manifest.FileName] = []byte(strings.NewReplacer("$ENTRY", entry, "$NAME", name).Replace(string(files[manifest.FileName])))
 	files[editorDir+"manifest.schema.json"] = manifest.Schema()
 	return Plugin{name, dir, entry}, writeFolder(dir, files)
 }
