@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/plughost/plughost/agent/internal/history"
 	"github.com/plughost/plughost/agent/internal/provider"
@@ -23,7 +24,7 @@ type Agent struct {
 	settings atomic.Pointer[Settings]
 	client   *http.Client
 	sessions history.Store // the default of the session slot
-	saving   locks         // by session
+	saving   sync.Map      // session to a channel that is closed when its turn is saved
 	cooldown cooldown
 
 	mu      sync.Mutex // orders the start of a task against Close
@@ -35,7 +36,7 @@ type Agent struct {
 
 // New returns the agent of h, and from then on answers its plugins' call_skill.
 func New(h *host.Host, settings Settings) (*Agent, error) {
-	a := &Agent{host: h, client: provider.NewClient()}
+	a := &Agent{host: h, client: provider.NewClient(), cooldown: cooldown{since: map[string]time.Time{}}}
 	if err := a.Configure(settings); err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func (a *Agent) enter() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.closing.Err() != nil {
-		return errClosing()
+		return errorf(host.Unavailable, "the host is shutting down")
 	}
 	if a.tasks++; a.tasks == 1 {
 		a.idle = make(chan struct{})

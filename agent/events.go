@@ -128,11 +128,8 @@ func (r *run) askModel(ctx context.Context, model string, messages []json.RawMes
 	if err != nil {
 		return nil, reply, err
 	}
-	err = r.emit(ctx, postModelCall, object{"model": model, "request": request, "response": response}, func(answer json.RawMessage, payload members) error {
-		if answer != nil {
-			return take(answer)
-		}
-		return take(payload["response"])
+	err = r.emit(ctx, postModelCall, object{"model": model, "request": request, "response": response}, func(_ json.RawMessage, payload members) error {
+		return take(payload["response"]) // a hook's answer has taken its place
 	})
 	return response, reply, err
 }
@@ -149,10 +146,8 @@ func (r *run) parse(ctx context.Context, response json.RawMessage, reply chat.Re
 
 func (r *run) afterRun(ctx context.Context, output json.RawMessage) (json.RawMessage, error) {
 	payload := object{"output": output, "input": r.input, "session": r.request.Session}
-	err := r.emit(ctx, afterRun, payload, func(answer json.RawMessage, payload members) error {
-		if output = answer; answer == nil {
-			output = payload["output"]
-		}
+	err := r.emit(ctx, afterRun, payload, func(_ json.RawMessage, payload members) error {
+		output = payload["output"] // a hook's answer has taken its place
 		return nil
 	})
 	return output, err

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/agent/internal/provider"
@@ -43,7 +42,7 @@ func (r *run) requestModel(ctx context.Context, name string, request json.RawMes
 
 // findModel finds a plugin's model by its id, or as "plugin/id".
 func (r *run) findModel(name string) (host.Offer, error) {
-	offer, err := r.host.FindOffer("model", name)
+	offer, err := r.findOffer("model", name)
 	if err == nil {
 		return offer, nil
 	}
@@ -66,87 +65,51 @@ func (r *run) findModel(name string) (host.Offer, error) {
 
 // invokeModel runs a plugin's model. If that returns nothing, its chunks are the response.
 func (r *run) invokeModel(ctx context.Context, offer host.Offer, input any, text func(string)) (json.RawMessage, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	var (
-		chunks   = chunkQueue{arrived: make(chan struct{}, 1)}
-		returned = make(chan struct{})
+		// Chunks come from the plugin's connection, which must never wait for a slow
+		// caller. So those that have not been taken yet wait here, as one batch.
+		waiting  = make(chan []json.RawMessage, 1)
+		size     int
 		response json.RawMessage
 		err      error
 	)
+	put := func(chunk json.RawMessage) {
+		if size += len(chunk); size > chat.MaxSize {
+			cancel(fault(offer.Plugin, "its chunks are over the limit of %d MB", chat.MaxSize>>20))
+			return
+		}
+		var batch []json.RawMessage
+		select {
+		case batch = <-waiting:
+		default:
+		}
+		waiting <- append(batch, slices.Clone(chunk))
+	}
 	go func() {
-		defer close(returned)
-		response, err = r.task.Invoke(ctx, offer, input, host.InvokeOptions{Chunk: chunks.put})
+		defer close(waiting)
+		response, err = r.task.Invoke(ctx, offer, input, host.InvokeOptions{Chunk: put})
 	}()
 
 	var whole chat.Stream
-	for running := true; running; {
-		select {
-		case <-chunks.arrived:
-		case <-returned:
-			running = false
-		}
-		if failure := chunks.drain(&whole, text); failure != nil {
-			cancel()
-			<-returned
-			return nil, fault(offer.Plugin, "%v", failure)
+	for batch := range waiting {
+		for _, chunk := range batch {
+			if piece, err := whole.Add(chunk); err != nil {
+				cancel(fault(offer.Plugin, "%v", err))
+			} else if text != nil && ctx.Err() == nil {
+				text(piece)
+			}
 		}
 	}
-	if err != nil {
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return nil, err
 	}
-	if response = chat.Response(chat.Encode(response)); string(response) == "null" && chunks.any() {
+	if response = chat.Response(chat.Encode(response)); string(response) == "null" && size > 0 {
 		response = whole.Response()
 	}
 	if _, err := chat.Read(response); err != nil {
 		return nil, fault(offer.Plugin, "its response %v", err)
 	}
 	return response, nil
-}
-
-// A chunkQueue takes chunks from a plugin's connection, which must never wait for a slow caller.
-type chunkQueue struct {
-	arrived chan struct{}
-
-	mu     sync.Mutex
-	chunks []json.RawMessage
-	size   int
-}
-
-func (q *chunkQueue) put(chunk json.RawMessage) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.size += len(chunk); q.size <= host.MaxMessage {
-		q.chunks = append(q.chunks, slices.Clone(chunk))
-	}
-	select {
-	case q.arrived <- struct{}{}:
-	default: // a signal is already waiting
-	}
-}
-
-func (q *chunkQueue) any() bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.size > 0
-}
-
-func (q *chunkQueue) drain(into *chat.Stream, text func(string)) error {
-	q.mu.Lock()
-	chunks, size := q.chunks, q.size
-	q.chunks = nil
-	q.mu.Unlock()
-	if size > host.MaxMessage {
-		return errorf(host.TooLarge, "its chunks are over the limit of %d MB", host.MaxMessage>>20)
-	}
-	for _, chunk := range chunks {
-		piece, err := into.Add(chunk)
-		if err != nil {
-			return err
-		}
-		if text != nil {
-			text(piece)
-		}
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -164,4 +165,22 @@ func TestAHookSwitchesToAPluginsModel(t *testing.T) {
 	w.equal(pieces, []string{"1:I am ", "1:tiny"})
 	w.hook("router", "pre_model_call", returns(M{"model": "huge"}, nil))
 	w.fails(agent.Request{}, host.NotFound, "scripted, local/tiny")
+}
+
+func TestAModelThatSendsBadChunksIsCancelled(t *testing.T) {
+	for problem, chunks := range map[string][]any{
+		"a chunk must be text":    {"fine", 7},
+		"over the limit of 16 MB": {strings.Repeat("x", 9<<20), strings.Repeat("x", 9<<20)},
+	} {
+		w := newWorld(t)
+		w.add("local", `"models": [{"id": "tiny"}]`, plugin.Plugin{Models: funcs{"tiny": func(ctx context.Context, c plugin.Call, _ json.RawMessage) (json.RawMessage, error) {
+			for _, chunk := range chunks {
+				c.Chunk(chunk)
+			}
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}}})
+		w.profile("default", agent.Profile{Model: "tiny"})
+		w.fails(agent.Request{}, host.PluginFault, `plugin "local" failed`, problem)
+	}
 }

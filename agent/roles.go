@@ -48,9 +48,6 @@ type cooldown struct {
 func (c *cooldown) order(tools []string, plugins []host.Status, now time.Time) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.since == nil {
-		c.since = map[string]time.Time{}
-	}
 	var first, last []string
 	for _, tool := range tools {
 		since, cooling := c.since[tool]

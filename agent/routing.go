@@ -7,7 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -15,20 +15,16 @@ import (
 	"github.com/plughost/plughost/host"
 )
 
-// skillCandidates are the skills that may still do a task, the likeliest first.
-type skillCandidates struct {
-	mu         sync.Mutex
-	candidates []candidate
-}
-
+// A candidate is a skill that routing has found for a task.
 type candidate struct {
 	skill
-	score int // 0 if nothing selected it, and it is there for the model to judge
+	score   int         // 0 if nothing selected it, and it is there for the model to judge
+	dropped atomic.Bool // its result lacked an expected field
 }
 
 // route selects the candidates. The second stage of routing is the model's choice among what is left.
-func (r *run) route(ctx context.Context, profile Profile) (*skillCandidates, error) {
-	input, candidates := chat.Text(r.input), []candidate{}
+func (r *run) route(ctx context.Context, profile Profile) error {
+	input := chat.Text(r.input)
 	folded := fold(input)
 	for _, s := range r.skills() {
 		if !profile.allows(s.Name, s.Category) {
@@ -40,11 +36,11 @@ func (r *run) route(ctx context.Context, profile Profile) (*skillCandidates, err
 			score, fits = max(score, 1), can
 		}
 		if fits {
-			candidates = append(candidates, candidate{s, score})
+			r.candidates = append(r.candidates, &candidate{skill: s, score: score})
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
-	return &skillCandidates{candidates: candidates}, ctx.Err()
+	slices.SortStableFunc(r.candidates, func(a, b *candidate) int { return cmp.Compare(b.score, a.score) })
+	return ctx.Err()
 }
 
 // canHandle asks a skill that has such a function. One that fails cannot handle
@@ -83,31 +79,23 @@ func mentions(text, keyword string) bool {
 	return false
 }
 
-// among returns the serving versions of the candidates.
-func (cs *skillCandidates) among(serving []skill) (skills []skill) {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	for _, c := range cs.candidates {
-		if at := slices.IndexFunc(serving, func(s skill) bool { return s.Name == c.Name }); at >= 0 {
-			skills = append(skills, serving[at])
+// dropCandidate takes a skill out of the task, and returns the aliases of those that are left.
+func (r *run) dropCandidate(name string) (left []string) {
+	for _, c := range r.candidates {
+		if c.Name == name {
+			c.dropped.Store(true)
+		} else if !c.dropped.Load() {
+			left = append(left, c.Alias)
 		}
 	}
-	return skills
-}
-
-// drop takes a skill out, and returns those that are left.
-func (cs *skillCandidates) drop(name string) []candidate {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	cs.candidates = slices.DeleteFunc(cs.candidates, func(c candidate) bool { return c.Name == name })
-	return slices.Clone(cs.candidates)
+	return left
 }
 
 // trySkills does without a model: it runs the selected skills in turn, until one
 // has a result. It returns nothing if there is none to run.
-func (r *run) trySkills(ctx context.Context, cs *skillCandidates) (output json.RawMessage, err error) {
+func (r *run) trySkills(ctx context.Context) (output json.RawMessage, err error) {
 	err = r.stage(ctx, "skills", func() (err error) {
-		for _, c := range cs.candidates {
+		for _, c := range r.candidates {
 			args, fillable := c.argsFor(chat.Text(r.input))
 			if c.score == 0 || c.Instructions || !fillable {
 				continue

@@ -64,6 +64,9 @@ type run struct {
 	asking  sync.Mutex
 	offered atomic.Pointer[[]function] // in this step
 
+	// candidates are the skills that may do the task, the likeliest first.
+	candidates []*candidate
+
 	input   json.RawMessage
 	history []json.RawMessage
 	turn    []json.RawMessage // what this task adds to the history
@@ -115,8 +118,6 @@ func (a *Agent) begin(request Request) (*run, error) {
 	return r, a.enter()
 }
 
-func errClosing() error { return errorf(host.Unavailable, "the host is shutting down") }
-
 func isInput(input json.RawMessage) bool {
 	if text, ok := chat.String(input); ok {
 		return strings.TrimSpace(text) != ""
@@ -149,20 +150,19 @@ func (r *run) answer(ctx context.Context) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := r.route(ctx, profile)
-	if err != nil {
+	if err := r.route(ctx, profile); err != nil {
 		return nil, err
 	}
 	if profile.Model == "" && r.settings.Load().Slots[modelRequester] == "" {
-		if output, err := r.trySkills(ctx, candidates); output != nil || err != nil {
+		if output, err := r.trySkills(ctx); output != nil || err != nil {
 			return output, err
 		}
 	}
-	return r.loop(ctx, candidates)
+	return r.loop(ctx)
 }
 
 // loop asks the model, and runs the tools that it asks for, until it asks for none.
-func (r *run) loop(ctx context.Context, candidates *skillCandidates) (json.RawMessage, error) {
+func (r *run) loop(ctx context.Context) (json.RawMessage, error) {
 	messages, err := r.buildMessages(ctx)
 	if err != nil {
 		return nil, err
@@ -172,7 +172,7 @@ func (r *run) loop(ctx context.Context, candidates *skillCandidates) (json.RawMe
 		if err != nil {
 			return nil, err
 		}
-		offered, err := r.functions(ctx, profile, candidates, step)
+		offered, err := r.functions(ctx, profile, step)
 		if err != nil {
 			return nil, err
 		}
@@ -188,7 +188,7 @@ func (r *run) loop(ctx context.Context, candidates *skillCandidates) (json.RawMe
 			return nil, r.fail(ctx, "max_steps", errorf(host.Conflict,
 				"the model still asked for tools after %d steps, which is the limit; raise agents.%s.max_steps", step, r.request.Agent))
 		}
-		results, err := r.runCalls(ctx, reply.Calls, offered, candidates)
+		results, err := r.runCalls(ctx, reply.Calls, offered)
 		if err != nil {
 			return nil, r.fail(ctx, "tools", err)
 		}

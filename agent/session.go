@@ -4,15 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"sync"
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/agent/internal/history"
-	"github.com/plughost/plughost/host"
 )
 
 // maxTurn leaves room for a history beside the turn, in one message to a plugin.
-const maxTurn = host.MaxMessage / 2
+const maxTurn = chat.MaxSize / 2
 
 func (r *run) loadHistory(ctx context.Context) error {
 	session := r.request.Session
@@ -38,7 +36,7 @@ func (r *run) saveTurn(ctx context.Context, output json.RawMessage) error {
 	if session == "" {
 		return nil
 	}
-	defer r.saving.lock(session)()
+	defer r.lockSession(session)()
 	if err := r.loadHistory(ctx); err != nil {
 		return err
 	}
@@ -58,8 +56,7 @@ func (r *run) endTurn(output json.RawMessage) {
 		r.turn = append(r.turn, chat.Message("user", r.input))
 	}
 	last := &r.turn[len(r.turn)-1]
-	var shape struct{ Role string }
-	if json.Unmarshal(*last, &shape) == nil && shape.Role == "assistant" {
+	if chat.Role(*last) == "assistant" {
 		*last = chat.With(*last, "content", asText(output))
 	} else {
 		r.turn = append(r.turn, chat.Message("assistant", asText(output)))
@@ -79,29 +76,17 @@ func (r *run) notifyPersist(ctx context.Context) {
 	_ = r.task.Notify(ctx, sessionPersist, object{"session": r.request.Session, "messages": slices.Concat(r.history, r.turn)})
 }
 
-// locks has a lock for each name that is in use.
-type locks struct {
-	mu   sync.Mutex
-	held map[string]chan struct{}
-}
-
-func (l *locks) lock(name string) (unlock func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.held == nil {
-		l.held = map[string]chan struct{}{}
-	}
-	for l.held[name] != nil {
-		released := l.held[name]
-		l.mu.Unlock()
-		<-released
-		l.mu.Lock()
-	}
-	l.held[name] = make(chan struct{})
-	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		close(l.held[name])
-		delete(l.held, name)
+// lockSession waits until no other task saves its turn in a session.
+func (a *Agent) lockSession(session string) (unlock func()) {
+	saved := make(chan struct{})
+	for {
+		other, taken := a.saving.LoadOrStore(session, saved)
+		if !taken {
+			return func() {
+				a.saving.Delete(session)
+				close(saved)
+			}
+		}
+		<-other.(chan struct{})
 	}
 }

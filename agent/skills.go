@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
@@ -65,10 +66,26 @@ func newSkill(offer host.Offer) skill {
 	return s
 }
 
+// findOffer returns the offer that a name means: "plugin/name", or a bare name that only one plugin has.
+func (a *Agent) findOffer(kind, name string) (found host.Offer, err error) {
+	var meanings []string
+	for _, offer := range a.host.Offers(kind) {
+		if full := offer.Plugin + "/" + offer.Name; name == full || name == offer.Name {
+			found, meanings = offer, append(meanings, full)
+		}
+	}
+	if len(meanings) == 0 {
+		err = errorf(host.NotFound, "unknown %s %.200q", kind, name)
+	} else if len(meanings) > 1 {
+		err = errorf(host.Conflict, "%s name %q is ambiguous; use %s", kind, name, strings.Join(meanings, " or "))
+	}
+	return found, err
+}
+
 // CallSkill runs "plugin/skill", or a bare name that only one plugin has, as
 // part of task. A result that lacks an expected field is a ToolError.
 func (a *Agent) CallSkill(ctx context.Context, task *host.Task, name string, args any) (json.RawMessage, error) {
-	offer, err := a.host.FindOffer("skill", name)
+	offer, err := a.findOffer("skill", name)
 	if err != nil {
 		return nil, task.Refuse(ctx, "skill", name, args, err)
 	}

@@ -127,3 +127,20 @@ func TestASkillGetsTheTextThatHooksRead(t *testing.T) {
 		plugin.Plugin{Skills: funcs{"echo": handler(func(in M) (any, error) { return in["input"], nil })}})
 	w.equal(w.run(agent.Request{Input: json.RawMessage(`[{"type": "text", "text": "say hi", "TEXT": "say more"}]`)}), "say hi")
 }
+
+func TestASkillGoesByItsFullNameOrABareOneThatIsUnique(t *testing.T) {
+	w := newWorld(t)
+	says := func(text string) plugin.Func { return handler(returns(text, nil)) }
+	w.add("a", `"skills": [{"name": "plan"}, {"name": "sum"}]`, plugin.Plugin{Skills: funcs{"plan": says("a/plan"), "sum": says("a/sum")}})
+	w.add("b", `"skills": [{"name": "plan"}]`, plugin.Plugin{Skills: funcs{"plan": says("b/plan")}})
+	task := w.host.NewTask(host.TaskOptions{})
+	for name, want := range map[string]string{"sum": `"a/sum"`, "b/plan": `"b/plan"`} {
+		result, err := w.agent.CallSkill(t.Context(), task, name, nil)
+		w.must(err)
+		w.equal(string(result), want)
+	}
+	_, err := w.agent.CallSkill(t.Context(), task, "plan", nil)
+	w.equal(err, &host.Error{Code: host.Conflict, Message: `skill name "plan" is ambiguous; use a/plan or b/plan`})
+	_, err = w.agent.CallSkill(t.Context(), task, "b/sum", nil)
+	w.equal(err, &host.Error{Code: host.NotFound, Message: `unknown skill "b/sum"`})
+}

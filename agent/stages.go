@@ -129,7 +129,7 @@ func (r *run) slotOffer(name string) (host.Offer, error) {
 	if chosen.Plugin == "" {
 		return chosen, nil
 	}
-	if offer, err := r.host.FindOffer(chosen.Kind, chosen.Plugin+"/"+name); err == nil {
+	if offer, err := r.findOffer(chosen.Kind, chosen.Plugin+"/"+name); err == nil {
 		return offer, nil
 	}
 	why := "is not installed"

@@ -50,10 +50,10 @@ func (r *run) textSink() func(string) {
 		return nil
 	}
 	r.stream.nextStep()
-	held := false
+	withheld := false
 	return func(piece string) {
-		held = held || r.host.Listens(postModelCall) || r.host.Listens(afterRun) || r.settings.Load().Slots[responseParser] != ""
-		if !held {
+		withheld = withheld || r.host.Listens(postModelCall) || r.host.Listens(afterRun) || r.settings.Load().Slots[responseParser] != ""
+		if !withheld {
 			r.stream.text(piece)
 		}
 	}

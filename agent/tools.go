@@ -35,11 +35,14 @@ func describe(functions []function) (described []json.RawMessage) {
 }
 
 // functions returns what the profile allows at this moment, or the tool_manager's choice from that.
-func (r *run) functions(ctx context.Context, profile Profile, candidates *skillCandidates, step int) ([]function, error) {
+func (r *run) functions(ctx context.Context, profile Profile, step int) ([]function, error) {
 	var allowed []function
-	for _, s := range candidates.among(r.skills()) {
-		if profile.allows(s.Name, s.Category) {
-			allowed = append(allowed, function{s.Name, "skill", s.Description, s.Alias, s.Parameters, false})
+	serving := r.skills()
+	for _, c := range r.candidates {
+		for _, s := range serving {
+			if s.Name == c.Name && !c.dropped.Load() && profile.allows(s.Name, s.Category) {
+				allowed = append(allowed, function{s.Name, "skill", s.Description, s.Alias, s.Parameters, false})
+			}
 		}
 	}
 	skills := allowed
@@ -64,7 +67,7 @@ func (r *run) functions(ctx context.Context, profile Profile, candidates *skillC
 // runCalls runs a response's calls in parallel, but one that is not concurrent
 // alone, and returns the messages that answer them. The model is told of a call
 // that fails or is denied, and may try another way.
-func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []function, candidates *skillCandidates) ([]json.RawMessage, error) {
+func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []function) ([]json.RawMessage, error) {
 	targets := make([]function, len(calls))
 	for i, call := range calls {
 		if at := slices.IndexFunc(offered, func(f function) bool { return f.alias == call.Name }); at >= 0 {
@@ -85,7 +88,7 @@ func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []functio
 		}
 		for i := start; i < end; i++ {
 			batch.Go(func() (err error) {
-				result, err := r.runCall(ctx, calls[i], targets[i], candidates)
+				result, err := r.runCall(ctx, calls[i], targets[i])
 				results[i], err = answerTo(calls[i], result, host.WithoutOutput(err))
 				return err
 			})
@@ -97,7 +100,7 @@ func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []functio
 	return results, nil
 }
 
-func (r *run) runCall(ctx context.Context, call chat.Call, target function, candidates *skillCandidates) (json.RawMessage, error) {
+func (r *run) runCall(ctx context.Context, call chat.Call, target function) (json.RawMessage, error) {
 	switch {
 	case target.Name == "":
 		kind, name := r.unalias(call.Name)
@@ -109,11 +112,7 @@ func (r *run) runCall(ctx context.Context, call chat.Call, target function, cand
 	}
 	result, err := r.CallSkill(ctx, r.task, target.Name, call.Args)
 	if incomplete, ok := errors.AsType[incompleteResult](err); ok {
-		var others []string
-		for _, s := range candidates.drop(target.Name) {
-			others = append(others, s.Alias)
-		}
-		if others != nil {
+		if others := r.dropCandidate(target.Name); others != nil {
 			incomplete.cause.Message += "; pass the task to the next skill that fits: " + strings.Join(others, ", ")
 		}
 	}

@@ -3,22 +3,19 @@ package host
 import (
 	"encoding/json"
 
+	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/registry"
 )
 
 // This file has what a door needs beside a [Task], to take input from callers
 // whom it does not trust and to answer them.
 
-// MaxMessage is the most bytes that arguments, a result or a payload may have.
-const MaxMessage = wire.MaxMessage
-
 // CheckOutsideEvent returns a Denied error if event is one of the host's own,
 // whose hooks trust that it really happened. Only the program that embeds the host
 // may emit those, so a door that lets others name an event must ask here first.
-func CheckOutsideEvent(event string) error { return registry.CheckOutsideEvent(event) }
+func CheckOutsideEvent(event string) error { return hostevent.CheckOutside(event) }
 
 // CheckJSON says whether a door can safely decode text, which its error calls what.
 // Text with more than maxValues values, which decoded take many times their size,
@@ -45,3 +42,22 @@ func Disambiguate(text json.RawMessage) json.RawMessage { return jsondoc.Disambi
 // WithoutOutput returns err less the last output of a plugin's process. That is
 // part of the plugin's log and may tell of anyone's calls, so it is for admins alone.
 func WithoutOutput(err error) error { return redact.WithoutOutput(err) }
+
+// Redact makes the host treat the application's own secrets as it does a plugin's:
+// logs, errors and confirmations show "[redacted]" for them. Packages agent and
+// server do so with their keys and tokens. A text of under eight bytes, such as
+// the "none" that stands for a key, is passed over.
+func (h *Host) Redact(secrets ...string) {
+	const shortest = 8
+	for _, secret := range secrets {
+		if len(secret) >= shortest {
+			h.observer.Secrets.Keep(secret)
+		}
+	}
+}
+
+// Redacted returns text with "[redacted]" for every secret that the host knows,
+// and for those given here, however short they are.
+func (h *Host) Redacted(text string, secrets ...string) string {
+	return h.observer.Secrets.Redact(text, secrets...)
+}

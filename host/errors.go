@@ -1,9 +1,6 @@
 package host
 
-import (
-	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/sdk/plugin"
-)
+import "github.com/plughost/plughost/sdk/plugin"
 
 // Error is a failed call or command. It has a Code, a Message, and the Plugin
 // that refused or failed, if one did.
@@ -15,14 +12,14 @@ type Code = plugin.Code
 
 // The codes, which are those of the HTTP API.
 const (
-	Invalid              = wire.Invalid              // bad arguments, manifest, config or settings
-	Denied               = wire.Denied               // a plugin refused the call
-	NotFound             = wire.NotFound             // no such plugin, tool or version
-	Conflict             = wire.Conflict             // the request does not fit the present state
-	TooLarge             = wire.TooLarge             // a message is over its limit
-	ToolError            = wire.ToolError            // the tool ran, and reported an error
-	ConfirmationRequired = wire.ConfirmationRequired // the tool did not run
-	PluginFault          = wire.PluginFault          // a plugin threw or crashed
-	Unavailable          = wire.Unavailable          // a plugin is not serving, or the host is closing
-	Timeout              = wire.Timeout              // a handler passed its deadline
+	Invalid              Code = "invalid"               // bad arguments, manifest, config or settings
+	Denied               Code = "denied"                // a plugin refused the call
+	NotFound             Code = "not_found"             // no such plugin, tool or version
+	Conflict             Code = "conflict"              // the request does not fit the present state
+	TooLarge             Code = "too_large"             // a message is over its limit
+	ToolError            Code = "tool_error"            // the tool ran, and reported an error
+	ConfirmationRequired Code = "confirmation_required" // the tool did not run
+	PluginFault          Code = "plugin_fault"          // a plugin threw or crashed
+	Unavailable          Code = "unavailable"           // a plugin is not serving, or the host is closing
+	Timeout              Code = "timeout"               // a handler passed its deadline
 )

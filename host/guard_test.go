@@ -243,18 +243,17 @@ func TestAKindInAnApplicationsPayloadHidesItFromNoGuard(t *testing.T) {
 
 func TestOnlyHooksThatAskSeeSkills(t *testing.T) {
 	s := start(t)
-	s.add("kit", `"skills": [{"name": "plan"}], "tools": [{"name": "run"}]`, plugin.Plugin{Skills: funcs{"plan": echo}, Tools: funcs{"run": echo}})
+	s.add("kit", `"skills": [{"name": "plan", "parameters": {"type": "object", "required": ["goal"]}}], "tools": [{"name": "run"}]`,
+		plugin.Plugin{Skills: funcs{"plan": echo}, Tools: funcs{"run": echo}})
 	s.hook("old", `"name": "pre_tool_call", "guard": true`, s.noting("old"))
 	s.hook("new", `"name": "pre_tool_call", "kinds": ["skill"], "tools": ["kit/*"]`, does(func(in object) (any, error) {
 		s.note("%s %s", in["kind"], in["tool"])
 		return object{"args": object{"goal": "changed"}}, nil
 	}))
-	result, err := s.NewTask(host.TaskOptions{}).Invoke(t.Context(), s.Offers("skill")[0], nil, host.InvokeOptions{
-		Check: func(args json.RawMessage) error { s.note("checked %s", args); return nil },
-	})
-	must(t, err)
+	result, err := s.NewTask(host.TaskOptions{}).Invoke(t.Context(), s.Offers("skill")[0], nil, host.InvokeOptions{})
+	must(t, err) // the arguments are checked as the hook left them
 	equal(t, string(result), `{"goal":"changed"}`)
-	s.wantNotes("skill kit/plan", `checked {"goal":"changed"}`)
+	s.wantNotes("skill kit/plan")
 	s.wantResult("kit/run", nil, `{}`)
 	s.wantNotes("old")
 }

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/manifest"
 )
 
 type (
@@ -71,6 +72,12 @@ type Tool struct {
 	// Extra holds what else an MCP server says of the tool.
 	Extra json.RawMessage `json:"extra,omitempty"`
 }
+
+// Alias returns the name by which models and MCP clients know a plugin's tool or
+// skill: "plugin__name", of at most 64 letters, digits, "_" and "-". A name that
+// had to be altered or cut, or that another pair could also spell, ends in a hash.
+// So aliases are distinct, and depend on nothing else that is loaded.
+func Alias(plugin, name string) string { return manifest.Alias(plugin, name) }
 
 // Tools returns the tools that can be called from outside, in load order.
 func (h *Host) Tools() []Tool {

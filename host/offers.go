@@ -27,22 +27,13 @@ func (h *Host) Offers(kind string) (offers []Offer) {
 	return offers
 }
 
-// FindOffer returns the offer of one kind that a name means: "plugin/name", or a
-// bare name that only one plugin has. The error is a NotFound or a Conflict.
-func (h *Host) FindOffer(kind, name string) (Offer, error) {
-	c, err := h.registry.Find(kind, name)
-	return Offer{c.Plugin, kind, c.Name, c.Spec, c.Degraded}, err
-}
-
 // InvokeOptions let a caller listen in on the offer that it invokes.
 type InvokeOptions struct {
-	// Chunk receives the pieces of a streamed result. It must not block.
+	// Chunk receives the pieces of a streamed result. It must not block. Calls of
+	// it do not overlap, and none comes after Invoke has returned.
 	Chunk func(json.RawMessage)
 	// CallTool takes the tool calls that the handler makes. Its task is the plugin's own.
 	CallTool func(ctx context.Context, from *Task, tool string, args json.RawMessage) (json.RawMessage, error)
-	// Check judges the arguments of a skill, prompt or resource as the hooks
-	// left them. The host has checked a skill's against its parameters by then.
-	Check func(args json.RawMessage) error
 }
 
 // Invoke runs the serving version of an offer, which is known by its Plugin,
@@ -52,7 +43,7 @@ type InvokeOptions struct {
 // A skill, prompt or resource takes the tool path. No hook sees the call of any
 // other kind: package agent has events of its own around models and slots.
 func (t *Task) Invoke(ctx context.Context, offer Offer, input any, options InvokeOptions) (json.RawMessage, error) {
-	request := registry.Request{Kind: offer.Kind, Name: offer.Plugin + "/" + offer.Name, Input: input, Chunk: options.Chunk, Check: options.Check}
+	request := registry.Request{Kind: offer.Kind, Name: offer.Plugin + "/" + offer.Name, Input: input, Chunk: options.Chunk}
 	if options.CallTool != nil {
 		request.CallTool = func(ctx context.Context, from registry.Task, tool string, args json.RawMessage) (json.RawMessage, error) {
 			return options.CallTool(ctx, &Task{from}, tool, args)

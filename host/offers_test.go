@@ -9,21 +9,6 @@ import (
 	"github.com/plughost/plughost/sdk/plugin"
 )
 
-func TestFindOfferTakesAFullNameOrABareOneThatIsUnique(t *testing.T) {
-	s := start(t)
-	s.add("a", `"skills": [{"name": "plan"}, {"name": "sum"}]`, plugin.Plugin{Skills: funcs{"plan": echo, "sum": echo}})
-	s.add("b", `"skills": [{"name": "plan"}]`, plugin.Plugin{Skills: funcs{"plan": echo}})
-	for name, want := range map[string]string{"sum": "a/sum", "b/plan": "b/plan"} {
-		offer, err := s.FindOffer("skill", name)
-		must(t, err)
-		equal(t, offer.Plugin+"/"+offer.Name, want)
-	}
-	_, err := s.FindOffer("skill", "plan")
-	wantError(t, err, host.Conflict, "use a/plan or b/plan")
-	_, err = s.FindOffer("model", "sum")
-	wantError(t, err, host.NotFound, `unknown model "sum"`)
-}
-
 func TestASkillIsHeldToItsParametersWhoeverInvokesIt(t *testing.T) {
 	s := start(t)
 	s.add("kit", `"skills": [{"name": "plan", "parameters": {"type": "object", "required": ["goal"]}}]`, plugin.Plugin{Skills: funcs{"plan": s.noting("ran")}})
@@ -47,6 +32,17 @@ func TestAPluginReachesASkillByTheRuleForTools(t *testing.T) {
 	s.wantFailure("stranger/run", nil, host.Denied, "may not call the skill kit/plan")
 	s.wantResult("fits/run", nil, `{}`)
 	s.wantFailure("newer/run", nil, host.NotFound, "version 1.0.0 is loaded")
+}
+
+func TestAPluginIsDeniedAnOfferOutsideItsDependenciesBeforeItIsLookedUp(t *testing.T) {
+	s := start(t)
+	s.Provide("call_skill", func(ctx context.Context, from *host.Task, _ json.RawMessage) (json.RawMessage, error) {
+		return from.Invoke(ctx, host.Offer{Plugin: "kit", Kind: "skill", Name: "absent"}, nil, host.InvokeOptions{})
+	})
+	s.add("stranger", `"tools": [{"name": "run"}]`, plugin.Plugin{Tools: funcs{"run": uses(func(ctx context.Context, c plugin.Call, _ object) (any, error) {
+		return c.CallSkill(ctx, "kit/absent", nil)
+	})}})
+	s.wantFailure("stranger/run", nil, host.Denied, "may not call the skill kit/absent")
 }
 
 func TestNoHookSeesASlotAndAllowDoesNotLimitIt(t *testing.T) {

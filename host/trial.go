@@ -69,14 +69,17 @@ func (h *Host) testOnReload(ctx context.Context, trial *hotreload.Trial) error {
 		failed[0].Name, report.File, failed[0].Line, strings.Join(failed[0].Differences, "\n"))
 }
 
-// try makes a trial's example calls in a throwaway host.
+// try makes a trial's example calls in a throwaway host, which routes calls as h
+// does and shares no data with it.
 func (h *Host) try(ctx context.Context, trial *hotreload.Trial) (TestReport, error) {
 	name := trial.Manifest.Name
 	report := TestReport{
 		OK: true, Plugin: name, Version: trial.Manifest.Version.String(),
 		File: filepath.Join(trial.Dir, examples.FileName),
 	}
-	throwaway, err := h.throwaway(trial)
+	routing := *h.routing.Load()
+	routing.Required = trial.Required
+	throwaway, err := open(Options{Settings: routing}, func(t *Host) (*hotreload.Reconciler, error) { return trial.Reconciler(t.registry) })
 	if err != nil {
 		return report, err
 	}
@@ -95,13 +98,6 @@ func (h *Host) try(ctx context.Context, trial *hotreload.Trial) (TestReport, err
 	}
 	report.Log = slices.AppendSeq([]LogEntry{}, throwaway.Logs(ctx, FeedOptions{Plugin: name}))
 	return report, nil
-}
-
-// throwaway starts a host that routes calls as h does, and shares no data with it.
-func (h *Host) throwaway(trial *hotreload.Trial) (*Host, error) {
-	routing := h.routing.Load()
-	settings := Settings{Priorities: routing.Priorities, ConfirmFrom: routing.ConfirmFrom, Required: trial.Required}
-	return open(Options{Settings: settings}, func(throwaway *Host) (*hotreload.Reconciler, error) { return trial.Reconciler(throwaway.registry) })
 }
 
 // awaitStart says why the named plugin does not serve, along with the others' troubles.

@@ -140,7 +140,8 @@ func (f *callFrame) mayBeAwaitedBy(v *Version) bool {
 		// on_unload may be joining the background thread that makes this call.
 		return inLifecycle && f.task.background == v.plugin
 	}
-	return inLifecycle || gate != gateDraining && f.task.registry.table.Load().loadsAfter(v.plugin.name, life.handler.plugin())
+	position := f.task.registry.table.Load().order.position
+	return inLifecycle || gate != gateDraining && position[v.plugin.name] > position[life.handler.plugin()]
 }
 
 func (h *handler) takeTurn(ctx context.Context) error {

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 
@@ -34,8 +35,6 @@ type Request struct {
 	Chunk func(json.RawMessage)
 	// CallTool, if set, takes the tool calls that the handler makes.
 	CallTool func(ctx context.Context, from Task, tool string, args json.RawMessage) (json.RawMessage, error)
-	// Check, if set, judges the arguments as the hooks left them, after any schema has.
-	Check func(args json.RawMessage) error
 	// Refusal, if set, is why a door cannot make the call. The call is only recorded.
 	Refusal error
 }
@@ -105,9 +104,6 @@ func (c *call) attempt(ctx context.Context) (json.RawMessage, error) {
 	if err := c.resolve(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.authorise(); err != nil {
-		return nil, err
-	}
 	asked := c.guardsIfRisky()
 	answer, err := c.preHooks(ctx)
 	if err != nil {
@@ -133,9 +129,6 @@ func (c *call) attempt(ctx context.Context) (json.RawMessage, error) {
 		if err := c.resolve(ctx); err != nil {
 			return nil, err
 		}
-		if err := c.authorise(); err != nil {
-			return nil, err
-		}
 	}
 }
 
@@ -147,7 +140,10 @@ func newCall(from *callFrame, request Request) *call {
 	}
 	if request.Refusal != nil {
 		c.setArgs(request.Input)
-		c.stage = stageOfRefusal(request.Refusal)
+		c.stage = stageLookup // where the pipeline would have found what the door did
+		if errors.Is(request.Refusal, wire.Invalid) || errors.Is(request.Refusal, wire.TooLarge) {
+			c.stage = stageArguments
+		}
 		return c
 	}
 	if c.kind == kindResource { // its URI is an argument, since a template has many
@@ -158,19 +154,20 @@ func newCall(from *callFrame, request Request) *call {
 	return c
 }
 
-// resolve finds the serving version of what is called.
+// resolve finds the serving version of what is called, and authorises the call.
 func (c *call) resolve(ctx context.Context) (err error) {
 	previous := c.handler
 	c.stage = stageLookup
-	c.handler, err = c.from.resolve(ctx, c.request.Kind, c.request.Name)
-	if err != nil || c.kind != kindTool {
+	if c.handler, err = c.from.resolve(ctx, c.request.Kind, c.request.Name); err != nil {
 		return err
 	}
-	c.name, c.request.Name = c.handler.fullName, c.handler.fullName
-	if previous != nil && previous.fullName != c.name {
-		c.redirectedBy = c.retriedBy
+	if c.kind == kindTool {
+		c.name, c.request.Name = c.handler.fullName, c.handler.fullName
+		if previous != nil && previous.fullName != c.name {
+			c.redirectedBy = c.retriedBy
+		}
 	}
-	return nil
+	return c.authorise()
 }
 
 // authorise holds a plugin to its dependencies, and an outside caller to what its door allows.
@@ -190,11 +187,7 @@ func (c *call) authorise() error {
 // check holds the final arguments to the handler's schema.
 func (c *call) check() error {
 	c.stage = stageArguments
-	err := c.handler.checkArgs(c.args)
-	if err == nil && c.request.Check != nil && c.isHooked() {
-		err = c.request.Check(c.args)
-	}
-	if err != nil {
+	if err := c.handler.checkArgs(c.args); err != nil {
 		return runError{c.handler.errorf(wire.Invalid, "the arguments of %s do not fit: %v", c.name, err)}
 	}
 	return nil
@@ -208,7 +201,7 @@ func (c *call) run(ctx context.Context) (json.RawMessage, error) {
 		send = c.from.task.caller.Progress
 	}
 	if send != nil {
-		progress := c.newProgress(ctx, send)
+		progress := &progress{ctx: ctx, call: c, send: send}
 		defer progress.close()
 		frame.chunk = progress.put
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/jsondoc"
@@ -119,13 +120,15 @@ func (c *call) takeRetry(outcome wire.Outcome) error {
 
 // showToGuards shows the guards of on_tool_error a denial or a hook's fault,
 // whose text may quote what they would remove. They can change only that text.
+// The plugin whose failure it is counts as having seen it.
 func (c *call) showToGuards(ctx context.Context, err error) error {
 	failure, ok := err.(*wire.Error)
 	if !ok || failure == c.reviewed || failure.Plugin == "" || c.called == "" || c.handler == nil || !c.isHeard(hostevent.OnToolError) {
 		return err
 	}
 	e := c.event(hostevent.OnToolError, callPayload{Args: c.args, Error: failure, Attempt: c.attempts})
-	outcome, err := c.from.emitToGuards(ctx, e, failure.Plugin)
+	own := slices.DeleteFunc(slices.Clone(c.from.hooks(&e)), func(h *handler) bool { return h.plugin() != failure.Plugin })
+	outcome, err := c.from.askGuards(ctx, e, wire.Outcome{Payload: e.payload}, own, nil)
 	if refusal, ok := err.(*wire.Error); ok {
 		return &wire.Error{Code: failure.Code, Message: refusal.Message, Plugin: failure.Plugin}
 	} else if err != nil {

@@ -20,17 +20,8 @@ type event struct {
 	kind, tool string
 }
 
-// CheckOutsideEvent returns a Denied error if an event is one of the host's own,
-// whose hooks trust that it really happened.
-func CheckOutsideEvent(name string) error {
-	if !hostevent.Own(name) {
-		return nil
-	}
-	return wire.Errorf(wire.Denied, "only the host sends the event %q; give your own event another name, or try a hook with examples.json", name)
-}
-
 // Emit runs the hooks of an event. The payload is anything that encodes to JSON,
-// and nil is {}. A plugin's task is held to [CheckOutsideEvent].
+// and nil is {}. A plugin's task may not send one of the host's own.
 func (t Task) Emit(ctx context.Context, name string, payload any) (wire.Outcome, error) {
 	encoded, err := encode("the payload", payload)
 	if err != nil {
@@ -80,7 +71,7 @@ func (f *callFrame) enterEvent(name string) error {
 	if f.isRoot() {
 		return f.enter(onlyHooks)
 	}
-	return CheckOutsideEvent(name)
+	return hostevent.CheckOutside(name)
 }
 
 // emit runs an event's hooks in order, and then the guards that have not seen

@@ -23,10 +23,10 @@ type callFrame struct {
 	parent  *callFrame
 	handler *handler // nil at the root
 	depth   int
-	// storm is shared by all calls below one first nested call. Once one of them
+	// tooDeep is shared by all calls below one first nested call. Once one of them
 	// is too deep the rest fail at once, or hooks that call each other would
 	// still make an exponential number of calls.
-	storm *atomic.Pointer[wire.Error]
+	tooDeep *atomic.Pointer[wire.Error]
 
 	// These are those of the [Request] that the handler serves, or nil.
 	chunk    func(json.RawMessage)
@@ -35,7 +35,7 @@ type callFrame struct {
 
 // push returns the frame in which h runs when f calls it.
 func (f *callFrame) push(h *handler) *callFrame {
-	return &callFrame{task: f.task, parent: f, handler: h, depth: f.depth + 1, storm: f.storm}
+	return &callFrame{task: f.task, parent: f, handler: h, depth: f.depth + 1, tooDeep: f.tooDeep}
 }
 
 // hookFrames are the frames of the hooks that a task's root has run under one table.
@@ -81,7 +81,7 @@ func (f *callFrame) callSource() string {
 func (f *callFrame) detached() *callFrame {
 	task := f.task.registry.newRoot(Caller{Source: f.task.caller.Source}).task
 	task.id, task.values, task.size = Task{f}.ID(), Task{f}.Context(), f.task.contextSize()
-	return &callFrame{task: task, parent: f.parent, handler: f.handler, depth: f.depth, storm: f.storm}
+	return &callFrame{task: task, parent: f.parent, handler: f.handler, depth: f.depth, tooDeep: f.tooDeep}
 }
 
 // path lists the handlers that led to last, outermost first.

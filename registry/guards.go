@@ -21,12 +21,6 @@ type edit struct {
 	saw, wrote json.RawMessage
 }
 
-// emitToGuards runs only an event's guards, but for those of one plugin.
-func (f *callFrame) emitToGuards(ctx context.Context, e event, except string) (wire.Outcome, error) {
-	excepted := slices.DeleteFunc(slices.Clone(f.hooks(&e)), func(h *handler) bool { return h.plugin() != except })
-	return f.askGuards(ctx, e, wire.Outcome{Payload: e.payload}, excepted, nil)
-}
-
 // checkGuards returns the error of a guard of e that is known to be down, or for
 // which e.payload is too large already, so that work whose result it would refuse is not begun.
 func (f *callFrame) checkGuards(ctx context.Context, e event) error {
@@ -51,17 +45,6 @@ func (f *callFrame) checkGuards(ctx context.Context, e event) error {
 
 // A guardSet is the guards of an event at one moment, each with its config.
 type guardSet map[*handler]*manifest.Config
-
-// guards returns the guards that e has now.
-func (f *callFrame) guards(e event) guardSet {
-	set := guardSet{}
-	for _, h := range f.hooks(&e) {
-		if h.isGuard() {
-			set[h] = h.version.config.Load()
-		}
-	}
-	return set
-}
 
 // recheck shows a payload that can no longer change to the guards that are not
 // as they were in asked. The others have judged it, and may count their calls.

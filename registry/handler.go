@@ -25,7 +25,7 @@ type handler struct {
 
 	// These are set for a tool.
 	tool  *manifest.Tool
-	turn  turn // nil if it is concurrent
+	turn  chan struct{} // nil if it is concurrent
 	usual *evidence.UsualArgs
 }
 
@@ -62,8 +62,9 @@ type handlerSet struct {
 	funcs    map[string]wire.Func
 	declared loader.Declared
 
-	byKey                map[string]*handler
-	hooks, tools, offers []*handler
+	byKey     map[string]*handler
+	hooks     []*handler
+	callables []*handler // the tools, then the offers
 }
 
 func (v *Version) handler(key string) *handler { return v.handlers.Load().byKey[key] }
@@ -89,12 +90,12 @@ func (v *Version) newHandlerSet(funcs map[string]wire.Func, declared loader.Decl
 		if !tool.Concurrent {
 			h.turn = shared.turn
 		}
-		set.tools = append(set.tools, h)
+		set.callables = append(set.callables, h)
 	}
 	for _, offer := range slices.Concat(m.Offers, declared.Offers) {
 		h := add(offer.Kind+"/", offer.Name, offer.Timeout)
 		h.offer = &offer
-		set.offers = append(set.offers, h)
+		set.callables = append(set.callables, h)
 		if funcs[wire.CanHandlePrefix+offer.Name] != nil {
 			add(wire.CanHandlePrefix, offer.Name, offer.Timeout)
 		}

@@ -32,11 +32,10 @@ func (f *callFrame) hooks(e *event) []*handler {
 // and on the tool path its "kind". A struct would also take "TOOL", which no hook reads.
 func (e *event) subject() (kind, tool string) {
 	members := jsondoc.Members(e.payload)
-	_ = json.Unmarshal(members["tool"], &tool)
 	if hostevent.OfCall(e.name) {
-		_ = json.Unmarshal(members["kind"], &kind)
+		kind = text(members["kind"])
 	}
-	return kind, tool
+	return kind, text(members["tool"])
 }
 
 // runHook runs the serving version of h, and returns the payload if it changed.
@@ -69,8 +68,8 @@ func (f *callFrame) runHook(ctx context.Context, h *handler, e *event, payload j
 		if f.task.caller.Trace {
 			f.task.addToTrace(h.traceEntry(start, changed, err))
 		}
-		if err != nil && h.event.SkipOnFailure && isSkippable(err) {
-			break
+		if failure, ok := err.(*wire.Error); ok && h.event.SkipOnFailure && failure.Code != wire.Denied {
+			break // a denial, a verdict and a caller that hung up are no failures of the hook
 		}
 		return changed, err
 	}
@@ -103,12 +102,6 @@ func (f *callFrame) successor(h *handler, e *event) *handler {
 		return nil
 	}
 	return next
-}
-
-// isSkippable is false for a denial, a verdict and a caller that hung up.
-func isSkippable(err error) bool {
-	e, ok := err.(*wire.Error)
-	return ok && e.Code != wire.Denied
 }
 
 func (h *handler) traceEntry(start time.Time, changed json.RawMessage, err error) inspect.TraceEntry {

@@ -62,15 +62,11 @@ func (f *callFrame) noteOutage(err error) error {
 func (f *callFrame) callFunc(ctx context.Context, config *json.RawMessage, in json.RawMessage) (out json.RawMessage, err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			out, err = nil, f.handler.panicked(value)
+			f.handler.info.Log(wire.LogLine{Level: "error", Message: string(debug.Stack())})
+			out, err = nil, fmt.Errorf("panic: %v", value)
 		}
 	}()
 	return f.handler.fn(ctx, wire.Call{Info: &f.handler.info, Link: f, Config: config}, in)
-}
-
-func (h *handler) panicked(value any) error {
-	h.info.Log(wire.LogLine{Level: "error", Message: string(debug.Stack())})
-	return fmt.Errorf("panic: %v", value)
 }
 
 // releaseOnceEnded goes on counting a handler that its caller left behind, so
@@ -93,7 +89,7 @@ func (h *handler) releaseOnceEnded(counted *inflight, err error) {
 func (h *handler) judge(ctx context.Context, in json.RawMessage, err error) (fault bool, _ error) {
 	if verdict, ok := errors.AsType[*wire.Verdict](err); ok {
 		if h.event == nil {
-			return true, h.fault(wire.PluginFault, "only a hook can answer or ask for a retry; return the result instead")
+			return true, h.fault(nil, wire.PluginFault, "only a hook can answer or ask for a retry; return the result instead")
 		}
 		h.noteSuccess()
 		return false, verdict
@@ -103,12 +99,12 @@ func (h *handler) judge(ctx context.Context, in json.RawMessage, err error) (fau
 	case ctx.Err() != nil && (!ok || e.Code == wire.PluginFault):
 		return false, context.Cause(ctx) // however the handler put it, its caller had left
 	case !ok:
-		return true, h.faultOn(in, wire.PluginFault, err.Error())
+		return true, h.fault(in, wire.PluginFault, err.Error())
 	case e.Plugin != "":
 		h.version.Evidence.PassOn(h.key)
 		return false, e
 	case e.Code == wire.PluginFault || e.Code == wire.Timeout:
-		return true, h.faultOn(in, e.Code, e.Message)
+		return true, h.fault(in, e.Code, e.Message)
 	}
 	own := *e
 	own.Message, own.Plugin = h.version.registry.observer.Redact(e.Message), h.plugin()
@@ -125,12 +121,8 @@ func (h *handler) judge(ctx context.Context, in json.RawMessage, err error) (fau
 
 func (h *handler) noteSuccess() { h.version.Evidence.Succeed(h.key) }
 
-func (h *handler) fault(code wire.Code, message string) *wire.Error {
-	return h.faultOn(nil, code, message)
-}
-
-// faultOn is fault for a call whose input may be to blame.
-func (h *handler) faultOn(in json.RawMessage, code wire.Code, message string) *wire.Error {
+// fault holds a fault against h. If the input of the call may be to blame, in is that.
+func (h *handler) fault(in json.RawMessage, code wire.Code, message string) *wire.Error {
 	err := h.errorf(code, "plugin %q failed in %s: %s", h.plugin(), h.info.Event, message)
 	h.info.Log(wire.LogLine{Level: "error", Message: err.Message})
 	h.version.Evidence.Fault(h.key, err, h.usual.Explain(in, message))

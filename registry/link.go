@@ -68,16 +68,16 @@ func (f *callFrame) Ask(ctx context.Context, method string, params json.RawMessa
 
 // nest returns the task for one request of f's handler, unless calls are nested too deep.
 func (f *callFrame) nest(method string) (Task, error) {
-	if f.storm == nil {
+	if f.tooDeep == nil {
 		first := *f
-		first.storm = new(atomic.Pointer[wire.Error])
+		first.tooDeep = new(atomic.Pointer[wire.Error])
 		f = &first
 	}
 	if f.depth >= maxDepth {
-		f.storm.CompareAndSwap(nil, f.handler.errorf(wire.Conflict,
+		f.tooDeep.CompareAndSwap(nil, f.handler.errorf(wire.Conflict,
 			"calls are nested %d deep, which is the limit: %s", maxDepth, f.path(method)))
 	}
-	if err := f.storm.Load(); err != nil {
+	if err := f.tooDeep.Load(); err != nil {
 		return Task{}, err
 	}
 	return Task{f}, nil

@@ -20,9 +20,9 @@ import (
 func (h *handler) takeChange(e *event, before, returned json.RawMessage) (json.RawMessage, error) {
 	after, err := e.merge(before, returned, h.isGuard())
 	if coded, ok := err.(*wire.Error); ok {
-		return nil, h.fault(coded.Code, coded.Message)
+		return nil, h.fault(nil, coded.Code, coded.Message)
 	} else if err != nil {
-		return nil, h.fault(wire.PluginFault, err.Error())
+		return nil, h.fault(nil, wire.PluginFault, err.Error())
 	}
 	h.noteSuccess()
 	if bytes.Equal(before, after) {

@@ -39,10 +39,6 @@ type outsideCalls struct {
 	byTarget map[string]int
 }
 
-func newOutsideCalls() *outsideCalls {
-	return &outsideCalls{closing: make(chan struct{}), fewer: make(chan struct{}, 1), byTarget: map[string]int{}}
-}
-
 // enter counts an outside call, or refuses it. A plugin's call is part of one that is counted.
 func (f *callFrame) enter(target string) error {
 	if !f.isRoot() {
@@ -51,7 +47,7 @@ func (f *callFrame) enter(target string) error {
 	if err := f.task.registry.CheckRequired(); err != nil {
 		return err
 	}
-	o := f.task.registry.outside
+	o := &f.task.registry.outside
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed {
@@ -66,15 +62,12 @@ func (f *callFrame) leave(target string) {
 	if !f.isRoot() {
 		return
 	}
-	o := f.task.registry.outside
+	o := &f.task.registry.outside
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.byTarget[target]--; o.byTarget[target] == 0 {
 		delete(o.byTarget, target)
-		select {
-		case o.fewer <- struct{}{}:
-		default:
-		}
+		signal(o.fewer)
 	}
 }
 
@@ -85,7 +78,7 @@ func (r *Registry) Closing() <-chan struct{} { return r.outside.closing }
 // ended, or ctx has. Call it once. While any are left it tells windDown, again
 // as they end, what they may yet enter beside hooks: "plugin/tool" or "plugin/".
 func (r *Registry) FinishCalls(ctx context.Context, windDown func(targets []string)) {
-	o := r.outside
+	o := &r.outside
 	o.mu.Lock()
 	o.closed = true
 	o.mu.Unlock()
@@ -116,7 +109,7 @@ func (t *table) qualify(targets []string) (qualified []string) {
 		case strings.Contains(target, "/"):
 			qualified = append(qualified, target)
 		default:
-			for _, h := range t.listing(kindTool).index.All(target) {
+			for _, h := range t.tools().All(target) {
 				qualified = append(qualified, h.fullName)
 			}
 		}

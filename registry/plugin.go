@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/plughost/plughost/internal/evidence"
 )
 
@@ -11,6 +13,7 @@ import (
 type plugin struct {
 	name    string
 	waiting atomic.Int64
+	notices mailbox
 	tools   sync.Map // tool name to *sharedTool
 
 	retiring []*Version // guarded by Registry.mu
@@ -18,17 +21,15 @@ type plugin struct {
 
 // sharedTool is what all versions of one tool share.
 type sharedTool struct {
-	turn  turn
+	// turn lets one call at a time into a tool that is not concurrent. It is a
+	// channel so that callers queue in order and can give up.
+	turn  chan struct{}
 	usual evidence.UsualArgs
 }
 
-// A turn lets one call at a time into a tool that is not concurrent. It is a
-// channel so that callers queue in order and can give up.
-type turn chan struct{}
-
 // plugin returns what a name's versions share. It stays until Forget.
 func (r *Registry) plugin(name string) *plugin {
-	p, _ := r.plugins.LoadOrStore(name, &plugin{name: name})
+	p, _ := r.plugins.LoadOrStore(name, &plugin{name: name, notices: mailbox{room: semaphore.NewWeighted(maxBacklog)}})
 	return p.(*plugin)
 }
 
@@ -39,6 +40,6 @@ func (r *Registry) Forget(name string) {
 }
 
 func (p *plugin) tool(name string) *sharedTool {
-	t, _ := p.tools.LoadOrStore(name, &sharedTool{turn: make(turn, 1)})
+	t, _ := p.tools.LoadOrStore(name, &sharedTool{turn: make(chan struct{}, 1)})
 	return t.(*sharedTool)
 }

@@ -15,62 +15,43 @@ import (
 // progress takes a call's chunks past on_tool_progress, in order. They come from
 // a plugin's connection, which must never wait for a hook.
 type progress struct {
-	review func(json.RawMessage) (json.RawMessage, error)
-	hooked func() bool
+	ctx    context.Context
+	call   *call
 	send   func(json.RawMessage)
-	worker sync.WaitGroup
+	queue  queue
+	failed bool // a hook has failed; only the queue's jobs use it
 
 	mu     sync.Mutex
-	queue  []json.RawMessage // its first is with the hooks
-	size   int
+	queued bool // a chunk has gone through the queue, so the rest must follow it
 	closed bool
-}
-
-func (c *call) newProgress(ctx context.Context, send func(json.RawMessage)) *progress {
-	return &progress{
-		send:   send,
-		hooked: func() bool { return c.isHeard(hostevent.OnToolProgress) },
-		review: func(chunk json.RawMessage) (json.RawMessage, error) {
-			outcome, err := c.from.emit(ctx, c.event(hostevent.OnToolProgress, callPayload{Chunk: jsondoc.Disambiguate(chunk)}))
-			return jsondoc.Members(outcome.Payload)["chunk"], err
-		},
-	}
 }
 
 // put takes a chunk. It drops one that would make more than a message's worth wait.
 func (p *progress) put(chunk json.RawMessage) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case p.closed || p.size+len(chunk) > wire.MaxMessage:
-	case len(p.queue) == 0 && !p.hooked():
-		p.send(chunk)
-	default:
-		p.queue, p.size = append(p.queue, slices.Clone(chunk)), p.size+len(chunk)
-		if first := p.queue[0]; len(p.queue) == 1 {
-			p.worker.Go(func() { p.work(first) })
-		}
+	if p.closed {
+		return
 	}
+	if p.queued = p.queued || p.call.isHeard(hostevent.OnToolProgress); !p.queued {
+		p.send(chunk)
+		return
+	}
+	chunk = slices.Clone(chunk)
+	p.queue.add(func() { p.review(chunk) }, len(chunk), wire.MaxMessage)
 }
 
-// work empties the queue. A denial drops one chunk. A hook that fails ends the
-// progress, or each chunk could cost the call another timeout.
-func (p *progress) work(chunk json.RawMessage) {
-	for more := true; more; {
-		reviewed, err := p.review(chunk)
-		if err == nil {
-			p.send(reviewed)
-		}
-		p.mu.Lock()
-		p.queue, p.size = p.queue[1:], p.size-len(chunk)
-		if err != nil && !errors.Is(err, wire.Denied) {
-			p.queue, p.closed = nil, true
-		}
-		if more = len(p.queue) > 0; more {
-			chunk = p.queue[0]
-		}
-		p.mu.Unlock()
+// review sends a chunk as the hooks leave it. A denial drops one chunk. A hook that
+// fails ends the progress, or each chunk could cost the call another timeout.
+func (p *progress) review(chunk json.RawMessage) {
+	if p.failed {
+		return
 	}
+	outcome, err := p.call.from.emit(p.ctx, p.call.event(hostevent.OnToolProgress, callPayload{Chunk: jsondoc.Disambiguate(chunk)}))
+	if err == nil {
+		p.send(jsondoc.Members(outcome.Payload)["chunk"])
+	}
+	p.failed = err != nil && !errors.Is(err, wire.Denied)
 }
 
 // close takes no more chunks, and waits for those that it has.
@@ -78,5 +59,5 @@ func (p *progress) close() {
 	p.mu.Lock()
 	p.closed = true
 	p.mu.Unlock()
-	p.worker.Wait()
+	p.queue.worker.Wait()
 }

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,6 +12,7 @@ import (
 	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -47,14 +47,6 @@ func (c *call) record(ctx context.Context, result json.RawMessage, err error) {
 	if c.isHeard(hostevent.OnToolDone) {
 		c.from.post(ctx, doneNotice(record))
 	}
-}
-
-// stageOfRefusal says at which stage the pipeline would have found what a door did.
-func stageOfRefusal(refusal error) string {
-	if errors.Is(refusal, wire.Invalid) || errors.Is(refusal, wire.TooLarge) {
-		return stageArguments
-	}
-	return stageLookup
 }
 
 // outcomeOf names the error of a call or a hook in one word.
@@ -129,22 +121,14 @@ func cut(value json.RawMessage) json.RawMessage {
 		return jsondoc.Encode(cutMark(len(value)))
 	}
 	kept, room := map[string]json.RawMessage{}, maxKeptMember
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	_, _ = decoder.Token()
-	for range maxKeptMember { // more than there is room for
-		var member json.RawMessage
-		token, _ := decoder.Token()
-		key, ok := token.(string)
-		if !ok || decoder.Decode(&member) != nil {
-			break
-		}
+	jsonscan.Each(value, func(quotedKey, member []byte) {
 		if len(member) > maxKeptValue {
 			member = jsondoc.Encode(cutMark(len(member)))
 		}
-		if size := len(key) + len(member) + len(`"":,`); size <= room {
-			kept[key], room = member, room-size
+		if size := len(quotedKey) + len(member) + len(":,"); size <= room {
+			kept[jsonscan.Unquote(quotedKey)], room = member, room-size
 		}
-	}
+	})
 	return jsondoc.Encode(kept)
 }
 

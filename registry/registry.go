@@ -31,9 +31,8 @@ type Registry struct {
 	attention     chan struct{}
 	table         atomic.Pointer[table]
 	observer      *observe.Observer
-	outside       *outsideCalls
-	notices       mailboxes
-	announcements announcements
+	outside       outsideCalls
+	announcements queue    // of the notices about peers
 	plugins       sync.Map // name to *plugin
 
 	life context.Context // of the handlers that no caller waits for; it ends with a shutdown
@@ -57,7 +56,7 @@ func New(observer *observe.Observer, serve func(ctx context.Context, from Task, 
 	}
 	r := &Registry{
 		serve:     serve,
-		outside:   newOutsideCalls(),
+		outside:   outsideCalls{closing: make(chan struct{}), fewer: make(chan struct{}, 1), byTarget: map[string]int{}},
 		attention: make(chan struct{}, 1),
 		observer:  observer,
 		changed:   make(chan struct{}),
@@ -77,9 +76,12 @@ func (r *Registry) Attention() <-chan struct{} { return r.attention }
 // Changed returns a channel that is closed when the table next changes.
 func (r *Registry) Changed() <-chan struct{} { return r.table.Load().replaced }
 
-func (r *Registry) callAttention() {
+func (r *Registry) callAttention() { signal(r.attention) }
+
+// signal leaves a signal in a channel with room for one, unless one waits there already.
+func signal(c chan<- struct{}) {
 	select {
-	case r.attention <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

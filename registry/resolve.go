@@ -18,6 +18,9 @@ func (f *callFrame) resolve(ctx context.Context, kind, name string) (*handler, e
 	if !qualified && kind == kindTool {
 		return f.resolveBare(ctx, name)
 	}
+	if kind != kindTool && !f.mayReach(plugin) { // before the lookup, which may start that plugin
+		return nil, f.undeclared("the "+kind+" "+name, plugin)
+	}
 	h, err := f.find(ctx, plugin, kind+"/"+bare)
 	switch {
 	case err != nil:
@@ -34,7 +37,7 @@ func (f *callFrame) resolve(ctx context.Context, kind, name string) (*handler, e
 
 // resolveBare counts only the tools that f may call, so that others make no name ambiguous.
 func (f *callFrame) resolveBare(ctx context.Context, name string) (*handler, error) {
-	tools := f.task.registry.table.Load().listing(kindTool).index
+	tools := f.task.registry.table.Load().tools()
 	h, err := tools.Resolve(kindTool, name, func(h *handler) bool { return f.mayCall(h) == nil })
 	if err == nil {
 		return f.resolve(ctx, kindTool, h.fullName)
@@ -68,30 +71,32 @@ func (f *callFrame) find(ctx context.Context, plugin, key string) (*handler, err
 // mayCall keeps a door from internal tools, and holds a plugin to itself and its
 // declared dependencies.
 func (f *callFrame) mayCall(h *handler) error {
-	if f.isRoot() {
-		if h.isInternal() {
-			return wire.Errorf(wire.NotFound, "tool %s is internal: only plugins that depend on %q can call it", h, h.plugin())
-		}
+	switch {
+	case f.isRoot() && h.isInternal():
+		return wire.Errorf(wire.NotFound, "tool %s is internal: only plugins that depend on %q can call it", h, h.plugin())
+	case f.isRoot():
 		return nil
-	}
-	caller, target := f.handler.version.Manifest, h.version.Manifest
-	if caller.Name == target.Name {
-		return nil
-	}
-	i := slices.IndexFunc(caller.Needs, func(need depgraph.Need) bool { return need.Name == target.Name })
-	if i < 0 {
-		what := h.fullName
-		if h.kind != kindTool {
-			what = "the " + h.kind + " " + what
-		}
-		return f.handler.errorf(wire.Denied, "plugin %q may not call %s; add %q to the dependencies in its manifest", caller.Name, what, target.Name)
+	case !f.mayReach(h.plugin()):
+		return f.undeclared(h.fullName, h.plugin())
 	}
 	// A required range is the reconciler's to keep. An optional one that does
 	// not match counts as absent.
-	if need := caller.Needs[i]; need.Optional && !need.Range.Allows(target.Version) {
-		return wire.Errorf(wire.NotFound, "plugin %q can use %q %s, but version %s is loaded", caller.Name, target.Name, need.Range, target.Version)
+	caller, target := f.handler.version.Manifest, h.version.Manifest
+	for _, need := range caller.Needs {
+		if need.Name == target.Name && need.Optional && !need.Range.Allows(target.Version) {
+			return wire.Errorf(wire.NotFound, "plugin %q can use %q %s, but version %s is loaded", caller.Name, target.Name, need.Range, target.Version)
+		}
 	}
 	return nil
+}
+
+func (f *callFrame) mayReach(plugin string) bool {
+	return f.isRoot() || f.handler.plugin() == plugin ||
+		slices.ContainsFunc(f.handler.version.Manifest.Needs, func(need depgraph.Need) bool { return need.Name == plugin })
+}
+
+func (f *callFrame) undeclared(what, plugin string) error {
+	return f.handler.errorf(wire.Denied, "plugin %q may not call %s; add %q to the dependencies in its manifest", f.handler.plugin(), what, plugin)
 }
 
 func (f *callFrame) unknownTool(name, absentPlugin string) error {
@@ -105,7 +110,7 @@ func (f *callFrame) unknownTool(name, absentPlugin string) error {
 	}
 	var known, ofThatPlugin []string
 	plugin, _, _ := strings.Cut(name, "/")
-	for _, h := range f.task.registry.table.Load().listing(kindTool).handlers {
+	for _, h := range f.task.registry.table.Load().callables(kindTool) {
 		if f.mayCall(h) == nil {
 			known = append(known, h.fullName, h.tool.Name)
 			if h.plugin() == plugin && len(ofThatPlugin) < maxListed {

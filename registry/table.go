@@ -10,6 +10,7 @@ import (
 
 	"github.com/plughost/plughost/depgraph"
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/names"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -20,7 +21,7 @@ type table struct {
 	versions map[string]*Version
 	order    loadOrder
 	chains   map[string]*chain
-	listings func() map[string]listing // by kind; made on first use, as a call by full name needs none
+	tools    func() names.Index[*handler] // made on first use, as a call by full name needs none
 }
 
 // loadOrder is shared by tables for as long as no dependency changes.
@@ -39,7 +40,7 @@ type chain struct {
 
 func newTable(versions map[string]*Version, policy Policy) *table {
 	t := &table{replaced: make(chan struct{}), policy: policy, versions: versions, order: orderOf(versions), chains: map[string]*chain{}}
-	t.listings = sync.OnceValue(t.list)
+	t.tools = sync.OnceValue(t.indexTools)
 	t.buildChains(t.order.names)
 	return t
 }
@@ -58,7 +59,7 @@ func (t *table) with(changes map[string]*Version) *table {
 		return newTable(versions, t.policy)
 	}
 	next := &table{replaced: make(chan struct{}), policy: t.policy, versions: versions, order: t.order, chains: maps.Clone(t.chains)}
-	next.listings = sync.OnceValue(next.list)
+	next.tools = sync.OnceValue(next.indexTools)
 	members := slices.Collect(maps.Keys(changes))
 	for name, version := range changes {
 		for _, h := range slices.Concat(t.versions[name].handlers.Load().hooks, version.handlers.Load().hooks) {
@@ -106,9 +107,9 @@ func (o loadOrder) suits(old, next *Version) bool {
 }
 
 // buildChains makes the chains that the table lacks, from the hooks of plugins given in load order.
-func (t *table) buildChains(names []string) {
+func (t *table) buildChains(plugins []string) {
 	hooks := map[string][]*handler{}
-	for _, name := range names {
+	for _, name := range plugins {
 		v := t.versions[name]
 		for _, h := range v.handlers.Load().hooks {
 			if t.chains[h.event.Name] == nil && (v.loadGate() != gateRefusing || h.event.Guard) {
@@ -130,10 +131,6 @@ func (t *table) priority(h *handler) int {
 		return priority
 	}
 	return h.event.Priority
-}
-
-func (t *table) loadsAfter(name, other string) bool {
-	return t.order.position[name] > t.order.position[other]
 }
 
 func (c *chain) matching(kind, tool string) []*handler {

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
@@ -18,6 +19,26 @@ const (
 	maxContextBytes = 8 << 20 // half a message, so that it always fits beside a payload
 	maxTraceLength  = 10_000
 )
+
+// sourceHost is the source of notices and of calls to lifecycle handlers.
+const sourceHost = "host"
+
+// Caller is what a door knows of who calls. It holds for the whole task, and so
+// for the calls that plugins make on its behalf.
+type Caller struct {
+	// Source names the door, as plugins see it.
+	Source string
+	// Trace has the task keep a [Task.Trace].
+	Trace bool
+	// Confirm is asked before a risky tool runs anywhere in the task. If it is
+	// nil, such a call fails.
+	Confirm func(context.Context, Confirmation) (bool, error)
+	// Progress receives the chunks of the tools that the caller itself calls. It must not block.
+	Progress func(chunk json.RawMessage)
+	// Allow, if set, says which tools, skills, prompts and resources the caller
+	// itself may call, by the name that hooks see.
+	Allow func(name string) bool
+}
 
 // Task is one piece of work: a tree of calls that share a caller, a context and
 // a trace. It is safe for concurrent use, and needs no closing.
@@ -93,11 +114,8 @@ func (t Task) Set(key string, value json.RawMessage) error {
 
 // Context returns a copy of the whole context.
 func (t Task) Context() map[string]json.RawMessage {
-	s := t.frame.task
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	values := make(map[string]json.RawMessage, len(s.values))
-	maps.Copy(values, s.values)
+	values := map[string]json.RawMessage{}
+	maps.Copy(values, t.frame.task.readable([]string{"*"}))
 	return values
 }
 

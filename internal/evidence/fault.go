@@ -26,7 +26,7 @@ func KindOf(text string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// Faults are in the order in which they last struck. They are replaced, never changed.
+// Faults are in the order in which they last occurred. They are replaced, never changed.
 type Faults []Fault
 
 // with returns fs with one more case of a handler's fault, which comes last.
@@ -57,7 +57,7 @@ func (fs Faults) Kinds() (kinds []string) {
 	return kinds
 }
 
-// Enough reports whether they have struck three times in all.
+// Enough reports whether they have occurred three times in all.
 func (fs Faults) Enough() bool {
 	count := 0
 	for _, f := range fs {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
 // samplesWanted is how many of a tool's successful calls have their arguments read.
@@ -36,7 +38,7 @@ func (u *UsualArgs) Learn(args json.RawMessage) {
 	if u.samples.Add(1) == 1 {
 		u.names = slices.Collect(maps.Keys(given))
 	}
-	if u.names = slices.DeleteFunc(u.names, func(name string) bool { _, ok := given[name]; return !ok }); len(u.names) == 0 {
+	if u.names = slices.DeleteFunc(u.names, func(name string) bool { return !given[name] }); len(u.names) == 0 {
 		u.samples.Store(samplesWanted)
 	}
 }
@@ -51,17 +53,13 @@ func (u *UsualArgs) Explain(args json.RawMessage, message string) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return slices.ContainsFunc(u.names, func(name string) bool {
-		_, ok := given[name]
-		return !ok && (strings.Contains(message, "'"+name+"'") || strings.Contains(message, `"`+name+`"`) || absence.MatchString(message))
+		return !given[name] && (strings.Contains(message, "'"+name+"'") || strings.Contains(message, `"`+name+`"`) || absence.MatchString(message))
 	})
 }
 
-// skipped is a JSON value that is not decoded.
-type skipped struct{}
-
-func (*skipped) UnmarshalJSON([]byte) error { return nil }
-
-func namesIn(args json.RawMessage) (names map[string]skipped) {
-	_ = json.Unmarshal(args, &names) // what is no object has none
+// namesIn returns the names of an object's members, without decoding their values.
+func namesIn(args json.RawMessage) map[string]bool {
+	names := map[string]bool{}
+	jsonscan.Each(args, func(key, _ []byte) { names[jsonscan.Unquote(key)] = true })
 	return names
 }

@@ -2,7 +2,11 @@
 // other name is an event of the application or of a plugin.
 package hostevent
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/plughost/plughost/internal/wire"
+)
 
 // The events of a call of a tool, a skill, a prompt or a resource.
 const (
@@ -50,6 +54,15 @@ func OfCall(name string) bool { return slices.Contains(CallEvents(), name) }
 func Own(name string) bool {
 	return OfCall(name) || slices.Contains(RunEvents(), name) ||
 		slices.Contains([]string{SessionPersist, OnError, OnPeerLoaded, OnPeerUnloaded}, name)
+}
+
+// CheckOutside returns a Denied error if an event is one of the host's own,
+// whose hooks trust that it really happened.
+func CheckOutside(name string) error {
+	if !Own(name) {
+		return nil
+	}
+	return wire.Errorf(wire.Denied, "only the host sends the event %q; give your own event another name, or try a hook with examples.json", name)
 }
 
 // Outgoing returns the member of an event's payload that is on its way to the

@@ -35,12 +35,7 @@ type Observer struct {
 
 	flushing sync.Mutex // keeps queued lines in order; taken before mu
 	mu       sync.Mutex
-	queued   []line
-}
-
-type line struct {
-	event   *zerolog.Event
-	message string
+	queued   []func() // each writes a line
 }
 
 // New returns an Observer whose host log is silent.
@@ -109,7 +104,7 @@ func (o *Observer) Queue(event *zerolog.Event, message string) {
 	if event.Enabled() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		o.queued = append(o.queued, line{event, message})
+		o.queued = append(o.queued, func() { event.Msg(message) })
 	}
 }
 
@@ -121,7 +116,7 @@ func (o *Observer) Flush() {
 	lines := o.queued
 	o.queued = nil
 	o.mu.Unlock()
-	for _, l := range lines {
-		l.event.Msg(l.message)
+	for _, write := range lines {
+		write()
 	}
 }

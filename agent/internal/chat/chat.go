@@ -8,8 +8,12 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 )
+
+// MaxSize bounds a response, in bytes. It is what fits in one message to a plugin.
+const MaxSize = 16 << 20
 
 // Object is a JSON object whose members are kept as they came.
 type Object map[string]json.RawMessage
@@ -76,16 +80,18 @@ func ToolMessage(call Call, content string) json.RawMessage {
 	return With(Message("tool", content), "tool_call_id", call.ID)
 }
 
+// Role returns a message's role, or "" if it is no message.
+func Role(message json.RawMessage) string {
+	var shape struct{ Role string }
+	if json.Unmarshal(message, &shape) != nil {
+		return ""
+	}
+	return shape.Role
+}
+
 // Messages splits a list of messages. Null is an empty list.
 func Messages(list json.RawMessage) (messages []json.RawMessage, err error) {
-	var shapes []struct{ Role string }
-	err = errors.Join(json.Unmarshal(list, &messages), json.Unmarshal(list, &shapes))
-	for _, shape := range shapes {
-		if shape.Role == "" {
-			err = errors.ErrUnsupported
-		}
-	}
-	if err != nil {
+	if json.Unmarshal(list, &messages) != nil || slices.ContainsFunc(messages, func(m json.RawMessage) bool { return Role(m) == "" }) {
 		return nil, errors.New(`must be a list of messages, each with a "role"`)
 	}
 	return messages, nil

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"sync"
+
+	"github.com/plughost/plughost/agent/internal/chat"
 )
 
 const (
@@ -91,7 +93,4 @@ func latestTurns(messages []json.RawMessage, room int) []json.RawMessage {
 	return messages
 }
 
-func startsTurn(message json.RawMessage) bool {
-	var shape struct{ Role string }
-	return json.Unmarshal(message, &shape) == nil && shape.Role == "user"
-}
+func startsTurn(message json.RawMessage) bool { return chat.Role(message) == "user" }

@@ -16,7 +16,7 @@ import (
 )
 
 // A stream spends some hundred bytes on each token, so it may be longer than a response.
-const maxResponse, maxStream = host.MaxMessage, 4 * host.MaxMessage
+const maxResponse, maxStream = chat.MaxSize, 4 * chat.MaxSize
 
 // read goes by what the server sent, since not all stream when they are asked to.
 func read(response *http.Response, text func(string)) (whole json.RawMessage, err error) {
