@@ -46,7 +46,6 @@ const (
 	AskCallTool     = protocol.AskCallTool
 	AskEmit         = protocol.AskEmit
 	AskPlugins      = protocol.AskPlugins
-	AskCallSkill    = protocol.AskCallSkill
 	AskSharedConfig = protocol.AskSharedConfig
 )
 
@@ -54,8 +53,17 @@ const (
 type (
 	ToolRequest         = protocol.ToolRequest
 	EmitRequest         = protocol.EmitRequest
-	SkillRequest        = protocol.SkillRequest
 	SharedConfigRequest = protocol.SharedConfigRequest
+)
+
+// What `plughost mcp` and the host agree on.
+const (
+	// PipeProtocol, as an Upgrade of /mcp, turns a connection into the stdio transport of MCP.
+	PipeProtocol = "plughost-mcp"
+	// PipeClosing is the notification that further requests should wait for the next host.
+	PipeClosing = "plughost/closing"
+	// PipeTurnedAway is the error code of a request that came too late, and so did not run.
+	PipeTurnedAway = -32010
 )
 
 // PauseTimeouts stops the timeout of the handler that made the request which
