@@ -1,8 +1,11 @@
 package agent_test
 
 import (
+	"context"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/sdk/plugin"
@@ -36,4 +39,27 @@ func TestAFailedLoadSavesNothing(t *testing.T) {
 	w.hook("rescue", "on_error", returns(nil, plugin.Answer("sorry")))
 	w.equal(w.run(agent.Request{Session: "a"}), "sorry")
 	w.equal(w.noted(), "load load")
+}
+
+func TestACallerWhoHangsUpDoesNotWaitForAnothersSave(t *testing.T) {
+	w := newWorld(t, modelserver.Repeat)
+	saving, saved := make(chan struct{}), make(chan struct{})
+	w.fill("session", func(args M) (any, error) {
+		if args["action"] == "save" {
+			close(saving)
+			<-saved
+		}
+		return nil, nil
+	})
+	var first sync.WaitGroup
+	defer first.Wait()
+	defer close(saved)
+	first.Go(func() { w.run(agent.Request{Session: "a"}) })
+	<-saving
+
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	w.hook("last", "after_run", func(M) (any, error) { time.AfterFunc(10*time.Millisecond, hangUp); return nil, nil })
+	_, err := w.agent.Run(ctx, agent.Request{Input: "two", Session: "a"})
+	w.equal(err, context.Canceled)
 }

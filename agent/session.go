@@ -36,7 +36,11 @@ func (r *run) saveTurn(ctx context.Context, output json.RawMessage) error {
 	if session == "" {
 		return nil
 	}
-	defer r.lockSession(session)()
+	unlock, err := r.lockSession(ctx, session)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if err := r.loadHistory(ctx); err != nil {
 		return err
 	}
@@ -76,8 +80,8 @@ func (r *run) notifyPersist(ctx context.Context) {
 	_ = r.task.Notify(ctx, sessionPersist, object{"session": r.request.Session, "messages": slices.Concat(r.history, r.turn)})
 }
 
-// lockSession waits until no other task saves its turn in a session.
-func (a *Agent) lockSession(session string) (unlock func()) {
+// lockSession waits until no other task saves its turn in a session, or ctx ends.
+func (a *Agent) lockSession(ctx context.Context, session string) (unlock func(), err error) {
 	saved := make(chan struct{})
 	for {
 		other, taken := a.saving.LoadOrStore(session, saved)
@@ -85,8 +89,12 @@ func (a *Agent) lockSession(session string) (unlock func()) {
 			return func() {
 				a.saving.Delete(session)
 				close(saved)
-			}
+			}, nil
 		}
-		<-other.(chan struct{})
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
 	}
 }
