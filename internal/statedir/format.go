@@ -2,7 +2,6 @@ package statedir
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,23 +27,19 @@ func (d *Dir) checkFormat() error {
 	if err != nil {
 		return err
 	}
-	text, err := os.ReadFile(d.Path(MarkerFile))
-	if errors.Is(err, fs.ErrNotExist) {
+	var found marker
+	switch err := disk.ReadJSON(d.Path(MarkerFile), &found); {
+	case errors.Is(err, fs.ErrNotExist):
 		if i := slices.IndexFunc(entries, isForeign); i >= 0 {
 			return fmt.Errorf("it holds %q but no %s, so it is not a state folder: choose a new or empty folder",
 				entries[i].Name(), MarkerFile)
 		}
-		return nil
-	}
-	if err != nil {
+	case disk.Unreadable(err):
 		return err
-	}
-	var found marker
-	if json.Unmarshal(text, &found) != nil || found.Format < 1 {
+	case err != nil, found.Format < 1:
 		return fmt.Errorf(`%s is damaged: restore it, or write {"format": %d} to it if this plughost made the folder`,
 			MarkerFile, formatVersion)
-	}
-	if found.Format > formatVersion {
+	case found.Format > formatVersion:
 		return fmt.Errorf("it has format %d, and this plughost reads up to format %d: upgrade plughost, or choose another folder",
 			found.Format, formatVersion)
 	}

@@ -1,6 +1,7 @@
 package versions
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -12,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/statedir"
@@ -121,15 +121,12 @@ func (s *Store) stage(ctx context.Context, parent string, tree *Tree, contents i
 	if err := copyTree(ctx, tree, filepath.Join(staged, FilesDir), s.findStored(contents.Files)); err != nil {
 		return err
 	}
-	text, err := json.Marshal(contents)
-	if err != nil {
+	text, indexErr := json.Marshal(contents)
+	listing, listingErr := disk.EncodeGob(tree.listing())
+	if err := errors.Join(indexErr, listingErr); err != nil {
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(staged, indexFile), text, 0o400); err != nil {
-		return err
-	}
-	listing, err := disk.EncodeGob(tree.listing())
-	if err != nil {
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(staged, listingFile), listing, 0o400); err != nil {
@@ -182,13 +179,15 @@ func copyTree(ctx context.Context, tree *Tree, dir string, stored map[string]str
 
 func copyVerified(ctx context.Context, from, to string, entry *Entry, buffer []byte) error {
 	original, err := disk.OpenRegular(from)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, disk.ErrNotRegular) {
+	if disk.Vanished(err) || errors.Is(err, disk.ErrNotRegular) {
 		return ErrChanged
 	}
 	if err != nil {
 		return err
 	}
 	defer original.Close()
+	// A shutdown is not to wait for the copy of a file of many gigabytes.
+	defer context.AfterFunc(ctx, func() { original.Close() })()
 	mode := fs.FileMode(0o444)
 	if entry.Kind == Executable {
 		mode = 0o555
@@ -198,25 +197,12 @@ func copyVerified(ctx context.Context, from, to string, entry *Entry, buffer []b
 		return err
 	}
 	hash := sha256.New()
-	_, err = io.CopyBuffer(io.MultiWriter(file, hash), cancelable{ctx, io.LimitReader(original, entry.Size+1)}, buffer)
+	_, err = io.CopyBuffer(io.MultiWriter(file, hash), io.LimitReader(original, entry.Size+1), buffer)
 	if err := errors.Join(err, file.Close()); err != nil {
-		return err
+		return cmp.Or(ctx.Err(), err)
 	}
 	if [sha256.Size]byte(hash.Sum(nil)) != entry.Sum {
 		return ErrChanged
 	}
 	return nil
-}
-
-// cancelable lets a shutdown interrupt the copy of a file of many gigabytes.
-type cancelable struct {
-	ctx    context.Context
-	reader io.Reader
-}
-
-func (c cancelable) Read(into []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.reader.Read(into)
 }

@@ -51,16 +51,13 @@ func (c *workCopy) kept() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Earlier)), func(path string) bool { return c.stamp(path) == stamp{} })
 }
 
-func batchName(c *workCopy) string {
-	return fmt.Sprintf("%s-%d", c.Made.UTC().Format("20060102T150405.000Z"), c.Serial)
-}
-
 // setConflictsAside moves the conflicts of a merge into the batch of the old copy.
 func (m *Manager) setConflictsAside(g *merger) error {
 	if len(g.conflicts) == 0 {
 		return nil
 	}
-	batch, err := readCopy(filepath.Join(g.root.Name(), asideDir, batchName(g.from)))
+	name := fmt.Sprintf("%s-%d", g.from.Made.UTC().Format("20060102T150405.000Z"), g.from.Serial)
+	batch, err := readCopy(filepath.Join(g.root.Name(), asideDir, name))
 	if err != nil {
 		batch.baseline = baseline{Digest: g.from.Digest, Earlier: map[string]edit{}}
 	}

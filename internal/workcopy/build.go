@@ -123,8 +123,7 @@ func (b *builder) place(item versions.Item) (file placed, err error) {
 		file.Content = versions.SumOf(item.Kind, sha256.Sum256(content))
 		err = copyFile(item.StoredAt, to, bytes.NewReader(content))
 	case b.linkToSibling(item):
-	case b.Linked && !b.affordsFile(item):
-		err = linkFile(item.StoredAt, to)
+	case b.Linked && !b.affordsFile(item) && os.Link(item.StoredAt, to) == nil: // without hard links it is copied after all
 	default:
 		err = copyFile(item.StoredAt, to, nil)
 	}

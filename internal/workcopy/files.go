@@ -22,14 +22,6 @@ func copyLink(from, to string) error {
 	return os.Symlink(target, to)
 }
 
-// linkFile copies where the file system has no hard links.
-func linkFile(from, to string) error {
-	if os.Link(from, to) == nil {
-		return nil
-	}
-	return copyFile(from, to, nil)
-}
-
 // copyFile makes a writable copy of a stored file, with other content if that is not nil.
 func copyFile(from, to string, content io.Reader) error {
 	original, err := disk.OpenRegular(from)

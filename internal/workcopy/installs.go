@@ -46,7 +46,8 @@ func (c *workCopy) separateInstalls(w *writes) {
 	}
 	if w.installed() || slices.ContainsFunc(slices.Concat(w.written, w.deleted), isLockFile) {
 		managed := func(relative string) bool {
-			return isLockFile(relative) || isProjectFile(relative) && c.Files[relative].Shipped != ""
+			isProjectFile := path.Base(relative) == "package.json" || path.Base(relative) == "pyproject.toml"
+			return isLockFile(relative) || isProjectFile && c.Files[relative].Shipped != ""
 		}
 		written, deleted := groupBy(w.written, managed), groupBy(w.deleted, managed)
 		w.written, w.installs = written[false], append(w.installs, written[true]...)
@@ -111,10 +112,6 @@ func isLockFile(relative string) bool {
 		return true
 	}
 	return strings.Contains(relative+"/", ".egg-info/")
-}
-
-func isProjectFile(relative string) bool {
-	return path.Base(relative) == "package.json" || path.Base(relative) == "pyproject.toml"
 }
 
 func groupBy[K comparable](paths []string, key func(string) K) map[K][]string {

@@ -35,25 +35,12 @@ func (g *merger) in(c *workCopy, relative string) string {
 	return strings.TrimPrefix(c.path(relative), g.root.Name()+"/")
 }
 
-func (g *merger) merge(w writes) error {
-	g.repeatDeletions(w)
-	return g.mergeAll(w.written)
-}
-
 // repeatDeletions deletes in the new copy what the plugin deleted in the old one, if it is the same file.
-func (g *merger) repeatDeletions(w writes) {
-	bases := map[string]versions.Sum{}
-	for path, earlier := range g.from.Earlier {
-		if earlier.Deleted {
-			bases[path] = earlier.Base
-		}
-	}
-	for _, path := range w.deleted {
-		bases[path] = g.from.base(path)
-	}
+func (g *merger) repeatDeletions(deleted []string) {
 	var deletions []string
-	for path, base := range bases {
-		if g.to.Files[path].Shipped == base && (g.to.untouched(path) || base == versions.DirSum && g.to.stamp(path).Kind == versions.Directory) {
+	for path, edit := range g.from.withDeletions(deleted) {
+		sameFile := edit.Deleted && g.to.Files[path].Shipped == edit.Base
+		if sameFile && (g.to.untouched(path) || edit.Base == versions.DirSum && g.to.stamp(path).Kind == versions.Directory) {
 			deletions = append(deletions, path)
 		}
 	}
@@ -160,7 +147,7 @@ func (g *merger) mergeDir(dir string) error {
 		}
 	}
 	children, err := g.from.children(dir)
-	if err != nil && !disk.Vanished(err) {
+	if err != nil {
 		return err
 	}
 	return g.mergeAll(children)
@@ -215,15 +202,19 @@ func (g *merger) share(path string, separate bool) error {
 	return err
 }
 
+// withDeletions returns the copy's earlier edits, together with the deletion of those paths.
+func (c *workCopy) withDeletions(deleted []string) map[string]edit {
+	edits := map[string]edit{}
+	maps.Copy(edits, c.Earlier)
+	for _, path := range deleted {
+		edits[path] = edit{Base: c.base(path), Deleted: true}
+	}
+	return edits
+}
+
 // inherit notes in c what the plugin did in an earlier copy to files that c's version lacks or has otherwise.
 func (c *workCopy) inherit(from *workCopy, w writes) {
-	edits := maps.Clone(from.Earlier)
-	if edits == nil {
-		edits = map[string]edit{}
-	}
-	for _, path := range w.deleted {
-		edits[path] = edit{Base: from.base(path), Deleted: true}
-	}
+	edits := from.withDeletions(w.deleted)
 	for _, path := range w.written {
 		edits[path] = edit{Base: from.base(path)}
 	}

@@ -124,7 +124,7 @@ func (m *Manager) dropIfUnneeded(p *pluginDir, ended *workCopy) {
 	}
 	others = slices.DeleteFunc(others, func(other *workCopy) bool { return !other.running })
 	lacks := func(other *workCopy) bool { return !other.hasAllWrites(c, w) }
-	worthKeeping := !w.none() || w.installed() || len(c.Earlier)+len(c.Shared)+len(c.Had) > 0
+	worthKeeping := w.installed() || len(w.written)+len(w.deleted)+len(c.Earlier)+len(c.Shared)+len(c.Had) > 0
 	if len(others) == 0 && worthKeeping || slices.ContainsFunc(others, lacks) {
 		return
 	}

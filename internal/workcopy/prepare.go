@@ -145,10 +145,7 @@ func (m *Manager) add(ctx context.Context, req Request, p *pluginDir, copies []s
 		return nil, err
 	}
 	c.dir = dir
-	if err := m.dir.WithReserve(func() error { return os.Rename(staged, dir) }); err != nil {
-		return nil, err
-	}
-	return c, nil
+	return c, m.dir.WithReserve(func() error { return os.Rename(staged, dir) })
 }
 
 // mergeWrites brings the plugin's writes into c. Where two claim one path, the first
@@ -180,7 +177,8 @@ func (m *Manager) mergeWrites(root *os.Root, c *workCopy, copies []scanned) erro
 func (m *Manager) mergeCopy(root *os.Root, from scanned, to *workCopy, earlier []scanned) error {
 	g := &merger{root: root, from: from.workCopy, to: to, earlier: earlier}
 	known := len(to.Shared)
-	switch err := g.merge(from.writes); {
+	g.repeatDeletions(from.deleted)
+	switch err := g.mergeAll(from.written); {
 	case err != nil:
 		return err
 	case from.running && len(to.Shared) == known:

@@ -29,8 +29,6 @@ type writes struct {
 	amongPackages []string
 }
 
-func (w writes) none() bool { return len(w.written)+len(w.deleted) == 0 }
-
 func (w writes) installed() bool { return len(w.installs)+len(w.uninstalls) > 0 }
 
 // isDisposable is true only for what is never a plugin's data. A name such as
@@ -73,19 +71,12 @@ type scanner struct {
 }
 
 func (s *scanner) visitDir(dir string) error {
-	entries, err := os.ReadDir(s.path(dir))
-	if disk.Vanished(err) {
-		return nil
-	}
+	children, err := s.children(dir)
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		if isDisposable(entry.Name()) {
-			continue
-		}
-		relative := path.Join(dir, entry.Name())
-		info, err := entry.Info()
+	for _, relative := range children {
+		info, err := os.Lstat(s.path(relative))
 		if err == nil {
 			err = s.visit(relative, info)
 		}
@@ -145,12 +136,15 @@ func (c *workCopy) walk(paths []string, visit func(relative string, now stamp) b
 	return true
 }
 
-// children returns the paths in a folder of the copy, except the disposable ones.
+// children returns the paths in a folder of the copy, except the disposable ones. A folder that has vanished has none.
 func (c *workCopy) children(dir string) (paths []string, err error) {
 	entries, err := os.ReadDir(c.path(dir))
+	if disk.Vanished(err) {
+		return nil, nil
+	}
 	for _, entry := range entries {
 		if !isDisposable(entry.Name()) {
-			paths = append(paths, dir+"/"+entry.Name())
+			paths = append(paths, path.Join(dir, entry.Name()))
 		}
 	}
 	return paths, err
