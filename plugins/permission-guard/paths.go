@@ -39,9 +39,8 @@ func pathsInURI(uri string) (paths []string) {
 	}
 	whole := strings.TrimPrefix(rest, "//")
 	uriPath := strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/").Replace(rest)
-	if end := strings.IndexAny(uriPath, "?#"); end >= 0 {
-		uriPath = uriPath[:end]
-	}
+	uriPath, _, _ = strings.Cut(uriPath, "#")
+	uriPath, _, _ = strings.Cut(uriPath, "?")
 	if afterSlashes, hasHost := strings.CutPrefix(uriPath, "//"); hasHost {
 		_, uriPath, _ = strings.Cut(afterSlashes, "/")
 		uriPath = "/" + uriPath

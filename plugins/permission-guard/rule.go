@@ -107,7 +107,8 @@ func (r rule) candidates(args []byte) (found [][]byte, err error) {
 	// the name in the rule may be a typo.
 	anyText := r.Path != "" && r.lacksArgs(args)
 	for value := range scalars(args, r.Args) {
-		if value.isName && !hasSlash(value.text) || !value.chosen && !(anyText && value.text[0] == '"') {
+		// A member's name counts only if it is itself a path, as in {"files": {"/etc/motd": "hello"}}.
+		if value.isName && !strings.Contains(unquote(value.text), "/") || !value.chosen && !(anyText && value.text[0] == '"') {
 			continue
 		}
 		if found = append(found, value.text); len(found) > maxValues {
@@ -126,9 +127,6 @@ func (r rule) lacksArgs(args []byte) bool {
 	}
 	return r.Args != nil
 }
-
-// hasSlash recognises a member name that is itself a path, as in {"files": {"/etc/motd": "hello"}}.
-func hasSlash(name []byte) bool { return strings.Contains(unquote(name), "/") }
 
 // textForms lists what a tool may take a value for: 22.0 and 2.2e1 are 22.
 func textForms(value []byte) []string {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"iter"
 	"slices"
 	"strings"
@@ -72,7 +71,5 @@ func unquote(quoted []byte) string {
 	if bytes.IndexByte(quoted, '\\') < 0 {
 		return string(quoted[1 : len(quoted)-1])
 	}
-	var text string
-	_ = json.Unmarshal(quoted, &text) // it is valid
-	return text
+	return stringOf(quoted)
 }

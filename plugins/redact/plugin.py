@@ -47,8 +47,7 @@ def on_tool_error(ctx: Context, event: Event) -> Event | None:
     return change(event, "error", {**error, "message": redact_text(error["message"], ctx.config)})
 
 
-def on_error(ctx: Context, event: Event) -> Event | None:
-    return on_tool_error(ctx, event)
+on_error = on_tool_error
 
 
 def pre_model_call(ctx: Context, event: Event) -> Event | None:
