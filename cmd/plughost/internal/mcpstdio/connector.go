@@ -9,11 +9,10 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/internal/statedir"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 const (
-	// pipeProtocol, as an Upgrade of /mcp, turns a connection into the stdio transport.
-	pipeProtocol = "plughost-mcp"
 	// hostTimeout is how long another host may lock the state folder without
 	// answering, as it does while it starts or drains.
 	hostTimeout    = time.Minute
@@ -96,7 +95,7 @@ func (c *connector) join(ctx context.Context) (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Connection": {"Upgrade"}, "Upgrade": {pipeProtocol}}
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Connection": {"Upgrade"}, "Upgrade": {wire.PipeProtocol}}
 	// A transport of its own, so that the token never goes to an HTTP_PROXY.
 	transport := &http.Transport{}
 	defer transport.CloseIdleConnections()

@@ -13,14 +13,6 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// What the host adds to MCP on a pipe. The other end is in server/internal/mcpserver.
-const (
-	// closingNotice says that further requests should wait for the next host.
-	closingNotice = "plughost/closing"
-	// codeTurnedAway answers a request that came too late, and so did not run.
-	codeTurnedAway = -32010
-)
-
 const (
 	initialize   = "initialize"
 	initialized  = "notifications/initialized"
@@ -103,7 +95,7 @@ func (r *relay) fromHost(line []byte) {
 		failure, _ := errors.AsType[*jsonrpc.Error](m.Error)
 		switch {
 		case q == nil: // it was cancelled, or was the repeated handshake
-		case failure != nil && failure.Code == codeTurnedAway, r.closing && q.isSubscription():
+		case failure != nil && failure.Code == wire.PipeTurnedAway, r.closing && q.isSubscription():
 			q.sent, r.closing = false, true
 		default:
 			if q.Method == initialize && m.Error == nil {
@@ -114,7 +106,7 @@ func (r *relay) fromHost(line []byte) {
 		}
 	case *jsonrpc.Request:
 		switch m.Method {
-		case closingNotice:
+		case wire.PipeClosing:
 			r.closing = true
 		case acknowledged:
 			r.acknowledge(m)
