@@ -16,25 +16,25 @@ import (
 type draft struct {
 	file   *jsondoc.Document
 	root   *element
-	copied int
+	copied int // bytes
 }
 
 // An element is one value of a draft.
 type element struct {
 	key      string
-	value    any
-	shown    any
+	value    any // as a file spells it; of an object or a list only the kind counts
+	shown    any // what an editor sees of a scalar
 	children []*element
 
-	entry  *jsondoc.Entry
-	origin string
+	inFile *jsondoc.Node // nil if the file does not have it
+	origin string        // of a secret, where it stood
 
 	secret   bool
-	fileOnly bool
-	pending  bool
-	diverged bool
+	fileOnly bool // only the file has it, so no schema has said whether it is secret
+	pending  bool // the file's differs from the one in force
+	diverged bool // so much so that the places in it are not those that were shown
 	moved    bool
-	edited   bool
+	edited   bool // it is to be written
 }
 
 func newDraft(base Base, file *jsondoc.Document) *draft {
@@ -45,73 +45,58 @@ func newDraft(base Base, file *jsondoc.Document) *draft {
 	written, _ := jsondoc.ParseOptional(base.Source)
 	complete, _ := base.Manifest.CompleteConfig(written.Value)
 	shown, _ := jsondoc.Decode(base.Shown)
-	return &draft{file: file, root: join(nil, complete, shown, &written.Value, &file.Root)}
+	return &draft{file: file, root: join(nil, complete, shown, written, file.Root)}
 }
 
 // join makes an element of the forms of one value: complete with presets and
 // defaults, as shown, as written in the config in force, and as the file has it
 // now. The last two are nil where they lack the value.
-func join(path jsondoc.Path, complete, shown any, written *any, entry *jsondoc.Entry) *element {
-	e := &element{value: complete, shown: shown, entry: entry, secret: shown == redact.Placeholder}
+func join(path jsondoc.Path, complete, shown any, written, inFile *jsondoc.Node) *element {
+	e := &element{value: complete, shown: shown, inFile: inFile, secret: shown == redact.Placeholder}
 	if len(path) > 0 {
 		e.key = path[len(path)-1]
 	}
 	if e.secret {
 		e.origin = path.Pointer()
 	}
-	e.pending = (written == nil) != (entry == nil) || entry != nil && !jsondoc.Equal(*written, entry.Value)
-	e.diverged = e.pending && e.isContainer() && !(entry != nil && jsondoc.IsObject(complete) && jsondoc.IsObject(entry.Value))
-	var inFile []jsondoc.Entry
-	if entry != nil && !e.diverged {
-		inFile = entry.Children
+	e.pending = (written == nil) != (inFile == nil) || inFile != nil && !jsondoc.Equal(written.Value, inFile.Value)
+	e.diverged = e.pending && e.isContainer() && !(inFile != nil && jsondoc.IsObject(complete) && jsondoc.IsObject(inFile.Value))
+	if inFile == nil || e.diverged {
+		inFile = &jsondoc.Node{} // has no children
 	}
-	add := func(key string, complete any, entry *jsondoc.Entry) {
+	add := func(key string, complete any) {
 		inner, isShown := jsondoc.Lookup(shown, jsondoc.Path{key})
 		if !isShown {
 			inner = redact.Placeholder
 		}
-		e.children = append(e.children, join(path.To(key), complete, inner, child(written, key), entry))
+		e.children = append(e.children, join(path.To(key), complete, inner, written.Find(key), inFile.Find(key)))
 	}
 	switch complete := complete.(type) {
 	case []any:
 		for i, item := range complete {
-			if i < len(inFile) {
-				add(strconv.Itoa(i), item, &inFile[i])
-			} else {
-				add(strconv.Itoa(i), item, nil)
-			}
+			add(strconv.Itoa(i), item)
 		}
 	case map[string]any:
 		rest := maps.Clone(complete)
-		for i, member := range inFile {
+		for _, member := range inFile.Children {
 			if value, inForce := rest[member.Key]; inForce {
-				add(member.Key, value, &inFile[i])
+				add(member.Key, value)
 			} else {
 				e.children = append(e.children, fromFile(path.To(member.Key), member))
 			}
 			delete(rest, member.Key)
 		}
 		for _, key := range slices.Sorted(maps.Keys(rest)) {
-			add(key, rest[key], nil)
+			add(key, rest[key])
 		}
 	}
 	return e
 }
 
-// child is jsondoc.Lookup for a value that may be missing.
-func child(value *any, key string) *any {
-	if value != nil {
-		if inner, ok := jsondoc.Lookup(*value, jsondoc.Path{key}); ok {
-			return &inner
-		}
-	}
-	return nil
-}
-
 // fromFile makes an element of a value that only the file has.
-func fromFile(path jsondoc.Path, entry jsondoc.Entry) *element {
-	e := &element{key: entry.Key, value: entry.Value, shown: redact.Placeholder, entry: &entry, origin: path.Pointer(), secret: true, fileOnly: true}
-	for _, child := range entry.Children {
+func fromFile(path jsondoc.Path, node *jsondoc.Node) *element {
+	e := &element{key: node.Key, value: node.Value, shown: redact.Placeholder, inFile: node, origin: path.Pointer(), secret: true, fileOnly: true}
+	for _, child := range node.Children {
 		e.children = append(e.children, fromFile(path.To(child.Key), child))
 	}
 	return e
@@ -183,7 +168,7 @@ func (e *element) keyOf(i int) string {
 
 // checkDrop refuses to take away, with an object or a list, what only the file has in it.
 func (e *element) checkDrop(path jsondoc.Path) error {
-	if e.pending && e.entry != nil && len(e.entry.Children) > 0 {
+	if e.pending && e.inFile != nil && len(e.inFile.Children) > 0 {
 		return notInForce(path)
 	}
 	return nil

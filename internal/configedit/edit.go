@@ -17,11 +17,8 @@ import (
 	"github.com/plughost/plughost/manifest"
 )
 
-// An Edit is a change to a config as it is shown. It is one of its two fields.
-type Edit struct {
-	whole *jsondoc.Node
-	patch []operation
-}
+// An Edit is a change to a config as it is shown.
+type Edit struct{ patch []operation }
 
 // ParseReplacement reads a whole config. As an edit it changes what differs from
 // the config that is shown, and each "[redacted]" in it keeps a secret.
@@ -30,7 +27,7 @@ func ParseReplacement(source []byte) (Edit, error) {
 	if root == nil && len(faults) == 0 {
 		return Edit{}, errors.New("the new config is empty; to remove every setting, send {}")
 	}
-	return Edit{whole: root}, errorOf(manifest.ConfigFileName, faults)
+	return Edit{[]operation{{op: "replace", value: root}}}, errorOf(manifest.ConfigFileName, faults)
 }
 
 // ParsePatch reads a JSON Patch.
@@ -56,12 +53,9 @@ func errorOf(file string, faults []jsondoc.Fault) error {
 // Base is the config that an edit was made from.
 type Base struct {
 	Manifest *manifest.Manifest
-
-	Source []byte
-
-	Shown json.RawMessage
-
-	Secrets Secrets
+	Source   []byte          // the config in force, as written
+	Shown    json.RawMessage // nil if nothing has been shown
+	Secrets  Secrets
 }
 
 // Apply returns file with the edit made, and every other byte as it was. The file
@@ -79,11 +73,6 @@ func (b Base) apply(edit Edit, file []byte, skipsMissing bool) (edited []byte, e
 		return nil, wire.Errorf(wire.Conflict, "the file cannot be read, and an edit would lose what it holds; mend it first:\n%v", errorOf(manifest.ConfigFileName, faults))
 	}
 	d := newDraft(b, document)
-	if edit.whole != nil {
-		if d.root, err = d.root.put(nil, edit.whole, fingerprints{}); err != nil {
-			return nil, err
-		}
-	}
 	for _, step := range edit.patch {
 		err := d.apply(step)
 		if _, missing := errors.AsType[missingError](err); err != nil && !(missing && skipsMissing) {

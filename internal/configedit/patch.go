@@ -251,8 +251,8 @@ func (e *element) depth() (levels int) {
 func (d *draft) clone(e *element) *element {
 	const leastSize = 16
 	copied := *e
-	if d.copied += leastSize + len(e.key); e.entry != nil {
-		d.copied += e.entry.Size()
+	if d.copied += leastSize + len(e.key); e.inFile != nil {
+		d.copied += e.inFile.Size()
 	} else if !e.isContainer() {
 		d.copied += len(jsondoc.Encode(e.value))
 	}

@@ -31,7 +31,7 @@ func (e *element) put(path jsondoc.Path, node *jsondoc.Node, cache fingerprints)
 		if old, wasText := e.value.(string); isText && wasText {
 			next.value = reference.KeepEscapes(text, old)
 		}
-		next.key, next.entry = e.key, e.entry
+		next.key, next.inFile = e.key, e.inFile
 		return next, e.checkDrop(path)
 	}
 	if err == nil && e.edited && e.diverged {

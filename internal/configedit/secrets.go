@@ -27,12 +27,13 @@ type Version struct {
 // that renames or mistypes a property does not reveal its value. The zero value
 // redacts nothing.
 type Secrets struct {
+	// Values are the secrets that the configs spell out, sorted.
 	Values []string
-
+	// Inherited holds the sorted hashes of those that a version has and does not mark itself.
 	Inherited []string
 
-	manifests []*manifest.Manifest
-	hashes    map[string]bool
+	manifests []*manifest.Manifest // those that mark anything
+	hashes    map[string]bool      // of the values that are secret wherever they stand
 }
 
 // SecretsOf returns the secrets of some versions. With an earlier Inherited, a

@@ -12,14 +12,13 @@ func (d *draft) write(m *manifest.Manifest) []byte {
 	if !d.root.edited {
 		return nil
 	}
-	if completed, err := m.CompleteConfig(decoded(d.root.toEntry())); err == nil {
+	if completed, err := m.CompleteConfig(d.root.writtenValue()); err == nil {
 		d.root.keepDefaults(completed, false)
 	}
-	root := d.root.toEntry()
-	if jsondoc.Equal(decoded(root), d.file.Root.Value) {
+	if jsondoc.Equal(d.root.writtenValue(), d.file.Root.Value) {
 		return nil
 	}
-	return d.file.With(root)
+	return d.file.With(d.root.toNode())
 }
 
 // movedSecrets returns the paths of the written secrets that were at another before.
@@ -32,23 +31,26 @@ func (d *draft) movedSecrets() (paths []jsondoc.Path) {
 	return paths
 }
 
-func (e *element) toEntry() jsondoc.Entry {
-	var entry jsondoc.Entry
-	if e.entry != nil {
-		if entry = *e.entry; !e.edited {
-			return entry
-		}
+// toNode returns the element as it is to be written.
+func (e *element) toNode() *jsondoc.Node {
+	if e.inFile != nil && !e.edited {
+		return e.inFile
 	}
-	entry.Key, entry.Value, entry.Children = e.key, e.value, nil
+	var children []*jsondoc.Node
 	for _, inner := range e.children {
 		if inner.written() || jsondoc.IsList(e.value) {
-			entry.Children = append(entry.Children, inner.toEntry())
+			children = append(children, inner.toNode())
 		}
 	}
-	return entry
+	return e.inFile.Edited(e.key, e.value, children)
 }
 
-func (e *element) written() bool { return e.entry != nil || e.edited }
+func (e *element) writtenValue() any {
+	value, _ := jsondoc.Decode(e.toNode().JSON()) // it has just been encoded
+	return value
+}
+
+func (e *element) written() bool { return e.inFile != nil || e.edited }
 
 // keepDefaults marks as edited what completed lacks of e. That can happen only
 // where e has not been in the file at this place, which displaced says of its parent.
@@ -56,7 +58,7 @@ func (e *element) keepDefaults(completed any, displaced bool) {
 	if e.diverged {
 		return
 	}
-	displaced = displaced || e.moved || e.entry == nil
+	displaced = displaced || e.moved || e.inFile == nil
 	for i, inner := range e.children {
 		filled, isFilled := jsondoc.Lookup(completed, jsondoc.Path{e.keyOf(i)})
 		switch {
@@ -67,22 +69,4 @@ func (e *element) keepDefaults(completed any, displaced bool) {
 		}
 		e.edited = e.edited || inner.edited
 	}
-}
-
-func decoded(entry jsondoc.Entry) any {
-	switch {
-	case jsondoc.IsObject(entry.Value):
-		object := make(map[string]any, len(entry.Children))
-		for _, member := range entry.Children {
-			object[member.Key] = decoded(member)
-		}
-		return object
-	case jsondoc.IsList(entry.Value):
-		list := make([]any, len(entry.Children))
-		for i, item := range entry.Children {
-			list[i] = decoded(item)
-		}
-		return list
-	}
-	return entry.Value
 }

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
 // Ambiguity says why parsers would disagree about valid JSON, or returns nil.
@@ -29,11 +31,10 @@ func Ambiguity(text []byte) error {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
-			end, whole := stringEnd(text, i)
-			if !whole {
+			if last = text[i:jsonscan.End(text, i)]; hasLoneSurrogate(last) {
 				return errors.New(`a string has half of a surrogate pair (\ud800 to \udfff); send whole characters`)
 			}
-			last, i = text[i:end], end-1
+			i += len(last) - 1
 		case ':':
 			keys = append(keys, unquote(last))
 		case '{':
@@ -55,8 +56,8 @@ func Disambiguate(text json.RawMessage) json.RawMessage {
 	if Ambiguity(text) == nil {
 		return text
 	}
-	return withoutRepeats(rewriteStrings(text, func(quoted []byte, whole bool) []byte {
-		if whole && utf8.Valid(quoted) {
+	return withoutRepeats(rewriteStrings(text, func(quoted []byte) []byte {
+		if utf8.Valid(quoted) && !hasLoneSurrogate(quoted) {
 			return quoted
 		}
 		return Encode(string(unquote(quoted)))
@@ -66,7 +67,7 @@ func Disambiguate(text json.RawMessage) json.RawMessage {
 // MapStrings returns valid JSON with f applied to each string, keys included.
 // All that f does not change keeps its bytes.
 func MapStrings(text json.RawMessage, f func(string) string) json.RawMessage {
-	return rewriteStrings(text, func(quoted []byte, _ bool) []byte {
+	return rewriteStrings(text, func(quoted []byte) []byte {
 		before := string(unquote(quoted))
 		if after := f(before); after != before {
 			return Encode(after)
@@ -75,15 +76,15 @@ func MapStrings(text json.RawMessage, f func(string) string) json.RawMessage {
 	})
 }
 
-func rewriteStrings(text []byte, rewrite func(quoted []byte, whole bool) []byte) []byte {
+func rewriteStrings(text []byte, rewrite func(quoted []byte) []byte) []byte {
 	rewritten := make([]byte, 0, len(text))
 	for {
 		start := bytes.IndexByte(text, '"')
 		if start < 0 {
 			return append(rewritten, text...)
 		}
-		end, whole := stringEnd(text, start)
-		rewritten, text = append(append(rewritten, text[:start]...), rewrite(text[start:end], whole)...), text[end:]
+		end := jsonscan.End(text, start)
+		rewritten, text = append(append(rewritten, text[:start]...), rewrite(text[start:end])...), text[end:]
 	}
 }
 
@@ -101,7 +102,7 @@ func withoutRepeats(text []byte) (kept []byte) {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
-			end, _ := stringEnd(text, i)
+			end := jsonscan.End(text, i)
 			last, i = member{key: text[i:end], start: i}, end-1
 		case ':':
 			if len(open) > starts[len(starts)-1] {
@@ -132,29 +133,19 @@ func withoutRepeats(text []byte) (kept []byte) {
 	return append(kept, text[copied:]...)
 }
 
-// stringEnd returns the index after the string that begins at start, and whether
-// all its surrogates are paired.
-func stringEnd(text []byte, start int) (end int, whole bool) {
+func hasLoneSurrogate(quoted []byte) bool {
 	const unitLength = len(`\u0000`)
-	i, quote, whole := start+1, start, true
-	for {
-		if quote < i {
-			quote = i + bytes.IndexByte(text[i:], '"')
-		}
-		escape := bytes.IndexByte(text[i:quote], '\\')
-		if escape < 0 {
-			return quote + 1, whole
-		}
-		i += escape
-		switch unit := codeUnit(text[i:]); {
+	for at := bytes.IndexByte(quoted, '\\'); at >= 0; at = bytes.IndexByte(quoted, '\\') {
+		switch unit := codeUnit(quoted[at:]); {
 		case !utf16.IsSurrogate(unit):
-			i += len(`\n`)
-		case utf16.DecodeRune(unit, codeUnit(text[i+unitLength:])) != utf8.RuneError:
-			i += 2 * unitLength
+			quoted = quoted[at+len(`\n`):]
+		case utf16.DecodeRune(unit, codeUnit(quoted[at+unitLength:])) != utf8.RuneError:
+			quoted = quoted[at+2*unitLength:]
 		default:
-			i, whole = i+unitLength, false
+			return true
 		}
 	}
+	return false
 }
 
 // codeUnit returns the value of the \u escape that text begins with, or 0.

@@ -14,7 +14,7 @@ import (
 // and every other byte as it was.
 type Document struct {
 	// Root is an empty object if the file holds no value.
-	Root Entry
+	Root *Node
 
 	encoding   encoding.Encoding
 	head, tail string // around the root
@@ -22,26 +22,13 @@ type Document struct {
 	indent     string // one level
 }
 
-// Entry is a value to write. One that came from a Document, or is a copy of such
-// a one, keeps its original text, spacing and comments.
-type Entry struct {
-	// Key is its name, if it is in an object.
-	Key string
-	// Value is decoded. Of an object or a list only the kind is written, and
-	// Children are its content.
-	Value    any
-	Children []Entry
-
-	span *span
-}
-
-// span is the text of an entry, in the order of its fields.
+// span is the text of a node, in the order of its fields.
 type span struct {
 	parent *span
 	key    string
 	value  any
 
-	leading string // from the line break after the entry before
+	leading string // from the line break after the node before
 	name    string // quoted
 	colon   string
 	literal string
@@ -61,7 +48,7 @@ func Open(source []byte) (*Document, []Fault) {
 	if len(faults) > 0 {
 		return nil, faults
 	}
-	d := &Document{encoding: encodingOf(source), newline: "\n", indent: "  "}
+	d := &Document{Root: root, encoding: encodingOf(source), newline: "\n", indent: "  "}
 	decoded, _ := d.encoding.NewDecoder().Bytes(source) // Parse has read it
 	text := string(decoded)
 	if at := strings.IndexAny(text, "\r\n"); at >= 0 {
@@ -73,14 +60,13 @@ func Open(source []byte) (*Document, []Fault) {
 		if d.head, d.tail = text, d.newline; text != "" && !strings.HasSuffix(text, d.newline) {
 			d.head += d.newline
 		}
-		d.Root.Value = map[string]any{}
+		d.Root = &Node{Value: map[string]any{}}
 		return d, nil
 	}
 	// The parser ends a comment only at "\n". This keeps every offset.
 	tree, _ := hujson.Parse([]byte(strings.ReplaceAll(text, "\r", "\n") + "\n"))
 	d.head, d.tail = text[:tree.StartOffset], text[tree.EndOffset:]
-	d.Root = entryOf(text, tree, root)
-	if children := d.Root.span.children; len(children) > 0 {
+	if children := addSpans(text, tree, root).children; len(children) > 0 {
 		d.indent = cmp.Or(indentOf(children[0].leading), d.indent)
 	}
 	return d, nil
@@ -98,10 +84,10 @@ func encodingOf(source []byte) encoding.Encoding {
 	return encoding.Nop
 }
 
-// entryOf returns the entry of a value, and gives it and each child its own span of text.
-func entryOf(text string, tree hujson.Value, node *Node) Entry {
+// addSpans gives a node and each one in it its own span of text, and returns the node's.
+func addSpans(text string, tree hujson.Value, node *Node) *span {
 	s := &span{key: node.Key, value: node.Value}
-	entry := Entry{Key: node.Key, Value: node.Value, span: s}
+	node.span = s
 	var members []hujson.ObjectMember
 	switch value := tree.Value.(type) {
 	case *hujson.Object:
@@ -113,14 +99,13 @@ func entryOf(text string, tree hujson.Value, node *Node) Entry {
 		}
 	default:
 		s.literal = text[tree.StartOffset:tree.EndOffset]
-		return entry
+		return s
 	}
 
 	at, trailing := tree.StartOffset+1, &s.opening
 	for i, member := range members {
 		name, value := member.Name, member.Value
-		child := entryOf(text, value, node.Children[i])
-		c := child.span
+		c := addSpans(text, value, node.Children[i])
 		*trailing, c.leading = splitAtLineEnd(text[at:name.StartOffset])
 		c.parent, c.name, c.colon = s, text[name.StartOffset:name.EndOffset], text[name.EndOffset:value.StartOffset]
 		at, trailing = value.EndOffset, &c.trailing
@@ -128,10 +113,10 @@ func entryOf(text string, tree hujson.Value, node *Node) Entry {
 			c.gap = text[at : at+len(value.AfterExtra)]
 			at += len(c.gap) + len(",")
 		}
-		entry.Children, s.children = append(entry.Children, child), append(s.children, c)
+		s.children = append(s.children, c)
 	}
 	*trailing, s.closing = splitAtLineEnd(text[at : tree.EndOffset-1])
-	return entry
+	return s
 }
 
 // splitAtLineEnd splits white space and comments at the first line break outside
@@ -150,30 +135,12 @@ func splitAtLineEnd(space string) (line, rest string) {
 	return "", space
 }
 
-// Size returns the length of the entry's own text, without that of its children.
-func (e Entry) Size() (size int) {
-	if s := e.span; s != nil {
+// Size returns the length of the node's own text, without that of its children.
+func (n *Node) Size() (size int) {
+	if s := n.span; s != nil {
 		for _, text := range [...]string{s.leading, s.name, s.colon, s.literal, s.opening, s.closing, s.gap, s.trailing} {
 			size += len(text)
 		}
 	}
 	return size
-}
-
-// members returns an object's members by name, and nil for any other value.
-func (e Entry) members() map[string]Entry {
-	if !IsObject(e.Value) {
-		return nil
-	}
-	members := make(map[string]Entry, len(e.Children))
-	for _, child := range e.Children {
-		members[child.Key] = child
-	}
-	return members
-}
-
-// withValueOf returns the entry with the value of another.
-func (e Entry) withValueOf(other Entry) Entry {
-	e.Value, e.Children = other.Value, other.Children
-	return e
 }

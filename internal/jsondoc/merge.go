@@ -1,5 +1,7 @@
 package jsondoc
 
+import "slices"
+
 // Carry returns onto with the edits that made after of before. Objects are
 // compared member by member, and any other value as a whole. It fails if one of
 // the three cannot be read.
@@ -24,26 +26,24 @@ func (m merger) files(before, after, onto []byte) ([]byte, bool) {
 			return nil, false
 		}
 	}
-	merged := m.merge(&documents[0].Root, &documents[1].Root, &documents[2].Root)
-	if merged == &documents[2].Root {
+	merged := m.merge(documents[0].Root, documents[1].Root, documents[2].Root)
+	if merged == documents[2].Root {
 		return onto, true
 	}
-	return documents[2].With(*merged), true
+	return documents[2].With(merged), true
 }
 
 // merge takes and returns nil for a member that is not there.
-func (m merger) merge(before, after, onto *Entry) *Entry {
+func (m merger) merge(before, after, onto *Node) *Node {
 	switch {
 	case same(before, after), same(after, onto):
 		return onto
 	case isObject(before) && isObject(after) && onto == nil && m.overwrites:
-		return m.members(*before, *after, Entry{Key: after.Key, Value: after.Value})
-	case isObject(before) && isObject(after) && isObject(onto):
-		return m.members(*before, *after, *onto)
-	case before == nil && isObject(after) && isObject(onto):
-		return m.members(Entry{}, *after, *onto)
+		return m.members(before, after, &Node{Key: after.Key, Value: after.Value})
+	case (before == nil || isObject(before)) && isObject(after) && isObject(onto):
+		return m.members(before, after, onto)
 	case isObject(before) && after == nil && isObject(onto):
-		if rest := m.members(*before, Entry{}, *onto); len(rest.Children) > 0 {
+		if rest := m.members(before, &Node{}, onto); len(rest.Children) > 0 {
 			return rest
 		}
 		return nil
@@ -52,48 +52,27 @@ func (m merger) merge(before, after, onto *Entry) *Entry {
 	case after == nil || onto == nil:
 		return after
 	}
-	return new(onto.withValueOf(*after))
+	return onto.Edited(onto.Key, after.Value, after.Children)
 }
 
-func (m merger) members(before, after, onto Entry) *Entry {
-	inBefore, inAfter, inOnto := before.members(), after.members(), onto.members()
-	members := onto.Children
-	onto.Children = nil
-	keep := func(key string) {
-		if merged := m.merge(member(inBefore, key), member(inAfter, key), member(inOnto, key)); merged != nil {
-			onto.Children = append(onto.Children, *merged)
+func (m merger) members(before, after, onto *Node) *Node {
+	added := slices.DeleteFunc(slices.Clone(after.Children), func(n *Node) bool { return onto.Find(n.Key) != nil })
+	var members []*Node
+	for _, member := range slices.Concat(onto.Children, added) {
+		if merged := m.merge(before.Find(member.Key), after.Find(member.Key), onto.Find(member.Key)); merged != nil {
+			members = append(members, merged)
 		}
 	}
-	for _, own := range members {
-		keep(own.Key)
-	}
-	for _, other := range after.Children {
-		if member(inOnto, other.Key) == nil {
-			keep(other.Key)
-		}
-	}
-	return &onto
+	return onto.Edited(onto.Key, onto.Value, members)
 }
 
-func member(members map[string]Entry, key string) *Entry {
-	if entry, ok := members[key]; ok {
-		return &entry
-	}
-	return nil
-}
+func isObject(n *Node) bool { return n != nil && IsObject(n.Value) }
 
-func isObject(e *Entry) bool { return e != nil && IsObject(e.Value) }
-
-func same(a, b *Entry) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	return Equal(a.Value, b.Value)
-}
+func same(a, b *Node) bool { return a == b || a != nil && b != nil && Equal(a.Value, b.Value) }
 
 // Same reports whether two files can be read, and hold the same value.
 func Same(a, b []byte) bool {
 	first, _ := Open(a)
 	second, _ := Open(b)
-	return first != nil && second != nil && same(&first.Root, &second.Root)
+	return first != nil && second != nil && same(first.Root, second.Root)
 }

@@ -22,14 +22,18 @@ type Node struct {
 
 	parent  *Node
 	members map[string]*Node
+	span    *span // its text, if it is from a [Document]
 }
 
-// Path returns the way from the root to the node.
-func (n *Node) Path() Path {
-	if n.parent == nil {
-		return nil
+// Edited returns a node for [Document.With] that keeps the spacing and comments
+// of n, which may be nil. Of an object or a list only the kind of value counts,
+// and children are its content.
+func (n *Node) Edited(key string, value any, children []*Node) *Node {
+	edited := &Node{Key: key, Value: value, Children: children}
+	if n != nil {
+		edited.span = n.span
 	}
-	return append(n.parent.Path(), n.Key)
+	return edited
 }
 
 // Find returns the node at path below n. It is nil if there is none, or n is nil.
@@ -46,6 +50,9 @@ func (n *Node) Find(path ...string) *Node {
 	return nil
 }
 
+// InList reports whether the node is an item of a list.
+func (n *Node) InList() bool { return n.parent != nil && IsList(n.parent.Value) }
+
 // Fault returns a fault at the node.
 func (n *Node) Fault(format string, args ...any) Fault {
 	return n.FaultAt(nil, fmt.Sprintf(format, args...))
@@ -54,23 +61,26 @@ func (n *Node) Fault(format string, args ...any) Fault {
 // FaultAt returns a fault at path below n. If nothing was written there, it
 // has the line of the nearest value around that place.
 func (n *Node) FaultAt(path Path, message string) Fault {
-	root, line := n, n.Line
-	for root.parent != nil {
-		root = root.parent
+	root, line, whole := n, n.Line, path
+	for ; root.parent != nil; root = root.parent {
+		whole = slices.Concat(Path{root.Key}, whole)
 	}
 	for at, i := n, 0; i < len(path); i++ {
 		if at = at.Find(path[i]); at != nil {
 			line = at.Line
 		}
 	}
-	return Fault{Line: line, Field: fieldName(root.Value, slices.Concat(n.Path(), path)), Message: message}
+	return Fault{Line: line, Field: FieldName(root.Value, whole, nil), Message: message}
 }
 
-// fieldName writes a path as people write it: tools[0].name.
-func fieldName(value any, path Path) string {
+// FieldName writes a path in value as people write it: tools[0].name. If shown is
+// not nil, it gives the index to write for an item of a list.
+func FieldName(value any, path Path, shown func(list []any, index string) string) string {
 	var name strings.Builder
 	for _, key := range path {
-		if _, isList := value.([]any); isList {
+		if list, isList := value.([]any); isList && shown != nil {
+			name.WriteString("[" + shown(list, key) + "]")
+		} else if isList {
 			name.WriteString("[" + key + "]")
 		} else if key == "" || len(key) > maxShown || strings.ContainsFunc(key, needsQuotes) {
 			name.WriteString("[" + Describe(key) + "]")
@@ -88,17 +98,16 @@ func needsQuotes(r rune) bool {
 
 // JSON returns the node as compact JSON, with keys in the order of the file.
 func (n *Node) JSON() json.RawMessage {
-	if len(n.Children) == 0 {
+	if !IsContainer(n.Value) {
 		return Encode(n.Value)
 	}
 	parts := make([][]byte, len(n.Children))
 	for i, child := range n.Children {
-		parts[i] = child.JSON()
-		if n.members != nil {
+		if parts[i] = child.JSON(); IsObject(n.Value) {
 			parts[i] = fmt.Appendf(nil, "%s:%s", []byte(Encode(child.Key)), parts[i])
 		}
 	}
-	if n.members != nil {
+	if IsObject(n.Value) {
 		return fmt.Appendf(nil, "{%s}", bytes.Join(parts, []byte(",")))
 	}
 	return fmt.Appendf(nil, "[%s]", bytes.Join(parts, []byte(",")))

@@ -16,6 +16,8 @@ import (
 	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
 const (
@@ -40,6 +42,11 @@ type Fault struct {
 	Field, Message string
 }
 
+// Saying returns a fault at the same place as f, with another message.
+func (f Fault) Saying(format string, args ...any) Fault {
+	return Fault{f.Line, f.Field, fmt.Sprintf(format, args...)}
+}
+
 // Parse reads a document. The root is nil if the text cannot be read, and also,
 // with no faults, if it holds nothing but comments and white space.
 func Parse(source []byte) (*Node, []Fault) {
@@ -53,12 +60,8 @@ func Parse(source []byte) (*Node, []Fault) {
 			b.newlines = append(b.newlines, offset)
 		}
 	}
-	empty, excess, offset := prescan(text)
-	if empty {
-		return nil, nil
-	}
-	if excess != "" {
-		return nil, []Fault{{Line: b.line(offset), Message: excess}}
+	if empty := b.prescan(text); empty || b.faults != nil {
+		return nil, b.faults
 	}
 	tree, err := hujson.Parse(text)
 	if err != nil {
@@ -124,9 +127,9 @@ func PathTooLong() string {
 	return fmt.Sprintf("the names that lead to an object or a list are past the limit of %d bytes", MaxPathLength)
 }
 
-// prescan checks the limits before the parser runs, whose stack has none.
-// The excess, if any, says which limit the text goes past at offset.
-func prescan(text []byte) (empty bool, excess string, offset int) {
+// prescan checks the limits before the parser runs, whose stack has none. It
+// reports whether the text holds nothing but comments and white space.
+func (b *builder) prescan(text []byte) (empty bool) {
 	empty = true
 	for i, depth, values := 0, 0, 0; i < len(text); i++ {
 		switch rest := text[i:]; {
@@ -138,31 +141,29 @@ func prescan(text []byte) (empty bool, excess string, offset int) {
 		case bytes.HasPrefix(rest, []byte("/*")):
 			length := bytes.Index(rest[2:], []byte("*/"))
 			if length < 0 {
-				return false, "", 0
+				return false
 			}
 			i += length + len("*/") + 1
 			continue
 		case rest[0] == '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
+			i = jsonscan.End(text, i) - 1
 		case rest[0] == '{', rest[0] == '[':
 			if depth++; depth > MaxDepth {
-				return false, TooDeep(), i
+				b.faults = []Fault{{Line: b.line(i), Message: TooDeep()}}
+				return false
 			}
 			fallthrough
 		case rest[0] == ',':
 			if values++; values > maxValues {
-				return false, fmt.Sprintf("the file is past the limit of %d values", maxValues), i
+				b.faults = []Fault{{Line: b.line(i), Message: fmt.Sprintf("the file is past the limit of %d values", maxValues)}}
+				return false
 			}
 		case rest[0] == '}', rest[0] == ']':
 			depth--
 		}
 		empty = false
 	}
-	return empty, "", 0
+	return empty
 }
 
 // builder turns the parser's tree into nodes.

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"io"
 	"strconv"
+
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
 // Lookup returns what is at path in a decoded value.
@@ -117,4 +119,25 @@ func Encode(value any) json.RawMessage {
 	var text bytes.Buffer
 	_ = NewEncoder(&text).Encode(value)
 	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
+}
+
+// Members splits valid JSON into its members. What is not an object has none.
+func Members(object json.RawMessage) (members map[string]json.RawMessage) {
+	_ = json.Unmarshal(object, &members)
+	return members
+}
+
+// CountValues returns about how many values a JSON text has, by its commas and
+// opening brackets. Decoded, each takes up to a few hundred bytes however short
+// it was written, so count before decoding untrusted text.
+func CountValues(text []byte) (count int) {
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			i = jsonscan.End(text, i) - 1
+		case ',', '[', '{':
+			count++
+		}
+	}
+	return count
 }

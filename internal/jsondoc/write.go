@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// With returns the document's file with root as its value. New entries are laid
-// out like those around them. An entry that is gone takes the comment on its
+// With returns the document's file with root as its value. New nodes are laid
+// out like those around them. A node that is gone takes the comment on its
 // line with it, and leaves the comments on the lines above it.
-func (d *Document) With(root Entry) []byte {
+func (d *Document) With(root *Node) []byte {
 	w := writer{Document: d}
 	w.text.WriteString(d.head)
 	w.value(root, "", true)
@@ -22,26 +22,26 @@ type writer struct {
 	text strings.Builder
 }
 
-// value writes an entry that begins on a line with that margin. If it has no
+// value writes a node that begins on a line with that margin. If it has no
 // layout of its own, it takes several lines only if mayWrap.
-func (w *writer) value(e Entry, margin string, mayWrap bool) {
-	s := e.span
-	if s == nil || IsObject(s.value) != IsObject(e.Value) || IsList(s.value) != IsList(e.Value) {
+func (w *writer) value(n *Node, margin string, mayWrap bool) {
+	s := n.span
+	if s == nil || IsObject(s.value) != IsObject(n.Value) || IsList(s.value) != IsList(n.Value) {
 		s = &span{}
 	}
 	switch {
-	case IsObject(e.Value):
+	case IsObject(n.Value):
 		w.text.WriteString("{")
-		w.children(e, s, w.styleOf(e, s, margin, mayWrap))
+		w.children(n, s, w.styleOf(n, s, margin, mayWrap))
 		w.text.WriteString("}")
-	case IsList(e.Value):
+	case IsList(n.Value):
 		w.text.WriteString("[")
-		w.children(e, s, w.styleOf(e, s, margin, mayWrap))
+		w.children(n, s, w.styleOf(n, s, margin, mayWrap))
 		w.text.WriteString("]")
-	case s.literal != "" && Equal(s.value, e.Value):
+	case s.literal != "" && Equal(s.value, n.Value):
 		w.text.WriteString(s.literal)
 	default:
-		w.text.Write(Encode(e.Value))
+		w.text.Write(Encode(n.Value))
 	}
 }
 
@@ -53,7 +53,7 @@ type style struct {
 	margin       string // of the line where it begins
 }
 
-func (w *writer) styleOf(e Entry, s *span, margin string, mayWrap bool) style {
+func (w *writer) styleOf(n *Node, s *span, margin string, mayWrap bool) style {
 	st := style{later: " ", colon: ": ", closing: s.closing, margin: margin}
 	if len(s.children) > 0 {
 		first, last := s.children[0], s.children[len(s.children)-1]
@@ -65,8 +65,8 @@ func (w *writer) styleOf(e Entry, s *span, margin string, mayWrap bool) style {
 		}
 		return st
 	}
-	nested := IsObject(e.Value) || slices.ContainsFunc(e.Children, func(child Entry) bool { return len(child.Children) > 0 })
-	if len(e.Children) > 0 && (mayWrap && nested || startsLine(s.closing)) {
+	nested := IsObject(n.Value) || slices.ContainsFunc(n.Children, func(child *Node) bool { return len(child.Children) > 0 })
+	if len(n.Children) > 0 && (mayWrap && nested || startsLine(s.closing)) {
 		st.first = w.newline + margin + w.indent
 		if st.later = st.first; !startsLine(s.closing) {
 			st.closing = strings.TrimRight(s.closing, " \t") + w.newline + margin
@@ -75,7 +75,7 @@ func (w *writer) styleOf(e Entry, s *span, margin string, mayWrap bool) style {
 	return st
 }
 
-// spacing returns the space before an entry without its comments and empty lines.
+// spacing returns the space before a node without its comments and empty lines.
 func (w *writer) spacing(leading string) string {
 	if startsLine(leading) {
 		return w.newline + indentOf(leading)
@@ -83,8 +83,8 @@ func (w *writer) spacing(leading string) string {
 	return leading[len(strings.TrimRight(leading, " \t")):]
 }
 
-func (w *writer) children(e Entry, s *span, st style) {
-	spans, orphans := spansOf(e, s)
+func (w *writer) children(n *Node, s *span, st style) {
+	spans, orphans := spansOf(n, s)
 	trailing := s.opening
 	// endLine writes what is left of a line, and the space after it.
 	endLine := func(space string) {
@@ -93,7 +93,7 @@ func (w *writer) children(e Entry, s *span, st style) {
 		}
 		w.text.WriteString(trailing + space)
 	}
-	for i, child := range e.Children {
+	for i, child := range n.Children {
 		own := spans[i]
 		if own == nil {
 			own = &span{colon: st.colon}
@@ -105,7 +105,7 @@ func (w *writer) children(e Entry, s *span, st style) {
 			}
 		}
 		endLine(orphans[own] + leading)
-		if IsObject(e.Value) {
+		if IsObject(n.Value) {
 			name := own.name
 			if name == "" || own.key != child.Key {
 				name = string(Encode(child.Key))
@@ -117,14 +117,14 @@ func (w *writer) children(e Entry, s *span, st style) {
 		} else {
 			w.value(child, st.margin, false)
 		}
-		if w.text.WriteString(own.gap); i < len(e.Children)-1 || s.comma {
+		if w.text.WriteString(own.gap); i < len(n.Children)-1 || s.comma {
 			w.text.WriteString(",")
 		}
 		if trailing = ""; child.span != nil {
 			trailing = child.span.trailing
 		}
 	}
-	if len(e.Children) == 0 && len(s.children) > 0 && isBlank(trailing+orphans[nil]+st.closing) {
+	if len(n.Children) == 0 && len(s.children) > 0 && isBlank(trailing+orphans[nil]+st.closing) {
 		return
 	}
 	endLine(orphans[nil] + st.closing)
@@ -132,10 +132,10 @@ func (w *writer) children(e Entry, s *span, st style) {
 
 // spansOf returns for each child its span, if that was written in s. The orphans
 // are the comment lines of the children that are gone, by the span that follows.
-func spansOf(e Entry, s *span) (spans []*span, orphans map[*span]string) {
-	spans, orphans = make([]*span, len(e.Children)), map[*span]string{}
+func spansOf(n *Node, s *span) (spans []*span, orphans map[*span]string) {
+	spans, orphans = make([]*span, len(n.Children)), map[*span]string{}
 	kept := map[*span]bool{}
-	for i, child := range e.Children {
+	for i, child := range n.Children {
 		if c := child.span; c != nil && c.parent == s && !kept[c] {
 			spans[i], kept[c] = c, true
 		}
@@ -172,7 +172,7 @@ func startsLine(space string) bool {
 	return strings.HasPrefix(space, "\n") || strings.HasPrefix(space, "\r")
 }
 
-// indentOf returns the margin of the last line of the space before an entry.
+// indentOf returns the margin of the last line of the space before a node.
 func indentOf(leading string) string {
 	if !startsLine(leading) {
 		return ""
