@@ -1,6 +1,7 @@
 package depgraph
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -63,9 +64,4 @@ func (r Range) Allows(v Version) bool {
 }
 
 // String returns the range as it was written, or "*" if it allows everything.
-func (r Range) String() string {
-	if r.constraints == nil {
-		return "*"
-	}
-	return r.text
-}
+func (r Range) String() string { return cmp.Or(r.text, "*") }

@@ -53,8 +53,7 @@ func (r *reader) schemaName(top *jsondoc.Object, file string) {
 func (r *reader) looseVersion(text string, at jsondoc.Fault) {
 	var err error
 	if r.manifest.Version, err = depgraph.ParseVersion(text); err != nil {
-		at.Message = "counts as 0.0.0: " + err.Error()
-		r.warn(at)
+		r.warn(at.Saying("counts as 0.0.0: %v", err))
 	}
 }
 

@@ -28,13 +28,9 @@ func (r *reader) permissions(node *jsondoc.Node) *Permissions {
 	}
 }
 
-func (r *reader) paths(node *jsondoc.Node) (paths []string) {
-	for _, item := range r.List(node, `a list of paths, such as ["/srv/notes"]`) {
-		paths = append(paths, r.TextThat(item, "the path of a file or folder", func(path string) bool {
-			return path != "" && hasNoNUL(path)
-		}))
-	}
-	return paths
+func (r *reader) paths(node *jsondoc.Node) []string {
+	items := r.List(node, `a list of paths, such as ["/srv/notes"]`)
+	return r.texts(items, "the path of a file or folder", func(path string) bool { return path != "" && checkNoNUL(path) == nil })
 }
 
 var memorySize = regexp.MustCompile(`^([1-9][0-9]{0,5}) ?([MG])i?B$`)

@@ -65,20 +65,15 @@ func (e Event) Matches(tool string) bool {
 // eventPunctuation may be part of an event's name.
 const eventPunctuation = "-.:"
 
-func (r *reader) events(node *jsondoc.Node, defaults Event) (events []Event) {
-	seen := map[string]int{}
-	for _, item := range r.List(node, `a list of events, such as ["pre_tool_call"]`) {
-		if event := r.event(item, defaults); r.firstUse(seen, event.Name, item) {
-			events = append(events, event)
-		}
-	}
-	return events
+func (r *reader) events(node *jsondoc.Node, defaults Event) []Event {
+	items := r.List(node, `a list of events, such as ["pre_tool_call"]`)
+	return distinct(r, items, func(item *jsondoc.Node) (Event, string) { return r.event(item, defaults) })
 }
 
-func (r *reader) event(node *jsondoc.Node, event Event) Event {
+func (r *reader) event(node *jsondoc.Node, event Event) (_ Event, name string) {
 	if _, bare := node.Value.(string); bare {
 		event.Name = r.handlerName(node, eventPunctuation)
-		return event
+		return event, event.Name
 	}
 	fields := r.Object(node, `an event's name, or an object with "name"`)
 	defer fields.Close()
@@ -92,14 +87,13 @@ func (r *reader) event(node *jsondoc.Node, event Event) Event {
 	if event.Guard && event.SkipOnFailure {
 		r.Mismatch(onFailure, `"fail", because a guard cannot be skipped`)
 	}
-	for _, item := range r.NonEmptyList(fields.Field("tools"), `a list of globs, such as ["fs/*"]; leave it out for all tools`) {
-		event.Tools = append(event.Tools, r.TextThat(item, `a glob over "tool" or "plugin/tool", with *, ? and [a-z]`, isToolGlob))
-	}
+	globs := r.NonEmptyList(fields.Field("tools"), `a list of globs, such as ["fs/*"]; leave it out for all tools`)
+	event.Tools = r.texts(globs, `a glob over "tool" or "plugin/tool", with *, ? and [a-z]`, isToolGlob)
 	for _, item := range r.NonEmptyList(fields.Field("kinds"), `a list such as ["tool", "skill"]; leave it out for tools alone`) {
 		event.Kinds = append(event.Kinds, r.OneOf(item, `"tool", "skill", "prompt" or "resource"`, hostevent.CallKinds()...))
 	}
 	r.checkCanRun(fields, event)
-	return event
+	return event, event.Name
 }
 
 // checkCanRun refuses a hook that is written so that it would never run.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ func (m *Manifest) Expand(config *Config, lookup func(string) (string, bool), da
 		reference.Env: host.read, reference.Config: config.lookup(), reference.DataDir: dataDirLookup(dataDir),
 	}}
 	var problems Problems
-	fill := func(t template) string {
+	e := m.templates.render(func(t template) string {
 		if t.check == nil {
 			return "" // the field was left out
 		}
@@ -43,17 +44,8 @@ func (m *Manifest) Expand(config *Config, lookup func(string) (string, bool), da
 		}
 		problems.add(m.file, t.faults(errs)...)
 		return text
-	}
-	e := &Expanded{Server: m.MCP, Warnings: m.Warnings} // a Part's server has no references
-	for _, word := range m.command {
-		e.Command = append(e.Command, fill(word))
-	}
-	for _, variable := range m.env {
-		e.Env = append(e.Env, variable.key+"="+fill(variable))
-	}
-	if m.server != nil {
-		e.Server = m.server.render(fill)
-	}
+	})
+	e.Server, e.Warnings = cmp.Or(e.Server, m.MCP), m.Warnings // a Part's server has no references
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}

@@ -28,11 +28,6 @@ func (r *reader) plugin(root *jsondoc.Node) {
 	m.Description = r.Text(top.Field("description"))
 	r.commonFields(top) // "ignore" comes before the fields that name files
 	r.program(top)
-	m.env = r.env(top.Field("env"))
-	for _, variable := range m.env {
-		m.Env = append(m.Env, variable.key+"="+variable.text)
-	}
-	r.warnOfMistakenReferences()
 	m.Events = r.events(top.Field("events"), Event{
 		Priority:      r.priority(top.Field("priority"), 0),
 		Timeout:       m.Timeout,
@@ -65,31 +60,25 @@ func (r *reader) commonFields(top *jsondoc.Object) {
 	m.Needs = r.needs(top.Field("dependencies"), top.Field("optional_dependencies"))
 }
 
-func (r *reader) needs(required, optional *jsondoc.Node) (needs []depgraph.Need) {
-	seen := map[string]int{}
-	for _, field := range []*jsondoc.Node{required, optional} {
-		if field == nil {
-			continue
+func (r *reader) needs(required, optional *jsondoc.Node) []depgraph.Need {
+	items := func(field *jsondoc.Node) []*jsondoc.Node {
+		if field != nil && jsondoc.IsList(field.Value) {
+			return field.Children
 		}
-		_, isList := field.Value.([]any)
-		if !isList {
-			r.Object(field, `names with ranges, such as {"storage": "^1.0"}, or a list of names`)
-		}
-		for _, node := range field.Children {
-			need := depgraph.Need{Name: node.Key, Optional: field == optional}
-			if isList {
-				need.Name = r.name(node, namePunctuation)
-			} else {
-				need.Range = parsed(r, node, `a version range in quotes, such as "^1.0"`, depgraph.ParseRange)
-				if !isName(need.Name, namePunctuation) {
-					r.Report(node.Fault("no plugin has this name, want %s", nameRule(namePunctuation)))
-				}
-			}
-			if r.firstUse(seen, need.Name, node) {
-				needs = append(needs, need)
-			}
-		}
+		return r.Object(field, `names with ranges, such as {"storage": "^1.0"}, or a list of names`).Members()
 	}
+	needs := distinct(r, slices.Concat(items(required), items(optional)), func(node *jsondoc.Node) (depgraph.Need, string) {
+		need := depgraph.Need{Name: node.Key, Optional: optional.Find(node.Key) == node}
+		if node.InList() {
+			need.Name = r.name(node, namePunctuation)
+			return need, need.Name
+		}
+		need.Range = parsed(r, node, `a version range in quotes, such as "^1.0"`, depgraph.ParseRange)
+		if !isName(need.Name, namePunctuation) {
+			r.Report(node.Fault("no plugin has this name, want %s", nameRule(namePunctuation)))
+		}
+		return need, need.Name
+	})
 	slices.SortFunc(needs, func(a, b depgraph.Need) int { return cmp.Compare(a.Name, b.Name) })
 	return needs
 }
@@ -105,11 +94,9 @@ func (r *reader) context(node *jsondoc.Node) (reads, writes []string) {
 	for _, item := range r.List(declared, want) {
 		writes = append(writes, r.name(item, "-"))
 	}
-	for _, item := range r.List(context.Field("reads"), want) {
-		reads = append(reads, r.TextThat(item, `"*" or `+nameRule("-"), func(name string) bool {
-			return name == "*" || isName(name, "-")
-		}))
-	}
+	reads = r.texts(r.List(context.Field("reads"), want), `"*" or `+nameRule("-"), func(name string) bool {
+		return name == "*" || isName(name, "-")
+	})
 	return sortedSet(append(reads, writes...)), sortedSet(writes)
 }
 

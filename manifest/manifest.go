@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	_ "embed" // for manifest.schema.json
 	"encoding/json"
 	"path"
 	"path/filepath"
@@ -28,6 +29,13 @@ const (
 // MaxFileSize is the size limit of a manifest and of a config, in bytes. A caller needs
 // to read only one byte more to have a larger file refused.
 const MaxFileSize = 1 << 20
+
+//go:embed manifest.schema.json
+var manifestSchema string
+
+// Schema returns a JSON Schema of manifest.json, for completion in editors. It
+// knows the fields and their types; [Read] also checks files, ranges and schemas.
+func Schema() []byte { return []byte(manifestSchema) }
 
 // Manifest is a checked manifest, with all defaults applied. It comes from
 // [Read] or [Parse], which also compile its schemas and references for the
@@ -89,10 +97,8 @@ type Manifest struct {
 	file         string // as errors name it
 	configSchema *schema.Schema
 	presets      []preset
-	command      []template
-	env          []template // sorted by name
-	server       *serverTemplate
-	envNames     []string // each ${env:NAME} in env and server
+	templates    templates
+	envNames     []string // each ${env:NAME} in the templates
 	ignore       []string // globs from the folder's root
 }
 

@@ -22,29 +22,10 @@ type MCP struct {
 	Headers map[string]string
 }
 
-type serverTemplate struct {
-	command, dir, url template
-	args, headers     []template
-}
-
-func (s *serverTemplate) render(text func(template) string) *MCP {
-	server := &MCP{Command: text(s.command), Dir: text(s.dir), URL: text(s.url)}
-	for _, arg := range s.args {
-		server.Args = append(server.Args, text(arg))
-	}
-	if len(s.headers) > 0 {
-		server.Headers = map[string]string{}
-	}
-	for _, header := range s.headers {
-		server.Headers[header.key] = text(header)
-	}
-	return server
-}
-
-func (r *reader) mcp(node *jsondoc.Node) (*MCP, *serverTemplate) {
+func (r *reader) mcp(node *jsondoc.Node) *serverTemplate {
 	fields := r.Object(node, `an object with "command" and "args", or with "url" and "headers"`)
 	if fields.Node == nil {
-		return nil, nil
+		return nil
 	}
 	defer fields.Close()
 	command, args, dir := fields.Field("command"), fields.Field("args"), fields.Field("cwd")
@@ -70,23 +51,20 @@ func (r *reader) mcp(node *jsondoc.Node) (*MCP, *serverTemplate) {
 	for _, arg := range r.List(args, `a list of strings, such as ["--root", "${config.root}"]`) {
 		server.args = append(server.args, r.template(arg, checkNoNUL))
 	}
-	return server.render(func(t template) string { return t.text }), server
+	return server
 }
 
 var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 
 // headers checks the names of headers, and returns their values.
-func (r *reader) headers(node *jsondoc.Node) (headers []*jsondoc.Node) {
-	seen := map[string]int{}
-	for _, member := range r.Object(node, `an object such as {"Authorization": "Bearer ${config.token}"}`).Members() {
+func (r *reader) headers(node *jsondoc.Node) []*jsondoc.Node {
+	members := r.Object(node, `an object such as {"Authorization": "Bearer ${config.token}"}`).Members()
+	return distinct(r, members, func(member *jsondoc.Node) (*jsondoc.Node, string) {
 		if !headerName.MatchString(member.Key) {
 			r.Report(member.Fault(`want a header name such as "X-Api-Key", with no space or ":"`))
 		}
-		if r.firstUse(seen, textproto.CanonicalMIMEHeaderKey(member.Key), member) {
-			headers = append(headers, member)
-		}
-	}
-	return headers
+		return member, textproto.CanonicalMIMEHeaderKey(member.Key)
+	})
 }
 
 func checkProgram(text string) error {

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"bytes"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,10 +24,10 @@ var (
 // warnOfMistakenReferences finds each ${…} that its author probably expects to be
 // replaced, and that is not.
 func (r *reader) warnOfMistakenReferences() {
-	m := r.manifest
-	r.warnOfArguments(m.command)
-	plain := slices.Clone(m.env)
-	if s := m.server; s != nil {
+	ts := r.manifest.templates
+	r.warnOfArguments(ts.command)
+	plain := slices.Clone(ts.env)
+	if s := ts.server; s != nil {
 		r.warnOfArguments(s.args)
 		plain = slices.Concat(plain, s.headers, []template{s.command, s.dir, s.url})
 	}
@@ -42,7 +41,7 @@ func (r *reader) warnOfMistakenReferences() {
 func (r *reader) warnOfArguments(words []template) {
 	inScript := false
 	for _, word := range words {
-		r.warnOfTemplate(word, inScript, r.manifest.env)
+		r.warnOfTemplate(word, inScript, r.manifest.templates.env)
 		inScript = inScript || scriptFlag.MatchString(word.text)
 	}
 }
@@ -56,8 +55,7 @@ func (r *reader) warnOfTemplate(t template, inScript bool, given []template) {
 			continue
 		}
 		if advice := t.adviceOn(name, inScript); advice != "" {
-			t.at.Message = fmt.Sprintf("%s is passed on as text; %s", jsondoc.Shorten(written), advice)
-			r.warn(t.at)
+			r.warn(t.at.Saying("%s is passed on as text; %s", jsondoc.Shorten(written), advice))
 		}
 	}
 }
@@ -94,9 +92,8 @@ func (c *Config) mistakenReferences() (warnings Problems) {
 	}
 	jsondoc.Walk(root.Value, func(path jsondoc.Path, value any) {
 		if text, _ := value.(string); strings.Contains(text, dataDir) {
-			fault := root.FaultAt(path, dataDir+` is passed on as text; it is replaced only in the manifest's "mcp", "command" and "env"`)
-			fault.Line = 0 // the file is laid out otherwise
-			warnings.add(ConfigFileName, fault)
+			const message = dataDir + ` is passed on as text; it is replaced only in the manifest's "mcp", "command" and "env"`
+			warnings = append(warnings, Problem{File: ConfigFileName, Field: jsondoc.FieldName(root.Value, path, nil), Message: message})
 		}
 	})
 	return warnings

@@ -31,20 +31,15 @@ type Offer struct {
 func (o *Offer) CheckArgs(args json.RawMessage) error { return checkArgs(o.parameters, args) }
 
 // offers reads a list of objects, and leaves the fields of their kind to read.
-func (r *reader) offers(kind string, node *jsondoc.Node, example string, read func(*jsondoc.Object, *Offer)) (offers []Offer) {
-	seen := map[string]int{}
-	for _, item := range r.List(node, "a list of "+kind+"s, such as ["+example+"]") {
+func (r *reader) offers(kind string, node *jsondoc.Node, example string, read func(*jsondoc.Object, *Offer)) []Offer {
+	return distinct(r, r.List(node, "a list of "+kind+"s, such as ["+example+"]"), func(item *jsondoc.Node) (Offer, string) {
 		fields := r.Object(item, "an object such as "+example)
-		offer := Offer{Kind: kind, Spec: item.JSON()}
+		defer fields.Close()
+		offer := Offer{Kind: kind, Spec: item.JSON(), Timeout: r.timeout(fields.Field("timeout"), r.manifest.Timeout)}
 		read(fields, &offer)
-		offer.Timeout = r.timeout(fields.Field("timeout"), r.manifest.Timeout)
 		r.Text(fields.Field("description"))
-		fields.Close()
-		if r.firstUse(seen, offer.Name, item) {
-			offers = append(offers, offer)
-		}
-	}
-	return offers
+		return offer, offer.Name
+	})
 }
 
 func (r *reader) models(node *jsondoc.Node) []Offer {
@@ -64,9 +59,8 @@ func (r *reader) skills(node *jsondoc.Node) []Offer {
 		r.words(fields.Field("expects"), `a list of the result's fields, such as ["matches"]`)
 		_, offer.parameters = r.schema(fields.Field("parameters"))
 		for _, role := range r.Object(fields.Field("tools"), `roles with their tools, such as {"search": ["index/find", "grep"]}`).Members() {
-			for _, tool := range r.NonEmptyList(role, `a list of tools to try in order, such as ["index/find", "grep"]`) {
-				r.TextThat(tool, `the name of a tool, as "plugin/tool" or "tool"`, isToolName)
-			}
+			tools := r.NonEmptyList(role, `a list of tools to try in order, such as ["index/find", "grep"]`)
+			r.texts(tools, `the name of a tool, as "plugin/tool" or "tool"`, isToolName)
 		}
 		offer.Name = r.handlerName(fields.Required("name", "search_notes"), namePunctuation)
 	})
@@ -77,14 +71,10 @@ func isToolName(name string) bool {
 	return isName(first, namePunctuation) && (!qualified || isName(second, namePunctuation))
 }
 
-func (r *reader) slots(node *jsondoc.Node) (offers []Offer) {
+func (r *reader) slots(node *jsondoc.Node) []Offer {
 	slots := []string{"prompt_generator", "model_requester", "response_parser", "tool_manager", "session"}
-	seen := map[string]int{}
-	for _, item := range r.List(node, `a list of slots, such as ["session"]`) {
+	return distinct(r, r.List(node, `a list of slots, such as ["session"]`), func(item *jsondoc.Node) (Offer, string) {
 		name := r.OneOf(item, `one of "`+strings.Join(slots, `", "`)+`"`, slots...)
-		if r.firstUse(seen, name, item) {
-			offers = append(offers, Offer{Kind: "slot", Name: name, Spec: jsondoc.Encode(map[string]any{"name": name}), Timeout: r.manifest.Timeout})
-		}
-	}
-	return offers
+		return Offer{Kind: "slot", Name: name, Spec: jsondoc.Encode(map[string]any{"name": name}), Timeout: r.manifest.Timeout}, name
+	})
 }

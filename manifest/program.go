@@ -4,7 +4,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/reference"
@@ -17,11 +16,11 @@ func (r *reader) program(top *jsondoc.Object) {
 	if r.dir != "" && top.Node != nil && r.onlyOne(entry, command, server) == nil {
 		r.Report(top.Node.FaultAt(jsondoc.Path{"entry"}, `is required, as in "entry": "plugin.py", unless there is a "command" or an "mcp"`))
 	}
-	m.Entry, m.command = r.entry(entry), r.command(command)
-	for _, word := range m.command {
-		m.Command = append(m.Command, word.text)
-	}
-	m.MCP, m.server = r.mcp(server)
+	m.Entry = r.entry(entry)
+	m.templates = templates{command: r.command(command), server: r.mcp(server), env: r.env(top.Field("env"))}
+	written := m.templates.render(func(t template) string { return t.text })
+	m.Command, m.Env, m.MCP = written.Command, written.Env, written.Server
+	r.warnOfMistakenReferences()
 }
 
 // folderField returns a field that only a plugin in a folder can have.
@@ -77,5 +76,3 @@ func (r *reader) command(node *jsondoc.Node) (command []template) {
 	}
 	return command
 }
-
-func hasNoNUL(text string) bool { return !strings.ContainsRune(text, 0) }

@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -14,7 +15,6 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/manifest/internal/frontmatter"
 	"github.com/plughost/plughost/manifest/internal/schema"
 )
 
@@ -113,7 +113,7 @@ func (r *reader) skill(dir, folderName string, plugin *Manifest) (part Part, fil
 		return part, file
 	}
 	var fault *jsondoc.Fault
-	if part.Instructions, fault = frontmatter.Parse(source, &file); fault != nil {
+	if part.Instructions, fault = file.parse(source); fault != nil {
 		r.Report(*fault)
 		return part, file
 	}
@@ -135,15 +135,12 @@ func (r *reader) skillName(node yaml.Node, folderName string) string {
 	name, at := cmp.Or(scalar(node), folderName), jsondoc.Fault{Line: node.Line, Field: "name"}
 	switch {
 	case !isName(name, namePunctuation) && !isName(folderName, namePunctuation):
-		at.Message = fmt.Sprintf(`found %s, want a name of a-z, 0-9 and "-", such as "release-notes"`, jsondoc.Describe(name))
-		r.Report(at)
+		r.Report(at.Saying(`found %s, want a name of a-z, 0-9 and "-", such as "release-notes"`, jsondoc.Describe(name)))
 	case !isName(name, namePunctuation):
-		at.Message = fmt.Sprintf(`%s is no name of a-z, 0-9 and "-", so the folder's name is used`, jsondoc.Describe(name))
-		r.warn(at)
+		r.warn(at.Saying(`%s is no name of a-z, 0-9 and "-", so the folder's name is used`, jsondoc.Describe(name)))
 		return folderName
 	case name != folderName || len(name) > 64 || !skillName.MatchString(name):
-		at.Message = `other programs want the folder's name here, as 1 to 64 of a-z, 0-9 and "-"`
-		r.warn(at)
+		r.warn(at.Saying(`other programs want the folder's name here, as 1 to 64 of a-z, 0-9 and "-"`))
 	}
 	return name
 }
@@ -151,11 +148,9 @@ func (r *reader) skillName(node yaml.Node, folderName string) string {
 func (r *reader) skillDescription(node yaml.Node) string {
 	text, at := scalar(node), jsondoc.Fault{Line: max(node.Line, 1), Field: "description"}
 	if text == "" {
-		at.Message = "is required, as text that says what the skill does and when to use it"
-		r.Report(at)
+		r.Report(at.Saying("is required, as text that says what the skill does and when to use it"))
 	} else if utf8.RuneCountInString(text) > maxDescription {
-		at.Message = fmt.Sprintf("is cut to the limit of %d characters", maxDescription)
-		r.warn(at)
+		r.warn(at.Saying("is cut to the limit of %d characters", maxDescription))
 	}
 	return fmt.Sprintf("%.*s", maxDescription, text)
 }
@@ -166,3 +161,52 @@ func scalar(node yaml.Node) string {
 	_ = node.Decode(&text) // a list or a mapping is no text
 	return strings.TrimSpace(text)
 }
+
+var (
+	frontMatter = regexp.MustCompile(`(?s)\A(\s*---[ \t]*\n(?:.*?\n)??)---[ \t]*\n(.*)\z`)
+	yamlEntry   = regexp.MustCompile(`(?m)^([\w-]+): +([^\s"'|>#].*(?:\n[ \t]+\S.*)*)`)
+	yamlLine    = regexp.MustCompile(`line (\d+): (.*)`)
+)
+
+// parse decodes the front matter of source into f, and returns the body. The lines
+// in a yaml.Node are those of the file.
+func (f *skillFile) parse(source []byte) (body string, fault *jsondoc.Fault) {
+	text, fault := jsondoc.Text(source)
+	if fault != nil {
+		return "", fault
+	}
+	parts := frontMatter.FindStringSubmatch(string(text))
+	if parts == nil {
+		return "", &jsondoc.Fault{Line: 1, Message: `want front matter first: a line "---", then "name: ..." and "description: ...", then "---" again`}
+	}
+	head := parts[1]
+	if !isYAML(head) {
+		head = strings.ReplaceAll(head, "\u00a0", " ") // as pasted from a web page
+		head = yamlEntry.ReplaceAllStringFunc(head, quoteProse)
+	}
+	if err := yaml.Unmarshal([]byte(head), f); err != nil {
+		fault = &jsondoc.Fault{Message: err.Error()}
+		if found := yamlLine.FindStringSubmatch(fault.Message); found != nil {
+			fault.Line, _ = strconv.Atoi(found[1])
+			fault.Message = found[2]
+		}
+		if strings.HasPrefix(fault.Message, "cannot unmarshal") {
+			fault.Message = `want lines such as "description: ..."`
+		}
+		fault.Message = "the front matter cannot be read: " + fault.Message
+		return "", fault
+	}
+	return strings.TrimSpace(parts[2]), nil
+}
+
+// quoteProse mends a line such as "description: Use when: ...", which is not
+// YAML, but is common since other programs take it.
+func quoteProse(lines string) string {
+	if isYAML(lines) {
+		return lines
+	}
+	key, value, _ := strings.Cut(lines, ":")
+	return key + ": '" + strings.ReplaceAll(strings.TrimSpace(value), "'", "''") + "'"
+}
+
+func isYAML(text string) bool { return yaml.Unmarshal([]byte(text), new(yaml.Node)) == nil }

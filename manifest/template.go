@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/reference"
@@ -15,6 +16,42 @@ type template struct {
 	at        jsondoc.Fault
 	// check validates the final text, and must not quote it.
 	check func(string) error
+}
+
+// templates are the strings of a manifest that say what to run or to reach.
+type templates struct {
+	command []template
+	env     []template      // sorted by name
+	server  *serverTemplate // nil without "mcp"
+}
+
+type serverTemplate struct {
+	command, dir, url template
+	args, headers     []template
+}
+
+// render puts together what text makes of each template.
+func (ts templates) render(text func(template) string) *Expanded {
+	e := &Expanded{}
+	for _, word := range ts.command {
+		e.Command = append(e.Command, text(word))
+	}
+	for _, variable := range ts.env {
+		e.Env = append(e.Env, variable.key+"="+text(variable))
+	}
+	if s := ts.server; s != nil {
+		e.Server = &MCP{Command: text(s.command), Dir: text(s.dir), URL: text(s.url)}
+		for _, arg := range s.args {
+			e.Server.Args = append(e.Server.Args, text(arg))
+		}
+		if len(s.headers) > 0 {
+			e.Server.Headers = map[string]string{}
+		}
+		for _, header := range s.headers {
+			e.Server.Headers[header.key] = text(header)
+		}
+	}
+	return e
 }
 
 // reads reports whether t takes what follows a "${" for a reference.
@@ -56,7 +93,7 @@ func (r *reader) templateOf(node *jsondoc.Node, check func(string) error, kinds 
 func (t template) faults(errs []error) (faults []jsondoc.Fault) {
 	for _, err := range errs {
 		if err != nil {
-			faults = append(faults, jsondoc.Fault{Line: t.at.Line, Field: t.at.Field, Message: err.Error()})
+			faults = append(faults, t.at.Saying("%v", err))
 		}
 	}
 	return faults
@@ -68,7 +105,7 @@ func dataDirLookup(dir string) func(string) (string, error) {
 }
 
 func checkNoNUL(text string) error {
-	if !hasNoNUL(text) {
+	if strings.ContainsRune(text, 0) {
 		return errors.New("the value has a NUL character, which no process can be given")
 	}
 	return nil

@@ -2,9 +2,11 @@ package manifest
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/plughost/plughost/internal/jsondoc"
@@ -98,17 +100,11 @@ func (m *Manifest) ParseTools(list json.RawMessage) ([]Tool, error) {
 	return tools, nil
 }
 
-func (r *reader) tools(node *jsondoc.Node) (tools []Tool) {
-	seen := map[string]int{}
-	for _, item := range r.List(node, `a list of tools, such as [{"name": "forecast"}]`) {
-		if tool := r.tool(item); r.firstUse(seen, tool.Name, item) {
-			tools = append(tools, tool)
-		}
-	}
-	return tools
+func (r *reader) tools(node *jsondoc.Node) []Tool {
+	return distinct(r, r.List(node, `a list of tools, such as [{"name": "forecast"}]`), r.tool)
 }
 
-func (r *reader) tool(node *jsondoc.Node) Tool {
+func (r *reader) tool(node *jsondoc.Node) (_ Tool, name string) {
 	fields := r.Object(node, `an object such as {"name": "forecast"}`)
 	defer fields.Close()
 	tool := Tool{
@@ -124,7 +120,27 @@ func (r *reader) tool(node *jsondoc.Node) Tool {
 		tool.Confirm = new(r.flag(confirm, false))
 	}
 	tool.Parameters, tool.parameters = r.schema(fields.Field("parameters"))
-	return tool
+	return tool, tool.Name
+}
+
+// Alias returns the name by which models and MCP clients know a plugin's tool or
+// skill: "plugin__name". If that is ambiguous, is over 64 bytes, or has other than
+// ASCII letters, digits, "_" and "-", it is made to fit, and ends in a hash.
+func Alias(plugin, name string) string {
+	const longest, hashBytes = 64, 4
+	plain := plugin + "__" + name
+	legal := strings.Map(func(c rune) rune {
+		if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-' {
+			return c
+		}
+		return '_'
+	}, plain)
+	if legal == plain && len(plain) <= longest && strings.Index(plain, "__") == len(plugin) {
+		return plain
+	}
+	hash := sha256.Sum256([]byte(plugin + "/" + name))
+	suffix := fmt.Sprintf("_%x", hash[:hashBytes])
+	return legal[:min(len(legal), longest-len(suffix))] + suffix
 }
 
 // Risk is how much harm a tool can do.

@@ -37,12 +37,17 @@ func (r *reader) flag(node *jsondoc.Node, fallback bool) bool {
 	return fallback
 }
 
-// words reads a list of strings that are not empty.
-func (r *reader) words(node *jsondoc.Node, want string) (words []string) {
-	for _, item := range r.List(node, want) {
-		words = append(words, r.TextThat(item, "a string that is not empty", func(word string) bool { return word != "" }))
+// texts reads items that are strings, and allowed.
+func (r *reader) texts(items []*jsondoc.Node, want string, allowed func(string) bool) (texts []string) {
+	for _, item := range items {
+		texts = append(texts, r.TextThat(item, want, allowed))
 	}
-	return words
+	return texts
+}
+
+// words reads a list of strings that are not empty.
+func (r *reader) words(node *jsondoc.Node, want string) []string {
+	return r.texts(r.List(node, want), "a string that is not empty", func(word string) bool { return word != "" })
 }
 
 func (r *reader) priority(node *jsondoc.Node, fallback int) int {
@@ -99,16 +104,17 @@ func nameRule(punctuation string) string {
 	return fmt.Sprintf(`a name of 1 to %d ASCII letters, digits and "_", with any of %q after the first`, maxNameLength, punctuation)
 }
 
-// firstUse remembers a name in seen, and reports it if it was there already.
-func (r *reader) firstUse(seen map[string]int, name string, node *jsondoc.Node) bool {
-	if name == "" {
-		return false
+// distinct reads each item, and reports those whose name an earlier one has. It
+// leaves those out, as it does one whose name could not be read.
+func distinct[T any](r *reader, items []*jsondoc.Node, read func(*jsondoc.Node) (value T, name string)) (values []T) {
+	lines := map[string]int{}
+	for _, item := range items {
+		value, name := read(item)
+		if line, used := lines[name]; used {
+			r.Report(item.Fault("%q is already listed on line %d; keep one of the two", name, line))
+		} else if name != "" {
+			lines[name], values = item.Line, append(values, value)
+		}
 	}
-	line, used := seen[name]
-	if used {
-		r.Report(node.Fault("%q is already listed on line %d; keep one of the two", name, line))
-	} else {
-		seen[name] = node.Line
-	}
-	return !used
+	return values
 }

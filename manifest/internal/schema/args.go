@@ -1,6 +1,9 @@
 package schema
 
 import (
+	"slices"
+	"strconv"
+
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
@@ -8,7 +11,7 @@ import (
 // CheckArgs returns the faults of a call's arguments, in memory of the order of their size.
 func (s *Schema) CheckArgs(text []byte) []jsondoc.Fault { return s.checkArgs(text, headBytes) }
 
-func (s *Schema) checkArgs(text []byte, head int) []jsondoc.Fault {
+func (s *Schema) checkArgs(text []byte, head int) (faults []jsondoc.Fault) {
 	if !jsonscan.Valid(text) {
 		return []jsondoc.Fault{{Message: "the arguments are not valid JSON"}}
 	}
@@ -17,17 +20,57 @@ func (s *Schema) checkArgs(text []byte, head int) []jsondoc.Fault {
 		return s.faults(value, nil)
 	}
 	r := &sampler{text: text, at: jsonscan.SkipSpace(text, 0), schema: s, head: head, views: views{}}
-	defer r.close()
-	value, err := r.sample()
-	if err != nil {
-		return []jsondoc.Fault{{Message: reword(err)}}
-	}
-	return s.faults(value, r.omissions)
+	defer func() {
+		if r.large { // only now, when the sample has been validated
+			s.large.Unlock()
+		}
+		switch cause := recover().(type) {
+		case nil:
+		case abort:
+			faults = []jsondoc.Fault{{Message: reword(cause.error)}}
+		default:
+			panic(cause)
+		}
+	}()
+	sample := r.value(r.views.of(parts{s.root}, false), position{})
+	return s.faults(sample, r.omissions)
 }
 
 func (s *Schema) faults(value any, omissions omissions) (faults []jsondoc.Fault) {
 	for _, mismatch := range s.check(value, nil, omissions) {
-		faults = append(faults, omissions.fault(value, mismatch))
+		faults = append(faults, jsondoc.Fault{Field: jsondoc.FieldName(value, mismatch.Path, omissions.index), Message: mismatch.Message})
 	}
 	return faults
+}
+
+// An omission tells what a list of a sample was before items were left out.
+type omission struct {
+	first   *any // identifies the list
+	length  int
+	indexes []int // of the items that remain
+}
+
+type omissions []omission
+
+func (g omissions) of(list []any) *omission {
+	if i := slices.IndexFunc(g, func(original omission) bool { return len(list) > 0 && original.first == &list[0] }); i >= 0 {
+		return &g[i]
+	}
+	return nil
+}
+
+// length returns how many items a list has in the text.
+func (g omissions) length(list []any) int {
+	if original := g.of(list); original != nil {
+		return original.length
+	}
+	return len(list)
+}
+
+// index returns the index that an item of a list has in the text.
+func (g omissions) index(list []any, index string) string {
+	if i, err := strconv.Atoi(index); err == nil && g.of(list) != nil {
+		return strconv.Itoa(g.of(list).indexes[i])
+	}
+	return index
 }

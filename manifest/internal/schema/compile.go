@@ -35,11 +35,11 @@ type Schema struct {
 	root  *jsonschema.Schema
 	parts map[string]*jsonschema.Schema // all that root reaches, by location
 	// The annotations are copied out, so that the document need not be kept.
-	defaults     map[*jsonschema.Schema]defaultValue
-	writeOnly    map[*jsonschema.Schema]bool
-	meter        *meter     // nil if the schema cannot take too many steps
-	large        sync.Mutex // held by a check whose sample is large
-	nameCheckers sync.Pool  // of *nameChecker
+	defaults  map[*jsonschema.Schema]defaultValue
+	writeOnly map[*jsonschema.Schema]bool
+	meter     *meter     // nil if the schema cannot take too many steps
+	large     sync.Mutex // held by a check whose sample is large
+	nameRules sync.Pool  // the root's *nameRules, which one check makes and the next can use
 }
 
 // Compiler compiles the schemas of one manifest.
@@ -164,6 +164,7 @@ func (c *compilation) addDocument(address string, document *jsondoc.Node) (io.Re
 // The library drops null defaults, and in older drafts all that is beside a $ref.
 func (c *compilation) annotate(schema *Schema) (failure error) {
 	addresses := map[string]string{} // by the $id that the library knows a document by
+	dynamic := anchors{count: map[string]int{}}
 	for _, address := range slices.Sorted(maps.Keys(c.documents)) {
 		root, err := c.resolve(address)
 		if err != nil {
@@ -171,9 +172,9 @@ func (c *compilation) annotate(schema *Schema) (failure error) {
 		}
 		id, _, _ := strings.Cut(root.Location, "#")
 		addresses[id] = address
+		dynamic.add(c.documents[address])
 	}
 	schema.defaults, schema.writeOnly = map[*jsonschema.Schema]defaultValue{}, map[*jsonschema.Schema]bool{}
-	dynamic := anchorsIn(c.documents)
 	for location, part := range schema.parts {
 		id, pointer, _ := strings.Cut(location, "#")
 		node := c.documents[addresses[id]].Find(parsePointer(pointer)...)

@@ -17,19 +17,7 @@ import (
 // from a property at its place. To the schema and to guards it is another member,
 // but many decoders, Go's among them, take it for that property.
 func (s *Schema) CheckCase(text []byte) error {
-	o, _ := s.nameCheckers.Get().(*nameChecker)
-	if o == nil {
-		o = &nameChecker{cache: nameRulesCache{}}
-		o.root = o.cache.of(parts{s.root})
-	}
-	defer s.nameCheckers.Put(o)
-	return o.cache.walk(text, o.root, func(*nameRules, int, int) {})
-}
-
-// A nameChecker keeps the rules that one check has made for the next.
-type nameChecker struct {
-	cache nameRulesCache
-	root  *nameRules
+	return s.walkNames(text, func(*nameRules, int, int) {})
 }
 
 // Redact returns text with placeholder for each value that any branch of the
@@ -43,8 +31,7 @@ func (s *Schema) Redact(text, placeholder []byte) (redacted []byte) {
 		return placeholder
 	}
 	var spans [][2]int
-	cache := nameRulesCache{}
-	err := cache.walk(text, cache.of(parts{s.root}), func(at *nameRules, start, end int) {
+	err := s.walkNames(text, func(at *nameRules, start, end int) {
 		if slices.ContainsFunc(at.applying, func(part *jsonschema.Schema) bool { return s.writeOnly[part] }) {
 			for len(spans) > 0 && spans[len(spans)-1][0] > start { // those inside it
 				spans = spans[:len(spans)-1]
@@ -68,6 +55,7 @@ type nameRules struct {
 	folded   map[string]string     // each property, by its name without case
 	members  map[string]*nameRules // by property, filled as they are met
 	others   func() *nameRules     // of all other members, and of items
+	cache    nameRulesCache
 }
 
 // nameRulesCache makes the rules for each set of parts once, by their locations.
@@ -77,14 +65,12 @@ func (known nameRulesCache) of(direct parts) *nameRules {
 	if len(direct) == 0 {
 		return nil
 	}
-	applying, key := direct.with(maybeApplied), ""
-	for _, part := range applying {
-		key += part.Location + " "
-	}
+	applying := direct.with(maybeApplied)
+	key := applying.key()
 	if known[key] != nil {
 		return known[key]
 	}
-	made := &nameRules{applying: applying, folded: map[string]string{}, members: map[string]*nameRules{}}
+	made := &nameRules{applying: applying, folded: map[string]string{}, members: map[string]*nameRules{}, cache: known}
 	var others parts
 	for _, part := range applying {
 		for _, name := range slices.Sorted(maps.Keys(part.Properties)) {
@@ -99,9 +85,14 @@ func (known nameRulesCache) of(direct parts) *nameRules {
 	return made
 }
 
-// walk goes through valid JSON, up to the first key in the wrong case. It visits
-// each value that has rules, the inner ones first.
-func (known nameRulesCache) walk(text []byte, root *nameRules, visit func(at *nameRules, start, end int)) (err error) {
+// walkNames goes through valid JSON, up to the first key in the wrong case. It
+// visits each value that has rules, the inner ones first.
+func (s *Schema) walkNames(text []byte, visit func(at *nameRules, start, end int)) (err error) {
+	root, _ := s.nameRules.Get().(*nameRules)
+	if root == nil {
+		root = nameRulesCache{}.of(parts{s.root})
+	}
+	defer s.nameRules.Put(root)
 	var pass func(at *nameRules, start int) (end int)
 	pass = func(at *nameRules, start int) (end int) {
 		if at == nil || err != nil {
@@ -113,7 +104,7 @@ func (known nameRulesCache) walk(text []byte, root *nameRules, visit func(at *na
 				if key == nil {
 					inner = at.others()
 				} else if err == nil {
-					inner, err = known.member(at, jsonscan.Unquote(key))
+					inner, err = at.member(jsonscan.Unquote(key))
 				}
 				return pass(inner, i)
 			})
@@ -127,19 +118,19 @@ func (known nameRulesCache) walk(text []byte, root *nameRules, visit func(at *na
 	return err
 }
 
-func (known nameRulesCache) member(of *nameRules, name string) (*nameRules, error) {
-	if inner, met := of.members[name]; met {
+func (n *nameRules) member(name string) (*nameRules, error) {
+	if inner, met := n.members[name]; met {
 		return inner, nil
 	}
-	meant, alike := of.folded[withoutCase(name)]
+	meant, alike := n.folded[withoutCase(name)]
 	if !alike {
-		return of.others(), nil
+		return n.others(), nil
 	}
-	if !slices.ContainsFunc(of.applying, func(part *jsonschema.Schema) bool { return part.Properties[name] != nil }) {
+	if !slices.ContainsFunc(n.applying, func(part *jsonschema.Schema) bool { return part.Properties[name] != nil }) {
 		return nil, fmt.Errorf("the key %s differs only in case from %s; write that", jsondoc.Describe(name), jsondoc.Describe(meant))
 	}
-	of.members[name] = known.of(of.applying.member(name))
-	return of.members[name], nil
+	n.members[name] = n.cache.of(n.applying.member(name))
+	return n.members[name], nil
 }
 
 // withoutCase goes by way of upper case, which also folds "ſ" to "s".

@@ -3,7 +3,9 @@ package schema
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 )
@@ -71,16 +73,21 @@ func (p parts) with(follow func(*jsonschema.Schema) parts) (all parts) {
 	return all
 }
 
+// key identifies p in a cache.
+func (p parts) key() string {
+	var key strings.Builder
+	for _, part := range p {
+		key.WriteString(part.Location + " ")
+	}
+	return key.String()
+}
+
 // member returns the schemas for one member of an object.
 func (p parts) member(name string) (found parts) {
 	for _, s := range p {
 		own := gather(s.Properties[name])
 		matching := maps.Clone(s.PatternProperties)
-		for pattern := range matching {
-			if !pattern.MatchString(name) {
-				delete(matching, pattern)
-			}
-		}
+		maps.DeleteFunc(matching, func(pattern *regexp.Regexp, _ *jsonschema.Schema) bool { return !pattern.MatchString(name) })
 		if own = append(own, valuesOf(matching)...); len(own) == 0 {
 			own = gather(s.AdditionalProperties)
 		}

@@ -37,7 +37,7 @@ const (
 var errSampleTooLarge = fmt.Errorf("checking this needs too many values at once: the limit is %d, "+
 	"and less where they lie deep or meet several parts of the schema; send it in smaller pieces", maxRetainedSteps)
 
-// A sampler reads one text of valid JSON. It panics with an abort, which sample recovers.
+// A sampler reads one text of valid JSON. It panics with an abort, which checkArgs recovers.
 type sampler struct {
 	text            []byte
 	at              int // the index of the next value
@@ -54,26 +54,6 @@ type abort struct{ error }
 func abortOn(err error) {
 	if err != nil {
 		panic(abort{err})
-	}
-}
-
-func (r *sampler) sample() (value any, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			aborted, ok := cause.(abort)
-			if !ok {
-				panic(cause)
-			}
-			err = aborted.error
-		}
-	}()
-	return r.value(r.views.of(parts{r.schema.root}, false), position{}), nil
-}
-
-// close is called once the sample has been validated.
-func (r *sampler) close() {
-	if r.large {
-		r.schema.large.Unlock()
 	}
 }
 
@@ -171,7 +151,8 @@ func (r *sampler) list(v *view, at position) []any {
 			items, original.indexes = append(items, items[last]), append(original.indexes, original.indexes[last])
 		}
 	}
-	r.omissions.add(items, original)
+	original.first = &items[0]
+	r.omissions = append(r.omissions, original)
 	return items
 }
 
