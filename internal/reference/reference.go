@@ -94,6 +94,9 @@ func EnvNames(value any) (names []string) {
 	return names
 }
 
+// Escape keeps each ${env:NAME} in text from being expanded.
+func Escape(text string) string { return strings.ReplaceAll(text, "${"+Env, "$${"+Env) }
+
 var envReference = regexp.MustCompile(`\$?\$\{env:[^}]*\}?`)
 
 // KeepEscapes escapes in text each ${env:NAME} that old has only in its escaped
