@@ -100,15 +100,11 @@ func (b *configBuilder) build(m *Manifest) {
 			}
 		}
 	}
-	hasSecret := map[string]bool{} // by top-level key
 	for pointer := range b.secrets {
 		if path := jsondoc.ParsePointer(pointer); len(path) > 0 {
-			hasSecret[path[0]] = true
-		}
-	}
-	for _, key := range m.SharedConfig {
-		if hasSecret[key] {
-			b.report(jsondoc.Path{key}, `holds a secret, but the manifest's "shared_config" shows it to other plugins; write a plain value, or stop sharing it`)
+			if _, shared := slices.BinarySearch(m.SharedConfig, path[0]); shared {
+				b.report(path[:1], `holds a secret, but the manifest's "shared_config" shows it to other plugins; write a plain value, or stop sharing it`)
+			}
 		}
 	}
 }

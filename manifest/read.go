@@ -65,7 +65,9 @@ type reader struct {
 func newReader(dir, shownDir, name string) *reader {
 	r := &reader{dir: dir, shownDir: shownDir, manifest: &Manifest{file: filepath.Join(shownDir, name)}}
 	r.Report = func(fault jsondoc.Fault) { r.problems.add(r.manifest.file, fault) }
-	r.schemas = schema.Compiler{ReadFile: r.readSchemaFile, Report: r.reportIn}
+	r.schemas = schema.Compiler{ReadFile: r.readSchemaFile, Report: func(file string, fault jsondoc.Fault) {
+		r.problems.add(filepath.Join(shownDir, cmp.Or(file, name)), fault)
+	}}
 	return r
 }
 
@@ -94,15 +96,6 @@ func (r *reader) result() (*Manifest, error) {
 		return nil, err
 	}
 	return r.manifest, nil
-}
-
-// reportIn reports a fault in a file of the folder, or in the manifest for "".
-func (r *reader) reportIn(name string, fault jsondoc.Fault) {
-	if name == "" {
-		r.Report(fault)
-	} else {
-		r.problems.add(filepath.Join(r.shownDir, name), fault)
-	}
 }
 
 // readSchemaFile reads the target of a $ref. No link can lead it out of the folder.

@@ -100,23 +100,22 @@ func (r *reader) server(entry *jsondoc.Node) (server *MCP, env []string) {
 	switch r.OneOf(kind, `"stdio" or "streamable-http"`, "stdio", "streamable-http") {
 	case "stdio":
 		defer fields.Close()
-		return r.localServer(fields), r.literalEnv(fields.Field("env"))
+		server = &MCP{
+			Command: r.literal(fields.Required("command", "npx"), r.checkCommand),
+			Dir:     r.literal(fields.Field("cwd"), r.checkWorkDir),
+		}
+		for _, arg := range r.List(fields.Field("args"), "a list of strings") {
+			server.Args = append(server.Args, r.literal(arg, checkNoNUL))
+		}
+		env = r.literalEnv(fields.Field("env"))
 	case "streamable-http":
 		defer fields.Close()
-		return r.remoteServer(fields), nil
+		server = &MCP{URL: r.literal(fields.Required("url", "https://example.com/mcp"), checkSafeURL), Headers: map[string]string{}}
+		for _, header := range r.headers(fields.Field("headers")) {
+			server.Headers[header.Key] = r.literal(header, checkHeaderValue)
+		}
 	}
-	return nil, nil
-}
-
-func (r *reader) localServer(fields *jsondoc.Object) *MCP {
-	server := &MCP{
-		Command: r.literal(fields.Required("command", "npx"), r.checkCommand),
-		Dir:     r.literal(fields.Field("cwd"), r.checkWorkDir),
-	}
-	for _, arg := range r.List(fields.Field("args"), "a list of strings") {
-		server.Args = append(server.Args, r.literal(arg, checkNoNUL))
-	}
-	return server
+	return server, env
 }
 
 func (r *reader) literalEnv(node *jsondoc.Node) (env []string) {
@@ -129,14 +128,6 @@ func (r *reader) literalEnv(node *jsondoc.Node) (env []string) {
 		env = append(env, member.Key+"="+r.literal(member, checkNoNUL))
 	}
 	return env
-}
-
-func (r *reader) remoteServer(fields *jsondoc.Object) *MCP {
-	server := &MCP{URL: r.literal(fields.Required("url", "https://example.com/mcp"), checkSafeURL), Headers: map[string]string{}}
-	for _, header := range r.headers(fields.Field("headers")) {
-		server.Headers[header.Key] = r.literal(header, checkHeaderValue)
-	}
-	return server
 }
 
 // literal reads a string in which ${env:NAME} and ${config.KEY} are mere text.

@@ -119,9 +119,12 @@ func (c *compilation) compile() (schema *Schema, err error) {
 		return nil, fmt.Errorf("%w: with each $ref written out it is past the limit of %d parts", errTooLarge, maxExpansion)
 	}
 	if extent.steps <= stepsPerValue {
-		schema.dropMeter()
+		schema.meter = nil // which spares a simple schema the meter's lock
 	}
 	for _, part := range schema.parts {
+		if schema.meter == nil {
+			delete(part.Extensions, meterKeyword)
+		}
 		replaceUnique(part)
 	}
 	return schema, c.annotate(schema)

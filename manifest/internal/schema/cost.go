@@ -78,14 +78,6 @@ func allowedSteps(value any) (int, error) {
 	return min(baseSteps+stepsPerValue*c.values, maxSteps) / position{depth: c.depth / 2}.weight(), err
 }
 
-// dropMeter spares a simple schema the meter's lock.
-func (s *Schema) dropMeter() {
-	s.meter = nil
-	for _, part := range s.parts {
-		delete(part.Extensions, meterKeyword)
-	}
-}
-
 const meterKeyword = "meter"
 
 // meter is an extension of the library that counts the steps of a validation.
