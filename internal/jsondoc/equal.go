@@ -3,6 +3,7 @@ package jsondoc
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -45,8 +46,8 @@ func appendKey(key []byte, value any) []byte {
 		key = append(key, value...)
 	case json.Number:
 		key = appendNumber(key, string(value))
-	case bool:
-		key = strconv.AppendBool(key, value)
+	default:
+		key = fmt.Append(key, value)
 	}
 	return append(key, ';')
 }

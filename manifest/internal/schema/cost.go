@@ -185,6 +185,18 @@ const uniqueKeyword = "uniqueItems"
 // signs, so a list of vectors can have every pair of its items compared.
 type unique struct{}
 
+// A $ref can lead into a metaschema, which the whole process shares and reads
+// with no lock. So its parts are changed once, before any of them is in use.
+func init() {
+	for _, draft := range []*jsonschema.Draft{jsonschema.Draft4, jsonschema.Draft6, jsonschema.Draft7, jsonschema.Draft2019, jsonschema.Draft2020} {
+		meta := &Schema{root: jsonschema.MustCompile(draft.URL())}
+		meta.measure()
+		for _, part := range meta.parts {
+			replaceUnique(part)
+		}
+	}
+}
+
 func replaceUnique(part *jsonschema.Schema) {
 	if part.UniqueItems {
 		if part.Extensions == nil {
