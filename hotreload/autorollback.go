@@ -44,7 +44,7 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 		switch e.reading--; {
 		case err != nil:
 			e.pastError = unrestored{fmt.Errorf("it failed its probation (%w), but cannot be rolled back: %w", cause, err), suspicion().Handlers}
-		case bad.sameCode(e.lastGood) && r.mayRollBackLocked(e):
+		case bad.sameCode(e.lastGood) && e.request == nil && e.present():
 			req.cause = fmt.Errorf("version %s failed its probation, and was rolled back%s: %w", bad.Version, takesBack(bad.configText, req.version.Config), cause)
 			req.release, req.reason, e.request = rel, req.cause.Error(), req
 		}

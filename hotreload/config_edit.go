@@ -41,6 +41,8 @@ func (r *Reconciler) EditConfig(ctx context.Context, name string, edit configedi
 		return Saved{}, err
 	} else if r.closing {
 		return Saved{}, r.errClosing(name)
+	} else if r.entries[name] != e {
+		return Saved{}, r.errorf(wire.Conflict, name, "plugin %q has been removed", name)
 	}
 
 	var saved Saved
@@ -140,9 +142,7 @@ func (r *Reconciler) refreshLocked(e *entry) {
 	if r.unlocked(func() { r.sources.Refresh(e.name) }); e.record.Pin != nil {
 		r.saveOrLogLocked(e)
 	}
-	if r.entries[e.name] == e {
-		r.rereadLocked(e)
-	}
+	r.rereadLocked(e)
 	_ = r.awaitLocked(r.life, func() bool { return e.reading == 0 }) // only a shutdown ends it
 }
 

@@ -19,7 +19,7 @@ import (
 // too late to stop it, but a rollback that has called off the upgrade does not.
 func (s *step) commit(swap func()) error {
 	s.mu.Lock()
-	defer s.unlock()
+	defer s.mu.Unlock() // calls wait until it returns, so it leaves the log to the next pass
 	if slices.ContainsFunc(s.moves, func(m *move) bool { return m.cancelled }) {
 		return context.Canceled
 	}
@@ -179,6 +179,9 @@ func (m *move) abandonLocked(failure error) {
 	e := m.entry
 	m.unsaved = m.ahead || m.switching || e.record.Pending != ""
 	m.ahead, m.switching, e.record.Pending = false, false, ""
+	if m.from != nil {
+		m.from.stateErr = nil
+	}
 	switch running := e.running(); {
 	case failure == nil || m.cancelled:
 	case m.step.retry && m.to.failure != nil && (errors.Is(failure, errUnchanged) || errors.Is(failure, loader.ErrChanged)):

@@ -49,7 +49,7 @@ func (r *Reconciler) passLocked() {
 	r.started = r.started || started
 	r.publishLocked(maps.Values(r.entries), placeholders...)
 	for _, e := range r.entries {
-		if !e.listed() && e.reading == 0 {
+		if !e.listed() && e.reading == 0 && !e.editing {
 			r.forgetLocked(e)
 		}
 	}

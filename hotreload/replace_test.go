@@ -112,3 +112,45 @@ func (s *timeline) calls(after time.Duration, tool string) script {
 		return nil
 	}
 }
+
+func TestForceDoesNotOutlastItsCommand(t *testing.T) {
+	withProbation(t, 0, func(s *timeline) {
+		s.given("a 1.0.0", stateful)
+		s.on("a 2.0.0 start", fails("broken"))
+		s.on("a 1.0.0 on_load", takes(sec))
+		s.save("a 2.0.0", stateful, `"reload": "restart"`)
+		s.advanceTo(500 * ms) // the old version is being started again
+		s.do(func(ctx context.Context) error { return s.ForceRollback(ctx, "a") })
+
+		s.on("a 1.0.0 run", takes(10*sec))
+		began, running := s.now(), s.call("a/run")
+		s.do(func(ctx context.Context) error { return s.SetEnabled(ctx, "a", false) })
+		running.want(began+10*sec, "a 1.0.0")
+	})
+}
+
+func TestACrashIsNotBlamedOnAnEarlierHandOver(t *testing.T) {
+	inFakeTime(t, func(s *timeline) {
+		s.upgraded(stateful)
+		s.on("a 2.0.0 on_unload", fails("no state"))
+		s.on("a 1.0.0 on_load", fails("no start"))
+		s.fault("2.0.0", "bug", 3)
+		s.advanceTo(time.Hour)
+		s.crash("a")
+		if status, _ := s.Status("a"); status.Error == "" || status.Error != status.LastCrash {
+			s.t.Errorf("the error is %q, but the crash was %q", status.Error, status.LastCrash)
+		}
+	})
+}
+
+func TestACheckpointThatFailedWaitsForAnotherCall(t *testing.T) {
+	inFakeTime(t, func(s *timeline) {
+		s.given("a 1.0.0", stateful)
+		s.call("a/run").want(0, "a 1.0.0")
+		s.on("a 1.0.0 on_unload", fails("busy"))
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		s.HoldUpShutdown(ctx, "a/run")
+		s.wantLog("500ms a 1.0.0 on_unload")
+	})
+}

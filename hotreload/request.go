@@ -96,8 +96,10 @@ func (r *Reconciler) hurryLocked(e *entry) {
 	if e.move != nil {
 		e.move.step.cancelForce()
 	}
-	for old := range e.leaving {
-		old.version.Hurry()
+	for _, i := range e.instances {
+		if i.retiring {
+			i.version.Hurry()
+		}
 	}
 }
 

@@ -23,6 +23,7 @@ type Rig struct {
 	reconciler *Reconciler
 	registry   *registry.Registry
 	start      StartFunc
+	onLog      atomic.Pointer[func(line string)]
 }
 
 // A StartFunc returns the code that stands for a process, or why that does not start.
@@ -115,10 +116,16 @@ func (rig *Rig) WithLock(work func()) {
 	work()
 }
 
+// OnLog has each line of the host's log written by calling write.
+func (rig *Rig) OnLog(write func(line string)) { rig.onLog.Store(&write) }
+
 type lockingWriter struct{ rig *Rig }
 
 func (w lockingWriter) Write(line []byte) (int, error) {
 	w.rig.WithLock(func() {})
+	if onLog := w.rig.onLog.Load(); onLog != nil {
+		(*onLog)(string(line))
+	}
 	return len(line), nil
 }
 
@@ -173,6 +180,16 @@ func (rig *Rig) Reload(ctx context.Context, name string, force bool) error {
 
 func (rig *Rig) Rollback(ctx context.Context, name string) error {
 	return rig.reconciler.Rollback(ctx, name, "", false)
+}
+
+func (rig *Rig) ForceRollback(ctx context.Context, name string) error {
+	return rig.reconciler.Rollback(ctx, name, "", true)
+}
+
+// HoldUpShutdown is a shutdown that waits for a call of one tool, until ctx ends.
+func (rig *Rig) HoldUpShutdown(ctx context.Context, tool string) {
+	rig.reconciler.WindDown([]string{tool})
+	rig.reconciler.Checkpoint(ctx)
 }
 
 func (rig *Rig) SetEnabled(ctx context.Context, name string, enabled bool) error {

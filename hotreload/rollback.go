@@ -34,7 +34,8 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to string, force bool) 
 			req.unhold()
 			return r.errorf(wire.Conflict, name, "cannot roll back %q to %s: %v", name, version.Version, err)
 		}
-		if e.record.Current == current && e.claim == claim && (force || e.request == nil) {
+		unchanged := e.record.Current == current && e.claim == claim && req.release.checkedAgainst(rulesOf(r.settings.Sandbox, name))
+		if unchanged && (force || e.request == nil) {
 			return r.askLocked(ctx, e, req, force)
 		}
 		req.unhold() // something came between, so the choice is made again

@@ -201,7 +201,10 @@ func (m *move) enterLocked(t observe.Transition) {
 	t.Reason, m.switching = cmp.Or(t.Reason, m.reason), true
 	m.step.paused = m.step.paused || t.State == inspect.Unloading
 	m.step.enterLocked(m.entry, t)
-	if m.progress = ""; t.State == inspect.Active && m.step.ctx.Err() == nil {
+	if t.State == inspect.Reloading && m.from.handsOverState() && m.from.version.Instance.Err() != nil {
+		m.step.saveLaterLocked(m.entry) // the old process has ended, and what follows may be slow
+	}
+	if m.progress = ""; t.State == inspect.Active {
 		m.progressLocked(fmt.Sprintf("version %s waits for running calls to end", m.to.Version))
 	}
 }

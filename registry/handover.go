@@ -73,11 +73,10 @@ func (x *replacement) drain() (took time.Duration, err error) {
 		if took = time.Since(began); drained {
 			return took, nil
 		}
-		setGates(old, gateOpen)
-		reason := fmt.Sprintf("calls were still running after %s, so it serves until they end", limit)
-		if x.Wanted.Err() != nil {
-			reason = "it serves on"
+		if setGates(old, gateOpen); x.Wanted.Err() != nil {
+			break
 		}
+		reason := fmt.Sprintf("calls were still running after %s, so it serves until they end", limit)
 		for _, v := range old {
 			v.report(inspect.Active, reason, new(took))
 		}

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/loader"
@@ -97,11 +98,11 @@ func expected(m *manifest.Manifest) (declared loader.Declared) {
 
 func (v *Version) isPlaceholder() bool { return v.config.Load() == nil }
 
-// movePlaceholder changes the gate of a plugin's placeholder, if it has one at that gate.
-func (r *Registry) movePlaceholder(name string, from, to gate) {
+// movePlaceholder changes the gate of a plugin's placeholder, if it has one at a gate in from.
+func (r *Registry) movePlaceholder(name string, to gate, from ...gate) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if v := r.table.Load().versions[name]; v != nil && v.isPlaceholder() && v.loadGate() == from {
+	if v := r.table.Load().versions[name]; v != nil && v.isPlaceholder() && slices.Contains(from, v.loadGate()) {
 		v.setGateLocked(to)
 	}
 }

@@ -166,7 +166,7 @@ func (x *replacement) overlap(ctx context.Context, c *change) error {
 
 // load runs the new version's on_load.
 func (x *replacement) load(ctx context.Context, c *change) error {
-	x.registry.movePlaceholder(c.Manifest.Name, gateStarting, gateLoading)
+	x.registry.movePlaceholder(c.Manifest.Name, gateLoading, gateStarting, gateIdle)
 	err := c.next.load(ctx, x.peers, c.next.owner.State)
 	if err != nil && c.Fallback != nil && ctx.Err() == nil && !c.next.ended() {
 		err = c.next.load(ctx, x.peers, c.Fallback)
@@ -218,7 +218,7 @@ func (x *replacement) commit() error {
 func (x *replacement) discard() {
 	for _, c := range slices.Backward(x.changes) {
 		c.discardNext()
-		x.registry.movePlaceholder(c.Manifest.Name, gateLoading, gateStarting)
+		x.registry.movePlaceholder(c.Manifest.Name, gateStarting, gateLoading)
 	}
 }
 
