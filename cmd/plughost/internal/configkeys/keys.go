@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/reference"
 )
 
 // keyPart matches one part of a key, as errors spell it: .name, [0] or ["any name"].
@@ -121,7 +122,7 @@ func (c Config) value(a Assignment) (json.RawMessage, error) {
 	case a.IsJSON:
 		return nil, errors.New(`what follows := must be JSON, such as '"text"', 5, null or '[1, 2]'`)
 	case a.Secret && takesText:
-		return jsondoc.Encode(strings.ReplaceAll(a.Text, "${env:", "$${env:")), nil // a secret is never a reference to a variable
+		return jsondoc.Encode(reference.Escape(a.Text)), nil // a secret is never a reference to a variable
 	case isJSON && typeOf(node.Value) != "string" && (types[typeOf(node.Value)] || len(types) == 0):
 		return node.JSON(), nil
 	case !takesText:

@@ -20,11 +20,11 @@ var (
 	longWord = regexp.MustCompile(`[A-Za-z0-9]{16,}|[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}`)
 	// harmless is a truth value, a small number, a word or a path.
 	harmless = regexp.MustCompile(`^(?:|[0-9]{1,5}|[a-z][a-z_-]{0,14}[0-9]?|[A-Z]{1,8}|True|False|[~.]*/.*)$`)
-	// reference is a value that only names a variable of the host.
-	reference    = regexp.MustCompile(`^\$\{env:\w+\}$`)
-	authScheme   = regexp.MustCompile(`^(?i:bearer|basic|token) +`)
-	nameAndValue = regexp.MustCompile(`(?s)^(-{0,2}[A-Za-z_][\w.-]*)(=|: *)([^/].*)$`)
-	notInKeys    = regexp.MustCompile(`[^a-z0-9]+`)
+	// onlyReference is a value that only names a variable of the host.
+	onlyReference = regexp.MustCompile(`^\$\{env:\w+\}$`)
+	authScheme    = regexp.MustCompile(`^(?i:bearer|basic|token) +`)
+	nameAndValue  = regexp.MustCompile(`(?s)^(-{0,2}[A-Za-z_][\w.-]*)(=|: *)([^/].*)$`)
+	notInKeys     = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
 // setting is a value in config.json.
@@ -59,7 +59,7 @@ func (d *draft) envOrHeader(name, text string) string {
 func (d *draft) namedValue(name, text string, ownEnv map[string]string) string {
 	scheme := authScheme.FindString(text) // without it, the token is also redacted where it stands alone
 	return scheme + d.replaceInputs(text[len(scheme):], func(piece string) string {
-		if piece = d.translate(piece, ownEnv); piece == "" || reference.MatchString(piece) {
+		if piece = d.translate(piece, ownEnv); piece == "" || onlyReference.MatchString(piece) {
 			return piece
 		}
 		isSeparator := len(piece) < 3 && piece != text // between two variables

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/internal/disk"
+	"github.com/plughost/plughost/internal/reference"
 )
 
 // manifestFile is a manifest.json, with its fields in the order in which they are written.
@@ -129,7 +130,7 @@ func (d *draft) convertEnv() {
 	fromFile := d.envFile()
 	for _, name := range keys(fromFile) {
 		if _, ok := d.ownEnv[name]; !ok {
-			env[name] = d.addSetting(name, escape(fromFile[name]), !isHarmless(name, fromFile[name]))
+			env[name] = d.addSetting(name, reference.Escape(fromFile[name]), !isHarmless(name, fromFile[name]))
 		}
 	}
 	for _, name := range keys(d.ownEnv) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/plughost/plughost/internal/reference"
 	"github.com/plughost/plughost/manifest"
 )
 
@@ -18,14 +19,11 @@ var (
 	envLine      = regexp.MustCompile(`^(?:export\s+)?(\w+)\s*=\s*(?:"([^"\\]*)"|'([^']*)'|([^"'].*?)?)(?:\s+#.*)?$`)
 )
 
-// escape keeps plughost from expanding text in a config.
-func escape(text string) string { return strings.ReplaceAll(text, "${env:", "$${env:") }
-
 // translate replaces a client's ${...} variables by their values, or by ${env:NAME}.
 // ownEnv holds variables that the server will expand itself.
 func (d *draft) translate(text string, ownEnv map[string]string) string {
 	if d.literal {
-		return escape(text)
+		return reference.Escape(text)
 	}
 	return anyVariable.ReplaceAllStringFunc(text, func(written string) string {
 		name := written[len("${") : len(written)-len("}")]
@@ -85,7 +83,7 @@ func (d *draft) replaceInputs(text string, convertRest func(piece string) string
 		if name := text[at[4]:at[5]]; text[at[2]:at[3]] == "input" {
 			result.WriteString(d.promptedSetting(name))
 		} else {
-			result.WriteString(d.addSetting(filepath.Base(name), escape(strings.TrimSpace(d.readReferenced(name))), true))
+			result.WriteString(d.addSetting(filepath.Base(name), reference.Escape(strings.TrimSpace(d.readReferenced(name))), true))
 		}
 		text = text[at[1]:]
 	}
@@ -94,10 +92,10 @@ func (d *draft) replaceInputs(text string, convertRest func(piece string) string
 
 // promptedSetting adds an empty setting for a value that the client prompts for.
 func (d *draft) promptedSetting(id string) string {
-	reference := d.addSetting(id, "", true)
+	written := d.addSetting(id, "", true)
 	d.incomplete = true
-	d.disable("the client asks for %q; fill it in in %s", strings.TrimSuffix(strings.TrimPrefix(reference, "${config."), "}"), manifest.ConfigFileName)
-	return reference
+	d.disable("the client asks for %q; fill it in in %s", strings.TrimSuffix(strings.TrimPrefix(written, "${config."), "}"), manifest.ConfigFileName)
+	return written
 }
 
 // readReferenced reads a file whose content the client would read at each start.
