@@ -6,10 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"path"
 	"slices"
 
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/effects"
 )
@@ -21,28 +21,10 @@ type action struct {
 	Force        bool   `json:"force"`
 }
 
-func (s *server) actionRoutes() []route {
-	routes := []route{{"GET", "/v1/plugins/{name}/effects", admin, s.preview}}
-	for _, verb := range verbs() {
-		routes = append(routes, route{"POST", "/v1/plugins/{name}/" + verb, admin, func(w http.ResponseWriter, r *request) error {
-			return s.act(w, r, verb)
-		}})
-	}
-	return routes
-}
-
-func verbs() []string { return []string{"reload", "rollback", "enable", "disable"} }
-
 // preview answers with the effects that an action would have.
 func (s *server) preview(w http.ResponseWriter, r *request) error {
-	if err := r.takes("action", "to", "force"); err != nil {
-		return err
-	}
-	verb, err := choice(r, "action", verbs()...)
-	if err != nil {
-		return err
-	}
-	a, err := readAction(r, verb)
+	q := r.query("action", "to", "force")
+	a, err := readAction(r, q, q.choice("action", "reload", "rollback", "enable", "disable"))
 	if err != nil {
 		return err
 	}
@@ -53,12 +35,9 @@ func (s *server) preview(w http.ResponseWriter, r *request) error {
 	return reply(w, object{"effects": list(foreseen)})
 }
 
-// act carries out an action, and answers with the plugin and the effects.
-func (s *server) act(w http.ResponseWriter, r *request, verb string) error {
-	if err := r.takes("to", "force"); err != nil {
-		return err
-	}
-	a, err := readAction(r, verb)
+// act carries out the action that ends its route's path, and answers with the plugin and the effects.
+func (s *server) act(w http.ResponseWriter, r *request) error {
+	a, err := readAction(r, r.query("to", "force"), path.Base(r.Pattern))
 	if err != nil {
 		return err
 	}
@@ -101,38 +80,17 @@ func (s *server) effectsOf(a action) ([]effects.Effect, error) {
 	case "reload":
 		return effects.Reload(p, a.Force), nil
 	case "rollback":
-		if serving := (inspect.PastVersion{Version: p.Version, Digest: p.Digest}); p.Incoming != "" && serving.IsNamed(a.To) {
-			return effects.CancelUpgrade(p, a.Force), nil
-		}
-		at, err := rollbackTarget(p, a.To)
-		if err != nil {
-			return nil, err
-		}
-		return effects.Rollback(p, at, a.Force), nil
+		return effects.Rollback(p, a.To, a.Force)
 	case "disable":
 		return effects.Disable(p, s.host.Plugins(), s.host.Events()), nil
 	}
 	return nil, nil
 }
 
-// rollbackTarget returns the place in p's history that a rollback would restore.
-func rollbackTarget(p host.Status, to string) (int, error) {
-	at := slices.IndexFunc(p.History, func(past inspect.PastVersion) bool { return past.IsNamed(to) })
-	switch {
-	case len(p.History) == 0:
-		return 0, wire.Errorf(wire.Conflict, "plugin %q has nothing left to roll back to", p.Name)
-	case at < 0:
-		return 0, wire.Errorf(wire.NotFound, "plugin %q cannot roll back to %q; `plughost show %[1]s` lists its versions", p.Name, to)
-	case p.History[at].Obstacle != "":
-		return 0, wire.Errorf(wire.Conflict, "cannot roll back %q to %s: %s", p.Name, p.History[at].Version, p.History[at].Obstacle)
-	}
-	return at, nil
-}
-
 // readAction takes each option from the query, or else from the body.
-func readAction(r *request, verb string) (a action, err error) {
+func readAction(r *request, q *query, verb string) (a action, err error) {
 	body, err := r.jsonBody()
-	if err != nil {
+	if err := cmp.Or(q.err, err); err != nil {
 		return a, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
@@ -141,17 +99,15 @@ func readAction(r *request, verb string) (a action, err error) {
 		return a, wire.Errorf(wire.Invalid,
 			`the body must be empty, or a JSON object with "to" (a version or digest, as a string) and "force" (true or false)`)
 	}
-	a.verb, a.plugin, a.To = verb, r.PathValue("name"), cmp.Or(r.query.Get("to"), a.To)
-	if r.query.Has("force") {
-		if a.Force, err = r.flag("force"); err != nil {
-			return a, err
-		}
+	a.verb, a.plugin, a.To = verb, r.PathValue("name"), cmp.Or(q.Get("to"), a.To)
+	if q.Has("force") {
+		a.Force = q.flag("force")
 	}
 	switch {
 	case a.To != "" && verb != "rollback":
-		return a, wire.Errorf(wire.Invalid, `"to" is an option of rollback, not of %s`, verb)
+		q.refuse(`"to" is an option of rollback, not of %s`, verb)
 	case a.Force && verb != "rollback" && verb != "reload":
-		return a, wire.Errorf(wire.Invalid, `"force" is an option of reload and rollback, not of %s`, verb)
+		q.refuse(`"force" is an option of reload and rollback, not of %s`, verb)
 	}
-	return a, nil
+	return a, q.err
 }

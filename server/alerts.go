@@ -26,48 +26,37 @@ type alert struct {
 	Plugin  string `json:"plugin,omitempty"`
 }
 
-// The kinds of alert, the gravest first.
-const (
-	callsRefused    = "calls_refused"
-	settingsRefused = "settings_refused"
-	restartNeeded   = "restart_needed"
-	notReady        = "not_ready"
-)
-
-// alerts derives what is wrong now, so an alert ends when its cause does.
+// alerts derives what is wrong now, the gravest first, so an alert ends when its cause does.
 func (s *server) alerts(plugins []host.Status, roles role) (alerts []alert) {
 	for _, p := range plugins {
 		if p.Refusing != "" {
-			alerts = append(alerts, alert{callsRefused, fmt.Sprintf("%s is %s: %s", p.Name, p.State, p.Refusing), p.Name})
+			alerts = append(alerts, alert{"calls_refused", fmt.Sprintf("%s is %s: %s", p.Name, p.State, p.Refusing), p.Name})
 		}
 	}
 	unready := s.host.Ready()
 	// A required plugin that is not installed has no status, so only this tells of it.
 	if cause, ok := errors.AsType[*wire.Error](unready); ok && cause.Plugin != "" {
 		if !slices.ContainsFunc(alerts, func(a alert) bool { return a.Plugin == cause.Plugin }) {
-			alerts = append(alerts, alert{Kind: callsRefused, Message: cause.Message})
+			alerts = append(alerts, alert{Kind: "calls_refused", Message: cause.Message})
 		}
 		unready = nil
 	}
+	var settings SettingsStatus
 	if s.settings != nil {
-		alerts = append(alerts, settingsAlerts(s.settings(), roles)...)
+		settings = s.settings()
 	}
-	if unready != nil {
-		alerts = append(alerts, alert{Kind: notReady, Message: unready.Error()})
-	}
-	return alerts
-}
-
-func settingsAlerts(status SettingsStatus, roles role) (alerts []alert) {
-	if status.Refused != nil {
+	if settings.Refused != nil {
 		why := public.Withheld // the error may quote the file
 		if roles.has(admin) {
-			why = status.Refused.Error()
+			why = settings.Refused.Error()
 		}
-		alerts = append(alerts, alert{Kind: settingsRefused, Message: "the earlier settings stay in force: " + why})
+		alerts = append(alerts, alert{Kind: "settings_refused", Message: "the earlier settings stay in force: " + why})
 	}
-	if len(status.NeedRestart) > 0 {
-		alerts = append(alerts, alert{Kind: restartNeeded, Message: "changed, but not yet in force: " + strings.Join(status.NeedRestart, ", ")})
+	if len(settings.NeedRestart) > 0 {
+		alerts = append(alerts, alert{Kind: "restart_needed", Message: "changed, but not yet in force: " + strings.Join(settings.NeedRestart, ", ")})
+	}
+	if unready != nil {
+		alerts = append(alerts, alert{Kind: "not_ready", Message: unready.Error()})
 	}
 	return alerts
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/server/internal/signin"
 )
 
 // role is a set of things that a request has shown about its sender.
@@ -35,12 +34,12 @@ type key struct {
 // An authenticator decides who gets in.
 type authenticator struct {
 	keys     []key
-	passes   *signin.Tickets // of browsers that have signed in
+	passes   *tickets // of browsers that have signed in
 	loopback bool
 }
 
 func newAuthenticator(opts Options) authenticator {
-	a := authenticator{passes: signin.NewTickets(passLifetime), loopback: opts.Loopback}
+	a := authenticator{passes: newTickets(passLifetime), loopback: opts.Loopback}
 	for grants, tokens := range map[role][]string{admin: opts.Tokens, caller: opts.CallTokens} {
 		for _, token := range tokens {
 			if token != "" {
@@ -71,7 +70,7 @@ func (a authenticator) checkSite(r *http.Request) error {
 func (a authenticator) admit(r *http.Request, admits role) (role, error) {
 	token := bearerToken(r)
 	roles := anyone | a.grantedTo(token)
-	if token != "" && roles == anyone && a.passes.Valid(token) {
+	if token != "" && roles == anyone && a.passes.valid(token) {
 		roles |= admin
 	}
 	wrongToken := token != "" && roles == anyone

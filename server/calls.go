@@ -40,16 +40,16 @@ func (s *server) emit(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	return s.runTask(w, r, call, func(ctx context.Context, task *host.Task) (object, error) {
-		outcome, err := task.Emit(ctx, event, call.input)
-		answer := object{"payload": outcome.Payload, "context": object{}}
+		emitted, err := task.Emit(ctx, event, call.input)
+		answer := object{"payload": emitted.Payload, "context": object{}}
 		if values := task.Context(); values != nil {
 			answer["context"] = values
 		}
-		if outcome.Answer != nil {
-			answer["answer"], answer["by"] = outcome.Answer, outcome.By
+		if emitted.Answer != nil {
+			answer["answer"], answer["by"] = emitted.Answer, emitted.By
 		}
-		if outcome.Retry != nil {
-			answer["retry"], answer["by"] = outcome.Retry, outcome.By
+		if emitted.Retry != nil {
+			answer["retry"], answer["by"] = emitted.Retry, emitted.By
 		}
 		return answer, err
 	})
@@ -62,16 +62,13 @@ type call struct {
 }
 
 func readCall(r *request) (c call, err error) {
-	if err := r.takes("trace", "confirm"); err != nil {
-		return c, err
+	q := r.query("trace", "confirm")
+	c.traced, c.asked = q.flag("trace"), q.Get("confirm") == "ask"
+	if q.err != nil {
+		return c, q.err
 	}
-	if c.traced, err = r.flag("trace"); err != nil {
-		return c, err
-	}
-	if c.asked = r.query.Get("confirm") == "ask"; !c.asked {
-		if c.confirmed, err = r.flag("confirm"); err != nil {
-			return c, wire.Errorf(wire.Invalid, "?confirm= must be true or false, or ask, not %q", r.query.Get("confirm"))
-		}
+	if c.confirmed = !c.asked && q.flag("confirm"); q.err != nil {
+		return c, wire.Errorf(wire.Invalid, "?confirm= must be true or false, or ask, not %q", q.Get("confirm"))
 	}
 	c.input, err = r.jsonBody()
 	return c, err
@@ -82,7 +79,7 @@ func (s *server) runTask(w http.ResponseWriter, r *request, c call, work func(co
 	perform := func(ctx context.Context, confirm confirmFunc) outcome {
 		task := s.host.NewTask(host.TaskOptions{Source: "http", Trace: c.traced, Confirm: confirm})
 		answer, err := work(ctx, task)
-		return outcome{answer, err, traceIf(c.traced, task.Trace())}
+		return outcome{answer: answer, err: err, trace: traceIf(c.traced, task.Trace())}
 	}
 	if c.asked && r.roles.has(admin) {
 		t := newRelayedTask("/v1/confirmations/", false)
@@ -90,10 +87,8 @@ func (s *server) runTask(w http.ResponseWriter, r *request, c call, work func(co
 	}
 	var refused atomic.Pointer[question]
 	ended := perform(r.Context(), inAdvance(r.roles, c.confirmed, refused.Store)).seenBy(r)
-	if q := refused.Load(); q != nil && errors.Is(ended.err, wire.ConfirmationRequired) {
-		status, body := ended.reply()
-		body["confirmation"] = q
-		return writeJSON(w, status, body)
+	if errors.Is(ended.err, wire.ConfirmationRequired) {
+		ended.question = refused.Load()
 	}
 	return ended.write(w)
 }

@@ -8,11 +8,10 @@ import (
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/wire"
 )
 
 func (s *server) journal(w http.ResponseWriter, r *request) error {
-	return serveFeed(w, r, r.query.Get("plugin"), s.host.Journal)
+	return serveFeed(w, r, r.URL.Query().Get("plugin"), s.host.Journal)
 }
 
 func (s *server) logs(w http.ResponseWriter, r *request) error {
@@ -24,19 +23,13 @@ func (s *server) logs(w http.ResponseWriter, r *request) error {
 }
 
 func serveFeed[Entry any](w http.ResponseWriter, r *request, plugin string, open func(context.Context, host.FeedOptions) iter.Seq[Entry]) error {
-	if err := r.takes("plugin", "follow", "last"); err != nil {
-		return err
-	}
-	follow, err := r.flag("follow")
-	if err != nil {
-		return err
-	}
-	last, err := r.count("last")
-	if err != nil {
-		return err
-	}
+	q := r.query("plugin", "follow", "last")
+	follow, last := q.flag("follow"), q.count("last")
 	if follow && last > 0 {
-		return wire.Errorf(wire.Invalid, "?last= cannot be used with ?follow=true, which sends all entries")
+		q.refuse("?last= cannot be used with ?follow=true, which sends all entries")
+	}
+	if q.err != nil {
+		return q.err
 	}
 	follow = follow && r.Method != http.MethodHead
 	entries := open(r.Context(), host.FeedOptions{Plugin: plugin, Follow: follow})

@@ -36,3 +36,7 @@ func (s *server) serveMetrics(w http.ResponseWriter, r *request) error {
 	s.metrics.ServeHTTP(w, r.Request)
 	return nil
 }
+
+func (s *server) serveMCP(w http.ResponseWriter, r *request) error {
+	return s.mcp.Serve(w, r.Request, r.content)
+}

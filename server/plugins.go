@@ -5,20 +5,19 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/server/internal/public"
 )
 
 func (s *server) listPlugins(w http.ResponseWriter, r *request) error {
-	if err := r.takes("state", "category"); err != nil {
-		return err
+	q := r.query("state", "category")
+	state, category := host.State(q.Get("state")), q.Get("category")
+	if state != "" {
+		q.choice("state", public.States()...)
 	}
-	state, err := choice(r, "state", "", inspect.Idle, inspect.Starting, inspect.Active, inspect.Stopping, inspect.Draining,
-		inspect.Unloading, inspect.Reloading, inspect.Stopped, inspect.Degraded, inspect.Blocked, inspect.Failed, inspect.Disabled)
-	if err != nil {
-		return err
+	if q.err != nil {
+		return q.err
 	}
-	plugins, category := s.host.Plugins(), r.query.Get("category")
+	plugins := s.host.Plugins()
 	alerts := s.alerts(plugins, r.roles)
 	plugins = slices.DeleteFunc(plugins, func(p host.Status) bool {
 		return state != "" && p.State != state || category != "" && p.Category != category
@@ -48,10 +47,11 @@ func (s *server) statusFor(roles role, name string) (host.Status, error) {
 }
 
 func (s *server) diff(w http.ResponseWriter, r *request) error {
-	if err := r.takes("to"); err != nil {
-		return err
+	q := r.query("to")
+	if q.err != nil {
+		return q.err
 	}
-	changes, err := s.host.Diff(r.PathValue("name"), r.query.Get("to"))
+	changes, err := s.host.Diff(r.PathValue("name"), q.Get("to"))
 	if err != nil {
 		return err
 	}

@@ -4,42 +4,68 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// takes refuses a query with anything but these options, once each. Ignored, a
-// misspelt one would give the wrong list, or roll back to the wrong version.
-func (r *request) takes(options ...string) error {
-	if _, err := url.ParseQuery(r.URL.RawQuery); err != nil {
-		return wire.Errorf(wire.Invalid, "the query must be NAME=VALUE pairs, URL-encoded and joined by &")
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.query)) {
-		switch {
-		case len(options) == 0:
-			return wire.Errorf(wire.Invalid, "this route takes no option, found %.40q", name)
-		case !slices.Contains(options, name):
-			return wire.Errorf(wire.Invalid, "unknown option %.40q; this route takes %s", name, strings.Join(options, ", "))
-		case len(r.query[name]) > 1:
-			return wire.Errorf(wire.Invalid, "?%s= may be given only once", name)
-		}
-	}
-	return nil
+// A query hands out the options of a request. Check err after reading them all.
+type query struct {
+	url.Values
+	err error // the first thing that was wrong
 }
 
-// choice reads an option that has a closed set of values. If "" is among them,
-// the option may be left out.
-func choice[T ~string](r *request, option string, values ...T) (T, error) {
-	given := T(r.query.Get(option))
-	if slices.Contains(values, given) {
-		return given, nil
+// query accepts only these options, once each. Ignored, a misspelt one would
+// give the wrong list, or roll back to the wrong version.
+func (r *request) query(options ...string) *query {
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	q := &query{Values: values}
+	if err != nil {
+		q.refuse("the query must be NAME=VALUE pairs, URL-encoded and joined by &")
 	}
-	var names []string
-	for _, value := range values {
-		if value != "" {
-			names = append(names, string(value))
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !slices.Contains(options, name) {
+			q.refuse("unknown option %.40q; this route takes %s", name, strings.Join(options, ", "))
+		} else if len(values[name]) > 1 {
+			q.refuse("?%s= may be given only once", name)
 		}
 	}
-	return "", wire.Errorf(wire.Invalid, "?%s= must be one of %s, not %.40q", option, strings.Join(names, ", "), given)
+	return q
+}
+
+func (q *query) refuse(format string, args ...any) {
+	if q.err == nil {
+		q.err = wire.Errorf(wire.Invalid, format, args...)
+	}
+}
+
+// flag reads a yes-or-no option. Its bare name means yes.
+func (q *query) flag(name string) bool {
+	text := q.Get(name)
+	if text == "" {
+		return q.Has(name)
+	}
+	value, err := strconv.ParseBool(text)
+	if err != nil {
+		q.refuse("?%s= must be true or false, not %q", name, text)
+	}
+	return value
+}
+
+// count reads an option that is a positive number. Without it, it returns 0.
+func (q *query) count(name string) int {
+	value, err := strconv.Atoi(q.Get(name))
+	if q.Has(name) && (err != nil || value < 1) {
+		q.refuse("?%s= must be a whole number from 1 up, not %q", name, q.Get(name))
+	}
+	return value
+}
+
+// choice reads an option that must have one of these values.
+func (q *query) choice(name string, values ...string) string {
+	if !slices.Contains(values, q.Get(name)) {
+		q.refuse("?%s= must be one of %s, not %.40q", name, strings.Join(values, ", "), q.Get(name))
+	}
+	return q.Get(name)
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/agent"
-	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/pending"
@@ -26,43 +25,6 @@ type relayedTask struct {
 
 	ended   chan struct{} // closed once outcome is set
 	outcome outcome
-}
-
-// An outcome is how a task ended. Its trace is nil unless one was asked for.
-type outcome struct {
-	answer object
-	err    error
-	trace  any
-}
-
-// seenBy keeps a plugin's last output from all but admins.
-func (o outcome) seenBy(r *request) outcome {
-	if !r.roles.has(admin) {
-		o.err = host.WithoutOutput(o.err)
-	}
-	return o
-}
-
-// reply returns the status and the body that report it.
-func (o outcome) reply() (status int, body object) {
-	status, body = http.StatusOK, o.answer
-	if o.err != nil {
-		failure := classify(o.err)
-		status, body = statusOf(failure.Code), object{"error": failure}
-	}
-	if o.trace != nil {
-		body["trace"] = o.trace
-	}
-	return status, body
-}
-
-func (o outcome) write(w http.ResponseWriter) error {
-	if o.err != nil {
-		writeError(w, o.err, o.trace)
-		return nil
-	}
-	_, body := o.reply()
-	return reply(w, body)
 }
 
 func newRelayedTask(answerAt string, streamed bool) *relayedTask {
@@ -99,11 +61,11 @@ func (t *relayedTask) report(ctx context.Context, p agent.Progress) {
 
 // relay reports on the task until it ends or asks. If the client leaves, the task is cancelled.
 func (s *server) relay(w http.ResponseWriter, r *request, t *relayedTask) error {
-	lines := lineWriter{w: w}
+	begun := false // to stream
 	for {
 		select {
 		case p := <-t.progress:
-			if lines.write(p) != nil {
+			if begun = true; writeLine(w, p) != nil {
 				t.cancel()
 				return nil
 			}
@@ -112,14 +74,11 @@ func (s *server) relay(w http.ResponseWriter, r *request, t *relayedTask) error 
 				q.Answer(false, wire.Errorf(wire.ConfirmationRequired, "tool %q needs confirmation, but %d tasks already wait for one", q.Tool, pending.Max))
 				continue
 			}
-			return t.conclude(&lines, http.StatusPreconditionRequired, object{"confirmation": newQuestion(q.ID, q.Confirmation), "error": wire.Errorf(wire.ConfirmationRequired,
-				`tool %q (%s risk) needs confirmation: with the admin token, POST {"approve": true} to %s%s`, q.Tool, q.Risk, t.answerAt, q.ID)})
+			err := wire.Errorf(wire.ConfirmationRequired,
+				`tool %q (%s risk) needs confirmation: with the admin token, POST {"approve": true} to %s%s`, q.Tool, q.Risk, t.answerAt, q.ID)
+			return t.conclude(w, outcome{err: err, question: newQuestion(q.ID, q.Confirmation)}, begun)
 		case <-t.ended:
-			if !t.streamed {
-				return t.outcome.seenBy(r).write(w)
-			}
-			status, answer := t.outcome.seenBy(r).reply()
-			return t.conclude(&lines, status, answer)
+			return t.conclude(w, t.outcome.seenBy(r), begun)
 		case <-r.Context().Done():
 			t.cancel()
 			return nil
@@ -128,27 +87,19 @@ func (s *server) relay(w http.ResponseWriter, r *request, t *relayedTask) error 
 }
 
 // conclude sends what ends the request. An error that precedes a stream keeps its status.
-func (t *relayedTask) conclude(lines *lineWriter, status int, answer object) error {
-	if t.streamed && (lines.begun || status == http.StatusOK || answer["confirmation"] != nil) {
-		_ = lines.write(answer) // a client that has left cannot be told
+func (t *relayedTask) conclude(w http.ResponseWriter, o outcome, begun bool) error {
+	if t.streamed && (begun || o.err == nil || o.question != nil) {
+		_ = writeLine(w, o.body()) // a client that has left cannot be told
 		return nil
 	}
-	return writeJSON(lines.w, status, answer)
+	return o.write(w)
 }
 
-type lineWriter struct {
-	w     http.ResponseWriter
-	begun bool
-}
-
-func (l *lineWriter) write(line any) error {
-	if !l.begun {
-		l.w.Header().Set("Content-Type", "application/x-ndjson")
-		l.begun = true
-	}
-	connection := http.NewResponseController(l.w)
+func writeLine(w http.ResponseWriter, line any) error {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	connection := http.NewResponseController(w)
 	_ = connection.SetWriteDeadline(time.Now().Add(lineTimeout)) // not every writer has deadlines, or can flush
 	defer connection.SetWriteDeadline(time.Time{})
 	defer connection.Flush()
-	return jsondoc.NewEncoder(l.w).Encode(line)
+	return jsondoc.NewEncoder(w).Encode(line)
 }

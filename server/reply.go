@@ -2,12 +2,14 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"net/http"
 	"strconv"
 
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -46,20 +48,48 @@ func writeJSON(w http.ResponseWriter, status int, answer any) error {
 	return nil
 }
 
-// writeError renders err, and the trace unless it is nil.
-func writeError(w http.ResponseWriter, err error, trace any) {
-	failure := classify(err)
-	answer := object{"error": failure}
-	if trace != nil {
-		answer["trace"] = trace
+// An outcome is how a request ends: with an answer or an error, and with what goes beside either.
+type outcome struct {
+	answer   object
+	err      error
+	trace    any       // nil unless one was asked for
+	question *question // what must be confirmed, if err says so
+}
+
+// seenBy keeps a plugin's last output from all but admins.
+func (o outcome) seenBy(r *request) outcome {
+	if !r.roles.has(admin) {
+		o.err = host.WithoutOutput(o.err)
 	}
+	return o
+}
+
+func (o outcome) body() object {
+	body := o.answer
+	if o.err != nil {
+		body = object{"error": classify(o.err)}
+	}
+	if o.trace != nil {
+		body["trace"] = o.trace
+	}
+	if o.question != nil {
+		body["confirmation"] = o.question
+	}
+	return body
+}
+
+func (o outcome) write(w http.ResponseWriter) error {
+	if o.err == nil {
+		return reply(w, o.body())
+	}
+	failure := classify(o.err)
 	if failure.Code == wire.Unauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="plughost"`)
 	}
 	if failure.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.FormatFloat(math.Ceil(failure.RetryAfter.Seconds()), 'f', 0, 64))
 	}
-	_ = writeJSON(w, statusOf(failure.Code), answer) // text and numbers always encode
+	return writeJSON(w, statusOf(failure.Code), o.body())
 }
 
 func classify(err error) wire.Error {
@@ -75,32 +105,19 @@ func classify(err error) wire.Error {
 }
 
 func statusOf(code wire.Code) int {
-	switch code {
-	case wire.Invalid:
-		return http.StatusBadRequest
-	case wire.Unauthorized:
-		return http.StatusUnauthorized
-	case wire.Denied:
-		return http.StatusForbidden
-	case wire.NotFound:
-		return http.StatusNotFound
-	case methodNotAllowed:
-		return http.StatusMethodNotAllowed
-	case wire.Conflict:
-		return http.StatusConflict
-	case wire.TooLarge:
-		return http.StatusRequestEntityTooLarge
-	case wire.ToolError:
-		return http.StatusUnprocessableEntity
-	case wire.ConfirmationRequired:
-		return http.StatusPreconditionRequired
-	case wire.PluginFault:
-		return http.StatusBadGateway
-	case wire.Unavailable:
-		return http.StatusServiceUnavailable
-	case wire.Timeout:
-		return http.StatusGatewayTimeout
-	default:
-		return http.StatusInternalServerError
+	statuses := map[wire.Code]int{
+		wire.Invalid:              http.StatusBadRequest,
+		wire.Unauthorized:         http.StatusUnauthorized,
+		wire.Denied:               http.StatusForbidden,
+		wire.NotFound:             http.StatusNotFound,
+		methodNotAllowed:          http.StatusMethodNotAllowed,
+		wire.Conflict:             http.StatusConflict,
+		wire.TooLarge:             http.StatusRequestEntityTooLarge,
+		wire.ToolError:            http.StatusUnprocessableEntity,
+		wire.ConfirmationRequired: http.StatusPreconditionRequired,
+		wire.PluginFault:          http.StatusBadGateway,
+		wire.Unavailable:          http.StatusServiceUnavailable,
+		wire.Timeout:              http.StatusGatewayTimeout,
 	}
+	return cmp.Or(statuses[code], http.StatusInternalServerError)
 }

@@ -17,23 +17,12 @@ import (
 // maxRunValues bounds a body that is decoded whole.
 const maxRunValues = 10_000
 
-func (s *server) runRoutes() []route {
-	routes := []route{{"POST", "/v1/confirmations/{confirmation}", caller, s.answerQuestion}}
-	if s.agent == nil {
-		return routes
-	}
-	return append(routes, []route{
-		{"POST", "/v1/run", caller, s.runAgent},
-		{"POST", "/v1/run/{confirmation}", caller, s.answerQuestion},
-		{"GET", "/v1/skills", local | caller, s.listSkills},
-	}...)
-}
-
 func (s *server) listSkills(w http.ResponseWriter, r *request) error {
-	if err := r.takes("category"); err != nil {
-		return err
+	q := r.query("category")
+	if q.err != nil {
+		return q.err
 	}
-	category := r.query.Get("category")
+	category := q.Get("category")
 	skills := slices.DeleteFunc(s.agent.Skills(), func(s agent.Skill) bool { return category != "" && s.Category != category })
 	return reply(w, object{"skills": visible(r, caller|admin, skills, public.Skill)})
 }
@@ -44,10 +33,10 @@ func (s *server) runAgent(w http.ResponseWriter, r *request) error {
 		Session, Agent string
 		Headers        map[string]string
 	}
-	streamed, streamErr := r.flag("stream")
-	traced, traceErr := r.flag("trace")
-	bodyErr := decodeStrictly(r, &body, `{"input": "...", "session": "...", "agent": "...", "headers": {"NAME": "..."}}`)
-	if err := cmp.Or(r.takes("stream", "trace"), bodyErr, streamErr, traceErr); err != nil {
+	q := r.query("stream", "trace")
+	err := cmp.Or(q.err, decodeStrictly(r, &body, `{"input": "...", "session": "...", "agent": "...", "headers": {"NAME": "..."}}`))
+	streamed, traced := q.flag("stream"), q.flag("trace")
+	if err := cmp.Or(err, q.err); err != nil {
 		return err
 	}
 	t := newRelayedTask("/v1/run/", streamed)
@@ -60,7 +49,7 @@ func (s *server) runAgent(w http.ResponseWriter, r *request) error {
 			request.Progress = func(p agent.Progress) { t.report(ctx, p) }
 		}
 		result, err := s.agent.Run(ctx, request)
-		return outcome{object{"output": result.Output}, err, traceIf(traced, result.Trace)}
+		return outcome{answer: object{"output": result.Output}, err: err, trace: traceIf(traced, result.Trace)}
 	})
 }
 

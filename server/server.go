@@ -3,7 +3,6 @@
 package server
 
 import (
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,9 +11,9 @@ import (
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/intake"
+	"github.com/plughost/plughost/server/internal/mcpserver"
 	"github.com/plughost/plughost/server/internal/metrics"
 	"github.com/plughost/plughost/server/internal/pending"
-	"github.com/plughost/plughost/server/internal/signin"
 )
 
 // Options says who may use the API. With the zero value nobody may, beyond
@@ -42,21 +41,17 @@ func New(h *host.Host, opts Options) http.Handler {
 	h.Redact(slices.Concat(opts.Tokens, opts.CallTokens)...)
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings,
-		auth: newAuthenticator(opts), codes: signin.NewTickets(codeLifetime), metrics: metrics.Handler(h), bodies: intake.New(h.Closing()),
-		questions: pending.New[*relayedTask](confirmationTimeout, h.Closing()),
+		auth: newAuthenticator(opts), codes: newTickets(codeLifetime), metrics: metrics.Handler(h), mcp: mcpserver.New(h, opts.Agent),
+		bodies: intake.New(h.Closing()), questions: pending.New[*relayedTask](confirmationTimeout, h.Closing()),
 	}
-	byPath := map[string]methods{}
+	byPath := map[string][]route{"/": nil}
 	for _, r := range s.routes() {
-		if byPath[r.path] == nil {
-			byPath[r.path] = methods{}
-		}
-		byPath[r.path][r.method] = r
+		byPath[r.path] = append(byPath[r.path], r)
 	}
 	mux := http.NewServeMux()
 	for path, routes := range byPath {
 		mux.Handle(path, s.pathHandler(routes))
 	}
-	mux.Handle("/", s.pathHandler(nil))
 	return mux
 }
 
@@ -65,8 +60,9 @@ type server struct {
 	agent     *agent.Agent
 	settings  func() SettingsStatus
 	auth      authenticator
-	codes     *signin.Tickets
+	codes     *tickets
 	metrics   http.Handler
+	mcp       *mcpserver.Server
 	questions *pending.Questions[*relayedTask]
 	backlog   intake.Backlog // the inputs of tasks that can outlast their requests
 	bodies    *intake.Intake
@@ -81,7 +77,7 @@ type route struct {
 }
 
 func (s *server) routes() []route {
-	return slices.Concat([]route{
+	routes := []route{
 		{"GET", "/healthz", anyone, s.health},
 		{"GET", "/readyz", anyone, s.ready},
 		{"GET", "/metrics", local, s.serveMetrics},
@@ -96,6 +92,11 @@ func (s *server) routes() []route {
 		{"GET", "/v1/plugins", local, s.listPlugins},
 		{"GET", "/v1/plugins/{name}", local, s.showPlugin},
 		{"GET", "/v1/plugins/{name}/diff", admin, s.diff},
+		{"GET", "/v1/plugins/{name}/effects", admin, s.preview},
+		{"POST", "/v1/plugins/{name}/reload", admin, s.act},
+		{"POST", "/v1/plugins/{name}/rollback", admin, s.act},
+		{"POST", "/v1/plugins/{name}/enable", admin, s.act},
+		{"POST", "/v1/plugins/{name}/disable", admin, s.act},
 		{"GET", "/v1/plugins/{name}/config", admin, s.showConfig},
 		{"PUT", "/v1/plugins/{name}/config", admin, s.setConfig},
 		{"PATCH", "/v1/plugins/{name}/config", admin, s.editConfig},
@@ -106,25 +107,35 @@ func (s *server) routes() []route {
 		{"GET", "/v1/tools", local | caller, s.listTools},
 		{"POST", "/v1/events/{event...}", caller, s.emit},
 		{"POST", "/v1/tools/{tool...}", caller, s.callTool},
-	}, s.actionRoutes(), s.runRoutes(), s.mcpRoutes())
-}
+		{"POST", "/v1/confirmations/{confirmation}", caller, s.answerQuestion},
 
-// methods holds the routes of one path.
-type methods map[string]route
+		{"POST", "/mcp", caller, s.serveMCP},
+		{"GET", "/mcp", caller, s.serveMCP},
+		{"DELETE", "/mcp", caller, s.serveMCP},
+	}
+	if s.agent == nil {
+		return routes
+	}
+	return append(routes,
+		route{"POST", "/v1/run", caller, s.runAgent},
+		route{"POST", "/v1/run/{confirmation}", caller, s.answerQuestion},
+		route{"GET", "/v1/skills", local | caller, s.listSkills},
+	)
+}
 
 // pathHandler serves one path. It picks the method itself, because the refusals of
 // http.ServeMux are not JSON.
-func (s *server) pathHandler(routes methods) http.HandlerFunc {
+func (s *server) pathHandler(routes []route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if err := s.dispatch(w, r, routes); err != nil {
-			writeError(w, err, nil)
+			_ = outcome{err: err}.write(w) // an error alone always encodes
 		}
 	}
 }
 
-func (s *server) dispatch(w http.ResponseWriter, r *http.Request, routes methods) error {
+func (s *server) dispatch(w http.ResponseWriter, r *http.Request, routes []route) error {
 	if err := s.auth.checkSite(r); err != nil {
 		return err
 	}
@@ -135,17 +146,16 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, routes methods
 	if method == http.MethodHead {
 		method = http.MethodGet
 	}
-	route, ok := routes[method]
-	if !ok {
-		allowed := strings.Join(slices.Sorted(maps.Keys(routes)), ", ")
-		w.Header().Set("Allow", allowed)
-		return wire.Errorf(methodNotAllowed, "%q takes %s, not %s", r.URL.Path, allowed, r.Method)
+	var allowed []string
+	for _, route := range routes {
+		if route.method == method {
+			return s.serve(w, r, route)
+		}
+		allowed = append(allowed, route.method)
 	}
-	roles, err := s.auth.admit(r, route.admits)
-	if err != nil {
-		return err
-	}
-	return serve(s.bodies, route, w, r, roles)
+	slices.Sort(allowed)
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return wire.Errorf(methodNotAllowed, "%q takes %s, not %s", r.URL.Path, w.Header().Get("Allow"), r.Method)
 }
 
 func (s *server) health(w http.ResponseWriter, _ *request) error {

@@ -14,9 +14,9 @@ func Disable(p host.Status, plugins []host.Status, hooks map[string][]host.HookI
 	if p.State == inspect.Disabled {
 		return nil
 	}
-	dependents := stoppedWith(p.Name, plugins)
+	dependents, names := stoppedWith(p.Name, plugins)
 	if len(dependents) > 0 {
-		effects = append(effects, effect(Stops, "What depends on it stops too: %s.", joined(namesOf(dependents))))
+		effects = append(effects, effect(Stops, "What depends on it stops too: %s.", joined(names)))
 	}
 	for _, stopped := range append([]host.Status{p}, dependents...) {
 		switch name := stopped.Name; {
@@ -34,8 +34,8 @@ func Disable(p host.Status, plugins []host.Status, hooks map[string][]host.HookI
 	return effects
 }
 
-// stoppedWith returns the plugins that serve now and need name, directly or not.
-func stoppedWith(name string, plugins []host.Status) []host.Status {
+// stoppedWith returns the plugins that serve now and need name, directly or not, and their names.
+func stoppedWith(name string, plugins []host.Status) (stopped []host.Status, names []string) {
 	neededBy := map[string][]string{}
 	for _, p := range plugins {
 		for need := range p.Dependencies {
@@ -49,17 +49,13 @@ func stoppedWith(name string, plugins []host.Status) []host.Status {
 			queue = append(queue, neededBy[queue[0]]...)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(plugins), func(p host.Status) bool {
-		down := p.State == inspect.Disabled || p.State == inspect.Blocked || p.State == inspect.Failed
-		return down || p.Name == name || !reached[p.Name]
-	})
-}
-
-func namesOf(plugins []host.Status) (names []string) {
 	for _, p := range plugins {
-		names = append(names, p.Name)
+		down := p.State == inspect.Disabled || p.State == inspect.Blocked || p.State == inspect.Failed
+		if reached[p.Name] && p.Name != name && !down {
+			stopped, names = append(stopped, p), append(names, p.Name)
+		}
 	}
-	return names
+	return stopped, names
 }
 
 // scopeOf says in brackets what a plugin guards.

@@ -4,9 +4,12 @@ package effects
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // Effect is one consequence of an action.
@@ -47,6 +50,49 @@ func Reload(p host.Status, force bool) (effects []Effect) {
 	}
 	return append(effects, forcing(p, force)...)
 }
+
+// Rollback returns the effects of rolling p back to the version that to names, or why that would be refused.
+func Rollback(p host.Status, to string, force bool) (effects []Effect, err error) {
+	at := slices.IndexFunc(p.History, func(past inspect.PastVersion) bool { return past.IsNamed(to) })
+	switch serving := (inspect.PastVersion{Version: p.Version, Digest: p.Digest}); {
+	case p.Incoming != "" && serving.IsNamed(to):
+		effects = append(effects, effect(Cancels, "It cancels the upgrade to %s, and keeps the version that served last.", p.Incoming))
+		return append(effects, forcing(p, force)...), nil
+	case len(p.History) == 0:
+		return nil, wire.Errorf(wire.Conflict, "plugin %q has nothing left to roll back to", p.Name)
+	case at < 0:
+		return nil, wire.Errorf(wire.NotFound, "plugin %q cannot roll back to %q; `plughost show %[1]s` lists its versions", p.Name, to)
+	}
+	target := p.History[at]
+	if target.Obstacle != "" {
+		return nil, wire.Errorf(wire.Conflict, "cannot roll back %q to %s: %s", p.Name, target.Version, target.Obstacle)
+	}
+	effects = append(effects, effect(Restores, "It restores %s.", label(target.Version, target.Digest)))
+	var dropped []string
+	// Otherwise the folder holds the version in force, and a reload brings it back.
+	if p.Pinned || p.Incoming != "" || p.Error != "" && p.Digest != "" {
+		dropped = append(dropped, label(p.Version, p.Digest))
+	}
+	for _, past := range p.History[:at] {
+		dropped = append(dropped, label(past.Version, past.Digest))
+	}
+	if dropped != nil {
+		effects = append(effects, effect(Drops, "It drops these versions, which no rollback can then restore: %s.", joined(dropped)))
+	}
+	if len(target.Settings) > 0 {
+		effects = append(effects, effect(TakesBack, "It takes back these settings: %s.", joined(target.Settings)))
+	}
+	for _, what := range target.NotRestored {
+		effects = append(effects, effect(Keeps, "Not restored: %s", what))
+	}
+	if len(p.Written) > 0 {
+		effects = append(effects, effect(Keeps, "The files that %s wrote are its data, and are not taken back.", p.Name))
+	}
+	return append(effects, forcing(p, force)...), nil
+}
+
+// label tells apart the edits that have one version number.
+func label(version, digest string) string { return fmt.Sprintf("%s (%.8s)", version, digest) }
 
 func forcing(p host.Status, force bool) []Effect {
 	if !force {

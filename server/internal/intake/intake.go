@@ -10,6 +10,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -69,7 +70,7 @@ func (in *Intake) Serve(w http.ResponseWriter, r *http.Request, kind Kind, handl
 	if r.Body == nil || r.Body == http.NoBody {
 		return handle(&pacedWriter{ResponseWriter: w}, nil)
 	}
-	source := newPacedReader(w, r.Body)
+	source := &pacedReader{body: r.Body, connection: http.NewResponseController(w), began: time.Now()}
 	// Room is taken only for a sender that has begun to deliver.
 	body, err := source.fill(nil, r.ContentLength, small)
 	switch {
@@ -142,4 +143,25 @@ func tooLarge(limit int64) error {
 		return wire.Errorf(wire.TooLarge, "the body is over the limit of %d KB for a request without a token", small>>10)
 	}
 	return wire.Errorf(wire.TooLarge, "the body is over the limit of %d MB", limit>>20)
+}
+
+// maxBacklog is more than the lanes let through at once.
+const maxBacklog = 8 * large
+
+// A Backlog bounds the input of calls that a lane cannot see: those that outlast
+// their request, as when they wait for a confirmation, and those of an upgraded
+// connection. The zero value is ready.
+type Backlog struct{ bytes atomic.Int64 }
+
+// Add counts a call's input until done, or refuses the call at once.
+func (b *Backlog) Add(size int) (done func(), err error) {
+	if size <= small {
+		return func() {}, nil
+	}
+	done = func() { b.bytes.Add(-int64(size)) }
+	if b.bytes.Add(int64(size)) > maxBacklog {
+		done()
+		return nil, busy()
+	}
+	return done, nil
 }

@@ -29,10 +29,6 @@ type pacedReader struct {
 	received   int
 }
 
-func newPacedReader(w http.ResponseWriter, body io.Reader) *pacedReader {
-	return &pacedReader{body: body, connection: http.NewResponseController(w), began: time.Now()}
-}
-
 // restarted does not hold a wait for room against the sender.
 func (r *pacedReader) restarted() *pacedReader {
 	r.began, r.received = time.Now(), 0

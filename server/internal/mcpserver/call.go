@@ -34,14 +34,6 @@ func (s *Server) callTool(ctx context.Context, r *mcp.CallToolRequest) (object, 
 	if r.Params.RequestState != "" {
 		return s.resume(ctx, r)
 	}
-	c, err := s.begin(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	return s.relay(ctx, r, c)
-}
-
-func (s *Server) begin(ctx context.Context, r *mcp.CallToolRequest) (*call, error) {
 	c := &call{name: r.Params.Name, args: r.Params.Arguments, questions: make(chan *question), done: make(chan struct{})}
 	t, err := resolve(s.current().targets, "tool", c.name)
 	if err != nil {
@@ -63,14 +55,15 @@ func (s *Server) begin(ctx context.Context, r *mcp.CallToolRequest) (*call, erro
 	if err != nil {
 		return nil, s.host.NewTask(options).Refuse(ctx, "tool", t.name, nil, err)
 	}
-	ctx, c.cancel = context.WithCancel(context.Background())
+	callCtx, cancel := context.WithCancel(context.Background())
+	c.cancel = cancel
 	go func() {
 		defer close(c.done)
 		defer c.cancel()
 		defer done()
-		c.result, c.err = s.perform(ctx, s.host.NewTask(options), t, c)
+		c.result, c.err = s.perform(callCtx, s.host.NewTask(options), t, c)
 	}()
-	return c, nil
+	return s.relay(ctx, r, c)
 }
 
 func (s *Server) perform(ctx context.Context, task *host.Task, t target, c *call) (_ object, err error) {
@@ -94,7 +87,9 @@ func (s *Server) perform(ctx context.Context, task *host.Task, t target, c *call
 	case unlisted != nil && failure.Code == host.NotFound:
 		failure = &host.Error{Code: host.NotFound, Message: failure.Message + " (the tools may have changed; list them again)"}
 	}
-	return toolFailure(failure), nil
+	fields := textResult(describe(failure)) // for the model, which then can choose another way
+	fields["isError"] = true
+	return fields, nil
 }
 
 // refuse records a call that cannot be made, and returns its error.

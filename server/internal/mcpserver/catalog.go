@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/names"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -119,5 +120,5 @@ func (l listing) sorted() json.RawMessage {
 	for _, name := range slices.Sorted(maps.Keys(l)) {
 		entries = append(entries, l[name])
 	}
-	return marshal(entries)
+	return jsondoc.Encode(entries)
 }

@@ -68,7 +68,7 @@ func (s *Server) checkedLines(from io.Reader, answers io.Writer) io.ReadCloser {
 			// A write that fails shows as the end of the session.
 			if err != nil {
 				refusal := object{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: err.Error()}}
-				_, _ = answers.Write(append(marshal(refusal), '\n'))
+				_, _ = answers.Write(append(jsondoc.Encode(refusal), '\n'))
 			} else if answer := s.refuseBadPrompt(context.Background(), line); answer != nil {
 				_, _ = answers.Write(append(answer, '\n'))
 			} else {

@@ -12,6 +12,7 @@ import (
 	"github.com/yosida95/uritemplate/v3"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -107,7 +108,7 @@ func (s *Server) refuseBadPrompt(ctx context.Context, message []byte) (answer []
 	if offer, err := resolve(s.current().promptOffers, "prompt", name); err == nil {
 		name = offer.Plugin + "/" + offer.Name
 	}
-	return marshal(object{"jsonrpc": "2.0", "id": request.ID, "error": s.protocolError(s.refuse(ctx, "prompt", name, args, err))})
+	return jsondoc.Encode(object{"jsonrpc": "2.0", "id": request.ID, "error": s.protocolError(s.refuse(ctx, "prompt", name, args, err))})
 }
 
 func checkPromptArgs(prompt string, args json.RawMessage) error {

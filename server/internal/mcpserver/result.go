@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 // object is a JSON object. What came from a plugin stays in it as raw JSON.
@@ -20,10 +21,8 @@ type object = map[string]any
 
 // members returns the members of raw, and none if it is no object.
 func members(raw json.RawMessage) object {
-	var fields map[string]json.RawMessage
-	_ = json.Unmarshal(raw, &fields)
-	all := make(object, len(fields))
-	for key, value := range fields {
+	all := object{}
+	for key, value := range jsondoc.Members(raw) {
 		all[key] = value
 	}
 	return all
@@ -36,17 +35,9 @@ func startsWith(member any, prefix string) bool {
 }
 
 // decode reads checked JSON without rounding its numbers.
-func decode(raw json.RawMessage) (value any) {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value)
+func decode(raw json.RawMessage) any {
+	value, _ := jsondoc.Decode(raw)
 	return value
-}
-
-// marshal encodes a value that is made of checked JSON, and so cannot fail.
-func marshal(value any) json.RawMessage {
-	encoded, _ := json.Marshal(value)
-	return encoded
 }
 
 // isStateless goes by the request alone. What a session's client asked for in
@@ -128,13 +119,6 @@ func textOf(raw json.RawMessage) (text string) {
 
 func textResult(text string) object {
 	return object{"content": []object{{"type": "text", "text": text}}}
-}
-
-// toolFailure words an error for the model, which then can choose another way.
-func toolFailure(e *host.Error) object {
-	fields := textResult(describe(e))
-	fields["isError"] = true
-	return fields
 }
 
 // describe puts an error's code in its text, since MCP has no place for it.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 // headerKeyword asks clients to copy an argument into an HTTP header. That is
@@ -22,7 +24,7 @@ func toolEntry(name, description string, parameters, extra json.RawMessage) obje
 		delete(entry, "outputSchema")
 	}
 	if bytes.Contains(parameters, []byte(headerKeyword)) {
-		parameters = marshal(withoutHeaders(decode(parameters)))
+		parameters = jsondoc.Encode(withoutHeaders(decode(parameters)))
 	}
 	entry["name"], entry["description"], entry["inputSchema"] = name, description, objectSchema(parameters)
 	return entry

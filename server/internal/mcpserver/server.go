@@ -7,7 +7,6 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"runtime/debug"
@@ -56,6 +55,7 @@ type Server struct {
 // New returns the endpoint of h. Without an agent it offers no skills.
 func New(h *host.Host, a *agent.Agent) *Server {
 	s := &Server{host: h, agent: a, started: make(chan struct{}), questions: pending.New[*call](confirmationTimeout, h.Closing())}
+	s.sessions.byID = map[string]*activity{}
 	s.sdk = mcp.NewServer(&mcp.Implementation{Name: "plughost", Version: version()}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:     &mcp.ToolCapabilities{ListChanged: true},
@@ -72,11 +72,10 @@ func New(h *host.Host, a *agent.Agent) *Server {
 }
 
 func version() string {
-	const unknown = "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return cmp.Or(info.Main.Version, unknown)
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
 	}
-	return unknown
+	return "(devel)"
 }
 
 // run follows the host until it closes, and then ends every session.
@@ -99,7 +98,7 @@ func (s *Server) run() {
 	}
 	<-s.host.Done()
 	for session := range s.sdk.Sessions() {
-		end(session)
+		go session.Close() // it waits for its calls
 	}
 }
 

@@ -27,9 +27,6 @@ type activity struct {
 }
 
 func (s *sessions) findLocked(id string) *activity {
-	if s.byID == nil {
-		s.byID = map[string]*activity{}
-	}
 	if s.byID[id] == nil {
 		s.byID[id] = &activity{}
 	}
@@ -69,9 +66,6 @@ func (s *sessions) sweep(all iter.Seq[*mcp.ServerSession]) {
 	s.byID = kept
 	slices.SortStableFunc(idle, func(a, b *mcp.ServerSession) int { return kept[b.ID()].idle - kept[a.ID()].idle })
 	for _, session := range idle[:max(0, len(idle)-maxIdleSessions)] {
-		end(session)
+		go session.Close() // it waits for its calls
 	}
 }
-
-// end closes a session once its calls have ended, and does not wait for that.
-func end(session *mcp.ServerSession) { go session.Close() }

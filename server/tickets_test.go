@@ -1,23 +1,21 @@
-package signin_test
+package server
 
 import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/plughost/plughost/server/internal/signin"
 )
 
 func TestATicketHoldsUntilItExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		tickets := signin.NewTickets(time.Minute)
-		ticket, expires := tickets.Issue()
+		tickets := newTickets(time.Minute)
+		ticket, expires := tickets.issue()
 		time.Sleep(time.Minute - time.Second)
-		if !tickets.Valid(ticket) || tickets.Valid("") {
+		if !tickets.valid(ticket) || tickets.valid("") {
 			t.Error("the ticket, and only it, should be valid")
 		}
 		time.Sleep(time.Until(expires))
-		if tickets.Valid(ticket) || tickets.Spend(ticket) {
+		if tickets.valid(ticket) || tickets.spend(ticket) {
 			t.Error("the ticket outlived its time")
 		}
 	})
