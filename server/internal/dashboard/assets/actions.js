@@ -5,7 +5,7 @@
 
 import { get, pluginPath, send, signedIn } from "./api.js";
 import { ask } from "./dialog.js";
-import { h, patch } from "./dom.js";
+import { div, h, patch } from "./dom.js";
 import { count, dateTime, messageOf, short } from "./format.js";
 import { restorable } from "./health.js";
 import { askToSignIn } from "./signin.js";
@@ -22,20 +22,12 @@ const action = (label, open) => button(label, () => (signedIn() ? open() : askTo
 /**
  * Opens an action's dialog, which shows what the host says the action will stop
  * or discard, and asks again whenever the options change.
- * @param {object} request
- * @param {string} request.name The plugin's.
- * @param {string} request.verb
- * @param {string} [request.title]
- * @param {Child} request.content
- * @param {() => Options} [request.options]
+ * @param {string} name The plugin's.
+ * @param {string} verb
+ * @param {Child} content
+ * @param {() => Options} options
  */
-async function confirmAction({
-  name,
-  verb,
-  title = `${verb} ${name}`,
-  content,
-  options = () => ({}),
-}) {
+async function confirmAction(name, verb, content, options = () => ({}), title = `${verb} ${name}`) {
   const route = verb.toLowerCase().replace(" ", "");
   const effects = h("div", { class: "stack tight effects", "aria-live": "polite" });
   const query = () => {
@@ -81,7 +73,7 @@ export function reloadButton({ name }) {
     const force = forceOption();
     const text = "This loads what the folder holds, or restarts the plugin if nothing has changed.";
     const content = [h("p", {}, text), force.label];
-    confirmAction({ name, verb: "Reload", content, options: () => ({ force: force.box.checked }) });
+    confirmAction(name, "Reload", content, () => ({ force: force.box.checked }));
   });
 }
 
@@ -91,7 +83,7 @@ export function enableOrDisableButton({ name, state }) {
     state === "disabled"
       ? ["Enable", "It starts, and so do the plugins that wait for it."]
       : ["Disable", "Its tools and hooks stop until you enable it, also over a restart."];
-  return action(verb, () => confirmAction({ name, verb, content: h("p", {}, text) }));
+  return action(verb, () => confirmAction(name, verb, h("p", {}, text)));
 }
 
 /**
@@ -117,11 +109,11 @@ function askToRollBack({ name, version, history }, first) {
   async function choose(digest) {
     chosen = digest;
     patch(files, empty("Comparing…"));
-    const content = await get(`${pluginPath(name)}/diff?to=${digest}`).then(
+    const list = await get(`${pluginPath(name)}/diff?to=${digest}`).then(
       ({ changes }) => changeList(changes),
       (error) => failure("The versions could not be compared", messageOf(error)),
     );
-    if (chosen === digest) patch(files, content);
+    if (chosen === digest) patch(files, list);
   }
 
   const choices = history.map((past) => [
@@ -144,18 +136,14 @@ function askToRollBack({ name, version, history }, first) {
     obstacleNote(past),
   ]);
   choose(first.digest);
-  confirmAction({
-    name,
-    title: `Roll back ${name} from ${version}`,
-    verb: "Roll back",
-    content: [
-      h("fieldset", { class: "stack tight" }, h("legend", {}, "Restore"), choices),
-      h("div", { class: "stack tight" }, h("h3", {}, "Files that differ"), files),
-      muted("Your folder is not touched. The plugin stays there until you edit or reload it."),
-      force.label,
-    ],
-    options: () => ({ to: chosen, force: force.box.checked }),
-  });
+  const content = [
+    h("fieldset", { class: "stack tight" }, h("legend", {}, "Restore"), choices),
+    div("stack tight", h("h3", {}, "Files that differ"), files),
+    muted("Your folder is not touched. The plugin stays there until you edit or reload it."),
+    force.label,
+  ];
+  const options = () => ({ to: chosen, force: force.box.checked });
+  confirmAction(name, "Roll back", content, options, `Roll back ${name} from ${version}`);
 }
 
 /** @param {PastVersion} past */

@@ -62,22 +62,15 @@ export async function exchange(method, path, options = {}) {
     body: body === undefined ? undefined : `${pretty(body)}\n`,
     headers: { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) },
   });
-  const { status, headers, answer } = await receive(request);
-  if (status === 200) return { answer, headers };
-  if (status === 401 && token && token === sessionStorage.getItem(passKey)) forgetPass();
-  throw answer?.error?.code ? new Refusal(answer) : new NoAnswer(method);
-}
-
-/**
- * @param {Request} request
- * @returns {Promise<{status: number, headers: Headers, answer: any}>}
- */
-async function receive(request) {
-  const lost = () => Promise.reject(new NoAnswer(request.method));
+  const lost = () => Promise.reject(new NoAnswer(method));
   const response = await fetch(request).catch(lost);
   const { status, headers } = response;
   if (!headers.get("Content-Type")?.startsWith("application/json")) return lost();
-  return { status, headers, answer: parseExactly(await response.text().catch(lost)) };
+  /** @type {any} */
+  const answer = parseExactly(await response.text().catch(lost));
+  if (status === 200) return { answer, headers };
+  if (status === 401 && token && token === sessionStorage.getItem(passKey)) forgetPass();
+  throw answer?.error?.code ? new Refusal(answer) : new NoAnswer(method);
 }
 
 /**

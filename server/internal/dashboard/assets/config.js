@@ -4,7 +4,7 @@
 /** @import { Plugin } from "./types.js" */
 
 import { exchange, getWithHeaders, NoAnswer, pluginPath, Refusal, signedIn } from "./api.js";
-import { byId, h, patch } from "./dom.js";
+import { byId, div, h, patch } from "./dom.js";
 import { fieldsFor } from "./form.js";
 import { at, same, withAdditions } from "./form-values.js";
 import { messageOf, relative } from "./format.js";
@@ -41,9 +41,8 @@ export async function configTab(plugin) {
   if (saved) saved.state ??= plugin.state;
   const notInForce = saved?.reason && saved.tag === loaded.tag && saved.state === plugin.state;
   const why = `Saved, but not in force: ${relative(saved?.reason ?? "", plugin)}`;
-  return h(
-    "div",
-    { class: "narrow stack" },
+  return div(
+    "narrow stack",
     notInForce && h("p", { class: "notice warn", role: "status" }, why),
     ui.panel("Config in force", form),
   );
@@ -113,12 +112,7 @@ function formFor(plugin, { config }) {
     config === undefined && h("p", { class: "notice warn" }, nothingInForce),
     fields.element,
     outcome,
-    h(
-      "div",
-      { class: "controls" },
-      h("button", { class: "primary" }, "Save"),
-      ui.button("Discard edits", startOver),
-    ),
+    ui.controls(h("button", { class: "primary" }, "Save"), ui.button("Discard edits", startOver)),
     h("small", {}, "Saving changes the values that you edited in config.json, and nothing else."),
   );
   // What is typed during a save would go with the form.

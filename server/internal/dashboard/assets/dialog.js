@@ -1,7 +1,7 @@
 /** @import { Child } from "./dom.js" */
 
 import { NoAnswer } from "./api.js";
-import { h, patch } from "./dom.js";
+import { div, h, patch } from "./dom.js";
 import { messageOf } from "./format.js";
 import { refresh } from "./route.js";
 import { button, failure, submitting, toast } from "./ui.js";
@@ -33,19 +33,10 @@ export function ask({ title, content, verb, act, closed }) {
     refresh();
   });
   const buttons = [button("Close", () => dialog.close()), h("button", { class: "primary" }, verb)];
+  const parts = [h("h2", {}, title), content, outcome, div("controls end", buttons)];
+  const form = h("form", { class: "stack", onsubmit }, parts);
   /** @type {HTMLDialogElement} */
-  const dialog = h(
-    "dialog",
-    { "aria-label": title },
-    h(
-      "form",
-      { class: "stack", onsubmit },
-      h("h2", {}, title),
-      content,
-      outcome,
-      h("div", { class: "controls end" }, buttons),
-    ),
-  );
+  const dialog = h("dialog", { "aria-label": title }, form);
   dialog.onclose = () => {
     dialog.remove();
     closed?.();

@@ -40,6 +40,12 @@ export function h(tag, props = {}, ...children) {
 }
 
 /**
+ * @param {string} style Its classes.
+ * @param {Child[]} children
+ */
+export const div = (style, ...children) => h("div", { class: style }, children);
+
+/**
  * @param {string} tag
  * @param {Props} props
  * @param {Child[]} children
@@ -115,6 +121,4 @@ function update(old, node) {
 }
 
 /** @param {string} id */
-export function byId(id) {
-  return /** @type {HTMLElement} */ (document.getElementById(id));
-}
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));

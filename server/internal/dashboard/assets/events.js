@@ -3,7 +3,7 @@
 /** @import { Hook, ViewData } from "./types.js" */
 
 import { get } from "./api.js";
-import { h } from "./dom.js";
+import { div, h } from "./dom.js";
 import { count, plural } from "./format.js";
 import { toneOf } from "./health.js";
 import * as ui from "./ui.js";
@@ -51,23 +51,17 @@ function chain({ event, length, steps }) {
 /** @param {Step} step */
 function step({ plugin, position, state, priority, guard, tools, kinds, on_failure }) {
   const facts = [`priority ${priority}`, on_failure === "skip" && "skipped on a fault"];
-  return h(
-    "li",
-    {},
-    h(
-      "div",
-      { class: "hook" },
-      h("span", { class: "place" }, position),
-      h(
-        "div",
-        { class: "controls" },
-        ui.pluginLink(plugin),
-        guard && ui.tag("guard", "busy"),
-        state !== "active" && ui.tag(state, toneOf(state)),
-      ),
-      h("small", {}, facts.filter(Boolean).join(", ")),
-      kinds && h("small", {}, `sees each ${kinds.join(", ")}`),
-      tools && h("small", {}, `only ${tools.join(", ")}`),
+  const hook = div(
+    "hook",
+    h("span", { class: "place" }, position),
+    ui.controls(
+      ui.pluginLink(plugin),
+      guard && ui.tag("guard", "busy"),
+      state !== "active" && ui.tag(state, toneOf(state)),
     ),
+    h("small", {}, facts.filter(Boolean).join(", ")),
+    kinds && h("small", {}, `sees each ${kinds.join(", ")}`),
+    tools && h("small", {}, `only ${tools.join(", ")}`),
   );
+  return h("li", {}, hook);
 }

@@ -21,25 +21,22 @@ export function shapeOf(schema, root, refs = []) {
   const { $ref, allOf = [], anyOf, oneOf, ...own } = Object(schema);
   const types = [own.type ?? []].flat();
   /** @type {Shape} */
-  let shape = {
+  const shape = {
     ...own,
     ...("const" in own && { enum: [own.const] }),
     types: types.filter((type) => type !== "null"),
     nullable: types.includes("null"),
     refs,
   };
-  const parts = allOf.map((/** @type {unknown} */ part) => shapeOf(part, root, refs));
+  /** @param {unknown} part */
+  const shapeOfPart = (part) => shapeOf(part, root, refs);
+  const parts = allOf.map(shapeOfPart);
   if (/^#(\/|$)/.test($ref) && !refs.includes($ref)) {
     parts.push(shapeOf(at(root, pathOf($ref)), root, [...refs, $ref]));
   }
   const branches = anyOf ?? oneOf;
-  if (branches) {
-    parts.push(
-      mergeAnyOf(branches.map((/** @type {unknown} */ part) => shapeOf(part, root, refs))),
-    );
-  }
-  for (const part of parts) shape = mergeAllOf(shape, part);
-  return shape;
+  if (branches) parts.push(mergeAnyOf(branches.map(shapeOfPart)));
+  return parts.reduce(mergeAllOf, shape);
 }
 
 /** @param {string} ref */

@@ -5,7 +5,7 @@
 /** @import { Change } from "./form-values.js" */
 /** @import { Schema } from "./types.js" */
 
-import { h } from "./dom.js";
+import { div, h } from "./dom.js";
 import { shapeOf } from "./form-schema.js";
 import { at, changed, changesBetween, isObject, redacted, same } from "./form-values.js";
 import { pretty } from "./format.js";
@@ -64,7 +64,7 @@ function members({ shape, value, path }, root) {
   });
   const elements = fields.map((field) => field.element);
   return {
-    element: h("div", { class: "fields" }, elements),
+    element: div("fields", elements),
     changes: () => fields.flatMap((field) => field.changes()),
   };
 }
@@ -93,17 +93,12 @@ function group(spec, root) {
   };
 }
 
-/**
- * @param {FieldSpec} spec
- * @returns {[string, unknown][]}
- */
+/** @param {FieldSpec} spec */
 function emptyChoices({ shape, value }) {
   /** @type {[string, unknown][]} */
-  const all = [
-    ["not set", undefined],
-    ["null", null],
-  ];
-  return all.slice(0, shape.nullable || value === null ? 2 : 1);
+  const choices = [["not set", undefined]];
+  if (shape.nullable || value === null) choices.push(["null", null]);
+  return choices;
 }
 
 /**
@@ -150,9 +145,8 @@ function leaf(spec) {
     return input.value === initial ? value : parse(input.value);
   };
   return {
-    element: h(
-      "div",
-      { class: "field" },
+    element: div(
+      "field",
       h("label", { for: id }, h("code", {}, name), required && h("small", {}, " required")),
       input,
       blankMenu,
@@ -228,12 +222,11 @@ function textBox(text, oneLine) {
  */
 function menu(choices, value) {
   const all = value === undefined ? choices : [...choices, value];
-  const options = [...new Map(all.map((choice) => [JSON.stringify(choice), choice]))].map(
-    ([json, choice]) => {
-      const label = typeof choice === "string" && choice ? choice : json;
-      return h("option", { value: json, selected: same(choice, value) }, label);
-    },
-  );
+  const distinct = new Map(all.map((choice) => [JSON.stringify(choice), choice]));
+  const options = [...distinct].map(([json, choice]) => {
+    const label = typeof choice === "string" && choice ? choice : json;
+    return h("option", { value: json, selected: same(choice, value) }, label);
+  });
   return h("select", {}, h("option", { value: "" }, "(not set)"), options);
 }
 

@@ -3,7 +3,7 @@
 /** @import { Cell, Needs } from "./layout.js" */
 /** @import { Plugin, ViewData } from "./types.js" */
 
-import { h, svg } from "./dom.js";
+import { div, h, svg } from "./dom.js";
 import { count } from "./format.js";
 import { problemOf, toneOf } from "./health.js";
 import { layOut, reachable, reversed } from "./layout.js";
@@ -29,7 +29,7 @@ export function graphView({ plugins, query }) {
   const cut = `${count(drawn.size)} of ${count(related.length)} are drawn. Filter to see the others.`;
   const alone = plugins.filter(({ name }) => !isLinked(name) && ui.matches(query, name));
   /** @param {Plugin[]} page */
-  const chips = (page) => h("div", { class: "controls padded" }, page.map(chip));
+  const chips = (page) => div("controls padded", page.map(chip));
   return [
     ui.heading(
       "Dependencies",
@@ -92,7 +92,7 @@ function picture(needs, byName) {
     ),
     nodes.map(({ name, cell }) => node(name, corner(cell), byName.get(name))),
   );
-  return h("div", { class: "graph" }, drawing);
+  return div("graph", drawing);
 }
 
 /**

@@ -1,33 +1,27 @@
 // What a plugin's status means, and what to do about it.
 
-/** @import { PastVersion, Plugin } from "./types.js" */
+/** @import { Plugin } from "./types.js" */
 
 import { clock } from "./format.js";
 
-/** @typedef {"good" | "warn" | "bad" | "busy" | "quiet"} Tone */
-
-const states = (
-  "idle starting active stopping draining unloading reloading " +
-  "stopped degraded blocked failed disabled"
-).split(" ");
+const statesByTone = {
+  good: ["active"],
+  warn: ["degraded", "blocked"],
+  bad: ["failed"],
+  busy: ["starting", "stopping", "draining", "unloading", "reloading"],
+  quiet: ["idle", "stopped", "disabled"],
+};
 
 /** @param {string} word */
-export const isState = (word) => states.includes(word);
+export const isState = (word) => Object.values(statesByTone).flat().includes(word);
 
-/**
- * @param {string} state
- * @returns {Tone}
- */
-export function toneOf(state) {
-  if (state === "active") return "good";
-  if (state === "failed") return "bad";
-  if (state === "degraded" || state === "blocked") return "warn";
-  return ["idle", "stopped", "disabled"].includes(state) ? "quiet" : "busy";
-}
+/** @param {string} state */
+export const toneOf = (state) =>
+  Object.entries(statesByTone).find(([, states]) => states.includes(state))?.[0] ?? "busy";
 
 /**
  * @typedef {object} Problem
- * @property {Tone} tone
+ * @property {"warn" | "bad"} tone
  * @property {string} headline Follows the plugin's name.
  * @property {string} advice
  * @property {string} [detail] The host's own words.
@@ -44,46 +38,28 @@ export function problemOf(plugin) {
   const next = retry_at
     ? `The host tries again by itself at ${clock(retry_at)}.`
     : "Fix its folder, and it loads by itself.";
-  switch (state) {
-    case "disabled":
-      if (!refusing) return undefined;
-      return {
-        tone: "bad",
-        headline: "is disabled, but required",
-        advice: "Enable it, or take it out of plugins.required in the settings.",
-        detail,
-      };
-    case "failed":
-      return {
-        tone: "bad",
-        headline: "is not serving",
-        advice: `${next} Reload to try again now${orBack}.`,
-        detail,
-      };
-    case "blocked":
-      return {
-        tone: refusing ? "bad" : "warn",
-        headline: "is waiting to start",
-        advice: "It starts by itself once it has what it needs.",
-        detail,
-      };
-    case "degraded":
-      return {
-        tone: refusing ? "bad" : "warn",
-        headline: "keeps faulting",
-        advice: `It is still called, and one success heals it. Read its log${orBack}.`,
-        detail: reason,
-      };
+  const tone = refusing ? "bad" : "warn";
+  if (state === "disabled") {
+    const advice = "Enable it, or take it out of plugins.required in the settings.";
+    return refusing ? { tone, headline: "is disabled, but required", advice, detail } : undefined;
+  }
+  if (state === "failed") {
+    const advice = `${next} Reload to try again now${orBack}.`;
+    return { tone: "bad", headline: "is not serving", advice, detail };
+  }
+  if (state === "blocked") {
+    const advice = "It starts by itself once it has what it needs.";
+    return { tone, headline: "is waiting to start", advice, detail };
+  }
+  if (state === "degraded") {
+    const advice = `It is still called, and one success heals it. Read its log${orBack}.`;
+    return { tone, headline: "keeps faulting", advice, detail: reason };
   }
   if (pinned) {
-    return {
-      tone: "warn",
-      headline: `was rolled back to ${version}${not_restored.length ? ", but not wholly" : ""}`,
-      advice: "It stays there until you edit its code, or reload what its folder holds.",
-      detail: [...not_restored.map((what) => `Not restored: ${what}`), error ?? ""]
-        .join("\n")
-        .trim(),
-    };
+    const headline = `was rolled back to ${version}${not_restored.length ? ", but not wholly" : ""}`;
+    const advice = "It stays there until you edit its code, or reload what its folder holds.";
+    const lines = [...not_restored.map((what) => `Not restored: ${what}`), error ?? ""];
+    return { tone: "warn", headline, advice, detail: lines.join("\n").trim() };
   }
   if (!error) {
     const detail = plugin.warnings?.join("\n");
@@ -101,17 +77,5 @@ export function problemOf(plugin) {
 /**
  * Returns the versions to which a rollback would not be refused.
  * @param {Plugin} plugin
- * @returns {PastVersion[]}
  */
-export function restorable({ history }) {
-  return history.filter((past) => !past.obstacle);
-}
-
-/**
- * Returns the plugins that need this one to run.
- * @param {Plugin[]} plugins
- * @param {string} name
- */
-export function dependentsOf(plugins, name) {
-  return plugins.filter((plugin) => Object.hasOwn(plugin.dependencies, name));
-}
+export const restorable = ({ history }) => history.filter((past) => !past.obstacle);

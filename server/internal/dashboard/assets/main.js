@@ -1,7 +1,7 @@
 // The frame of the page, and the one loop that keeps it current.
 
 /** @import { Child } from "./dom.js" */
-/** @import { Alert, Plugin, ViewData } from "./types.js" */
+/** @import { ViewData } from "./types.js" */
 
 import { alertNotices, headlineOf } from "./alerts.js";
 import { get, NoAnswer, Refusal, signedIn } from "./api.js";
@@ -19,23 +19,14 @@ import { followSignInLink, signInButton, signInPrompt, signOutNotice } from "./s
 import { toolsView } from "./tools.js";
 import { empty, failure, toast } from "./ui.js";
 
-/** @type {Map<string, (data: ViewData) => Child | Promise<Child>>} */
-const views = new Map(
-  Object.entries({
-    plugins: (/** @type {ViewData} */ data) => (data.path[0] ? pluginView(data) : overview(data)),
-    graph: graphView,
-    events: eventsView,
-    tools: toolsView,
-    journal: journalView,
-  }),
-);
-
-/**
- * @typedef {object} Page
- * @property {Plugin[]} plugins
- * @property {Alert[]} alerts
- * @property {Child} content
- */
+/** @type {Record<string, (data: ViewData) => Child | Promise<Child>>} */
+const views = {
+  plugins: (data) => (data.path[0] ? pluginView(data) : overview(data)),
+  graph: graphView,
+  events: eventsView,
+  tools: toolsView,
+  journal: journalView,
+};
 
 /** How long the host may leave a request unanswered before the page says so, in ms. */
 const noAnswerAfter = 2000;
@@ -54,26 +45,25 @@ async function update() {
   clearTimeout(timer);
   watchdog ||= window.setTimeout(showNoAnswer, noAnswerAfter);
   drawFrame();
-  const { view, path, query } = currentRoute();
-  const page = await load(view, path, query);
+  const data = { plugins: [], alerts: [], ...currentRoute() };
+  const content = await load(data);
   if (thisRound !== round) return;
 
   clearTimeout(watchdog);
   watchdog = 0;
-  if (page) show(page, view, path);
+  if (content) show(content, data);
   else showNoAnswer();
 
   // A host that is slow to answer is asked less often.
   const pause = Math.min(Math.max(1000, 5 * (performance.now() - began)), 10_000);
-  timer = window.setTimeout(update, document.hidden ? 30_000 : page ? pause : 1000);
+  timer = window.setTimeout(update, document.hidden ? 30_000 : content ? pause : 1000);
 }
 
 /**
- * @param {Page} page
- * @param {string} view
- * @param {string[]} path
+ * @param {Child} content
+ * @param {ViewData} data
  */
-function show({ plugins, alerts, content }, view, path) {
+function show(content, { plugins, alerts, view, path }) {
   [live, lastAnswerAt] = [true, Date.now()];
   const focused = document.activeElement;
   const key = href(view, ...path);
@@ -112,35 +102,29 @@ function clearPage() {
 }
 
 /**
- * @param {string} view
- * @param {string[]} path
- * @param {URLSearchParams} query
- * @returns {Promise<Page | undefined>} nothing if the host is gone
+ * Reads the plugins and the alerts into data, and builds its view.
+ * @param {ViewData} data
+ * @returns {Promise<Child>} nothing if the host is gone
  */
-async function load(view, path, query) {
-  /** @type {{plugins: Plugin[], alerts: Alert[]}} */
-  const host = { plugins: [], alerts: [] };
+async function load(data) {
   try {
-    Object.assign(host, await get("v1/plugins"));
-    const draw = views.get(view) ?? (() => empty("There is no such page."));
-    return { ...host, content: await draw({ ...host, path, query }) };
+    Object.assign(data, await get("v1/plugins"));
+    if (!Object.hasOwn(views, data.view)) return empty("There is no such page.");
+    return await views[data.view](data);
   } catch (error) {
     if (error instanceof NoAnswer) return undefined;
     if (!(error instanceof Refusal)) {
       reportError(error);
-      return { ...host, content: failure("This page could not be drawn", messageOf(error)) };
+      return failure("This page could not be drawn", messageOf(error));
     }
-    const content =
-      error.code === "unauthorized"
-        ? signInPrompt("see this host")
-        : failure("The host refused", error.message);
-    return { ...host, content };
+    if (error.code === "unauthorized") return signInPrompt("see this host");
+    return failure("The host refused", error.message);
   }
 }
 
 /** @param {string} current */
 function bar(current) {
-  const links = [...views.keys()].map((view) =>
+  const links = Object.keys(views).map((view) =>
     h("a", { href: href(view), "aria-current": view === current && "page" }, view),
   );
   const logo = h("img", { src: "assets/icon.svg", alt: "", width: 22, height: 22 });
@@ -164,14 +148,9 @@ function focusFilter(event) {
   filter.focus();
 }
 
-/** @param {string} before The fragment that the address had. */
-async function navigate(before) {
-  await followSignInLink(before);
-  await update();
-}
-
 addEventListener("hashchange", async ({ oldURL }) => {
-  await navigate(new URL(oldURL).hash);
+  await followSignInLink(new URL(oldURL).hash);
+  await update();
   scrollTo(0, 0);
   if (document.activeElement === document.body) focusView();
 });
@@ -179,4 +158,4 @@ addEventListener("refresh", update);
 addEventListener("signout", clearPage);
 addEventListener("keydown", focusFilter);
 document.addEventListener("visibilitychange", update);
-navigate("");
+followSignInLink("").then(update);

@@ -19,6 +19,8 @@ export async function overview({ plugins, alerts, query }) {
   const withProblems = plugins.filter(problemOf).sort((a, b) => urgency(b) - urgency(a));
   const omitted = withProblems.length - maxNotices;
   const showProblems = () => setQuery({ state: "attention", show: "" });
+  const filter = ui.filterBox(query, "Filter plugins");
+  const list = ui.panel("Plugins", pluginList(plugins, query), filter);
   return [
     ui.heading(
       headlineOf(alerts) || summary(plugins, withProblems),
@@ -28,12 +30,7 @@ export async function overview({ plugins, alerts, query }) {
     alertNotices(alerts, headlineOf(alerts)),
     withProblems.slice(0, maxNotices).map((plugin) => problemNotice(plugin, true)),
     omitted > 0 && ui.button(`List these and ${count(omitted)} more`, showProblems, "plain"),
-    h(
-      "div",
-      { class: "columns", "data-key": "columns" },
-      ui.panel("Plugins", pluginTable(plugins, query), ui.filterBox(query, "Filter plugins")),
-      recent,
-    ),
+    h("div", { class: "columns", "data-key": "columns" }, list, recent),
   ];
 }
 
@@ -115,7 +112,7 @@ export function problemNotice(plugin, brief) {
       problem.detail && h("pre", {}, relative(problem.detail, plugin)),
       h("p", { class: "muted" }, problem.advice),
     ),
-    brief && remedies && h("div", { class: "controls" }, remedies),
+    brief && remedies && ui.controls(remedies),
   );
 }
 
@@ -123,7 +120,7 @@ export function problemNotice(plugin, brief) {
  * @param {Plugin[]} plugins
  * @param {URLSearchParams} query
  */
-function pluginTable(plugins, query) {
+function pluginList(plugins, query) {
   const state = query.get("state") ?? "";
   if (state && state !== "attention" && !isState(state)) {
     return ui.empty(`There is no state named “${state}”.`);
@@ -131,36 +128,28 @@ function pluginTable(plugins, query) {
   const shown = plugins.filter(
     (p) => isIn(p, state) && ui.matches(query, p.name, p.description, p.category),
   );
-  /** @type {[string, string?][]} */
-  const columns = [
-    ["Plugin", "grow"],
-    ["State"],
-    ["Version"],
-    ["Calls", "number wide"],
-    ["Faults", "number wide"],
-    ["Worst p95", "number wide"],
-  ];
   const none = plugins.length
     ? "No plugin is in this state."
     : "Put a folder in the plugin directory, or run “plughost new NAME”.";
-  return ui.paged(query, shown, (page) => ui.table(columns, page.map(pluginRow)), none);
+  return ui.paged(query, shown, pluginTable, none);
+}
+
+/** @param {Plugin[]} plugins */
+function pluginTable(plugins) {
+  return ui.table(plugins, (p) => p.name, [
+    ["Plugin", (p) => ui.withNote(ui.pluginLink(p.name), ...noteOn(p)), "grow"],
+    ["State", (p) => ui.badge(p.state)],
+    ["Version", (p) => [p.version, p.pinned && [" ", ui.tag("pinned", "warn")]]],
+    ["Calls", (p) => count(p.counts.calls), "number wide"],
+    ["Faults", (p) => ui.errorCount(p.counts.faults), "number wide"],
+    ["Worst p95", worstLatency, "number wide"],
+  ]);
 }
 
 /** @param {Plugin} plugin */
-function pluginRow(plugin) {
-  const { name, counts } = plugin;
-  const slowest = Math.max(0, ...plugin.usage.map((use) => use.p95_ms));
-  return {
-    key: name,
-    cells: [
-      ui.withNote(ui.pluginLink(name), ...noteOn(plugin)),
-      ui.badge(plugin.state),
-      [plugin.version, plugin.pinned && [" ", ui.tag("pinned", "warn")]],
-      count(counts.calls),
-      ui.errorCount(counts.faults),
-      slowest ? duration(slowest) : ui.muted("–"),
-    ],
-  };
+function worstLatency({ usage }) {
+  const slowest = Math.max(0, ...usage.map((use) => use.p95_ms));
+  return slowest ? duration(slowest) : ui.muted("–");
 }
 
 /**

@@ -6,9 +6,8 @@
 import { enableOrDisableButton, obstacleNote, reloadButton, rollbackButton } from "./actions.js";
 import { get, pluginPath, signedIn } from "./api.js";
 import { configTab } from "./config.js";
-import { h } from "./dom.js";
+import { div, h } from "./dom.js";
 import { clock, count, dateTime, duration, relative, short } from "./format.js";
-import { dependentsOf } from "./health.js";
 import { recentJournal } from "./journal.js";
 import { logTab } from "./log.js";
 import { problemNotice } from "./overview.js";
@@ -62,8 +61,7 @@ async function statusTab(plugin, { plugins }) {
     filesPanel(plugin),
     ui.panel("Details", details(plugin, plugins)),
   ];
-  const recent = await recentJournal(plugins, plugin.name);
-  return h("div", { class: "columns" }, h("div", { class: "stack" }, main), recent);
+  return div("columns", div("stack", main), await recentJournal(plugins, plugin.name));
 }
 
 /** @param {Plugin} plugin */
@@ -83,27 +81,14 @@ function usageTable({ name, usage }) {
     use.kind === "tool"
       ? h("a", { class: "name", href: href("tools", name, use.name) }, use.name)
       : [use.name, " ", ui.tag(use.kind)];
-  const rows = usage.map((use) => ({
-    key: `${use.kind} ${use.name}`,
-    cells: [
-      label(use),
-      count(use.calls),
-      ui.errorCount(use.failures),
-      use.calls ? duration(use.p50_ms) : ui.muted("–"),
-      use.calls ? duration(use.p95_ms) : ui.muted("–"),
-      ui.muted(duration(use.timeout_ms)),
-    ],
-  }));
-  /** @type {[string, string?][]} */
-  const columns = [
-    ["Name", "grow"],
-    ["Calls", "number"],
-    ["Failures", "number"],
-    ["Median", "number wide"],
-    ["p95", "number"],
-    ["Timeout", "number wide"],
-  ];
-  return ui.table(columns, rows);
+  return ui.table(usage, (use) => `${use.kind} ${use.name}`, [
+    ["Name", label, "grow"],
+    ["Calls", (use) => count(use.calls), "number"],
+    ["Failures", (use) => ui.errorCount(use.failures), "number"],
+    ["Median", (use) => (use.calls ? duration(use.p50_ms) : ui.muted("–")), "number wide"],
+    ["p95", (use) => (use.calls ? duration(use.p95_ms) : ui.muted("–")), "number"],
+    ["Timeout", (use) => ui.muted(duration(use.timeout_ms)), "number wide"],
+  ]);
 }
 
 /** @param {Plugin} plugin */
@@ -114,45 +99,32 @@ function versionTable(plugin) {
     pinned && ui.tag("pinned", "warn"),
     probation && ui.muted(`on probation until ${clock(probation)}`),
   ];
-  /**
-   * @param {string} version
-   * @param {string} digest
-   * @param {Child} notes
-   * @param {Child} action
-   */
-  const row = (version, digest, notes, action) => ({
-    key: digest,
-    cells: [
-      h("strong", {}, version),
-      h("code", { title: digest }, short(digest)),
-      h("div", { class: "controls" }, notes),
-      action,
-    ],
-  });
+  /** @type {{version: string, digest: string, notes: Child, action?: Child}[]} */
   const rows = history.map((past) => {
     const notes = [
       past.proven && ui.tag("proven", "good"),
       ui.muted(dateTime(past.time)),
       obstacleNote(past),
     ];
-    return row(past.version, past.digest, notes, rollbackButton(plugin, past));
+    return { ...past, notes, action: rollbackButton(plugin, past) };
   });
-  if (digest) rows.unshift(row(version, digest, marks, undefined));
+  if (digest) rows.unshift({ version, digest, notes: marks });
   if (!rows.length) return ui.empty("The host has stored no version of it.");
-  return ui.table([["Version"], ["Digest", "wide"], ["Notes", "grow"], ["Action", "number"]], rows);
+  return ui.table(rows, (row) => row.digest, [
+    ["Version", (row) => h("strong", {}, row.version)],
+    ["Digest", (row) => h("code", { title: row.digest }, short(row.digest)), "wide"],
+    ["Notes", (row) => ui.controls(row.notes), "grow"],
+    ["Action", (row) => row.action, "number"],
+  ]);
 }
 
 /** @param {Plugin} plugin */
 function filesPanel({ written = [], set_aside = [] }) {
   const rows = [
-    ...set_aside.map(({ path, kept_at }) =>
-      h(
-        "li",
-        {},
-        ui.tag("set aside", "warn"),
-        h("code", {}, path, ui.muted(`, kept at ${kept_at}`)),
-      ),
-    ),
+    ...set_aside.map(({ path, kept_at }) => {
+      const where = ui.muted(`, kept at ${kept_at}`);
+      return h("li", {}, ui.tag("set aside", "warn"), h("code", {}, path, where));
+    }),
     ...written.map((path) => h("li", {}, ui.tag("written"), h("code", {}, path))),
   ];
   const list = h("ul", { class: "files flush", tabindex: 0 }, rows);
@@ -175,13 +147,14 @@ function details(plugin, plugins) {
   /** @param {string} event */
   const eventLink = (event) =>
     h("a", { href: `${href("events")}?q=${encodeURIComponent(event)}` }, event);
+  const dependents = plugins.filter((other) => Object.hasOwn(other.dependencies, plugin.name));
   /** @type {Record<string, Child[]>} */
   const facts = {
     "Last change": [plugin.progress || relative(plugin.reason ?? "", plugin)],
     "Next try": [plugin.retry_at && clock(plugin.retry_at)],
     Needs: needs(plugin.dependencies),
     "Can use": needs(plugin.optional_dependencies),
-    "Needed by": dependentsOf(plugins, plugin.name).map(({ name }) => ui.pluginLink(name)),
+    "Needed by": dependents.map(({ name }) => ui.pluginLink(name)),
     Hooks: plugin.events.map(eventLink),
     Category: [plugin.category],
     Process: [plugin.pid],

@@ -1,6 +1,6 @@
 import { NoAnswer, signedIn, signInWithCode, signInWithToken, signOut } from "./api.js";
 import { ask, closeDialog } from "./dialog.js";
-import { h } from "./dom.js";
+import { div, h } from "./dom.js";
 import { messageOf } from "./format.js";
 import { refresh } from "./route.js";
 import { button } from "./ui.js";
@@ -43,9 +43,8 @@ export function askToSignIn(problem) {
  * @param {string} purpose Completes "Sign in to".
  */
 export function signInPrompt(purpose) {
-  return h(
-    "div",
-    { class: "empty stack tight locked" },
+  return div(
+    "empty stack tight locked",
     h("strong", {}, `Sign in to ${purpose}`),
     h("p", {}, howToSignIn()),
     button("Use a token", () => askToSignIn()),

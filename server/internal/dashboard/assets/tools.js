@@ -1,6 +1,5 @@
 // The tools, and a form to try one and see its trace.
 
-/** @import { Child } from "./dom.js" */
 /** @import { Confirmation, ViewData, Tool, TraceEntry } from "./types.js" */
 
 import { get, NoAnswer, Refusal, send, signedIn } from "./api.js";
@@ -18,24 +17,26 @@ export async function toolsView({ path, query }) {
   const { tools } = await get("v1/tools");
   if (path[0]) return toolPage(path.join("/"), tools);
   const shown = tools.filter((tool) => ui.matches(query, tool.name, tool.description));
-  /** @param {Tool[]} page */
-  const draw = (page) => ui.table([["Tool", "grow"], ["Risk"]], page.map(toolRow));
   return [
     ui.heading("Tools", "Choose one to try it", ui.filterBox(query, "Filter tools")),
-    ui.card(ui.paged(query, shown, draw, "No plugin offers a tool.")),
+    ui.card(ui.paged(query, shown, toolTable, "No plugin offers a tool.")),
   ];
 }
 
-/** @param {Tool} tool */
-function toolRow(tool) {
-  const link = h("a", { class: "name", href: href("tools", ...tool.name.split("/")) }, tool.name);
-  return { key: tool.name, cells: [ui.withNote(link, tool.description), riskTag(tool)] };
+/** @param {Tool[]} tools */
+function toolTable(tools) {
+  return ui.table(tools, (tool) => tool.name, [
+    ["Tool", (tool) => ui.withNote(toolLink(tool), tool.description), "grow"],
+    ["Risk", riskTag],
+  ]);
 }
 
 /** @param {Tool} tool */
-function riskTag({ risk }) {
-  return ui.tag(`${risk} risk`, { medium: "warn", high: "bad" }[risk]);
-}
+const toolLink = ({ name }) =>
+  h("a", { class: "name", href: href("tools", ...name.split("/")) }, name);
+
+/** @param {Tool} tool */
+const riskTag = ({ risk }) => ui.tag(`${risk} risk`, { medium: "warn", high: "bad" }[risk]);
 
 /**
  * @param {string} name
@@ -55,19 +56,13 @@ function toolPage(name, tools) {
 function callForm(tool) {
   const fields = fieldsFor(tool.parameters, {}, "arguments");
   const path = `v1/tools/${tool.name.split("/").map(encodeURIComponent).join("/")}`;
-  const outcome = h(
-    "div",
-    { class: "stack", "aria-live": "polite" },
-    ui.panel("Result", ui.empty("The result appears here, with every hook that ran.")),
-  );
-
-  /** @param {Child[]} content */
-  const show = (...content) => patch(outcome, content);
+  const outcome = h("div", { class: "stack", "aria-live": "polite" });
+  patch(outcome, noResult("The result appears here, with every hook that ran."));
   const call = async () => {
     try {
-      await post(`${path}?trace=true&confirm=ask`, fields.read({}) ?? {}, show);
+      await post(`${path}?trace=true&confirm=ask`, fields.read({}) ?? {}, outcome);
     } catch (error) {
-      show(callFailure(error));
+      patch(outcome, callFailure(error));
     }
   };
 
@@ -75,9 +70,7 @@ function callForm(tool) {
     "form",
     { class: "stack padded", onsubmit: ui.submitting(call) },
     fields.element,
-    h(
-      "div",
-      { class: "controls" },
+    ui.controls(
       h("button", { class: "primary" }, "Call"),
       h("small", {}, "This is a real call, with all its effects."),
     ),
@@ -86,25 +79,28 @@ function callForm(tool) {
   return h("div", island, ui.panel("Arguments", form), outcome);
 }
 
+/** @param {string} why */
+const noResult = (why) => ui.panel("Result", ui.empty(why));
+
 /**
  * Makes a call and shows its result. At a risky tool the call waits in the host,
  * which then runs exactly what the user was shown.
  * @param {string} path
  * @param {unknown} body
- * @param {(...content: Child[]) => void} show
+ * @param {Element} outcome Where to show it.
  */
-async function post(path, body, show) {
-  show(ui.panel("Result", ui.empty("Calling…")));
+async function post(path, body, outcome) {
+  patch(outcome, noResult("Calling…"));
   const began = performance.now();
   try {
     const { result, trace } = await send("POST", path, { body });
     const took = ui.muted(duration(performance.now() - began));
-    show(ui.panel("Result", ui.output(pretty(result)), took), tracePanel(trace));
+    patch(outcome, ui.panel("Result", ui.output(pretty(result)), took), tracePanel(trace));
   } catch (error) {
     const waiting = error instanceof Refusal ? error.confirmation : undefined;
     if (!waiting?.id || !signedIn()) throw error;
-    show(ui.panel("Result", ui.empty("The call waits for your answer.")));
-    await post(`v1/confirmations/${waiting.id}`, { approve: await approves(waiting) }, show);
+    patch(outcome, noResult("The call waits for your answer."));
+    await post(`v1/confirmations/${waiting.id}`, { approve: await approves(waiting) }, outcome);
   }
 }
 
@@ -119,17 +115,14 @@ function approves({ tool, args, risk, redirected_by }) {
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
   const redirected = `The plugin ${redirected_by} chose this tool in place of the one that you called.`;
+  const why = `This call of ${risk} risk needs your confirmation. After all hooks, its arguments are:`;
   return new Promise((resolve) =>
     ask({
       title: `Call ${tool}?`,
       verb: "Confirm",
       content: [
         redirected_by && h("p", { class: "notice warn" }, redirected),
-        h(
-          "p",
-          {},
-          `This call of ${risk} risk needs your confirmation. After all hooks, its arguments are:`,
-        ),
+        h("p", {}, why),
         h("pre", {}, shown),
       ],
       act: async () => resolve(true),
@@ -154,14 +147,11 @@ function tracePanel(trace) {
   if (!trace.length) return ui.panel("Trace", ui.empty("No hook ran."));
   /** @type {Record<string, string>} */
   const tones = { passed: "quiet", changed: "busy", answered: "busy", retry: "warn" };
-  const rows = trace.map(({ plugin, version, event, outcome, duration_ms }, i) => ({
-    key: String(i),
-    cells: [
-      h("code", {}, event),
-      [ui.pluginLink(plugin), " ", ui.muted(version)],
-      ui.tag(outcome, tones[outcome] ?? "bad"),
-      duration(duration_ms),
-    ],
-  }));
-  return ui.panel("Trace", ui.table([["Event"], ["Hook"], ["Outcome"], ["Time", "number"]], rows));
+  const table = ui.table(trace, (_, i) => String(i), [
+    ["Event", (hook) => h("code", {}, hook.event)],
+    ["Hook", (hook) => [ui.pluginLink(hook.plugin), " ", ui.muted(hook.version)]],
+    ["Outcome", (hook) => ui.tag(hook.outcome, tones[hook.outcome] ?? "bad")],
+    ["Time", (hook) => duration(hook.duration_ms), "number"],
+  ]);
+  return ui.panel("Trace", table);
 }

@@ -74,6 +74,7 @@
  * @typedef {object} ViewData What a view is drawn from.
  * @property {Plugin[]} plugins
  * @property {Alert[]} alerts
+ * @property {string} view
  * @property {string[]} path The parts of the address after the view's name.
  * @property {URLSearchParams} query
  */

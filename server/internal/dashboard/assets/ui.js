@@ -2,7 +2,7 @@
 
 /** @import { Child } from "./dom.js" */
 
-import { byId, h } from "./dom.js";
+import { byId, div, h } from "./dom.js";
 import { count } from "./format.js";
 import { toneOf } from "./health.js";
 import { href, setQuery } from "./route.js";
@@ -19,6 +19,9 @@ export const muted = (...text) => h("span", { class: "muted" }, text);
 /** @param {Child[]} text */
 export const empty = (...text) => h("p", { class: "empty" }, text);
 
+/** @param {Child[]} content */
+export const controls = (...content) => div("controls", content);
+
 /** @param {number} n */
 export const errorCount = (n) => (n ? h("strong", { class: "toned bad" }, count(n)) : muted(0));
 
@@ -31,12 +34,7 @@ export const pluginLink = (name) => h("a", { class: "name", href: href("plugins"
  * @param {string} note
  */
 export function withNote(name, note, tone = "quiet") {
-  return h(
-    "div",
-    { class: "noted" },
-    name,
-    h("span", { class: `toned ${tone}`, title: note }, note),
-  );
+  return div("noted", name, h("span", { class: `toned ${tone}`, title: note }, note));
 }
 
 /**
@@ -56,15 +54,11 @@ export function button(label, onclick, style = "") {
 /**
  * @param {Child} title
  * @param {Child} subtitle
- * @param {Child[]} controls
+ * @param {Child[]} actions
  */
-export function heading(title, subtitle, ...controls) {
-  return h(
-    "div",
-    { class: "heading", "data-key": "heading" },
-    h("div", {}, h("h1", {}, title), h("p", { class: "muted" }, subtitle)),
-    h("div", { class: "controls" }, controls),
-  );
+export function heading(title, subtitle, ...actions) {
+  const text = h("div", {}, h("h1", {}, title), h("p", { class: "muted" }, subtitle));
+  return h("div", { class: "heading", "data-key": "heading" }, text, controls(actions));
 }
 
 /** @param {Child[]} content */
@@ -74,31 +68,26 @@ export const card = (...content) => h("section", { class: "panel" }, content);
  * A card with a title.
  * @param {string} title
  * @param {Child} content
- * @param {Child[]} controls
+ * @param {Child[]} actions
  */
-export function panel(title, content, ...controls) {
-  return h(
-    "section",
-    { class: "panel", "data-key": title },
-    h("header", {}, h("h2", {}, title), h("div", { class: "controls" }, controls)),
-    content,
-  );
+export function panel(title, content, ...actions) {
+  const header = h("header", {}, h("h2", {}, title), controls(actions));
+  return h("section", { class: "panel", "data-key": title }, header, content);
 }
 
 /**
- * @param {[title: string, style?: string][]} columns
- * @param {{key: string, cells: Child[]}[]} rows
+ * @template Item
+ * @param {Item[]} items
+ * @param {(item: Item, index: number) => string} keyOf
+ * @param {[title: string, cell: (item: Item) => Child, style?: string][]} columns
  */
-export function table(columns, rows) {
-  const titles = columns.map(([title, style]) => h("th", { class: style, scope: "col" }, title));
-  const body = rows.map(({ key, cells }) =>
-    h(
-      "tr",
-      { "data-key": key },
-      cells.map((cell, i) => h("td", { class: columns[i][1] }, cell)),
-    ),
-  );
-  return h("table", {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, body));
+export function table(items, keyOf, columns) {
+  const titles = columns.map(([title, , style]) => h("th", { class: style, scope: "col" }, title));
+  const rows = items.map((item, i) => {
+    const cells = columns.map(([, cell, style]) => h("td", { class: style }, cell(item)));
+    return h("tr", { "data-key": keyOf(item, i) }, cells);
+  });
+  return h("table", {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, rows));
 }
 
 /**
@@ -139,12 +128,8 @@ export function paged(query, items, draw, none) {
   const step = 100;
   const shown = Number(query.get("show")) || step;
   if (!items.length) return empty(query.get("q") ? "Nothing matches the filter." : none);
-  const more = h(
-    "footer",
-    {},
-    muted(`${count(shown)} of ${count(items.length)}`),
-    button("Show more", () => setQuery({ show: String(shown + step) })),
-  );
+  const showMore = button("Show more", () => setQuery({ show: String(shown + step) }));
+  const more = h("footer", {}, muted(`${count(shown)} of ${count(items.length)}`), showMore);
   return [draw(items.slice(0, shown)), items.length > shown && more];
 }
 
