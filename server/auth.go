@@ -24,26 +24,25 @@ const (
 
 func (r role) has(oneOf role) bool { return r&oneOf != 0 }
 
-// A key is a token's hash, so that comparing takes the same time whatever the
-// token's length.
-type key struct {
-	sum    [sha256.Size]byte
-	grants role
-}
+// A digest stands in for a token or a ticket, so that the time taken to compare it,
+// or to look it up, says nothing about the secret or its length.
+type digest [sha256.Size]byte
+
+func digestOf(secret string) digest { return sha256.Sum256([]byte(secret)) }
 
 // An authenticator decides who gets in.
 type authenticator struct {
-	keys     []key
-	passes   *tickets // of browsers that have signed in
+	keys     map[digest]role // what each token grants
+	passes   *tickets        // of browsers that have signed in
 	loopback bool
 }
 
 func newAuthenticator(opts Options) authenticator {
-	a := authenticator{passes: newTickets(passLifetime), loopback: opts.Loopback}
+	a := authenticator{keys: map[digest]role{}, passes: newTickets(passLifetime), loopback: opts.Loopback}
 	for grants, tokens := range map[role][]string{admin: opts.Tokens, caller: opts.CallTokens} {
 		for _, token := range tokens {
 			if token != "" {
-				a.keys = append(a.keys, key{sha256.Sum256([]byte(token)), grants})
+				a.keys[digestOf(token)] |= grants
 			}
 		}
 	}
@@ -91,10 +90,10 @@ func (a authenticator) admit(r *http.Request, admits role) (role, error) {
 }
 
 func (a authenticator) grantedTo(token string) (roles role) {
-	sum := sha256.Sum256([]byte(token))
-	for _, k := range a.keys {
-		if subtle.ConstantTimeCompare(sum[:], k.sum[:]) == 1 {
-			roles |= k.grants
+	sum := digestOf(token)
+	for key, grants := range a.keys {
+		if subtle.ConstantTimeCompare(sum[:], key[:]) == 1 {
+			roles |= grants
 		}
 	}
 	return roles

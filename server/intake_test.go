@@ -201,3 +201,17 @@ func TestRetryAfterIsPassedOn(t *testing.T) {
 		}
 	})
 }
+
+func TestAStreamedRunThatFailsAtOncePassesOnRetryAfter(t *testing.T) {
+	s := start(t, false)
+	busy := func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) {
+		return nil, &host.Error{Code: host.Unavailable, Message: "later", RetryAfter: 2 * time.Second}
+	}
+	const manifest = `{"name": "a", "version": "1.0.0", "events": [{"name": "before_run", "guard": true}]}`
+	s.must(s.host.Register(t.Context(), manifest, "", plugin.Plugin{Hooks: map[string]plugin.Func{"before_run": busy}}))
+	got := s.admin("POST /v1/run?stream=true", `{"input": "busy"}`)
+	got.want(503, "later")
+	if after := got.Header.Get("Retry-After"); after != "2" {
+		t.Errorf("got the Retry-After %q, want 2", after)
+	}
+}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -56,11 +55,6 @@ type tickets struct {
 	mu     sync.Mutex
 	expiry map[digest]time.Time
 }
-
-// A digest is the key of a ticket, so that the time of a lookup says nothing about it.
-type digest [sha256.Size]byte
-
-func digestOf(ticket string) digest { return sha256.Sum256([]byte(ticket)) }
 
 func newTickets(lifetime time.Duration) *tickets {
 	return &tickets{lifetime: lifetime, expiry: map[digest]time.Time{}}

@@ -35,7 +35,7 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, body []byte) erro
 	switch {
 	case isClosed(s.host.Done()):
 		return wire.Errorf(wire.Unavailable, "the host has shut down")
-	case r.Header.Get("Upgrade") == pipeProtocol:
+	case r.Header.Get("Upgrade") == wire.PipeProtocol:
 		return s.servePipe(w, r)
 	case r.Header.Get(revisionHeader) < firstStateless:
 		session := r.Header.Get("Mcp-Session-Id")

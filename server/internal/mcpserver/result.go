@@ -14,6 +14,7 @@ import (
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // object is a JSON object. What came from a plugin stays in it as raw JSON.
@@ -147,7 +148,7 @@ func (s *Server) protocolError(err error) error {
 	case !ok:
 		return err
 	case s.turnedAway(e):
-		return &jsonrpc.Error{Code: codeTurnedAway, Message: e.Message}
+		return &jsonrpc.Error{Code: wire.PipeTurnedAway, Message: e.Message}
 	case e.Code == host.Invalid, e.Code == host.NotFound, e.Code == host.Conflict && e.Plugin == "":
 		return invalidParams("%s", e.Message)
 	}
