@@ -4,11 +4,8 @@ import sys
 
 if __name__ == "__main__":
     if sys.hexversion < 0x03090000:
-        sys.exit(
-            "plugins need Python 3.9 or later, and this is "
-            + sys.version.split()[0]
-            + ": install a newer one"
-        )
+        found = sys.version.split()[0]
+        sys.exit("plugins need Python 3.9 or later, and this is " + found + ": install a newer one")
 
     from plughost._server import serve
 

@@ -7,15 +7,12 @@ import json
 import os
 import sys
 import threading
+from collections.abc import Callable
+from typing import Any
 
 from ._json import to_json
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    Message = dict[str, Any]
+Message = dict[str, Any]
 
 MAX_MESSAGE = 16 << 20
 

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, cast
 
-from ._channel import Channel
+from ._channel import Channel, Message
+from ._entry import Handler
 from ._errors import from_failure
 from ._json import RawJSON, exact_member, to_json
 from ._log import Log
 from ._workers import SharedLoop
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     import asyncio
-    from collections.abc import Callable, Mapping
-    from typing import Any
-
-    from ._channel import Message
-    from ._entry import Handler
 
 
 class Plugin:
@@ -104,26 +101,23 @@ class Context:
 
     def call_tool(self, tool: str, args: Mapping[str, Any] | None = None) -> Any:
         """Calls one of the plugin's own tools, or a dependency's. In an async handler, await it."""
-        return self._ask("call_tool", {"tool": tool, "args": args or {}}, lambda result: result)
+        return self._ask("call_tool", {"tool": tool, "args": args or {}})
 
     def call_skill(self, skill: str, args: Mapping[str, Any] | None = None) -> Any:
         """Runs a skill with the given arguments. In an async handler, await it."""
-        return self._ask("call_skill", {"skill": skill, "args": args or {}}, lambda result: result)
+        return self._ask("call_skill", {"skill": skill, "args": args or {}})
 
     def emit(self, event: str, payload: Any = None) -> Any:
         """Runs an event's hooks, and returns {"payload", "answer"}. In an async handler, await it."""
-        request = {"event": event, "payload": {} if payload is None else payload}
-        return self._ask("emit", request, lambda outcome: {"answer": None, **outcome})
+        return self._ask("emit", {"event": event, "payload": {} if payload is None else payload})
 
     def plugins(self) -> list[dict[str, Any]]:
         """Lists the status of the host's plugins, in load order."""
-        statuses: list[dict[str, Any]] = self._wait("plugins", {})
-        return statuses
+        return cast("list[dict[str, Any]]", self._wait("plugins", {}))
 
     def shared_config(self, plugin: str) -> dict[str, Any]:
         """Returns the settings that another plugin lists in its shared_config."""
-        config: dict[str, Any] = self._wait("shared_config", {"plugin": plugin})
-        return config
+        return cast("dict[str, Any]", self._wait("shared_config", {"plugin": plugin}))
 
     def add_tool(self, name: str, function: Handler, **fields: Any) -> None:
         """In on_load, offers a tool that the manifest does not list, until the next on_load.
@@ -139,35 +133,30 @@ class Context:
             raise ValueError(f"the tool {name!r} was added already")
         added[name] = json.loads(to_json({"name": name, **fields})), function
 
-    def _ask(self, method: str, request: Message, convert: Callable[[Any], Any]) -> Any:
-        if self._plugin.loop.is_current():
-            return self._await(method, request, convert)
-        return convert(self._wait(method, request))
+    def _ask(self, method: str, request: Message) -> Any:
+        ask = self._await if self._plugin.loop.is_current() else self._wait
+        return ask(method, request)
 
     def _wait(self, method: str, request: Message) -> Any:
         replies: SimpleQueue[Message] = SimpleQueue()
-        self._plugin.channel.request(
-            method, {"parent": self._call.id, "input": request}, replies.put
-        )
-        return self._unwrap(replies.get())
-
-    async def _await(self, method: str, request: Message, convert: Callable[[Any], Any]) -> Any:
-        loop = self._plugin.loop.get()
-        future = loop.create_future()
-
-        def deliver(reply: Message) -> None:
-            if not future.cancelled():
-                future.set_result(reply)
-
         params = {"parent": self._call.id, "input": request}
-        self._plugin.channel.request(
-            method, params, lambda reply: loop.call_soon_threadsafe(deliver, reply)
-        )
-        return convert(self._unwrap(await future))
+        self._plugin.channel.request(method, params, replies.put)
+        return self._unwrap(method, replies.get())
 
-    def _unwrap(self, reply: Message) -> Any:
+    async def _await(self, method: str, request: Message) -> Any:
+        import asyncio
+
+        replies: asyncio.Queue[Message] = asyncio.Queue()
+        loop, params = self._plugin.loop.get(), {"parent": self._call.id, "input": request}
+        self._plugin.channel.request(
+            method, params, lambda reply: loop.call_soon_threadsafe(replies.put_nowait, reply)
+        )
+        return self._unwrap(method, await replies.get())
+
+    def _unwrap(self, method: str, reply: Message) -> Any:
         if "error" in reply:
             self._values.update(reply["error"]["data"].get("context", {}))
             raise from_failure(reply["error"])
         self._values.update(reply["result"].get("context", {}))
-        return reply["result"]["value"]
+        value = reply["result"]["value"]
+        return {"answer": None, **value} if method == "emit" else value

@@ -6,15 +6,12 @@ import importlib.util
 import keyword
 import os
 import sys
+from collections.abc import Callable
 from importlib import machinery
+from types import ModuleType
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from types import ModuleType
-    from typing import Any
-
-    Handler = Callable[..., Any]
+Handler = Callable[..., Any]
 
 
 def load(entry: str, bytecode_dir: str) -> ModuleType:
@@ -47,11 +44,8 @@ def _redirect_bytecode(root: str, cache: str) -> None:
     """
 
     def relocate(path: str) -> str:
-        return (
-            cache + path[len(root) :]
-            if path.endswith(".pyc") and path.startswith(root + os.sep)
-            else path
-        )
+        is_own = path.endswith(".pyc") and path.startswith(root + os.sep)
+        return cache + path[len(root) :] if is_own else path
 
     class Loader(machinery.SourceFileLoader):
         def get_data(self, path: str) -> bytes:
@@ -60,14 +54,12 @@ def _redirect_bytecode(root: str, cache: str) -> None:
         def set_data(self, path: str, data: Any, *, _mode: int = 0o666) -> None:
             super().set_data(relocate(path), data, _mode=_mode)
 
-    sys.path_hooks.insert(
-        0,
-        machinery.FileFinder.path_hook(
-            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
-            (Loader, machinery.SOURCE_SUFFIXES),
-            (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
-        ),
+    finder = machinery.FileFinder.path_hook(
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (Loader, machinery.SOURCE_SUFFIXES),
+        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
     )
+    sys.path_hooks.insert(0, finder)
     sys.path_importer_cache.clear()
 
 

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-
-TYPE_CHECKING = False  # importing typing would slow every plugin's start
-if TYPE_CHECKING:
-    from typing import Any
+import traceback
+from typing import Any
 
 
 class Error(Exception):
@@ -80,8 +78,6 @@ def to_failure(error: BaseException) -> dict[str, Any]:
 
 def summarize(error: BaseException) -> str:
     """Gives an exception's type and text, and where in the plugin it arose."""
-    import traceback
-
     name = type(error).__name__
     if isinstance(error, SyntaxError) and error.filename and os.path.isfile(error.filename):
         return f"{name}: {error.msg} ({error.filename}:{error.lineno})"
@@ -89,23 +85,17 @@ def summarize(error: BaseException) -> str:
         text = f"{name}: the plugin called sys.exit({error.code!r})"
     else:
         text = "".join(traceback.format_exception_only(type(error), error)).strip()
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not _is_sdk_file(frame.filename)
-    ]
+    frames = _without_sdk(traceback.extract_tb(error.__traceback__))
     frames = [frame for frame in frames if _is_plugin_file(frame.filename)] or frames
     return f"{text} ({frames[-1].filename}:{frames[-1].lineno})" if frames else text
 
 
 def format_traceback(error: BaseException) -> str:
     """Formats a traceback without the frames of the SDK and the import system."""
-    import traceback
-
     report = traceback.TracebackException.from_exception(error)
     current: traceback.TracebackException | None = report
     while current is not None:
-        current.stack[:] = [frame for frame in current.stack if not _is_sdk_file(frame.filename)]
+        current.stack[:] = _without_sdk(current.stack)
         current = current.__cause__ or current.__context__
     return "".join(report.format()).rstrip()
 
@@ -114,11 +104,10 @@ _SDK_DIR = os.path.dirname(__file__) + os.sep
 _PLUGIN_DIR = os.getcwd() + os.sep
 
 
-def _is_sdk_file(filename: str) -> bool:
-    return filename.startswith((_SDK_DIR, "<frozen importlib"))
+def _without_sdk(stack: traceback.StackSummary) -> list[traceback.FrameSummary]:
+    hidden = (_SDK_DIR, "<frozen importlib")
+    return [frame for frame in stack if not frame.filename.startswith(hidden)]
 
 
-def _is_plugin_file(filename: str) -> bool:
-    return filename.startswith(_PLUGIN_DIR) and not filename.startswith(
-        _PLUGIN_DIR + ".venv" + os.sep
-    )
+def _is_plugin_file(name: str) -> bool:
+    return name.startswith(_PLUGIN_DIR) and not name.startswith(_PLUGIN_DIR + ".venv" + os.sep)

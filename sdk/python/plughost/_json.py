@@ -1,14 +1,11 @@
-"""Writes JSON, including the numbers that Python has no exact type for."""
+"""JSON values: numbers that Python has no exact type for, and read-only copies."""
 
 from __future__ import annotations
 
 import json
 import math
 import os
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from typing import Any, NoReturn
 
 
 class RawJSON:
@@ -67,4 +64,34 @@ def _infinity_as_raw(value: Any) -> Any:
         return [_infinity_as_raw(item) for item in value]
     if isinstance(value, float) and math.isinf(value):
         return RawJSON("1e999" if value > 0 else "-1e999")
+    return value
+
+
+def _read_only(*_args: object, **_kwargs: object) -> NoReturn:
+    raise TypeError(
+        "ctx.config is read-only: use copy.deepcopy(ctx.config) for a copy that you can change"
+    )
+
+
+class FrozenDict(dict[str, object]):
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _read_only
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class FrozenList(list[object]):
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _read_only
+    append = clear = extend = insert = pop = remove = reverse = sort = _read_only
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+def freeze(value: Any) -> Any:
+    """Makes a read-only copy, of real dicts and lists, which serialize and compare as usual."""
+    if isinstance(value, dict):
+        return FrozenDict({key: freeze(item) for key, item in value.items()})
+    if isinstance(value, list):
+        return FrozenList(map(freeze, value))
     return value

@@ -67,13 +67,9 @@ class _Forwarder(logging.Handler):
         self._log = log
 
     def emit(self, record: logging.LogRecord) -> None:
-        log = self._log
-        levels = (
-            (logging.ERROR, log.error),
-            (logging.WARNING, log.warning),
-            (logging.INFO, log.info),
-        )
-        write = next((write for level, write in levels if record.levelno >= level), log.debug)
+        log, number = self._log, record.levelno
+        levels = {logging.ERROR: log.error, logging.WARNING: log.warning, logging.INFO: log.info}
+        write = next((write for least, write in levels.items() if number >= least), log.debug)
         try:
             write(self.format(record), logger=record.name)
         except (TypeError, ValueError):

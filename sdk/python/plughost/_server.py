@@ -4,27 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import threading
+from collections.abc import AsyncGenerator, Awaitable, Generator
 from functools import partial
+from types import AsyncGeneratorType, GeneratorType
+from typing import TYPE_CHECKING, Any
 
-from ._channel import Channel, encode
+from ._channel import Channel, Message, encode
 from ._context import Call, Context, Plugin
-from ._entry import find_handlers, load
+from ._entry import Handler, find_handlers, load
 from ._errors import Answer, Error, Retry, format_traceback, to_failure
-from ._frozen import freeze
+from ._json import freeze
 from ._log import capture_logging
 from ._readers import run_readers
-from ._stream import stream
-from ._workers import Threads
+from ._workers import Job, Threads
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     import asyncio
-    from collections.abc import Awaitable
-    from typing import Any
-
-    from ._channel import Message
-    from ._entry import Handler
-    from ._readers import Job
 
 PROTOCOL = 1
 
@@ -50,9 +45,7 @@ class _Server:
         self._load = partial(load, entry, bytecode_dir)
         self._threads = Threads()
         self._declared: dict[str, Handler] = {}
-        self._handlers: dict[
-            str, Handler
-        ] = {}  # the declared ones, and the tools that on_load added
+        self._handlers = self._declared  # with the tools that on_load added
         self._running: dict[int, Call] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # the loop itself holds them only weakly
         # Makes an on_reload end wholly before or wholly after its cancel notice.
@@ -93,11 +86,8 @@ class _Server:
 
     def _accept(self, message: Message) -> Call:
         method, params = message["method"], message["params"]
-        call = Call(
-            message["id"],
-            method,
-            freeze(params["input"]) if method == "on_reload" else self._config,
-        )
+        config = freeze(params["input"]) if method == "on_reload" else self._config
+        call = Call(message["id"], method, config)
         call.line = message["line"]
         self._running[call.id] = call
         return call
@@ -128,7 +118,7 @@ class _Server:
             else:
                 result = handler(ctx, params["input"])
             if method.startswith("model/"):
-                result = stream(ctx, result)
+                result = _stream(ctx, result)
         except BaseException as error:  # noqa: BLE001 - even sys.exit ends only this call
             self._fail(call, error)
             return
@@ -194,3 +184,35 @@ class _Server:
         call.added, call.line = None, b""
         self._running.pop(call.id, None)
         self.plugin.channel.send(line)
+
+
+def _stream(ctx: Context, result: Any) -> Any:
+    """Sends what a generator yields as chunks, and returns what it returns, or an awaitable."""
+    if isinstance(result, GeneratorType):
+        return _send_chunks(ctx, result)
+    if isinstance(result, AsyncGeneratorType):
+        return _send_chunks_async(ctx, result)
+    return result
+
+
+def _send_chunks(ctx: Context, chunks: Generator[Any, None, Any]) -> Any:
+    try:
+        while not ctx.cancelled:
+            ctx.chunk(next(chunks))
+    except StopIteration as end:
+        return end.value
+    finally:
+        chunks.close()
+    raise Error("the call was cancelled")
+
+
+async def _send_chunks_async(ctx: Context, chunks: AsyncGenerator[Any, None]) -> None:
+    """Python lets no async generator return a value, so the chunks are all there is."""
+    import asyncio
+
+    try:
+        async for chunk in chunks:
+            ctx.chunk(chunk)
+            await asyncio.sleep(0)  # lets a cancellation in, even if the generator never waits
+    finally:
+        await chunks.aclose()

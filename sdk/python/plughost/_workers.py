@@ -6,12 +6,14 @@ import contextlib
 import sys
 import threading
 import time
+from collections.abc import Callable
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     import asyncio
-    from collections.abc import Callable
+
+Job = Callable[[], None]
 
 _MAX_IDLE = 32
 
@@ -24,12 +26,12 @@ class Threads:
     """
 
     def __init__(self) -> None:
-        self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._jobs: SimpleQueue[Job] = SimpleQueue()
         self._counting = threading.Lock()
         self._idle = 0
         self._started = False
 
-    def run(self, job: Callable[[], None]) -> None:
+    def run(self, job: Job) -> None:
         """Queues a job. Only one thread at a time may call this."""
         self._jobs.put(job)
         if not self._started:
