@@ -7,9 +7,7 @@ import (
 	"io/fs"
 )
 
-// A pattern cannot say "but no tests", so the first leaves out every name that ends in t.go.
-//
-//go:embed plugin/*[^t].go python/*.py python/plughost/*.py python/plughost/py.typed node/*.*
+//go:embed plugin/*.go python/*.py python/plughost/*.py python/plughost/py.typed node/*.*
 var source embed.FS
 
 // Source returns this folder as the host ships it, for plugins whose authors

@@ -9,10 +9,16 @@ package protocol
 
 import (
 	"context"
+	"embed"
 	"encoding/json"
 	"strings"
 	"time"
 )
+
+// Source is the source of this package and those below it, which Go plugins are built against.
+//
+//go:embed *.go */*.go
+var Source embed.FS
 
 // Func is the one kind of handler. Tools, hooks and lifecycle handlers all
 // have this shape, whether they run in this process or in a child.

@@ -27,7 +27,7 @@ func TestTheProgramHoldsTheGoSDKAndNoTests(t *testing.T) {
 	}
 	for _, name := range want {
 		if shipped[name] == nil {
-			t.Errorf("%s is not embedded: give it a name that does not end in t.go, or add a go:embed pattern", name)
+			t.Errorf("%s is not embedded: add a go:embed pattern", name)
 		}
 		delete(shipped, name)
 	}

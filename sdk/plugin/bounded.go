@@ -31,15 +31,12 @@ func runBounded(caller context.Context, f Func, c Call, in json.RawMessage) (jso
 	timer := time.NewTimer(c.info.Limit())
 	defer timer.Stop()
 
-	var result struct {
-		value json.RawMessage
-		err   error
-	}
+	var out json.RawMessage
+	err := protocol.ErrGoexit
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		result.err = protocol.ErrGoexit
-		result.value, result.err = recovering(ctx, f, c, in)
+		out, err = recovering(ctx, f, c, in)
 	}()
 	why := func() error {
 		if err := caller.Err(); err != nil {
@@ -56,10 +53,10 @@ func runBounded(caller context.Context, f Func, c Call, in json.RawMessage) (jso
 		select {
 		case <-done:
 			// The handler may have seen the deadline pass before the timer did.
-			if result.err != nil && (ctx.Err() != nil || time.Until(ctx.deadline()) <= 0) {
+			if err != nil && (ctx.Err() != nil || time.Until(ctx.deadline()) <= 0) {
 				return nil, why()
 			}
-			return result.value, result.err
+			return out, err
 		case <-ctx.Done():
 			return nil, abandon(why(), done, ctx.deadline())
 		case <-timer.C:

@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -60,30 +59,12 @@ func Answer(value any) error {
 // tool keeps the tool, and nil args keep the arguments.
 func Retry(tool string, args any) error {
 	encoded, err := encodeOptional(args)
-	if err == nil {
-		encoded, err = json.Marshal(protocol.ToolRequest{Tool: tool, Args: encoded})
-	}
 	if err != nil {
 		return fmt.Errorf("encode the retry: %w", err)
 	}
-	return &protocol.Verdict{Retry: encoded}
+	return &protocol.Verdict{Retry: protocol.Encode(protocol.ToolRequest{Tool: tool, Args: encoded})}
 }
 
 func errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-// toFailure prepares a handler's error for a host in another process.
-func toFailure(err error) *protocol.Failure {
-	coded := &Error{Code: protocol.PluginFault}
-	errors.As(err, &coded)
-	return protocol.NewFailure(err, string(coded.Code), coded.Plugin)
-}
-
-// fromFailure turns what a host in another process answered into an Error.
-func fromFailure(err error) error {
-	if f, ok := err.(*protocol.Failure); ok {
-		return &Error{Code: Code(f.Data.Code), Message: f.Message, Plugin: f.Data.Plugin}
-	}
-	return err
 }

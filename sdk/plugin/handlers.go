@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/plughost/plughost/internal/protocol"
@@ -24,7 +25,9 @@ func (p Plugin) Handlers(hello protocol.Hello) map[string]protocol.Func {
 			}
 			out, err := recovering(ctx, f, c, in)
 			if err != nil {
-				return nil, toFailure(err)
+				coded := &Error{Code: protocol.PluginFault}
+				errors.As(err, &coded)
+				return nil, protocol.NewFailure(err, string(coded.Code), coded.Plugin)
 			}
 			return out, nil
 		}

@@ -56,16 +56,11 @@ type Outcome struct {
 
 // Emit runs the hooks of an event.
 func (c Call) Emit(ctx context.Context, event string, payload any) (Outcome, error) {
-	var outcome Outcome
 	encoded, err := encodeOptional(payload)
 	if err != nil {
-		return outcome, fmt.Errorf("encode the payload of %q: %w", event, err)
+		return Outcome{}, fmt.Errorf("encode the payload of %q: %w", event, err)
 	}
-	reply, err := c.ask(ctx, protocol.AskEmit, protocol.EmitRequest{Event: event, Payload: encoded})
-	if err == nil {
-		err = json.Unmarshal(reply, &outcome)
-	}
-	return outcome, err
+	return decodeReply[Outcome](c.ask(ctx, protocol.AskEmit, protocol.EmitRequest{Event: event, Payload: encoded}))
 }
 
 // Info describes a plugin that the host knows.
@@ -89,19 +84,20 @@ type Counts struct {
 
 // Plugins lists the host's plugins in load order.
 func (c Call) Plugins(ctx context.Context) ([]Info, error) {
-	var plugins []Info
-	reply, err := c.ask(ctx, protocol.AskPlugins, struct{}{})
+	return decodeReply[[]Info](c.ask(ctx, protocol.AskPlugins, struct{}{}))
+}
+
+func decodeReply[T any](reply json.RawMessage, err error) (value T, _ error) {
 	if err == nil {
-		err = json.Unmarshal(reply, &plugins)
+		err = json.Unmarshal(reply, &value)
 	}
-	return plugins, err
+	return value, err
 }
 
 func (c Call) ask(ctx context.Context, method string, request any) (json.RawMessage, error) {
-	params, err := json.Marshal(request)
-	if err != nil {
-		return nil, err
+	result, err := c.link.Ask(ctx, method, protocol.Encode(request))
+	if f, ok := err.(*protocol.Failure); ok { // from a host in another process
+		err = &Error{Code: Code(f.Data.Code), Message: f.Message, Plugin: f.Data.Plugin}
 	}
-	result, err := c.link.Ask(ctx, method, params)
-	return result, fromFailure(err)
+	return result, err
 }

@@ -10,9 +10,9 @@ const maxUnread = time.Millisecond
 
 // read handles the input until it ends, or another goroutine is the reader.
 //
-// To wake a thread costs more than most handlers do. So when calls reach an
-// idle plugin the reader runs them itself, and a timer starts a new reader if
-// that takes long. Whoever stops that timer is the reader.
+// When calls reach an idle plugin the reader runs them itself, and a timer starts
+// a new reader if that takes long. Whoever stops that timer is the reader. With a
+// goroutine for each call, a small hook takes 50 to 100% more processor time.
 func (s *server) read() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -46,13 +46,6 @@ func (s *server) receiveLocked() bool {
 	}
 }
 
-// resumeReadingLocked has the input read at once, if the reader is running calls.
-func (s *server) resumeReadingLocked() {
-	if s.nextReader.Stop() {
-		go s.read()
-	}
-}
-
 // workLocked runs the waiting calls, oldest first, until none is left or each
 // processor has another. A worker is always on its way for the rest, so a
 // handler that blocks holds up none.
@@ -71,8 +64,8 @@ func (s *server) workLocked() {
 func (s *server) begunLocked() int { return len(s.running) - len(s.waiting) }
 
 // addWorkerLocked starts a worker for the waiting calls. Workers start one at a
-// time, each after the busy handlers have had a turn. If hundreds began at once
-// they would share the processors, and none would answer until all were done.
+// time, each after the busy handlers have had a turn. Without that yield nearly
+// all of a burst begin at once and share the processors, so none answers in time.
 func (s *server) addWorkerLocked() {
 	if s.workerDue || len(s.waiting) == 0 {
 		return

@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,12 +16,8 @@ import (
 	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
-// Handlers returns a plugin's functions, by handler name, for what hello declares.
-// An error of theirs is a plugin_fault, unless it is a *protocol.Failure.
-type Handlers func(hello protocol.Hello) map[string]protocol.Func
-
 type server struct {
-	bind  Handlers
+	bind  func(protocol.Hello) map[string]protocol.Func
 	lines *protocol.LineReader // used by one goroutine at a time, the reader
 	out   writer
 	procs int           // how many handlers can compute at once
@@ -35,7 +29,8 @@ type server struct {
 
 	mu          sync.Mutex
 	config      json.RawMessage
-	lastReload  reload
+	lastReload  uint64                        // the id of the last accepted on_reload
+	oldConfig   json.RawMessage               // what that replaced
 	running     map[uint64]context.CancelFunc // the calls that have no reply yet
 	waiting     []*call                       // those of them that have not begun
 	workerDue   bool                          // a worker was started, and has not yet taken a call
@@ -44,21 +39,17 @@ type server struct {
 	lastRequest uint64
 }
 
-// reload is an accepted on_reload, and the config that it replaced.
-type reload struct {
-	id       uint64
-	previous json.RawMessage
-}
-
 type handler struct {
 	run  protocol.Func
 	info *protocol.HandlerInfo
 }
 
-// Serve speaks the protocol until input ends. Handlers run concurrently.
-func Serve(handlers Handlers, input io.Reader, out io.Writer) {
+// Serve speaks the protocol until input ends. bind returns the plugin's handlers,
+// by name, which run concurrently. An error of theirs is a plugin_fault, unless
+// it is a *protocol.Failure.
+func Serve(bind func(protocol.Hello) map[string]protocol.Func, input io.Reader, out io.Writer) {
 	s := &server{
-		bind:     handlers,
+		bind:     bind,
 		lines:    protocol.NewLineReader(input, func() int { return protocol.MaxStateMessage }),
 		out:      writer{to: bufio.NewWriter(out)},
 		procs:    runtime.GOMAXPROCS(0),
@@ -103,13 +94,15 @@ func (s *server) handshake(params []byte) (json.RawMessage, error) {
 	}
 	s.config, s.handlers = s.hello.Config, map[string]handler{}
 	log := func(line protocol.LogLine) { s.out.write(protocol.EncodeNotice(protocol.NoticeLog, line)) }
+	names := []string{}
 	for name, run := range s.bind(s.hello) {
+		if name != protocol.AnyTool {
+			names = append(names, name)
+		}
 		s.handlers[name] = handler{run, &protocol.HandlerInfo{
 			Plugin: s.hello.Name, Version: s.hello.Version, Event: protocol.EventOf(name), DataDir: s.hello.DataDir, Log: log,
 		}}
 	}
-	names := slices.AppendSeq([]string{}, maps.Keys(s.handlers))
-	names = slices.DeleteFunc(names, func(name string) bool { return name == protocol.AnyTool })
 	return protocol.Encode(protocol.HelloResult{Protocol: protocol.Version, Handlers: names}), nil
 }
 
@@ -122,28 +115,19 @@ func (s *server) cancel(params []byte) {
 	defer s.mu.Unlock()
 	if cancel := s.running[target.ID]; cancel != nil {
 		cancel()
-	} else if target.ID == s.lastReload.id {
-		s.config = s.lastReload.previous // the reply came too late for the host
+	} else if target.ID == s.lastReload {
+		s.config = s.oldConfig // the reply came too late for the host
 	}
-}
-
-// find returns the handler of a method.
-func (s *server) find(method string) (handler, bool) {
-	if h, ok := s.handlers[method]; ok {
-		return h, true
-	}
-	added, ok := s.handlers[protocol.AnyTool]
-	if !ok || !strings.HasPrefix(method, protocol.ToolPrefix) {
-		return handler{}, false
-	}
-	info := *added.info
-	info.Event = protocol.EventOf(method)
-	return handler{added.run, &info}, true
 }
 
 // accept adds a call to those that wait.
 func (s *server) accept(method string, m *protocol.Message) error {
-	h, ok := s.find(method)
+	h, ok := s.handlers[method]
+	if added, has := s.handlers[protocol.AnyTool]; !ok && has && strings.HasPrefix(method, protocol.ToolPrefix) {
+		info := *added.info
+		info.Event = protocol.EventOf(method)
+		h, ok = handler{added.run, &info}, true
+	}
 	if !ok {
 		return fmt.Errorf("there is no handler %q", method)
 	}
@@ -180,7 +164,7 @@ func (s *server) reply(c *call, result json.RawMessage, err error) {
 	s.mu.Lock()
 	delete(s.running, c.number)
 	if c.isReload && err == nil && c.ctx.Err() == nil {
-		s.lastReload, s.config = reload{c.number, s.config}, c.config
+		s.lastReload, s.oldConfig, s.config = c.number, s.config, c.config
 	}
 	more := len(s.waiting) > 0
 	s.mu.Unlock()
@@ -209,7 +193,9 @@ func (s *server) request(ctx context.Context, method string, params protocol.Plu
 	s.lastRequest++
 	id := s.lastRequest
 	s.requests[id] = reply
-	s.resumeReadingLocked()
+	if s.nextReader.Stop() { // the reader is running calls, and the reply must not wait for it
+		go s.read()
+	}
 	s.mu.Unlock()
 	defer func() {
 		s.mu.Lock()

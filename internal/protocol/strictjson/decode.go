@@ -8,22 +8,16 @@ package strictjson
 import (
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
-// Decode is json.Unmarshal, but it refuses any name for a field but one: the
-// field's tag, or else its own name in lower camel case.
-func Decode(data []byte, into any) error {
-	return ShapeOf(reflect.TypeOf(into)).Decode(data, into, new(Parameters))
-}
-
-// Decode decodes into a value of the type that s is the shape of. A field
-// without a tag has the name that is declared for it. If declared is nil, the
-// data is no call's arguments, and such a field may be written in any case.
+// Decode is json.Unmarshal into a value of the type that s is the shape of, but
+// it refuses any name for a field but one: its tag, or else the name that is
+// declared for it. If declared is nil, the data is no call's arguments, and a
+// field without a tag may be written in any case.
 func (s *Shape) Decode(data []byte, into any, declared *Parameters) error {
 	if err := s.check(data, declared); err != nil {
 		return err

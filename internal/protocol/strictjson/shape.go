@@ -41,8 +41,11 @@ func (known shapes) of(t reflect.Type) *Shape {
 		return known.of(t.Elem())
 	case reflect.Struct:
 		known[t] = s
-		for _, f := range structFields(t) {
-			s.fields = append(s.fields, field{f.name, f.tagged, known.of(f.typ)})
+		all := embeddedFields([]reflect.Type{t})
+		for _, f := range all {
+			if !slices.ContainsFunc(all, f.isHiddenBy) {
+				s.fields = append(s.fields, field{f.name, f.tagged, known.of(f.typ)})
+			}
 		}
 	case reflect.Map, reflect.Slice, reflect.Array:
 		known[t] = s
@@ -64,26 +67,15 @@ type structField struct {
 	typ    reflect.Type
 }
 
-// structFields lists the fields that encoding/json fills. Of those with one
-// name, that is the least deeply embedded, then the tagged, and in a tie none.
-func structFields(t reflect.Type) (fields []structField) {
-	all := embeddedFields([]reflect.Type{t})
-	for i, f := range all {
-		hidden := false
-		for j, other := range all {
-			if j != i && other.name == f.name {
-				hidden = hidden || other.depth < f.depth || other.depth == f.depth && (other.tagged || !f.tagged)
-			}
-		}
-		if !hidden {
-			fields = append(fields, f)
-		}
-	}
-	return fields
+// isHiddenBy reports whether encoding/json leaves f out for other. Of fields with
+// one name it fills the least deeply embedded, then the tagged, and in a tie none.
+func (f *structField) isHiddenBy(other *structField) bool {
+	return other != f && other.name == f.name &&
+		(other.depth < f.depth || other.depth == f.depth && (other.tagged || !f.tagged))
 }
 
 // embeddedFields lists all fields of the last of path, which are structs that embed each other.
-func embeddedFields(path []reflect.Type) (fields []structField) {
+func embeddedFields(path []reflect.Type) (fields []*structField) {
 	t := path[len(path)-1]
 	for i := range t.NumField() {
 		f := t.Field(i)
@@ -96,7 +88,7 @@ func embeddedFields(path []reflect.Type) (fields []structField) {
 		switch embedded := f.Anonymous && inner.Kind() == reflect.Struct; {
 		case tag == "-", !f.IsExported() && !embedded:
 		case name != "" || !embedded:
-			fields = append(fields, structField{cmp.Or(name, f.Name), name != "", len(path), f.Type})
+			fields = append(fields, &structField{cmp.Or(name, f.Name), name != "", len(path), f.Type})
 		case !slices.Contains(path, inner):
 			fields = append(fields, embeddedFields(append(slices.Clip(path), inner))...)
 		}
