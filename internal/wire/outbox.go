@@ -49,7 +49,7 @@ func (o *outbox) send(line []byte) error {
 
 // tryWrite writes as much as the pipe has room for, which no method of File does.
 // So a sender learns at once that the pipe is broken, and its call may go elsewhere.
-// With every write left to the goroutine, 32 callers take 10 to 20% more processor time.
+// With every write left to the goroutine, 32 callers take up to a fifth more processor time.
 func (o *outbox) tryWrite(line []byte) (n int, err error) {
 	closed := o.raw.Write(func(fd uintptr) bool {
 		n, err = syscall.Write(int(fd), line)
