@@ -1,12 +1,15 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader/internal/mcpclient"
 	"github.com/plughost/plughost/loader/internal/transcript"
@@ -189,4 +192,71 @@ func (b *mcpBackend) close() {
 		b.program.close()
 	}
 	b.end(errStopped) // for a part, which has a life of its own
+}
+
+// declared turns what a server lists into tools and offers.
+func (b *mcpBackend) declared(client *mcpclient.Client, catalog mcpclient.Catalog) Declared {
+	m, d := b.manifest, Declared{Handlers: map[string]wire.Func{}}
+	for _, entry := range catalog.Tools {
+		d.Tools = append(d.Tools, discoveredTool(m, entry))
+		d.Handlers[wire.ToolPrefix+entry.Name] = b.handler(client.Tool(entry.Name))
+	}
+	for _, tool := range m.Tools {
+		if d.Handlers[wire.ToolPrefix+tool.Name] == nil {
+			b.output.Log(wire.LogLine{Level: "warn", Message: fmt.Sprintf("%s names the tool %q, which the server does not list", manifest.FileName, tool.Name)})
+		}
+	}
+	offer := func(kind string, entry mcpclient.Entry, request mcpclient.Request) {
+		d.Offers = append(d.Offers, manifest.Offer{Kind: kind, Name: entry.Name, Spec: entry.JSON, Timeout: m.Timeout})
+		d.Handlers[kind+"/"+entry.Name] = b.handler(request)
+	}
+	for _, entry := range catalog.Prompts {
+		offer("prompt", entry, client.Prompt(entry.Name))
+	}
+	for _, entry := range catalog.Resources {
+		offer("resource", entry, client.Resource(entry.Name))
+	}
+	for _, entry := range catalog.Templates {
+		offer("resource_template", entry, client.Resource(""))
+	}
+	return d
+}
+
+// discoveredTool returns a tool as its server lists it, except for the fields that the
+// manifest's tool of that name sets. A listed field of the wrong type counts as absent.
+func discoveredTool(m *manifest.Manifest, entry mcpclient.Entry) manifest.Tool {
+	var listed struct {
+		Description string
+		InputSchema json.RawMessage
+		Annotations struct{ ReadOnlyHint, DestructiveHint bool }
+	}
+	_ = json.Unmarshal(entry.JSON, &listed)
+	rest := jsondoc.Members(entry.JSON)
+	for _, field := range []string{"name", "description", "inputSchema"} {
+		delete(rest, field)
+	}
+	if len(listed.InputSchema) > 0 && listed.InputSchema[0] != '{' {
+		listed.InputSchema = nil
+	}
+
+	tool := manifest.Tool{Name: entry.Name, Timeout: m.Timeout, Concurrent: true}
+	if i := slices.IndexFunc(m.Tools, func(t manifest.Tool) bool { return t.Name == entry.Name }); i >= 0 {
+		tool = m.Tools[i]
+	}
+	tool.Description, tool.Extra = cmp.Or(tool.Description, listed.Description), jsondoc.Encode(rest)
+	if tool.Parameters == nil && tool.SetParameters(listed.InputSchema) != nil {
+		tool.Parameters = listed.InputSchema // it does not compile, so the server checks the arguments
+	}
+	switch {
+	case tool.RiskDeclared:
+	case listed.Annotations.ReadOnlyHint:
+		tool.Risk = manifest.RiskLow
+	case listed.Annotations.DestructiveHint:
+		tool.Risk = manifest.RiskHigh
+	default:
+		// To the protocol a tool without hints may be destructive. Most tools have
+		// none, though, and a confirmation for every call would teach people to say yes.
+		tool.Risk = manifest.RiskMedium
+	}
+	return tool
 }
