@@ -3,6 +3,7 @@
 
 const fs = require("node:fs");
 const net = require("node:net");
+const { Scheduler } = require("./scheduler.js");
 
 /** @typedef {import("./index.js").Json} Message */
 
@@ -11,6 +12,7 @@ const INPUT = 3;
 const OUTPUT = 4;
 
 const MAX_MESSAGE = 16 << 20;
+const SHORT_READ = 4096; // a read of fewer characters has emptied the pipe
 
 /**
  * @param {object} message
@@ -31,15 +33,10 @@ function isConnected() {
 }
 
 class Channel {
+  scheduler = new Scheduler();
   #lastId = 0;
   /** @type {Map<number, (reply: Message) => void>} */
   #waiting = new Map();
-  /** @type {(() => void)[]} calls that got a reply; their timeouts are running, so they go first */
-  #resuming = [];
-  /** @type {(() => void)[]} */
-  #starting = [];
-  /** @type {NodeJS.Immediate | undefined} */
-  #nextTurn;
 
   /**
    * Passes on the host's requests and notices, and delivers its replies, until it hangs up.
@@ -59,32 +56,13 @@ class Channel {
           receive(message);
         } else {
           const deliver = this.#waiting.get(message.id);
-          if (deliver) this.#resuming.push(() => deliver(message));
+          if (deliver) this.scheduler.resume(() => deliver(message));
           this.#waiting.delete(message.id);
         }
       }
-      this.#schedule();
+      this.scheduler.run(text.length < SHORT_READ);
     });
     return new Promise((resolve) => input.on("close", () => resolve()));
-  }
-
-  /** @param {() => void} job begins a call that was just received, when its turn comes */
-  start(job) {
-    this.#starting.push(job);
-  }
-
-  /**
-   * Runs one job in each turn of the event loop. So a handler's reply is sent before the next can
-   * block the thread, and a cancellation is read before its call begins.
-   */
-  #schedule() {
-    if (this.#resuming.length + this.#starting.length === 0) return;
-    this.#nextTurn ??= setImmediate(() => {
-      const job = this.#resuming.shift() ?? this.#starting.shift();
-      this.#nextTurn = undefined;
-      this.#schedule();
-      job?.();
-    });
   }
 
   /**

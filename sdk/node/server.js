@@ -75,7 +75,7 @@ class Server {
   dispatch(id, method, params) {
     const call = new Call(id, method, method === "on_reload" ? freeze(params.input) : this.#config);
     this.#running.set(id, call);
-    this.#plugin.channel.start(() => this.#reply(call, () => this.#run(call, params)));
+    this.#plugin.channel.scheduler.start(() => this.#reply(call, () => this.#run(call, params)));
   }
 
   /** @param {number} id */
