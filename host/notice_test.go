@@ -3,6 +3,7 @@ package host_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -141,4 +142,17 @@ func TestADeadlineEndsTheWaitForASlowListener(t *testing.T) {
 	close(release)
 	s.wantResult("fs/run", nil, `{}`)
 	s.wantNotes("map[n:1]", "map[]")
+}
+
+func TestADoorsOwnErrorIsRecordedAsInvalid(t *testing.T) {
+	s := start(t)
+	var outcome any
+	s.hook("audit", `"name": "on_tool_done"`, does(func(in object) (any, error) {
+		outcome = in["outcome"]
+		return nil, nil
+	}))
+	refusal := errors.New("the line cannot be read")
+	if err := s.NewTask(host.TaskOptions{}).Refuse(t.Context(), "tool", "a/t", nil, refusal); err != refusal || outcome != "invalid" {
+		t.Errorf("got the error %v and the outcome %v", err, outcome)
+	}
 }

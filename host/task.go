@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
@@ -98,10 +99,15 @@ func (t *Task) CallTool(ctx context.Context, tool string, args any) (json.RawMes
 
 // Refuse records a call that a door turns away before it can make it, as
 // on_tool_done shows, and returns the refusal. The kind is "tool" or that of an
-// [Offer], the name is as the caller gave it, and args may be nil.
+// [Offer], the name is as the caller gave it, and args may be nil. A refusal that
+// is no [Error] is recorded as Invalid.
 func (t *Task) Refuse(ctx context.Context, kind, name string, args any, refusal error) error {
-	if refusal != nil {
-		_, refusal = t.task.Call(ctx, registry.Request{Kind: kind, Name: name, Input: args, Refusal: refusal})
+	recorded, ok := errors.AsType[*Error](refusal)
+	if refusal != nil && !ok {
+		recorded = &Error{Code: Invalid, Message: refusal.Error()}
+	}
+	if recorded != nil {
+		_, _ = t.task.Call(ctx, registry.Request{Kind: kind, Name: name, Input: args, Refusal: recorded}) // its error is the refusal
 	}
 	return refusal
 }

@@ -59,12 +59,12 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 func (r *Reconciler) mayRollBackLocked(e *entry) bool {
 	bad := e.lastGood
 	return len(e.record.Stack) > 0 && bad != nil && bad.claim != nil && e.request == nil && e.present() &&
-		(e.target == nil || e.target.sameCode(bad)) && !r.guardsLocked(e)
+		(e.target == nil || e.target.sameCode(bad)) && !r.isOrServesGuardLocked(e)
 }
 
-// guardsLocked reports whether the plugin is a guard, or one that a guard depends
+// isOrServesGuardLocked reports whether the plugin is a guard, or one that a guard depends
 // on. If failures could roll that back, any caller could bring back older rules.
-func (r *Reconciler) guardsLocked(e *entry) bool {
+func (r *Reconciler) isOrServesGuardLocked(e *entry) bool {
 	guards := r.namesLocked(func(other *entry) bool { return r.enabledLocked(other) && other.manifest().HasGuard() })
 	return r.withNeedsLocked(guards)[e.name] || e.lastGood.manifest.HasGuard()
 }

@@ -136,6 +136,8 @@ func (r *Reconciler) editedCodeLocked(e *entry) (releaseSpec, error) {
 		return code, wire.Errorf(wire.Unavailable, "the host is shutting down")
 	case e.claim == nil:
 		return code, wire.Errorf(wire.Conflict, "plugin %q has been removed", e.name)
+	case e.claim.EditConfig == nil:
+		return code, wire.Errorf(wire.Conflict, "the config of plugin %q cannot be edited here: change it at its source", e.name)
 	case e.pinned() && e.lastGood != nil:
 		code = e.lastGood.releaseSpec
 	case e.claim.Manifest != nil:

@@ -12,15 +12,16 @@ import (
 // checkDirs refuses plugin directories of which a new one does not exist, if
 // plugins would go for it. That is most often a typo.
 func (r *Reconciler) checkDirs(dirs []string) error {
-	missing := scanner.Missing(dirs)
 	r.mu.Lock()
-	defer r.unlock()
-	missing = slices.DeleteFunc(missing, func(dir string) bool { return slices.Contains(r.settings.Dirs, dir) })
+	old := r.settings.Dirs
+	r.unlock()
+	missing := slices.DeleteFunc(scanner.Missing(dirs), func(dir string) bool { return slices.Contains(old, dir) })
 	if len(missing) == 0 {
 		return nil
 	}
-	dropped := r.namesLocked(func(e *entry) bool {
-		return e.present() && !e.inProcess() && scanner.RootOf(e.claim.Dir, dirs) == ""
+	all, _ := r.published.load()
+	dropped := namesOf(all, func(v *view) bool {
+		return v.claim != nil && v.dir != "" && scanner.RootOf(v.dir, old) != "" && scanner.RootOf(v.dir, dirs) == ""
 	})
 	if dropped == nil {
 		return nil

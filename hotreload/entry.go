@@ -69,7 +69,7 @@ type basis struct {
 }
 
 func (r *Reconciler) copyBasisLocked(e *entry) *basis {
-	return &basis{record: r.state.Records.Snapshot(e.record), claim: e.claim, lastGood: e.lastGood}
+	return &basis{record: r.store.Records.Snapshot(e.record), claim: e.claim, lastGood: e.lastGood}
 }
 
 func (b *basis) present() bool   { return b.claim != nil }
@@ -99,7 +99,7 @@ func (r *Reconciler) forgetLocked(e *entry) {
 	r.registry.Forget(e.name)
 	if e.savedRevision == e.record.Revision && !e.record.Disabled {
 		delete(r.entries, e.name)
-		r.state.Records.Forget(e.name)
+		r.store.Records.Forget(e.name)
 	}
 }
 

@@ -40,14 +40,14 @@ type instance struct {
 // launch starts a process of a move's old or new release. It is in no table yet.
 func (m *move) launch(ctx context.Context, rel *release, replaces *loader.Instance) (_ *instance, err error) {
 	r, spec := m.step.Reconciler, m.spec(rel)
-	if spec.DataDir, err = r.state.Dir.DataDir(rel.Name); err != nil {
+	if spec.DataDir, err = r.store.Dir.DataDir(rel.Name); err != nil {
 		return nil, err
 	}
 	spec.Replaces = replaces
 	i := &instance{reconciler: r, entry: m.entry, release: rel}
 	i.version, err = r.registry.Start(ctx, r.start, spec, registry.Owner{
 		Entered: i.entered, State: i.savedState, Unloaded: i.unloaded, Gone: i.gone,
-		LacksWrites: func() bool { return r.state.Copies.LacksWrites(rel.Name) },
+		NewestLacksWrites: func() bool { return r.store.Copies.LacksWrites(rel.Name) },
 	})
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (i *instance) releaseOrNil() *release {
 	return i.release
 }
 
-func (i *instance) handsOverState() bool { return i.version.Instance.Handlers[wire.OnUnload] != nil }
+func (i *instance) hasOnUnload() bool { return i.version.Instance.Handlers[wire.OnUnload] != nil }
 
 // isServer reports whether it runs an MCP server. Those are written to run alone,
 // and may save their files at any time up to their exit.
@@ -105,7 +105,7 @@ func (i *instance) enterLocked(t observe.Transition) {
 	case i.stopReason != "":
 		t.Reason = cmp.Or(t.Reason, i.stopReason)
 		r.enterLocked(e, t)
-	case i.retiring: // it ends beside its successor, which gives the plugin its state
+	case i.retiring: // it ends beside its successor, and the plugin's status is the successor's
 		t.Reason = cmp.Or(t.Reason, overlapReason)
 		r.journalLocked(t)
 	default:
@@ -116,7 +116,7 @@ func (i *instance) enterLocked(t observe.Transition) {
 const overlapReason = "the old version ends"
 
 // savedState returns the state that its on_load is to get.
-func (i *instance) savedState() (registry.State, error) {
+func (i *instance) savedState() (registry.SavedState, error) {
 	r, e := i.reconciler, i.entry
 	r.mu.Lock()
 	defer r.unlock()
@@ -125,14 +125,14 @@ func (i *instance) savedState() (registry.State, error) {
 		saved = e.record.Registered
 	}
 	if saved == nil {
-		return registry.State{}, nil
+		return registry.SavedState{}, nil
 	}
 	return e.move.readStateLocked(saved.State)
 }
 
 // readStateLocked gives the lock up while it reads.
-func (m *move) readStateLocked(saved *record.State) (state registry.State, err error) {
-	defer m.step.state.Records.Keep(saved)()
+func (m *move) readStateLocked(saved *record.State) (state registry.SavedState, err error) {
+	defer m.step.store.Records.Keep(saved)()
 	m.step.unlocked(func() { state.Value, err = saved.Read() })
 	if state.Version = saved.Version(); err != nil && !m.step.force {
 		return state, fmt.Errorf("its saved state cannot be read (--force starts it without): %w", err)
@@ -141,7 +141,7 @@ func (m *move) readStateLocked(saved *record.State) (state registry.State, err e
 }
 
 // unloaded keeps what its on_unload returned. A hand-over saves it with its outcome.
-func (i *instance) unloaded(state registry.State, err error) {
+func (i *instance) unloaded(state registry.SavedState, err error) {
 	r, e := i.reconciler, i.entry
 	r.mu.Lock()
 	defer r.unlock()

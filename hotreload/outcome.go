@@ -128,8 +128,8 @@ func (r *Reconciler) retryDependentsLocked(name string) {
 
 // finish saves what a step has changed, answers its requests, and lets the next step begin.
 func (s *step) finish(err error) {
-	superseded := s.forceCtx.Err() != nil || errors.Is(err, context.Canceled) && s.ctx.Err() != nil
-	s.cancelForce()
+	superseded := s.handlerCtx.Err() != nil || errors.Is(err, context.Canceled) && s.wanted.Err() != nil
+	s.abort()
 	s.mu.Lock()
 	defer s.unlock()
 	failures := map[*move]error{}

@@ -31,7 +31,7 @@ func (r *Reconciler) passLocked() {
 	placeholders := make([]registry.Placeholder, 0, len(r.entries))
 	sleep, started := time.Hour, true
 	for _, e := range r.entries {
-		if m := e.move; m != nil && !m.wantedLocked() {
+		if m := e.move; m != nil && !m.stillWantedLocked() {
 			m.step.supersede()
 		}
 		if e.running() == nil {

@@ -16,7 +16,7 @@ import (
 func (m *move) prepare() error {
 	s := m.step
 	if m.claim != nil && !s.inTrial() {
-		if err := s.loader.Capture(s.ctx, m.claim.Folder); err != nil {
+		if err := s.loader.Capture(s.wanted, m.claim.Folder); err != nil {
 			return err
 		}
 	}
@@ -24,7 +24,7 @@ func (m *move) prepare() error {
 		return err
 	}
 	if !m.testsLate() {
-		if err := s.test(m); err != nil {
+		if err := s.runExamples(m); err != nil {
 			return err
 		}
 	}
@@ -34,7 +34,7 @@ func (m *move) prepare() error {
 	if err := m.checkSyntax(); err != nil {
 		return syntaxError{err}
 	}
-	return s.loader.Build(s.ctx, m.spec(m.to))
+	return s.loader.Build(s.wanted, m.spec(m.to))
 }
 
 // testsLate reports whether the example calls must wait until the old process has ended.
@@ -45,14 +45,14 @@ func (m *move) checkSyntax() error {
 	if !m.newCode || m.claim == nil || m.step.inTrial() {
 		return nil
 	}
-	return m.step.loader.CheckSyntax(m.step.ctx, m.claim.Folder)
+	return m.step.loader.CheckSyntax(m.step.wanted, m.claim.Folder)
 }
 
 // start starts the process of the new version.
 func (m *move) start() (_ *registry.Version, err error) {
 	s := m.step
 	if m.testsLate() {
-		if err := s.test(m); err != nil {
+		if err := s.runExamples(m); err != nil {
 			return nil, err
 		}
 	}
@@ -60,10 +60,10 @@ func (m *move) start() (_ *registry.Version, err error) {
 	if m.upgrade && m.from != nil && !s.force {
 		replaces = m.from.version.Instance
 	}
-	if m.next, err = m.launch(s.ctx, m.to, replaces); err == nil {
+	if m.next, err = m.launch(s.wanted, m.to, replaces); err == nil {
 		return m.next.version, nil
 	}
-	if s.ctx.Err() == nil && m.mode != registry.Restart && m.checkSyntax() != nil {
+	if s.wanted.Err() == nil && m.mode != registry.Restart && m.checkSyntax() != nil {
 		return nil, syntaxError{err}
 	}
 	return nil, err
@@ -94,8 +94,8 @@ func (m *move) spec(rel *release) loader.Spec {
 	}
 }
 
-// writeAhead puts on disk what must be there before the new versions serve: the
-// pin of a rollback, or the mark of an upgrade, which a full disk refuses.
+// writeAhead puts on disk what must be there before the new versions serve: the pin
+// of a rollback, or the pending digest of an upgrade. If it cannot be saved, the step fails.
 func (s *step) writeAhead() error {
 	s.mu.Lock()
 	defer s.unlock()
@@ -109,7 +109,7 @@ func (s *step) writeAhead() error {
 			return m.blame(err)
 		}
 	}
-	return s.ctx.Err()
+	return s.wanted.Err()
 }
 
 // chooseMode looks at the disk, so it runs without the lock.
@@ -121,9 +121,9 @@ func (m *move) chooseMode() registry.Mode {
 		return registry.Restart
 	case declared != "":
 		return declared
-	case m.old.exclusive(), len(m.step.state.Copies.Written(m.entry.name)) > 0:
+	case m.old.exclusive(), len(m.step.store.Copies.Written(m.entry.name)) > 0:
 		return registry.Restart
-	case m.from.handsOverState(), m.from.isServer():
+	case m.from.hasOnUnload(), m.from.isServer():
 		return registry.Handover
 	}
 	return registry.Overlap
@@ -131,8 +131,9 @@ func (m *move) chooseMode() registry.Mode {
 
 // mustStartAloneLocked reports whether the old process has to end first, whatever the manifest says.
 func (m *move) mustStartAloneLocked() bool {
-	// Earlier releases marked a config as refused when a process could not start
-	// beside the old one. A mark of on_reload's is put to on_reload, and has no mode.
+	// A record of state format 1 may mark a config as refused because a process could
+	// not start beside the old one. A config that on_reload refused goes to on_reload
+	// again, and so never comes here.
 	marked := m.to.sameCode(m.entry.lastGood) && m.entry.record.RefusedConfig == sum(m.to.configText)
 	return m.from != nil && (m.request != nil && m.request.force || m.from.mustRestart() || marked)
 }

@@ -70,9 +70,9 @@ func (r *Reconciler) readSources() {
 	r.unlocked(func() {
 		for name, rd := range reads {
 			if rd.entry == nil {
-				rd.record, rd.damage = r.state.Records.Get(name)
+				rd.record, rd.damage = r.store.Records.Get(name)
 			}
-			r.build(rd, sandbox)
+			r.makeReleases(rd, sandbox)
 		}
 	})
 	for name, rd := range reads {
@@ -103,8 +103,8 @@ func (r *Reconciler) beginReadsLocked(claims map[string]*source.Claim) map[strin
 	return reads
 }
 
-// build makes the releases that a basis may come to need.
-func (r *Reconciler) build(rd *read, sandbox loader.Sandbox) {
+// makeReleases makes the releases that a basis may come to need.
+func (r *Reconciler) makeReleases(rd *read, sandbox loader.Sandbox) {
 	rd.sandboxRules = rulesOf(sandbox, rd.record.Name)
 	if rd.claim == nil {
 		return
@@ -199,7 +199,7 @@ func (r *Reconciler) takeClaimLocked(e *entry, claim *source.Claim) {
 
 // readRecords makes an entry of each record, and returns what each folder last held.
 func (r *Reconciler) readRecords() map[string]scanner.Identity {
-	records, damaged := r.state.Records.List()
+	records, damaged := r.store.Records.List()
 	for _, err := range damaged {
 		r.journalLocked(observe.Transition{State: inspect.Failed, Reason: err.Error()})
 	}

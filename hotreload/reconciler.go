@@ -70,9 +70,9 @@ type Options struct {
 type Reconciler struct {
 	registry  *registry.Registry
 	observer  *observe.Observer
-	state     *loader.Loader // of its own state folder
+	store     *loader.Loader // of its own state folder
 	temporary bool           // that folder is deleted by Close
-	loader    *loader.Loader // of the stored versions: state, or in a trial the real host's
+	loader    *loader.Loader // of the stored versions: store, or in a trial the real host's
 	// start is loader.Start, except in tests in fake time, which can run no process.
 	start   func(context.Context, loader.Spec) (*loader.Instance, error)
 	try     func(context.Context, *Trial) error
@@ -121,10 +121,10 @@ func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 			return nil, err
 		}
 	}
-	if r.state, err = loader.Open(options.StateDir); err != nil {
+	if r.store, err = loader.Open(options.StateDir); err != nil {
 		return nil, errors.Join(err, r.removeTemporary(options.StateDir))
 	}
-	r.loader, r.start = r.state, r.state.Start
+	r.loader, r.start = r.store, r.store.Start
 	known := r.readRecords()
 	if err := r.checkStart(); err != nil {
 		return nil, errors.Join(err, r.closeState())
@@ -133,7 +133,7 @@ func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 	r.alarm = time.NewTimer(time.Hour)
 	r.memory = source.NewMemory(r.askForRead)
 	r.scanner = scanner.New(scanner.Options{
-		Settings: r.settings.forScanner(), Known: known, Changed: r.askForRead, CheckSyntax: r.state.CheckSyntax,
+		Settings: r.settings.forScanner(), Known: known, Changed: r.askForRead, CheckSyntax: r.store.CheckSyntax,
 		Warn: func(err error) { r.observer.Logger().Warn().Err(err).Msg("watching the plugin directories") },
 	})
 	r.sources = source.Rank(r.memory, r.scanner)
@@ -141,7 +141,7 @@ func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 }
 
 func (r *Reconciler) closeState() error {
-	return errors.Join(r.state.Close(), r.removeTemporary(r.StateDir()))
+	return errors.Join(r.store.Close(), r.removeTemporary(r.StateDir()))
 }
 
 func (r *Reconciler) removeTemporary(dir string) error {
@@ -152,7 +152,7 @@ func (r *Reconciler) removeTemporary(dir string) error {
 }
 
 // StateDir returns the absolute path of the state folder.
-func (r *Reconciler) StateDir() string { return r.state.Dir.Path() }
+func (r *Reconciler) StateDir() string { return r.store.Dir.Path() }
 
 // Run puts every plugin's hooks in the table, and begins to start the plugins.
 func (r *Reconciler) Run() {

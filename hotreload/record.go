@@ -14,11 +14,11 @@ const stackDepth = 3
 // saveLocked writes an entry's record as a new revision. It gives the lock up meanwhile.
 func (r *Reconciler) saveLocked(e *entry) (err error) {
 	e.record.Revision++
-	next := r.state.Records.Snapshot(e.record)
+	next := r.store.Records.Snapshot(e.record)
 	if e.move != nil && e.move.ahead {
 		e.move.amend(&next, time.Now())
 	}
-	r.unlocked(func() { err = r.state.Records.Save(next) })
+	r.unlocked(func() { err = r.store.Records.Save(next) })
 	if err != nil && !errors.Is(err, record.ErrStale) { // stale means that a newer one is on disk
 		return err
 	}
@@ -45,7 +45,7 @@ func (r *Reconciler) saveLaterLocked(e *entry) {
 
 // sweep deletes the versions that no record names.
 func (r *Reconciler) sweep() {
-	if err := r.state.Versions.Sweep(r.state.Records.Digests); err != nil {
+	if err := r.store.Versions.Sweep(r.store.Records.Digests); err != nil {
 		r.observer.Logger().Warn().Err(err).Msg("deleting unused versions")
 	}
 }

@@ -94,7 +94,7 @@ func (r *Reconciler) hurryLocked(e *entry) {
 		r.answerLocked(e, e.request, errOvertaken)
 	}
 	if e.move != nil {
-		e.move.step.cancelForce()
+		e.move.step.abort()
 	}
 	for _, i := range e.instances {
 		if i.retiring {

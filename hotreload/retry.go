@@ -136,18 +136,6 @@ func (r *Reconciler) beginRetriesLocked(now time.Time) {
 	}
 }
 
-// wantedLocked reports whether the move still leads where the plugin should go.
-func (m *move) wantedLocked() bool {
-	e := m.entry
-	switch {
-	case e.request != nil && e.request != m.request:
-		return false
-	case m.to == e.target:
-		return true
-	}
-	return m.step.retry && m.step.mayRunLocked(e) && !e.decision.Due && (m.to == e.desired || m.to == e.lastGood)
-}
-
 // retryPartsLocked tries again the servers of a running plugin that did not start.
 func (r *Reconciler) retryPartsLocked(i *instance, now time.Time) {
 	switch {
@@ -182,7 +170,7 @@ func (s *step) dryRun(m *move) error {
 		return nil
 	}
 	err := s.runTrialOf(m, s.try)
-	if err != nil && s.ctx.Err() == nil {
+	if err != nil && s.wanted.Err() == nil {
 		return errUnchanged
 	}
 	return err

@@ -46,7 +46,7 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to string, force bool) 
 
 // newRollbackLocked returns a request that still lacks its release.
 func (r *Reconciler) newRollbackLocked(e *entry, version record.Version) *request {
-	files, state := r.state.Versions.Hold(version.Digest), r.state.Records.Keep(version.State)
+	files, state := r.store.Versions.Hold(version.Digest), r.store.Records.Keep(version.State)
 	return &request{
 		version: version, pin: e.pinFolder(), unhold: func() { files(); state() },
 		reason: "it was rolled back" + takesBack(e.record.Current.Config, version.Config),
@@ -83,8 +83,8 @@ func (r *Reconciler) Diff(name, to string) (changes []inspect.Change, err error)
 		return nil, err
 	}
 	current := *e.record.Current
-	defer r.state.Versions.Hold(current.Digest)()
-	defer r.state.Versions.Hold(version.Digest)()
+	defer r.store.Versions.Hold(current.Digest)()
+	defer r.store.Versions.Hold(version.Digest)()
 	r.unlocked(func() { changes, err = r.loader.Diff(current.Digest, version.Digest) })
 	if !bytes.Equal(current.Config, version.Config) {
 		changes = append(changes, inspect.Change{Path: "config.json", Kind: "changed"})

@@ -184,7 +184,8 @@ type checkpoint struct {
 // Checkpoint restarts each stateful plugin when it is idle, which saves its state
 // and keeps it serving, and again if it has been called since. It returns when ctx ends.
 //
-// It takes a new process because on_unload may close what on_load does not open.
+// It takes a new process, though the old one is loaded again after a failed change:
+// on_unload may close what on_load does not open, so that is only a last resort.
 func (r *Reconciler) Checkpoint(ctx context.Context) {
 	ticker := time.NewTicker(checkpointTick)
 	defer ticker.Stop()
@@ -208,7 +209,7 @@ func (r *Reconciler) checkpointLocked(e *entry, now time.Time) {
 		return
 	}
 	// A server saves as it exits. It cannot hand over a session, so one that a call may be using is left alone.
-	if !i.handsOverState() && (!i.isServer() || !r.retryOnly[e.name]) {
+	if !i.hasOnUnload() && (!i.isServer() || !r.retryOnly[e.name]) {
 		return
 	}
 	calls, before := i.version.Health().Calls, int64(0)

@@ -28,7 +28,7 @@ func (r *Reconciler) Plugins() []inspect.Status {
 	plugins := make([]inspect.Status, len(nodes))
 	for i, name := range depgraph.Order(nodes) {
 		plugins[i] = r.status(all, all[name])
-		plugins[i].SetAside = r.state.Copies.SetAside(name)
+		plugins[i].SetAside = r.store.Copies.SetAside(name)
 		warnOfSetAside(&plugins[i])
 	}
 	return plugins
@@ -54,7 +54,7 @@ func (r *Reconciler) Describe(name string) (inspect.Status, error) {
 	if v.claim != nil {
 		folder = v.claim.Folder
 	}
-	r.state.Report(&s, folder)
+	r.store.Report(&s, folder)
 	warnOfSetAside(&s)
 	redact := func(sentences []string) {
 		for i, sentence := range sentences {

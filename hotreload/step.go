@@ -26,10 +26,10 @@ type step struct {
 	sandbox loader.Sandbox
 	holds   []func() // each lets a stored version be swept again
 
-	// ctx ends when the step is no longer wanted. That does not interrupt a lifecycle
-	// handler: those run under forceCtx, which only a forced request or shutdown ends.
-	ctx, forceCtx          context.Context
-	supersede, cancelForce context.CancelFunc
+	// wanted ends when a newer edit supersedes the step. That interrupts a start or a
+	// drain, but no lifecycle handler: those run under handlerCtx, which only abort ends.
+	wanted, handlerCtx context.Context
+	supersede, abort   context.CancelFunc
 
 	paused bool // the old versions are drained, and calls wait; guarded by Reconciler.mu
 }
@@ -57,7 +57,7 @@ type move struct {
 	// These are guarded by Reconciler.mu.
 	progress  string
 	cancelled bool // by a rollback
-	switching bool // the registry's reports give the plugin its state
+	switching bool // the plugin's status follows what the registry reports
 	ahead     bool // saves write the record as it will be after the move
 	ownState  bool // the restored version refused the newer state
 	unsaved   bool // it has changed the record
@@ -72,8 +72,8 @@ func (m *move) blame(err error) error {
 
 func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *release, retry bool) {
 	s := &step{Reconciler: r, retry: retry, sandbox: r.settings.Sandbox}
-	s.forceCtx, s.cancelForce = context.WithCancel(r.life)
-	s.ctx, s.supersede = context.WithCancel(s.forceCtx)
+	s.handlerCtx, s.abort = context.WithCancel(r.life)
+	s.wanted, s.supersede = context.WithCancel(s.handlerCtx)
 	for _, name := range names {
 		e := r.entries[name]
 		m := &move{step: s, entry: e, from: e.running(), to: targetOf(e), request: e.request, dir: e.dir(), burst: e.deployment.burst}
@@ -116,9 +116,21 @@ func (m *move) describe() string {
 	return "its config changed"
 }
 
+// stillWantedLocked reports whether the move still leads where the plugin should go.
+func (m *move) stillWantedLocked() bool {
+	e := m.entry
+	switch {
+	case e.request != nil && e.request != m.request:
+		return false
+	case m.to == e.target:
+		return true
+	}
+	return m.step.retry && m.step.mayRunLocked(e) && !e.decision.Due && (m.to == e.desired || m.to == e.lastGood)
+}
+
 func (s *step) hold(digest string) {
 	if digest != "" {
-		s.holds = append(s.holds, s.state.Versions.Hold(digest))
+		s.holds = append(s.holds, s.store.Versions.Hold(digest))
 	}
 }
 
@@ -135,8 +147,8 @@ func (s *step) run() error {
 		}
 		changes = append(changes, m.change())
 	}
-	options := registry.ReplaceOptions{Force: s.force, Wanted: s.ctx, Quiet: s.retry, Prepared: s.writeAhead, Commit: s.commit}
-	return s.registry.Replace(s.forceCtx, options, changes...)
+	options := registry.ReplaceOptions{Force: s.force, Wanted: s.wanted, Quiet: s.retry, Prepared: s.writeAhead, Commit: s.commit}
+	return s.registry.Replace(s.handlerCtx, options, changes...)
 }
 
 func (m *move) change() registry.Change {
@@ -151,7 +163,7 @@ func (m *move) change() registry.Change {
 }
 
 // ownSavedState returns the state that a restored version last left.
-func (m *move) ownSavedState() (registry.State, error) {
+func (m *move) ownSavedState() (registry.SavedState, error) {
 	m.step.mu.Lock()
 	defer m.step.unlock()
 	m.ownState = true
@@ -174,7 +186,7 @@ func (m *move) reconfigure() error {
 	if err := s.writeAhead(); err != nil {
 		return err
 	}
-	switch err := m.from.version.Reconfigure(s.forceCtx, m.to.config); {
+	switch err := m.from.version.Reconfigure(s.handlerCtx, m.to.config); {
 	case errors.Is(err, wire.Timeout), errors.Is(err, wire.Unavailable):
 		return err
 	case err != nil:
@@ -201,7 +213,7 @@ func (m *move) enterLocked(t observe.Transition) {
 	t.Reason, m.switching = cmp.Or(t.Reason, m.reason), true
 	m.step.paused = m.step.paused || t.State == inspect.Unloading
 	m.step.enterLocked(m.entry, t)
-	if t.State == inspect.Reloading && m.from.handsOverState() && m.from.version.Instance.Err() != nil {
+	if t.State == inspect.Reloading && m.from.hasOnUnload() && m.from.version.Instance.Err() != nil {
 		m.step.saveLaterLocked(m.entry) // the old process has ended, and what follows may be slow
 	}
 	if m.progress = ""; t.State == inspect.Active {

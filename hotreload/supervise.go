@@ -19,7 +19,7 @@ const (
 func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 	i := e.running()
 	if i == nil {
-		e.demanded = e.demanded || r.registry.Wanted(e.name)
+		e.demanded = e.demanded || r.registry.Demanded(e.name)
 		return
 	}
 	switch health := i.version.Health(); {

@@ -39,8 +39,8 @@ type candidate struct {
 // inTrial reports whether this is the Reconciler of a trial.
 func (r *Reconciler) inTrial() bool { return r.subject != "" }
 
-// test gives a trial to a version that is new and asks for one.
-func (s *step) test(m *move) error {
+// runExamples gives a trial to a version that is new and asks for one.
+func (s *step) runExamples(m *move) error {
 	if s.try == nil || !m.newCode || !m.to.manifest.TestOnReload {
 		return nil
 	}
@@ -53,7 +53,7 @@ func (s *step) runTrialOf(m *move, try func(context.Context, *Trial) error) erro
 	s.mu.Lock()
 	candidates, settings := s.trialLocked()
 	s.unlock()
-	return s.runTrial(s.ctx, m.entry.name, candidates, settings, try)
+	return s.runTrial(s.wanted, m.entry.name, candidates, settings, try)
 }
 
 // trialLocked returns the versions that would serve after the step, and their settings.
@@ -162,7 +162,7 @@ func (r *Reconciler) runTrial(ctx context.Context, name string, candidates map[s
 				return c.folder.Err
 			}
 		}
-		defer r.state.Versions.Hold(c.digest)()
+		defer r.store.Versions.Hold(c.digest)()
 		if c.folder != nil {
 			if err := r.loader.Capture(ctx, c.folder); err != nil {
 				return fmt.Errorf("%s: %w", c.dir, err)
@@ -179,7 +179,7 @@ func (r *Reconciler) runTrial(ctx context.Context, name string, candidates map[s
 // withExamples has a trial make the example calls of its version. Without them it only loads.
 func (r *Reconciler) withExamples(try func(context.Context, *Trial) error) func(context.Context, *Trial) error {
 	return func(ctx context.Context, t *Trial) error {
-		files, err := r.state.Versions.Files(t.members[t.Manifest.Name].digest)
+		files, err := r.store.Versions.Files(t.members[t.Manifest.Name].digest)
 		if err != nil {
 			return err
 		}
@@ -194,7 +194,7 @@ func (r *Reconciler) withExamples(try func(context.Context, *Trial) error) func(
 // from the same stored versions and in the same sandbox as they would for real,
 // but their records and data are those of a throwaway folder.
 func (t *Trial) Reconciler(table *registry.Registry) (*Reconciler, error) {
-	stateDir, err := t.parent.state.Dir.Scratch()
+	stateDir, err := t.parent.store.Dir.Scratch()
 	if err != nil {
 		return nil, err
 	}

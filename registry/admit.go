@@ -86,8 +86,8 @@ func (f *callFrame) beginWait(ctx context.Context, v *Version) (_ context.Contex
 	}
 	cancel := func() {}
 	if life := f.task.lifecycle.Load(); life != nil {
-		ctx, cancel = context.WithTimeoutCause(ctx, life.patience, v.errorf(wire.Unavailable,
-			"plugin %q was not ready within %s, which is as long as a call from %s waits", p.name, life.patience, life.handler))
+		ctx, cancel = context.WithTimeoutCause(ctx, life.maxWait, v.errorf(wire.Unavailable,
+			"plugin %q was not ready within %s, which is as long as a call from %s waits", p.name, life.maxWait, life.handler))
 	}
 	return ctx, func() { cancel(); p.waiting.Add(-1) }, nil
 }
@@ -114,7 +114,7 @@ func (f *callFrame) tryEnter(h *handler) (counted *inflight, changed <-chan stru
 	case r.closing && !gate.serves():
 		return nil, nil, h.errorf(wire.Unavailable, "plugin %q is not running, and the host is shutting down", h.plugin())
 	case gate == gateIdle:
-		v.raise(&v.wanted)
+		v.raise(&v.demanded)
 	}
 	return nil, r.changed, nil
 }
@@ -162,7 +162,7 @@ func (h *handler) giveTurn() {
 	}
 }
 
-func (h *handler) release(counted *inflight) {
+func (h *handler) leave(counted *inflight) {
 	h.giveTurn()
 	h.version.leave(counted)
 }

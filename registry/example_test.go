@@ -47,11 +47,11 @@ func Example() {
 	defer l.Close()
 
 	ctx, r := context.Background(), registry.New(nil, nil)
-	var saved registry.State
+	var saved registry.SavedState
 	gone := make(chan struct{}, 2)
 	owner := registry.Owner{
-		State:    func() (registry.State, error) { return saved, nil },
-		Unloaded: func(state registry.State, _ error) { saved = state },
+		State:    func() (registry.SavedState, error) { return saved, nil },
+		Unloaded: func(state registry.SavedState, _ error) { saved = state },
 		Gone:     func() { gone <- struct{}{} },
 	}
 	for _, version := range []string{"1.0.0", "2.0.0"} {

@@ -13,11 +13,11 @@ type gate uint32
 // At every gate but gateOpen and gateRefusing, calls wait.
 const (
 	gateStarting gate = iota // it has no process, and one is on its way
-	gateIdle                 // it is lazy: a call makes it wanted
+	gateIdle                 // it is lazy: a call makes it demanded
 	gateLoading              // its first on_load runs
 	gateOpen                 // calls go in
-	gateDraining             // only calls that some drain depends on go in
-	gateSwapping             // it is drained, and on_unload or its successor's on_load runs
+	gateDraining             // only calls that some drain depends on go in; a new version has it during its commit
+	gateSwapping             // no call runs in it, and lifecycle handlers of the plugin do
 	gateRefusing             // calls fail
 )
 

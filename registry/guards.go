@@ -34,7 +34,7 @@ func (f *callFrame) checkGuards(ctx context.Context, e event) error {
 		if h.version.loadGate() == gateRefusing {
 			counted, err := f.admit(ctx, h)
 			if err == nil {
-				h.release(counted)
+				h.leave(counted)
 			} else if err != errReplaced {
 				return err
 			}

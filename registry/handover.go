@@ -34,7 +34,7 @@ func (x *replacement) handOver(ctx context.Context) error {
 		return err
 	}
 	for c := range x.replacing {
-		c.old.release()
+		c.old.dispose()
 	}
 	return nil
 }
@@ -126,7 +126,7 @@ func (x *replacement) takeState(ctx context.Context, c *change) error {
 	err := c.old.unload(ctx, x.peers, x.Force)
 	switch {
 	case err == nil:
-		c.unloaded = c.old.hasState()
+		c.unloaded = c.old.hasOnUnload()
 	case x.Force, c.Lossy, c.old.ended():
 		c.old.loseState(err)
 	default:
@@ -139,11 +139,11 @@ func (x *replacement) takeState(ctx context.Context, c *change) error {
 // it wrote. A new process that has missed such a write is ended too. The old
 // version stays in the table, where calls wait.
 func (c *change) makeWay() {
-	missed := c.next != nil && c.next.owner.LacksWrites()
+	missed := c.next != nil && c.next.owner.NewestLacksWrites()
 	if !missed && c.Mode != Restart && !c.SavesOnExit {
 		return
 	}
-	if c.old.close(); c.next != nil && (missed || c.next.owner.LacksWrites()) {
+	if c.old.close(); c.next != nil && (missed || c.next.owner.NewestLacksWrites()) {
 		c.discardNext()
 	}
 }
@@ -199,7 +199,7 @@ func (x *replacement) resume(ctx context.Context, c *change) (*Version, error) {
 		return nil, err
 	}
 	if err := again.load(ctx, x.peers, again.owner.State); err != nil {
-		again.release()
+		again.dispose()
 		return nil, err
 	}
 	again.Evidence.Inherit(c.old.Evidence)
@@ -207,6 +207,6 @@ func (x *replacement) resume(ctx context.Context, c *change) (*Version, error) {
 	x.registry.mu.Lock()
 	x.registry.swapLocked(map[string]*Version{c.Manifest.Name: again})
 	x.registry.mu.Unlock()
-	c.old.release()
+	c.old.dispose()
 	return again, nil
 }

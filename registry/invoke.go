@@ -22,24 +22,30 @@ func (f *callFrame) run(ctx context.Context, in json.RawMessage) (_ json.RawMess
 		if err != nil {
 			return nil, run, from.noteOutage(err)
 		}
-		began := time.Now()
+		var began time.Time
+		if h.event == nil {
+			began = time.Now()
+		}
 		out, err := f.callFunc(ctx, &h.version.config.Load().JSON, in)
 		if err == wire.ErrGone && !f.task.isPeer(h.version) && h.version.loadGate() != gateDraining {
 			h.version.awaitRestart()
-			h.release(counted)
+			h.leave(counted)
 			continue
 		}
 		h.version.calls.Add(1)
-		run = observe.Run{Plugin: h.plugin(), Version: h.info.Version, Handler: h.key, Duration: time.Since(began)}
+		run = observe.Run{Plugin: h.plugin(), Version: h.info.Version, Handler: h.key}
+		if h.event == nil {
+			run.Duration = time.Since(began)
+		}
 		if err == nil {
 			if h.event == nil || out == nil { // a hook's change is yet to be checked
 				h.noteSuccess()
 				h.usual.Learn(in)
 			}
-			h.release(counted)
+			h.leave(counted)
 			return out, run, nil
 		}
-		h.releaseOnceEnded(counted, err)
+		h.leaveOnceEnded(counted, err)
 		run.Fault, run.Err = h.judge(ctx, in, err)
 		return nil, run, from.noteOutage(run.Err)
 	}
@@ -69,19 +75,19 @@ func (f *callFrame) callFunc(ctx context.Context, config *json.RawMessage, in js
 	return f.handler.fn(ctx, wire.Call{Info: &f.handler.info, Link: f, Config: config}, in)
 }
 
-// releaseOnceEnded goes on counting a handler that its caller left behind, so
+// leaveOnceEnded goes on counting a handler that its caller left lacksWrites, so
 // that on_unload never meets it.
-func (h *handler) releaseOnceEnded(counted *inflight, err error) {
+func (h *handler) leaveOnceEnded(counted *inflight, err error) {
 	abandoned, ok := errors.AsType[*wire.Abandoned](err)
 	if !ok {
-		h.release(counted)
+		h.leave(counted)
 		return
 	}
 	go func() {
 		if !abandoned.Wait() {
 			h.version.raise(&h.version.stuck)
 		}
-		h.release(counted)
+		h.leave(counted)
 	}()
 }
 

@@ -12,29 +12,30 @@ import (
 	"github.com/plughost/plughost/manifest"
 )
 
-// maxPatience bounds how long a call from a lifecycle handler waits at a gate.
-const maxPatience = 10 * time.Second
+// maxLifecycleWait bounds how long a call from a lifecycle handler waits at a gate.
+const maxLifecycleWait = 10 * time.Second
 
 // peers are the plugins that change in one Replace, each with the version that is
 // loaded at this moment, or nil. Calls from their lifecycle handlers reach
-// those versions whatever the table and the gates say, and skip their hooks.
+// those versions whatever the table and the gates say, and skip their hooks,
+// except the guard of another peer that is loaded.
 type peers map[string]*Version
 
 // lifecycle marks a task as that of a running lifecycle handler.
 type lifecycle struct {
-	handler  *handler
-	peers    peers
-	patience time.Duration
+	handler *handler
+	peers   peers
+	maxWait time.Duration
 }
 
-// State is what one version's on_unload left for the next on_load.
-type State struct {
+// SavedState is what one version's on_unload left for the next on_load.
+type SavedState struct {
 	Value   json.RawMessage
 	Version string
 }
 
 // load runs on_load, if the version has one, with the state that saved gives.
-func (v *Version) load(ctx context.Context, with peers, saved func() (State, error)) error {
+func (v *Version) load(ctx context.Context, with peers, saved func() (SavedState, error)) error {
 	h := v.lifecycleHandler(wire.OnLoad, v.Manifest.Timeout)
 	if h.fn == nil {
 		return nil
@@ -55,8 +56,8 @@ func (v *Version) unload(ctx context.Context, with peers, hurried bool) error {
 		timeout = min(timeout, wire.Grace)
 	}
 	value, err := v.runUnload(ctx, with, timeout)
-	if err == nil && v.hasState() {
-		v.owner.Unloaded(State{Value: value, Version: v.info.Version}, nil)
+	if err == nil && v.hasOnUnload() {
+		v.owner.Unloaded(SavedState{Value: value, Version: v.info.Version}, nil)
 	}
 	return err
 }
@@ -65,11 +66,11 @@ func (v *Version) runUnload(ctx context.Context, with peers, timeout time.Durati
 	return v.lifecycleHandler(wire.OnUnload, timeout).runLifecycle(ctx, with, v.config.Load(), nil)
 }
 
-func (v *Version) hasState() bool { return v.Instance.Handlers[wire.OnUnload] != nil }
+func (v *Version) hasOnUnload() bool { return v.Instance.Handlers[wire.OnUnload] != nil }
 
 // loseState tells the owner that the version ends though its on_unload has failed.
 func (v *Version) loseState(cause error) {
-	v.owner.Unloaded(State{}, fmt.Errorf("version %s left no state, so the last saved one stands: %w", v.Manifest.Version, cause))
+	v.owner.Unloaded(SavedState{}, fmt.Errorf("version %s left no state, so the last saved one stands: %w", v.Manifest.Version, cause))
 }
 
 // Reconfigure runs on_reload. If that accepts config, later calls get it.
@@ -91,7 +92,7 @@ func (h *handler) runLifecycle(ctx context.Context, with peers, config *manifest
 	if h.fn == nil {
 		return nil, nil
 	}
-	life := &lifecycle{handler: h, peers: peers{}, patience: min(h.info.Timeout/2, maxPatience)}
+	life := &lifecycle{handler: h, peers: peers{}, maxWait: min(h.info.Timeout/2, maxLifecycleWait)}
 	maps.Copy(life.peers, with)
 	life.peers[h.plugin()] = h.version
 

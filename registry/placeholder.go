@@ -16,7 +16,7 @@ type Placeholder struct {
 	// Manifest is nil to take the name out of the table.
 	Manifest *manifest.Manifest
 	// State says what becomes of calls. At Starting they wait. At Idle they wait
-	// and make it [Registry.Wanted]. At any other they are refused with that state.
+	// and make it [Registry.Demanded]. At any other they are refused with that state.
 	State inspect.State
 }
 
@@ -107,10 +107,10 @@ func (r *Registry) movePlaceholder(name string, to gate, from ...gate) {
 	}
 }
 
-// Wanted reports whether a call waits for a plugin that is idle.
-func (r *Registry) Wanted(name string) bool {
+// Demanded reports whether a call waits for a plugin that is idle.
+func (r *Registry) Demanded(name string) bool {
 	v := r.table.Load().versions[name]
-	return v != nil && v.wanted.Load()
+	return v != nil && v.demanded.Load()
 }
 
 // Serving returns the version that a plugin's calls go to, or nil.

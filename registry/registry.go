@@ -73,7 +73,7 @@ func New(observer *observe.Observer, serve func(ctx context.Context, from Task, 
 // Observer returns the one that the Registry tells what happens.
 func (r *Registry) Observer() *observe.Observer { return r.observer }
 
-// Attention signals that a version's Health or Evidence has changed, or that a plugin is Wanted.
+// Attention signals that a version's Health or Evidence has changed, or that a plugin is Demanded.
 func (r *Registry) Attention() <-chan struct{} { return r.attention }
 
 // Changed returns a channel that is closed when the table next changes.

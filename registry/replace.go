@@ -34,7 +34,7 @@ type Change struct {
 	// Restore starts the old version again, if its process was ended and the new one then failed.
 	Restore func(context.Context) (*Version, error)
 	// Fallback, if set, gives a second state to try if on_load refuses the saved one.
-	Fallback func() (State, error)
+	Fallback func() (SavedState, error)
 	// Lossy goes ahead with the last saved state if the old version's on_unload fails.
 	Lossy bool
 	// SavesOnExit says that the old process may write files as it ends. In a
@@ -46,8 +46,8 @@ type Change struct {
 type ReplaceOptions struct {
 	// Force cancels running calls, and does not wait for them.
 	Force bool
-	// Wanted, if set, ends when the changes are no longer wanted. That ends Replace
-	// only until the drain is over: from then on, going ahead is the shortest way out.
+	// Wanted, if set, ends when the changes are no longer wanted. Replace looks at it
+	// until the drain is over. After that only a Start that fails makes it turn back.
 	Wanted context.Context
 	// Quiet is for a try that nobody waits for. As long as it holds up no call, it
 	// reports no transition, and the end of Wanted also ends its on_load.
@@ -139,7 +139,7 @@ func (x *replacement) overlaps() bool {
 		return false
 	}
 	c := x.changes[0]
-	return c.old == nil || c.Mode == Overlap && !c.next.owner.LacksWrites()
+	return c.old == nil || c.Mode == Overlap && !c.next.owner.NewestLacksWrites()
 }
 
 // overlap loads the new version first, and lets the old one, if any, end beside it.
@@ -189,11 +189,13 @@ func (x *replacement) commit() error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		for _, c := range x.changes {
-			// No caller may have an answer from the new version before Commit has made it known.
-			versions[c.Manifest.Name] = c.next
-			if c.next.setGateLocked(gateDraining); c.old != nil && c.old.loadGate() == gateOpen {
+			// Both gates let calls wait, so that none is answered by the new version
+			// before Commit has made that known.
+			c.next.setGateLocked(gateDraining)
+			if c.old != nil && c.old.loadGate() == gateOpen {
 				c.old.setGateLocked(gateDraining)
 			}
+			versions[c.Manifest.Name] = c.next
 		}
 		r.swapLocked(versions)
 	}
@@ -224,7 +226,7 @@ func (x *replacement) discard() {
 
 func (c *change) discardNext() {
 	if c.next != nil {
-		c.next.release()
+		c.next.dispose()
 		c.next = nil
 	}
 }

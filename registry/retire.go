@@ -40,18 +40,18 @@ func (v *Version) retireLocked(replaced bool) {
 		if !replaced {
 			r.announce(hostevent.OnPeerUnloaded, v.Manifest)
 		}
-		v.release()
+		v.dispose()
 	}()
 }
 
 func (v *Version) drainAndUnload() {
 	v.report(inspect.Draining, "", nil)
 	began := time.Now()
-	if v.registry.drain(v.patience, v) != nil {
+	if v.registry.drain(v.drainCtx, v) != nil {
 		v.registry.cancelCalls(v)
 	}
 	v.report(inspect.Unloading, "", new(time.Since(began)))
-	if err := v.unload(v.registry.life, nil, v.patience.Err() != nil); err != nil {
+	if err := v.unload(v.registry.life, nil, v.drainCtx.Err() != nil); err != nil {
 		v.loseState(err)
 	}
 }
@@ -68,9 +68,9 @@ func (v *Version) close() {
 	v.watcher.Wait()
 }
 
-// release ends a version that is in no table, and tells its owner. A call that
+// dispose ends a version that is in no table, and tells its owner. A call that
 // still holds one of its handlers looks again.
-func (v *Version) release() {
+func (v *Version) dispose() {
 	v.registry.mu.Lock()
 	v.refusal = string(inspect.Stopped)
 	v.setGateLocked(gateRefusing)
@@ -78,8 +78,8 @@ func (v *Version) release() {
 	v.close()
 	v.hurry()
 	// What it wrote as it ended has not reached a successor that ran already.
-	if next := v.registry.Serving(v.Manifest.Name); next != nil && v.owner.LacksWrites() {
-		next.raise(&next.behind)
+	if next := v.registry.Serving(v.Manifest.Name); next != nil && v.owner.NewestLacksWrites() {
+		next.raise(&next.lacksWrites)
 	}
 	v.owner.Gone()
 }

@@ -31,13 +31,13 @@ type Version struct {
 	gate     atomic.Uint32
 	inflight atomic.Pointer[inflight]
 
-	patience context.Context // how long its retirement waits for calls
+	drainCtx context.Context // how long its retirement waits for calls
 	hurry    context.CancelFunc
 	watcher  sync.WaitGroup
 
-	calls                 atomic.Int64
-	wanted, stuck, behind atomic.Bool
-	closed                atomic.Bool // the registry has ended its process
+	calls                        atomic.Int64
+	demanded, stuck, lacksWrites atomic.Bool
+	closed                       atomic.Bool // the registry has ended its process
 
 	// These are guarded by Registry.mu.
 	stragglers []*inflight // the calls of drains that were given up
@@ -50,14 +50,14 @@ type Version struct {
 // told what becomes of it. No function is called under a lock, and any may be nil.
 type Owner struct {
 	// State returns what on_load is to get.
-	State func() (State, error)
+	State func() (SavedState, error)
 	// Unloaded takes what on_unload has returned, or why the version had to go without.
-	Unloaded func(State, error)
-	// LacksWrites reports whether an older process of the plugin has written files
+	Unloaded func(SavedState, error)
+	// NewestLacksWrites reports whether an older process of the plugin has written files
 	// that the newest has not got.
-	LacksWrites func() bool
-	// Entered is told of the states that Replace and a retirement go through. The
-	// transition has a reason only where the registry knows more than the owner.
+	NewestLacksWrites func() bool
+	// Entered is told of the transitions that Replace and a retirement make. One
+	// has a reason only where the registry knows more than the owner.
 	Entered func(observe.Transition)
 	// Gone is told, once, that the process has ended and is in no table.
 	Gone func()
@@ -65,13 +65,13 @@ type Owner struct {
 
 func (o Owner) withDefaults() Owner {
 	if o.State == nil {
-		o.State = func() (State, error) { return State{}, nil }
+		o.State = func() (SavedState, error) { return SavedState{}, nil }
 	}
 	if o.Unloaded == nil {
-		o.Unloaded = func(State, error) {}
+		o.Unloaded = func(SavedState, error) {}
 	}
-	if o.LacksWrites == nil {
-		o.LacksWrites = func() bool { return false }
+	if o.NewestLacksWrites == nil {
+		o.NewestLacksWrites = func() bool { return false }
 	}
 	if o.Entered == nil {
 		o.Entered = func(observe.Transition) {}
@@ -100,7 +100,7 @@ func (r *Registry) Start(ctx context.Context, start func(context.Context, loader
 	defer r.mu.Unlock()
 	v.owner = owner.withDefaults()
 	v.handlers.Store(v.newHandlerSet(v.Instance.Handlers, v.handlers.Load().declared))
-	v.patience, v.hurry = context.WithCancel(r.life)
+	v.drainCtx, v.hurry = context.WithCancel(r.life)
 	v.watcher.Go(func() {
 		<-v.Instance.Done()
 		v.awaitRestart()
@@ -153,7 +153,7 @@ type Health struct {
 func (v *Version) Health() Health {
 	v.registry.mu.Lock()
 	defer v.registry.mu.Unlock()
-	h := Health{Crash: v.crash, Lost: v.lost, Stuck: v.stuck.Load(), LacksWrites: v.behind.Load(), Calls: v.calls.Load(), Running: v.runningLocked()}
+	h := Health{Crash: v.crash, Lost: v.lost, Stuck: v.stuck.Load(), LacksWrites: v.lacksWrites.Load(), Calls: v.calls.Load(), Running: v.runningLocked()}
 	if !v.closed.Load() {
 		h.Crash = v.Instance.Err()
 	}

@@ -126,8 +126,8 @@ func (o *Observer) Flush() {
 // A Run is one run of one handler.
 type Run struct {
 	Plugin, Version string
-	Handler         string // such as "tool/search" or "hook/pre_tool_call"
-	Duration        time.Duration
+	Handler         string        // such as "tool/search" or "hook/pre_tool_call"
+	Duration        time.Duration // 0 for a hook, of which reading the clock would be a third
 	Err             error
 	Fault           bool // Err is the handler's own exception, timeout or crash
 }

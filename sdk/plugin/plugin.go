@@ -24,7 +24,8 @@ type Plugin struct {
 	// CanHandle says, for the skill of that name, whether a task is one for it.
 	CanHandle map[string]Func
 	Slots     map[string]Func
-	// OnLoad receives what the last OnUnload returned, or nil.
+	// OnLoad receives what the last OnUnload returned, or nil. It runs again in the
+	// same process, after OnUnload, if the next version fails to load.
 	OnLoad func(ctx context.Context, c Call, state json.RawMessage) error
 	// OnReload sees a new config in c, and returns an error to refuse it.
 	// Without it, a config change restarts the plugin.

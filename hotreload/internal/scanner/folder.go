@@ -98,7 +98,7 @@ func (s *Scanner) update(f *folder, atOnce func(name string) bool) {
 			found.busy = watcher.Busy(f.dir)
 		}
 	}
-	if gone := s.record(f, found, atOnce); gone {
+	if gone := s.noteFinding(f, found, atOnce); gone {
 		if watcher != nil {
 			watcher.Forget(f.dir) // first, or it could end the watches of the next folder at this path
 		}
@@ -114,8 +114,8 @@ type finding struct {
 	watched, busy bool
 }
 
-// record notes a finding, and publishes it if that is due. It reports whether the folder is to be removed.
-func (s *Scanner) record(f *folder, found finding, atOnce func(name string) bool) (gone bool) {
+// noteFinding takes in a finding, and publishes it if that is due. It reports whether the folder is to be removed.
+func (s *Scanner) noteFinding(f *folder, found finding, atOnce func(name string) bool) (gone bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	reading, first := found.reading, f.latest == nil

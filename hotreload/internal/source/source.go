@@ -25,11 +25,13 @@ type Source interface {
 type Claim struct {
 	// Folder has the manifest and the config, or the reason why they cannot be read.
 	// For a version with files it comes from loader.ReadFolder, which lets them be stored.
+	// That happens later, so the files must stay as they are for as long as they are claimed.
 	*loader.Folder
 	// Code is set, in place of files, for a plugin that runs in this process.
 	Code *plugin.Plugin
 
 	// EditConfig changes the config where the source keeps it, as loader.EditConfig does.
+	// The next Refresh must then give a claim with the new Config. If it is nil, edits are refused.
 	EditConfig func(edit func(old []byte) ([]byte, error)) error
 	// Invalidate says that the files have changed since the claim, and asks for a
 	// new one. It may be nil if they never change.

@@ -8,8 +8,8 @@ import (
 )
 
 // A runtime runs the plugins of one language. To add a language, give it a file
-// like python.go and a case in runtimeOf, and let package manifest accept its
-// extension in "entry".
+// like python.go and a case in runtimeOf, and let package manifest and its JSON
+// Schema accept its extension in "entry".
 type runtime struct {
 	// command returns the command that runs a plugin.
 	command func(*Launcher, context.Context, Plugin) (command, error)
