@@ -172,3 +172,12 @@ func TestEveryCallOfAHookIsCountedAcrossVersions(t *testing.T) {
 }
 
 func passes(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) { return nil, nil }
+
+func TestAHookInCodeMustReturnJSON(t *testing.T) {
+	s := start(t)
+	s.hook("a", `"name": "work"`, func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) {
+		return json.RawMessage(`{"cut": `), nil
+	})
+	_, err := s.Emit(t.Context(), "work", nil)
+	wantError(t, err, host.PluginFault, "not valid JSON")
+}

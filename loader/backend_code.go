@@ -3,9 +3,11 @@ package loader
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"sync/atomic"
 
+	"github.com/plughost/plughost/internal/protocol/jsonscan"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -20,7 +22,7 @@ func (s starter) startCode(instance *Instance) error {
 	instance.backend, instance.Handlers = b, s.Code.Handlers(helloFor(s.Manifest))
 	for name, f := range instance.Handlers {
 		if strings.HasPrefix(name, wire.HookPrefix) {
-			instance.Handlers[name] = wire.ExactHook(f) // a hook runs on its caller's goroutine, so it cannot be abandoned
+			instance.Handlers[name] = wire.ExactHook(checkedHook(f)) // a hook runs on its caller's goroutine, so it cannot be abandoned
 		} else {
 			instance.Handlers[name] = nullIfEmpty(name, b.abortable(b.counted(f)))
 		}
@@ -29,6 +31,17 @@ func (s starter) startCode(instance *Instance) error {
 	delete(instance.Handlers, wire.AnyTool)
 	instance.declareOnLoad(s.Declare, func(string) wire.Func { return anyTool })
 	return nil
+}
+
+// checkedHook holds a hook to returning JSON, as reading its reply does for a process.
+func checkedHook(f wire.Func) wire.Func {
+	return func(ctx context.Context, c wire.Call, in json.RawMessage) (json.RawMessage, error) {
+		out, err := f(ctx, c, in)
+		if err == nil && out != nil && !jsonscan.Valid(out) {
+			return nil, errors.New("the payload that it returned is not valid JSON")
+		}
+		return out, err
+	}
 }
 
 // counted keeps a bounded handler from counting as stuck while other calls

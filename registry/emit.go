@@ -17,7 +17,8 @@ type event struct {
 	own bool
 	// kind and tool are those of the call that it is about. If they are empty,
 	// hooks with tool globs are matched against the payload's.
-	kind, tool string
+	kind, tool  string
+	reuseFrames bool
 }
 
 // Emit runs the hooks of an event. The payload is anything that encodes to JSON,
@@ -27,7 +28,7 @@ func (t Task) Emit(ctx context.Context, name string, payload any) (wire.Outcome,
 	if err != nil {
 		return wire.Outcome{}, err
 	}
-	return t.emit(ctx, name, encoded)
+	return t.emit(ctx, event{name: name, payload: encoded})
 }
 
 // EmitJSON is [Task.Emit] for a payload that is JSON already, which it takes without an allocation.
@@ -35,15 +36,15 @@ func (t Task) EmitJSON(ctx context.Context, name string, payload json.RawMessage
 	if !isFit(payload) {
 		return t.Emit(ctx, name, payload)
 	}
-	return t.emit(ctx, name, payload)
+	return t.emit(ctx, event{name: name, payload: payload, reuseFrames: true})
 }
 
-func (t Task) emit(ctx context.Context, name string, payload json.RawMessage) (wire.Outcome, error) {
-	if err := t.frame.enterEvent(name); err != nil {
+func (t Task) emit(ctx context.Context, e event) (wire.Outcome, error) {
+	if err := t.frame.enterEvent(e.name); err != nil {
 		return wire.Outcome{}, err
 	}
 	defer t.frame.leave(onlyHooks)
-	e := event{name: name, payload: payload, own: hostevent.Own(name) && jsondoc.IsObject(payload)}
+	e.own = hostevent.Own(e.name) && jsondoc.IsObject(e.payload)
 	outcome, err := t.frame.emit(ctx, e)
 	if outgoing := e.outgoing(); outgoing != "" && outcome.By != "" && outcome.Retry == nil {
 		outcome.Answer = jsondoc.Members(outcome.Payload)[outgoing] // as the guards left it

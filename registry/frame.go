@@ -44,10 +44,10 @@ type hookFrames struct {
 	byHandler map[*handler]*callFrame
 }
 
-// pushHook is push for a hook. The root reuses these frames, so that a task
-// which emits an event again allocates nothing.
-func (f *callFrame) pushHook(h *handler) *callFrame {
-	if !f.isRoot() {
+// pushHook is push for a hook. For [Task.EmitJSON] the root reuses these frames, so
+// that a task which emits an event again allocates nothing.
+func (f *callFrame) pushHook(h *handler, reuse bool) *callFrame {
+	if !reuse || !f.isRoot() {
 		return f.push(h)
 	}
 	t := f.task

@@ -49,7 +49,7 @@ func (f *callFrame) runHook(ctx context.Context, h *handler, e *event, payload j
 		}
 		err := h.checkSize(payload)
 		if err == nil {
-			changed, run, err = f.pushHook(h).run(ctx, payload)
+			changed, run, err = f.pushHook(h, e.reuseFrames).run(ctx, payload)
 		}
 		if err == errReplaced {
 			h = f.successor(h, e)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/protocol/jsonscan"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -37,9 +36,6 @@ func (h *handler) takeChange(e *event, before, returned json.RawMessage) (json.R
 func (e *event) merge(before, returned json.RawMessage, byGuard bool) (json.RawMessage, error) {
 	if jsondoc.IsObject(before) && !jsondoc.IsObject(returned) {
 		return nil, errors.New("a hook must return the new payload as an object, or nothing to leave it unchanged")
-	}
-	if !jsonscan.Valid(returned) {
-		return nil, errors.New("the payload that it returned is not valid JSON")
 	}
 	// The host mends what parsers would read differently, but never guesses at arguments.
 	if !e.own || e.name == hostevent.PreToolCall {

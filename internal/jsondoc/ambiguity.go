@@ -28,10 +28,11 @@ func Ambiguity(text []byte) error {
 		starts = make([]int, 0, 8)     // where in keys each of those begins
 		last   []byte                  // the latest string, with its quotes
 	)
+	hasEscapes := bytes.IndexByte(text, '\\') >= 0
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
-			if last = text[i:jsonscan.End(text, i)]; hasLoneSurrogate(last) {
+			if last = text[i:jsonscan.End(text, i)]; hasEscapes && hasLoneSurrogate(last) {
 				return errors.New(`a string has half of a surrogate pair (\ud800 to \udfff); send whole characters`)
 			}
 			i += len(last) - 1

@@ -3,7 +3,6 @@
 package jsonscan
 
 import (
-	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"slices"
@@ -42,7 +41,7 @@ func skipValue(b []byte, i, depth int) int {
 		return skipContainer(b, i, depth+1, nil)
 	}
 	end := End(b, i)
-	if word := b[i:end]; !isPlainInteger(word) && !json.Valid(word) {
+	if word := b[i:end]; !isPlain(word) && !json.Valid(word) {
 		return -1
 	}
 	return end
@@ -93,26 +92,24 @@ func skipMember(b []byte, i, depth int, visit func(key, value []byte)) int {
 	return end
 }
 
+// standsForItself says which bytes of a string need no second look.
+var standsForItself = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c >= ' ' && c != '"' && c != '\\'
+	}
+	return table
+}()
+
 func skipString(b []byte, i int) int {
-	end := stringEnd(b, i)
-	if end < 0 {
-		return -1
-	}
-	text := b[i+1 : end-1]
-	for _, c := range text {
-		if c < ' ' {
+	for i++; ; i += 2 { // past a backslash and what it escapes
+		for i < len(b) && standsForItself[b[i]] {
+			i++
+		}
+		if At(b, i) == '"' {
+			return i + 1
+		} else if At(b, i) != '\\' || !isEscape(b[i+1:]) {
 			return -1
 		}
-	}
-	for {
-		backslash := bytes.IndexByte(text, '\\')
-		if backslash < 0 {
-			return end
-		}
-		if !isEscape(text[backslash+1:]) {
-			return -1
-		}
-		text = text[backslash+2:]
 	}
 }
 
@@ -125,8 +122,12 @@ func isEscape(b []byte) bool {
 	return err == nil && len(b) >= 5
 }
 
-// isPlainInteger reports whether word is digits, without a needless 0 in front.
-func isPlainInteger(word []byte) bool {
+// isPlain reports whether word is true, false, null, or digits without a needless 0 in front.
+func isPlain(word []byte) bool {
+	switch string(word) {
+	case "true", "false", "null":
+		return true
+	}
 	return (len(word) == 1 || At(word, 0) > '0') && !slices.ContainsFunc(word, func(c byte) bool { return !isDigit(c) })
 }
 
