@@ -26,6 +26,7 @@ type Options struct {
 	// may use it. If it is empty, a temporary folder serves until Close.
 	StateDir string
 	// Logger receives the host's log and the plugins'. If it is nil, nothing is logged.
+	// Its writer must not block for long or give the host a command, since changes wait for it.
 	Logger *zerolog.Logger
 }
 

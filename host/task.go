@@ -38,10 +38,28 @@ type TaskOptions struct {
 	Allow func(name string) bool
 }
 
-// Confirmation asks whether a risky tool may run with exactly these arguments. It has
-// the Tool, its Risk, the Args, the Source of the call and whom it was RedirectedBy.
-// Args may hold secrets, so show its MaskedArgs().
-type Confirmation = registry.Confirmation
+// Confirmation asks whether a risky tool may run with exactly these arguments.
+type Confirmation struct {
+	Tool string // "plugin/tool"
+	// Args are as the hooks left them, secrets included. Show [Confirmation.MaskedArgs].
+	Args json.RawMessage
+	Risk string
+	// Source is the task's source, or "plugin:NAME" if a plugin makes the call.
+	Source string
+	// RedirectedBy names the plugin whose retry chose this tool in place of the one that was called.
+	RedirectedBy string
+
+	redact func(json.RawMessage) json.RawMessage
+}
+
+// MaskedArgs returns Args with "[redacted]" for what the tool's schema calls
+// writeOnly, and for each secret of a plugin's config.
+func (c Confirmation) MaskedArgs() json.RawMessage {
+	if c.redact == nil {
+		return c.Args
+	}
+	return c.redact(c.Args)
+}
 
 // A Task is one piece of work. All its calls, and those that plugins make on
 // their behalf, share one context and one trace. It is safe for concurrent use,
@@ -50,8 +68,13 @@ type Task struct{ task registry.Task }
 
 // NewTask starts a task with an empty context.
 func (h *Host) NewTask(options TaskOptions) *Task {
-	options.Source = cmp.Or(options.Source, "app")
-	return &Task{h.registry.NewTask(registry.Caller(options))}
+	caller := registry.Caller{Source: cmp.Or(options.Source, "app"), Trace: options.Trace, Progress: options.Progress, Allow: options.Allow}
+	if confirm := options.Confirm; confirm != nil {
+		caller.Confirm = func(ctx context.Context, c registry.Confirmation) (bool, error) {
+			return confirm(ctx, Confirmation{c.Tool, c.Args, c.Risk, c.Source, c.RedirectedBy, c.Redact})
+		}
+	}
+	return &Task{h.registry.NewTask(caller)}
 }
 
 // ID returns the identifier that plugins see as their task's.

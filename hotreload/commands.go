@@ -51,6 +51,9 @@ func (r *Reconciler) Register(ctx context.Context, m *manifest.Manifest, config 
 		return err
 	}
 	e := r.entries[m.Name]
+	if r.closing && (e == nil || e.lastGood == nil || e.lastGood.code != claim.Code) {
+		return r.errClosing(m.Name)
+	}
 	if e == nil || !e.present() || e.claim.Code != claim.Code || e.refusal() == nil || e.decision.Blocked != nil {
 		return nil
 	}

@@ -167,6 +167,10 @@ func (m *move) failureIn(err error) error {
 	switch failure, ok := errors.AsType[*registry.ChangeError](err); {
 	case !ok || failure.Plugin != m.entry.name:
 		return nil
+	case failure.NoState && m.to.code != nil:
+		return fmt.Errorf(`%w (with "reload": "overlap" in its manifest, a new version goes ahead with the last saved state)`, failure.Err)
+	case failure.NoState:
+		return fmt.Errorf("%w (--force goes ahead with the last saved state)", failure.Err)
 	case failure.Beside:
 		return m.withRemedy(failure.Err)
 	default:

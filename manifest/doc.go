@@ -1,7 +1,7 @@
 // Package manifest reads and checks the two files that describe a plugin:
 // manifest.json and config.json. The host reads them with this package, so a
-// linter, a registry or an installer that uses it finds the same problems. It
-// runs no plugin and uses no network.
+// linter, a registry or an installer that uses it finds the same problems in them.
+// It runs no plugin, uses no network, and leaves the folder's other files to `plughost check`.
 //
 // There are three steps, and each checks what can be known by then:
 //

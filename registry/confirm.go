@@ -13,27 +13,12 @@ import (
 )
 
 // Confirmation asks whether a risky tool may run with exactly these arguments.
-// Package host gives it to programs, so it keeps what it has from release to release.
 type Confirmation struct {
-	Tool string // "plugin/tool"
-	// Args are as the hooks left them, secrets included. Show [Confirmation.MaskedArgs].
-	Args json.RawMessage
-	Risk string
-	// Source is the task's source, or "plugin:NAME" if a plugin makes the call.
-	Source string
-	// RedirectedBy names the plugin whose retry chose this tool in place of the one that was called.
-	RedirectedBy string
-
-	handler *handler
-}
-
-// MaskedArgs returns Args with "[redacted]" for what the tool's schema calls
-// writeOnly, and for each secret of a plugin's config.
-func (c Confirmation) MaskedArgs() json.RawMessage {
-	if c.handler == nil {
-		return c.Args
-	}
-	return jsondoc.MapStrings(c.handler.tool.RedactArgs(c.Args), c.handler.version.registry.observer.Redact)
+	Tool                       string          // "plugin/tool"
+	Args                       json.RawMessage // as the hooks left them, secrets included
+	Risk, Source, RedirectedBy string
+	// Redact removes the secrets from arguments, so that they can be shown.
+	Redact func(args json.RawMessage) json.RawMessage
 }
 
 func (r *Registry) needsConfirmation(tool *manifest.Tool) bool {
@@ -89,7 +74,10 @@ func (c *call) askCaller(ctx context.Context) error {
 		return wire.Errorf(wire.ConfirmationRequired, "tool %q (%s risk) needs confirmation, and this caller cannot give it", c.name, tool.Risk)
 	}
 	yes, err := task.caller.Confirm(ctx, Confirmation{
-		Tool: c.name, Risk: string(tool.Risk), Args: c.args, Source: c.from.callSource(), RedirectedBy: c.redirectedBy, handler: c.handler,
+		Tool: c.name, Risk: string(tool.Risk), Args: c.args, Source: c.from.callSource(), RedirectedBy: c.redirectedBy,
+		Redact: func(args json.RawMessage) json.RawMessage {
+			return jsondoc.MapStrings(tool.RedactArgs(args), task.registry.observer.Redact)
+		},
 	})
 	if e, ok := errors.AsType[*wire.Error](err); ok {
 		return e

@@ -100,7 +100,7 @@ func (x *replacement) exchange(ctx context.Context, drainTook time.Duration) (er
 	for c := range x.replacing {
 		c.old.report(inspect.Unloading, "", &drainTook)
 		if err := x.takeState(ctx, c); err != nil {
-			return &ChangeError{Plugin: c.Manifest.Name, Err: err}
+			return &ChangeError{Plugin: c.Manifest.Name, Err: err, NoState: true}
 		}
 		x.peers[c.Manifest.Name] = nil
 	}
@@ -130,7 +130,7 @@ func (x *replacement) takeState(ctx context.Context, c *change) error {
 	case x.Force, c.Lossy, c.old.ended():
 		c.old.loseState(err)
 	default:
-		return fmt.Errorf("version %s gave no state to hand over, so it serves on (--force goes ahead with the last saved state): %v", c.old.Manifest.Version, err)
+		return fmt.Errorf("version %s gave no state to hand over, so it serves on: %v", c.old.Manifest.Version, err)
 	}
 	return nil
 }

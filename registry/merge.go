@@ -48,10 +48,8 @@ func (e *event) merge(before, returned json.RawMessage, byGuard bool) (json.RawM
 	}
 
 	merged, changes := jsondoc.Members(before), jsondoc.Members(jsondoc.Disambiguate(returned))
-	if byGuard {
-		if err := checkMembers(merged, changes); err != nil {
-			return nil, err
-		}
+	if err := checkMembers(merged, changes, byGuard); err != nil {
+		return nil, err
 	}
 	if tool, named := changes["tool"]; named && e.tool != "" && text(tool) != e.tool {
 		return nil, errors.New(`a hook cannot change "tool"; to use another, ask for a retry in on_tool_error`)
@@ -65,11 +63,18 @@ func (e *event) merge(before, returned json.RawMessage, byGuard bool) (json.RawM
 	return jsondoc.Encode(merged), nil
 }
 
-// checkMembers refuses a member that nothing reads, since a guard that returns
-// one means to refuse or change a call that would go on as it is.
-func checkMembers(known, returned map[string]json.RawMessage) error {
+// checkMembers refuses a member that nothing reads, where the hook means by it to refuse
+// or change a call that would go on as it is: any of a guard, and one in the wrong case.
+func checkMembers(known, returned map[string]json.RawMessage, byGuard bool) error {
 	for name, value := range returned {
-		if known[name] == nil && string(value) != "null" {
+		if known[name] != nil || string(value) == "null" {
+			continue
+		}
+		// The members of the host's events are all in lower case.
+		if own := strings.ToLower(name); known[own] != nil && !sameValue(known[own], value) {
+			return fmt.Errorf(`it returned the member %.100q, which changes nothing: write %.100q (in Go, as the field's json tag)`, name, own)
+		}
+		if byGuard {
 			return fmt.Errorf(`it returned the member %.100q, which the payload does not have. To change the payload, use its own names (%s); to refuse, raise or throw Deny (in Go, return plugin.Deny)`,
 				name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}

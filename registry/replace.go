@@ -66,6 +66,8 @@ type ChangeError struct {
 	Err    error
 	// Beside says that the new version failed while the old process still ran.
 	Beside bool
+	// NoState says that the old version's on_unload failed.
+	NoState bool
 }
 
 func (e *ChangeError) Error() string { return e.Err.Error() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/plughost/plughost/internal/protocol"
@@ -14,6 +15,7 @@ import (
 func (p Plugin) Handlers(hello protocol.Hello) map[string]protocol.Func {
 	handlers := map[string]protocol.Func{}
 	for name, f := range p.byName(hello) {
+		f = checkingError(f)
 		local := f
 		if !strings.HasPrefix(name, protocol.HookPrefix) { // a bare hook runs on its caller's goroutine
 			local = bounded(f)
@@ -33,6 +35,17 @@ func (p Plugin) Handlers(hello protocol.Hello) map[string]protocol.Func {
 		}
 	}
 	return handlers
+}
+
+// checkingError makes a fault of an Error that says nothing, such as a nil one.
+func checkingError(f Func) Func {
+	return func(ctx context.Context, c Call, in json.RawMessage) (json.RawMessage, error) {
+		out, err := f(ctx, c, in)
+		if e, ok := err.(*Error); ok && (e == nil || e.Code == "") {
+			return nil, fmt.Errorf("it returned a *plugin.Error that is nil or has no Code: %v", e)
+		}
+		return out, err
+	}
 }
 
 // byName returns the functions that p has for the tools, events and offers in

@@ -87,7 +87,7 @@ func (s *Shape) find(key string, declared *Parameters) (*field, error) {
 		}
 	}
 	if key != name {
-		return nil, fmt.Errorf("%q is not %q: the case of a name matters", key, name)
+		return nil, fmt.Errorf("%q is not %q: the case of a name matters (a json tag gives a Go field another)", key, name)
 	}
 	return f, nil
 }
