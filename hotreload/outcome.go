@@ -182,7 +182,7 @@ func (m *move) failureIn(err error) error {
 func (m *move) abandonLocked(failure error) {
 	e := m.entry
 	m.unsaved = m.ahead || m.switching || e.record.Pending != ""
-	m.ahead, m.switching, e.record.Pending = false, false, ""
+	m.ahead, e.record.Pending = false, ""
 	if m.from != nil {
 		m.from.stateErr = nil
 	}

@@ -33,3 +33,22 @@ func TestCallsDoNotWaitForTheHostsLog(t *testing.T) {
 		}
 	})
 }
+
+func TestAVersionThatCannotComeBackIsNeverActive(t *testing.T) {
+	withProbation(t, 0, func(s *timeline) {
+		s.given("a 1.0.0", stateful)
+		s.on("a 1.0.0 on_load", fails("outage"))
+		s.on("a 2.0.0 on_load", fails("outage"))
+		var states []string
+		s.OnLog(func(line string) {
+			var entry struct{ State string }
+			if json.Unmarshal([]byte(line), &entry) == nil && entry.State != "" {
+				states = append(states, entry.State)
+			}
+		})
+		s.save("a 2.0.0", stateful, `"reload": "restart"`)
+		if got, want := strings.Join(states, " "), "stopping draining unloading reloading stopping stopped starting failed"; got != want {
+			s.t.Errorf("got the states %q, want %q", got, want)
+		}
+	})
+}

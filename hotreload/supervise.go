@@ -34,7 +34,11 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 			e.move.step.supersede()
 		}
 	case health.Lost != nil:
-		r.stopLocked(e, health.Lost.Error(), true)
+		reason := health.Lost.Error()
+		if r.unneededLocked(e) {
+			_, reason = r.whyStoppedLocked(e)
+		}
+		r.stopLocked(e, reason, true)
 	default:
 		cause := health.Crash
 		if i.stuck = cause == nil; i.stuck {
