@@ -104,8 +104,7 @@ type Instance struct {
 // Done is closed once the process has ended, or, without one, by Close. It does not touch the disk.
 func (i *Instance) Done() <-chan struct{} { return i.life.Done() }
 
-// Err says how the instance ended, with its last output. It is nil until Done
-// is closed. It does not touch the disk.
+// Err says how the instance ended, with its last output, or is nil before Done. It does not touch the disk.
 func (i *Instance) Err() error { return context.Cause(i.life) }
 
 // Accepts reports whether config can be given to this instance through

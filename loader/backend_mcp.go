@@ -40,7 +40,6 @@ func (s starter) startMCP(ctx context.Context, instance *Instance) error {
 	return nil
 }
 
-// connectMCP starts the server's process, if it has one, and shakes hands with it.
 func (s starter) connectMCP(ctx context.Context) (_ *mcpBackend, err error) {
 	b := &mcpBackend{inflight: newInflight(), life: s.life, end: s.end, manifest: s.Manifest}
 	var server mcpclient.Server
@@ -80,7 +79,6 @@ func (b *mcpBackend) processEnded(cause error) {
 	b.end(cause)
 }
 
-// handshake connects to the server, and declares what the server lists.
 func (b *mcpBackend) handshake(ctx context.Context, server mcpclient.Server, declare func(Declared)) (err error) {
 	timeout := b.manifest.Timeout
 	bounded, cancel := context.WithTimeout(ctx, timeout)
@@ -173,7 +171,6 @@ func (b *mcpBackend) failure(err error) error {
 	return &failure
 }
 
-// classify returns the wire.Error within err, or else a fault.
 func classify(err error) wire.Error {
 	if failure, ok := errors.AsType[*wire.Error](err); ok {
 		return *failure
@@ -194,7 +191,6 @@ func (b *mcpBackend) close() {
 	b.end(errStopped) // for a part, which has a life of its own
 }
 
-// declared turns what a server lists into tools and offers.
 func (b *mcpBackend) declared(client *mcpclient.Client, catalog mcpclient.Catalog) Declared {
 	m, d := b.manifest, Declared{Handlers: map[string]wire.Func{}}
 	for _, entry := range catalog.Tools {

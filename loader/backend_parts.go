@@ -136,14 +136,12 @@ func (b *partsBackend) missing() (indexes []int) {
 	return indexes
 }
 
-// running returns the servers that have started.
 func (b *partsBackend) running() []*mcpBackend {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(b.servers), func(server *mcpBackend) bool { return server == nil })
 }
 
-// startServers starts the missing servers concurrently.
 func (b *partsBackend) startServers(ctx context.Context) {
 	var starting sync.WaitGroup
 	for _, i := range b.missing() {

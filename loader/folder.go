@@ -110,7 +110,6 @@ func (f *Folder) readIgnoreRules() error {
 	return nil
 }
 
-// linksChanged reports whether manifest.json or config.json leads through other links than it did.
 func (f *Folder) linksChanged() bool {
 	return len(f.links) > 0 && !slices.Equal(f.links, settingsLinks(f.Dir))
 }

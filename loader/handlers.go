@@ -52,7 +52,6 @@ func (i *Instance) declareOnLoad(declare func(Declared), find func(name string) 
 	}
 }
 
-// helloFor returns what a plugin is told of its manifest.
 func helloFor(m *manifest.Manifest) wire.Hello {
 	hello := wire.Hello{
 		Name: m.Name, Version: m.Version.String(), Writes: m.Writes,
@@ -76,7 +75,6 @@ func helloFor(m *manifest.Manifest) wire.Hello {
 	return hello
 }
 
-// requiredHandlers returns the names of the handlers that a manifest declares.
 func requiredHandlers(m *manifest.Manifest) (names []string) {
 	hello := helloFor(m)
 	if m.MCP != nil {

@@ -111,7 +111,6 @@ func hasProcess(m *manifest.Manifest) bool {
 	return slices.ContainsFunc(m.Parts, func(part manifest.Part) bool { return part.Server != nil && hasProcess(part.Server) })
 }
 
-// accessFor returns what a plugin asks for, if it may have it all.
 func accessFor(policy Sandbox, m *manifest.Manifest, paths pathpolicy.Policy, envNames []string) (sandbox.Access, error) {
 	grant := policy.Grants[m.Name]
 	asked := grant

@@ -115,7 +115,6 @@ func (l *Loader) newStarter(spec Spec) starter {
 	return starter{Spec: spec, loader: l}
 }
 
-// configure gives Config and DataDir their defaults, and expands the manifest with them.
 func (s *starter) configure() (err error) {
 	if s.Config == nil {
 		if s.Config, err = s.Manifest.ParseConfig(manifest.ConfigFileName, nil, os.LookupEnv); err != nil {

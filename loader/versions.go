@@ -64,7 +64,6 @@ func (l *Loader) Diff(fromDigest, toDigest string) ([]inspect.Change, error) {
 	return changes, nil
 }
 
-// storedFiles maps each path of a stored version to a hash.
 func (l *Loader) storedFiles(digest string) (map[string]string, error) {
 	defer l.Versions.Hold(digest)()
 	dir, filesErr := l.Versions.Files(digest)

@@ -40,7 +40,6 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-// Vanished reports whether err says that a path is no longer there.
 func Vanished(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
@@ -52,7 +51,6 @@ func Unreadable(err error) bool {
 	return ok && !Vanished(err)
 }
 
-// Full reports whether err says that the disk or the user's quota is full.
 func Full(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// ReadJSON decodes a file.
 func ReadJSON(path string, into any) error {
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -46,14 +45,12 @@ func ReadGob(path string, into any) error {
 	return gob.NewDecoder(bytes.NewReader(content)).Decode(into)
 }
 
-// EncodeGob returns what ReadGob reads.
 func EncodeGob(value any) ([]byte, error) {
 	var content bytes.Buffer
 	err := gob.NewEncoder(&content).Encode(value)
 	return content.Bytes(), err
 }
 
-// WriteGob is like WriteJSON.
 func WriteGob(path, staging string, value any) error {
 	content, err := EncodeGob(value)
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 	"time"
 )
 
-// Record is all that is remembered about one plugin name.
 type Record struct {
 	Name string `json:"name"`
 	// Revision is raised by the caller for each change. A name without a record has 0.

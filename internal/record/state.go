@@ -35,7 +35,6 @@ func NewState(value json.RawMessage, version string) *State {
 	return &State{value: value, version: version}
 }
 
-// Version returns the version that wrote the state.
 func (s *State) Version() string {
 	if s == nil {
 		return ""
@@ -102,7 +101,6 @@ func (s *Store) keptStates() []*State {
 	return slices.Collect(maps.Keys(s.kept))
 }
 
-// statesDir returns the folder for the large states of a record file.
 func statesDir(recordFile string) string { return strings.TrimSuffix(recordFile, ".json") + ".state" }
 
 // moveToFile writes a large state durably to a new file in dir, and frees its memory.
@@ -155,13 +153,11 @@ type storedVersion struct {
 // versionFields is Version without its methods.
 type versionFields Version
 
-// MarshalJSON implements json.Marshaler.
 func (v Version) MarshalJSON() ([]byte, error) {
 	value, file := v.State.location()
 	return disk.EncodeJSON(storedVersion{versionFields(v), value, file, v.State.Version()})
 }
 
-// UnmarshalJSON implements json.Unmarshaler.
 func (v *Version) UnmarshalJSON(text []byte) error {
 	var stored storedVersion
 	err := json.Unmarshal(text, &stored)

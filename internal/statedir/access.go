@@ -11,12 +11,10 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// AccessFile is a one-line file in the state folder that tells clients how to
-// reach the running host. Anyone may Read one; only the holder of the folder's
-// lock may change it.
+// AccessFile is a one-line file in the state folder that tells clients how to reach the running
+// host. Anyone may Read one; only the holder of the folder's lock may change it.
 type AccessFile string
 
-// The access files.
 const (
 	Address   AccessFile = "address"
 	Token     AccessFile = "token"
@@ -37,7 +35,6 @@ func (f AccessFile) Write(dir, line string) error {
 	return renameio.WriteFile(f.in(dir), []byte(line+"\n"), 0o600, renameio.WithTempDir(dir), renameio.IgnoreUmask())
 }
 
-// Remove deletes the file, if it is there.
 func (f AccessFile) Remove(dir string) error {
 	if err := os.Remove(f.in(dir)); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -45,8 +42,7 @@ func (f AccessFile) Remove(dir string) error {
 	return nil
 }
 
-// Secret returns the token that the file holds, and generates it first if
-// there is none.
+// Secret returns the token that the file holds, and generates it first if there is none.
 func (f AccessFile) Secret(dir string) (string, error) {
 	token, err := f.Read(dir)
 	if token != "" || err != nil {

@@ -9,7 +9,6 @@ import (
 
 // The reserve is a file that holds disk space for records and rollbacks.
 const (
-	// ReserveSize is the size of the whole reserve.
 	ReserveSize = 8 << 20
 	// The reserve is given up in slices, because whatever filled the disk takes what is left over.
 	reserveSlice = 512 << 10
@@ -31,8 +30,7 @@ func (d *Dir) FillReserve() error {
 	return disk.Allocate(file, ReserveSize)
 }
 
-// WithReserve runs write. For as long as that finds the disk full, it gives up
-// a slice of the reserve and runs write again.
+// WithReserve runs write, and again with one more slice of the reserve while it finds the disk full.
 func (d *Dir) WithReserve(write func() error) error {
 	for {
 		if err := write(); !disk.Full(err) || !d.shrinkReserve() {
@@ -51,8 +49,7 @@ func (d *Dir) shrinkReserve() bool {
 	return os.Truncate(d.Path(reserveFile), max(0, info.Size()-reserveSlice)) == nil
 }
 
-// makeRoom frees a part of the reserve if the disk is full, for the files that
-// a host writes as it starts.
+// makeRoom frees a part of the reserve on a full disk, for the files that a host writes as it starts.
 func (d *Dir) makeRoom() {
 	probe := d.Path(tempDir, "room")
 	// Without room the first write that needs it says so.

@@ -18,7 +18,6 @@ import (
 	"github.com/plughost/plughost/internal/statedir"
 )
 
-// ErrChanged means that a folder no longer holds what was seen in it.
 var ErrChanged = errors.New("the folder changed while it was being copied")
 
 // Put stores a version whole or not at all, and returns at once if it is

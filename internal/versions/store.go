@@ -67,7 +67,6 @@ func Open(dir *statedir.Dir) (*Store, error) {
 	return s, nil
 }
 
-// Digests returns those of all stored versions, sorted.
 func (s *Store) Digests() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

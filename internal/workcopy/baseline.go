@@ -112,7 +112,6 @@ func (c *workCopy) files() string { return c.dir + "/" + versions.FilesDir }
 
 func (c *workCopy) path(relative string) string { return c.files() + "/" + relative }
 
-// stamp returns the present stamp of a path in the copy.
 func (c *workCopy) stamp(relative string) stamp {
 	info, _ := os.Lstat(c.path(relative))
 	return stampOf(info)

@@ -69,7 +69,6 @@ func closeProgram(file *os.File) error {
 	return again.Close()
 }
 
-// duplicate copies a file or a link within root.
 func duplicate(root *os.Root, from, to string) error {
 	if target, err := root.Readlink(from); err == nil {
 		return root.Symlink(target, to)
@@ -140,7 +139,6 @@ func skip(entry fs.DirEntry) error {
 	return nil
 }
 
-// within reports whether a path is one of the others, or lies below one.
 func within(relative string, others []string) bool {
 	return slices.ContainsFunc(others, func(other string) bool { return relative == other || strings.HasPrefix(relative, other+"/") })
 }

@@ -41,7 +41,6 @@ func (b *builder) need(relative string) {
 	}
 }
 
-// linkStoredDir links to a folder of a stored package tree.
 func linkStoredDir(item versions.Item, to string) error {
 	// Node resolves links, and then looks for a package's neighbours under this name.
 	if err := os.Symlink(versions.FilesDir, filepath.Join(filepath.Dir(item.Root), "node_modules")); err != nil && !errors.Is(err, fs.ErrExist) {

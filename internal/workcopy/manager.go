@@ -28,12 +28,10 @@ type Manager struct {
 	plugins map[string]*pluginDir // by name, while in use
 }
 
-// NewManager returns a Manager that copies from the versions stored in dir.
 func NewManager(dir *statedir.Dir, stored *versions.Store) *Manager {
 	return &Manager{dir: dir, versions: stored, plugins: map[string]*pluginDir{}}
 }
 
-// Request says what a working copy is for.
 type Request struct {
 	// Name is the plugin whose writes the copy gets and keeps. Without a name
 	// it is a plain copy of the version, and is thrown away.

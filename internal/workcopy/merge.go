@@ -202,7 +202,6 @@ func (g *merger) share(path string, separate bool) error {
 	return err
 }
 
-// withDeletions returns the copy's earlier edits, together with the deletion of those paths.
 func (c *workCopy) withDeletions(deleted []string) map[string]edit {
 	edits := map[string]edit{}
 	maps.Copy(edits, c.Earlier)

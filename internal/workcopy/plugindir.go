@@ -96,7 +96,6 @@ func (p *pluginDir) copies() (copies []*workCopy, damaged []string, err error) {
 	return copies, damaged, err
 }
 
-// unusedDir returns the path for one more copy.
 func (p *pluginDir) unusedDir() string {
 	for n := 1; ; n++ {
 		if dir := filepath.Join(p.dir, strconv.Itoa(n)); !disk.Exists(dir) {

@@ -14,7 +14,6 @@ import (
 	"github.com/plughost/plughost/internal/statedir"
 )
 
-// scanned is a copy, with what was written in it.
 type scanned struct {
 	*workCopy
 	writes
@@ -54,7 +53,6 @@ func (m *Manager) prepare(ctx context.Context, req Request, p *pluginDir) (*work
 	return c, nil
 }
 
-// scanCopies scans the plugin's copies, and sets the damaged ones aside.
 func (m *Manager) scanCopies(p *pluginDir, root *os.Root) (all []scanned, err error) {
 	copies, damaged, err := p.copies()
 	for _, dir := range damaged {

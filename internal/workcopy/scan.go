@@ -10,8 +10,7 @@ import (
 	"github.com/plughost/plughost/internal/versions"
 )
 
-// compareLimit is the size above which a file with a new time counts as
-// changed, without being read.
+// compareLimit is the size above which a file with a new time counts as changed, without being read.
 const compareLimit = 1 << 20
 
 // writes is how a working copy differs from its baseline.

@@ -72,7 +72,6 @@ func isEmptyDatabase(content []byte) bool {
 // searchLimit is how many of a copy's paths are looked at for new databases, at each call of an overlap.
 const searchLimit = 2000
 
-// acceptLinks lets a running copy get links to the databases of others.
 func (p *pluginDir) acceptLinks(dir string) {
 	p.Lock()
 	defer p.Unlock()

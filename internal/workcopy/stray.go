@@ -10,7 +10,6 @@ import (
 	"github.com/plughost/plughost/internal/versions"
 )
 
-// IsScript reports whether a file's name says that it is code.
 func IsScript(name string) bool {
 	return slices.Contains([]string{".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".php", ".pl", ".jar", ".dll"}, path.Ext(name))
 }

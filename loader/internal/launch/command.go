@@ -73,7 +73,6 @@ func lookPath(name string, first []string) (string, error) {
 	return exec.LookPath(name)
 }
 
-// pathWith returns the variable PATH with dirs at its start.
 func pathWith(dirs ...string) string {
 	return "PATH=" + strings.Join(append(dirs, os.Getenv("PATH")), string(filepath.ListSeparator))
 }

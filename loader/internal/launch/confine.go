@@ -46,7 +46,6 @@ func (p Plugin) grantable(paths []string) (resolved []string) {
 	return resolved
 }
 
-// certificates returns the files that the inherited variables name.
 func (p Plugin) certificates() []string {
 	var paths []string
 	for _, name := range certificateVariables {

@@ -59,7 +59,6 @@ func (l *Launcher) goCommand(_ context.Context, p Plugin) (c command, _ error) {
 	return c, nil
 }
 
-// buildGo compiles the entry's package.
 func (l *Launcher) buildGo(ctx context.Context, p Plugin) error {
 	goTool, err := exec.LookPath("go")
 	if err != nil {

@@ -48,7 +48,6 @@ type Launcher struct {
 	interpreters map[string]string // their paths by name
 }
 
-// New returns a Launcher that has cached nothing yet.
 func New() *Launcher { return &Launcher{interpreters: map[string]string{}} }
 
 // command is a runtime's command, with the paths that it needs if it is confined.
@@ -113,7 +112,6 @@ var (
 	proxyVariables       = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"}
 )
 
-// inherited returns the few variables that a plugin gets from the host.
 func inherited() (env []string) {
 	names := slices.Concat(basicVariables, certificateVariables, proxyVariables)
 	for _, variable := range os.Environ() {

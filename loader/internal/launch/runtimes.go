@@ -11,7 +11,6 @@ import (
 // like python.go and a case in runtimeOf, and let package manifest and its JSON
 // Schema accept its extension in "entry".
 type runtime struct {
-	// command returns the command that runs a plugin.
 	command func(*Launcher, context.Context, Plugin) (command, error)
 	// checkSyntax is optional. See [Launcher.CheckSyntax].
 	checkSyntax func(l *Launcher, ctx context.Context, dir, entry string, trusted bool) error

@@ -17,15 +17,11 @@ const (
 	maxPages   = 1_000
 )
 
-// Catalog is all that a server lists.
 type Catalog struct{ Tools, Prompts, Resources, Templates []Entry }
 
-// Entry is one item of a list.
 type Entry struct {
-	// Name is unique in its list: a name, a URI or a URI template.
-	Name string
-	// JSON is the object as the server wrote it.
-	JSON json.RawMessage
+	Name string          // unique in its list: a name, a URI or a URI template
+	JSON json.RawMessage // the object as the server wrote it
 }
 
 // list reads the catalog. Only the tools are essential: another list that
@@ -71,7 +67,6 @@ func (c *Client) list(ctx context.Context, known Catalog) (catalog Catalog, err 
 	return catalog, nil
 }
 
-// pager returns the page of a list that starts at cursor.
 type pager func(cursor string) (json.RawMessage, error)
 
 // entries reads the list that each page has in field, and names its items by key.

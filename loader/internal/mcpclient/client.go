@@ -41,7 +41,6 @@ type session struct {
 	close    func() // ends the session, and frees what the transport holds for it
 }
 
-// Options are what a Client needs of its owner.
 type Options struct {
 	// Timeout bounds a handshake or a listing that no caller is waiting for.
 	Timeout time.Duration

@@ -29,8 +29,7 @@ func (c *Client) intercept(message jsonrpc.Message) bool {
 	return true
 }
 
-// forwardProgress passes on progress as it is read. The SDK would queue it, and
-// the result could overtake it.
+// forwardProgress passes on progress as it is read. In the SDK's queue, the result could overtake it.
 func (c *Client) forwardProgress(notice *jsonrpc.Request) {
 	var params struct {
 		Token    string      `json:"progressToken,omitempty"`

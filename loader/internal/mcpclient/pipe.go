@@ -66,7 +66,6 @@ func (p *Pipe) Read(output io.Reader) {
 	})
 }
 
-// fail ends the Pipe, and has its owner end the process.
 func (p *Pipe) fail() {
 	p.end()
 	p.broken()

@@ -21,8 +21,7 @@ import (
 // ErrUnsent means that the connection had ended for good before any of the request was written.
 var ErrUnsent = errors.New("the connection to the server has ended")
 
-// ErrQueued is the timeout of a request that seems to have been still
-// waiting for a server to finish earlier ones.
+// ErrQueued is the timeout of a request that seems to have been still waiting behind earlier ones.
 var ErrQueued = fmt.Errorf("the server is busy with earlier requests: %w", context.DeadlineExceeded)
 
 // InterruptedError means that the connection ended for good during a request of Size bytes.
@@ -37,8 +36,7 @@ func Ended(err error) bool { return errors.Is(err, ErrUnsent) || errors.As(err, 
 // gets {"progress", "total", "message"}, and must not block.
 type Request func(ctx context.Context, in json.RawMessage, progress func(json.RawMessage)) (json.RawMessage, error)
 
-// Tool returns the Request that calls a tool with its arguments. A result with
-// isError is a tool error.
+// Tool returns the Request that calls a tool with its arguments. A result with isError is a tool error.
 func (c *Client) Tool(name string) Request {
 	return func(ctx context.Context, args json.RawMessage, progress func(json.RawMessage)) (json.RawMessage, error) {
 		params := &mcp.CallToolParams{Name: name, Arguments: args}
@@ -147,7 +145,6 @@ func needsInput(raw json.RawMessage) bool {
 	return bytes.Contains(raw, []byte("input_required")) && json.Unmarshal(raw, &result) == nil && result.ResultType == "input_required"
 }
 
-// toolError returns the error that a tool's result reports, if any.
 func toolError(raw json.RawMessage) error {
 	if !bytes.Contains(raw, []byte(`"isError"`)) {
 		return nil
@@ -171,8 +168,7 @@ func toolError(raw json.RawMessage) error {
 	return &wire.Error{Code: wire.ToolError, Message: message}
 }
 
-// exchange is what a transport saw of one request. It reaches the transport in
-// the request's context.
+// exchange is what a transport saw of one request. It travels in the request's context.
 type exchange struct {
 	delivered atomic.Bool // the server may have acted on it
 	response  atomic.Pointer[jsonrpc.Response]

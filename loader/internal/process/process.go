@@ -26,7 +26,6 @@ const (
 	outputTimeout = 250 * time.Millisecond
 )
 
-// Command says how to start a program.
 type Command struct {
 	Path string
 	Args []string // without the program's name
@@ -86,11 +85,9 @@ func Start(command Command) (_ *Process, err error) {
 	return p, nil
 }
 
-// PID is the id of the program's own process.
 func (p *Process) PID() int { return p.leader.Process.Pid }
 
-// Stop has Run end the program: by closing its input, then with SIGTERM, then
-// with SIGKILL. It does not wait.
+// Stop has Run end the program: by closing its input, then with SIGTERM, then SIGKILL. It does not wait.
 func (p *Process) Stop() { p.stop.Do(func() { close(p.stopping) }) }
 
 // Run has the program's output read until the program exits, closes its
@@ -192,7 +189,6 @@ func (p *Process) kill() {
 	_ = p.watchdog.Wait()
 }
 
-// maxOutput bounds what is kept of each of a tool's outputs.
 const maxOutput = 1 << 20
 
 // Output runs a tool, such as a compiler, to its end and returns what it wrote.

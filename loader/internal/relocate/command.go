@@ -11,7 +11,6 @@ import (
 	"github.com/plughost/plughost/manifest"
 )
 
-// program looks at how a plugin, or one of its servers, is started.
 func (f *finder) program(m *manifest.Manifest, env []string) {
 	switch {
 	case m.MCP != nil && m.MCP.URL != "":

@@ -57,7 +57,6 @@ var (
 	goReplacement   = regexp.MustCompile(`(?m)^(?:[^/\n]|/[^/\n])*=>\s*(?:"([./][^"]*)"|([./]\S*))`)
 )
 
-// files looks at links, editable installs, Go replacements, and code that names the author's folder.
 func (f *finder) files() {
 	for _, file := range f.contents {
 		switch name := path.Base(file.Path); {

@@ -61,7 +61,6 @@ func (s *Sandbox) String() string {
 	return strings.Join(parts, "; ")
 }
 
-// restrictions sorts what the sandbox asks for by whether the system can enforce it.
 func (s *Sandbox) restrictions() (enforced, gaps []string) {
 	add := func(restriction, obstacle string) {
 		if obstacle == "" {

@@ -4,7 +4,6 @@ package sandbox
 
 import "os/exec"
 
-// Probe finds that nothing can be enforced.
 func Probe() System { return System{} }
 
 func (System) filesObstacle() string     { return needsLinux }

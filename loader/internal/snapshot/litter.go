@@ -10,11 +10,9 @@ import (
 // litter only at the top, since subfolders may hold numbered data files.
 const vimTestFile = "4913"
 
-// IsPackageFolder reports whether a folder of that name holds installed packages.
 func IsPackageFolder(name string) bool { return name == "node_modules" || name == ".venv" }
 
-// IsLitter reports whether tools leave files or folders of that name behind,
-// which are no part of a plugin.
+// IsLitter reports whether a name is that of something a tool leaves behind, and so no part of a plugin.
 func IsLitter(name string) bool {
 	switch name {
 	case ".git", ".hg", ".svn", ".jj", ".idea", ".vscode", ".plughost", "_debug.txt",

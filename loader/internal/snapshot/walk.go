@@ -35,7 +35,6 @@ type walk struct {
 	bytes        int64
 }
 
-// position is where the walk is.
 type position struct {
 	path     string         // relative to the plugin folder
 	tree     *versions.Tree // the version, or the package tree that holds it
@@ -176,8 +175,7 @@ func (w *walk) visitLink(at position) error {
 	return nil
 }
 
-// targetInCopy returns the target that a link needs in a copy: relative if what it
-// names is copied too, and absolute if not.
+// targetInCopy makes a link's target relative if what it names is copied too, and absolute if not.
 func (w *walk) targetInCopy(link position, target string) string {
 	parent := path.Dir(link.path)
 	if !filepath.IsAbs(target) {

@@ -68,7 +68,6 @@ func cut(text string, limit int) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
-// Log passes on a log notice.
 func (t *Transcript) Log(line wire.LogLine) {
 	switch line.Level {
 	case "debug", "info", "warn", "error":
@@ -97,7 +96,6 @@ func (t *Transcript) Print(line []byte) {
 	t.log(wire.LogLine{Level: "info", Message: text})
 }
 
-// Read prints each line of r.
 func (t *Transcript) Read(r io.Reader) {
 	protocol.ReadLines(r, maxRaw, func(line, _ []byte) { t.Print(line) })
 }
