@@ -54,7 +54,6 @@ func (r *run) beforeRun(ctx context.Context) (output json.RawMessage, err error)
 
 func errInput() error { return errors.New(`"input" must stay text, or a list of content parts`) }
 
-// buildMessages returns what the model is to see first.
 func (r *run) buildMessages(ctx context.Context) (messages []json.RawMessage, err error) {
 	profile, err := r.profile()
 	if err != nil {
@@ -96,7 +95,6 @@ func (r *run) buildMessages(ctx context.Context) (messages []json.RawMessage, er
 	return append(append(messages, history...), chat.Message("user", input)), nil
 }
 
-// askModel makes one model call, with the hooks around it.
 func (r *run) askModel(ctx context.Context, model string, messages []json.RawMessage, offered []function) (response json.RawMessage, reply chat.Reply, err error) {
 	request := object{"messages": list(messages)}.encode()
 	if len(offered) > 0 {
@@ -134,7 +132,6 @@ func (r *run) askModel(ctx context.Context, model string, messages []json.RawMes
 	return response, reply, err
 }
 
-// parse turns the last response into the output.
 func (r *run) parse(ctx context.Context, response json.RawMessage, reply chat.Reply) (json.RawMessage, error) {
 	output := chat.Encode(reply.Text)
 	_, err := r.slot(ctx, responseParser, object{"response": response}, func(decision json.RawMessage) error {

@@ -20,8 +20,7 @@ models:
   llama3.2:
     base_url: http://localhost:11434/v1`
 
-// requestModel has a request answered: by the model_requester slot, by a server
-// in the settings, or by a plugin's model.
+// requestModel asks the model_requester slot, a server in the settings, or a plugin's model.
 func (r *run) requestModel(ctx context.Context, name string, request json.RawMessage) (json.RawMessage, error) {
 	text := r.textSink()
 	streamed := chat.With(request, "stream", text != nil)
@@ -136,13 +135,11 @@ func (a *Agent) roleCaller(roles map[string][]string) func(context.Context, *hos
 	}
 }
 
-// isFinal reports whether trying another way would get around a refusal, or
-// work for a caller that has left.
+// isFinal reports whether another try would get around a refusal, or work for a caller that has left.
 func isFinal(ctx context.Context, err error) bool {
 	return errors.Is(err, host.Denied) || errors.Is(err, host.ConfirmationRequired) || ctx.Err() != nil
 }
 
-// cooldown remembers since when each degraded tool has gone last.
 type cooldown struct {
 	mu    sync.Mutex
 	since map[string]time.Time

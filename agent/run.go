@@ -32,8 +32,7 @@ type Request struct {
 	Trace  bool
 	// Confirm is that of [host.TaskOptions], and is asked one question at a time.
 	Confirm func(context.Context, host.Confirmation) (bool, error)
-	// Progress, if set, has the answer streamed. Calls of it do not overlap, and
-	// the task waits for each.
+	// Progress, if set, has the answer streamed. Its calls do not overlap, and the task waits for each.
 	Progress func(Progress)
 }
 
@@ -55,7 +54,6 @@ type Result struct {
 	Trace []host.TraceEntry
 }
 
-// A run is one task on its way through the loop.
 type run struct {
 	*Agent
 	request Request
@@ -72,8 +70,7 @@ type run struct {
 	turn    []json.RawMessage // what this task adds to the history
 }
 
-// Run runs a task to its end, or until ctx ends. Its error is a [*host.Error],
-// or that of ctx.
+// Run runs a task to its end, or until ctx ends. Its error is a [*host.Error], or that of ctx.
 func (a *Agent) Run(ctx context.Context, request Request) (Result, error) {
 	r, err := a.begin(request)
 	if err != nil {
@@ -161,7 +158,6 @@ func (r *run) answer(ctx context.Context) (json.RawMessage, error) {
 	return r.loop(ctx)
 }
 
-// loop asks the model, and runs the tools that it asks for, until it asks for none.
 func (r *run) loop(ctx context.Context) (json.RawMessage, error) {
 	messages, err := r.buildMessages(ctx)
 	if err != nil {

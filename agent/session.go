@@ -27,8 +27,7 @@ func (r *run) loadHistory(ctx context.Context) error {
 	return err
 }
 
-// saveTurn adds the task's turn to its session. It reads the history again,
-// since another task may have added to it meanwhile.
+// saveTurn reads the session's history again, since another task may have added to it meanwhile.
 func (r *run) saveTurn(ctx context.Context, output json.RawMessage) error {
 	r.endTurn(output)
 	r.turn = history.Fit(r.turn, maxTurn)
@@ -53,8 +52,7 @@ func (r *run) saveTurn(ctx context.Context, output json.RawMessage) error {
 	return err
 }
 
-// endTurn has the turn end with the output as the caller gets it, so that what
-// a hook removed is not kept.
+// endTurn ends the turn with the output as the caller gets it, so that what a hook removed is not kept.
 func (r *run) endTurn(output json.RawMessage) {
 	if len(r.turn) == 0 {
 		r.turn = append(r.turn, chat.Message("user", r.input))

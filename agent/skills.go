@@ -9,7 +9,6 @@ import (
 	"github.com/plughost/plughost/host"
 )
 
-// callSkillRequest is the request by which a plugin calls a skill.
 const callSkillRequest = "call_skill"
 
 // instructionParameters is what models are shown of a skill that gives out instructions.
@@ -33,7 +32,6 @@ type Skill struct {
 	Instructions bool `json:"instructions"`
 }
 
-// skill is a Skill with what it takes to run it.
 type skill struct {
 	Skill
 	Roles   map[string][]string `json:"tools"`

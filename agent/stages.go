@@ -148,7 +148,6 @@ func errorf(code host.Code, format string, args ...any) *host.Error {
 	return pluginErrorf("", code, format, args...)
 }
 
-// pluginErrorf returns an error that names the plugin which is its cause.
 func pluginErrorf(plugin string, code host.Code, format string, args ...any) *host.Error {
 	return &host.Error{Code: code, Message: fmt.Sprintf(format, args...), Plugin: plugin}
 }

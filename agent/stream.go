@@ -7,7 +7,6 @@ import (
 	"github.com/plughost/plughost/agent/internal/chat"
 )
 
-// stream reports a task's progress, if its caller wants that.
 type stream struct {
 	send func(Progress)
 	step int

@@ -14,14 +14,12 @@ import (
 	"github.com/plughost/plughost/server/internal/effects"
 )
 
-// An action is a change that an operator asks for.
 type action struct {
 	verb, plugin string
 	To           string `json:"to"`
 	Force        bool   `json:"force"`
 }
 
-// preview answers with the effects that an action would have.
 func (s *server) preview(w http.ResponseWriter, r *request) error {
 	q := r.query("action", "to", "force")
 	a, err := readAction(r, q, q.choice("action", "reload", "rollback", "enable", "disable"))

@@ -64,8 +64,7 @@ func (a authenticator) checkSite(r *http.Request) error {
 	return nil
 }
 
-// admit returns the request's roles, or an error if it is no admin and has
-// none of the roles that the route admits.
+// admit returns the request's roles, or an error unless one of them is admin or among admits.
 func (a authenticator) admit(r *http.Request, admits role) (role, error) {
 	token := bearerToken(r)
 	roles := anyone | a.grantedTo(token)

@@ -12,14 +12,11 @@ import (
 	"github.com/plughost/plughost/server/internal/pending"
 )
 
-// confirmationTimeout is how long a task waits for an answer.
 const confirmationTimeout = 10 * time.Minute
 
-// confirmFunc is the type of [host.TaskOptions.Confirm].
 type confirmFunc = func(context.Context, host.Confirmation) (bool, error)
 
-// A question is a confirmation as a client sees it. It has an id while its task waits,
-// which is good for one answer.
+// A question is a confirmation as a client sees it. While its task waits it has an id, good for one answer.
 type question struct {
 	ID           string          `json:"id,omitempty"`
 	Tool         string          `json:"tool"`

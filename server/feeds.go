@@ -44,7 +44,6 @@ func serveFeed[Entry any](w http.ResponseWriter, r *request, plugin string, open
 	return reply(w, object{"entries": list(all)})
 }
 
-// stream sends one entry a line, until the entries end or the client leaves.
 func stream[Entry any](w http.ResponseWriter, entries iter.Seq[Entry]) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	connection, encoder := http.NewResponseController(w), jsondoc.NewEncoder(w)

@@ -62,8 +62,7 @@ func (s *server) diff(w http.ResponseWriter, r *request) error {
 	return reply(w, object{"changes": list(changes)})
 }
 
-// visible returns items whole to a request with one of the trusted roles, and
-// to any other their public parts.
+// visible returns items whole to a trusted role, and to any other their public parts.
 func visible[T any](r *request, trusted role, items []T, publicPart func(T) T) []T {
 	if r.roles.has(trusted) {
 		return list(items)

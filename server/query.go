@@ -62,7 +62,6 @@ func (q *query) count(name string) int {
 	return value
 }
 
-// choice reads an option that must have one of these values.
 func (q *query) choice(name string, values ...string) string {
 	if !slices.Contains(values, q.Get(name)) {
 		q.refuse("?%s= must be one of %s, not %.40q", name, strings.Join(values, ", "), q.Get(name))

@@ -34,7 +34,6 @@ func newRelayedTask(answerAt string, streamed bool) *relayedTask {
 	}
 }
 
-// startTask begins work on an input, and relays it to the request that asked for it.
 func (s *server) startTask(w http.ResponseWriter, r *request, t *relayedTask, input []byte, work func(context.Context) outcome) error {
 	done, err := s.backlog.Add(len(input))
 	if err != nil {

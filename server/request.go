@@ -40,8 +40,7 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request, route route) erro
 	})
 }
 
-// jsonBody returns the body as UTF-8 text, and an empty body as {}. Whoever
-// takes it checks the syntax.
+// jsonBody returns the body as UTF-8 text, and an empty one as {}. It does not check the syntax.
 func (r *request) jsonBody() (json.RawMessage, error) {
 	body := bytes.TrimPrefix(r.content, []byte("\uFEFF"))
 	if !utf8.Valid(body) { // it may be UTF-16, with its byte order mark

@@ -68,8 +68,7 @@ type server struct {
 	bodies    *intake.Intake
 }
 
-// A route is one method on one path. Admins may use every route; admits says
-// who else may.
+// A route is one method on one path. Admins may use every route; admits says who else may.
 type route struct {
 	method, path string
 	admits       role
@@ -123,8 +122,7 @@ func (s *server) routes() []route {
 	)
 }
 
-// pathHandler serves one path. It picks the method itself, because the refusals of
-// http.ServeMux are not JSON.
+// pathHandler picks the method itself, because the refusals of http.ServeMux are not JSON.
 func (s *server) pathHandler(routes []route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")

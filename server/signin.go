@@ -16,8 +16,7 @@ const (
 	passLifetime = 12 * time.Hour
 )
 
-// issueCode makes the code of a sign-in link. A pass may not, or it could
-// renew itself for ever.
+// issueCode makes the code of a sign-in link. A pass may not, or it could renew itself for ever.
 func (s *server) issueCode(w http.ResponseWriter, r *request) error {
 	if !s.auth.grantedTo(bearerToken(r.Request)).has(admin) {
 		return wire.Errorf(wire.Denied, "only the admin token itself can make a sign-in code")

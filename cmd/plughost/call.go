@@ -76,13 +76,11 @@ func (a *app) noteIfNoHook(cmd *cobra.Command, event string) {
 	})
 }
 
-// eventResult is what the hooks made of an event.
 type eventResult struct {
 	host.Outcome
 	Context map[string]json.RawMessage `json:"context,omitempty"`
 }
 
-// withCallFlags gives cmd the arguments and flags that call and emit share.
 func withCallFlags(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().Bool("trace", false, "also list each hook that ran")
 	cmd.Flags().Bool("confirm", false, "approve tools that need confirmation, without being asked")

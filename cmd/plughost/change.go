@@ -62,8 +62,7 @@ func (a *app) disableCommand() *cobra.Command {
 	})
 }
 
-// actionCommand makes cmd post to the plugin's route of the same name, with the named
-// flags as its query.
+// actionCommand makes cmd post to the plugin's route of the same name, with flags as its query.
 func (a *app) actionCommand(cmd *cobra.Command, flags ...string) *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "only say what it would stop or discard")
 	cmd.ValidArgsFunction = a.completePlugins()
@@ -78,7 +77,6 @@ func (a *app) actionCommand(cmd *cobra.Command, flags ...string) *cobra.Command 
 	return cmd
 }
 
-// effects are what an action stops or discards, in the host's words.
 type effects struct{ Effects []struct{ Message string } }
 
 // actionResult is the answer to a reload, rollback, enable or disable.

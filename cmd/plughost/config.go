@@ -21,7 +21,6 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// configChange is what one command line sets and unsets.
 type configChange struct {
 	set   []configkeys.Assignment
 	unset []jsondoc.Path

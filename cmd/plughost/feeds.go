@@ -31,7 +31,6 @@ func (a *app) journalCommand() *cobra.Command {
 	}, func(string) string { return "/v1/journal" }, journalRow)
 }
 
-// feedCommand makes cmd print the entries at a path, and with -f those that follow.
 func feedCommand[Entry any](a *app, cmd *cobra.Command, path func(plugin string) string, row func(Entry) terminal.Row) *cobra.Command {
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing entries as they come; with --json, one a line")
 	cmd.ValidArgsFunction = a.completePlugins()

@@ -155,7 +155,6 @@ func stateCell(state string) terminal.Cell {
 	return terminal.Cell{Text: state, Colour: cmp.Or(colours[state], terminal.Yellow)}
 }
 
-// noteCell says whatever is unusual about a plugin.
 func noteCell(p host.Status) terminal.Cell {
 	var notes []string
 	cell := terminal.Cell{Colour: terminal.Yellow}
@@ -197,8 +196,7 @@ func formatDue(t time.Time) string {
 	return "now"
 }
 
-// abridge keeps both ends of a long error: a compiler puts the cause first, a
-// traceback last.
+// abridge keeps both ends of a long error: a compiler puts the cause first, a traceback last.
 func abridge(text, gap string) string {
 	const keep = 3
 	lines := strings.Split(strings.TrimSpace(text), "\n")

@@ -24,13 +24,11 @@ const (
 // errReported fails a command that has already printed why.
 var errReported = errors.New("failed")
 
-// app is what all commands share.
 type app struct {
 	inputs      settings.Inputs
 	json        bool
 	out, errOut *terminal.Printer
-	// usageOK is set once the command line has been accepted. An error before
-	// that is wrong usage.
+	// usageOK is set once the command line has been accepted. An earlier error is wrong usage.
 	usageOK bool
 }
 
@@ -87,7 +85,6 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-// pluginsFlag gives cmd the flag that replaces the plugin directories of the settings.
 func (a *app) pluginsFlag(cmd *cobra.Command, usage string) {
 	cmd.Flags().StringArrayVar(&a.inputs.Directories, "plugins", nil, usage)
 	_ = cmd.MarkFlagDirname("plugins") // fails only for a flag that does not exist
@@ -119,7 +116,6 @@ func failUnless(ok bool) error {
 	return errReported
 }
 
-// print prints answer under --json, and otherwise leaves it to printText.
 func (a *app) print(answer any, printText func()) {
 	if a.json {
 		a.out.JSON(answer)

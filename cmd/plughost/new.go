@@ -51,7 +51,6 @@ func (a *app) scaffold(name string, language scaffold.Language) error {
 	return nil
 }
 
-// shellQuote quotes a path, if a shell would otherwise not take it as it is.
 func shellQuote(path string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./"
 	if strings.Trim(path, plain) == "" {

@@ -28,8 +28,7 @@ func (a *app) connect() *client.Client {
 	return client.Find(string(s.StateDir), envToken())
 }
 
-// request sends r to the running host, and prints its answer: as it came
-// under --json, and otherwise through printText.
+// request prints the running host's answer to r: as it came under --json, or else through printText.
 func request[Answer any](a *app, cmd *cobra.Command, r client.Request, printText func(Answer)) error {
 	var answer Answer
 	raw, err := a.connect().Do(cmd.Context(), r, &answer)
@@ -65,8 +64,7 @@ func requestWithApproval[Answer any](a *app, cmd *cobra.Command, r client.Reques
 	}
 }
 
-// approves shows a call, and reads whether it may run. At the end of the input
-// there is no answer.
+// approves asks whether a call may run. At the end of the input there is no answer.
 func (a *app) approves(stdin *bufio.Reader, call *client.Confirmation) (yes, answered bool) {
 	a.errOut.Text("Run " + describeCall(call) + "? [y/N] ")
 	typed, end := stdin.ReadString('\n')

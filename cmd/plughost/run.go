@@ -74,8 +74,7 @@ are shown the call, and asked.`,
 	return cmd
 }
 
-// A conversation is the tasks of one `plughost run`. Answers go to standard
-// output, and all else to standard error.
+// A conversation is the tasks of one `plughost run`. Answers go to stdout, and all else to stderr.
 type conversation struct {
 	*app
 	client         *client.Client
@@ -122,7 +121,6 @@ func (c *conversation) talk(ctx context.Context) (outcome error) {
 	}
 }
 
-// run runs one task, and asks the user about each risky call in it.
 func (c *conversation) run(ctx context.Context, input string) error {
 	last, err := c.follow(ctx, "/v1/run", map[string]any{"input": input, "agent": c.agent, "session": c.session, "headers": c.headers})
 	for err == nil && last.Confirmation != nil {

@@ -43,7 +43,6 @@ every plugin; a second signal stops at once.`,
 	return cmd
 }
 
-// hostOptions collects the flags and variables for a host in this process.
 func (a *app) hostOptions() (daemon.Options, error) {
 	if text := os.Getenv("LOG_LEVEL"); text != "" {
 		a.inputs.LogLevel = new(logging.Level)

@@ -159,7 +159,6 @@ func (a *app) printToolStats(usage []host.Usage) {
 	a.out.Table(rows...)
 }
 
-// usageNotes says what stands out about a tool or skill.
 func usageNotes(u host.Usage) (notes []string) {
 	const enoughCalls = 3 // one bad call proves nothing
 	if u.Calls == 0 {

@@ -57,8 +57,7 @@ func (a *app) test(cmd *cobra.Command, args []string) error {
 	return failUnless(report.OK)
 }
 
-// checkPluginFolder refuses what is no plugin folder. Given a plugin's name, or
-// something inside its folder, it suggests the folder.
+// checkPluginFolder suggests the folder if it is given a plugin's name, or something inside it.
 func checkPluginFolder(dir string, directories []string) error {
 	if manifest.Detect(dir) != "" {
 		return nil
@@ -96,7 +95,6 @@ func (a *app) printTestReport(report host.TestReport) {
 	a.out.Linef("%s %s: %d of %d passed", report.Plugin, report.Version, passed, len(report.Examples))
 }
 
-// relativePath shortens a path that is below the working directory.
 func relativePath(path string) string {
 	here, _ := os.Getwd() // without it the path stays as it is
 	if relative, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(relative) {

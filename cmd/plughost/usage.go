@@ -12,8 +12,7 @@ import (
 	"github.com/plughost/plughost/internal/suggest"
 )
 
-// argsFromUse accepts the arguments that a command's Use line names, those in
-// brackets being optional.
+// argsFromUse accepts the arguments that cmd's Use line names. Those in brackets are optional.
 func argsFromUse(cmd *cobra.Command, args []string) error {
 	names := strings.Fields(cmd.Use)[1:]
 	if len(args) > len(names) {

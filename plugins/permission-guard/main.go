@@ -114,8 +114,7 @@ func (g *guard) checkModel(ctx context.Context, _ plugin.Call, payload json.RawM
 	return nil, nil
 }
 
-// enforce returns a denial if the arguments meet the rule. It does not quote them,
-// as they may hold secrets.
+// enforce returns a denial if args meet the rule. It does not quote them, as they may hold secrets.
 func (r rule) enforce(ctx context.Context, index int, subject string, args []byte) error {
 	if met, err := r.isMetBy(ctx, args); !met {
 		return err

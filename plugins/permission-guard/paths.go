@@ -56,8 +56,7 @@ func unescape(text string) string {
 	})
 }
 
-// resolvedPaths lists where a path can lead. Some tools take ".." out before they
-// follow links, and others after.
+// resolvedPaths lists where a path can lead: tools take ".." out before or after they follow links.
 func resolvedPaths(file string) []string {
 	if home, err := os.UserHomeDir(); err == nil && (file == "~" || strings.HasPrefix(file, "~/")) {
 		file = home + file[1:]
@@ -119,8 +118,7 @@ func inside(file, pattern string) bool {
 	return beginsWith(names, globs)
 }
 
-// segments splits a path into lower-case names, as macOS ignores case. It stops
-// at more names than any real path has.
+// segments splits a path into at most maxPath names, in lower case since macOS ignores case.
 func segments(file string) (names []string) {
 	for name := range strings.SplitSeq(strings.ToLower(file), "/") {
 		if len(names) == maxPath {

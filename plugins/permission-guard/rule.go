@@ -49,7 +49,6 @@ func (r rule) check() error {
 	return nil
 }
 
-// matchesTool reports whether the rule is about plugin/tool.
 func (r rule) matchesTool(tool string) bool {
 	plugin, name, _ := strings.Cut(tool, "/")
 	if pluginGlob, nameGlob, full := strings.Cut(r.Tool, "/"); full {

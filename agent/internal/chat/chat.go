@@ -48,7 +48,6 @@ func With(object json.RawMessage, key string, value any) json.RawMessage {
 	return Encode(members)
 }
 
-// String returns the text of a JSON string.
 func String(value json.RawMessage) (text string, ok bool) {
 	ok = bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &text) == nil
 	return text, ok
@@ -70,12 +69,10 @@ func Text(content json.RawMessage) string {
 	return strings.Join(texts, "\n")
 }
 
-// Message returns a message of one role.
 func Message(role string, content any) json.RawMessage {
 	return Encode(map[string]any{"role": role, "content": content})
 }
 
-// ToolMessage returns the message that answers a tool call.
 func ToolMessage(call Call, content string) json.RawMessage {
 	return With(Message("tool", content), "tool_call_id", call.ID)
 }

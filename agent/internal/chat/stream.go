@@ -44,13 +44,11 @@ func (s *Stream) Add(chunk json.RawMessage) (text string, err error) {
 	return text, nil
 }
 
-// Finished reports whether a chunk has given the finish_reason.
 func (s *Stream) Finished() bool {
 	reason, _ := s.choice["finish_reason"].(string)
 	return reason != ""
 }
 
-// Response returns what the chunks add up to.
 func (s *Stream) Response() json.RawMessage {
 	message := fields{"role": "assistant", "content": nil}
 	message.overlay(s.message)

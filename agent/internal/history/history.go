@@ -27,14 +27,12 @@ type Store struct {
 	order    []string // of saving
 }
 
-// Load returns a session's messages.
 func (s *Store) Load(session string) []json.RawMessage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.messages[session])
 }
 
-// Save replaces a session's messages.
 func (s *Store) Save(session string, messages []json.RawMessage) {
 	messages = slices.Clone(makeRoom(messages))
 	s.mu.Lock()
@@ -50,8 +48,7 @@ func (s *Store) Save(session string, messages []json.RawMessage) {
 	}
 }
 
-// makeRoom lets the last turn take half the room, so that it never costs the
-// whole conversation.
+// makeRoom lets the last turn take half the room, so that it never costs the whole conversation.
 func makeRoom(messages []json.RawMessage) []json.RawMessage {
 	if Size(messages) <= maxBytes {
 		return messages
@@ -117,7 +114,6 @@ func Fit(turn []json.RawMessage, limit int) []json.RawMessage {
 	return fitted
 }
 
-// Size counts the bytes of messages.
 func Size(messages []json.RawMessage) (size int) {
 	for _, message := range messages {
 		size += len(message)

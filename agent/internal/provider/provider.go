@@ -28,7 +28,6 @@ const (
 	maxErrorText   = 500
 )
 
-// Endpoint is one model on one server.
 type Endpoint struct {
 	Name                   string // for errors
 	BaseURL, Model, APIKey string
@@ -37,8 +36,7 @@ type Endpoint struct {
 	Redact func(text string, secrets ...string) string
 }
 
-// NewClient returns a client that follows no redirect, so that a key goes only
-// to the address that it was written beside.
+// NewClient returns a client that follows no redirect, so that a key goes only to its own address.
 func NewClient() *http.Client {
 	return &http.Client{
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute},
@@ -46,8 +44,7 @@ func NewClient() *http.Client {
 	}
 }
 
-// Chat sends a request and returns the whole response. If text is not nil the
-// response is streamed, and text gets its pieces.
+// Chat returns the whole response. If text is not nil, it is streamed, and text gets its pieces.
 func (e Endpoint) Chat(ctx context.Context, client *http.Client, request json.RawMessage, text func(string)) (json.RawMessage, error) {
 	timeout := cmp.Or(e.Timeout, defaultTimeout)
 	bounded, cancel := context.WithTimeout(ctx, timeout)
@@ -190,7 +187,6 @@ func readStream(body io.Reader, text func(string)) (json.RawMessage, error) {
 	return stream.Response(), nil
 }
 
-// messageIn returns the message of an error body, or else the body.
 func messageIn(body []byte) string {
 	var usual struct{ Error struct{ Message string } }
 	_ = json.Unmarshal(body, &usual)

@@ -13,7 +13,6 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// Effect is one consequence of an action.
 type Effect struct {
 	Kind    Kind   `json:"kind"`
 	Message string `json:"message"`
@@ -41,7 +40,6 @@ func effect(kind Kind, format string, args ...any) Effect {
 	return Effect{kind, fmt.Sprintf(format, args...)}
 }
 
-// Reload returns the effects of reloading p.
 func Reload(p host.Status, force bool) (effects []Effect) {
 	if p.Pinned {
 		effects = append(effects, effect(Unpins, "It undoes the rollback to %s, and loads what the folder holds.", p.Version))
@@ -105,7 +103,6 @@ func forcing(p host.Status, force bool) []Effect {
 
 func joined(names []string) string { return strings.Join(names, ", ") }
 
-// Disable returns the effects of disabling p, given all plugins and their hooks.
 func Disable(p host.Status, plugins []host.Status, hooks map[string][]host.HookInfo) (effects []Effect) {
 	if p.State == inspect.Disabled {
 		return nil

@@ -26,15 +26,12 @@ const (
 )
 
 const (
-	// maxWait is how long a body waits for room.
 	maxWait    = 30 * time.Second
 	retryAfter = 5 * time.Second
 )
 
-// Kind says what a request is for.
 type Kind int
 
-// The kinds of request.
 const (
 	Anonymous Kind = iota // it has no token, so its body must be small
 	Call
@@ -57,8 +54,7 @@ func New(closing <-chan struct{}) *Intake {
 	}
 }
 
-// Serve reads r's body, and holds its room while handle runs. The error is
-// handle's, or says why the body was refused.
+// Serve reads r's body, and holds its room while handle runs. It returns a refusal, or handle's error.
 func (in *Intake) Serve(w http.ResponseWriter, r *http.Request, kind Kind, handle func(w http.ResponseWriter, body []byte) error) error {
 	limit := int64(large)
 	if kind == Anonymous {

@@ -10,8 +10,7 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// The slowest that a client may send a body or read an answer, since others may
-// be waiting for its room.
+// The slowest that a client may send a body or read an answer, since others may wait for its room.
 const (
 	grace          = 10 * time.Second
 	bytesPerSecond = 128 << 10

@@ -133,8 +133,7 @@ func (c *call) queue(chunk json.RawMessage) {
 	}
 }
 
-// report sends a chunk as progress. One of any other shape is counted, and
-// becomes the message.
+// report sends a chunk as progress. One of any other shape is counted, and becomes the message.
 func (c *call) report(ctx context.Context, r *mcp.CallToolRequest, chunk json.RawMessage) {
 	var given struct {
 		Progress *float64

@@ -37,8 +37,7 @@ type target struct {
 	whole bool // its result is an MCP result already
 }
 
-// resolve finds a thing by its alias, or else by a bare name that only one has.
-// An alias comes first, since a name that is listed must work.
+// resolve tries aliases first, since a listed name must work, and then a bare name that only one thing has.
 func resolve[T any](index names.Index[T], kind, name string) (T, error) {
 	if thing, listed := index.Qualified(name); listed {
 		return thing, nil

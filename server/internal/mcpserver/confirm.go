@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	// confirmationTimeout is how long a call waits for the user's answer.
 	confirmationTimeout = 5 * time.Minute
 	// questionKey names the question among a result's inputRequests.
 	questionKey = "confirm"
@@ -43,8 +42,7 @@ func form(about host.Confirmation) *mcp.ElicitParams {
 	return &mcp.ElicitParams{Message: message, RequestedSchema: object{"type": "object", "properties": object{}}}
 }
 
-// visible spells out the characters with which arguments could hide or reorder
-// what the user reads.
+// visible spells out the characters that could hide or reorder what the user reads.
 func visible(text string) string {
 	var shown strings.Builder
 	for _, c := range text {

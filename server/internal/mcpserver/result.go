@@ -51,7 +51,6 @@ func isStateless(r mcp.Request) bool {
 	return revision >= firstStateless
 }
 
-// result is an object that the SDK can send.
 type result struct {
 	mcp.ResultBase
 	fields object

@@ -102,8 +102,7 @@ func (s *Server) run() {
 	}
 }
 
-// intercept answers all that is about plugins, and leaves the protocol's own
-// requests to the SDK.
+// intercept answers all that is about plugins, and leaves the protocol's own requests to the SDK.
 func (s *Server) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		var answer func() (object, error)

@@ -64,7 +64,6 @@ func collectPlugin(out sink, p host.Status) {
 	}
 }
 
-// A sink sends series that share some labels.
 type sink struct {
 	metrics        chan<- prometheus.Metric
 	labels, values []string

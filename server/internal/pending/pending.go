@@ -34,7 +34,6 @@ func New[Call any](timeout time.Duration, closing <-chan struct{}) *Questions[Ca
 	return &Questions[Call]{timeout: timeout, closing: closing, kept: map[string]*Question[Call]{}}
 }
 
-// A Question asks whether one call may run.
 type Question[Call any] struct {
 	host.Confirmation
 	ID   string

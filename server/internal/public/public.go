@@ -17,7 +17,6 @@ import (
 // Withheld stands in for the text of an error, which may quote a call, a log or a file.
 const Withheld = "the details need the admin token"
 
-// States lists the states that a plugin can be in.
 func States() []string {
 	return []string{
 		"idle", "starting", "active", "stopping", "draining", "unloading",
@@ -25,14 +24,12 @@ func States() []string {
 	}
 }
 
-// Plugin returns the public part of a status.
 func Plugin(p host.Status) host.Status {
 	open := redact.Status(p, Withheld)
 	open.ConfigSchema = outline(p.ConfigSchema)
 	return open
 }
 
-// Tool returns the public part of a tool's description.
 func Tool(t host.Tool) host.Tool {
 	return host.Tool{
 		Name: t.Name, Alias: t.Alias, Plugin: t.Plugin, Description: t.Description, Parameters: parameters(t.Parameters),
@@ -40,7 +37,6 @@ func Tool(t host.Tool) host.Tool {
 	}
 }
 
-// Skill returns the public part of a skill's description.
 func Skill(s agent.Skill) agent.Skill {
 	return agent.Skill{
 		Name: s.Name, Alias: s.Alias, Plugin: s.Plugin, Description: s.Description, Category: s.Category,

@@ -22,7 +22,6 @@ import (
 // Policy is what the settings say about plugins, by name.
 type Policy struct{ Disabled, Required []string }
 
-// Report is the result of a check.
 type Report struct {
 	OK       bool      `json:"ok"`
 	Plugins  []*Plugin `json:"plugins"`
@@ -30,7 +29,6 @@ type Report struct {
 	Warnings []string  `json:"warnings,omitempty"`
 }
 
-// Plugin is one checked folder.
 type Plugin struct {
 	Name     string   `json:"name"` // the folder's, if the manifest cannot be read
 	Version  string   `json:"version,omitempty"`
@@ -115,7 +113,6 @@ func noPluginIn(path string) string {
 		path, manifest.FileName, manifest.AgentPluginFileName, manifest.SkillFileName)
 }
 
-// checkFolder finds the problems that a folder has by itself.
 func checkFolder(dir string, policy Policy) *Plugin {
 	folder := loader.ReadFolder(dir, nil)
 	p := newPlugin(dir, folder.Manifest)
@@ -162,8 +159,7 @@ func (p *Plugin) addProblem(err error) {
 	}
 }
 
-// pickWinners gives each name to its highest version. Each other folder of that name
-// gets a problem.
+// pickWinners gives each name to its highest version, and the other folders a problem.
 func pickWinners(plugins []*Plugin) map[string]*Plugin {
 	claims := slices.DeleteFunc(slices.Clone(plugins), func(p *Plugin) bool { return p.manifest == nil })
 	slices.SortStableFunc(claims, func(a, b *Plugin) int { return b.manifest.Version.Compare(a.manifest.Version) })
@@ -178,7 +174,6 @@ func pickWinners(plugins []*Plugin) map[string]*Plugin {
 	return winners
 }
 
-// checkDependencies adds a problem to each checked plugin that its dependencies would block.
 func checkDependencies(checked, siblings map[string]*Plugin) {
 	var nodes []depgraph.Plugin
 	for _, plugins := range []map[string]*Plugin{checked, siblings} {
@@ -208,7 +203,6 @@ func warnOfUnmatchedGuards(checked, siblings map[string]*Plugin) {
 	}
 }
 
-// unmatchedGlobWarning returns a warning if a glob's plugin is none of names, and otherwise "".
 func unmatchedGlobWarning(glob string, names []string) string {
 	plugin, _, qualified := strings.Cut(glob, "/")
 	matches := func(name string) bool {

@@ -20,7 +20,6 @@ import (
 	"github.com/plughost/plughost/internal/statedir"
 )
 
-// Client makes requests of one host.
 type Client struct {
 	// Err says why no host was found. Every request then fails with it.
 	Err error
@@ -28,8 +27,7 @@ type Client struct {
 	stateDir, address, token string
 }
 
-// Find returns a client of the host that uses stateDir. If token is "", the
-// one in that folder is used.
+// Find returns a client of the host that uses stateDir. The token defaults to that folder's.
 func Find(stateDir, token string) *Client {
 	address, addressErr := statedir.Address.Read(stateDir)
 	saved, tokenErr := statedir.Token.Read(stateDir)
@@ -50,8 +48,7 @@ func (c *Client) noHost() error {
 	return fmt.Errorf("no host is running with the state folder %s, or it is shutting down\n%s", c.stateDir, advice)
 }
 
-// stateAbove looks for a host's state folder in the parents of the working
-// directory, for a user who is in a plugin's folder.
+// stateAbove looks for a host's state folder in the parent directories, for a user in a plugin's folder.
 func stateAbove(stateDir string) string {
 	here, err := os.Getwd()
 	for err == nil && filepath.IsLocal(stateDir) && here != filepath.Dir(here) {
@@ -63,7 +60,6 @@ func stateAbove(stateDir string) string {
 	return ""
 }
 
-// Request is a request of the HTTP API.
 type Request struct {
 	Method string // GET by default
 	Path   string // not escaped

@@ -47,7 +47,6 @@ func ParseKey(key string) (jsondoc.Path, error) {
 	return path, nil
 }
 
-// Assignment gives a key a value.
 type Assignment struct {
 	Key, Text string
 	Path      jsondoc.Path
@@ -66,15 +65,13 @@ func ParseAssignment(argument string) (Assignment, error) {
 	return Assignment{Key: strings.TrimSuffix(argument, rest), Path: path, Text: text, IsJSON: rest[0] == ':'}, nil
 }
 
-// Operation is one step of a JSON Patch.
 type Operation struct {
 	Op    string          `json:"op"`
 	Path  string          `json:"path"`
 	Value json.RawMessage `json:"value,omitempty"`
 }
 
-// Patch returns the operations that set and unset keys. An index in either is
-// one of the list as it was.
+// Patch returns the operations that set and unset keys. Indexes are those of a list as it was.
 func (c Config) Patch(set []Assignment, unset []jsondoc.Path) (patch []Operation, err error) {
 	for _, a := range set {
 		value, err := c.value(a)

@@ -32,7 +32,6 @@ func (c Config) schemasAt(path jsondoc.Path) []schema {
 	return applying
 }
 
-// childSchemas returns the parts of s that may apply to its member or item key.
 func childSchemas(s schema, key string) (found []any) {
 	if property, ok := jsondoc.Lookup(s, jsondoc.Path{"properties", key}); ok {
 		return []any{property}

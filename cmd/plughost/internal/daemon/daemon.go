@@ -22,11 +22,9 @@ import (
 	"github.com/plughost/plughost/server"
 )
 
-// shutdownTimeout is how long clients get, after the last call has ended, to read
-// their answers.
+// shutdownTimeout is how long clients get to read their answers after the last call has ended.
 const shutdownTimeout = 5 * time.Second
 
-// Options come from the command line and the environment.
 type Options struct {
 	Inputs settings.Inputs
 	Token  string // an admin token of the operator's own, or ""

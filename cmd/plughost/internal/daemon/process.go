@@ -8,8 +8,7 @@ import (
 	"syscall"
 )
 
-// watchSignals cancels stopping with ctx or on the first SIGINT or SIGTERM, and
-// forced on the second.
+// watchSignals cancels stopping with ctx or the first SIGINT or SIGTERM, and forced with the second.
 func watchSignals(ctx context.Context) (stopping, forced context.Context, release func()) {
 	forced, force := context.WithCancel(context.Background())
 	stopping, stop := context.WithCancel(ctx)

@@ -19,7 +19,6 @@ import (
 
 type object = map[string]any
 
-// entry is one server of a client's configuration.
 type entry struct {
 	name      string
 	value     any

@@ -7,8 +7,7 @@ import (
 	"strconv"
 )
 
-// fields reads the fields of a server, each by any of its names, and
-// keeps the first error. No error quotes a value.
+// fields reads a server's fields by any of their names, and keeps the first error. None quotes a value.
 type fields struct {
 	values object
 	asked  []string

@@ -20,7 +20,6 @@ type Report struct {
 	Skipped  []Skipped  `json:"skipped"`
 }
 
-// Imported is a server that is now a plugin.
 type Imported struct {
 	Server  string `json:"server"`
 	Plugin  string `json:"plugin"`
@@ -69,7 +68,6 @@ func Run(file, dir string, otherDirs []string) (*Report, error) {
 	return report, nil
 }
 
-// pluginsIn returns plugin folders by the names of their plugins.
 func pluginsIn(dirs []string) map[string]string {
 	plugins := map[string]string{}
 	folders, _, _ := loader.Scan(dirs, nil) // what cannot be read claims no name

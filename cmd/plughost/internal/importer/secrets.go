@@ -27,7 +27,6 @@ var (
 	notInKeys     = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
-// setting is a value in config.json.
 type setting struct {
 	value  string
 	secret bool
@@ -46,8 +45,7 @@ func isHarmless(name, value string) bool {
 		harmless.MatchString(value) && !secretName.MatchString(name) && !looksSecret(value)
 }
 
-// envOrHeader returns the manifest's text for a variable or a header. Its value goes
-// to the config even if it seems harmless.
+// envOrHeader returns the manifest's text for a value, which goes to the config even if it seems harmless.
 func (d *draft) envOrHeader(name, text string) string {
 	if !d.literal {
 		text = bareVariable.ReplaceAllString(text, "${1}$${${2}}")

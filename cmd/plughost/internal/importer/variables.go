@@ -72,8 +72,7 @@ func (d *draft) home() string {
 	return home
 }
 
-// replaceInputs replaces each ${input:ID} and ${file:PATH} in text by a secret setting,
-// and the text around them by the result of convertRest.
+// replaceInputs makes a secret setting of each ${input:ID} and ${file:PATH}; convertRest gets the rest.
 func (d *draft) replaceInputs(text string, convertRest func(piece string) string) string {
 	var result strings.Builder
 	for !d.literal {
@@ -178,7 +177,6 @@ func isRelative(path string) bool {
 	return path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "$")
 }
 
-// resolvePath makes a path independent of where the client runs.
 func (d *draft) resolvePath(start, path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		return d.home() + path[1:]

@@ -3,11 +3,13 @@
 package logging
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"log"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,7 +21,6 @@ import (
 // flushTimeout bounds the wait at exit for a reader that has stopped reading.
 const flushTimeout = 2 * time.Second
 
-// Log writes to one destination.
 type Log struct {
 	// Unfiltered takes every level. It is for the host, which applies the
 	// level itself, since one plugin may log at debug.
@@ -57,7 +58,6 @@ func (l *Log) Warnings(message string) *log.Logger {
 	}), "", 0)
 }
 
-// Configure changes the level and format.
 func (l *Log) Configure(level Level, format Format) {
 	l.level.Store(int32(level))
 	l.asText.Store(format == Text || format == Auto && terminal.IsTerminal(l.out))
@@ -133,10 +133,8 @@ func newConsole(out io.Writer) zerolog.ConsoleWriter {
 	}
 }
 
-// Level is the least severity that is logged.
 type Level zerolog.Level
 
-// The levels.
 const (
 	Debug = Level(zerolog.DebugLevel)
 	Info  = Level(zerolog.InfoLevel)
@@ -146,7 +144,6 @@ const (
 
 func (l Level) String() string { return zerolog.Level(l).String() }
 
-// UnmarshalText reads a level's name, in either case.
 func (l *Level) UnmarshalText(text []byte) error {
 	levels := map[string]Level{"trace": Debug, "debug": Debug, "info": Info, "warn": Warn, "warning": Warn, "error": Error}
 	level, ok := levels[strings.ToLower(string(text))]
@@ -157,7 +154,6 @@ func (l *Level) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Format is the look of a log line.
 type Format string
 
 // The formats. Auto is Text on a terminal, and JSON otherwise.
@@ -167,7 +163,6 @@ const (
 	JSON Format = "json"
 )
 
-// UnmarshalText reads a format's name, in either case.
 func (f *Format) UnmarshalText(text []byte) error {
 	switch format := Format(strings.ToLower(string(text))); format {
 	case Auto, Text, JSON:
@@ -178,4 +173,42 @@ func (f *Format) UnmarshalText(text []byte) error {
 		return errors.New("must be auto, text or json")
 	}
 	return nil
+}
+
+// queueLimit is how many bytes of log may wait for a slow reader.
+const queueLimit = 4 << 20
+
+// queue takes lines without ever waiting. When it is full it counts them instead.
+type queue struct {
+	wake chan struct{} // has a value when there may be something to take
+
+	mu      sync.Mutex
+	lines   [][]byte
+	size    int
+	dropped int
+}
+
+func (q *queue) Write(line []byte) (int, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.size < queueLimit {
+		q.lines = append(q.lines, bytes.Clone(line))
+		q.size += len(line)
+	} else {
+		q.dropped++
+	}
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+	return len(line), nil
+}
+
+// take returns the waiting lines, and how many were dropped after them.
+func (q *queue) take() (lines [][]byte, dropped int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	lines, dropped = q.lines, q.dropped
+	q.lines, q.size, q.dropped = nil, 0, 0
+	return lines, dropped
 }

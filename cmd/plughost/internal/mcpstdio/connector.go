@@ -71,7 +71,6 @@ func (c *connector) startEmbedded() {
 	}()
 }
 
-// close stops the embedded host, if there is one, and waits for it.
 func (c *connector) close() error {
 	if c.embedded == nil {
 		return nil

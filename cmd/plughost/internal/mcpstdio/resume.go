@@ -9,7 +9,6 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// repeatHandshake opens the client's session on a new host.
 func (r *relay) repeatHandshake() {
 	if r.handshake == nil {
 		return
@@ -20,8 +19,7 @@ func (r *relay) repeatHandshake() {
 	r.notifyListsChanged(mcp.NotificationSubscriptions{ToolsListChanged: true, PromptsListChanged: true, ResourcesListChanged: true}, nil)
 }
 
-// acknowledge passes on that a subscription is in force, unless the client has
-// heard that from an earlier host.
+// acknowledge passes on that a subscription is in force, unless an earlier host has said so.
 func (r *relay) acknowledge(m *jsonrpc.Request) {
 	var ack mcp.SubscriptionsAcknowledgedParams
 	_ = json.Unmarshal(m.Params, &ack) // the host wrote it from this type

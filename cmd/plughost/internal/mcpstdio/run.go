@@ -77,7 +77,6 @@ func Run(ctx context.Context, stateDir string, serve func(context.Context) error
 	return nil
 }
 
-// lines yields the lines of a stream that are not blank, until it ends.
 func lines(stream io.Reader) <-chan []byte {
 	found := make(chan []byte)
 	go func() {

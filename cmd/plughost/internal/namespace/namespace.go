@@ -13,7 +13,6 @@ import (
 	"github.com/plughost/plughost/internal/hostevent"
 )
 
-// Namespace is a part of the task context, with the plugins that use it.
 type Namespace struct {
 	Name                       string
 	Writers, Readers, Warnings []string

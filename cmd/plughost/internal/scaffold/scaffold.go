@@ -20,7 +20,6 @@ import (
 //go:embed template
 var templates embed.FS
 
-// Plugin is what Write has made.
 type Plugin struct {
 	Name  string `json:"name"`
 	Dir   string `json:"dir"`
@@ -36,8 +35,7 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Write makes a plugin's folder in the first of the plugin directories. The
-// folder appears whole or not at all.
+// Write makes a plugin's folder in the first of directories, whole or not at all.
 func Write(name string, language Language, directories []string) (Plugin, error) {
 	dir, err := filepath.Abs(filepath.Join(directories[0], name))
 	if err != nil {
@@ -105,7 +103,6 @@ func writeFolder(dir string, files map[string][]byte) error {
 // package, which editors then find beside plugin.py without any setting.
 const editorDir = "plughost/"
 
-// Language is one that there is a template for.
 type Language string
 
 // The languages, as --lang spells them.
@@ -115,13 +112,10 @@ const (
 	Go         Language = "go"
 )
 
-// Languages lists them all.
 func Languages() []string { return []string{string(Python), string(JavaScript), string(Go)} }
 
-// MarshalText implements encoding.TextMarshaler.
 func (l Language) MarshalText() ([]byte, error) { return []byte(l), nil }
 
-// UnmarshalText accepts only one of Languages.
 func (l *Language) UnmarshalText(text []byte) error {
 	if !slices.Contains(Languages(), string(text)) {
 		return errors.New("want one of " + strings.Join(Languages(), ", "))

@@ -30,11 +30,9 @@ type Inputs struct {
 	LogFormat   logging.Format
 }
 
-// Name returns the path of the file.
 func (in Inputs) Name() string { return cmp.Or(in.File, defaultFile) }
 
-// Misnamed returns a warning if the settings seem to be in a file that is not
-// read, and otherwise "".
+// Misnamed returns a warning if the settings seem to be in a file that is not read, or "".
 func (in Inputs) Misnamed() string {
 	const misnamed = "config.yml"
 	_, wanted := os.Stat(defaultFile)

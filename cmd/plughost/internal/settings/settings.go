@@ -9,8 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -52,7 +55,6 @@ type Settings struct {
 	}
 }
 
-// Defaults returns the settings of a host that has no config.yaml.
 func Defaults() Settings {
 	var s Settings
 	s.Plugins.AutoScan = true
@@ -65,7 +67,6 @@ func Defaults() Settings {
 	return s
 }
 
-// Directories returns the plugin directories.
 func (s Settings) Directories() []string {
 	if s.Plugins.Directories == nil {
 		return []string{"plugins"}
@@ -77,7 +78,6 @@ func (s Settings) Directories() []string {
 	return dirs
 }
 
-// Host returns the part of the settings that package host takes.
 func (s Settings) Host() host.Settings {
 	const noProbation = -1
 	return host.Settings{
@@ -120,4 +120,60 @@ func (s Settings) Agent() (agent.Settings, error) {
 
 func (s Settings) agentAsWritten() agent.Settings {
 	return agent.Settings{Models: maps.Clone(s.Models), Agents: s.Agents, Slots: s.Slots}
+}
+
+// Path is a file or folder, written relative to the settings file, or with "~/" to the user's home.
+type Path string
+
+func resolvePath(text, base string) (Path, error) {
+	if text == "" {
+		return "", errors.New("must be a path")
+	}
+	if rest, ok := strings.CutPrefix(text, "~/"); ok {
+		home, err := os.UserHomeDir()
+		return Path(filepath.Join(home, rest)), err
+	}
+	if filepath.IsAbs(text) {
+		return Path(filepath.Clean(text)), nil
+	}
+	return Path(filepath.Join(base, text)), nil
+}
+
+func parseDuration(text string, least time.Duration) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, errors.New("must be a length of time with a unit, such as 200ms, 30s, 5m or 1h")
+	} else if d < least {
+		return 0, errors.New("must be at least " + least.String())
+	}
+	return d, nil
+}
+
+// DurationOrZero is a length of time that may be zero, as a time.Duration may not.
+type DurationOrZero time.Duration
+
+// RiskLimit is the risk from which a tool needs confirmation.
+type RiskLimit string
+
+func (r *RiskLimit) UnmarshalText(text []byte) error {
+	switch limit := RiskLimit(text); limit {
+	case "low", "medium", "high", "never":
+		*r = limit
+		return nil
+	}
+	return errors.New("must be low, medium, high or never")
+}
+
+type Address string
+
+// MarshalText lets an Address be a flag.
+func (a Address) MarshalText() ([]byte, error) { return []byte(a), nil }
+
+func (a *Address) UnmarshalText(text []byte) error {
+	_, port, _ := net.SplitHostPort(string(text))
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return errors.New("must be host:port, such as 127.0.0.1:7420")
+	}
+	*a = Address(text)
+	return nil
 }

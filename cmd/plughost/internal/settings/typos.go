@@ -40,12 +40,10 @@ func shownKey(key string, value *yaml.Node, section string) string {
 	return name
 }
 
-// mayHoldSecret reports whether a field is under models, where the API keys are.
 func mayHoldSecret(field string) bool {
 	return field == "models" || strings.HasPrefix(field, "models.")
 }
 
 var settingName = regexp.MustCompile(`^[a-z_]{1,12}$`)
 
-// looksLikeSetting reports whether a word looks like the name of a setting, and not like a secret.
 func looksLikeSetting(word string) bool { return settingName.MatchString(word) }

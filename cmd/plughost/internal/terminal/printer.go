@@ -17,8 +17,7 @@ import (
 
 const gutter = 2
 
-// Printer escapes all that it prints. After a failed write it prints nothing
-// more, and Err says why.
+// Printer escapes all that it prints. After a failed write it prints no more, and Err says why.
 type Printer struct {
 	out    io.Writer
 	colour bool
@@ -30,7 +29,6 @@ func NewPrinter(out io.Writer) *Printer {
 	return &Printer{out: out, colour: WantsColour(out)}
 }
 
-// Err returns the first error of printing.
 func (p *Printer) Err() error { return p.err }
 
 func (p *Printer) write(text string) {
@@ -47,10 +45,8 @@ func (p *Printer) Linef(format string, args ...any) {
 // Text prints a piece of running text, with no line break of its own.
 func (p *Printer) Text(piece string) { p.write(Escape(strings.ReplaceAll(piece, "\r\n", "\n"))) }
 
-// JSON prints value indented.
 func (p *Printer) JSON(value any) { p.encode(value, "  ") }
 
-// JSONLine prints value on one line.
 func (p *Printer) JSONLine(value any) { p.encode(value, "") }
 
 func (p *Printer) encode(value any, indent string) {
@@ -63,7 +59,6 @@ func (p *Printer) encode(value any, indent string) {
 	p.write(Escape(text.String()))
 }
 
-// Cell is one cell of a table.
 type Cell struct {
 	Text   string
 	Colour Colour
@@ -73,7 +68,6 @@ type Cell struct {
 // Row is one row of a table. Its last cell may hold several lines.
 type Row []Cell
 
-// Heading returns a row of column titles.
 func Heading(titles ...string) Row {
 	row := make(Row, len(titles))
 	for i, title := range titles {
@@ -82,7 +76,6 @@ func Heading(titles ...string) Row {
 	return row
 }
 
-// Table prints rows with their columns aligned.
 func (p *Printer) Table(rows ...Row) {
 	widths := map[int]int{}
 	for _, row := range rows {
@@ -111,7 +104,6 @@ func oneLine(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(Escape(text), "\n", `\n`), "\t", " ")
 }
 
-// IsTerminal reports whether w is a terminal.
 func IsTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
@@ -159,7 +151,6 @@ const (
 	Yellow Colour = "33"
 )
 
-// WantsColour reports whether w is a terminal whose user wants colour.
 func WantsColour(w io.Writer) bool {
 	return IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
