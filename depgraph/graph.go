@@ -170,7 +170,6 @@ func indexByName(nodes []Node) map[string]int {
 
 func isRequired(need Need, _ Node) bool { return !need.Optional }
 
-// graphOf makes a graph of the needs that count.
 func graphOf(nodes []Node, index map[string]int, counts func(need Need, found Node) bool) graph {
 	g := make(graph, len(nodes))
 	for from, node := range nodes {

@@ -72,7 +72,6 @@ func (m *Manifest) SecretPaths(config any) []string {
 	return slices.Sorted(maps.Keys(secrets))
 }
 
-// configBuilder holds the work on one config.
 type configBuilder struct {
 	written *jsondoc.Node
 	value   any

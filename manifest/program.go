@@ -11,7 +11,6 @@ import (
 	"github.com/plughost/plughost/internal/reference"
 )
 
-// program reads the fields that say what to run.
 func (r *reader) program(top *jsondoc.Object) {
 	m := r.manifest
 	entry, command, server := r.folderField(top, "entry"), r.folderField(top, "command"), r.folderField(top, "mcp")

@@ -60,7 +60,6 @@ func (r *reader) singleSkill() {
 	}
 }
 
-// skillFolders reads the skills of an Agent Plugins folder.
 func (r *reader) skillFolders() {
 	if !r.has(skillsFolder) {
 		return

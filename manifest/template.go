@@ -32,7 +32,6 @@ type serverTemplate struct {
 	args, headers     []template
 }
 
-// render puts together what text makes of each template.
 func (ts templates) render(text func(template) string) *Expanded {
 	e := &Expanded{}
 	for _, word := range ts.command {
@@ -91,7 +90,6 @@ func (r *reader) templateOf(node *jsondoc.Node, check func(string) error, kinds 
 	return t
 }
 
-// faults returns a fault at t for each error that is not nil.
 func (t template) faults(errs []error) (faults []jsondoc.Fault) {
 	for _, err := range errs {
 		if err != nil {

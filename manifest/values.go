@@ -37,7 +37,6 @@ func (r *reader) flag(node *jsondoc.Node, fallback bool) bool {
 	return fallback
 }
 
-// texts reads items that are strings, and allowed.
 func (r *reader) texts(items []*jsondoc.Node, want string, allowed func(string) bool) (texts []string) {
 	for _, item := range items {
 		texts = append(texts, r.TextThat(item, want, allowed))

@@ -183,7 +183,6 @@ func invalid(path jsondoc.Path, format string, args ...any) error {
 	return wire.Errorf(wire.Invalid, "%s: "+format, append([]any{describe(path)}, args...)...)
 }
 
-// describe shows a path in a message.
 func describe(path jsondoc.Path) string {
 	if len(path) == 0 {
 		return "the config"

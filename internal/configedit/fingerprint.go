@@ -91,7 +91,6 @@ func cluesOf(path string, value any) (clues []clue) {
 	return clues
 }
 
-// viewWithoutLists is view without the content of lists.
 func (e *element) viewWithoutLists() any {
 	if e.secret || jsondoc.IsList(e.value) {
 		return nil

@@ -22,7 +22,6 @@ type operation struct {
 
 var pointer = regexp.MustCompile(`^(/([^~]|~[01])*)?$`)
 
-// readPatch returns the operations of a JSON Patch, or what is wrong with it.
 func readPatch(root *jsondoc.Node) (patch []operation, faults []jsondoc.Fault) {
 	if !jsondoc.IsList(root.Value) {
 		return nil, []jsondoc.Fault{root.Fault(`want a JSON Patch: a list such as [{"op": "add", "path": "/ttl", "value": 600}]`)}
@@ -106,7 +105,6 @@ func (e *element) index(key string) int {
 	return -1
 }
 
-// markEdited marks the elements that contain an edit.
 func markEdited(path jsondoc.Path, chain []*element) error {
 	for depth, e := range chain {
 		if e.edited = true; e.diverged {
@@ -179,7 +177,6 @@ func (d *draft) insert(path jsondoc.Path, e *element) error {
 	return markEdited(path, chain)
 }
 
-// take removes the element at path, and returns it.
 func (d *draft) take(path jsondoc.Path) (*element, error) {
 	chain, err := d.find(path)
 	if err != nil {

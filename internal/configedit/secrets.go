@@ -127,7 +127,6 @@ func (s Secrets) pathsIn(config any) jsondoc.PathSet {
 	return paths
 }
 
-// recognize reports whether a value is a known secret.
 func (s Secrets) recognize(value any) (hash string, known bool) {
 	if text := jsondoc.TextOf(value); len(text) >= minRecognized {
 		hash = hashOf(text)

@@ -50,10 +50,8 @@ func (n *Node) Find(path ...string) *Node {
 	return nil
 }
 
-// InList reports whether the node is an item of a list.
 func (n *Node) InList() bool { return n.parent != nil && IsList(n.parent.Value) }
 
-// Fault returns a fault at the node.
 func (n *Node) Fault(format string, args ...any) Fault {
 	return n.FaultAt(nil, fmt.Sprintf(format, args...))
 }
@@ -144,7 +142,6 @@ type Path []string
 // To returns the path one step further.
 func (p Path) To(key string) Path { return append(slices.Clip(p), key) }
 
-// Pointer returns the path as a JSON Pointer.
 func (p Path) Pointer() string {
 	var pointer strings.Builder
 	for _, key := range p {

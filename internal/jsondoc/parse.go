@@ -119,10 +119,8 @@ func decode(source []byte) []byte {
 	return []byte(strings.TrimSuffix(lines, "\n") + "\n")
 }
 
-// TooDeep is the message for a value that nests deeper than MaxDepth.
 func TooDeep() string { return fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth) }
 
-// PathTooLong is the message for a value that is past MaxPathLength.
 func PathTooLong() string {
 	return fmt.Sprintf("the names that lead to an object or a list are past the limit of %d bytes", MaxPathLength)
 }

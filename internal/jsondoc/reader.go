@@ -13,7 +13,6 @@ import (
 // is wrong and return a zero value, so that one pass finds every fault.
 type Reader struct{ Report func(Fault) }
 
-// Mismatch reports that a node is not what was wanted.
 func (r Reader) Mismatch(node *Node, want string) {
 	r.Report(node.Fault("found %s, want %s", Describe(node.Value), want))
 }
@@ -29,13 +28,11 @@ func As[T any](r Reader, node *Node, want string) (value T, ok bool) {
 	return value, ok
 }
 
-// Text reads any string.
 func (r Reader) Text(node *Node) string {
 	text, _ := As[string](r, node, "a string")
 	return text
 }
 
-// TextThat reads a string that is allowed.
 func (r Reader) TextThat(node *Node, want string, allowed func(string) bool) string {
 	text, ok := As[string](r, node, want)
 	if ok && !allowed(text) {
@@ -50,7 +47,6 @@ func (r Reader) OneOf(node *Node, want string, choices ...string) string {
 	return r.TextThat(node, want, func(text string) bool { return slices.Contains(choices, text) })
 }
 
-// List returns the items of a list.
 func (r Reader) List(node *Node, want string) []*Node {
 	if _, ok := As[[]any](r, node, want); !ok {
 		return nil
@@ -58,7 +54,6 @@ func (r Reader) List(node *Node, want string) []*Node {
 	return node.Children
 }
 
-// NonEmptyList is [Reader.List] for a list that must have an item.
 func (r Reader) NonEmptyList(node *Node, want string) []*Node {
 	if node != nil && IsList(node.Value) && len(node.Children) == 0 {
 		r.Report(node.Fault("found an empty list, want %s", want))
@@ -75,7 +70,6 @@ type Object struct {
 	reader Reader
 }
 
-// Object begins to read an object.
 func (r Reader) Object(node *Node, want string) *Object {
 	if _, ok := As[map[string]any](r, node, want); !ok {
 		node = nil

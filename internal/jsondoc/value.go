@@ -84,13 +84,11 @@ func IsObject(value any) bool {
 	return false
 }
 
-// IsList reports whether a decoded value is a list.
 func IsList(value any) bool {
 	_, is := value.([]any)
 	return is
 }
 
-// IsContainer reports whether a decoded value is an object or a list.
 func IsContainer(value any) bool { return IsObject(value) || IsList(value) }
 
 // TextOf returns a decoded string or number as text, and "" for any other value.

@@ -167,7 +167,6 @@ func trimLastBreak(space string) string {
 
 func isBlank(space string) bool { return strings.TrimSpace(space) == "" }
 
-// startsLine reports whether space begins with a line break.
 func startsLine(space string) bool {
 	return strings.HasPrefix(space, "\n") || strings.HasPrefix(space, "\r")
 }

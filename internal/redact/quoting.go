@@ -156,7 +156,6 @@ func unescapeHTML(text string) (string, int) {
 	return "", 0
 }
 
-// number reads the digits that text starts with.
 func number(text string, digits, base int) (rune, bool) {
 	if len(text) < digits {
 		return 0, false

@@ -75,7 +75,6 @@ func (e *Expander) Expand(text string, kinds ...string) (string, []error) {
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// IsVariable reports whether name can be that of an environment variable.
 func IsVariable(name string) bool { return variableName.MatchString(name) }
 
 // EnvNames returns the variables that the strings in a decoded value refer to.

@@ -98,7 +98,6 @@ func (c *Compiler) begin(node *jsondoc.Node) *compilation {
 	return work
 }
 
-// resolve compiles the schema at a URL.
 func (c *compilation) resolve(address string) (schema *jsonschema.Schema, err error) {
 	defer func() {
 		if recover() != nil { // the library panics on keywords of an unexpected type

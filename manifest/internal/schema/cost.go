@@ -131,7 +131,6 @@ func (s *Schema) apply(part *jsonschema.Schema, value any) (metered int, err err
 	return steps - s.meter.left, err
 }
 
-// A valueCounter counts values, and finds the depth of the deepest.
 type valueCounter struct{ values, depth int }
 
 func (c *valueCounter) count(value any, at position) (err error) {
@@ -159,7 +158,6 @@ func (c *valueCounter) count(value any, at position) (err error) {
 	return err
 }
 
-// A position is how far down a value lies.
 type position struct{ depth, pathBytes int }
 
 func (p position) inside(name string) position { return position{p.depth + 1, p.pathBytes + len(name)} }

@@ -73,7 +73,6 @@ func (p parts) with(follow func(*jsonschema.Schema) parts) (all parts) {
 	return all
 }
 
-// key identifies p in a cache.
 func (p parts) key() string {
 	var key strings.Builder
 	for _, part := range p {
@@ -82,7 +81,6 @@ func (p parts) key() string {
 	return key.String()
 }
 
-// member returns the schemas for one member of an object.
 func (p parts) member(name string) (found parts) {
 	for _, s := range p {
 		own := gather(s.Properties[name])
@@ -96,7 +94,6 @@ func (p parts) member(name string) (found parts) {
 	return found
 }
 
-// item returns the schemas for one item of a list.
 func (p parts) item(i int) (found parts) {
 	for _, s := range p {
 		tuple, rest := s.PrefixItems, gather(s.Items2020, s.Items)
@@ -111,7 +108,6 @@ func (p parts) item(i int) (found parts) {
 	return found
 }
 
-// each gathers one field of every part.
 func (p parts) each(field func(*jsonschema.Schema) *jsonschema.Schema) (found parts) {
 	for _, s := range p {
 		found = append(found, gather(field(s))...)

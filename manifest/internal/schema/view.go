@@ -98,7 +98,6 @@ func (v *view) addObjectRules(s *jsonschema.Schema) {
 	}
 }
 
-// item returns the view of one item of a list.
 func (vs views) item(list *view, i int) *view {
 	i = min(i, list.tuple)
 	if list.items[i] == nil {
