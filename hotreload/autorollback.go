@@ -94,7 +94,6 @@ func (r *Reconciler) keepEdits(version record.Version, deployed, edited []byte, 
 	return version
 }
 
-// pick returns a config of only these settings.
 func pick(settings map[string]any, keys []string) []byte {
 	picked := map[string]any{}
 	for _, key := range keys {

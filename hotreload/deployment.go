@@ -30,7 +30,6 @@ type deployment struct {
 	installBy   time.Time         // until when packages that arrive belong to it
 }
 
-// note takes in the digest of the folder.
 func (d *deployment) note(digest string, now time.Time) {
 	if digest == d.seen {
 		return
@@ -54,7 +53,6 @@ func (d *deployment) continues(burst int, files map[string]string, now time.Time
 	return arrives || installs
 }
 
-// serve notes that new code serves.
 func (d *deployment) serve(burst int, files map[string]string, continues bool, now time.Time) {
 	changed := differing(d.files, files)
 	if continues {
@@ -97,7 +95,6 @@ func differing(was, is map[string]string) map[string]bool {
 	return paths
 }
 
-// listsPackages reports whether a file says which packages are wanted.
 func listsPackages(file string) bool {
 	name := path.Base(file)
 	requirements := strings.HasSuffix(name, ".txt") && (strings.Contains(name, "requirements") || path.Base(path.Dir(file)) == "requirements")

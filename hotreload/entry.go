@@ -168,7 +168,6 @@ func (r *Reconciler) disabledByLocked(e *entry) string {
 	return ""
 }
 
-// enabledLocked reports whether a source wants the plugin, and nobody has disabled it.
 func (r *Reconciler) enabledLocked(e *entry) bool { return e.present() && r.disabledByLocked(e) == "" }
 
 // mayRunLocked reports whether a new process of the plugin may be asked for.

@@ -22,7 +22,6 @@ type storedVersion struct {
 	storedManifest
 }
 
-// noteHistory brings the history up to date with the record.
 func (e *entry) noteHistory() {
 	if e.history = nil; e.inProcess() || e.record.Current == nil {
 		return

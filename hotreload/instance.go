@@ -89,7 +89,6 @@ func (r *Reconciler) stopLocked(e *entry, reason string, force bool) {
 	i.enterLocked(observe.Transition{State: inspect.Stopping})
 }
 
-// entered takes in a transition that the registry has made.
 func (i *instance) entered(t observe.Transition) {
 	r := i.reconciler
 	r.mu.Lock()

@@ -96,7 +96,6 @@ func (e *entry) syntaxError() error {
 	return e.claim.SyntaxError
 }
 
-// whyMissingLocked says why a dependency is not there.
 func (r *Reconciler) whyMissingLocked(name string) string {
 	e := r.entries[name]
 	if e == nil || !e.present() {
@@ -109,7 +108,6 @@ func (r *Reconciler) whyMissingLocked(name string) string {
 	return fmt.Sprintf("%s (`plughost show %s` says why)", state, name)
 }
 
-// whyStoppedLocked explains a plugin that has nothing to run.
 func (r *Reconciler) whyStoppedLocked(e *entry) (inspect.State, string) {
 	_, forbidden := errors.AsType[notPermitted](e.desiredErr)
 	switch by := r.disabledByLocked(e); {

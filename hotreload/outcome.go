@@ -44,7 +44,6 @@ func (s *step) commit(swap func()) error {
 	return nil
 }
 
-// leaveOldLocked accounts for the version that a committed move has replaced.
 func (m *move) leaveOldLocked() {
 	if crash := m.from.version.Health().Crash; crash != nil {
 		m.step.countCrashLocked(m.entry, crash)
@@ -89,7 +88,6 @@ func (m *move) settleLocked(now time.Time) {
 	signal(r.passDue)
 }
 
-// noteDeployment keeps track of what arrived together.
 func (m *move) noteDeployment(now time.Time) {
 	e := m.entry
 	if m.newCode && !m.continues {

@@ -127,7 +127,6 @@ func (r *Reconciler) factsLocked(now time.Time) []plan.Fact {
 	return facts
 }
 
-// targetLocked returns the release that a decision names, or nil.
 func (r *Reconciler) targetLocked(e *entry, decision plan.Decision) *release {
 	for _, rel := range [...]*release{e.lastGood, r.wantedLocked(e)} {
 		if rel.planned() == decision.Target {

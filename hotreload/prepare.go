@@ -48,7 +48,6 @@ func (m *move) checkSyntax() error {
 	return m.step.loader.CheckSyntax(m.step.wanted, m.claim.Folder)
 }
 
-// start starts the process of the new version.
 func (m *move) start() (_ *registry.Version, err error) {
 	s := m.step
 	if m.testsLate() {

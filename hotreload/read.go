@@ -103,7 +103,6 @@ func (r *Reconciler) beginReadsLocked(claims map[string]*source.Claim) map[strin
 	return reads
 }
 
-// makeReleases makes the releases that a basis may come to need.
 func (r *Reconciler) makeReleases(rd *read, sandbox loader.Sandbox) {
 	rd.sandboxRules = rulesOf(sandbox, rd.record.Name)
 	if rd.claim == nil {

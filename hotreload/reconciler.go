@@ -206,7 +206,6 @@ func (r *Reconciler) unlock() {
 	r.observer.Flush()
 }
 
-// unlocked gives the lock up for slow work.
 func (r *Reconciler) unlocked(work func()) {
 	r.unlock()
 	defer r.mu.Lock()

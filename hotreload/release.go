@@ -30,7 +30,6 @@ type release struct {
 	retry   retry
 }
 
-// A releaseSpec is what a release is made from.
 type releaseSpec struct {
 	manifest   *manifest.Manifest
 	configText []byte         // config.json as written

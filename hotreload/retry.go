@@ -31,7 +31,6 @@ func backoff(first time.Duration, factor, n int) time.Duration {
 	return min(wait, longestWait)
 }
 
-// A retry is when a release that has failed is tried again.
 type retry struct {
 	at     time.Time // zero for never
 	tries  int

@@ -151,7 +151,6 @@ func (b *basis) pinned() bool {
 	return true
 }
 
-// pinFolder returns a pin against what the folder holds.
 func (b *basis) pinFolder() *record.Pin {
 	return &record.Pin{Files: b.claim.Files, ConfigSum: sum(b.claim.Config), Config: b.claim.Config}
 }

@@ -175,7 +175,6 @@ func (m *move) onlyReconfigures() bool {
 		!m.to.same(m.old) && m.from.version.Instance.Accepts(m.to.config)
 }
 
-// configRefusal is the error of an on_reload that refuses a config.
 type configRefusal struct{ error }
 
 func (e configRefusal) Unwrap() error { return e.error }
@@ -208,7 +207,6 @@ func (s *step) entriesOfMoves(yield func(*entry) bool) {
 	}
 }
 
-// enterLocked takes in a transition that Replace has made.
 func (m *move) enterLocked(t observe.Transition) {
 	t.Reason, m.switching = cmp.Or(t.Reason, m.reason), true
 	m.step.paused = m.step.paused || t.State == inspect.Unloading

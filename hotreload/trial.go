@@ -28,7 +28,6 @@ type Trial struct {
 	members map[string]candidate
 }
 
-// A candidate is a plugin that could take part in a trial.
 type candidate struct {
 	releaseSpec
 	dir         string
@@ -36,7 +35,6 @@ type candidate struct {
 	uninstalled bool           // it is in no plugin directory, so it runs only as a dependency
 }
 
-// inTrial reports whether this is the Reconciler of a trial.
 func (r *Reconciler) inTrial() bool { return r.subject != "" }
 
 // runExamples gives a trial to a version that is new and asks for one.

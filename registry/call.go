@@ -184,7 +184,6 @@ func (c *call) authorise() error {
 	return nil
 }
 
-// check holds the final arguments to the handler's schema.
 func (c *call) check() error {
 	c.stage = stageArguments
 	if err := c.handler.checkArgs(c.args); err != nil {

@@ -12,7 +12,6 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// callPayload is the payload of the events of a call.
 type callPayload struct {
 	CallID  string          `json:"call_id"`
 	Tool    string          `json:"tool"`

@@ -9,7 +9,6 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// An event is one occurrence of an event.
 type event struct {
 	name    string
 	payload json.RawMessage

@@ -38,7 +38,6 @@ func (h *handler) is(other *handler) bool {
 	return other != nil && h.version.plugin == other.version.plugin && h.key == other.key
 }
 
-// String names h in errors.
 func (h *handler) String() string {
 	if h.tool != nil {
 		return h.fullName
@@ -46,7 +45,6 @@ func (h *handler) String() string {
 	return h.info.Plugin + ":" + h.info.Event
 }
 
-// checkArgs holds arguments to h's schema, if it has one.
 func (h *handler) checkArgs(args json.RawMessage) error {
 	switch {
 	case h.tool != nil:

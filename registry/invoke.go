@@ -75,7 +75,7 @@ func (f *callFrame) callFunc(ctx context.Context, config *json.RawMessage, in js
 	return f.handler.fn(ctx, wire.Call{Info: &f.handler.info, Link: f, Config: config}, in)
 }
 
-// leaveOnceEnded goes on counting a handler that its caller left lacksWrites, so
+// leaveOnceEnded goes on counting a handler that its caller left behind, so
 // that on_unload never meets it.
 func (h *handler) leaveOnceEnded(counted *inflight, err error) {
 	abandoned, ok := errors.AsType[*wire.Abandoned](err)

@@ -57,7 +57,6 @@ func (f *callFrame) enter(target string) error {
 	return nil
 }
 
-// leave ends what enter began.
 func (f *callFrame) leave(target string) {
 	if !f.isRoot() {
 		return

@@ -63,7 +63,6 @@ func outcomeOf(err error) string {
 	return "canceled"
 }
 
-// donePayload is the payload of on_tool_done.
 type donePayload struct {
 	callPayload
 	Called     string   `json:"called,omitempty"`
@@ -74,7 +73,6 @@ type donePayload struct {
 	Cut        []string `json:"cut,omitempty"`
 }
 
-// doneNotice returns the on_tool_done of a record.
 func doneNotice(c observe.Call) notice {
 	done := donePayload{
 		callPayload: callPayload{

@@ -66,7 +66,6 @@ type taskState struct {
 // NewTask starts a task with an empty context.
 func (r *Registry) NewTask(caller Caller) Task { return Task{r.newRoot(caller)} }
 
-// newRoot starts a task, and returns its outermost frame.
 func (r *Registry) newRoot(caller Caller) *callFrame {
 	t := &taskState{registry: r, caller: caller}
 	t.root.task = t

@@ -15,8 +15,7 @@ import (
 
 const (
 	// faultsToTrip is how many faults, with no success before them, speak against a version.
-	faultsToTrip = 3
-	// faultsToDegrade is how many faults in a row make a version degraded.
+	faultsToTrip    = 3
 	faultsToDegrade = 3
 )
 
@@ -62,7 +61,6 @@ func (l *Ledger) update(name string, change func(*Handler) (news bool)) {
 	}
 }
 
-// Succeed records that a handler did its job.
 func (l *Ledger) Succeed(handler string) {
 	l.Answer()
 	if h := l.Handler(handler); !h.Succeeded || h.Failing {
@@ -147,7 +145,6 @@ func (l *Ledger) LastFault() error {
 	return l.last
 }
 
-// Handler returns what is known of one handler.
 func (l *Ledger) Handler(name string) Handler {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -167,7 +164,6 @@ func (l *Ledger) Where(wanted func(Handler) bool) (found []Handler) {
 	return found
 }
 
-// maxKinds is how many kinds of fault are remembered for one handler.
 const maxKinds = 16
 
 // A Fault is one way in which a handler has failed.
@@ -199,17 +195,14 @@ func (fs Faults) with(handler string, err error) Faults {
 	return append(others[max(len(others)+1-maxKinds, 0):], fault)
 }
 
-// Only returns the faults of these kinds.
 func (fs Faults) Only(kinds ...string) Faults {
 	return slices.DeleteFunc(slices.Clone(fs), func(f Fault) bool { return !slices.Contains(kinds, f.Kind) })
 }
 
-// Without returns the faults of all other kinds.
 func (fs Faults) Without(kinds ...string) Faults {
 	return slices.DeleteFunc(slices.Clone(fs), func(f Fault) bool { return slices.Contains(kinds, f.Kind) })
 }
 
-// Kinds returns the kind of each fault.
 func (fs Faults) Kinds() (kinds []string) {
 	for _, f := range fs {
 		kinds = append(kinds, f.Kind)

@@ -34,12 +34,10 @@ const (
 	OnPeerUnloaded = "on_peer_unloaded"
 )
 
-// CallEvents returns the events of a call.
 func CallEvents() []string {
 	return []string{PreToolCall, OnToolProgress, PostToolCall, OnToolError, OnToolDone}
 }
 
-// RunEvents returns the events of the steps of an agent's run.
 func RunEvents() []string {
 	return []string{BeforeRun, BeforeBuildMessages, PreModelCall, PostModelCall, AfterRun}
 }
@@ -47,7 +45,6 @@ func RunEvents() []string {
 // CallKinds returns the values that "kind" can have in the events of a call.
 func CallKinds() []string { return []string{"tool", "skill", "prompt", "resource"} }
 
-// OfCall reports whether name is one of the events of a call.
 func OfCall(name string) bool { return slices.Contains(CallEvents(), name) }
 
 // Own reports whether name is an event of the host.

@@ -16,7 +16,6 @@ type Index[T any] struct {
 	meanings map[string][]string // the qualified names that a name may stand for
 }
 
-// Add makes a thing known by both its names.
 func (x *Index[T]) Add(qualified, bare string, thing T) {
 	if x.things == nil {
 		x.things, x.meanings = map[string]T{}, map[string][]string{}
@@ -26,7 +25,6 @@ func (x *Index[T]) Add(qualified, bare string, thing T) {
 	x.meanings[bare] = append(x.meanings[bare], qualified)
 }
 
-// Qualified returns the thing that has exactly this qualified name.
 func (x Index[T]) Qualified(name string) (thing T, found bool) {
 	thing, found = x.things[name]
 	return thing, found

@@ -13,7 +13,6 @@ const journalLength = 10_000
 // Journal is the Consumer that keeps the latest transitions.
 type Journal struct{ entries feed[inspect.JournalEntry] }
 
-// NewJournal returns an empty Journal.
 func NewJournal() *Journal { return &Journal{feed[inspect.JournalEntry]{capacity: journalLength}} }
 
 func (*Journal) Call(Call)     {}

@@ -25,7 +25,6 @@ const (
 	logBurst          = 2000
 )
 
-// pluginLogs holds the log of each name that is in use.
 type pluginLogs struct {
 	mu     sync.Mutex
 	byName map[string]*pluginLog

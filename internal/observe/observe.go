@@ -28,7 +28,6 @@ type Consumer interface {
 
 // Observer is safe for concurrent use.
 type Observer struct {
-	// Secrets holds what Redact removes.
 	Secrets redact.Set
 
 	consumers []Consumer
@@ -50,14 +49,12 @@ func New(consumers ...Consumer) *Observer {
 // Redact returns text without the secrets of any plugin.
 func (o *Observer) Redact(text string) string { return o.Secrets.Redact(text) }
 
-// Call records a call that has ended.
 func (o *Observer) Call(call Call) {
 	for _, c := range o.consumers {
 		c.Call(call)
 	}
 }
 
-// Hook records one run of a hook.
 func (o *Observer) Hook(run Run) {
 	for _, c := range o.consumers {
 		c.Hook(run)
@@ -98,7 +95,6 @@ func (o *Observer) Forget(plugin string) {
 // Logger returns the host's logger. Writing to it may block, so use Queue under a lock.
 func (o *Observer) Logger() *zerolog.Logger { return o.logger.Load() }
 
-// SetLogger replaces the host's logger.
 func (o *Observer) SetLogger(logger zerolog.Logger) { o.logger.Store(&logger) }
 
 // Queue keeps a line of the host's log until the next Flush.
@@ -110,7 +106,6 @@ func (o *Observer) Queue(event *zerolog.Event, message string) {
 	}
 }
 
-// Flush writes the queued lines.
 func (o *Observer) Flush() {
 	o.flushing.Lock()
 	defer o.flushing.Unlock()
@@ -174,7 +169,6 @@ type Transition struct {
 // Outcome is what became of a change.
 type Outcome string
 
-// The outcomes.
 const (
 	Replaced     Outcome = "replaced"
 	Reconfigured Outcome = "reconfigured"

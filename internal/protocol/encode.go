@@ -9,7 +9,6 @@ import (
 // These functions write messages by appending, since encoding/json would scan
 // and copy each payload again. Every message ends with its newline.
 
-// EncodeCall makes the request that calls a handler.
 func EncodeCall(id uint64, handler string, c Call, in json.RawMessage) []byte {
 	b := beginRequest(len(in)+256, id, handler)
 	b = appendString(append(b, `{"task_id":`...), c.Link.TaskID())
@@ -23,7 +22,6 @@ func EncodeCall(id uint64, handler string, c Call, in json.RawMessage) []byte {
 	return append(appendValue(append(b, `,"input":`...), in), "}}\n"...)
 }
 
-// EncodeRequest makes any other request.
 func EncodeRequest(id uint64, method string, params any) []byte {
 	return finish(beginRequest(0, id, method), Encode(params))
 }
@@ -33,10 +31,8 @@ func EncodeNotice(method string, params any) []byte {
 	return finish([]byte(`{"jsonrpc":"2.0","method":"`+method+`","params":`), Encode(params))
 }
 
-// EncodeResult makes the reply to a request that succeeded.
 func EncodeResult(id, result []byte) []byte { return encodeReply(id, `,"result":`, result) }
 
-// EncodeFailure makes the reply to a request that failed.
 func EncodeFailure(id []byte, f *Failure) []byte { return encodeReply(id, `,"error":`, Encode(f)) }
 
 func encodeReply(id []byte, member string, value []byte) []byte {

@@ -42,15 +42,12 @@ func NewFailure(err error, code, plugin string) *Failure {
 	return f
 }
 
-// ErrGoexit is the error of a handler that called runtime.Goexit.
 var ErrGoexit = errors.New("the handler ended its goroutine without returning")
 
-// OverLimit is the message for something that does not fit in MaxMessage.
 func OverLimit(what string) string {
 	return fmt.Sprintf("%s is over the limit of %d MB for one message", what, MaxMessage>>20)
 }
 
-// StateOverLimit is the message for a state that does not fit in MaxState.
 func StateOverLimit() string {
 	return fmt.Sprintf("the state is over the limit of %d MB: keep data of that size in the plugin's data folder", MaxState>>20)
 }

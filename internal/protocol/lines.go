@@ -8,7 +8,6 @@ import (
 	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
-// tailSize is how much is kept of the end of a line that is cut.
 const tailSize = 256
 
 // ReadLines passes each line of r that is not blank to handle, without its line
@@ -26,12 +25,10 @@ type LineReader struct {
 	err   error
 }
 
-// NewLineReader returns a LineReader that reads r.
 func NewLineReader(r io.Reader, limit func() int) *LineReader {
 	return &LineReader{in: bufio.NewReaderSize(r, min(limit(), 64<<10)), limit: limit}
 }
 
-// Each passes the remaining lines to handle.
 func (r *LineReader) Each(handle func(line, tail []byte)) {
 	for line, tail := r.Next(); line != nil; line, tail = r.Next() {
 		handle(line, tail)
@@ -79,5 +76,4 @@ func (r *LineReader) readRest(first []byte, limit int) []byte {
 	return bytes.Join(append(pieces, overflow), nil)
 }
 
-// Tail returns the last few bytes of b.
 func Tail(b []byte) []byte { return b[max(0, len(b)-tailSize):] }

@@ -8,7 +8,6 @@ import (
 	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
-// Version is the version of the protocol that this package speaks.
 const Version = 1
 
 // MaxMessage is the longest line that either side may send, unless it carries a state.
@@ -47,7 +46,6 @@ type Hello struct {
 	Parameters map[string]json.RawMessage `json:"parameters,omitempty"`
 }
 
-// HelloResult is the reply to a Hello.
 type HelloResult struct {
 	Protocol int      `json:"protocol"`
 	Handlers []string `json:"handlers"`
@@ -62,13 +60,11 @@ type PluginParams struct {
 	Value  json.RawMessage `json:"value,omitempty"`
 }
 
-// RequestResult is the result of a plugin's request.
 type RequestResult struct {
 	Value   json.RawMessage `json:"value"`
 	Context Values          `json:"context,omitempty"`
 }
 
-// CancelParams is the params of a cancel notice.
 type CancelParams struct {
 	ID uint64 `json:"id"`
 }

@@ -11,24 +11,20 @@ const (
 	AskSharedConfig = "shared_config" // SharedConfigRequest in, an object out
 )
 
-// ToolRequest names a tool and its arguments.
 type ToolRequest struct {
 	Tool string          `json:"tool,omitempty"`
 	Args json.RawMessage `json:"args,omitempty"`
 }
 
-// SkillRequest names a skill and its arguments.
 type SkillRequest struct {
 	Skill string          `json:"skill"`
 	Args  json.RawMessage `json:"args,omitempty"`
 }
 
-// SharedConfigRequest names the plugin whose shared config is wanted.
 type SharedConfigRequest struct {
 	Plugin string `json:"plugin"`
 }
 
-// EmitRequest names an event and its payload.
 type EmitRequest struct {
 	Event   string          `json:"event"`
 	Payload json.RawMessage `json:"payload,omitempty"`

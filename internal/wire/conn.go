@@ -65,7 +65,6 @@ type pendingCall struct {
 	refusal  error                       // why one of its set notices was refused
 }
 
-// reply is how a call ended.
 type reply struct {
 	value json.RawMessage
 	err   error
@@ -198,7 +197,6 @@ func (c *Conn) notSent(p *pendingCall, err error) {
 	}
 }
 
-// finishLocked records that p's handler has ended.
 func (c *Conn) finishLocked(p *pendingCall, r reply) {
 	if c.calls[p.id] != p {
 		return

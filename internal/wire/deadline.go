@@ -97,7 +97,6 @@ func (q *queue) deadline(p *pendingCall) time.Time {
 	return p.pauses.Postpone(q.start(p).Add(p.info.Limit()))
 }
 
-// stuckAt is the earliest time at which p can count as stuck.
 func (q *queue) stuckAt(p *pendingCall, now time.Time) time.Time {
 	if q.waits(p) {
 		return now.Add(Grace)

@@ -87,7 +87,6 @@ func (c *Conn) openAsk(parent uint64) (ctx context.Context, p *pendingCall, clos
 	}, nil
 }
 
-// respond answers a request of the plugin's.
 func (c *Conn) respond(id []byte, value json.RawMessage, err error, snapshot protocol.Values) {
 	var line []byte
 	if err != nil {

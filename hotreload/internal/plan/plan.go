@@ -41,7 +41,6 @@ func (f *Fact) idleWithoutNeeds() bool {
 		f.Running == nil && f.Becoming == nil && len(f.Leaving) == 0 && !f.Demanded && !f.Busy && !f.Resting
 }
 
-// releases yields every release that the fact names.
 func (f *Fact) releases(yield func(*Release) bool) {
 	for _, r := range [...]*Release{f.Wanted, f.Fallback} {
 		if r != nil && !yield(r) {
@@ -61,7 +60,6 @@ func (f *Fact) alive(yield func(*Release) bool) {
 	slices.Values(f.Leaving)(yield)
 }
 
-// Decision is what becomes of one name.
 type Decision struct {
 	Target  *Release // what is to run, or nil
 	Refused error    // why Target is Fallback, and not Wanted
@@ -95,7 +93,6 @@ type dependent struct {
 	need depgraph.Need
 }
 
-// forbids reports whether the dependent cannot work with this release of its dependency.
 func (d dependent) forbids(r *Release) bool {
 	return !d.need.Optional && !d.need.Range.Allows(r.Version)
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/plughost/plughost/depgraph"
 )
 
-// planStarts finds the groups that can switch to their targets now.
 func (p *planner) planStarts(resolution depgraph.Resolution) {
 	for i, name := range resolution.Order {
 		p.position[name] = i
@@ -32,7 +31,6 @@ func (p *planner) planStarts(resolution depgraph.Resolution) {
 	}
 }
 
-// startIfReady plans the start of a group, unless any member has to wait.
 func (p *planner) startIfReady(group []string) {
 	for _, name := range group {
 		if p.facts[name].Busy || p.inBackoff(name) || !p.dependenciesReady(name, group) || !p.suitsDependents(name, group) || p.closesCycle(name, group) {

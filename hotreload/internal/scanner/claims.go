@@ -75,7 +75,6 @@ func (s *Scanner) withdrawLocked(f *folder) {
 	s.markChangedLocked(f.Name)
 }
 
-// remove drops a folder that has gone, and its claim.
 func (s *Scanner) remove(f *folder) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -86,7 +85,6 @@ func (s *Scanner) remove(f *folder) {
 	}
 }
 
-// markChangedLocked adds a name to the next result of Changes.
 func (s *Scanner) markChangedLocked(name string) {
 	if name != "" {
 		s.changedNames[name] = true

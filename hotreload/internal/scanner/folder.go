@@ -49,7 +49,6 @@ func (s *Scanner) invalidate(f *folder) {
 	s.scheduleUpdateLocked(f, s.settings.Debounce)
 }
 
-// scheduleUpdateLocked has a folder updated in the background, after a delay.
 func (s *Scanner) scheduleUpdateLocked(f *folder, delay time.Duration) {
 	if delay == 0 {
 		if f.queued {

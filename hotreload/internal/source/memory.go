@@ -16,7 +16,6 @@ type Memory struct {
 	changes map[string]*Claim
 }
 
-// NewMemory returns a Memory that claims no name yet.
 func NewMemory(changed func()) *Memory {
 	return &Memory{changed: changed, claims: map[string]*Claim{}, changes: map[string]*Claim{}}
 }

@@ -55,7 +55,6 @@ func (w *Watcher) scheduleLocked(key string) *debounce {
 	return d
 }
 
-// postponeLocked restarts a key's debounce for an event at path.
 func (w *Watcher) postponeLocked(key, path string) {
 	d, now := w.scheduleLocked(key), time.Now()
 	d.due, d.path = now.Add(w.options.Debounce), path

@@ -7,7 +7,6 @@ import (
 	"syscall"
 )
 
-// allEntries stands for all the entries of a directory.
 const allEntries = ""
 
 // listener subscribes a key to the events of one entry of a directory, or of all.

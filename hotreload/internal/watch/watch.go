@@ -36,7 +36,6 @@ type Options struct {
 	Warn      func(error)            // a directory cannot be watched, and is polled instead
 }
 
-// Target is what is watched for one key.
 type Target struct {
 	Dirs     []string               // absolute paths, which need not exist yet
 	Relevant func(path string) bool // filters events by their path below Dirs; nil accepts all
@@ -169,7 +168,6 @@ func (w *Watcher) Watch(key string, target Target) {
 	}
 }
 
-// Forget ends the watches of a key.
 func (w *Watcher) Forget(key string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -26,7 +26,6 @@ type Link struct {
 	sent *originals // nil while nothing was rounded
 }
 
-// NewLink wraps the link of a call.
 func NewLink(link protocol.Link, language Language) *Link {
 	return &Link{Link: link, language: language}
 }

@@ -71,7 +71,6 @@ func mayBeRespelled(literal []byte) bool {
 
 func isInteger(value []byte) bool { return !bytes.ContainsAny(value, ".eE") }
 
-// anyNumber reports whether test holds for some number in b.
 func anyNumber(b []byte, test func(literal []byte) bool) bool {
 	for i := 0; i < len(b); {
 		switch start := i; {

@@ -26,7 +26,6 @@ type restorer struct {
 	budget int
 }
 
-// A position is where a returned value stands.
 type position struct {
 	was     []byte // what was sent there, or nil
 	shifted bool   // in a list whose items have moved, so that was may be another's

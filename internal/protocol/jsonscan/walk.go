@@ -91,13 +91,10 @@ func Each(text []byte, visit func(key, value []byte)) {
 	})
 }
 
-// IsContainer reports whether value starts with an object or a list.
 func IsContainer(value []byte) bool { return At(value, 0) == '{' || At(value, 0) == '[' }
 
-// IsNumber reports whether value starts with a number.
 func IsNumber(value []byte) bool { return isDigit(At(value, 0)) || At(value, 0) == '-' }
 
-// IsNull reports whether value is null.
 func IsNull(value []byte) bool { return string(value) == "null" }
 
 // Unquote returns the text of a string, and "" for any other value.

@@ -120,7 +120,6 @@ func (s *server) cancel(params []byte) {
 	}
 }
 
-// accept adds a call to those that wait.
 func (s *server) accept(method string, m *protocol.Message) error {
 	h, ok := s.handlers[method]
 	if added, has := s.handlers[protocol.AnyTool]; !ok && has && strings.HasPrefix(method, protocol.ToolPrefix) {
@@ -186,7 +185,6 @@ func encodeReply(id []byte, result json.RawMessage, err error) []byte {
 	return protocol.EncodeFailure(id, f)
 }
 
-// request sends a request to the host, and waits for the reply.
 func (s *server) request(ctx context.Context, method string, params protocol.PluginParams) (protocol.Message, error) {
 	reply := make(chan protocol.Message, 1)
 	s.mu.Lock()

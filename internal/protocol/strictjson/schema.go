@@ -14,7 +14,6 @@ type Parameters struct {
 	names []string // of all properties, at any depth
 }
 
-// ReadParameters reads the schema of a tool or a skill.
 func ReadParameters(schema json.RawMessage) *Parameters {
 	var root any
 	_ = json.Unmarshal(schema, &root) // what is left out declares nothing
