@@ -28,6 +28,12 @@ func End(b []byte, i int) int {
 // stringEnd returns the index after the first quote that follows b[start] and
 // is not escaped, or -1.
 func stringEnd(b []byte, start int) int {
+	const short = 16 // most strings are keys, which end before a search would pay
+	for i := start + 1; i < min(len(b), start+short) && b[i] != '\\'; i++ {
+		if b[i] == '"' {
+			return i + 1
+		}
+	}
 	for i := start + 1; ; i++ {
 		n := bytes.IndexByte(b[i:], '"')
 		if n < 0 {
