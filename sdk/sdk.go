@@ -7,7 +7,9 @@ import (
 	"io/fs"
 )
 
-//go:embed plugin/*.go python/*.py python/plughost/*.py python/plughost/py.typed node/*.*
+// A pattern cannot exclude tests, so that for Go leaves out every name that ends in t.go.
+//
+//go:embed plugin/*[^t].go python/*.py python/plughost/*.py python/plughost/py.typed node/*.*
 var source embed.FS
 
 // Source returns this folder as the host ships it, for plugins whose authors

@@ -16,8 +16,9 @@ import (
 )
 
 // Source is the source of this package and those below it, which Go plugins are built against.
+// A pattern cannot exclude tests, so these leave out every name that ends in t.go.
 //
-//go:embed *.go */*.go
+//go:embed *[^t].go */*[^t].go
 var Source embed.FS
 
 // Func is the one kind of handler. Tools, hooks and lifecycle handlers all

@@ -5,7 +5,6 @@ package sdkfiles
 import (
 	"io/fs"
 	"path"
-	"strings"
 
 	"github.com/plughost/plughost/internal/protocol"
 	"github.com/plughost/plughost/sdk"
@@ -28,15 +27,15 @@ func Python() map[string][]byte { return collect(map[string][]byte{}, "", sdk.So
 // plugin, and speaks the protocol on descriptors 3 and 4.
 func Node() map[string][]byte { return collect(map[string][]byte{}, "", sdk.Source(), "node") }
 
-// collect adds what is below an embedded folder to files, under prefix, but no
-// tests. Reading an embedded file cannot fail.
+// collect adds what is below an embedded folder to files, under prefix.
+// Reading an embedded file cannot fail.
 func collect(files map[string][]byte, prefix string, source fs.FS, dir string) map[string][]byte {
 	entries, _ := fs.ReadDir(source, dir)
 	for _, entry := range entries {
 		from, to := path.Join(dir, entry.Name()), path.Join(prefix, entry.Name())
 		if entry.IsDir() {
 			collect(files, to, source, from)
-		} else if !strings.HasSuffix(from, "_test.go") {
+		} else {
 			files[to], _ = fs.ReadFile(source, from)
 		}
 	}
