@@ -33,6 +33,29 @@ func Python(t testing.TB) string {
 	return filepath.Join(installed(t, "venv"), "bin", "python")
 }
 
+// UV returns the folder that holds uv and uvx.
+func UV(t testing.TB) string {
+	t.Helper()
+	return filepath.Join(installed(t, "uv"), "bin")
+}
+
+// Wheels returns a folder with mcp-server-time and all that it needs.
+func Wheels(t testing.TB) string {
+	t.Helper()
+	return installed(t, "wheels")
+}
+
+// NPMCache returns a cache from which npm can install
+// @modelcontextprotocol/server-memory offline. It is the test's own copy.
+func NPMCache(t testing.TB) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "npm-cache")
+	if err := os.CopyFS(dir, os.DirFS(installed(t, "npm-cache"))); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
 func installed(t testing.TB, name string) string {
 	t.Helper()
 	_, file, _, _ := runtime.Caller(0)
