@@ -144,6 +144,7 @@ func (r *Reconciler) warnings(all views, v *view, tools []string) (warnings []st
 	if v.probationNote != "" {
 		warnings = append(warnings, v.probationNote)
 	}
+	warnings = append(warnings, m.Floating...)
 	if m.Parts != nil && len(m.Parts) == 0 {
 		warnings = append(warnings, "it has no skill and no server, so it does nothing")
 	}

@@ -63,6 +63,8 @@ type Manifest struct {
 	Parts []Part
 	// Warnings say what was ignored, or is probably a mistake.
 	Warnings Problems
+	// Floating has a sentence for each server whose packages are chosen when it starts, as by npx.
+	Floating []string
 
 	// Permissions is nil if the plugin does not ask to be confined.
 	Permissions *Permissions

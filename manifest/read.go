@@ -98,6 +98,7 @@ func (r *reader) result() (*Manifest, error) {
 	if err := r.problems.Err(); err != nil {
 		return nil, err
 	}
+	r.findFloating()
 	return r.manifest, nil
 }
 

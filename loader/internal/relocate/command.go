@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/internal/runner"
 	"github.com/plughost/plughost/internal/workcopy"
 	"github.com/plughost/plughost/manifest"
 )
@@ -57,9 +58,9 @@ func (f *finder) command(command []string, dir string) {
 	program, args := command[0], command[1:]
 	name := path.Base(program)
 	own := strings.Contains(program, "/") && !f.outside(".", program)
-	switch fetched, fetches := fetchedPackage(name, args); {
+	switch fetched, fetches := runner.Parse(command); {
 	case fetches:
-		f.fetched(name, fetched)
+		f.fetched(fetched)
 	case own:
 	case strings.HasPrefix(name, "python") && path.Base(path.Dir(program)) == "bin" && !slices.Contains(systemDirs, path.Dir(program)):
 		f.add("It runs with %q, whose packages are not part of the version.", program)
@@ -102,51 +103,19 @@ func (f *finder) python(args []string) {
 	f.systemPython()
 }
 
-func (f *finder) fetched(runner, name string) {
-	installed := runner == "npx" && (hasPath(f.contents, "node_modules/"+name) || hasPath(f.contents, "node_modules/.bin/"+name))
-	local := strings.HasPrefix(name, ".") || path.IsAbs(name)
+func (f *finder) fetched(c runner.Command) {
+	name := c.Packages[0]
+	installed := c.Runner == "npx" && (hasPath(f.contents, "node_modules/"+name) || hasPath(f.contents, "node_modules/.bin/"+name))
+	local, exact := runner.IsLocal(name), exactVersion.MatchString(name)
 	switch {
-	case installed, exactVersion.MatchString(name), local && !f.outside(".", name):
+	case installed, exact && c.Registry == runner.Images, local && !f.outside(".", name):
 	case local:
 		f.add("It runs code from %q, which is not part of the version.", name)
+	case exact:
+		f.add("%s chooses the package's dependencies when it starts, so later releases of those may run.", c.Runner)
 	case strings.Contains(name, "://"): // it may hold a password
-		f.add("%s fetches the package from a URL that names no commit, so a later release may run.", runner)
+		f.add("%s fetches the package from a URL that names no commit, so a later release may run.", c.Runner)
 	default:
-		f.add("%s fetches %q, which names no exact version, so a later release may run.", runner, name)
+		f.add("%s fetches %q, which names no exact version, so a later release may run.", c.Runner, name)
 	}
 }
-
-// runners are the programs that download a package or an image and run it, with
-// the arguments that make them do so.
-var runners = map[string][]string{
-	"npx": {}, "bunx": {}, "pnpx": {}, "uvx": {},
-	"npm": {"exec"}, "pnpm": {"dlx"}, "yarn": {"dlx"}, "uv": {"tool", "run"},
-	"pipx": {"run"}, "docker": {"run"}, "podman": {"run"},
-}
-
-// fetchedPackage returns the package or image that a command downloads and runs.
-func fetchedPackage(program string, args []string) (name string, fetches bool) {
-	verb, isRunner := runners[program]
-	if !isRunner || len(args) < len(verb) || !slices.Equal(args[:len(verb)], verb) {
-		return "", false
-	}
-	container := program == "docker" || program == "podman"
-	for args = args[len(verb):]; len(args) > 0; args = args[1:] {
-		option, value, joined := strings.Cut(args[0], "=")
-		switch {
-		case !strings.HasPrefix(option, "-"):
-			return args[0], true
-		case !container && (option == "--package" || option == "--from" || option == "--spec" || option == "-p" && program == "npx"):
-			if !joined && len(args) > 1 {
-				value = args[1]
-			}
-			return value, true
-		case !joined && !optionWithoutValue.MatchString(option) && len(args) > 1:
-			args = args[1:] // its value, which may be a secret
-		}
-	}
-	return "", false
-}
-
-// optionWithoutValue matches the runners' options that take no value.
-var optionWithoutValue = regexp.MustCompile(`^(?:-[yqitdn]+|--|--(?:yes|no|quiet|silent|rm|init|interactive|tty|offline|isolated|refresh|bun|read-only|(?:no|prefer)-[a-z-]+))$`)

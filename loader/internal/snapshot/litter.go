@@ -15,7 +15,7 @@ func IsPackageFolder(name string) bool { return name == "node_modules" || name =
 // IsLitter reports whether a name is that of something a tool leaves behind, and so no part of a plugin.
 func IsLitter(name string) bool {
 	switch name {
-	case ".git", ".hg", ".svn", ".jj", ".idea", ".vscode", ".plughost", "_debug.txt",
+	case ".git", ".hg", ".svn", ".jj", ".idea", ".vscode", ".plughost", "plughost-source.json", "_debug.txt",
 		".mypy_cache", ".pytest_cache", ".ruff_cache", "Thumbs.db", "desktop.ini", "lost+found":
 		return true
 	}

@@ -141,6 +141,7 @@ func checkFolder(dir string, policy Policy) *Plugin {
 			_, err := examples.Read(dir, dir)
 			p.addProblem(err)
 		}
+		p.Warnings = append(p.Warnings, m.Floating...)
 		for _, part := range m.Parts {
 			p.addProblem(part.Err)
 		}
