@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/plughost/plughost/internal/versions"
 	"github.com/plughost/plughost/internal/workcopy"
@@ -55,9 +56,10 @@ func programOf(m *manifest.Manifest) (paths []string) {
 	if len(command) == 0 {
 		return []string{m.Entry}
 	}
-	paths = []string{path.Clean(command[0])}
+	inFolder := func(word string) string { return path.Clean(strings.TrimPrefix(word, "${plugin_dir}/")) }
+	paths = []string{inFolder(command[0])}
 	if len(command) > 1 && workcopy.IsScript(command[1]) {
-		paths = append(paths, path.Clean(command[1]))
+		paths = append(paths, inFolder(command[1]))
 	}
 	return paths
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/plughost/plughost/internal/reference"
 	"github.com/plughost/plughost/internal/workcopy"
 	"github.com/plughost/plughost/loader/internal/launch"
 	"github.com/plughost/plughost/loader/internal/process"
@@ -99,6 +100,7 @@ func (s starter) describe(work *workcopy.Copy) (version launch.Plugin, confineme
 			return version, "", err
 		}
 	}
+	expandPluginDir(&version)
 	if confinement, err = s.loader.confine(&version, s.Spec); err != nil || version.Entry == "" {
 		return version, confinement, err
 	}
@@ -106,6 +108,20 @@ func (s starter) describe(work *workcopy.Copy) (version launch.Plugin, confineme
 		version.SDKDir, err = s.loader.Dir.SDKDir()
 	}
 	return version, confinement, err
+}
+
+// expandPluginDir replaces ${plugin_dir}, which is known only once there is a copy.
+func expandPluginDir(p *launch.Plugin) {
+	dir := func(string) (string, error) { return realpath.Of(p.Dir), nil }
+	references := reference.Expander{Lookups: reference.Lookups{reference.PluginDir: dir}}
+	expand := func(texts ...string) (expanded []string) {
+		for _, text := range texts {
+			text, _ = references.Expand(text, reference.PluginDir) // past the limit no process would start either
+			expanded = append(expanded, text)
+		}
+		return expanded
+	}
+	p.Command, p.Env, p.WorkDir = expand(p.Command...), expand(p.Env...), expand(p.WorkDir)[0]
 }
 
 // expandPartVariables tells a server where its copy and its data are, as Agent Plugins specifies.

@@ -140,25 +140,21 @@ func (b *configBuilder) report(path jsondoc.Path, message string) {
 	b.faults = append(b.faults, b.written.FaultAt(path, message))
 }
 
-// lookup returns the function that resolves ${config.KEY}: to a string as it is, and
-// to any other value as JSON. A key that the config lacks is split at its dots.
-func (c *Config) lookup() func(key string) (string, error) {
+// finder returns the function that finds the value of a ${config.KEY}. A key that the config lacks is split at its dots.
+func (c *Config) finder() func(key string) (any, error) {
 	decoded := sync.OnceValue(func() (config any) {
 		if c != nil {
 			config, _ = jsondoc.Decode(c.JSON) // nil, and so without keys, if it is not JSON
 		}
 		return config
 	})
-	return func(key string) (string, error) {
+	return func(key string) (any, error) {
 		for _, path := range []jsondoc.Path{{key}, strings.Split(key, ".")} {
-			value, ok := jsondoc.Lookup(decoded(), path)
-			if text, isText := value.(string); isText {
-				return text, nil
-			} else if ok {
-				return string(jsondoc.Encode(value)), nil
+			if value, ok := jsondoc.Lookup(decoded(), path); ok {
+				return value, nil
 			}
 		}
-		return "", fmt.Errorf("the config has no %s; set it in %s, or give it a default", jsondoc.Describe(key), ConfigFileName)
+		return nil, reference.Unset(fmt.Sprintf("the config has no %s; set it in %s, or give it a default", jsondoc.Describe(key), ConfigFileName))
 	}
 }
 

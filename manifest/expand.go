@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/internal/redact"
-	"github.com/plughost/plughost/internal/reference"
 )
 
 // Expanded is what a manifest says to run or to reach, with its references replaced.
@@ -27,29 +26,21 @@ type Expanded struct {
 // Expand replaces ${env:NAME} through lookup, such as [os.LookupEnv],
 // ${config.KEY} from config, and ${data_dir} by dataDir. A nil config has no
 // keys, and a nil lookup finds no variable. If the references are only to be
-// checked, dataDir may be "". Any error is [Problems].
+// checked, dataDir may be "". ${plugin_dir} stays, for whoever runs the plugin.
+// Any error is [Problems].
 func (m *Manifest) Expand(config *Config, lookup func(string) (string, bool), dataDir string) (*Expanded, error) {
-	host := hostEnvironment{lookup: lookup}
-	references := reference.Expander{Lookups: reference.Lookups{
-		reference.Env: host.read, reference.Config: config.lookup(), reference.DataDir: dataDirLookup(dataDir),
-	}}
+	x := newExpansion(config, lookup, dataDir)
 	var problems Problems
-	e := m.templates.render(func(t template) string {
-		if t.check == nil {
-			return "" // the field was left out
-		}
-		text, errs := references.Expand(t.text, t.kinds...)
-		if len(errs) == 0 {
-			errs = append(errs, t.check(text))
-		}
+	e := m.templates.render(func(t template) []string {
+		texts, errs := x.texts(t)
 		problems.add(m.file, t.faults(errs)...)
-		return text
+		return texts
 	})
 	e.Server, e.Warnings = cmp.Or(e.Server, m.MCP), m.Warnings // a Part's server has no references
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	secrets := slices.Concat(host.values, credentialsIn(e.Command), credentialsIn(e.Env), e.Server.credentials())
+	secrets := slices.Concat(x.host.values, credentialsIn(e.Command), credentialsIn(e.Env), e.Server.credentials())
 	for _, part := range m.Parts {
 		if part.Server != nil {
 			secrets = slices.Concat(secrets, credentialsIn(part.Env), part.Server.MCP.credentials())

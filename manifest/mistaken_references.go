@@ -49,7 +49,7 @@ func (r *reader) warnOfArguments(words []template) {
 func (r *reader) warnOfTemplate(t template, inScript bool, given []template) {
 	for _, match := range braced.FindAllStringSubmatch(t.text, -1) {
 		written, name := match[0], match[1]
-		if strings.HasPrefix(written, "$$") || t.reads(name+"}") ||
+		if strings.HasPrefix(written, "$$") || t.reads(name+"}") || name+"}" == reference.PluginDir ||
 			slices.ContainsFunc(given, func(variable template) bool { return variable.key == name }) ||
 			inScript && strings.Contains(t.text, name+"=") {
 			continue

@@ -19,7 +19,7 @@ func (r *reader) program(top *jsondoc.Object) {
 	}
 	m.Entry = r.entry(entry)
 	m.templates = templates{command: r.command(command), server: r.mcp(server), env: r.env(top.Field("env"))}
-	written := m.templates.render(func(t template) string { return t.text })
+	written := m.templates.asWritten()
 	m.Command, m.Env, m.MCP = written.Command, written.Env, written.Server
 	r.warnOfMistakenReferences()
 }

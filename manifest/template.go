@@ -15,6 +15,7 @@ import (
 type template struct {
 	key, text string
 	kinds     []string // of the references that it may hold
+	repeats   bool     // it is an argument, of which a list makes several
 	at        jsondoc.Fault
 	// check validates the final text, and must not quote it.
 	check func(string) error
@@ -34,29 +35,41 @@ type serverTemplate struct {
 	fixed             MCP // the fields that hold no references
 }
 
-func (ts templates) render(text func(template) string) *Expanded {
+// render asks texts what becomes of each template: one text, or none if it is left out, or several if it repeats.
+func (ts templates) render(texts func(template) []string) *Expanded {
 	e := &Expanded{}
+	text := func(t template) string { return cmp.Or(texts(t)...) }
 	for _, word := range ts.command {
 		e.Command = append(e.Command, text(word))
 	}
 	for _, variable := range ts.env {
-		e.Env = append(e.Env, variable.key+"="+text(variable))
+		for _, value := range texts(variable) {
+			e.Env = append(e.Env, variable.key+"="+value)
+		}
 	}
 	if s := ts.server; s != nil {
 		e.Server = new(s.fixed)
 		e.Server.Command, e.Server.Dir, e.Server.URL = text(s.command), text(s.dir), text(s.url)
 		e.Server.OAuth = s.oauth.render(text)
 		for _, arg := range s.args {
-			e.Server.Args = append(e.Server.Args, text(arg))
+			arg.repeats = true
+			e.Server.Args = append(e.Server.Args, texts(arg)...)
 		}
 		if len(s.headers) > 0 {
 			e.Server.Headers = map[string]string{}
 		}
 		for _, header := range s.headers {
-			e.Server.Headers[header.key] = text(header)
+			for _, value := range texts(header) {
+				e.Server.Headers[header.key] = value
+			}
 		}
 	}
 	return e
+}
+
+// asWritten renders templates with their references left in.
+func (ts templates) asWritten() *Expanded {
+	return ts.render(func(t template) []string { return []string{t.text} })
 }
 
 // reads reports whether t takes what follows a "${" for a reference.
@@ -74,7 +87,7 @@ func (r *reader) templateOf(node *jsondoc.Node, check func(string) error, kinds 
 		return template{}
 	}
 	t, final := template{key: node.Key, text: text, kinds: kinds, at: node.Fault(""), check: check}, true
-	dryRun := reference.Expander{Lookups: reference.Lookups{
+	dryRun := reference.Expander{Fallbacks: true, Lookups: reference.Lookups{
 		reference.Env: func(name string) (string, error) {
 			final = false
 			r.manifest.envNames = append(r.manifest.envNames, name)
@@ -167,7 +180,7 @@ func (h *hostEnvironment) read(name string) (string, error) {
 			return value, nil
 		}
 	}
-	return "", fmt.Errorf("the environment variable %s is not set; set it where plughost starts", jsondoc.Shorten(name))
+	return "", reference.Unset("the environment variable " + jsondoc.Shorten(name) + " is not set; set it where plughost starts")
 }
 
 // longestFirst orders secrets for redaction, where one may contain another.

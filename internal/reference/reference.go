@@ -1,5 +1,5 @@
-// Package reference finds and replaces ${env:NAME}, ${config.KEY} and
-// ${data_dir} in the strings of a manifest or a config.
+// Package reference finds and replaces ${env:NAME}, ${config.KEY}, ${data_dir}
+// and ${plugin_dir} in the strings of a manifest or a config.
 package reference
 
 import (
@@ -11,12 +11,26 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// The kinds of reference, as they follow "${". DataDir takes no name, so it ends in its brace.
+// The kinds of reference, as they follow "${". One that takes no name ends in its brace.
 const (
-	Env     = "env:"
-	Config  = "config."
-	DataDir = "data_dir}"
+	Env       = "env:"
+	Config    = "config."
+	DataDir   = "data_dir}"
+	PluginDir = "plugin_dir}"
 )
+
+// These may follow the name in a manifest's reference.
+const (
+	// Each stands for each of a key's values: none if it is not set, and many if it is a list.
+	Each = "*"
+	// Fallback goes before the text that stands in for a value which is unset or empty.
+	Fallback = ":-"
+)
+
+// Unset is the error of a lookup whose name has no value.
+type Unset string
+
+func (u Unset) Error() string { return string(u) }
 
 // KindOf returns the one of kinds that the text after a "${" begins with, or "".
 func KindOf(text string, kinds []string) string {
@@ -34,7 +48,9 @@ type Lookups map[string]func(name string) (string, error)
 // Expander replaces the references of one file, and bounds how much they add.
 type Expander struct {
 	Lookups Lookups
-	added   int // bytes
+	// Fallbacks lets a reference have a [Fallback], which may hold references itself.
+	Fallbacks bool
+	added     int // bytes
 }
 
 // Expand replaces the references of the given kinds in text. It makes one pass,
@@ -57,20 +73,50 @@ func (e *Expander) Expand(text string, kinds ...string) (string, []error) {
 			expanded.WriteString(before + "{")
 			continue
 		}
-		name, rest, closed := strings.Cut(after[len(strings.TrimSuffix(kind, "}")):], "}")
+		name, rest, closed := CutClosed(after[len(strings.TrimSuffix(kind, "}")):])
 		if !closed {
 			return "", append(errs, fmt.Errorf(`"${%s" has no closing "}"; write "$${%[1]s" for the text itself`, kind))
 		}
-		value, err := e.Lookups[kind](name)
-		if err != nil {
-			errs = append(errs, err)
-		}
+		value, failures := e.value(kind, name, kinds)
+		errs = append(errs, failures...)
 		if e.added += len(value); e.added > jsondoc.MaxSize {
 			return "", append(errs, errors.New("the references in this file bring in more than the limit of 1 MiB"))
 		}
 		expanded.WriteString(before + value)
 		text = rest
 	}
+}
+
+func (e *Expander) value(kind, name string, kinds []string) (string, []error) {
+	fallback, hasFallback := "", false
+	if e.Fallbacks {
+		name, fallback, hasFallback = strings.Cut(name, Fallback)
+	}
+	value, err := e.Lookups[kind](name)
+	if _, unset := errors.AsType[Unset](err); hasFallback && (unset || err == nil && value == "") {
+		return e.Expand(fallback, kinds...)
+	} else if err != nil {
+		return value, []error{err}
+	}
+	return value, nil
+}
+
+// maxNesting bounds the work on fallbacks inside fallbacks.
+const maxNesting = 10
+
+// CutClosed cuts the text after a "${" at the brace that closes it.
+func CutClosed(text string) (inside, rest string, closed bool) {
+	for i, depth := 0, 0; i < len(text) && depth < maxNesting; i++ {
+		switch {
+		case strings.HasPrefix(text[i:], "${"):
+			depth++
+		case text[i] == '}' && depth == 0:
+			return text[:i], text[i+1:], true
+		case text[i] == '}':
+			depth--
+		}
+	}
+	return text, "", false
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

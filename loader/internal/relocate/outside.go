@@ -112,7 +112,7 @@ func (f *finder) namesFolder(text string) bool {
 // outside reports whether a path, as written for the plugin's folder dir, leads out of the copy.
 func (f *finder) outside(dir, written string) bool {
 	switch {
-	case strings.HasPrefix(written, "${PLUGIN_ROOT}"):
+	case strings.HasPrefix(written, "${PLUGIN_ROOT}"), strings.HasPrefix(written, "${plugin_dir}"):
 		return false
 	case strings.HasPrefix(written, "${"), strings.HasPrefix(written, "~"):
 		return true
