@@ -98,7 +98,7 @@ func TestBadPrograms(t *testing.T) {
 		``:                   `entry: is required, as in "entry": "plugin.py", unless there is a "command" or an "mcp"`,
 		`"entry": "../a.py"`: `entry: found "../a.py", want a path inside the plugin's folder, such as "plugin.py"`,
 		`"entry": "a.mjs"`:   `entry: cannot use "a.mjs": no such file or directory`,
-		`"entry": "a.sh"`:    `entry: found "a.sh", want a .py, .js, .mjs, .cjs or .go file; use "command" for any other program`,
+		`"entry": "a.sh"`:    `entry: found "a.sh", want a .py, .js, .mjs, .cjs, .ts, .mts, .cts or .go file; use "command" for any other program`,
 		`"command": []`:      `command: found an empty list, want a list of a program and its arguments, such as ["sh", "plugin.sh"]`,
 		`"mcp": {}`:          `mcp.command: is required, as in "command": "npx", unless there is a "url"`,
 	} {

@@ -53,14 +53,14 @@ func (r *reader) entry(node *jsondoc.Node) string {
 	}
 	entry = path.Clean(entry)
 	switch path.Ext(entry) {
-	case ".py", ".js", ".mjs", ".cjs", ".go":
+	case ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".go":
 		if err := jsondoc.CheckRegular(os.Stat(filepath.Join(r.dir, entry))); err != nil {
 			r.Report(node.Fault("cannot use %s: %v", jsondoc.Describe(entry), err))
 		} else if r.manifest.Ignores(entry) {
 			r.Report(node.Fault(`%s is covered by "ignore"; narrow the globs there`, jsondoc.Describe(entry)))
 		}
 	default:
-		r.Mismatch(node, `a .py, .js, .mjs, .cjs or .go file; use "command" for any other program`)
+		r.Mismatch(node, `a .py, .js, .mjs, .cjs, .ts, .mts, .cts or .go file; use "command" for any other program`)
 	}
 	return entry
 }

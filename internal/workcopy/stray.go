@@ -11,7 +11,7 @@ import (
 )
 
 func IsScript(name string) bool {
-	return slices.Contains([]string{".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".php", ".pl", ".jar", ".dll"}, path.Ext(name))
+	return slices.Contains([]string{".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".sh", ".rb", ".php", ".pl", ".jar", ".dll"}, path.Ext(name))
 }
 
 // withoutStrays takes the strays out of a version's items: files that a run by hand

@@ -1,6 +1,7 @@
 // Formats an exception for the plugin's author.
 "use strict";
 
+const { findSourceMap } = require("node:module");
 const path = require("node:path");
 const querystring = require("node:querystring");
 const { inspect } = require("node:util");
@@ -59,6 +60,16 @@ function addLocation(error) {
   try {
     require("node:vm").runInNewContext("throw error", { error });
   } catch {}
+  error.stack = error.stack.replace(/^(file:.*):(\d+)\n.*\n( *)\^+$/m, inSource);
+}
+
+/**
+ * Moves the heading of a syntax error from transpiled code to its source.
+ * @type {(heading: string, url: string, line: string, indent: string) => string}
+ */
+function inSource(heading, url, line, indent) {
+  const found = findSourceMap(url)?.findEntry(Number(line) - 1, indent.length);
+  return found && "originalLine" in found ? `${url}:${found.originalLine + 1}` : heading;
 }
 
 module.exports = { formatStack, addLocation, summarize };

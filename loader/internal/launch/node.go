@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"regexp"
-	"slices"
 
 	"github.com/plughost/plughost/internal/sdkfiles"
-	"github.com/plughost/plughost/loader/internal/process"
+	"github.com/plughost/plughost/loader/internal/transpile"
 )
 
 var nodeJS = interpreter{name: "node", install: "Node.js 20 or later (https://nodejs.org/)", printPath: []string{"-p", "process.execPath"}}
@@ -57,34 +54,9 @@ func nodeFiles() map[string][]byte {
 	return files
 }
 
-func (l *Launcher) checkNode(ctx context.Context, dir, entry string, _ bool) error {
-	node, err := l.find(ctx, nodeJS)
-	if err != nil {
-		return nil
-	}
-	// Node's report quotes the source, which is left out.
-	report := regexp.MustCompile(`(?ms)\A[^\n]*:(\d+)$.*^(SyntaxError: [^\n]*)`)
-	for _, name := range importedScripts(dir, entry) {
-		file := filepath.Join(dir, name)
-		_, err := process.Output(ctx, process.Command{Path: node, Args: []string{"--no-warnings", "--check", file}, Env: inherited()})
-		if match := report.FindStringSubmatch(fmt.Sprint(err)); match != nil {
-			return fmt.Errorf("%s:%s: %s", file, match[1], match[2])
-		}
+func (*Launcher) checkNode(ctx context.Context, dir, entry string, _ bool) error {
+	if invalid, ok := errors.AsType[*transpile.SyntaxError](transpile.Check(ctx, dir, entry)); ok {
+		return invalid
 	}
 	return nil
-}
-
-// importedScripts returns entry, and the scripts in dir that it imports by a relative path.
-func importedScripts(dir, entry string) []string {
-	imports := regexp.MustCompile(`(?m)^[^/*\n]*\b(?:from|import|require)\s*\(?["'](\.\.?/[^"']+\.[cm]?js)["']`)
-	names := []string{entry}
-	for i := 0; i < len(names); i++ {
-		source, _ := fs.ReadFile(os.DirFS(dir), names[i])
-		for _, match := range imports.FindAllSubmatch(source, -1) {
-			if name := path.Join(path.Dir(names[i]), string(match[1])); fs.ValidPath(name) && !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
 }

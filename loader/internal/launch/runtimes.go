@@ -26,6 +26,8 @@ func runtimeOf(entry string) runtime {
 		return runtime{command: (*Launcher).pythonCommand, checkSyntax: (*Launcher).checkPython}
 	case ".js", ".mjs", ".cjs":
 		return runtime{command: (*Launcher).nodeCommand, checkSyntax: (*Launcher).checkNode}
+	case ".ts", ".mts", ".cts":
+		return runtime{command: (*Launcher).typeScriptCommand, checkSyntax: (*Launcher).checkNode}
 	case ".go":
 		return runtime{command: (*Launcher).goCommand, checkSyntax: (*Launcher).checkGo, build: (*Launcher).buildGo, binary: goBinary}
 	}
