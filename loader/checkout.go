@@ -85,16 +85,6 @@ func (l *Loader) relocation(spec Spec, copyDir string) relocate.Map {
 	}, spec.SourceDir, own)
 }
 
-// CheckSyntax returns the first syntax error in a folder's entry, or in a file of
-// the folder that the entry imports. It runs none of the plugin's code, and what
-// cannot be checked passes. It touches the disk, and may run an interpreter.
-func (l *Loader) CheckSyntax(ctx context.Context, f *Folder) error {
-	if f.Manifest == nil {
-		return nil
-	}
-	return l.launcher.CheckSyntax(ctx, f.Dir, f.Manifest.Entry, f.Manifest.Permissions == nil)
-}
-
 // Build compiles a version that needs it, which Start would otherwise do. It
 // leaves the plugin's writes alone, so it may run beside the plugin's process.
 // It touches the disk.

@@ -15,8 +15,8 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "check [DIR]...",
-		Short: "Check manifests, configs and dependencies, without running anything",
-		Long: `Check manifests, configs and dependencies. It needs no host, and runs no plugin code.
+		Short: "Check manifests, configs, syntax and dependencies, without running anything",
+		Long: `Check manifests, configs, syntax and dependencies. It needs no host, and runs no plugin code.
 
 DIR is a plugin's folder, or a folder of them. A single plugin may depend on
 those beside it. Without DIR, the settings and their directories are checked.`,

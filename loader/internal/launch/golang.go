@@ -7,10 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"go/parser"
-	"go/scanner"
-	"go/token"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -170,21 +166,6 @@ func (b goBuild) goIn(ctx context.Context, dir string, args ...string) ([]byte, 
 	return nil, errors.New(position.ReplaceAllStringFunc(text, func(relative string) string {
 		return filepath.Join(dir, relative)
 	}))
-}
-
-func (*Launcher) checkGo(_ context.Context, dir, entry string, _ bool) error {
-	dir = filepath.Join(dir, filepath.Dir(entry))
-	names, _ := fs.Glob(os.DirFS(dir), "[^._]*.go")
-	for _, name := range names {
-		if strings.HasSuffix(name, "_test.go") {
-			continue
-		}
-		_, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, name), nil, parser.SkipObjectResolution)
-		if list, ok := errors.AsType[scanner.ErrorList](err); ok {
-			return list[0]
-		}
-	}
-	return nil
 }
 
 // linkSDK has the copy's go.mod take the SDK from disk, so that no network is needed.

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/plughost/plughost/internal/sdkfiles"
-	"github.com/plughost/plughost/loader/internal/transpile"
 )
 
 var nodeJS = interpreter{name: "node", install: "Node.js 20 or later (https://nodejs.org/)", printPath: []string{"-p", "process.execPath"}}
@@ -52,11 +51,4 @@ func nodeFiles() map[string][]byte {
 		files["node_modules/plughost/"+name] = content
 	}
 	return files
-}
-
-func (*Launcher) checkNode(ctx context.Context, dir, entry string, _ bool) error {
-	if invalid, ok := errors.AsType[*transpile.SyntaxError](transpile.Check(ctx, dir, entry)); ok {
-		return invalid
-	}
-	return nil
 }

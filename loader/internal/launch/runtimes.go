@@ -13,7 +13,7 @@ import (
 type runtime struct {
 	command func(*Launcher, context.Context, Plugin) (command, error)
 	// checkSyntax is optional. See [Launcher.CheckSyntax].
-	checkSyntax func(l *Launcher, ctx context.Context, dir, entry string, trusted bool) error
+	checkSyntax func(l *Launcher, ctx context.Context, dir, entry string) error
 	// build is set for a compiled language, and binary says where it puts the program.
 	build  func(*Launcher, context.Context, Plugin) error
 	binary func(Plugin) string
@@ -25,9 +25,9 @@ func runtimeOf(entry string) runtime {
 	case ".py":
 		return runtime{command: (*Launcher).pythonCommand, checkSyntax: (*Launcher).checkPython}
 	case ".js", ".mjs", ".cjs":
-		return runtime{command: (*Launcher).nodeCommand, checkSyntax: (*Launcher).checkNode}
+		return runtime{command: (*Launcher).nodeCommand, checkSyntax: (*Launcher).checkScripts}
 	case ".ts", ".mts", ".cts":
-		return runtime{command: (*Launcher).typeScriptCommand, checkSyntax: (*Launcher).checkNode}
+		return runtime{command: (*Launcher).typeScriptCommand, checkSyntax: (*Launcher).checkScripts}
 	case ".go":
 		return runtime{command: (*Launcher).goCommand, checkSyntax: (*Launcher).checkGo, build: (*Launcher).buildGo, binary: goBinary}
 	}
@@ -44,16 +44,3 @@ func (l *Launcher) Build(ctx context.Context, p Plugin) error {
 
 // Built reports whether Build has been done for a [Compiled] plugin. It needs no Dir.
 func Built(p Plugin) bool { return realpath.Exists(runtimeOf(p.Entry).binary(p)) }
-
-// CheckSyntax returns the first syntax error in the entry of the plugin in dir,
-// or in a file of dir that it imports. It runs none of the plugin's code, and an
-// interpreter from dir only if the plugin is trusted. What cannot be checked passes.
-func (l *Launcher) CheckSyntax(ctx context.Context, dir, entry string, trusted bool) error {
-	check := runtimeOf(entry).checkSyntax
-	if check == nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, toolTimeout)
-	defer cancel()
-	return check(l, ctx, dir, entry, trusted)
-}

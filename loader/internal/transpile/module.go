@@ -61,19 +61,7 @@ func (p *project) parse(file string) *module {
 		m.Unread = err.Error()
 		return m
 	}
-	options := p.options(file, m.source)
-	if IsTypeScript(file) {
-		asESModule(&options)
-	}
-	var resolve resolver
-	options.Plugins = []api.Plugin{{Name: "resolver", Setup: func(build api.PluginBuild) { resolve = build.Resolve }}}
-	build, refusal := api.Context(options)
-	if refusal != nil {
-		m.Error = p.errorOf(file, refusal.Errors)
-		return m
-	}
-	defer build.Dispose()
-	result := build.Rebuild()
+	result, resolve := p.build(file, m.source)
 	if m.Error = p.errorOf(file, result.Errors); m.Error != nil {
 		return m
 	}
@@ -99,6 +87,24 @@ func (p *project) parse(file string) *module {
 		m.noteImportedNames()
 	}
 	return m
+}
+
+// build also returns a resolver with the file's settings.
+func (p *project) build(file, source string) (result api.BuildResult, resolve resolver) {
+	options := p.options(file, source)
+	options.Plugins = []api.Plugin{{Name: "resolver", Setup: func(build api.PluginBuild) { resolve = build.Resolve }}}
+	if IsTypeScript(file) {
+		asESModule(&options)
+	} else {
+		// Only a conversion lists what is required. Not all good JavaScript can be converted.
+		options.Format = api.FormatCommonJS
+		if result = api.Build(options); len(result.Errors) == 0 {
+			return result, resolve
+		}
+		options.Format = api.FormatDefault
+	}
+	result = api.Build(options)
+	return result, resolve
 }
 
 func read(path string) (string, error) {

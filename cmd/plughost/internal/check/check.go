@@ -53,6 +53,7 @@ func Run(paths []string, policy Policy) *Report {
 	for _, dir := range folders {
 		r.Plugins = append(r.Plugins, checkFolder(dir, policy))
 	}
+	checkSyntax(r.Plugins)
 	winners := pickWinners(r.Plugins)
 	var unchecked []*Plugin // of these only the manifests are read
 	for _, dir := range siblings {
