@@ -13,7 +13,7 @@ import (
 type runtime struct {
 	command func(*Launcher, context.Context, Plugin) (command, error)
 	// checkSyntax is optional. See [Launcher.CheckSyntax].
-	checkSyntax func(l *Launcher, ctx context.Context, dir, entry string) error
+	checkSyntax syntaxCheck
 	// build is set for a compiled language, and binary says where it puts the program.
 	build  func(*Launcher, context.Context, Plugin) error
 	binary func(Plugin) string

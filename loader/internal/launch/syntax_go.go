@@ -22,8 +22,15 @@ import (
 	"github.com/plughost/plughost/loader/internal/realpath"
 )
 
-// checkGo parses the entry's package, and those of its module that it imports.
-func (*Launcher) checkGo(_ context.Context, dir, entry string) error {
+func (*Launcher) checkGo(_ context.Context, plugins []Source) (found []error, _ error) {
+	for _, p := range plugins {
+		found = append(found, parseProgram(p.Dir, p.Entry))
+	}
+	return found, nil
+}
+
+// parseProgram parses the entry's package, and those of its module that it imports.
+func parseProgram(dir, entry string) error {
 	root := moduleRoot(Plugin{Dir: dir, Entry: entry})
 	goMod, _ := jsondoc.ReadFile(filepath.Join(root, "go.mod"))
 	module := cmp.Or(directive(goMod, "module"), defaultModule)

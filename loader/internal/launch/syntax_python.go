@@ -13,8 +13,8 @@ import (
 	"github.com/plughost/plughost/loader/internal/process"
 )
 
-// pythonCheck prints its minor version, and below that the first error. It
-// follows no import under an `if` or a `try`, which may be for another Python.
+// pythonCheck prints its minor version, and each plugin's first error, with NULs
+// between them. It follows no import under an `if` or a `try`, which may be for another Python.
 const pythonCheck = `
 import _ast as ast, os, sys
 
@@ -25,7 +25,7 @@ def imports(statements):
         elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.With, ast.AsyncWith)):
             yield from imports(node.body)
 
-def files(bases, names):
+def files(root, bases, names):
     for name in names:
         found = (os.path.normpath(os.path.join(base, name)) + end for base in bases for end in ("/__init__.py", ".py"))
         file = next(filter(os.path.isfile, found), "")
@@ -35,61 +35,71 @@ def files(bases, names):
             return
         bases = [os.path.join(base, name) for base in bases]
 
-print(sys.version_info[1])
-root, entry = sys.argv[1:]
-queue = [entry]
-for file in queue:
-    source = open(file, "rb").read()
-    try:
-        compile(source, file, "exec")
-    except (SyntaxError, ValueError) as error:
-        line = getattr(error, "lineno", 0) or source.partition(b"\0")[0].count(b"\n") * (b"\0" in source) + 1
-        print("%s:%d: %s: %s" % (file, line, type(error).__name__, getattr(error, "msg", error)))
-        break
-    for node in imports(compile(source, file, "exec", ast.PyCF_ONLY_AST).body):
-        level, module = getattr(node, "level", 0), getattr(node, "module", None)
-        bases = [os.path.join(file, *[".."] * level)] if level else [os.path.dirname(entry), root]
-        for alias in node.names:
-            names = (module.split(".") if module else []) + alias.name.split(".")
-            queue += [found for found in files(bases, names) if found not in queue]
+def first_error(root, entry):
+    queue = [entry]
+    for file in queue:
+        source = open(file, "rb").read()
+        try:
+            tree = compile(source, file, "exec", ast.PyCF_ONLY_AST)
+            compile(source, file, "exec")
+        except (SyntaxError, ValueError) as error:
+            line = getattr(error, "lineno", 0) or source.count(b"\n", 0, source.find(b"\0") + 1) + 1
+            return "%s:%d: %s: %s" % (file, line, type(error).__name__, getattr(error, "msg", error))
+        for node in imports(tree.body):
+            level, module = getattr(node, "level", 0), getattr(node, "module", None)
+            bases = [os.path.join(file, *[".."] * level)] if level else [os.path.dirname(entry), root]
+            for alias in node.names:
+                names = (module.split(".") if module else []) + alias.name.split(".")
+                queue += [found for found in files(root, bases, names) if found not in queue]
+    return ""
+
+print(sys.version_info[1], *map(first_error, sys.argv[1::2], sys.argv[2::2]), sep="\0", end="")
 `
 
 // checkPython never runs the Python of a .venv, which is the plugin's own. So it
 // may have to use an older one than the plugin's, whose errors prove nothing.
-func (l *Launcher) checkPython(ctx context.Context, dir, entry string) error {
-	minor, found, err := l.parseWith(ctx, python3, dir, entry)
-	if wanted := wantedPython(dir); found != "" && minor < wanted {
+func (l *Launcher) checkPython(ctx context.Context, plugins []Source) ([]error, error) {
+	minor, found, err := l.parseWith(ctx, python3, plugins)
+	for i, first := range found {
+		wanted := wantedPython(plugins[i].Dir)
+		if first == nil || minor >= wanted {
+			continue
+		}
 		newer := python3
 		newer.name = fmt.Sprint("python3.", wanted)
-		doubt := fmt.Errorf("it is for Python 3.%d, and no %s is on PATH. Python 3.%d says: %s", wanted, newer.name, minor, found)
-		if _, found, err = l.parseWith(ctx, newer, dir, entry); err != nil {
-			err = doubt
+		if _, again, err := l.parseWith(ctx, newer, plugins[i:i+1]); err == nil {
+			found[i] = again[0]
+		} else {
+			found[i] = unchecked(fmt.Errorf("it is for Python 3.%d, and no %s is on PATH. Python 3.%d says: %w", wanted, newer.name, minor, first))
 		}
 	}
-	switch {
-	case err != nil:
-		return unchecked(err)
-	case found != "":
-		return errors.New(found)
-	}
-	return nil
+	return found, err
 }
 
-func (l *Launcher) parseWith(ctx context.Context, python interpreter, dir, entry string) (minor int, found string, err error) {
-	path, err := l.find(ctx, python)
-	if err != nil {
-		return 0, "", err
+func (l *Launcher) parseWith(ctx context.Context, python interpreter, plugins []Source) (minor int, found []error, err error) {
+	command := process.Command{Args: []string{"-IS", "-Xutf8", "-Wignore", "-c", pythonCheck}, Env: inherited()}
+	for _, p := range plugins {
+		command.Args = append(command.Args, p.Dir, filepath.Join(p.Dir, p.Entry))
 	}
-	printed, err := process.Output(ctx, process.Command{
-		Path: path, Args: []string{"-IS", "-Xutf8", "-Wignore", "-c", pythonCheck, dir, filepath.Join(dir, entry)}, Env: inherited(),
-	})
+	if command.Path, err = l.find(ctx, python); err != nil {
+		return 0, nil, err
+	}
+	printed, err := process.Output(ctx, command)
 	if err != nil {
 		traceback := err.Error()
-		return 0, "", errors.New(traceback[strings.LastIndex(traceback, "\n")+1:])
+		return 0, nil, errors.New(traceback[strings.LastIndex(traceback, "\n")+1:])
 	}
-	version, found, _ := strings.Cut(strings.TrimSpace(string(printed)), "\n")
-	minor, err = strconv.Atoi(version)
-	return minor, found, err
+	texts := strings.Split(string(printed), "\x00")
+	if minor, err = strconv.Atoi(texts[0]); err != nil || len(texts) != len(plugins)+1 {
+		return 0, nil, fmt.Errorf("%s gave no usable answer", command.Path)
+	}
+	found = make([]error, len(plugins))
+	for i, text := range texts[1:] {
+		if text != "" {
+			found[i] = errors.New(text)
+		}
+	}
+	return minor, found, nil
 }
 
 // wantedPython returns the highest minor version of Python 3 that the folder asks for, or 0.

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/loader/internal/process"
 	"github.com/plughost/plughost/loader/internal/realpath"
 	"github.com/plughost/plughost/loader/internal/sandbox"
@@ -32,15 +32,24 @@ const (
 
 // The child never reaches main, so that a program which embeds a host need do nothing for it.
 func init() {
-	if len(os.Args) == 5 && os.Args[1] == childFlag {
-		os.Exit(runAsChild(os.Args[2], os.Args[3], os.Args[4]))
+	if len(os.Args) == 3 && os.Args[1] == childFlag {
+		os.Exit(runAsChild(os.Args[2]))
 	}
 }
 
-// answer is what the child prints.
+// A Source is a plugin's folder, and its entry there.
+type Source struct{ Dir, Entry string }
+
+// A job is the child's argument.
+type job struct {
+	Plugins []Source
+	OutDir  string // "" to only check them
+}
+
+// An answer is what the child prints for each plugin.
 type answer struct {
 	Saved   string
-	Invalid *SyntaxError
+	Invalid *syntaxError
 	Failure string
 }
 
@@ -57,21 +66,26 @@ func Run(ctx context.Context, dir, entry, outDir string, box *sandbox.Sandbox) (
 			Write: []string{outDir},
 		}}
 	}
-	got, err := askChild(ctx, dir, entry, outDir, confined)
-	return got.Saved, err
+	answers, err := askChild(ctx, job{[]Source{{dir, entry}}, outDir}, confined)
+	if err != nil {
+		return "", err
+	}
+	return answers[0].Saved, nil
 }
 
-// Check returns the first syntax error in the entry, or in a file of dir that it
-// imports, as a [*SyntaxError]. Any other error says why it could not check.
-func Check(ctx context.Context, dir, entry string) error {
-	got, err := askChild(ctx, dir, entry, "", nil)
-	if got.Invalid == nil {
-		return err
+// Check returns, for each plugin, the first syntax error in its entry or in a file of its folder that the entry imports.
+func Check(ctx context.Context, plugins []Source) (found []error, _ error) {
+	answers, err := askChild(ctx, job{Plugins: plugins}, nil)
+	if err != nil {
+		return nil, err
 	}
-	if !filepath.IsAbs(got.Invalid.File) {
-		got.Invalid.File = filepath.Join(dir, got.Invalid.File)
+	found = make([]error, len(plugins))
+	for i, got := range answers {
+		if invalid := got.Invalid; invalid != nil {
+			found[i] = fmt.Errorf("%s:%d: SyntaxError: %s", fullPath(plugins[i].Dir, invalid.File), invalid.Line, invalid.Text)
+		}
 	}
-	return got.Invalid
+	return found, nil
 }
 
 // ownProgram prefers the path that still leads to this very program after an upgrade.
@@ -83,39 +97,46 @@ func ownProgram() string {
 	return path
 }
 
-func askChild(ctx context.Context, dir, entry, outDir string, box *sandbox.Sandbox) (got answer, err error) {
-	printed, err := process.Output(ctx, process.Command{Path: ownProgram(), Args: []string{childFlag, dir, entry, outDir}, Sandbox: box})
+func askChild(ctx context.Context, j job, box *sandbox.Sandbox) (answers []answer, _ error) {
+	printed, err := process.Output(ctx, process.Command{Path: ownProgram(), Args: []string{childFlag, string(jsondoc.Encode(j))}, Sandbox: box})
 	if err != nil {
 		if at := strings.LastIndex(err.Error(), beginMark); at >= 0 {
-			name, _, _ := strings.Cut(err.Error()[at+len(beginMark):], "\n")
-			err = fmt.Errorf("%s is nested too deeply to be parsed, or takes more than %d GiB of memory: simplify it", filepath.Join(dir, name), maxMemory>>30)
+			file, _, _ := strings.Cut(err.Error()[at+len(beginMark):], "\n")
+			err = fmt.Errorf("%s is nested too deeply to be parsed, or takes more than %d GiB of memory: simplify it", file, maxMemory>>30)
 		}
-		return got, err
+		return nil, err
 	}
-	if err = json.Unmarshal(printed, &got); got.Failure != "" {
-		err = errors.New(got.Failure)
+	err = json.Unmarshal(printed, &answers)
+	for _, got := range answers {
+		if got.Failure != "" {
+			return nil, errors.New(got.Failure)
+		}
 	}
-	return got, err
+	return answers, err
 }
 
-func runAsChild(dir, entry, outDir string) (exitCode int) {
+func runAsChild(argument string) (exitCode int) {
 	debug.SetMaxStack(maxStack)
 	go exitAtMemoryLimit()
-	p := newProject(dir, entry, func(name string) { fmt.Fprintln(os.Stderr, beginMark+name) })
-	var (
-		got answer
-		err error
-	)
-	if outDir == "" {
-		got.Invalid, err = p.check()
-	} else {
-		p.transpile()
-		got.Saved, err = p.save(outDir)
+	var j job
+	if json.Unmarshal([]byte(argument), &j) != nil {
+		return 2
 	}
-	if err != nil {
-		got.Failure = err.Error()
+	answers := make([]answer, len(j.Plugins))
+	for i, source := range j.Plugins {
+		p := newProject(source, func(name string) { fmt.Fprintln(os.Stderr, beginMark+fullPath(source.Dir, name)) })
+		var err error
+		if j.OutDir == "" {
+			answers[i].Invalid, err = p.check()
+		} else {
+			p.transpile()
+			answers[i].Saved, err = p.save(j.OutDir)
+		}
+		if err != nil {
+			answers[i].Failure = err.Error()
+		}
 	}
-	if json.NewEncoder(os.Stdout).Encode(got) != nil {
+	if json.NewEncoder(os.Stdout).Encode(answers) != nil {
 		return 1
 	}
 	return 0

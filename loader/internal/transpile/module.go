@@ -20,7 +20,7 @@ const maxSource = 32 << 20
 // A module is one script. JavaScript runs as it is, and so has no Code.
 type module struct {
 	Code     string       `json:"code,omitempty"`
-	Error    *SyntaxError `json:"error,omitempty"`
+	Error    *syntaxError `json:"error,omitempty"`
 	Unread   string       `json:"unread,omitempty"` // why the file could not be read
 	CommonJS bool         `json:"commonjs,omitempty"`
 	Exports  []string     `json:"exports,omitempty"`
@@ -33,15 +33,11 @@ type module struct {
 	uses         []use
 }
 
-// SyntaxError is why a file cannot be parsed.
-type SyntaxError struct {
+// syntaxError is why a file cannot be parsed.
+type syntaxError struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
 	Text string `json:"text"`
-}
-
-func (e *SyntaxError) Error() string {
-	return fmt.Sprintf("%s:%d: SyntaxError: %s", e.File, e.Line, e.Text)
 }
 
 // metafile is esbuild's account of one script.
@@ -158,7 +154,7 @@ func asESModule(options *api.BuildOptions) {
 }
 
 // toCommonJS leaves m as it is if that cannot be done, as with a top-level await.
-func (p *project) toCommonJS(file string, m *module) *SyntaxError {
+func (p *project) toCommonJS(file string, m *module) *syntaxError {
 	options := p.options(file, m.source)
 	options.Format = api.FormatCommonJS
 	options.Define = map[string]string{"import.meta": "__plughostMeta"}
@@ -172,18 +168,18 @@ func (p *project) toCommonJS(file string, m *module) *SyntaxError {
 	return err
 }
 
-func (p *project) errorOf(file string, messages []api.Message) *SyntaxError {
+func (p *project) errorOf(file string, messages []api.Message) *syntaxError {
 	if len(messages) == 0 {
 		return nil
 	}
 	first := messages[0]
 	if first.Location == nil {
-		return &SyntaxError{p.name(file), 1, first.Text}
+		return &syntaxError{p.name(file), 1, first.Text}
 	}
 	if filepath.Base(first.Location.File) != filepath.Base(file) { // it is in a tsconfig.json
-		file = filepath.Join(p.dir, first.Location.File)
+		file = fullPath(p.dir, first.Location.File)
 	}
-	return &SyntaxError{p.name(file), first.Location.Line, first.Text}
+	return &syntaxError{p.name(file), first.Location.Line, first.Text}
 }
 
 // noteWarnings keeps the one warning that may change what the code does.

@@ -42,10 +42,10 @@ type project struct {
 	begin func(name string)
 }
 
-func newProject(dir, entry string, begin func(name string)) *project {
+func newProject(source Source, begin func(name string)) *project {
 	return &project{
 		output: output{Modules: map[string]*module{}},
-		dir:    realpath.Of(dir), entry: realpath.Of(filepath.Join(dir, entry)), begin: begin,
+		dir:    realpath.Of(source.Dir), entry: realpath.Of(filepath.Join(source.Dir, source.Entry)), begin: begin,
 	}
 }
 
@@ -55,6 +55,14 @@ func (p *project) name(file string) string {
 		return relative
 	}
 	return file
+}
+
+// fullPath undoes name.
+func fullPath(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
 }
 
 // follow parses file and what it imports, as far as wanted allows, and returns the modules that were new.
@@ -72,7 +80,7 @@ func (p *project) follow(file string, wanted func(file string) bool) (found []*m
 
 // check returns the first syntax error in the entry, or in a file of the folder
 // that it imports. If there is none, it says what could not be read.
-func (p *project) check() (*SyntaxError, error) {
+func (p *project) check() (*syntaxError, error) {
 	var unread error
 	for _, m := range p.follow(p.entry, func(file string) bool { return realpath.Within(file, p.dir) }) {
 		if m.Error != nil {
