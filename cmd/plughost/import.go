@@ -1,13 +1,13 @@
 package main
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/importer"
+	"github.com/plughost/plughost/cmd/plughost/internal/install"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 )
 
@@ -20,28 +20,24 @@ func (a *app) importCommand() *cobra.Command {
 Claude Code, VS Code, Copilot, Cursor, Windsurf, Zed, Gemini CLI, Cline, Roo Code or Codex.
 
 Nothing is overwritten. Secrets go to a private config.json in each folder.
+A server that npx, uvx or pipx run fetches is pinned, with all that it needs.
 A host that watches DIR starts the servers at once.`,
 		Example: `  plughost import .mcp.json
   plughost import ~/.codex/config.toml --plugins /opt/plugins`,
-		RunE: func(_ *cobra.Command, args []string) error { return a.importServers(args[0], dir) },
+		RunE: func(cmd *cobra.Command, args []string) error { return a.importServers(cmd, args[0], dir) },
 	}
-	cmd.Flags().StringVar(&dir, "plugins", "", "the `DIR` to write to (default: the first plugin directory of the settings)")
-	_ = cmd.MarkFlagDirname("plugins") // fails only for a flag that does not exist
+	targetFlag(cmd, &dir)
 	return cmd
 }
 
-func (a *app) importServers(file, dir string) error {
-	dirs := []string{dir}
-	if dir == "" {
-		s, err := a.inputs.Load()
-		if err != nil {
-			return err
-		}
-		if dirs = s.Directories(); len(dirs) == 0 {
-			return errors.New("the settings have no plugin directory; name one with --plugins")
-		}
+func (a *app) importServers(cmd *cobra.Command, file, dir string) error {
+	dirs, err := a.targetDirs(dir)
+	if err != nil {
+		return err
 	}
-	report, err := importer.Run(file, dirs[0], dirs[1:])
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	report, err := importer.Run(file, dirs, func(dir, name string) ([]string, error) { return install.Pin(ctx, dir, name) })
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,8 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Run", a.serveCommand(), a.mcpCommand())
-	group("Write", a.newCommand(), a.importCommand(), a.checkCommand(), a.testCommand())
+	group("Add", a.addCommand(), a.updateCommand(), a.importCommand())
+	group("Write", a.newCommand(), a.checkCommand(), a.testCommand())
 	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand(), a.uiCommand())
 	group("Change", a.configCommand(), a.reloadCommand(), a.rollbackCommand(), a.enableCommand(), a.disableCommand(), a.loginCommand(), a.logoutCommand())
 	group("Call", a.callCommand(), a.emitCommand(), a.runCommand())

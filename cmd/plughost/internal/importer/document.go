@@ -21,6 +21,7 @@ type entry struct {
 	root    object // the whole file, whose settings may apply to all its servers
 	off     bool   // a list beside the servers turns it off
 	literal bool   // its dialect has no variables
+	typed   bool   // it comes from the command line, where a reference is one of a manifest's
 }
 
 // readEntries finds the servers in a file. Its errors never quote the file.

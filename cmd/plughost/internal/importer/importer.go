@@ -36,9 +36,13 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
-// Run writes a folder in dir for each server in file. No plugin in dir or in
-// otherDirs is replaced or shadowed.
-func Run(file, dir string, otherDirs []string) (*Report, error) {
+// Finish may change a plugin's files, in dir, before they appear. It returns notes for the report.
+type Finish func(dir, plugin string) (notes []string, err error)
+
+// Run writes a folder in the first of dirs for each server in file. No plugin in
+// any of them is replaced or shadowed.
+func Run(file string, dirs []string, finish Finish) (*Report, error) {
+	dir := dirs[0]
 	entries, err := readEntries(file)
 	if err != nil {
 		return nil, err
@@ -46,7 +50,7 @@ func Run(file, dir string, otherDirs []string) (*Report, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	report, taken := &Report{Imported: []Imported{}, Skipped: []Skipped{}}, pluginsIn(append([]string{dir}, otherDirs...))
+	report, taken := &Report{Imported: []Imported{}, Skipped: []Skipped{}}, PluginsIn(dirs)
 	for _, e := range entries {
 		d, err := convert(e)
 		folder := filepath.Join(dir, d.manifest.Name)
@@ -57,7 +61,7 @@ func Run(file, dir string, otherDirs []string) (*Report, error) {
 		case other != "":
 			err = fmt.Errorf("the plugin in %s has that name already", other)
 		default:
-			err = d.write(folder)
+			err = d.write(folder, finish)
 		}
 		if err != nil {
 			report.Skipped = append(report.Skipped, Skipped{e.name, err.Error()})
@@ -68,12 +72,15 @@ func Run(file, dir string, otherDirs []string) (*Report, error) {
 	return report, nil
 }
 
-func pluginsIn(dirs []string) map[string]string {
+// PluginsIn returns the folders of the plugins in dirs, by name. As for a host, one whose manifest is broken goes by its folder's.
+func PluginsIn(dirs []string) map[string]string {
 	plugins := map[string]string{}
 	folders, _, _ := loader.Scan(dirs, nil) // what cannot be read claims no name
 	for _, folder := range folders {
 		if m, err := manifest.Read(folder); err == nil {
 			plugins[m.Name] = folder
+		} else if name := filepath.Base(folder); plugins[name] == "" {
+			plugins[name] = folder
 		}
 	}
 	return plugins
@@ -93,28 +100,36 @@ func (d *draft) summary(folder string) Imported {
 }
 
 // write makes the folder under a name that no host loads, and then moves it into place.
-func (d *draft) write(folder string) error {
+func (d *draft) write(folder string, finish Finish) error {
 	temp, err := os.MkdirTemp(filepath.Dir(folder), ".import-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(temp)
+	if err := errors.Join(os.Chmod(temp, 0o755), d.writeFiles(temp)); err != nil {
+		return err
+	}
+	notes, err := finish(temp, d.manifest.Name)
+	if d.notes = append(d.notes, notes...); err != nil {
+		return err
+	}
+	return os.Rename(temp, folder) // which does not replace a folder, nor a file by one
+}
+
+func (d *draft) writeFiles(dir string) error {
 	config := map[string]string{}
 	for key, s := range d.settings {
 		config[key] = s.value
 	}
-	err = errors.Join(os.Chmod(temp, 0o755), os.WriteFile(filepath.Join(temp, manifest.FileName), indented(d.manifest), 0o644))
+	err := os.WriteFile(filepath.Join(dir, manifest.FileName), indented(d.manifest), 0o644)
 	if len(config) > 0 {
-		err = errors.Join(err, os.WriteFile(filepath.Join(temp, manifest.ConfigFileName), indented(config), 0o600),
-			os.WriteFile(filepath.Join(temp, ".gitignore"), []byte("/"+manifest.ConfigFileName+"\n"), 0o644))
-	}
-	if err == nil {
-		err = d.verify(temp, indented(config))
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, manifest.ConfigFileName), indented(config), 0o600),
+			os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("/"+manifest.ConfigFileName+"\n"), 0o644))
 	}
 	if err != nil {
 		return err
 	}
-	return os.Rename(temp, folder) // which does not replace a folder, nor a file by one
+	return d.verify(dir, indented(config))
 }
 
 // verify reads the folder as a host would.

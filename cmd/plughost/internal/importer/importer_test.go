@@ -51,9 +51,11 @@ func (p project) read(name string) string {
 	return string(text)
 }
 
+func asItIs(_, _ string) ([]string, error) { return nil, nil }
+
 func (p project) run(name, text string) *importer.Report {
 	p.t.Helper()
-	report, err := importer.Run(p.write(name, text), filepath.Join(p.dir, "plugins"), nil)
+	report, err := importer.Run(p.write(name, text), []string{filepath.Join(p.dir, "plugins")}, asItIs)
 	p.must(err)
 	return report
 }
@@ -251,7 +253,7 @@ func TestBadFiles(t *testing.T) {
 		{"c.json", strings.Repeat(" ", 64<<20+1), "limit of 64 MiB"},
 	} {
 		p := newProject(t)
-		_, err := importer.Run(p.write(test.file, test.text), p.dir, nil)
+		_, err := importer.Run(p.write(test.file, test.text), []string{p.dir}, asItIs)
 		if got := fmt.Sprint(err); !strings.Contains(got, test.want) || strings.Contains(got, "hunter2") {
 			t.Errorf("got %s, want %q", got, test.want)
 		}

@@ -84,6 +84,8 @@ func (d *draft) argument(before []string, arg string, at place) string {
 		flag = before[len(before)-1]
 	}
 	switch parts := nameAndValue.FindStringSubmatch(arg); {
+	case d.typed && strings.Contains(arg, "${"):
+		return arg
 	case at.script:
 	case flag == "-p" && slices.ContainsFunc(before, userFlag.MatchString) && !ports.MatchString(arg):
 		at.name = "password"

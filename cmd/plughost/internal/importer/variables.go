@@ -29,7 +29,9 @@ type place struct {
 
 // translate replaces a client's variables by their values, or by ${env:NAME}.
 func (d *draft) translate(text string, at place) string {
-	if d.literal {
+	if d.typed {
+		return text
+	} else if d.literal {
 		if anyVariable.MatchString(text) && !at.script {
 			d.note(`%s has a "$", which stays text, as in Codex`, at.name)
 		}
