@@ -64,7 +64,11 @@ type Tool struct {
 	Description string `json:"description"`
 	// Parameters is the JSON Schema of the arguments, or nil.
 	Parameters json.RawMessage `json:"parameters,omitempty"`
-	Risk       string          `json:"risk"`
+	// Returns is the JSON Schema of the result, or nil. A hook may change a result so that it does not fit.
+	Returns json.RawMessage `json:"returns,omitempty"`
+	// ReadOnly is the plugin's word that the tool changes nothing.
+	ReadOnly bool   `json:"read_only"`
+	Risk     string `json:"risk"`
 	// Confirm says that a call needs confirmation.
 	Confirm    bool `json:"confirm"`
 	Concurrent bool `json:"concurrent"`
@@ -92,7 +96,7 @@ func (h *Host) Tools() []Tool {
 	for i, c := range list {
 		tools[i] = Tool{
 			Name: c.Plugin + "/" + c.Name, Alias: Alias(c.Plugin, c.Name), Plugin: c.Plugin,
-			Description: c.Tool.Description, Parameters: c.Tool.Parameters,
+			Description: c.Tool.Description, Parameters: c.Tool.Parameters, Returns: c.Tool.Returns, ReadOnly: c.Tool.ReadOnly,
 			Risk: string(c.Tool.Risk), Confirm: c.Confirm, Concurrent: c.Tool.Concurrent,
 			Degraded: c.Degraded, Extra: c.Tool.Extra,
 		}

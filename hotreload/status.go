@@ -148,6 +148,9 @@ func (r *Reconciler) warnings(all views, v *view, tools []string) (warnings []st
 	if m.Parts != nil && len(m.Parts) == 0 {
 		warnings = append(warnings, "it has no skill and no server, so it does nothing")
 	}
+	if v.state == inspect.Idle && m.Entry != "" && len(m.Tools)+len(m.Events)+len(m.Offers) == 0 {
+		warnings = append(warnings, `it is lazy, so models and MCP clients see none of its tools until it has started; name them in its manifest's "tools"`)
+	}
 	for _, event := range m.Events {
 		for _, glob := range event.Tools {
 			if event.Guard && !r.mayMatch(all, glob) {

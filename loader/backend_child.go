@@ -26,38 +26,40 @@ func (s starter) startChild(ctx context.Context, instance *Instance) error {
 		s.end(cause) // first, so that a call that fails finds Err set
 		b.conn.Close(cause)
 	})
-	names, err := b.handshake(ctx, s)
+	has, err := b.handshake(ctx, s)
+	if err == nil {
+		for _, name := range has.Handlers {
+			instance.Handlers[name] = b.handler(name)
+		}
+		err = instance.declareTools(s, has.Tools, b.handler)
+	}
 	if err != nil {
 		b.close()
 		return err
 	}
-	for _, name := range names {
-		instance.Handlers[name] = b.handler(name)
-	}
 	instance.backend, instance.PID, instance.Confinement = b, p.PID(), p.confinement
-	instance.declareOnLoad(s, b.handler)
 	return nil
 }
 
-// handshake returns the names of the handlers that the plugin says it has.
-func (b *childBackend) handshake(ctx context.Context, s starter) ([]string, error) {
+// handshake returns what the plugin says it has.
+func (b *childBackend) handshake(ctx context.Context, s starter) (wire.HelloResult, error) {
 	m := s.Manifest
 	hello := helloFor(m)
 	hello.DataDir, hello.Config = s.DataDir, s.Config.JSON
-	names, err := b.conn.Greet(ctx, hello, m.Timeout)
+	has, err := b.conn.Greet(ctx, hello, m.Timeout)
 	switch {
 	case ctx.Err() != nil:
-		return nil, ctx.Err()
+		return has, ctx.Err()
 	case errors.Is(err, wire.Timeout):
-		return nil, fmt.Errorf(`the plugin did not answer the handshake within %v (raise "timeout" if it is slow to start)%s`, m.Timeout, b.output.LastOutput())
+		return has, fmt.Errorf(`the plugin did not answer the handshake within %v (raise "timeout" if it is slow to start)%s`, m.Timeout, b.output.LastOutput())
 	case errors.Is(err, wire.ErrGone):
-		return nil, context.Cause(s.life)
+		return has, context.Cause(s.life)
 	case err != nil:
-		return nil, errors.New(b.output.Clean(err.Error()))
-	case names == nil:
-		return requiredHandlers(m), nil
+		return has, errors.New(b.output.Clean(err.Error()))
+	case has.Handlers == nil:
+		has.Handlers = requiredHandlers(m)
 	}
-	return names, nil
+	return has, nil
 }
 
 func (b *childBackend) handler(name string) wire.Func {

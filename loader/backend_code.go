@@ -19,7 +19,14 @@ type codeBackend struct {
 
 func (s starter) startCode(instance *Instance) error {
 	b := &codeBackend{inflight: newInflight()}
-	instance.backend, instance.Handlers = b, s.Code.Handlers(helloFor(s.Manifest))
+	bound, err := s.Code.Bind(helloFor(s.Manifest))
+	if err != nil {
+		return wire.Errorf(wire.Invalid, "%v", err)
+	}
+	for _, warning := range bound.Warnings {
+		s.warn("%s", warning)
+	}
+	instance.backend, instance.Handlers = b, bound.Handlers
 	for name, f := range instance.Handlers {
 		if strings.HasPrefix(name, wire.HookPrefix) {
 			instance.Handlers[name] = wire.ExactHook(checkedHook(f)) // a hook runs on its caller's goroutine, so it cannot be abandoned
@@ -29,8 +36,12 @@ func (s starter) startCode(instance *Instance) error {
 	}
 	anyTool := instance.Handlers[wire.AnyTool]
 	delete(instance.Handlers, wire.AnyTool)
-	instance.declareOnLoad(s, func(string) wire.Func { return anyTool })
-	return nil
+	return instance.declareTools(s, bound.Tools, func(name string) wire.Func {
+		if f := instance.Handlers[name]; f != nil {
+			return f
+		}
+		return anyTool
+	})
 }
 
 // checkedHook holds a hook to returning JSON, as reading its reply does for a process.

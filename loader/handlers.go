@@ -5,58 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"sync/atomic"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/manifest"
 )
-
-// Declared is all that an instance offers beyond its manifest. Its tools
-// replace the manifest's tools of the same names.
-type Declared struct {
-	Tools    []manifest.Tool
-	Offers   []manifest.Offer
-	Handlers map[string]wire.Func
-	// Origins has, by the keys of Handlers, the MCP server that lists each. The
-	// Link of such a handler's call must be a [wire.CallerLink].
-	Origins map[string]*Origin
-}
-
-// declareOnLoad wraps on_load, so that s.Declare gets the tools that it adds.
-// find returns the handler of such a tool by its name in the plugin protocol.
-func (i *Instance) declareOnLoad(s starter, find func(name string) wire.Func) {
-	onLoad := i.Handlers[wire.OnLoad]
-	if onLoad == nil {
-		return
-	}
-	var declaredAny atomic.Bool // an instance is loaded again when its successor fails
-	i.Handlers[wire.OnLoad] = func(ctx context.Context, c wire.Call, state json.RawMessage) (json.RawMessage, error) {
-		result, err := onLoad(ctx, c, state)
-		if err != nil {
-			return nil, err
-		}
-		var loaded wire.Loaded
-		_ = json.Unmarshal(result, &loaded) // any other result adds nothing
-		declared := Declared{Handlers: map[string]wire.Func{}}
-		if len(loaded.Tools) > 0 && string(loaded.Tools) != "null" {
-			if declared.Tools, err = i.manifest.ParseTools(loaded.Tools); err != nil {
-				return nil, wire.Errorf(wire.PluginFault, "a tool that on_load added is not valid: %v", err)
-			}
-		}
-		for _, tool := range declared.Tools {
-			name := wire.ToolPrefix + tool.Name
-			declared.Handlers[name] = find(name)
-			for _, warning := range tool.Warnings {
-				s.warn("in the tool %q that on_load added: %s", tool.Name, warning)
-			}
-		}
-		if some := len(declared.Tools) > 0; declaredAny.Swap(some) || some {
-			s.Declare(declared)
-		}
-		return nil, nil
-	}
-}
 
 func helloFor(m *manifest.Manifest) wire.Hello {
 	hello := wire.Hello{

@@ -54,6 +54,7 @@ func discoveredTool(m *manifest.Manifest, entry mcpclient.Entry) manifest.Tool {
 	}
 	tool.Description, tool.Extra = cmp.Or(tool.Description, listed.Description), jsondoc.Encode(rest)
 	tool.SetServerParameters(listed.InputSchema)
+	tool.SetServerReadOnly(listed.Annotations.ReadOnlyHint == true)
 	if !tool.RiskDeclared {
 		tool.Risk = listed.Annotations.risk()
 	}

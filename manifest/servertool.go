@@ -22,6 +22,13 @@ func (t *Tool) SetServerParameters(listed json.RawMessage) {
 	}
 }
 
+// SetServerReadOnly takes a server's readOnlyHint, unless the manifest has "read_only".
+func (t *Tool) SetServerReadOnly(hint bool) {
+	if !slices.Contains(t.given, "read_only") {
+		t.ReadOnly = hint
+	}
+}
+
 func compileForServer(listed json.RawMessage) *schema.Schema {
 	r := newReader("", "", "")
 	r.schemas.ForServer = true

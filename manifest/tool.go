@@ -24,7 +24,12 @@ type Tool struct {
 	// files is in its "$defs". The methods use its compiled form, so set it only
 	// through [Tool.SetParameters].
 	Parameters json.RawMessage
-	Timeout    time.Duration
+	// Returns is the JSON Schema of the result, or nil. It is bundled and compiled as
+	// Parameters is, so set it only through [Tool.SetReturns].
+	Returns json.RawMessage
+	// ReadOnly says that the tool changes nothing. It is a hint, and sets no Risk.
+	ReadOnly bool
+	Timeout  time.Duration
 	// Risk is RiskLow unless the manifest gives another.
 	Risk Risk
 	// RiskDeclared says that the manifest gives the risk, which then overrides an
@@ -39,10 +44,12 @@ type Tool struct {
 	// Extra is an object with what else an MCP server says of the tool. It is nil
 	// for a tool that was read from a manifest.
 	Extra json.RawMessage
-	// Warnings say what of Parameters is not checked.
+	// Warnings say what of Parameters and Returns is not checked.
 	Warnings Problems
 
 	parameters *schema.Schema
+	returns    *schema.Schema
+	given      []string // the fields that its entry sets
 	ofServer   bool
 	listed     *schema.Schema // what its MCP server lists, if that compiles
 }
@@ -60,6 +67,25 @@ func (t *Tool) SetParameters(parameters json.RawMessage) error {
 	return nil
 }
 
+// SetReturns is [Tool.SetParameters] for Returns.
+func (t *Tool) SetReturns(returns json.RawMessage) error {
+	var compiled Tool
+	if err := compiled.SetParameters(returns); err != nil {
+		return err
+	}
+	t.Returns, t.returns = returns, compiled.parameters
+	return nil
+}
+
+// CheckResult checks a result, one JSON value, against Returns, and returns the
+// mismatches as [Problems]. Without a schema it allows anything.
+func (t *Tool) CheckResult(result json.RawMessage) error {
+	if t.returns == nil {
+		return nil
+	}
+	return mismatches(t.returns, result)
+}
+
 // CheckArgs checks the arguments of a call, one JSON value, against Parameters,
 // and returns the mismatches as [Problems]. It also refuses a key that differs
 // from a property only in case, which some decoders would take for that property.
@@ -70,11 +96,18 @@ func checkArgs(parameters *schema.Schema, args json.RawMessage) error {
 	if parameters == nil {
 		return nil
 	}
+	if err := mismatches(parameters, args); err != nil {
+		return err
+	}
+	return parameters.CheckCase(args)
+}
+
+func mismatches(rules *schema.Schema, value json.RawMessage) error {
 	var problems Problems
-	problems.add("", parameters.CheckArgs(args)...)
+	problems.add("", rules.CheckArgs(value)...)
 	listed, _ := problems.Err().(Problems)
 	if listed == nil {
-		return parameters.CheckCase(args)
+		return nil
 	}
 	size := 0
 	for i, problem := range listed {
@@ -93,18 +126,6 @@ func (t *Tool) RedactArgs(args json.RawMessage) json.RawMessage {
 	return t.parameters.Redact(args, jsondoc.Encode(redact.Placeholder))
 }
 
-// ParseTools reads a list like the manifest's "tools", such as a plugin adds
-// while it loads, with the defaults that m gives. Any error is [Problems].
-func (m *Manifest) ParseTools(list json.RawMessage) ([]Tool, error) {
-	r := newReader("", "", "")
-	r.manifest.Timeout = m.Timeout
-	tools := r.tools(r.accept(jsondoc.Parse(list)))
-	if err := r.problems.Err(); err != nil {
-		return nil, err
-	}
-	return tools, nil
-}
-
 func (r *reader) tools(node *jsondoc.Node) []Tool {
 	return distinct(r, r.List(node, `a list of tools, such as [{"name": "forecast"}]`), r.tool)
 }
@@ -118,6 +139,7 @@ func (r *reader) tool(node *jsondoc.Node) (_ Tool, name string) {
 		Timeout:      r.timeout(fields.Field("timeout"), r.manifest.Timeout),
 		Risk:         cmp.Or(parsed(r, fields.Field("risk"), `"low", "medium" or "high"`, ParseRisk), RiskLow),
 		RiskDeclared: fields.Node.Find("risk") != nil,
+		ReadOnly:     r.flag(fields.Field("read_only"), false),
 		Concurrent:   r.flag(fields.Field("concurrent"), true),
 		Internal:     r.flag(fields.Field("internal"), false),
 		ofServer:     r.manifest.MCP != nil,
@@ -126,8 +148,13 @@ func (r *reader) tool(node *jsondoc.Node) (_ Tool, name string) {
 		tool.Confirm = new(r.flag(confirm, false))
 	}
 	earlier := len(r.manifest.Warnings)
-	if tool.Parameters, tool.parameters = r.schema(fields.Field("parameters")); tool.parameters.Bundled() != nil {
-		tool.Parameters = tool.parameters.Bundled()
+	tool.Parameters, tool.parameters = r.bundledSchema(fields.Field("parameters"))
+	tool.Returns, tool.returns = r.bundledSchema(fields.Field("returns"))
+	if tool.Returns != nil && (tool.ofServer || r.manifest.Parts != nil) {
+		r.Report(node.Find("returns").Fault("an MCP server says itself what its tools return; remove this"))
+	}
+	for _, field := range fields.Members() {
+		tool.given = append(tool.given, field.Key)
 	}
 	tool.Warnings = slices.Clone(r.manifest.Warnings[earlier:])
 	if server := r.manifest.MCP; server != nil && !server.Has(tool.Name) {
@@ -135,6 +162,14 @@ func (r *reader) tool(node *jsondoc.Node) (_ Tool, name string) {
 		return tool, ""
 	}
 	return tool, tool.Name
+}
+
+func (r *reader) bundledSchema(node *jsondoc.Node) (json.RawMessage, *schema.Schema) {
+	text, compiled := r.schema(node)
+	if bundled := compiled.Bundled(); bundled != nil {
+		return bundled, compiled
+	}
+	return text, compiled
 }
 
 // toolName allows any name for a tool of an MCP server, since the server chose it.

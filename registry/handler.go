@@ -1,7 +1,9 @@
 package registry
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -87,6 +89,9 @@ func (v *Version) newHandlerSet(funcs map[string]wire.Func, declared loader.Decl
 		h := add(wire.ToolPrefix, tool.Name, tool.Timeout)
 		shared := v.plugin.tool(tool.Name)
 		h.tool, h.usual = &tool, &shared.usual
+		if tool.Returns != nil && h.fn != nil {
+			h.fn = checkingResult(h.fn, h.tool)
+		}
 		if !tool.Concurrent {
 			h.turn = shared.turn
 		}
@@ -101,6 +106,20 @@ func (v *Version) newHandlerSet(funcs map[string]wire.Func, declared loader.Decl
 		}
 	}
 	return set
+}
+
+// checkingResult makes a fault of a result that is not what the tool says it returns.
+func checkingResult(fn wire.Func, tool *manifest.Tool) wire.Func {
+	return func(ctx context.Context, c wire.Call, args json.RawMessage) (json.RawMessage, error) {
+		result, err := fn(ctx, c, args)
+		if err != nil {
+			return nil, err
+		}
+		if err := tool.CheckResult(result); err != nil {
+			return nil, fmt.Errorf(`its result does not fit its "returns": %w`, err)
+		}
+		return result, nil
+	}
 }
 
 // toolsOf lays declared tools over the manifest's. Those of an MCP server's

@@ -566,13 +566,15 @@ components:
         on_failure: {type: string, enum: [fail, skip]}
     Tool:
       type: object
-      required: [name, alias, plugin, description, risk, confirm, concurrent, degraded]
+      required: [name, alias, plugin, description, read_only, risk, confirm, concurrent, degraded]
       properties:
         name: *text
         alias: &alias {type: string, description: The name that models and MCP clients see.}
         plugin: *text
         description: *text
         parameters: *schema
+        returns: *schema
+        read_only: *flag
         risk: *risk
         confirm: *flag
         concurrent: *flag

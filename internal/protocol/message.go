@@ -50,6 +50,15 @@ type HelloResult struct {
 	Protocol int      `json:"protocol"`
 	Handlers []string `json:"handlers"`
 	Dialect  string   `json:"dialect,omitempty"`
+	// Tools is a list like a manifest's, of the tools that the code describes.
+	Tools json.RawMessage `json:"tools,omitempty"`
+}
+
+// A Binding is a Go plugin's answer to a Hello.
+type Binding struct {
+	Handlers map[string]Func
+	Tools    json.RawMessage // as in a HelloResult
+	Warnings []string
 }
 
 // PluginParams is the params of a plugin's requests, and of its set and chunk notices.

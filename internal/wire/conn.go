@@ -87,9 +87,8 @@ func NewConn(input *os.File, peer Peer) *Conn {
 	return c
 }
 
-// Greet does the handshake, and returns the names of the plugin's handlers, or nil
-// if it does not list them.
-func (c *Conn) Greet(ctx context.Context, hello Hello, timeout time.Duration) ([]string, error) {
+// Greet does the handshake. The result's Handlers is nil if the plugin does not list them.
+func (c *Conn) Greet(ctx context.Context, hello Hello, timeout time.Duration) (w protocol.HelloResult, _ error) {
 	hello.Protocol = protocol.Version
 	// A plugin never meets a null.
 	if len(hello.Config) == 0 {
@@ -103,17 +102,16 @@ func (c *Conn) Greet(ctx context.Context, hello Hello, timeout time.Duration) ([
 	call := &pendingCall{id: c.lastID.Add(1), ctx: ctx, info: &HandlerInfo{Event: "the handshake", Timeout: timeout}}
 	result, err := c.roundTrip(call, protocol.EncodeRequest(call.id, protocol.MethodHello, hello))
 	if err != nil {
-		return nil, err
+		return w, err
 	}
-	var w protocol.HelloResult
 	if err := json.Unmarshal(result, &w); err != nil || w.Protocol == 0 {
-		return nil, fmt.Errorf(`the result of hello must be {"protocol": %d}, with an optional list of "handlers"`, protocol.Version)
+		return w, fmt.Errorf(`the result of hello must be {"protocol": %d}, with an optional list of "handlers"`, protocol.Version)
 	}
 	if w.Protocol != protocol.Version {
-		return nil, fmt.Errorf("the plugin speaks protocol %d, and this host speaks protocol %d", w.Protocol, protocol.Version)
+		return w, fmt.Errorf("the plugin speaks protocol %d, and this host speaks protocol %d", w.Protocol, protocol.Version)
 	}
 	c.exact.dialect = w.Dialect
-	return w.Handlers, nil
+	return w, nil
 }
 
 // Handler returns the Func that calls the named handler. A null result is nil.

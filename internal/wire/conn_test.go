@@ -219,7 +219,10 @@ func TestHandshake(t *testing.T) {
 	} {
 		p := connect(t)
 		got := make(chan string)
-		go func() { got <- fmt.Sprint(p.Greet(t.Context(), Hello{}, patience)) }()
+		go func() {
+			result, err := p.Greet(t.Context(), Hello{}, patience)
+			got <- fmt.Sprint(result.Handlers, err)
+		}()
 		if hello := p.readLine(); strings.Contains(hello, "null") {
 			t.Errorf("the hello has a null: %s", hello)
 		}

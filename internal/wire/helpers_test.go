@@ -109,7 +109,7 @@ func pipe(t testing.TB) (r, w *os.File) {
 // serve returns a Conn that has done the handshake with program.
 func serve(t *testing.T, program plugin.Plugin) *pair {
 	p := connect(t)
-	go server.Serve(program.Handlers, p.input, p.output)
+	go server.Serve(program.Bind, p.input, p.output)
 	hello := Hello{Name: "own", Writes: []string{"own"}, Tools: slices.Collect(maps.Keys(program.Tools))}
 	if _, err := p.Greet(t.Context(), hello, patience); err != nil {
 		t.Fatal(err)

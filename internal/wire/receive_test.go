@@ -147,7 +147,8 @@ func TestAHandlerSeesTheHostsErrorAsItsOwnType(t *testing.T) {
 	if got := describe(serveTool(t, inspect).call(request{link: link})); got != "denied [guard] wrapped: no" {
 		t.Errorf("from a process: %s", got)
 	}
-	local := plugin.Plugin{Tools: map[string]plugin.Func{"t": inspect}}.Handlers(Hello{Tools: []string{"t"}})["tool/t"]
+	bound, _ := plugin.Plugin{Tools: map[string]plugin.Func{"t": inspect}}.Bind(Hello{Tools: []string{"t"}})
+	local := bound.Handlers["tool/t"]
 	_, err := local(t.Context(), Call{Info: &HandlerInfo{}, Link: link}, nil)
 	if got := describe(reply{err: err}); got != "denied [guard] no" {
 		t.Errorf("in this process: %s", got)

@@ -103,7 +103,7 @@ func TestServeEndsWithItsInputWhileAHandlerRuns(t *testing.T) {
 			close(entered)
 			<-t.Context().Done()
 			return nil, nil
-		}}}.Handlers, p.input, p.output)
+		}}}.Bind, p.input, p.output)
 		close(ended)
 	}()
 	if _, err := p.Greet(t.Context(), Hello{Tools: []string{"t"}}, patience); err != nil {

@@ -20,6 +20,7 @@ type (
 	Link        = protocol.Link
 	LogLine     = protocol.LogLine
 	Hello       = protocol.Hello
+	HelloResult = protocol.HelloResult
 	Loaded      = protocol.Loaded
 	Verdict     = protocol.Verdict
 	Abandoned   = protocol.Abandoned

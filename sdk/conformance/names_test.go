@@ -34,7 +34,7 @@ func TestAGoHandlerGetsOnlyWhatGuardsAndTheSchemaSaw(t *testing.T) {
 		"config_schema": {"type": "object", "properties": {"factor": {"default": 2}, "FACTOR": {}}},
 		"events": [{"name": "pre_tool_call", "tools": ["*/wipe"], "guard": true}],
 		"tools": [
-			{"name": "tagged"}, {"name": "untagged"}, {"name": "wipe"}, {"name": "config"},
+			{"name": "tagged", "parameters": {}}, {"name": "untagged", "parameters": {}}, {"name": "wipe"}, {"name": "config"},
 			{"name": "limited", "parameters": {"properties": {"n": {"maximum": 10}}}},
 			{"name": "declared", "parameters": {"properties": {"Path": {}, "userId": {}}}},
 			{"name": "raw", "parameters": {"properties": {"items": {"items": {"properties": {"n": {"maximum": 10}}}}}}}

@@ -3,6 +3,7 @@
 
 const { fromFailure } = require("./errors.js");
 const { containsInfinity, stringifyInfinity } = require("./infinity.js");
+const { fieldsOf, toEntry, tool } = require("./tool.js");
 
 /** @import { Channel } from "./channel.js" */
 /** @import * as api from "./index.js" */
@@ -12,7 +13,7 @@ const { containsInfinity, stringifyInfinity } = require("./infinity.js");
  * @property {Channel} channel
  * @property {api.Log} log
  * @property {string} dataDir
- * @property {string[]} writes
+ * @property {string[] | undefined} writes undefined allows any namespace
  */
 
 /** One request of the host's, while it is being served. */
@@ -96,7 +97,7 @@ class Context {
       const form = `"namespace.key", with a namespace from ${JSON.stringify(writes)}`;
       throw new Error(`cannot set "${key}": write the key as ${form}`);
     }
-    if (!writes.includes(namespace)) {
+    if (writes && !writes.includes(namespace)) {
       throw new Error(`cannot set "${key}": add "${namespace}" to context.writes in manifest.json`);
     }
     channel.notify("set", { parent: this.#call.id, key, value }, this.#call.stringify);
@@ -141,7 +142,11 @@ class Context {
       throw new TypeError(`the tool "${name}" needs a function: addTool(name, handler, fields)`);
     }
     if (added.has(name)) throw new Error(`the tool "${name}" was added already`);
-    added.set(name, { entry: { ...fields, name }, handler });
+    const described = fieldsOf(handler);
+    const entry = toEntry(name, { ...described, ...fields });
+    const { parameters, returns } = fields ?? {};
+    const parses = [parameters, returns].some((schema) => "~standard" in Object(schema));
+    added.set(name, { entry, handler: parses ? tool({ parameters, returns }, handler) : handler });
   }
 
   /**
@@ -159,5 +164,12 @@ class Context {
   }
 }
 
+/** @param {api.Json} value */
+function freeze(value) {
+  if (typeof value === "object" && value !== null) Object.values(value).forEach(freeze);
+  return Object.freeze(value);
+}
+
 exports.Call = Call;
 exports.Context = Context;
+exports.freeze = freeze;

@@ -3,7 +3,9 @@
 
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
+const { CallError } = require("./errors.js");
 const { addLocation } = require("./stack.js");
+const { fieldsOf, toEntry } = require("./tool.js");
 
 /** @import { Handler, Json } from "./index.js" */
 
@@ -36,7 +38,8 @@ function findHandlers(holders, { tools, events, offers }) {
   const put = (method, ...names) => {
     for (const name of names.flatMap(spellings)) {
       const holder = holders.find((candidate) => defines(candidate, name));
-      if (holder) return void handlers.set(method, holder[name].bind(holder));
+      if (!holder || (fieldsOf(holder[name]) && !method.startsWith("skill/"))) continue;
+      return void handlers.set(method, holder[name].bind(holder));
     }
   };
   for (const stage of ["on_load", "on_reload", "on_unload"]) put(stage, stage);
@@ -48,6 +51,35 @@ function findHandlers(holders, { tools, events, offers }) {
     if (offer.startsWith("skill/")) put(`can_handle/${name}`, `can_handle_${name}`, "can_handle");
   }
   return handlers;
+}
+
+/**
+ * Returns the exports that tool() has made, each with its entry as a manifest would have it.
+ * @param {Json[]} holders
+ * @param {string[]} listed the names of the manifest's tools
+ */
+function findTools(holders, listed) {
+  /** @type {Map<string, Handler>} */
+  const tools = new Map();
+  for (const [key, handler] of holders.flatMap((holder) => Object.entries(holder))) {
+    const fields = fieldsOf(handler);
+    if (!fields || key === "module.exports") continue;
+    if (key === "default" && !fields.name) {
+      throw new CallError("a tool that is the default export needs a name", { code: "invalid" });
+    }
+    // The manifest's "get-user" is the export getUser, and must amend it, not stand beside it.
+    const spelled = fields.name ? [] : listed.filter((name) => spellings(name).includes(key));
+    for (const name of spelled.length > 0 ? spelled : [fields.name ?? key]) {
+      if ((tools.get(name) ?? handler) !== handler) {
+        throw new CallError(`two tools are named "${name}": rename one`, { code: "invalid" });
+      }
+      tools.set(name, handler);
+    }
+  }
+  return [...tools].map(([name, handler]) => ({
+    entry: toEntry(name, fieldsOf(handler) ?? {}),
+    handler,
+  }));
 }
 
 /**
@@ -71,4 +103,4 @@ function defines(holder, name) {
   return (!builtIn || Object.hasOwn(holder, name)) && typeof holder[name] === "function";
 }
 
-module.exports = { findHandlers, load };
+module.exports = { findHandlers, findTools, load };

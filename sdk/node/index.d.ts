@@ -1,9 +1,10 @@
 /**
  * The SDK for plughost plugins written in JavaScript.
  *
- * A tool or hook is the exported function of its name, in snake_case or camelCase. It takes a
- * Context and the arguments or payload, and may be async. All calls share one thread, so a
- * handler should await slow work rather than block on it.
+ * A tool is an export that `tool` has made. A hook, or a tool that the manifest describes, is the
+ * exported function of its name, in snake_case or camelCase. Each takes a Context and the
+ * arguments or payload, and may be async. All calls share one thread, so a handler should await
+ * slow work rather than block on it.
  */
 
 /** A JSON value whose shape the plugin's author knows. */
@@ -84,13 +85,51 @@ export interface PluginInfo {
 /** The fields of a tool in a manifest. */
 export interface ToolFields {
   description?: string;
+  /** A JSON Schema, or a Standard Schema that can give one, such as zod's. */
   parameters?: object;
+  /** The same for the result. */
+  returns?: object;
+  readOnly?: boolean;
   timeout?: string;
   risk?: "low" | "medium" | "high";
   confirm?: boolean;
   concurrent?: boolean;
   internal?: boolean;
 }
+
+/** What a schema of Standard Schema (standardschema.dev) tells the compiler. */
+export interface StandardTyped<Input = unknown, Output = Input> {
+  readonly "~standard": {
+    readonly types?: { readonly input: Input; readonly output: Output } | undefined;
+  };
+}
+
+/** What a schema takes, and what it makes of that. A JSON Schema says neither. */
+export type InputOf<Schema> = Schema extends StandardTyped<infer Input, unknown> ? Input : Json;
+export type OutputOf<Schema> = Schema extends StandardTyped<unknown, infer Output> ? Output : Json;
+
+/**
+ * Makes a tool that needs no entry in the manifest. Export it: its name is that of the export,
+ * unless it has a `name`. A Standard Schema parses the arguments before the handler gets them, and
+ * the result before the caller does.
+ *
+ * It returns a function that does the same, for tests and other code to call.
+ */
+export function tool<
+  Parameters extends object = object,
+  Returns extends object = object,
+  Config = Json,
+>(
+  fields: Omit<ToolFields, "parameters" | "returns"> & {
+    name?: string;
+    parameters?: Parameters;
+    returns?: Returns;
+  },
+  handler: (
+    ctx: Context<Config>,
+    args: OutputOf<Parameters>,
+  ) => InputOf<Returns> | Promise<InputOf<Returns>>,
+): (ctx: Context<Config>, args?: InputOf<Parameters>) => Promise<OutputOf<Returns>>;
 
 /** What is left out stays as it was. */
 export interface RetryChanges {

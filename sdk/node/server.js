@@ -4,8 +4,8 @@
 const { setImmediate: nextTurn } = require("node:timers/promises");
 const { isGeneratorObject } = require("node:util").types;
 const { Channel, encode } = require("./channel.js");
-const { Call, Context } = require("./context.js");
-const { findHandlers, load } = require("./entry.js");
+const { Call, Context, freeze } = require("./context.js");
+const { findHandlers, findTools, load } = require("./entry.js");
 const { CallError, toFailure, failure } = require("./errors.js");
 const { createLog } = require("./log.js");
 const { formatStack, summarize } = require("./stack.js");
@@ -62,8 +62,14 @@ class Server {
     Object.assign(this.#plugin, { dataDir: hello.data_dir, writes: hello.writes });
     this.#config = freeze(hello.config);
     this.#reply(new Call(id, "hello", this.#config), async () => {
-      this.#handlers = this.#declared = findHandlers(await load(entry), hello);
-      return { protocol: PROTOCOL, handlers: [...this.#handlers.keys()], dialect: "javascript" };
+      const holders = await load(entry);
+      this.#handlers = this.#declared = findHandlers(holders, hello);
+      const tools = findTools(holders, hello.tools).map(({ entry, handler }) => {
+        this.#declared.set(`tool/${entry.name}`, handler);
+        return entry;
+      });
+      const handlers = [...this.#declared.keys()];
+      return { protocol: PROTOCOL, handlers, dialect: "javascript", tools };
     });
   }
 
@@ -178,12 +184,6 @@ async function sendChunks(ctx, chunks) {
   } finally {
     await chunks.return(undefined);
   }
-}
-
-/** @param {Json} value */
-function freeze(value) {
-  if (typeof value === "object" && value !== null) Object.values(value).forEach(freeze);
-  return Object.freeze(value);
 }
 
 module.exports = { serve };

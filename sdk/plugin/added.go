@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 	"sync/atomic"
 
@@ -12,23 +13,11 @@ import (
 	"github.com/plughost/plughost/internal/protocol/jsonscan"
 )
 
-// Tool describes a tool that is known only at run time. Its fields mean what
-// they do in a manifest, and all but Name are optional.
-type Tool struct {
-	Name        string          `json:"name"`
-	Description string          `json:"description,omitempty"`
-	Parameters  json.RawMessage `json:"parameters,omitempty"`
-	Timeout     string          `json:"timeout,omitempty"` // such as "30s"
-	Risk        string          `json:"risk,omitempty"`
-	Confirm     *bool           `json:"confirm,omitempty"`
-	Concurrent  *bool           `json:"concurrent,omitempty"`
-	Internal    bool            `json:"internal,omitempty"`
-}
-
 var errNotLoading = errors.New("tools can be added only in OnLoad")
 
 // AddTool offers a tool that the manifest does not list. It works only in
-// OnLoad, and the tool stays until the next OnLoad.
+// OnLoad, and the tool stays until the next OnLoad. If f is what [Describe]
+// returned, tool has only a Name.
 func (c Call) AddTool(tool Tool, f Func) error {
 	l := c.loading
 	if l == nil {
@@ -43,10 +32,18 @@ func (c Call) AddTool(tool Tool, f Func) error {
 		return fmt.Errorf("the tool %q needs a function", tool.Name)
 	case l.funcs[tool.Name] != nil:
 		return fmt.Errorf("the tool %q was added already", tool.Name)
-	case len(tool.Parameters) > 0 && !json.Valid(tool.Parameters):
-		return fmt.Errorf("the parameters of the tool %q are not valid JSON", tool.Name)
 	}
-	l.tools, l.funcs[tool.Name] = append(l.tools, tool), withParameters(tool.Parameters, f)
+	d := descriptionOf(f)
+	if d.tool == nil {
+		d = description{tool: &tool}
+	} else if !reflect.DeepEqual(tool, Tool{Name: tool.Name}) {
+		return fmt.Errorf("the tool %q is described twice: give AddTool only its Name", tool.Name)
+	}
+	entry, err := d.entry(tool.Name)
+	if err != nil {
+		return err
+	}
+	l.tools, l.funcs[tool.Name] = append(l.tools, entry), withParameters(d.parameters(), f)
 	return nil
 }
 

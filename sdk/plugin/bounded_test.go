@@ -13,7 +13,7 @@ import (
 
 // callInProcess calls f as a host in the same process calls a tool.
 func callInProcess(t *testing.T, f Func, timeout time.Duration, in string) (string, error) {
-	tool := Plugin{Tools: map[string]Func{"t": f}}.Handlers(protocol.Hello{Tools: []string{"t"}})["tool/t"]
+	tool := Plugin{Tools: map[string]Func{"t": f}}.handlers(protocol.Hello{Tools: []string{"t"}})["tool/t"]
 	info := &protocol.HandlerInfo{Plugin: "own", Event: "t", Timeout: timeout}
 	out, err := tool(t.Context(), protocol.Call{Info: info}, json.RawMessage(in))
 	return string(out), err

@@ -19,6 +19,7 @@ type Call struct {
 	config     *json.RawMessage
 	parameters *strictjson.Parameters // of a tool or a skill
 	loading    *loading               // set in OnLoad
+	asked      *description           // set only by descriptionOf, which wants no call
 	bounded    bool                   // something already keeps the timeout, and catches panics
 }
 

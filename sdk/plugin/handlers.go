@@ -5,14 +5,31 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/plughost/plughost/internal/protocol"
 )
 
-// Handlers is how a host binds p. It is not for plugins or applications, and
+// Bind is how a host gets at p. It is not for plugins or applications, and
 // may change: use Serve, or host.Host.Register.
-func (p Plugin) Handlers(hello protocol.Hello) map[string]protocol.Func {
+func (p Plugin) Bind(hello protocol.Hello) (protocol.Binding, error) {
+	tools, warnings, err := p.describeTools(hello)
+	if err != nil {
+		return protocol.Binding{}, err
+	}
+	hello.Tools = slices.Clone(hello.Tools)
+	for _, tool := range tools {
+		hello.Tools = append(hello.Tools, tool.Name)
+	}
+	bound := protocol.Binding{Handlers: p.handlers(hello), Warnings: warnings}
+	if tools != nil {
+		bound.Tools = protocol.Encode(tools)
+	}
+	return bound, nil
+}
+
+func (p Plugin) handlers(hello protocol.Hello) map[string]protocol.Func {
 	handlers := map[string]protocol.Func{}
 	for name, f := range p.byName(hello) {
 		f = checkingError(f)
@@ -59,7 +76,11 @@ func (p Plugin) byName(hello protocol.Hello) map[string]Func {
 	}
 	added := new(addedTools)
 	for _, tool := range hello.Tools {
-		put(protocol.ToolPrefix+tool, added.or(withParameters(hello.Parameters[protocol.ToolPrefix+tool], p.Tools[tool])))
+		schema := hello.Parameters[protocol.ToolPrefix+tool]
+		if schema == nil {
+			schema = descriptionOf(p.Tools[tool]).parameters()
+		}
+		put(protocol.ToolPrefix+tool, added.or(withParameters(schema, p.Tools[tool])))
 	}
 	for _, event := range hello.Events {
 		put(protocol.HookPrefix+event, p.Hooks["*"])

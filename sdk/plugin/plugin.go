@@ -15,6 +15,7 @@ type Func func(ctx context.Context, c Call, in json.RawMessage) (json.RawMessage
 
 // Plugin holds the handlers for what a manifest declares. Every field is optional.
 type Plugin struct {
+	// Tools need no entry in the manifest if they have passed through [Describe].
 	Tools map[string]Func
 	// Hooks["*"] receives the declared events that have no entry of their own.
 	Hooks map[string]Func

@@ -20,7 +20,7 @@ func Serve(p Plugin) {
 		fmt.Fprintln(os.Stderr, "cannot serve the plugin:", err)
 		os.Exit(1)
 	}
-	server.Serve(p.Handlers, input, output)
+	server.Serve(p.Bind, input, output)
 }
 
 func claimStdio() (input, output *os.File, err error) {

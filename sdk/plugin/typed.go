@@ -17,9 +17,14 @@ import (
 // Input is read by [Call.Decode]. An argument has one name: its field's json
 // tag, or else what the schema calls it, or else the field's own in lower camel
 // case. The same name in another case is refused.
+//
+// A tool gets its schemas from In and Out if it has passed through [Describe], or
+// if the manifest lists no tools. An argument is then required unless its field is a
+// pointer or has omitempty or omitzero, and the tags "description" and "enum" are
+// shown to callers. A nil result does not fit Out, unless that is struct{} or can be nil itself.
 func Typed[In, Out any](f func(context.Context, Call, In) (*Out, error)) Func {
 	shape := strictjson.ShapeOf(reflect.TypeFor[In]())
-	return bounded(func(ctx context.Context, c Call, raw json.RawMessage) (json.RawMessage, error) {
+	run := bounded(func(ctx context.Context, c Call, raw json.RawMessage) (json.RawMessage, error) {
 		var in In
 		if err := c.decode(raw, &in, shape); err != nil {
 			return nil, err
@@ -38,6 +43,7 @@ func Typed[In, Out any](f func(context.Context, Call, In) (*Out, error)) Func {
 		}
 		return result, err
 	})
+	return described{description{in: reflect.TypeFor[In](), out: reflect.TypeFor[Out]()}, run}.call
 }
 
 // Decode reads a handler's input as Typed does. Unlike json.Unmarshal, it

@@ -17,7 +17,7 @@ import (
 )
 
 type server struct {
-	bind  func(protocol.Hello) map[string]protocol.Func
+	bind  func(protocol.Hello) (protocol.Binding, error)
 	lines *protocol.LineReader // used by one goroutine at a time, the reader
 	out   writer
 	procs int           // how many handlers can compute at once
@@ -47,7 +47,7 @@ type handler struct {
 // Serve speaks the protocol until input ends. bind returns the plugin's handlers,
 // by name, which run concurrently. An error of theirs is a plugin_fault, unless
 // it is a *protocol.Failure.
-func Serve(bind func(protocol.Hello) map[string]protocol.Func, input io.Reader, out io.Writer) {
+func Serve(bind func(protocol.Hello) (protocol.Binding, error), input io.Reader, out io.Writer) {
 	s := &server{
 		bind:     bind,
 		lines:    protocol.NewLineReader(input, func() int { return protocol.MaxStateMessage }),
@@ -94,8 +94,15 @@ func (s *server) handshake(params []byte) (json.RawMessage, error) {
 	}
 	s.config, s.handlers = s.hello.Config, map[string]handler{}
 	log := func(line protocol.LogLine) { s.out.write(protocol.EncodeNotice(protocol.NoticeLog, line)) }
+	bound, err := s.bind(s.hello)
+	if err != nil {
+		return nil, protocol.NewFailure(err, protocol.Invalid, "")
+	}
+	for _, warning := range bound.Warnings {
+		log(protocol.LogLine{Level: "warn", Message: warning})
+	}
 	names := []string{}
-	for name, run := range s.bind(s.hello) {
+	for name, run := range bound.Handlers {
 		if name != protocol.AnyTool {
 			names = append(names, name)
 		}
@@ -103,7 +110,7 @@ func (s *server) handshake(params []byte) (json.RawMessage, error) {
 			Plugin: s.hello.Name, Version: s.hello.Version, Event: protocol.EventOf(name), DataDir: s.hello.DataDir, Log: log,
 		}}
 	}
-	return protocol.Encode(protocol.HelloResult{Protocol: protocol.Version, Handlers: names}), nil
+	return protocol.Encode(protocol.HelloResult{Protocol: protocol.Version, Handlers: names, Tools: bound.Tools}), nil
 }
 
 func (s *server) cancel(params []byte) {

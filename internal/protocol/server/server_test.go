@@ -26,7 +26,9 @@ func serveBurst(t *testing.T, n int, more string, f protocol.Func) (replies []pr
 	defer hangUp.Close()
 	fromPlugin, out := io.Pipe()
 	defer time.AfterFunc(time.Minute, func() { out.Close() }).Stop()
-	handlers := func(protocol.Hello) map[string]protocol.Func { return map[string]protocol.Func{"tool/t": f} }
+	handlers := func(protocol.Hello) (protocol.Binding, error) {
+		return protocol.Binding{Handlers: map[string]protocol.Func{"tool/t": f}}, nil
+	}
 	go Serve(handlers, io.MultiReader(strings.NewReader(burst+more), open), out)
 
 	lines := protocol.NewLineReader(fromPlugin, func() int { return protocol.MaxMessage })

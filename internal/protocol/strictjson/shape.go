@@ -41,11 +41,8 @@ func (known shapes) of(t reflect.Type) *Shape {
 		return known.of(t.Elem())
 	case reflect.Struct:
 		known[t] = s
-		all := embeddedFields([]reflect.Type{t})
-		for _, f := range all {
-			if !slices.ContainsFunc(all, f.isHiddenBy) {
-				s.fields = append(s.fields, field{f.name, f.tagged, known.of(f.typ)})
-			}
+		for _, f := range visibleFields(t) {
+			s.fields = append(s.fields, field{f.name, f.tagged, known.of(f.typ)})
 		}
 	case reflect.Map, reflect.Slice, reflect.Array:
 		known[t] = s
@@ -61,10 +58,22 @@ func (known shapes) of(t reflect.Type) *Shape {
 }
 
 type structField struct {
-	name   string
-	tagged bool
-	depth  int
-	typ    reflect.Type
+	name          string
+	tagged        bool
+	depth         int
+	typ           reflect.Type
+	tag           reflect.StructTag
+	behindPointer bool // it is in an embedded struct that may be nil
+}
+
+func (f *structField) hasOption(option string) bool {
+	return slices.Contains(strings.Split(f.tag.Get("json"), ",")[1:], option)
+}
+
+// visibleFields lists the fields of a struct that encoding/json reads and writes.
+func visibleFields(t reflect.Type) []*structField {
+	all := embeddedFields([]reflect.Type{t})
+	return slices.DeleteFunc(slices.Clone(all), func(f *structField) bool { return slices.ContainsFunc(all, f.isHiddenBy) })
 }
 
 // isHiddenBy reports whether encoding/json leaves f out for other. Of fields with
@@ -88,9 +97,12 @@ func embeddedFields(path []reflect.Type) (fields []*structField) {
 		switch embedded := f.Anonymous && inner.Kind() == reflect.Struct; {
 		case tag == "-", !f.IsExported() && !embedded:
 		case name != "" || !embedded:
-			fields = append(fields, &structField{cmp.Or(name, f.Name), name != "", len(path), f.Type})
+			fields = append(fields, &structField{cmp.Or(name, f.Name), name != "", len(path), f.Type, f.Tag, false})
 		case !slices.Contains(path, inner):
-			fields = append(fields, embeddedFields(append(slices.Clip(path), inner))...)
+			for _, promoted := range embeddedFields(append(slices.Clip(path), inner)) {
+				promoted.behindPointer = promoted.behindPointer || inner != f.Type
+				fields = append(fields, promoted)
+			}
 		}
 	}
 	return fields

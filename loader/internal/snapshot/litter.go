@@ -22,6 +22,13 @@ func IsLitter(name string) bool {
 	return isPackageLitter(name) || isVolumeInternal(name) || temporaryName.MatchString(name) || hasRandomSuffix(name)
 }
 
+// isNodeSDK is true for a copy of the SDK that an author has installed for editors and tests.
+// Node would prefer it to the host's own, though it may be older, or a link that leads away.
+func isNodeSDK(relative string) bool {
+	const installed = "node_modules/plughost"
+	return relative == installed || strings.HasSuffix(relative, "/"+installed)
+}
+
 // isPackageLitter is all that is left out of installed packages, whose files may have any name.
 func isPackageLitter(name string) bool { return name == "__pycache__" || name == ".DS_Store" }
 

@@ -136,5 +136,5 @@ func (s *Snapshot) leavesOut(relative string, isLitter func(name string) bool) b
 	case vimTestFile:
 		return true
 	}
-	return isLitter(path.Base(relative)) || s.ignores(relative)
+	return isLitter(path.Base(relative)) || isNodeSDK(relative) || s.ignores(relative)
 }

@@ -12,6 +12,7 @@ from ._entry import Handler
 from ._errors import from_failure
 from ._json import RawJSON, exact_member, to_json
 from ._log import Log
+from ._tool import Mark, mark_of
 from ._workers import SharedLoop
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class Plugin:
         self.log = Log(channel)
         self.loop = SharedLoop()
         self.data_dir = ""
-        self.writes: list[str] = []
+        self.writes: list[str] | None = []  # None allows any namespace
 
 
 class Call:
@@ -88,7 +89,7 @@ class Context:
             raise ValueError(
                 f'cannot set {key!r}: write the key as "namespace.key", with a namespace from {writes}'
             )
-        if namespace not in writes:
+        if writes is not None and namespace not in writes:
             raise ValueError(
                 f"cannot set {key!r}: add {namespace!r} to context.writes in manifest.json"
             )
@@ -123,6 +124,7 @@ class Context:
         """In on_load, offers a tool that the manifest does not list, until the next on_load.
 
         The fields are those of a tool in a manifest: description, parameters, risk and so on.
+        They override those of a function that has passed through plughost.tool.
         """
         added = self._call.added
         if added is None:
@@ -131,6 +133,11 @@ class Context:
             raise TypeError(f"the tool {name!r} needs a function: add_tool(name, function, ...)")
         if name in added:
             raise ValueError(f"the tool {name!r} was added already")
+        if mark := mark_of(function):
+            from ._typed import TypedTool
+
+            function = TypedTool(Mark(mark.function, {**mark.fields, **fields}), function, name)
+            fields = function.entry
         added[name] = json.loads(to_json({"name": name, **fields})), function
 
     def _ask(self, method: str, request: Message) -> Any:

@@ -11,6 +11,8 @@ from importlib import machinery
 from types import ModuleType
 from typing import Any
 
+from ._tool import mark_of
+
 Handler = Callable[..., Any]
 
 
@@ -80,10 +82,16 @@ def find_handlers(module: ModuleType, hello: dict[str, Any]) -> dict[str, Handle
 
 
 def _find(module: ModuleType, name: str) -> Handler | None:
+    """Passes over a function with plughost.tool, which takes other parameters."""
+    found = (getattr(module, spelling, None) for spelling in spellings(name))
+    return next((one for one in found if callable(one) and not mark_of(one)), None)
+
+
+def spellings(name: str) -> list[str]:
+    """Lists the names of the functions that may stand for a declared name."""
     spelled = "".join(char if ("_" + char).isidentifier() else "_" for char in name)
-    spellings = [spelled]
     if keyword.iskeyword(spelled):
-        spellings.append(spelled + "_")
-    elif not spelled.isidentifier():  # it starts with a digit
-        spellings += ["_" + spelled[1:], "_" + spelled]
-    return next(filter(callable, (getattr(module, spelling, None) for spelling in spellings)), None)
+        return [spelled, spelled + "_"]
+    if not spelled.isidentifier():  # it starts with a digit
+        return [spelled, "_" + spelled[1:], "_" + spelled]
+    return [spelled]

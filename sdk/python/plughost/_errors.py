@@ -86,7 +86,7 @@ def summarize(error: BaseException) -> str:
     else:
         text = "".join(traceback.format_exception_only(type(error), error)).strip()
     frames = _without_sdk(traceback.extract_tb(error.__traceback__))
-    frames = [frame for frame in frames if _is_plugin_file(frame.filename)] or frames
+    frames = [frame for frame in frames if is_plugin_file(frame.filename)] or frames
     return f"{text} ({frames[-1].filename}:{frames[-1].lineno})" if frames else text
 
 
@@ -109,5 +109,5 @@ def _without_sdk(stack: traceback.StackSummary) -> list[traceback.FrameSummary]:
     return [frame for frame in stack if not frame.filename.startswith(hidden)]
 
 
-def _is_plugin_file(name: str) -> bool:
+def is_plugin_file(name: str) -> bool:
     return name.startswith(_PLUGIN_DIR) and not name.startswith(_PLUGIN_DIR + ".venv" + os.sep)

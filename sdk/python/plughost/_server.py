@@ -16,6 +16,7 @@ from ._errors import Answer, Error, Retry, format_traceback, to_failure
 from ._json import freeze
 from ._log import capture_logging
 from ._readers import run_readers
+from ._tool import recording
 from ._workers import Job, Threads
 
 if TYPE_CHECKING:
@@ -76,13 +77,29 @@ class _Server:
         self._config = freeze(hello["config"])
         call = Call(message["id"], "hello", self._config)
         try:
-            self._handlers = self._declared = find_handlers(self._load(), hello)
+            tools = self._import(hello)
         except BaseException as error:  # noqa: BLE001 - whatever the import raised goes to the host
             self._fail(call, error)
         else:
             self.plugin.loop.reuse_import_loop()
-            handlers = list(self._handlers)
-            self._succeed(call, {"protocol": PROTOCOL, "handlers": handlers, "dialect": "python"})
+            result = {"protocol": PROTOCOL, "handlers": list(self._handlers), "dialect": "python"}
+            self._succeed(call, {**result, "tools": tools})
+
+    def _import(self, hello: Message) -> list[Message]:
+        """Finds the handlers, and returns the entries of the tools that the code describes."""
+        with recording() as marks:
+            module = self._load()
+        self._declared.update(find_handlers(module, hello))
+        if not marks:
+            return []
+        from ._discover import find_tools  # slow to import, so only for those who need it
+
+        tools = find_tools(module, marks, hello["tools"], self.plugin.log)
+        for name, tool in tools.items():
+            self._declared["tool/" + name] = tool
+            if "skill/" + name in hello["offers"]:
+                self._declared["skill/" + name] = tool
+        return [tool.entry for tool in tools.values()]
 
     def _accept(self, message: Message) -> Call:
         method, params = message["method"], message["params"]

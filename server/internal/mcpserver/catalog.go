@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -33,9 +32,10 @@ type catalog struct {
 
 // A target is what a client calls as a tool.
 type target struct {
-	name  string // "plugin/tool" or "plugin/skill"
-	skill bool
-	whole bool // its result is an MCP result already
+	name   string // "plugin/tool" or "plugin/skill"
+	skill  bool
+	whole  bool    // its result is an MCP result already
+	output *output // nil unless the tool has "returns"
 }
 
 func (t target) offer() host.Offer {
@@ -94,13 +94,13 @@ func (s *Server) announce(before, after *catalog) {
 func (s *Server) readCatalog() *catalog {
 	c := &catalog{outdated: s.host.Changed(), views: map[string]host.Offer{}}
 	tools := listing{}
-	add := func(alias, description string, parameters, extra json.RawMessage, t target) {
-		_, bare, _ := strings.Cut(t.name, "/")
-		c.targets.Add(alias, bare, t)
-		tools[alias] = toolEntry(alias, cmp.Or(description, t.name), parameters, extra)
+	add := func(tool host.Tool, skill bool) {
+		t := target{name: tool.Name, skill: skill, whole: tool.Extra != nil, output: newOutput(tool.Returns)}
+		c.targets.Add(tool.Alias, t.offer().Name, t)
+		tools[tool.Alias] = toolEntry(tool, t.output)
 	}
 	for _, tool := range s.host.Tools() {
-		add(tool.Alias, tool.Description, tool.Parameters, tool.Extra, target{name: tool.Name, whole: tool.Extra != nil})
+		add(tool, false)
 		c.addView(target{name: tool.Name}.offer(), tool.Extra)
 	}
 	if s.agent != nil {
@@ -108,7 +108,7 @@ func (s *Server) readCatalog() *catalog {
 			if tools[skill.Alias] != nil { // its plugin has a tool of that name
 				skill.Alias = host.Alias(skill.Plugin, "skill"+strings.TrimPrefix(skill.Name, skill.Plugin))
 			}
-			add(skill.Alias, skill.Description, skill.Parameters, nil, target{name: skill.Name, skill: true})
+			add(host.Tool{Name: skill.Name, Alias: skill.Alias, Description: skill.Description, Parameters: skill.Parameters}, true)
 		}
 	}
 	c.tools = tools.sorted()

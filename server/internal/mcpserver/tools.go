@@ -35,6 +35,12 @@ func (s *Server) callTool(ctx context.Context, r *request) (object, error) {
 		if err != nil {
 			return s.toolFailure(err, unlisted != nil)
 		}
+		if unlisted != nil {
+			latest = t
+		}
+		if latest.output != nil {
+			return latest.output.result(raw), nil
+		}
 		if t.whole || latest.whole {
 			s.links.note(t.offer(), raw, "")
 		}

@@ -33,7 +33,7 @@ func Plugin(p host.Status) host.Status {
 func Tool(t host.Tool) host.Tool {
 	return host.Tool{
 		Name: t.Name, Alias: t.Alias, Plugin: t.Plugin, Description: t.Description, Parameters: parameters(t.Parameters),
-		Risk: t.Risk, Confirm: t.Confirm, Concurrent: t.Concurrent, Degraded: t.Degraded,
+		Returns: parameters(t.Returns), ReadOnly: t.ReadOnly, Risk: t.Risk, Confirm: t.Confirm, Concurrent: t.Concurrent, Degraded: t.Degraded,
 	}
 }
 
@@ -44,7 +44,7 @@ func Skill(s agent.Skill) agent.Skill {
 	}
 }
 
-// parameters returns a schema of arguments whole, unless it has a secret.
+// parameters returns a schema of arguments or of a result whole, unless it has a secret.
 func parameters(schema json.RawMessage) json.RawMessage {
 	decoded, _ := jsondoc.Decode(schema) // the host has checked it, if there is one
 	secret := false

@@ -36,7 +36,8 @@ const toolLink = ({ name }) =>
   h("a", { class: "name", href: href("tools", ...name.split("/")) }, name);
 
 /** @param {Tool} tool */
-const riskTag = ({ risk }) => ui.tag(`${risk} risk`, { medium: "warn", high: "bad" }[risk]);
+const riskTag = ({ risk, read_only }) =>
+  ui.tag(`${risk} risk${read_only ? ", read-only" : ""}`, { medium: "warn", high: "bad" }[risk]);
 
 /**
  * @param {string} name

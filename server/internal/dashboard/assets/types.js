@@ -46,7 +46,7 @@
  * @typedef {{id?: string, tool: string, args: unknown, risk: string,
  *   redirected_by?: string}} Confirmation
  * @typedef {{name: string, plugin: string, description: string, parameters?: Schema,
- *   risk: string, confirm: boolean}} Tool
+ *   risk: string, read_only: boolean, confirm: boolean}} Tool
  * @typedef {{plugin: string, version: string, priority: number, guard: boolean,
  *   tools?: string[], kinds?: string[], on_failure: string}} Hook
  * @typedef {{plugin: string, version: string, event: string, outcome: string,
