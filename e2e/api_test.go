@@ -84,12 +84,12 @@ func publicPackages(t *testing.T) (public []*types.Package) {
 // isInternal reports whether a package may change. The parts of the host can be
 // imported, but programs are to use them through package host.
 func isInternal(path string) bool {
-	return strings.Contains(path, "/internal/") || slices.Contains([]string{"hotreload", "loader", "registry"}, strings.TrimPrefix(path, module))
+	return strings.Contains(path, "/internal/") || strings.Contains(path, "/testdata/") || slices.Contains([]string{"hotreload", "loader", "registry"}, strings.TrimPrefix(path, module))
 }
 
 // isForTheHost reports whether a name is exported only because the host is in
 // another package. Its doc comment says that it may change.
-func isForTheHost(name string) bool { return name == "sdk.Source" || name == "plugin.Plugin.Handlers" }
+func isForTheHost(name string) bool { return name == "sdk.Source" || name == "plugin.Plugin.Bind" }
 
 // surface is a set of lines, one for each thing that a program can depend on.
 type surface map[string]bool

@@ -32,7 +32,8 @@ func TestTestingPage(t *testing.T) {
 func TestEditorFilesAreNoPartOfThePlugin(t *testing.T) {
 	t.Parallel()
 	for language, need := range map[string]struct{ program, sdk string }{
-		"python": {"python3", "__init__.py"}, "js": {"node", "index.d.ts"}, "go": {"go", "sdk/plugin/errors.go"},
+		"python": {"python3", "__init__.py"}, "js": {"node", "index.js"}, "ts": {"node", "index.d.ts"},
+		"go": {"go", "sdk/plugin/errors.go"},
 	} {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()

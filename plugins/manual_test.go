@@ -137,6 +137,9 @@ func (s shell) follow(page string) {
 	edited, commands := map[string]bool{}, 0
 	for _, block := range blocks.FindAllStringSubmatch(read(s.t, page), -1) {
 		file, name, language, text := block[1], block[2], block[3], block[4]
+		if file == "" && language != "console" {
+			continue // it needs a package
+		}
 		if language != "console" {
 			write(s.t, filepath.Join(s.dir, file), text)
 			edited[name] = true

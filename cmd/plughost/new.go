@@ -25,7 +25,7 @@ Nothing is downloaded, and nothing is overwritten.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(_ *cobra.Command, args []string) error { return a.scaffold(args[0], language) },
 	}
-	cmd.Flags().TextVar(&language, "lang", language, "the `LANGUAGE`: python, js or go")
+	cmd.Flags().TextVar(&language, "lang", language, "the `LANGUAGE`: python, js, ts or go")
 	_ = cmd.RegisterFlagCompletionFunc("lang", cobra.FixedCompletions(scaffold.Languages(), cobra.ShellCompDirectiveNoFileComp))
 	a.pluginsFlag(cmd, "the `DIR` to put its folder in (default ./plugins, or the first of the settings)")
 	return cmd

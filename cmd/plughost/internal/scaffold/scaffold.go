@@ -98,7 +98,7 @@ func writeFolder(dir string, files map[string][]byte) error {
 	return os.Rename(staged, dir) // which replaces neither a folder nor a file
 }
 
-// editorDir holds what editors need for completion. The manifest ignores it, so
+// editorDir holds the SDK, for editors and unit tests. The manifest ignores it, so
 // a running plugin always has the host's own SDK. The name is that of the Python
 // package, which editors then find beside plugin.py without any setting.
 const editorDir = "plughost/"
@@ -109,10 +109,13 @@ type Language string
 const (
 	Python     Language = "python"
 	JavaScript Language = "js"
+	TypeScript Language = "ts"
 	Go         Language = "go"
 )
 
-func Languages() []string { return []string{string(Python), string(JavaScript), string(Go)} }
+func Languages() []string {
+	return []string{string(Python), string(JavaScript), string(TypeScript), string(Go)}
+}
 
 func (l Language) MarshalText() ([]byte, error) { return []byte(l), nil }
 
@@ -124,15 +127,20 @@ func (l *Language) UnmarshalText(text []byte) error {
 	return nil
 }
 
-const jsconfig = `{
+// projectFile is a jsconfig.json or a tsconfig.json, by its first option.
+func projectFile(option string) []byte {
+	return []byte(`{
   "compilerOptions": {
-    "checkJs": true,
+    "` + option + `": true,
+    "noEmit": true,
     "target": "es2023",
     "module": "preserve",
-    "paths": {"plughost": ["./` + editorDir + `index.d.ts"]}
-  }
+    "paths": {"plughost": ["./` + editorDir + `index.d.ts"], "plughost/testing": ["./` + editorDir + `testing.d.ts"]}
+  },
+  "exclude": ["` + editorDir + `", "node_modules"]
 }
-`
+`)
+}
 
 const goMod = `module local/plugin
 
@@ -147,17 +155,24 @@ replace ` + sdkfiles.GoModule + ` => ./plughost
 // files returns the code and the editor's files, by slash path.
 func (l Language) files() (entry string, files map[string][]byte) {
 	files = map[string][]byte{}
+	addSDK := func(sdk map[string][]byte) {
+		for path, content := range sdk {
+			files[editorDir+path] = content
+		}
+	}
 	switch l {
 	case JavaScript:
 		entry = "plugin.mjs"
-		files[entry], files["jsconfig.json"] = template("js/"+entry), []byte(jsconfig)
-		files[editorDir+"index.d.ts"] = sdkfiles.Node()["index.d.ts"]
+		files[entry], files["jsconfig.json"] = template("js/"+entry), projectFile("checkJs")
+		addSDK(sdkfiles.Node())
+	case TypeScript:
+		entry = "plugin.ts"
+		files[entry], files["tsconfig.json"] = template("ts/"+entry), projectFile("strict")
+		addSDK(sdkfiles.Node())
 	case Go:
 		entry = "main.go"
 		files[entry], files["go.mod"] = template("golang/"+entry), []byte(goMod)
-		for path, content := range sdkfiles.Go() {
-			files[editorDir+path] = content
-		}
+		addSDK(sdkfiles.Go())
 	default:
 		entry = "plugin.py"
 		files[entry] = template("python/" + entry)

@@ -1,4 +1,4 @@
-// The host builds this plugin whenever it changes. manifest.json lists its tools and hooks.
+// The host builds this plugin whenever it changes. manifest.json lists the events of its hooks.
 package main
 
 import (
@@ -10,20 +10,22 @@ import (
 
 func main() {
 	plugin.Serve(plugin.Plugin{
-		Tools: map[string]plugin.Func{"greet": plugin.Typed(greet)},
+		Tools: map[string]plugin.Func{
+			"greet": plugin.Describe(plugin.Tool{Description: "Greet someone by name.", ReadOnly: true}, plugin.Typed(greet)),
+		},
 		Hooks: map[string]plugin.Func{"pre_tool_call": plugin.Typed(preToolCall)},
 	})
 }
 
 type person struct {
-	Name string `json:"name"`
+	Name string `json:"name" description:"Whom to greet."`
 }
 
 type greeting struct {
 	Text string `json:"text"`
 }
 
-// The host has checked args against the manifest, and the config against its schema.
+// The tool's schemas come from its types. The host has checked args, and the config.
 func greet(_ context.Context, c plugin.Call, args person) (*greeting, error) {
 	var config struct {
 		Greeting string `json:"greeting"`

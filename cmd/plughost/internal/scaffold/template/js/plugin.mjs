@@ -1,21 +1,25 @@
-// A tool or hook is the exported function of its name. manifest.json lists them.
+// A tool is an export that tool() has made. A hook is the exported function of an event that
+// manifest.json lists.
 
-import { Deny } from "plughost";
+import { Deny, tool } from "plughost";
 
-/** @typedef {import("plughost").Context<{greeting: string}>} Context */
-
-/**
- * The host has checked args against the manifest, and the config against its schema.
- * @param {Context} ctx
- * @param {{name: string}} args
- */
-export function greet(ctx, args) {
-  return { text: `${ctx.config.greeting}, ${args.name}!` };
-}
+export const greet = tool(
+  {
+    description: "Greet someone by name.",
+    readOnly: true,
+    // After `npm install zod`, this can be z.object({ name: z.string() }), which types the handler.
+    parameters: {
+      type: "object",
+      properties: { name: { type: "string", description: "Whom to greet." } },
+      required: ["name"],
+    },
+  },
+  (ctx, { name }) => ({ text: `${ctx.config.greeting}, ${name}!` }),
+);
 
 /**
  * Runs before each of this plugin's tools. Return the event to change it.
- * @param {Context} _ctx
+ * @param {import("plughost").Context} _ctx
  * @param {{tool: string, args: Record<string, unknown>}} event
  */
 export function preToolCall(_ctx, event) {

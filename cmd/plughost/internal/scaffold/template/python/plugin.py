@@ -1,13 +1,24 @@
-"""A tool or hook is the function of its name. manifest.json lists them."""
+"""A tool is a typed function. A hook is the function of an event that manifest.json lists."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from plughost import Context, Deny
+from plughost import Context, Deny, tool
 
 
-def greet(ctx: Context, args: dict[str, Any]) -> dict[str, str]:
-    """The host has checked args against the manifest, and the config against its schema."""
-    return {"text": f"{ctx.config['greeting']}, {args['name']}!"}
+@dataclass
+class Greeting:
+    text: str
+
+
+@tool(read_only=True)
+def greet(ctx: Context, name: str) -> Greeting:
+    """Greet someone by name.
+
+    Args:
+        name: Whom to greet.
+    """
+    return Greeting(f"{ctx.config['greeting']}, {name}!")
 
 
 def pre_tool_call(ctx: Context, event: dict[str, Any]) -> None:
