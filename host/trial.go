@@ -43,6 +43,10 @@ func Test(ctx context.Context, dir string, settings Settings) (report TestReport
 // TestSignedIn is [Test] with the sign-ins of options.StateDir, if that is a state
 // folder. It uses nothing else there, so a host may be running on it.
 func TestSignedIn(ctx context.Context, dir string, options Options) (report TestReport, err error) {
+	return test(ctx, dir, options, func(*hotreload.Trial) {})
+}
+
+func test(ctx context.Context, dir string, options Options, prepare func(*hotreload.Trial)) (report TestReport, err error) {
 	settings, signIns := options.Settings, options.StateDir
 	if !disk.Exists(filepath.Join(signIns, statedir.MarkerFile)) {
 		signIns = ""
@@ -60,6 +64,7 @@ func TestSignedIn(ctx context.Context, dir string, options Options) (report Test
 	}
 	defer func() { err = errors.Join(err, h.Close(context.Background())) }()
 	err = h.reconciler.TryFolder(ctx, dir, checked, func(ctx context.Context, trial *hotreload.Trial) (err error) {
+		prepare(trial)
 		report, err = h.try(ctx, trial)
 		return err
 	})

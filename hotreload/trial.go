@@ -24,6 +24,7 @@ type Trial struct {
 	Required []string
 
 	parent  *Reconciler
+	start   func(context.Context, loader.Spec) (*loader.Instance, error)
 	sandbox loader.Sandbox
 	members map[string]candidate
 }
@@ -171,7 +172,7 @@ func (r *Reconciler) runTrial(ctx context.Context, name string, candidates map[s
 
 	subject := members[name]
 	required := slices.DeleteFunc(slices.Clone(settings.Required), func(name string) bool { return members[name].manifest == nil })
-	return try(ctx, &Trial{Manifest: subject.manifest, Dir: subject.dir, Required: required, parent: r, sandbox: settings.Sandbox, members: members})
+	return try(ctx, &Trial{Manifest: subject.manifest, Dir: subject.dir, Required: required, parent: r, start: r.start, sandbox: settings.Sandbox, members: members})
 }
 
 // withExamples has a trial make the example calls of its version. Without them it only loads.
@@ -200,7 +201,7 @@ func (t *Trial) Reconciler(table *registry.Registry) (*Reconciler, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.temporary, r.loader, r.start, r.subject = true, t.parent.loader, t.parent.start, t.Manifest.Name
+	r.temporary, r.loader, r.start, r.subject = true, t.parent.loader, t.start, t.Manifest.Name
 	for name, c := range t.members {
 		r.memory.Set(name, &source.Claim{Folder: &loader.Folder{Dir: c.dir, Manifest: c.manifest, Config: c.configText, Digest: c.digest}})
 	}

@@ -77,6 +77,7 @@ func (s starter) launch(ctx context.Context, p *program, work *workcopy.Copy) er
 	if p.Process, err = process.Start(command); err != nil {
 		return launch.Explain(command.Path, err)
 	}
+	s.debugger.AwaitUser(version, p.PID())
 	return nil
 }
 
@@ -91,6 +92,7 @@ func (s starter) describe(work *workcopy.Copy) (version launch.Plugin, confineme
 		SourceDir: s.SourceDir,
 		Relocate:  s.loader.relocation(s.Spec, work.Dir).Text,
 		Progress:  s.Progress,
+		Debugger:  s.debugger,
 	}
 	if server := s.expanded.Server; server != nil {
 		version.Command, version.WorkDir = append([]string{server.Command}, server.Args...), server.Dir

@@ -49,6 +49,8 @@ type Spec struct {
 	// Declare gets the whole set of what is known only at run time. It may be
 	// called during Start, during on_load, or later.
 	Declare func(Declared)
+
+	debugger *launch.Debugger // see [Debugger.Start]
 }
 
 // Start builds and starts a plugin, and shakes hands with it within the

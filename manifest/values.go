@@ -66,6 +66,9 @@ func (r *reader) integer(node *jsondoc.Node, least, most, fallback int) int {
 
 func (r *reader) timeout(node *jsondoc.Node, fallback time.Duration) time.Duration {
 	const want = `a duration from "1ms" to "24h", such as "30s"`
+	if fallback == noTimeout {
+		return noTimeout
+	}
 	if text, ok := jsondoc.As[string](r.Reader, node, want); ok {
 		if timeout, _ := time.ParseDuration(text); timeout >= minTimeout && timeout <= maxTimeout {
 			return timeout

@@ -6,6 +6,7 @@ const { after } = require("./hooks.js");
 const { Project, TYPESCRIPT, complete } = require("./transpiled.js");
 
 const OURS = "plughost"; // the format by which resolve tells load what is its to do
+const MADE_UP = "\n//# sourceURL=plughost:interop"; // keeps a debugger from taking it for the file
 const NAMES = "?plughost-names=";
 
 /** @type {InstanceType<typeof Project>} */
@@ -65,11 +66,11 @@ function load(url, context, next) {
 /** @param {string} url */
 function sourceOf(url) {
   const [target, wanted] = url.split(NAMES);
-  if (wanted) return withNames(target, JSON.parse(decodeURIComponent(wanted)));
+  if (wanted) return withNames(target, JSON.parse(decodeURIComponent(wanted))) + MADE_UP;
   const file = fileOf(url);
-  if (file.endsWith(".json")) return required(file, []);
+  if (file.endsWith(".json")) return required(file, []) + MADE_UP;
   const { code, commonjs, exports = [] } = project.transpiled(file);
-  return commonjs ? required(file, exports) : code;
+  return commonjs ? required(file, exports) + MADE_UP : code;
 }
 
 const quote = JSON.stringify;

@@ -1,4 +1,4 @@
-"""Runs a plugin for a host: run_plugin.py ENTRY BYTECODE_DIR."""
+"""Runs a plugin for a host: run_plugin.py ENTRY BYTECODE_DIR [SOURCE_DIR, to debug it]."""
 
 import sys
 
@@ -7,6 +7,8 @@ if __name__ == "__main__":
         found = sys.version.split()[0]
         sys.exit("plugins need Python 3.9 or later, and this is " + found + ": install a newer one")
 
+    from plughost._debug import set_up
     from plughost._server import serve
 
+    set_up(*sys.argv[3:])
     serve(sys.argv[1], sys.argv[2])

@@ -43,6 +43,9 @@ func goBinary(p Plugin) string {
 	if p.confined() {
 		path += "-confined" // an unconfined build may embed files that this plugin must not read
 	}
+	if p.Debugger != nil {
+		path += "-debug"
+	}
 	return path
 }
 
@@ -144,7 +147,11 @@ func (b goBuild) run(ctx context.Context) error {
 	}
 	built := filepath.Join(b.scratch, "plugin")
 	entryDir := filepath.Dir(filepath.Join(b.Dir, b.Entry))
-	if _, err := b.goIn(ctx, entryDir, "build", mode, "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", built, "."); err != nil {
+	flavour := "-ldflags=-s -w"
+	if b.Debugger != nil {
+		flavour = "-gcflags=all=-N -l"
+	}
+	if _, err := b.goIn(ctx, entryDir, "build", mode, "-trimpath", "-buildvcs=false", flavour, "-o", built, "."); err != nil {
 		return err
 	}
 	if info, err := os.Stat(built); err != nil || info.Mode()&0o100 == 0 {

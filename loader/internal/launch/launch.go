@@ -31,6 +31,7 @@ type Plugin struct {
 	CacheDir  string   // kept as long as this version is
 	SDKDir    string   // shared by all plugins
 	Progress  func(text string)
+	Debugger  *Debugger // nil unless it is being debugged
 	// Relocate turns the paths in a text that lead into SourceDir into paths into Dir.
 	Relocate func(text string) string
 
@@ -62,6 +63,9 @@ type command struct {
 func (l *Launcher) Prepare(ctx context.Context, p Plugin) (process.Command, error) {
 	p.Command, p.Env, p.WorkDir = p.relocated(p.Command), p.relocated(p.Env), p.Relocate(p.WorkDir)
 	c, err := runtimeOf(p.Entry).command(l, ctx, p)
+	if debug := runtimeOf(p.Entry).debug; err == nil && p.Debugger != nil && debug != nil {
+		err = debug(p, &c)
+	}
 	c.Dir, c.Sandbox = p.workDir(), p.Sandbox
 	if err == nil && !realpath.Exists(c.Dir+"/.") {
 		err = fmt.Errorf(`there is no folder %s to run in: create it, or change "cwd"`, c.Dir)

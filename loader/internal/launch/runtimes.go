@@ -14,6 +14,8 @@ type runtime struct {
 	command func(*Launcher, context.Context, Plugin) (command, error)
 	// checkSyntax is optional. See [Launcher.CheckSyntax].
 	checkSyntax syntaxCheck
+	// debug changes the command for a [Debugger]. Without it, the user attaches to the process.
+	debug func(Plugin, *command) error
 	// build is set for a compiled language, and binary says where it puts the program.
 	build  func(*Launcher, context.Context, Plugin) error
 	binary func(Plugin) string
@@ -23,11 +25,11 @@ type runtime struct {
 func runtimeOf(entry string) runtime {
 	switch path.Ext(entry) {
 	case ".py":
-		return runtime{command: (*Launcher).pythonCommand, checkSyntax: (*Launcher).checkPython}
+		return runtime{command: (*Launcher).pythonCommand, checkSyntax: (*Launcher).checkPython, debug: debugPython}
 	case ".js", ".mjs", ".cjs":
-		return runtime{command: (*Launcher).nodeCommand, checkSyntax: (*Launcher).checkScripts}
+		return runtime{command: (*Launcher).nodeCommand, checkSyntax: (*Launcher).checkScripts, debug: debugNode}
 	case ".ts", ".mts", ".cts":
-		return runtime{command: (*Launcher).typeScriptCommand, checkSyntax: (*Launcher).checkScripts}
+		return runtime{command: (*Launcher).typeScriptCommand, checkSyntax: (*Launcher).checkScripts, debug: debugNode}
 	case ".go":
 		return runtime{command: (*Launcher).goCommand, checkSyntax: (*Launcher).checkGo, build: (*Launcher).buildGo, binary: goBinary}
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/plughost/plughost/loader/internal/realpath"
 	"github.com/plughost/plughost/loader/internal/transpile"
 )
 
@@ -30,12 +29,4 @@ func (l *Launcher) typeScriptCommand(ctx context.Context, p Plugin) (command, er
 	c.Args = slices.Concat([]string{"--enable-source-maps", p.preload("typescript.mjs", url.Values{"modules": {modules}})}, c.Args)
 	c.read = append(c.read, modules)
 	return c, nil
-}
-
-// preload returns the flag that has Node run a file of the SDK first. Its
-// settings are in the URL, since workers and forked processes inherit the flag.
-func (p Plugin) preload(name string, settings url.Values) string {
-	settings.Set("root", realpath.Of(p.Dir))
-	path := filepath.Join(p.SDKDir, "node", "node_modules", "plughost", name)
-	return "--import=" + (&url.URL{Scheme: "file", Path: path, RawQuery: settings.Encode()}).String()
 }

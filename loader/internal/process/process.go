@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,6 +35,8 @@ type Command struct {
 	// ExtraPipes gives the program its input and output as descriptors 3 and 4. Its
 	// standard input is then empty, and its standard output joins its errors.
 	ExtraPipes bool
+	// Files are its next descriptors.
+	Files []*os.File
 	// Sandbox is nil for a program that is not confined.
 	Sandbox *sandbox.Sandbox
 }
@@ -169,6 +172,7 @@ func startLeader(command Command, pipes [3]*os.File) (*exec.Cmd, error) {
 		} else {
 			cmd.Stdin, cmd.Stdout, cmd.Stderr = pipes[0], pipes[1], pipes[2]
 		}
+		cmd.ExtraFiles = slices.Concat(cmd.ExtraFiles, command.Files)
 		if err := command.Sandbox.Start(cmd); !errors.Is(err, syscall.ETXTBSY) || pause > 2*time.Second {
 			return cmd, err
 		}
