@@ -37,8 +37,8 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 
 	e.reading++
 	r.tasks.Go(func() {
-		req.version = r.keepEdits(req.version, deployed, edited, claim, sandbox)
-		rel, err := r.recall(req.version, claim, sandbox)
+		req.version = r.keepEdits(e.name, req.version, deployed, edited, claim, sandbox)
+		rel, err := r.recall(e.name, req.version, claim, sandbox)
 		r.mu.Lock()
 		defer r.unlock()
 		switch e.reading--; {
@@ -71,7 +71,7 @@ func (r *Reconciler) isOrServesGuardLocked(e *entry) bool {
 
 // keepEdits returns an earlier version with the edits that have been made to the
 // config since the present code was deployed, as far as its schema allows them.
-func (r *Reconciler) keepEdits(version record.Version, deployed, edited []byte, claim *source.Claim, sandbox loader.Sandbox) record.Version {
+func (r *Reconciler) keepEdits(name string, version record.Version, deployed, edited []byte, claim *source.Claim, sandbox loader.Sandbox) record.Version {
 	keys := changedSettings(deployed, edited)
 	before, after := settingsIn(deployed), settingsIn(edited)
 	carry := func(keys ...string) bool {
@@ -80,7 +80,7 @@ func (r *Reconciler) keepEdits(version record.Version, deployed, edited []byte, 
 		if merged.Config, ok = jsondoc.Carry(pick(before, keys), pick(after, keys), version.Config); !ok {
 			return false
 		}
-		_, err := r.recall(merged, claim, sandbox)
+		_, err := r.recall(name, merged, claim, sandbox)
 		if err == nil {
 			version = merged
 		}

@@ -148,7 +148,7 @@ func (r *Reconciler) editedCodeLocked(e *entry) (releaseSpec, error) {
 		return code, wire.Errorf(wire.Conflict, "plugin %q has no readable manifest to check a config against", e.name)
 	}
 	if !code.manifest.Configurable() {
-		return code, wire.Errorf(wire.Conflict, "%s is an Agent Plugins folder, which has no config: edit its mcp.json", e.dir())
+		return code, wire.Errorf(wire.Conflict, "%s has no config, since it declares no options: edit the file that has its servers", e.dir())
 	}
 	// An edit of the empty file would bring in force a config with nothing else in it.
 	if err := cmp.Or(e.claim.RootGone, e.checkConfigLoss()); err != nil {

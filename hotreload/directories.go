@@ -44,7 +44,7 @@ func (r *Reconciler) checkStart() error {
 		if off || saved.Current == nil || saved.Dir == "" || scanner.RootOf(saved.Dir, present) != "" {
 			continue
 		}
-		m, _ := r.loader.Manifest(saved.Current.Digest, saved.Dir) // nil, and so no guard, if it is gone
+		m, _ := r.loader.Manifest(saved.Name, saved.Current.Digest, saved.Dir) // nil, and so no guard, if it is gone
 		if !m.HasGuard() {
 			continue
 		}

@@ -1,6 +1,7 @@
 package hotreload
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,7 @@ func (m *move) start() (_ *registry.Version, err error) {
 		}
 	}
 	var replaces *loader.Instance
-	if m.upgrade && m.from != nil && !s.force {
+	if m.from != nil && !s.force && (m.upgrade || m.to.sameCode(m.old) && !bytes.Equal(m.to.config.JSON, m.old.config.JSON)) {
 		replaces = m.from.version.Instance
 	}
 	if m.next, err = m.launch(s.wanted, m.to, replaces); err == nil {

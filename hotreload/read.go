@@ -115,12 +115,12 @@ func (r *Reconciler) makeReleases(rd *read, sandbox loader.Sandbox) {
 	rd.stored = map[string]storedManifest{}
 	for _, version := range rd.record.Versions() {
 		if rd.stored[version.Digest] = known[version.Digest]; known[version.Digest].manifest == nil {
-			m, err := r.storedManifest(version.Digest, rd.claim)
+			m, err := r.storedManifest(rd.record.Name, version.Digest, rd.claim)
 			rd.stored[version.Digest] = storedManifest{m, err}
 		}
 	}
 	if rd.record.Current != nil && !rd.inProcess() && !rd.lastGood.checkedAgainst(rd.sandboxRules) {
-		rd.recalled, rd.recallErr = r.recall(*rd.record.Current, rd.claim, sandbox)
+		rd.recalled, rd.recallErr = r.recall(rd.record.Name, *rd.record.Current, rd.claim, sandbox)
 		rd.lastGood = rd.recalled
 	}
 	if rd.pinned() && rd.lastGood != nil {

@@ -73,19 +73,19 @@ func (r *Reconciler) newRelease(spec releaseSpec, claim *source.Claim, sandbox l
 }
 
 // recall makes a release of a stored version. It reads the disk.
-func (r *Reconciler) recall(version record.Version, claim *source.Claim, sandbox loader.Sandbox) (*release, error) {
-	m, err := r.storedManifest(version.Digest, claim)
+func (r *Reconciler) recall(name string, version record.Version, claim *source.Claim, sandbox loader.Sandbox) (*release, error) {
+	m, err := r.storedManifest(name, version.Digest, claim)
 	if err != nil {
 		return nil, err
 	}
 	return r.newRelease(releaseSpec{manifest: m, configText: version.Config, digest: version.Digest}, claim, sandbox)
 }
 
-func (r *Reconciler) storedManifest(digest string, claim *source.Claim) (*manifest.Manifest, error) {
+func (r *Reconciler) storedManifest(name, digest string, claim *source.Claim) (*manifest.Manifest, error) {
 	if claim.Digest == digest && claim.Manifest != nil {
 		return claim.Manifest, nil
 	}
-	return r.loader.Manifest(digest, claim.Dir)
+	return r.loader.Manifest(name, digest, claim.Dir)
 }
 
 // shutdownRank lets hooks see, and guards check, the calls that others make as

@@ -32,7 +32,7 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to string, force bool) 
 			return err
 		}
 		req, current, claim, sandbox := r.newRollbackLocked(e, version), e.record.Current, e.claim, r.settings.Sandbox
-		if r.unlocked(func() { req.release, err = r.recall(version, claim, sandbox) }); err != nil {
+		if r.unlocked(func() { req.release, err = r.recall(e.name, version, claim, sandbox) }); err != nil {
 			req.unhold()
 			return r.errorf(wire.Conflict, name, "cannot roll back %q to %s: %v", name, version.Version, err)
 		}

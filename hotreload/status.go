@@ -151,6 +151,9 @@ func (r *Reconciler) warnings(all views, v *view, tools []string) (warnings []st
 	if v.state == inspect.Idle && m.Entry != "" && len(m.Tools)+len(m.Events)+len(m.Offers) == 0 {
 		warnings = append(warnings, `it is lazy, so models and MCP clients see none of its tools until it has started; name them in its manifest's "tools"`)
 	}
+	for _, part := range m.LeftOut {
+		warnings = append(warnings, r.observer.Redact(part.String()))
+	}
 	for _, event := range m.Events {
 		for _, glob := range event.Tools {
 			if event.Guard && !r.mayMatch(all, glob) {

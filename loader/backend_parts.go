@@ -14,7 +14,7 @@ import (
 	"github.com/plughost/plughost/manifest"
 )
 
-// partsBackend runs a plugin that is made of parts: skills, which need no
+// partsBackend runs a plugin that is made of parts: skills and commands, which need no
 // process, and MCP servers. It ends when one of its servers does, so that the
 // plugin is restarted as after any crash.
 type partsBackend struct {
@@ -56,7 +56,9 @@ func (s starter) startParts(ctx context.Context, instance *Instance) (err error)
 		case part.Skill != nil:
 			var version string
 			version, b.failures[i] = s.loader.Versions.Files(s.Digest)
-			instance.Handlers[part.Skill.Kind+"/"+part.Skill.Name] = skill.Handler(version, part)
+			instance.Handlers[part.Skill.Kind+"/"+part.Skill.Name] = skill.Handler(skill.Plugin{
+				VersionDir: version, SourceDir: s.SourceDir, DataDir: s.DataDir, Config: s.Config,
+			}, part)
 		case part.Server == nil:
 			b.failures[i] = part.Err
 		case b.servers[i] != nil && instance.PID == 0:
@@ -157,7 +159,11 @@ func (b *partsBackend) startServers(ctx context.Context) {
 
 func (b *partsBackend) startServer(ctx context.Context, index int) (*mcpBackend, error) {
 	s, part := b.starter, b.parts[index]
-	s.Manifest, s.expanded = part.Server, manifest.Expanded{Server: part.Server.MCP}
+	own := s.expanded.Parts[index]
+	if own.Err != nil {
+		return nil, serverError(part, own.Err)
+	}
+	s.Manifest, s.expanded = part.Server, manifest.Expanded{Server: own.Server, Env: own.Env}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.part, s.sharedCopy = &part, b.checkOut
 	s.Declare = func(list Declared) { b.declare(index, list) }

@@ -31,7 +31,7 @@ func TestCopyHoldsWhatTheFolderHeld(t *testing.T) {
 	if info, err := os.Stat(copied + "/bin/run"); err != nil || info.Mode()&0o100 == 0 {
 		t.Errorf("the program is %v, %v", info, err)
 	}
-	if m, err := h.Manifest(digest, dir); err != nil || m.Name != "a" {
+	if m, err := h.Manifest("a", digest, dir); err != nil || m.Name != "a" {
 		t.Errorf("the stored manifest is %v, %v", m, err)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/plughost/plughost/internal/claudecode"
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/statedir"
 	"github.com/plughost/plughost/loader/internal/snapshot"
 	"github.com/plughost/plughost/manifest"
@@ -49,10 +51,29 @@ type scan struct {
 }
 
 func (s *scan) visit(dir string, depth int) {
-	if manifest.Detect(dir) != "" || s.known != nil && s.known(dir) && hasFiles(dir) {
+	s.visitListed(dir)
+	// A plugin directory is a plugin only if a file says so.
+	if name := manifest.Detect(dir); name != "" && (depth < scanDepth || disk.Exists(filepath.Join(dir, name))) || s.staysPlugin(dir, depth) {
 		s.folders = append(s.folders, dir)
-		return
+	} else {
+		s.visitGroup(dir, depth)
 	}
+}
+
+// staysPlugin reports whether a folder that has been a plugin still is one. A Claude Code
+// plugin that never had a manifest becomes a group once it holds other plugins.
+func (s *scan) staysPlugin(dir string, depth int) bool {
+	if s.known == nil || !s.known(dir) || !hasFiles(dir) {
+		return false
+	}
+	var below scan
+	if claudecode.PartsIn(dir) != nil && manifest.Detect(dir) == "" {
+		below.visitGroup(dir, depth)
+	}
+	return below.folders == nil
+}
+
+func (s *scan) visitGroup(dir string, depth int) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) { // a link to something else
 		return
@@ -61,12 +82,28 @@ func (s *scan) visit(dir string, depth int) {
 		return
 	}
 	s.groups = append(s.groups, dir)
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == claudecode.Folder && e.IsDir() }) {
+		s.groups = append(s.groups, filepath.Join(dir, claudecode.Folder))
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.problems = append(s.problems, fmt.Errorf("cannot search for plugins: %w", err))
 	}
 	for _, entry := range entries {
 		if depth > 0 && (entry.IsDir() || entry.Type() == fs.ModeSymlink) && !skippedByScan(entry.Name()) {
 			s.visit(filepath.Join(dir, entry.Name()), depth-1)
+		}
+	}
+}
+
+// visitListed finds the plugins that a marketplace in dir lists, however deep they are, and also inside a plugin.
+func (s *scan) visitListed(dir string) {
+	entries, err := claudecode.ReadMarketplace(dir)
+	if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ELOOP) { // those concern dir itself
+		s.problems = append(s.problems, err)
+	}
+	for _, entry := range entries {
+		if listed := filepath.Join(dir, entry.Path); listed != dir && manifest.Detect(listed) != "" {
+			s.folders = append(s.folders, listed)
 		}
 	}
 }

@@ -30,13 +30,13 @@ func (l *Loader) Capture(ctx context.Context, f *Folder) error {
 	})
 }
 
-// Manifest returns the manifest of a stored version. Its errors name shownDir. It touches the disk.
-func (l *Loader) Manifest(digest, shownDir string) (*manifest.Manifest, error) {
+// Manifest returns the manifest of a stored version of the plugin name. Its errors name shownDir. It touches the disk.
+func (l *Loader) Manifest(name, digest, shownDir string) (*manifest.Manifest, error) {
 	dir, err := l.Versions.Files(digest)
 	if err != nil {
 		return nil, err
 	}
-	return manifest.ReadAs(dir, shownDir)
+	return manifest.ReadStored(dir, shownDir, name)
 }
 
 // Diff lists the files in which two stored versions differ, sorted by path. A
@@ -94,18 +94,18 @@ func (l *Loader) Report(s *inspect.Status, last *Folder) {
 		}
 	}
 	if s.Pinned && s.Digest != "" {
-		s.NotRestored = l.notRestored(s.Digest, s.Dir)
+		s.NotRestored = l.notRestored(s.Name, s.Digest, s.Dir)
 	}
 	for i, past := range s.History {
-		s.History[i].NotRestored = l.notRestored(past.Digest, s.Dir)
+		s.History[i].NotRestored = l.notRestored(s.Name, past.Digest, s.Dir)
 	}
 }
 
 // notRestored says what a rollback to a stored version does not bring back:
 // what the version takes from elsewhere, and what the plugin has written since.
-func (l *Loader) notRestored(digest, sourceDir string) []string {
+func (l *Loader) notRestored(name, digest, sourceDir string) []string {
 	defer l.Versions.Hold(digest)()
-	m, err := l.Manifest(digest, sourceDir)
+	m, err := l.Manifest(name, digest, sourceDir)
 	contents, listErr := l.Versions.Contents(digest)
 	if cmp.Or(err, listErr) != nil {
 		return nil // it cannot run, which its start reports

@@ -1,10 +1,6 @@
 package manifest
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -104,80 +100,4 @@ func (r *reader) extension(extensions *jsondoc.Node) []Tool {
 	}
 	r.manifest.Reads, r.manifest.Writes = r.context(nil)
 	return r.tools(fields.Field("tools"))
-}
-
-// Part is a skill or an MCP server in a folder of the Agent Plugins or the Agent
-// Skills format. A part that is wrong does not keep the others from loading.
-// Exactly one of Err, Skill and Server is set.
-type Part struct {
-	// Path identifies the part in all versions of the plugin: "skills/NAME",
-	// "mcp.json/NAME", or "." for a folder that is one skill. With an Err it may
-	// be "skills" or "mcp.json", and then stands for all parts below that.
-	Path string
-	// Err says why the part cannot be loaded.
-	Err error
-
-	// Skill is the part's entry in the plugin's Offers.
-	Skill *Offer
-	// Instructions is the skill's SKILL.md without its front matter.
-	Instructions string
-
-	// Server is the manifest of a plugin that is this server alone. Its
-	// ${PLUGIN_ROOT} and ${PLUGIN_DATA}, and those in Env, are left as written.
-	Server *Manifest
-	// Env holds the server's environment variables, as NAME=value.
-	Env []string
-	// Prefix goes before the names of the server's tools and prompts.
-	Prefix string
-}
-
-// partReader returns a reader for a file of the folder, whose problems are not the plugin's.
-func (r *reader) partReader(name string) *reader { return newReader(r.dir, r.shownDir, name) }
-
-// addPart adds what a partReader has read, or else its problems.
-func (r *reader) addPart(from *reader, part Part) {
-	if err := from.problems.Err(); err != nil {
-		part = Part{Path: part.Path, Err: err}
-	}
-	m := r.manifest
-	m.Parts, m.Warnings = append(m.Parts, part), append(m.Warnings, from.manifest.Warnings...)
-	if part.Skill != nil {
-		m.Offers = append(m.Offers, *part.Skill)
-	}
-}
-
-func (r *reader) warn(fault jsondoc.Fault) { r.manifest.Warnings.add(r.manifest.file, fault) }
-
-// readInside reads a file of the folder. Its problem, if any, is reported.
-func (r *reader) readInside(name string) (source []byte, ok bool) {
-	path, err := r.inside(name)
-	if err == nil {
-		source, err = jsondoc.ReadFile(path)
-	}
-	if err != nil {
-		r.Report(jsondoc.Fault{Message: err.Error()})
-	}
-	return source, err == nil
-}
-
-// inside returns where a path in the folder leads, unless that is outside it.
-func (r *reader) inside(name string) (string, error) {
-	root, err := filepath.EvalSymlinks(r.dir)
-	if err != nil {
-		return "", jsondoc.WithoutPath(err)
-	}
-	path, err := filepath.EvalSymlinks(filepath.Join(root, name))
-	if err != nil {
-		return "", jsondoc.WithoutPath(err)
-	}
-	if relative, err := filepath.Rel(root, path); err != nil || !filepath.IsLocal(relative) {
-		return "", errors.New("a link leads out of the plugin's folder; put a copy in its place, or link the whole folder")
-	}
-	return path, nil
-}
-
-// has reports whether a path of the folder exists, and is stored with it.
-func (r *reader) has(name string) bool {
-	_, err := os.Lstat(filepath.Join(r.dir, name))
-	return (err == nil || errors.Is(err, fs.ErrPermission)) && !r.manifest.Ignores(name)
 }

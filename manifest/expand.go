@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -16,11 +15,22 @@ type Expanded struct {
 	Server *MCP
 	// Env holds NAME=value, sorted by name.
 	Env []string
+	// Parts is indexed as the manifest's Parts is.
+	Parts []ExpandedPart
 	// Secrets are the texts to redact from what the plugin prints, longest first:
 	// those of its config, each value of a ${env:NAME}, and what looks like a credential.
 	Secrets []string
 	// Warnings are those of the manifest, and of the config.
 	Warnings Problems
+}
+
+// ExpandedPart is the server of a [Part] with its references replaced, and zero for any other part.
+type ExpandedPart struct {
+	Server *MCP
+	// Env holds NAME=value. The Part's own Env adds to it.
+	Env []string
+	// Err says which variable or key of the config it lacks. The other parts can run all the same.
+	Err error
 }
 
 // Expand replaces ${env:NAME} through lookup, such as [os.LookupEnv],
@@ -30,22 +40,23 @@ type Expanded struct {
 // Any error is [Problems].
 func (m *Manifest) Expand(config *Config, lookup func(string) (string, bool), dataDir string) (*Expanded, error) {
 	x := newExpansion(config, lookup, dataDir)
-	var problems Problems
-	e := m.templates.render(func(t template) []string {
-		texts, errs := x.texts(t)
-		problems.add(m.file, t.faults(errs)...)
-		return texts
-	})
-	e.Server, e.Warnings = cmp.Or(e.Server, m.MCP), m.Warnings // a Part's server has no references
-	if err := problems.Err(); err != nil {
+	e, err := x.render(m)
+	if err != nil {
 		return nil, err
 	}
-	secrets := slices.Concat(x.host.values, credentialsIn(e.Command), credentialsIn(e.Env), e.Server.credentials())
-	for _, part := range m.Parts {
-		if part.Server != nil {
-			secrets = slices.Concat(secrets, credentialsIn(part.Env), part.Server.MCP.credentials())
+	secrets := slices.Concat(credentialsIn(e.Command), credentialsIn(e.Env), e.Server.credentials())
+	e.Parts, e.Warnings = make([]ExpandedPart, len(m.Parts)), m.Warnings
+	for i, part := range m.Parts {
+		if part.Server == nil {
+			continue
+		}
+		own, err := x.render(part.Server)
+		secrets = slices.Concat(secrets, credentialsIn(part.Env), credentialsIn(own.Env), own.Server.credentials())
+		if e.Parts[i].Err = err; err == nil {
+			e.Parts[i].Server, e.Parts[i].Env = own.Server, own.Env
 		}
 	}
+	secrets = append(secrets, x.host.values...)
 	if config != nil {
 		secrets = append(secrets, config.Secrets...)
 		e.Warnings = slices.Concat(e.Warnings, config.mistakenReferences())

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -25,6 +26,18 @@ func newExpansion(config *Config, lookup func(string) (string, bool), dataDir st
 	return x
 }
 
+// render replaces the references in what a manifest says to run or to reach.
+func (x *expansion) render(m *Manifest) (*Expanded, error) {
+	var problems Problems
+	e := m.templates.render(func(t template) []string {
+		texts, errs := x.texts(t)
+		problems.add(m.file, t.faults(errs)...)
+		return texts
+	})
+	e.Server = cmp.Or(e.Server, m.MCP) // a server of an Agent Plugins folder has no references
+	return e, problems.Err()
+}
+
 // texts returns what becomes of a template. Only a ${config.KEY*} makes that none, or several.
 func (x *expansion) texts(t template) (texts []string, errs []error) {
 	if t.check == nil {
@@ -44,7 +57,7 @@ func (x *expansion) texts(t template) (texts []string, errs []error) {
 		}
 		text, errs := x.references.Expand(t.text, t.kinds...)
 		switch {
-		case errs != nil, exhausted && i > 0:
+		case errs != nil, exhausted && i > 0, t.omitEmpty && text == "":
 			return texts, errs
 		case exhausted:
 			return nil, []error{t.check("")} // a program or a URL cannot be left out

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,11 +19,11 @@ type skillFile struct {
 	Others                               map[string]yaml.Node `yaml:",inline"`
 }
 
-// argumentHint is often written as [name], which YAML takes for a list.
-func (f skillFile) argumentHint() string {
-	words := []string{scalar(f.ArgumentHint)}
-	for _, item := range f.ArgumentHint.Content {
-		words = append(words, scalar(*item))
+// flatText reads a value that may have been written as [name], which YAML takes for a list.
+func flatText(node yaml.Node) string {
+	words := []string{scalar(node)}
+	for _, item := range node.Content {
+		words = append(words, flatText(*item))
 	}
 	return strings.TrimSpace(strings.Join(words, " "))
 }
@@ -69,6 +70,51 @@ func (f *skillFile) parse(source []byte) (body string, fault *jsondoc.Fault) {
 		return "", fault
 	}
 	return strings.TrimSpace(parts[2]), nil
+}
+
+var (
+	looseEntry    = regexp.MustCompile(`(?m)^([\w-]+) *:(.*(?:\n+(?:[ \t].*|- .*))*)`)
+	noModelsEntry = regexp.MustCompile(`(?mi)^[ \t]*disable[_-]?model[_-]?invocation *: *(.*)`)
+)
+
+// salvage reads a file that parse has refused for a fault, as Claude Code does: it needs
+// no front matter, and each entry there that is no YAML is text.
+func (f *skillFile) salvage(source []byte, fault *jsondoc.Fault) (body string, _ *jsondoc.Fault) {
+	text, _ := jsondoc.Text(source)
+	parts := frontMatter.FindStringSubmatch(string(text))
+	switch *f = (skillFile{}); {
+	case text == nil, parts == nil && noModelsEntry.Match(text): // that key must not be lost with a "---"
+		return "", fault
+	case parts == nil:
+		return strings.TrimSpace(string(text)), nil
+	}
+	fields := map[string]yaml.Node{}
+	for _, entry := range looseEntry.FindAllStringSubmatch(parts[1], -1) {
+		var read map[string]yaml.Node
+		if yaml.Unmarshal([]byte(entry[0]), &read) != nil {
+			read = map[string]yaml.Node{entry[1]: textNode(strings.Join(strings.Fields(entry[2]), " "))}
+		}
+		maps.Copy(fields, read)
+	}
+	for _, entry := range noModelsEntry.FindAllStringSubmatch(parts[1], -1) {
+		if value, isClear := truth(textNode(strings.Trim(entry[1], `"' `))); value || !isClear {
+			fields[noModelsKey] = textNode(entry[1])
+		}
+	}
+	mapping := yaml.Node{Kind: yaml.MappingNode}
+	for key, value := range fields {
+		value.Line = 0 // it was counted from the entry
+		mapping.Content = append(mapping.Content, new(textNode(key)), &value)
+	}
+	if mapping.Decode(f) != nil {
+		return "", fault
+	}
+	return strings.TrimSpace(parts[2]), nil
+}
+
+func textNode(text string) (node yaml.Node) {
+	node.SetString(text)
+	return node
 }
 
 // quoteProse mends a line such as "description: Use when: ...", which is not

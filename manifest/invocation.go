@@ -82,7 +82,7 @@ func truth(node yaml.Node) (value, isClear bool) {
 func (r *reader) warnOfRestrictions(file skillFile) {
 	for _, key := range []string{"disallowed-tools", "hooks"} {
 		if node, ok := file.Others[key]; ok {
-			r.warn(jsondoc.Fault{Line: node.Line, Field: key, Message: "has no effect here; use a guard for what the skill must not do"})
+			r.leaveOut(jsondoc.Fault{Line: node.Line, Field: key, Message: "has no effect here, and blocks no tool call; use a guard for what the skill must not do"})
 		}
 	}
 }

@@ -20,6 +20,8 @@ const (
 	FileName = "manifest.json"
 	// AgentPluginFileName makes a folder a plugin in the Agent Plugins format.
 	AgentPluginFileName = "plugin.json"
+	// ClaudePluginFileName makes a folder a Claude Code plugin.
+	ClaudePluginFileName = ".claude-plugin/plugin.json"
 	// SkillFileName makes a folder a skill in the Agent Skills format.
 	SkillFileName = "SKILL.md"
 	// ConfigFileName holds the plugin's config.
@@ -63,6 +65,9 @@ type Manifest struct {
 	Parts []Part
 	// Warnings say what was ignored, or is probably a mistake.
 	Warnings Problems
+	// LeftOut holds those warnings that name a part of the folder which this host does not run.
+	// Their files are relative to the folder.
+	LeftOut Problems
 	// Floating has a sentence for each server whose packages are chosen when it starts, as by npx.
 	Floating []string
 
@@ -114,9 +119,11 @@ func (m *Manifest) HasGuard() bool {
 	return m != nil && slices.ContainsFunc(m.Events, func(event Event) bool { return event.Guard })
 }
 
-// Configurable reports whether the plugin takes a config. One in the Agent
-// Plugins format does not: a config.json in its folder is a file like any other.
-func (m *Manifest) Configurable() bool { return filepath.Base(m.file) != AgentPluginFileName }
+// Configurable reports whether the plugin takes a config. An Agent Plugins folder does not, nor
+// a Claude Code plugin without options: a config.json there is a file like any other.
+func (m *Manifest) Configurable() bool {
+	return m.Parts == nil || m.ConfigSchema != nil || filepath.Base(m.file) == SkillFileName
+}
 
 // Ignores reports whether the "ignore" field leaves a file out of the plugin,
 // by its slash path relative to the folder or by that of a folder around it. It

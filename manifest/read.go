@@ -3,23 +3,11 @@ package manifest
 import (
 	"cmp"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/manifest/internal/schema"
 )
-
-// Detect returns the name of the file that makes dir a plugin: the first of
-// [FileName], [AgentPluginFileName] and [SkillFileName] that it has, or else "".
-func Detect(dir string) string {
-	for _, name := range []string{FileName, AgentPluginFileName, SkillFileName} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return name
-		}
-	}
-	return ""
-}
 
 // Read reads and checks the plugin in dir, in the format that [Detect] finds. It
 // runs nothing and uses no network: a schema's $ref may name only files inside
@@ -29,20 +17,36 @@ func Read(dir string) (*Manifest, error) { return ReadAs(dir, dir) }
 // ReadAs is [Read] for a copy of a plugin's folder. Problems name the files as
 // if they were in shownDir, whose last element also counts as the folder's name.
 func ReadAs(dir, shownDir string) (*Manifest, error) {
-	name := cmp.Or(Detect(dir), FileName)
-	r := newReader(filepath.Clean(dir), shownDir, name)
+	return newReader(filepath.Clean(dir), shownDir, cmp.Or(Detect(dir), FileName)).folder()
+}
+
+// ReadStored is [ReadAs] for a copy that has served as the plugin name. It does not depend on
+// what was around the folder then: its name, or a marketplace that made it a plugin.
+func ReadStored(dir, shownDir, name string) (*Manifest, error) {
+	r := newReader(filepath.Clean(dir), shownDir, cmp.Or(Detect(dir), ClaudePluginFileName))
+	r.storedName = name
+	return r.folder()
+}
+
+func (r *reader) folder() (*Manifest, error) {
+	name := r.file
 	if name == FileName {
-		source, err := jsondoc.ReadFile(filepath.Join(dir, name))
+		source, err := jsondoc.ReadFile(filepath.Join(r.dir, name))
 		if err != nil {
 			return nil, Problems{{File: r.manifest.file, Message: err.Error()}}
 		}
 		return r.read(source)
 	}
 	r.manifest.Parts = []Part{}
-	if name == SkillFileName {
+	switch r.inClaudePlugin = name == ClaudePluginFileName; name {
+	case SkillFileName:
 		r.singleSkill()
-	} else if source, ok := r.readInside(name); ok {
-		r.agentPlugin(r.accept(jsondoc.ParseRequired(source, `an object with at least "$schema" and "name"`)))
+	case ClaudePluginFileName:
+		r.claudePlugin()
+	default:
+		if root := r.readJSON(name, `an object with at least "$schema" and "name"`); root != nil {
+			r.agentPlugin(root)
+		}
 	}
 	return r.result()
 }
@@ -56,14 +60,17 @@ func Parse(source []byte) (*Manifest, error) { return newReader("", "", FileName
 // all are found at once.
 type reader struct {
 	jsondoc.Reader
-	dir, shownDir string // dir is "" for a plugin registered in code
-	manifest      *Manifest
-	schemas       schema.Compiler
-	problems      Problems
+	dir, shownDir  string // dir is "" for a plugin registered in code
+	file           string // the one of the folder that it reads
+	inClaudePlugin bool
+	storedName     string // "" unless it reads a stored version
+	manifest       *Manifest
+	schemas        schema.Compiler
+	problems       Problems
 }
 
 func newReader(dir, shownDir, name string) *reader {
-	r := &reader{dir: dir, shownDir: shownDir, manifest: &Manifest{file: filepath.Join(shownDir, name)}}
+	r := &reader{dir: dir, shownDir: shownDir, file: name, manifest: &Manifest{file: filepath.Join(shownDir, name)}}
 	r.Report = func(fault jsondoc.Fault) { r.problems.add(r.manifest.file, fault) }
 	addTo := func(problems *Problems) func(string, jsondoc.Fault) {
 		return func(file string, fault jsondoc.Fault) {

@@ -33,34 +33,44 @@ func (r *reader) servers(tools []Tool) {
 		r.addPart(file, Part{Path: serversFileName})
 		return
 	}
+	r.addServers(entries, tools, func(from *reader, entry *jsondoc.Node, part *Part) {
+		part.Server.MCP, part.Env = from.server(entry)
+	})
+}
+
+// A serverEntry is a server as it stands in a file of the folder.
+type serverEntry struct {
+	*jsondoc.Node
+	file string
+}
+
+// addServers adds a part for each entry, which read completes.
+func (r *reader) addServers(entries []serverEntry, tools []Tool, read func(from *reader, entry *jsondoc.Node, part *Part)) {
 	var prefixes []string
 	for _, entry := range entries {
 		prefixes = append(prefixes, r.toolPrefix(entry.Key))
 	}
 	for i, entry := range entries {
-		part, from := Part{Path: serversFileName + "/" + entry.Key, Prefix: prefixes[i]}, r.partReader(serversFileName)
+		part, from := Part{Path: path.Base(entry.file) + "/" + entry.Key, Prefix: prefixes[i]}, r.partReader(entry.file)
 		if first := slices.Index(prefixes, part.Prefix); first < i {
 			from.Report(entry.Fault("its tools would be named like those of %q; rename one of the two", entries[first].Key))
 		}
-		server := *r.manifest
-		server.Parts, server.Offers, server.Tools = nil, nil, toolsUnder(part.Prefix, prefixes, tools)
-		server.MCP, part.Env = from.server(entry)
-		part.Server = &server
+		part.Server = new(*r.manifest)
+		part.Server.Parts, part.Server.Offers, part.Server.Tools = nil, nil, toolsUnder(part.Prefix, prefixes, tools)
+		read(from, entry.Node, &part)
 		r.addPart(from, part)
 	}
 }
 
-func (r *reader) serverEntries() []*jsondoc.Node {
+func (r *reader) serverEntries() (entries []serverEntry) {
 	const want = `an object with "$schema" and "mcpServers"`
-	source, ok := r.readInside(serversFileName)
-	if !ok {
-		return nil
-	}
-	top := r.Object(r.accept(jsondoc.ParseRequired(source, want)), want)
+	top := r.Object(r.readJSON(serversFileName, want), want)
 	defer top.Close()
 	r.schemaName(top, "mcp.schema.json")
 	servers := top.RequiredWith("mcpServers", "and holds the servers by their names")
-	entries := r.Object(servers, "an object with the servers by their names").Members()
+	for _, node := range r.Object(servers, "an object with the servers by their names").Members() {
+		entries = append(entries, serverEntry{node, serversFileName})
+	}
 	if len(entries) > maxServers {
 		r.Report(servers.Fault("found %d servers, want at most %d", len(entries), maxServers))
 	}

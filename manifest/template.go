@@ -16,6 +16,7 @@ type template struct {
 	key, text string
 	kinds     []string // of the references that it may hold
 	repeats   bool     // it is an argument, of which a list makes several
+	omitEmpty bool     // it is left out if it comes to ""
 	at        jsondoc.Fault
 	// check validates the final text, and must not quote it.
 	check func(string) error

@@ -41,7 +41,7 @@ func (a *app) check(dirs []string) *check.Report {
 	s, err := a.inputs.Load()
 	policy := check.Policy{Disabled: s.Plugins.Disabled}
 	if len(dirs) == 0 {
-		dirs, policy.Required = s.Directories(), s.Plugins.Required
+		dirs, policy.Required, policy.AreDirectories = s.Directories(), s.Plugins.Required, true
 		// Bad settings may have meant other directories than the ones that were read.
 		if err != nil && slices.ContainsFunc(dirs, isMissing) {
 			dirs, policy.Required = nil, nil
@@ -68,7 +68,7 @@ func (a *app) printReport(report *check.Report) {
 	for _, p := range report.Plugins {
 		result, note := terminal.Cell{Text: "ok", Colour: terminal.Green}, strings.Join(p.Warnings, "\n")
 		if len(p.Problems) > 0 {
-			result, note = failed, strings.Join(p.Problems, "\n")
+			result, note = failed, strings.Join(slices.Concat(p.Problems, p.Warnings), "\n")
 		} else if p.Disabled {
 			note = strings.TrimSpace("disabled\n" + note)
 		}

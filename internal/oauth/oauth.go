@@ -42,10 +42,8 @@ func NewServer(plugin string, part *manifest.Part, address *manifest.MCP) Server
 // ServersOf returns the servers of a plugin that are at a URL.
 func ServersOf(m *manifest.Manifest, expanded *manifest.Expanded) []Server {
 	servers := []Server{NewServer(m.Name, nil, expanded.Server)}
-	for _, part := range m.Parts {
-		if part.Server != nil {
-			servers = append(servers, NewServer(m.Name, &part, part.Server.MCP))
-		}
+	for i, part := range m.Parts {
+		servers = append(servers, NewServer(m.Name, &part, expanded.Parts[i].Server))
 	}
 	return slices.DeleteFunc(servers, func(s Server) bool { return s.MCP == nil || s.URL == "" })
 }

@@ -93,6 +93,14 @@ func (o Option) readDefault(r jsondoc.Reader, node *jsondoc.Node, text func(stri
 	return values[0]
 }
 
+// With returns the options, and those of more whose keys are new.
+func (options Options) With(more Options) Options {
+	return append(options, slices.DeleteFunc(more, func(o Option) bool {
+		_, known := options.find(o.Key)
+		return known
+	})...)
+}
+
 func (options Options) find(key string) (Option, bool) {
 	if i := slices.IndexFunc(options, func(o Option) bool { return o.Key == key }); i >= 0 {
 		return options[i], true

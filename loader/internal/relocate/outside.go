@@ -32,7 +32,7 @@ func (m Map) Outside(version *manifest.Manifest, contents []versions.Item) []str
 	f.program(version, version.Env)
 	for _, part := range version.Parts {
 		if part.Server != nil {
-			f.program(part.Server, part.Env)
+			f.program(part.Server, slices.Concat(part.Server.Env, part.Env))
 		}
 	}
 	f.files()

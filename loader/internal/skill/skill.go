@@ -1,4 +1,4 @@
-// Package skill serves a SKILL.md folder, which needs no process.
+// Package skill serves a SKILL.md folder or a command, which needs no process.
 package skill
 
 import (
@@ -8,10 +8,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
@@ -23,50 +22,40 @@ import (
 // maxListedFiles keeps a skill's list of files from filling a model's context.
 const maxListedFiles = 200
 
-// skill is a SKILL.md folder in a stored version.
-type skill struct {
-	dir          string // free of links
-	instructions string
+// Plugin is what a skill needs to know of the plugin that it is part of.
+type Plugin struct {
+	// VersionDir holds the stored version, from which files are read.
+	VersionDir         string
+	SourceDir, DataDir string
+	Config             *manifest.Config
 }
 
-// Handler returns the handler of a part's Skill, which reads from the stored version in versionDir.
-func Handler(versionDir string, part manifest.Part) wire.Func {
-	s := skill{realpath.Of(filepath.Join(versionDir, part.Path)), part.Instructions}
+// skill is a SKILL.md folder in a stored version.
+type skill struct {
+	root, dir    string // the plugin's folder and its own, free of links
+	sourceDir    string
+	instructions string
+	// linked returns the files outside dir that it may give out. It is nil if its format has no such links.
+	linked func() []string
+}
+
+// Handler returns the handler of a part's Skill.
+func Handler(plugin Plugin, part manifest.Part) wire.Func {
 	if part.Skill.Kind == "prompt" {
-		return s.prompt
+		return newPrompt(plugin, part).serve
+	}
+	s := &skill{
+		root: realpath.Of(plugin.VersionDir), dir: realpath.Of(filepath.Join(plugin.VersionDir, part.Path)),
+		sourceDir: plugin.SourceDir, instructions: part.Instructions,
+	}
+	if part.InClaudePlugin {
+		s.instructions = variable.ReplaceAllStringFunc(part.Instructions, plugin.variables(part.Path))
+		s.linked = sync.OnceValue(s.followLinks)
 	}
 	return s.serve
 }
 
-// placeholder stands for all that a person has typed after the skill's name, or for one word of it.
-var placeholder = regexp.MustCompile(`\$ARGUMENTS(?:\[(\d+)\])?`)
-
-func (s skill) prompt(_ context.Context, _ wire.Call, in json.RawMessage) (json.RawMessage, error) {
-	var given struct{ Arguments map[string]string }
-	if len(in) > 0 && json.Unmarshal(in, &given) != nil {
-		return nil, wire.Errorf(wire.Invalid, `a prompt takes an object whose "arguments" are strings`)
-	}
-	typed := given.Arguments["arguments"]
-	if len(typed)*strings.Count(s.instructions, "$ARGUMENTS") > jsondoc.MaxSize {
-		return nil, wire.Errorf(wire.Invalid, "the arguments would add more than the limit of 1 MiB to the prompt")
-	}
-	words := strings.Fields(typed)
-	text := placeholder.ReplaceAllStringFunc(s.instructions, func(written string) string {
-		if index, err := strconv.Atoi(placeholder.FindStringSubmatch(written)[1]); err != nil {
-			return typed
-		} else if index < len(words) {
-			return words[index]
-		}
-		return ""
-	})
-	if len(words) > 0 && !placeholder.MatchString(s.instructions) {
-		text += "\n\nARGUMENTS: " + typed
-	}
-	message := map[string]any{"role": "user", "content": map[string]string{"type": "text", "text": text}}
-	return jsondoc.Encode(map[string]any{"messages": []any{message}}), nil
-}
-
-func (s skill) serve(_ context.Context, _ wire.Call, in json.RawMessage) (json.RawMessage, error) {
+func (s *skill) serve(_ context.Context, _ wire.Call, in json.RawMessage) (json.RawMessage, error) {
 	var args struct{ File string }
 	if len(in) > 0 && json.Unmarshal(in, &args) != nil {
 		return nil, wire.Errorf(wire.Invalid, `want {} for the instructions, or {"file": PATH} for one of their files`)
@@ -82,24 +71,38 @@ func (s skill) serve(_ context.Context, _ wire.Call, in json.RawMessage) (json.R
 }
 
 // files lists what read may be asked for.
-func (s skill) files() []string {
+func (s *skill) files() []string {
 	files := []string{}
-	_ = fs.WalkDir(os.DirFS(s.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	all := filesBelow(s.dir, maxListedFiles+1)
+	if s.linked != nil {
+		all = append(all, s.linked()...)
+	}
+	for _, file := range all {
+		if name, _ := filepath.Rel(s.dir, file); name != manifest.SkillFileName && len(files) < maxListedFiles && s.locate(name) != "" {
+			files = append(files, name)
+		}
+	}
+	return files
+}
+
+// filesBelow returns the first files and links below dir that are not private.
+func filesBelow(dir string, most int) (files []string) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil, name == ".", name == manifest.SkillFileName:
-		case len(files) == maxListedFiles:
+		case err != nil, name == ".":
+		case len(files) == most:
 			return fs.SkipAll
 		case entry.IsDir() && isPrivate(entry.Name()):
 			return fs.SkipDir
-		case s.locate(name) != "":
-			files = append(files, name)
+		case !entry.IsDir() && !isPrivate(entry.Name()):
+			files = append(files, filepath.Join(dir, name))
 		}
 		return nil
 	})
 	return files
 }
 
-func (s skill) read(name string) (string, error) {
+func (s *skill) read(name string) (string, error) {
 	file := s.locate(name)
 	if file == "" {
 		return "", wire.Errorf(wire.NotFound, `the skill has no file %s; ask without "file" for the list`, jsondoc.Describe(name))
@@ -117,16 +120,38 @@ func (s skill) read(name string) (string, error) {
 
 // locate returns the path of a regular file that the skill may give out, or "".
 // Nothing writes to a stored version, so the answer stays true.
-func (s skill) locate(name string) string {
-	if name = path.Clean(name); !filepath.IsLocal(name) {
-		return ""
+func (s *skill) locate(name string) string {
+	if s.linked == nil {
+		if !filepath.IsLocal(path.Clean(name)) {
+			return ""
+		}
+		return publicFile(s.dir, filepath.Join(s.dir, name))
 	}
-	real := realpath.Of(filepath.Join(s.dir, name))
-	inside, ok := strings.CutPrefix(real, s.dir+"/")
-	if !ok || slices.ContainsFunc(strings.Split(inside, "/"), isPrivate) {
-		return ""
+	for _, place := range s.places(name, s.dir) {
+		if file := publicFile(s.dir, place); file != "" && file != filepath.Join(s.root, manifest.ConfigFileName) {
+			return file
+		}
+		if file := publicFile(s.root, place); file != "" && slices.Contains(s.linked(), file) {
+			return file
+		}
 	}
+	return ""
+}
+
+// publicFile returns where a path leads, if that is a regular file in dir that is not private, or else "".
+func publicFile(dir, file string) string {
+	real := public(dir, file)
 	if info, err := os.Lstat(real); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return real
+}
+
+// public is publicFile for anything, a folder too.
+func public(dir, file string) string {
+	real := realpath.Of(file)
+	inside, ok := strings.CutPrefix(real, dir+"/")
+	if !ok || slices.ContainsFunc(strings.Split(inside, "/"), isPrivate) {
 		return ""
 	}
 	return real

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/internal/claudecode"
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/examples"
 	"github.com/plughost/plughost/internal/suggest"
 	"github.com/plughost/plughost/loader"
@@ -20,7 +22,11 @@ import (
 )
 
 // Policy is what the settings say about plugins, by name.
-type Policy struct{ Disabled, Required []string }
+type Policy struct {
+	Disabled, Required []string
+	// AreDirectories says that the paths are the host's plugin directories.
+	AreDirectories bool
+}
 
 type Report struct {
 	OK       bool      `json:"ok"`
@@ -45,7 +51,7 @@ func Run(paths []string, policy Policy) *Report {
 	r := &Report{Plugins: []*Plugin{}, Problems: []string{}}
 	var folders, siblings []string
 	for _, path := range paths {
-		found, beside := r.find(path)
+		found, beside := r.find(path, policy)
 		folders, siblings = append(folders, found...), append(siblings, beside...)
 	}
 	slices.Sort(folders)
@@ -75,9 +81,10 @@ func Run(paths []string, policy Policy) *Report {
 
 // find returns the plugin folders that path stands for. For a single plugin it
 // also returns the folders beside it.
-func (r *Report) find(path string) (folders, siblings []string) {
+func (r *Report) find(path string, policy Policy) (folders, siblings []string) {
 	dir, err := filepath.Abs(path)
 	info, statErr := os.Stat(path)
+	name := manifest.Detect(dir)
 	switch err = cmp.Or(err, statErr); {
 	case os.IsNotExist(err):
 		r.Problems = append(r.Problems, path+": no such folder")
@@ -85,14 +92,17 @@ func (r *Report) find(path string) (folders, siblings []string) {
 		r.Problems = append(r.Problems, err.Error())
 	case !info.IsDir():
 		r.Problems = append(r.Problems, path+": is a file; name the plugin's folder")
-	case manifest.Detect(dir) != "":
+	case name != "" && (!policy.AreDirectories || disk.Exists(filepath.Join(dir, name))):
 		siblings, _, _ = loader.Scan([]string{filepath.Dir(dir)}, nil)
-		return []string{dir}, siblings
+		listed, _, _ := loader.Scan([]string{dir}, func(known string) bool { return known == dir }) // a marketplace may be a plugin too
+		r.noteMarketplace(dir)
+		return append(listed, dir), siblings
 	default:
 		folders, groups, problems := loader.Scan([]string{dir}, nil)
 		for _, problem := range problems {
 			r.Problems = append(r.Problems, problem.Error())
 		}
+		r.noteClaudeCodeFiles(folders, groups)
 		if len(folders)+len(problems) == 0 {
 			r.Problems = append(r.Problems, noPluginIn(path))
 			return nil, nil
@@ -100,7 +110,7 @@ func (r *Report) find(path string) (folders, siblings []string) {
 		// The host silently skips a folder whose manifest is missing or misnamed.
 		for _, group := range groups {
 			inside := func(folder string) bool { return strings.HasPrefix(folder, group+string(filepath.Separator)) }
-			if filepath.Dir(group) == dir && !slices.ContainsFunc(folders, inside) {
+			if filepath.Dir(group) == dir && filepath.Base(group) != claudecode.Folder && !slices.ContainsFunc(folders, inside) {
 				r.Warnings = append(r.Warnings, noPluginIn(filepath.Join(path, filepath.Base(group))))
 			}
 		}
@@ -110,8 +120,8 @@ func (r *Report) find(path string) (folders, siblings []string) {
 }
 
 func noPluginIn(path string) string {
-	return fmt.Sprintf("%s: holds no plugin (a folder with a %s, a %s or a %s)",
-		path, manifest.FileName, manifest.AgentPluginFileName, manifest.SkillFileName)
+	return fmt.Sprintf("%s: holds no plugin (a folder with a %s, a %s, a %s or a %s)",
+		path, manifest.FileName, manifest.AgentPluginFileName, manifest.ClaudePluginFileName, manifest.SkillFileName)
 }
 
 func checkFolder(dir string, policy Policy) *Plugin {
@@ -128,7 +138,7 @@ func checkFolder(dir string, policy Policy) *Plugin {
 		if err == nil {
 			var expanded *manifest.Expanded
 			if expanded, err = m.Expand(config, os.LookupEnv, ""); err == nil {
-				warnings = expanded.Warnings
+				warnings, err = expanded.Warnings, missingOf(expanded.Parts)
 			}
 		}
 		if p.Disabled && err != nil { // its config and its variables are needed only once it runs
