@@ -25,6 +25,8 @@ reload:
   rescan: 30s
   # How long new code is on probation. 0s turns probation off.
   probation: 60s
+  # How long the installation of a plugin's packages, or its compilation, may take.
+  build_timeout: 10m
 
 tools:
   # The risk from which a call needs confirmation: low, medium, high or never.

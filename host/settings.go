@@ -36,6 +36,8 @@ type Settings struct {
 	// Probation is how long new code is rolled back by itself if it fails. The
 	// default is a minute, and a negative value means never.
 	Probation time.Duration
+	// BuildTimeout bounds the installation of a plugin's packages, and its compilation. The default is 10 minutes.
+	BuildTimeout time.Duration
 	// ConfirmFrom is the lowest risk that needs confirmation: "low", "medium",
 	// "high", which is the default, or "never".
 	ConfirmFrom string
@@ -76,6 +78,9 @@ func (s Settings) check() (hotreload.Settings, error) {
 	if s.Debounce < 0 || s.Rescan < 0 {
 		return invalid("Debounce is %s and Rescan is %s: neither may be negative", s.Debounce, s.Rescan)
 	}
+	if s.BuildTimeout < 0 {
+		return invalid("BuildTimeout is %s: it may not be negative", s.BuildTimeout)
+	}
 	if _, err := zerolog.ParseLevel(s.LogLevel); err != nil {
 		return invalid(`LogLevel is %q: use "debug", "info", "warn" or "error"`, s.LogLevel)
 	}
@@ -86,7 +91,7 @@ func (s Settings) check() (hotreload.Settings, error) {
 	dirs := slices.Clone(s.Dirs)
 	return hotreload.Settings{
 		Dirs: dirs, DefaultDirs: s.DefaultDirs, ManualScan: s.ManualScan, Disabled: slices.Clone(s.Disabled), Required: slices.Clone(s.Required),
-		Debounce: s.Debounce, Rescan: s.Rescan, Probation: s.Probation,
+		Debounce: s.Debounce, Rescan: s.Rescan, Probation: s.Probation, BuildTimeout: s.BuildTimeout,
 		Sandbox: loader.Sandbox{Require: s.Sandbox.Require, Grants: grants, AllowUnenforced: s.Sandbox.AllowUnenforced, Directories: dirs},
 	}, nil
 }

@@ -48,7 +48,7 @@ func (d *deployment) continues(burst int, files map[string]string, now time.Time
 	arrives, installs := burst == d.servedBurst, now.Before(d.installBy)
 	for path := range differing(d.files, files) {
 		arrives = arrives && !d.changed[path]
-		installs = installs && (isLock(path) || isInstalled(path, files))
+		installs = installs && (isLock(path) && !hostInstalls(path, files) || isInstalled(path, files))
 	}
 	return arrives || installs
 }
@@ -107,6 +107,12 @@ func isLock(file string) bool {
 	name := path.Base(file)
 	return strings.HasSuffix(name, ".lock") ||
 		slices.Contains([]string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "bun.lockb", "pylock.toml", "go.sum"}, name)
+}
+
+// hostInstalls reports whether the host installs from a lock file, so that a change of it is a whole deployment.
+func hostInstalls(lock string, files map[string]string) bool {
+	folder, known := map[string]string{"uv.lock": ".venv", "package-lock.json": "node_modules", "npm-shrinkwrap.json": "node_modules"}[lock]
+	return known && files[folder] == ""
 }
 
 // isInstalled reports whether a package manager has put a path among files.

@@ -38,7 +38,7 @@ func (r *Reconciler) passLocked() {
 			placeholders = append(placeholders, r.placeholderLocked(e))
 		}
 		r.relabelLocked(e)
-		e.hasSettled, e.secondTry = e.hasSettled || !e.unsettled(), r.secondTryLocked(e)
+		e.hasSettled, e.secondTry = e.hasSettled || !e.unsettled() || e.running() != nil && e.move != nil && e.move.to.slow, r.secondTryLocked(e)
 		started = started && e.hasSettled
 		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.desired.retryAt(), e.lastGood.retryAt(), e.running().partsRetryAt()} {
 			if at.After(now) {
@@ -69,6 +69,9 @@ func (r *Reconciler) planLocked(now time.Time) plan.Plan {
 			r.turnDownLocked(e)
 			refused = true
 		}
+		if e.decision.Blocked != nil && e.lastGood.usable() && e.desired.usable() && e.bridges() {
+			e.desired.slow, refused = false, true
+		}
 	}
 	if refused {
 		return r.planLocked(now)
@@ -85,12 +88,17 @@ func (r *Reconciler) wantedLocked(e *entry) *release {
 		return e.request.release
 	case running != nil && running.saving:
 		return running.release
-	case e.lastGood.usable() && (!e.desired.usable() || e.stale || e.mustAskAgain()):
+	case e.lastGood.usable() && (!e.desired.usable() || e.stale || e.mustAskAgain() || e.bridges()):
 		return e.lastGood
 	case e.desired.usable():
 		return e.desired
 	}
 	return nil
+}
+
+// bridges reports whether the last good version is to start, and serve while the desired one is installed.
+func (e *entry) bridges() bool {
+	return e.desired.slow && e.running() == nil && (!e.lastGood.Lazy || e.demanded)
 }
 
 // mustAskAgain reports whether the desired release has a config that on_reload has

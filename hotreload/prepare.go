@@ -17,9 +17,15 @@ import (
 func (m *move) prepare() error {
 	s := m.step
 	if m.claim != nil && !s.inTrial() {
+		if m.upgrade && m.claim.Unmet != nil && !s.force {
+			return wire.Errorf(wire.Invalid, "%v (--force loads it as it is)", m.claim.Unmet)
+		}
 		if err := s.loader.Capture(s.wanted, m.claim.Folder); err != nil {
 			return err
 		}
+	}
+	if err := m.install(); err != nil {
+		return err
 	}
 	if err := s.dryRun(m); err != nil {
 		return err
@@ -36,6 +42,20 @@ func (m *move) prepare() error {
 		return syntaxError{err}
 	}
 	return s.loader.Build(s.wanted, m.spec(m.to))
+}
+
+func (m *move) install() error {
+	s := m.step
+	if m.from == nil && m.to.manifest.Parts != nil {
+		return nil // each server's start does it, so that the skills serve if it fails
+	}
+	if err := s.loader.Install(s.wanted, m.spec(m.to)); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.unlock()
+	m.to.slow = false
+	return nil
 }
 
 // testsLate reports whether the example calls must wait until the old process has ended.
@@ -90,7 +110,7 @@ func (m *move) spec(rel *release) loader.Spec {
 	s := m.step
 	return loader.Spec{
 		Manifest: rel.manifest, Config: rel.config, Digest: rel.digest, Code: rel.code,
-		SourceDir: m.dir, Sandbox: s.sandbox, Throwaway: s.inTrial(), Progress: m.reportProgress,
+		SourceDir: m.dir, Sandbox: s.sandbox, BuildTimeout: s.buildTimeout, Throwaway: s.inTrial(), Progress: m.reportProgress,
 	}
 }
 

@@ -37,18 +37,19 @@ type Settings struct {
 	ManualScan         bool
 	Disabled, Required []string
 	// A duration that is zero has its value in [Defaults]. A negative Probation means none.
-	Debounce, Rescan, Probation time.Duration
-	Sandbox                     loader.Sandbox
+	Debounce, Rescan, Probation, BuildTimeout time.Duration
+	Sandbox                                   loader.Sandbox
 }
 
 // Defaults returns the values of the settings that are left out.
 func Defaults() Settings {
-	return Settings{Debounce: 200 * time.Millisecond, Rescan: 30 * time.Second, Probation: time.Minute}
+	return Settings{Debounce: 200 * time.Millisecond, Rescan: 30 * time.Second, Probation: time.Minute, BuildTimeout: loader.DefaultBuildTimeout}
 }
 
 func (s Settings) withDefaults() Settings {
 	d := Defaults()
 	s.Debounce, s.Rescan, s.Probation = cmp.Or(s.Debounce, d.Debounce), cmp.Or(s.Rescan, d.Rescan), max(cmp.Or(s.Probation, d.Probation), 0)
+	s.BuildTimeout = cmp.Or(s.BuildTimeout, d.BuildTimeout)
 	return s
 }
 

@@ -27,6 +27,7 @@ type release struct {
 	// These are guarded by Reconciler.mu.
 	claim   *source.Claim // from which its files can be stored; nil if only the store has them
 	failure error         // why it is not to run
+	slow    bool          // its packages are yet to be installed
 	retry   retry
 }
 
@@ -57,7 +58,7 @@ func (r *Reconciler) newRelease(spec releaseSpec, claim *source.Claim, sandbox l
 			return nil, notPermitted{err}
 		}
 		if rel.sandboxRules = rulesOf(sandbox, m.Name); claim.Digest == spec.digest && claim.Manifest != nil {
-			rel.claim = claim
+			rel.claim, rel.slow = claim, r.loader.NeedsInstall(sandbox, claim.Folder)
 		}
 	}
 	if rel.config, err = m.ParseConfig(filepath.Join(claim.Dir, manifest.ConfigFileName), spec.configText, os.LookupEnv); err != nil {
@@ -68,7 +69,8 @@ func (r *Reconciler) newRelease(spec releaseSpec, claim *source.Claim, sandbox l
 		return nil, err
 	}
 	r.observer.Secrets.Add(m.Name, expanded.Secrets)
-	rel.Release = plan.Release{Node: m.Node(), Lazy: m.Lazy, Rank: shutdownRank(m)}
+	// No first call is to wait for an installer.
+	rel.Release = plan.Release{Node: m.Node(), Lazy: m.Lazy && !rel.slow, Rank: shutdownRank(m)}
 	return rel, nil
 }
 

@@ -145,6 +145,9 @@ func (r *Reconciler) warnings(all views, v *view, tools []string) (warnings []st
 		warnings = append(warnings, v.probationNote)
 	}
 	warnings = append(warnings, m.Floating...)
+	if v.claim != nil && v.claim.Digest == v.target.digest {
+		warnings = append(warnings, v.claim.PackageWarnings...)
+	}
 	if m.Parts != nil && len(m.Parts) == 0 {
 		warnings = append(warnings, "it has no skill and no server, so it does nothing")
 	}

@@ -20,11 +20,12 @@ import (
 // every move is committed or none is, and no name is in two steps at once.
 type step struct {
 	*Reconciler
-	moves   []*move // in load order
-	force   bool
-	retry   bool // it tries again what has failed, and nobody waits for it
-	sandbox loader.Sandbox
-	holds   []func() // each lets a stored version be swept again
+	moves        []*move // in load order
+	force        bool
+	retry        bool // it tries again what has failed, and nobody waits for it
+	sandbox      loader.Sandbox
+	buildTimeout time.Duration
+	holds        []func() // each lets a stored version be swept again
 
 	// wanted ends when a newer edit supersedes the step. That interrupts a start or a
 	// drain, but no lifecycle handler: those run under handlerCtx, which only abort ends.
@@ -71,7 +72,7 @@ func (m *move) blame(err error) error {
 }
 
 func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *release, retry bool) {
-	s := &step{Reconciler: r, retry: retry, sandbox: r.settings.Sandbox}
+	s := &step{Reconciler: r, retry: retry, sandbox: r.settings.Sandbox, buildTimeout: r.settings.BuildTimeout}
 	s.handlerCtx, s.abort = context.WithCancel(r.life)
 	s.wanted, s.supersede = context.WithCancel(s.handlerCtx)
 	for _, name := range names {

@@ -11,6 +11,7 @@ import (
 	"github.com/plughost/plughost/internal/versions"
 	"github.com/plughost/plughost/internal/workcopy"
 	"github.com/plughost/plughost/loader/internal/launch"
+	"github.com/plughost/plughost/loader/internal/packages"
 	"github.com/plughost/plughost/loader/internal/realpath"
 	"github.com/plughost/plughost/loader/internal/relocate"
 	"github.com/plughost/plughost/loader/internal/snapshot"
@@ -82,15 +83,15 @@ func (l *Loader) relocation(spec Spec, copyDir string) relocate.Map {
 	kept = slices.DeleteFunc(kept, func(path string) bool { return !realpath.Within(path, own) })
 	return relocate.New(copyDir, func(relative string) bool {
 		return snapshot.LeavesOut(relative, ignoreRules{manifest: m}.ignores) || realpath.Within(filepath.Join(own, relative), kept...)
-	}, spec.SourceDir, own)
+	}, spec.SourceDir, own).Also(packages.Home)
 }
 
-// Build compiles a version that needs it, which Start would otherwise do. It
+// Build is Install, and compiles a version that needs it, which Start would otherwise do. It
 // leaves the plugin's writes alone, so it may run beside the plugin's process.
 // It touches the disk.
 func (l *Loader) Build(ctx context.Context, spec Spec) error {
-	if spec.Code != nil || !launch.Compiled(spec.Manifest.Entry) {
-		return nil
+	if err := l.Install(ctx, spec); err != nil || spec.Code != nil || !launch.Compiled(spec.Manifest.Entry) {
+		return err
 	}
 	// The compiler gets a copy of its own: it edits go.mod, and must not see what the plugin wrote.
 	spec.Throwaway = true
@@ -105,7 +106,9 @@ func (l *Loader) Build(ctx context.Context, spec Spec) error {
 	}
 	defer work.Release()
 	if version, _, err = s.describe(work); err == nil {
-		err = l.launcher.Build(ctx, version)
+		bounded, cancel := spec.withBuildTimeout(ctx)
+		defer cancel()
+		err = l.launcher.Build(bounded, version)
 	}
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()

@@ -14,6 +14,7 @@ import (
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/versions"
+	"github.com/plughost/plughost/loader/internal/packages"
 	"github.com/plughost/plughost/loader/internal/realpath"
 	"github.com/plughost/plughost/loader/internal/snapshot"
 	"github.com/plughost/plughost/manifest"
@@ -32,10 +33,16 @@ type Folder struct {
 	Files    map[string]string  // slash path -> hash of what Digest covers; a package folder is one entry
 	Debug    bool               // _debug.txt is there
 	Watch    []string           // the directories in which a change may matter
+	// Unmet says how the folder's own .venv or node_modules falls short of what it declares.
+	Unmet error
+	// PackageWarnings include Unmet.
+	PackageWarnings []string
 
 	rules    ignoreRules
 	snapshot *snapshot.Snapshot
 	tree     *versions.Tree
+	recipes  []*packages.Recipe
+	awaited  []string // the folders of its own packages, while those are Unmet
 	links    []string // where the links manifest.json and config.json lead, hop by hop
 }
 
@@ -64,7 +71,7 @@ func ReadFolder(dir string, previous *Folder) *Folder {
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
-	if previous.Dir == dir && previous.Err == nil && previous.snapshot.Unchanged() && !previous.linksChanged() {
+	if previous.Dir == dir && previous.Err == nil && previous.Unmet == nil && previous.snapshot.Unchanged() && !previous.linksChanged() {
 		return previous
 	}
 	f, began := &Folder{Dir: dir, rules: previous.rules}, time.Now()
@@ -88,9 +95,10 @@ func ReadFolder(dir string, previous *Folder) *Folder {
 	if f.rules.configurable() {
 		f.Config, configErr = readSettingsFile(filepath.Join(dir, manifest.ConfigFileName))
 	}
-	f.Err = errors.Join(cmp.Or(manifestErr, filesErr), cmp.Or(configErr, f.checkConfigName()))
+	f.Err = errors.Join(cmp.Or(manifestErr, filesErr, f.readPackages()), cmp.Or(configErr, f.checkConfigName()))
 	f.Debug = disk.Exists(filepath.Join(dir, debugFileName))
 	f.Watch, f.links = slices.Clone(f.snapshot.Dirs), settingsLinks(dir)
+	f.Watch = append(f.Watch, f.awaited...)
 	for _, hop := range f.links {
 		f.Watch = append(f.Watch, filepath.Dir(hop))
 	}
@@ -121,7 +129,7 @@ func settingsLinks(dir string) []string {
 // AffectedBy reports whether a change at an absolute path may change what
 // ReadFolder returns. It does not touch the disk.
 func (f *Folder) AffectedBy(path string) bool {
-	if slices.Contains(f.links, path) {
+	if slices.Contains(f.links, path) || slices.Contains(f.awaited, filepath.Dir(path)) && packages.EndsInstall(filepath.Base(path)) {
 		return true
 	}
 	relative, err := filepath.Rel(f.Dir, path)

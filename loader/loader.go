@@ -2,6 +2,7 @@
 //
 //   - [Scan] finds the plugin folders, and [ReadFolder] reads one.
 //   - [Loader.Capture] stores its files as a version, which later edits cannot change.
+//   - [Loader.Install] adds the packages that the version asks for.
 //   - [Loader.Permit] checks what the plugin asks for against a [Sandbox].
 //   - [Loader.Start] runs the version, confined and in a working copy, as an [Instance].
 //
@@ -38,6 +39,7 @@ type Loader struct {
 	SignIns  *oauth.Store
 
 	launcher *launch.Launcher
+	builds   builds
 	system   func() sandbox.System // probes the kernel when a plugin is first confined
 }
 
@@ -60,6 +62,7 @@ func Open(stateDir string) (*Loader, error) {
 // Close unlocks the state folder. Close every Instance first. It touches the
 // disk, and is safe to call twice.
 func (l *Loader) Close() error {
+	l.builds.close()
 	l.SignIns.Close()
 	return l.Dir.Close()
 }

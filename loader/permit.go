@@ -27,9 +27,9 @@ type Sandbox struct {
 	Directories []string
 }
 
-func (s Sandbox) confines(m *manifest.Manifest) bool {
-	return s.Require || m.Permissions != nil || m.MemoryLimit > 0
-}
+func (s Sandbox) confines(m *manifest.Manifest) bool { return s.limitsAccess(m) || m.MemoryLimit > 0 }
+
+func (s Sandbox) limitsAccess(m *manifest.Manifest) bool { return s.Require || m.Permissions != nil }
 
 // askedBy returns what a plugin declares, or else its grant.
 func (s Sandbox) askedBy(m *manifest.Manifest) Grant {
@@ -95,7 +95,7 @@ func (l *Loader) confine(version *launch.Plugin, spec Spec) (description string,
 // sandboxFor returns what a plugin gets, if it may have all it asks for and the system can enforce that.
 func (l *Loader) sandboxFor(policy Sandbox, m *manifest.Manifest, paths pathpolicy.Policy, envNames []string) (*sandbox.Sandbox, error) {
 	box := &sandbox.Sandbox{System: l.system(), Memory: m.MemoryLimit}
-	if m.Permissions != nil || policy.Require {
+	if policy.limitsAccess(m) {
 		access, err := accessFor(policy, m, paths, envNames)
 		if err != nil {
 			return nil, err

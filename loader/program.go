@@ -8,10 +8,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/plughost/plughost/internal/reference"
+	"github.com/plughost/plughost/internal/versions"
 	"github.com/plughost/plughost/internal/workcopy"
 	"github.com/plughost/plughost/loader/internal/launch"
 	"github.com/plughost/plughost/loader/internal/process"
@@ -94,6 +96,8 @@ func (s starter) describe(work *workcopy.Copy) (version launch.Plugin, confineme
 		Progress:  s.Progress,
 		Debugger:  s.debugger,
 	}
+	attached, _ := s.loader.Versions.Attached(s.Digest) // its copy has just been made from them
+	version.BuiltVenv = slices.ContainsFunc(attached, func(built versions.Built) bool { return built.Packages[".venv"] != "" })
 	if server := s.expanded.Server; server != nil {
 		version.Command, version.WorkDir = append([]string{server.Command}, server.Args...), server.Dir
 	}

@@ -30,7 +30,7 @@ func (i *Instance) Missed() (missed Missed) {
 // reach notes what the plugin's granted paths lead to. It is nil if there are none.
 func (s starter) reach() *sandbox.Reach {
 	m := s.Manifest
-	if s.Code != nil || !hasProcess(m) || m.Permissions == nil && !s.Sandbox.Require || !s.loader.system().EnforcesPaths() {
+	if s.Code != nil || !hasProcess(m) || !s.Sandbox.limitsAccess(m) || !s.loader.system().EnforcesPaths() {
 		return nil
 	}
 	asked, paths := s.Sandbox.askedBy(m), pathpolicy.New(s.SourceDir, s.loader.Dir.Path(), nil)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
@@ -34,6 +35,8 @@ type Spec struct {
 	Throwaway bool
 	// Sandbox is the operator's policy. Without one, a plugin is confined if it asks to be.
 	Sandbox Sandbox
+	// BuildTimeout bounds an installation of packages, and a compilation. It is DefaultBuildTimeout if it is 0.
+	BuildTimeout time.Duration
 	// Replaces is an instance whose working parts the new one must have too.
 	Replaces *Instance
 	// Secrets is redacted from the plugin's output, and holds the plugin's own secrets

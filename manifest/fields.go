@@ -55,6 +55,7 @@ func (r *reader) commonFields(top *jsondoc.Object) {
 	m.Timeout = r.timeout(top.Field("timeout"), defaultTimeout)
 	m.ignore = r.ignore(top.Field("ignore"))
 	m.TestOnReload = r.flag(r.folderField(top, "test_on_reload"), false)
+	m.InstallScripts = r.flag(r.folderField(top, "install_scripts"), false)
 	m.Permissions = r.permissions(r.folderField(top, "permissions"))
 	m.MemoryLimit = r.memoryLimit(r.folderField(top, "limits"))
 	m.Needs = r.needs(top.Field("dependencies"), top.Field("optional_dependencies"))

@@ -71,6 +71,8 @@ type Manifest struct {
 	// Floating has a sentence for each server whose packages are chosen when it starts, as by npx.
 	Floating []string
 
+	// InstallScripts lets npm run the install scripts of the plugin's packages.
+	InstallScripts bool
 	// Permissions is nil if the plugin does not ask to be confined.
 	Permissions *Permissions
 	// MemoryLimit is in bytes, or 0 for none.

@@ -28,10 +28,13 @@ func (s *Store) Put(ctx context.Context, version *Tree, confirm func() error) er
 		return err
 	}
 	s.awaitSweep()
-	if _, err := s.Packages(version.Digest); err == nil {
+	if _, err := s.shippedPackages(version.Digest); err == nil {
 		return nil
 	}
-	err := s.putVersion(ctx, version, confirm)
+	return s.explainFull(s.putVersion(ctx, version, confirm))
+}
+
+func (s *Store) explainFull(err error) error {
 	if disk.Full(err) {
 		return fmt.Errorf("the disk of the state folder %s is full: free some space to load a new version (%w)", s.dir.Path(), err)
 	}
@@ -56,8 +59,8 @@ func (s *Store) putVersion(ctx context.Context, version *Tree, confirm func() er
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.versions[version.Digest] = slices.Collect(maps.Values(packages))
-		if _, err := s.Packages(version.Digest); err == nil {
+		s.versions[version.Digest] = slices.AppendSeq(s.versions[version.Digest], maps.Values(packages))
+		if _, err := s.shippedPackages(version.Digest); err == nil {
 			return nil // stored meanwhile, or only its packages were missing
 		}
 		return replaceTree(staged, s.dir.Path(statedir.Versions, version.Digest))

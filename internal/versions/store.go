@@ -37,6 +37,7 @@ type Store struct {
 	mu       sync.Mutex
 	versions map[string][]string // stored version -> its package trees
 	packages map[string]bool     // stored package trees
+	built    map[string]Built    // by key
 
 	holding sync.Mutex     // taken after mu
 	held    map[string]int // version or package tree -> its holders; a 0 stays until the next Sweep begins
@@ -44,7 +45,7 @@ type Store struct {
 
 // Open lists what is stored, so that a sweep need not read the disk.
 func Open(dir *statedir.Dir) (*Store, error) {
-	s := &Store{dir: dir, versions: map[string][]string{}, packages: map[string]bool{}, held: map[string]int{}}
+	s := &Store{dir: dir, versions: map[string][]string{}, packages: map[string]bool{}, built: map[string]Built{}, held: map[string]int{}}
 	for _, parent := range []string{statedir.Cache, statedir.Versions, statedir.Packages} {
 		entries, err := os.ReadDir(dir.Path(parent))
 		if err != nil {
@@ -61,6 +62,13 @@ func Open(dir *statedir.Dir) (*Store, error) {
 				var version index
 				_ = disk.ReadJSON(dir.Path(parent, digest, indexFile), &version) // Packages reports it, and Put mends it
 				s.versions[digest] = slices.Collect(maps.Values(version.Packages))
+				attached, err := s.Attached(digest)
+				if err != nil {
+					return nil, fmt.Errorf("state folder %s: %w", dir.Path(), err) // or a sweep would delete them
+				}
+				for _, built := range attached {
+					s.built[built.Key], s.versions[digest] = built, slices.AppendSeq(s.versions[digest], maps.Values(built.Packages))
+				}
 			}
 		}
 	}
@@ -78,12 +86,27 @@ func (s *Store) Has(digest string) bool { return disk.Exists(s.dir.Path(statedir
 
 // Files returns the folder of a stored version, for reading only.
 func (s *Store) Files(digest string) (string, error) {
-	_, err := s.Packages(digest)
+	_, err := s.shippedPackages(digest)
 	return s.dir.Path(statedir.Versions, digest, FilesDir), err
 }
 
-// Packages returns the digests of a version's package trees by path, or an error if a part of it is missing.
+// Packages returns the digests of a version's package trees by path, those that were
+// built included, or an error if a part of it is missing.
 func (s *Store) Packages(digest string) (map[string]string, error) {
+	shipped, err := s.shippedPackages(digest)
+	if err != nil {
+		return nil, err
+	}
+	attached, err := s.Attached(digest)
+	packages := map[string]string{}
+	for _, built := range attached {
+		maps.Copy(packages, built.Packages)
+	}
+	maps.Copy(packages, shipped)
+	return packages, err
+}
+
+func (s *Store) shippedPackages(digest string) (map[string]string, error) {
 	if err := statedir.CheckDigest(digest); err != nil {
 		return nil, err
 	}
@@ -197,5 +220,8 @@ func (s *Store) trashUnused(inUse []string) (trash []string, err error) {
 			delete(s.packages, tree)
 		}
 	}
+	maps.DeleteFunc(s.built, func(_ string, built Built) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(built.Packages)), func(tree string) bool { return !s.packages[tree] })
+	})
 	return trash, err
 }

@@ -140,8 +140,13 @@ func (t *Tree) Items() []Item {
 }
 
 // List returns all items of a version and its packages, each folder before what it holds.
-func (s *Store) List(digest string) ([]Item, error) {
-	packages, err := s.Packages(digest)
+func (s *Store) List(digest string) ([]Item, error) { return s.list(digest, s.Packages) }
+
+// Shipped is List without the environments that were built.
+func (s *Store) Shipped(digest string) ([]Item, error) { return s.list(digest, s.shippedPackages) }
+
+func (s *Store) list(digest string, packagesOf func(string) (map[string]string, error)) ([]Item, error) {
+	packages, err := packagesOf(digest)
 	if err != nil {
 		return nil, err
 	}

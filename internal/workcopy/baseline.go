@@ -31,6 +31,8 @@ type baseline struct {
 	Linked bool
 	// Packaged says that the version has package folders.
 	Packaged bool
+	// Built names the environments that the host had built for the version.
+	Built string
 
 	// Files holds, by path, all that the host put there.
 	Files map[string]placed

@@ -37,7 +37,7 @@ func (m *Manager) build(ctx context.Context, req Request, staged, dir string, co
 		return nil, err
 	}
 	b := builder{replaced: map[string]bool{}, needed: map[string]bool{}, workCopy: &workCopy{dir: staged, program: req.Program, baseline: baseline{
-		Digest: req.Digest, Made: time.Now(), Dir: dir, Source: req.SourceDir, Earlier: map[string]edit{}, Shared: map[string]sharedFile{},
+		Digest: req.Digest, Built: req.built, Made: time.Now(), Dir: dir, Source: req.SourceDir, Earlier: map[string]edit{}, Shared: map[string]sharedFile{},
 	}}}
 	items, b.Strays = withoutStrays(items, copies, req.Program)
 	if req.Adapt != nil {

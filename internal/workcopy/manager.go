@@ -45,6 +45,8 @@ type Request struct {
 	// Adapt, if set, returns new content for the files that must change to work
 	// in dir. Its changes are not the plugin's writes.
 	Adapt func(dir string, contents []versions.Item) map[string][]byte
+
+	built string // see baseline
 }
 
 // Copy is a folder with the files of a version, for processes to run in.

@@ -21,8 +21,13 @@ type scanned struct {
 
 // prepare returns a copy with all of the plugin's writes: its idle one if that will do, and else a new one.
 func (m *Manager) prepare(ctx context.Context, req Request, p *pluginDir) (*workCopy, error) {
-	if _, err := m.versions.Packages(req.Digest); err != nil {
+	_, err := m.versions.Files(req.Digest)
+	attached, attachedErr := m.versions.Attached(req.Digest)
+	if err := cmp.Or(err, attachedErr); err != nil {
 		return nil, err
+	}
+	for _, built := range attached {
+		req.built += fmt.Sprint(built.Packages)
 	}
 	if _, err := m.dir.MakeDir(statedir.Work, statedir.FileName(req.Name)); err != nil {
 		return nil, err
@@ -96,7 +101,7 @@ func (m *Manager) scanCopy(c *workCopy) (writes, error) {
 func (c scanned) reusable(req Request) bool {
 	isProgram := func(path string) bool { return slices.Contains(req.Program, path) && c.Files[path].Shipped != "" }
 	return !slices.ContainsFunc(slices.Concat(c.written, c.deleted), isProgram) && !slices.ContainsFunc(c.Strays, c.untouched) &&
-		!c.running && !c.stale && !c.Linked && len(c.Shared) == 0 && c.Digest == req.Digest && c.Source == req.SourceDir && c.Dir == c.dir
+		!c.running && !c.stale && !c.Linked && len(c.Shared) == 0 && c.Digest == req.Digest && c.Built == req.built && c.Source == req.SourceDir && c.Dir == c.dir
 }
 
 // updateData brings Data up to date in a copy that is to run again.

@@ -93,7 +93,7 @@ func (s *Scanner) markChangedLocked(name string) {
 }
 
 func sameContent(a, b *loader.Folder) bool {
-	return a.Digest == b.Digest && a.Debug == b.Debug && bytes.Equal(a.Config, b.Config) && fmt.Sprint(a.Err) == fmt.Sprint(b.Err)
+	return a.Digest == b.Digest && a.Debug == b.Debug && bytes.Equal(a.Config, b.Config) && fmt.Sprint(a.Err, a.Unmet) == fmt.Sprint(b.Err, b.Unmet)
 }
 
 // RootOf returns the plugin directory that an absolute path is in, or "".

@@ -58,7 +58,7 @@ func (l *Launcher) allowInterpreters(ctx context.Context, p Plugin, c *command) 
 		if err != nil {
 			continue // the command may well not need it
 		}
-		c.readSystem = append(c.readSystem, installation(path)...)
+		c.readSystem = append(c.readSystem, Installation(path)...)
 		if onPath, _ := exec.LookPath(wanted.name); realpath.Of(onPath) != realpath.Of(path) {
 			shims = append(shims, shim{path: onPath, target: path})
 		}

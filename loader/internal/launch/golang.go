@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/plughost/plughost/internal/sdkfiles"
 	"github.com/plughost/plughost/loader/internal/process"
@@ -23,11 +22,8 @@ import (
 	"github.com/plughost/plughost/loader/internal/sandbox"
 )
 
-const (
-	buildTimeout = 10 * time.Minute
-	// defaultModule is the module path of a plugin that has no go.mod.
-	defaultModule = "local/plugin"
-)
+// defaultModule is the module path of a plugin that has no go.mod.
+const defaultModule = "local/plugin"
 
 var sdkFingerprint = sync.OnceValue(func() string {
 	files, sum := sdkfiles.Go(), sha256.New()
@@ -75,8 +71,6 @@ func (l *Launcher) buildGo(ctx context.Context, p Plugin) error {
 
 	p.Progress("building with go build")
 	defer p.Progress("")
-	ctx, cancel := context.WithTimeoutCause(ctx, buildTimeout, fmt.Errorf("it did not finish within %v", buildTimeout))
-	defer cancel()
 	if p.confined() {
 		err = b.confineTool(ctx)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/plughost/plughost/loader/internal/realpath"
 )
 
-// installation returns the files of an interpreter that the host has found.
-func installation(program string) (files []string) {
+// Installation returns the files of an interpreter that the host has found.
+func Installation(program string) (files []string) {
 	for _, path := range []string{program, realpath.Of(program)} { // they differ in a virtual environment
 		prefix := filepath.Dir(filepath.Dir(path))
 		files = slices.Concat(files, partsOf(prefix, "bin", "lib", "lib64", "pyvenv.cfg"), basePython(prefix))

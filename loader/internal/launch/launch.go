@@ -25,6 +25,7 @@ type Plugin struct {
 	Env       []string // from the manifest
 	Dir       string   // the working copy
 	ReadOnly  bool     // Dir has links into the store, so a confined plugin must not write there
+	BuiltVenv bool     // the host has built the .venv in Dir
 	TempDir   string   // for a confined process; deleted when that ends
 	WorkDir   string   // where it runs; a relative path starts at Dir
 	SourceDir string   // the author's folder
@@ -62,6 +63,7 @@ type command struct {
 // Prepare returns a plugin's command. A [Compiled] plugin must have been built.
 func (l *Launcher) Prepare(ctx context.Context, p Plugin) (process.Command, error) {
 	p.Command, p.Env, p.WorkDir = p.relocated(p.Command), p.relocated(p.Env), p.Relocate(p.WorkDir)
+	p.Env = append(p.Env, p.packageVariables()...)
 	c, err := runtimeOf(p.Entry).command(l, ctx, p)
 	if debug := runtimeOf(p.Entry).debug; err == nil && p.Debugger != nil && debug != nil {
 		err = debug(p, &c)
@@ -73,7 +75,7 @@ func (l *Launcher) Prepare(ctx context.Context, p Plugin) (process.Command, erro
 	if err == nil && p.confined() {
 		err = p.confine(&c)
 	}
-	c.Env = slices.Concat(inherited(), c.Env, p.Env, c.overrides) // the last value of a name wins
+	c.Env = slices.Concat(Inherited(), c.Env, p.Env, c.overrides) // the last value of a name wins
 	// The host's own PATH leads into the author's folder if a virtual environment there is activated.
 	c.Path = p.Relocate(c.Path)
 	for i, variable := range c.Env {
@@ -122,7 +124,7 @@ var (
 	proxyVariables       = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"}
 )
 
-func inherited() (env []string) {
+func Inherited() (env []string) {
 	names := slices.Concat(basicVariables, certificateVariables, proxyVariables)
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); slices.Contains(names, name) || strings.HasPrefix(name, "LC_") {

@@ -19,7 +19,7 @@ func (l *Launcher) nodeCommand(ctx context.Context, p Plugin) (c command, err er
 	if !p.confined() {
 		c.Path, err = nodeJS.onPath()
 	} else if c.Path, err = l.find(ctx, nodeJS); err == nil {
-		c.readSystem = installation(c.Path)
+		c.readSystem = Installation(c.Path)
 	}
 	if err != nil {
 		return c, err

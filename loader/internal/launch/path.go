@@ -3,6 +3,7 @@ package launch
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,3 +64,24 @@ func (s searchPath) bypassing(shims []shim) searchPath {
 func (s searchPath) variable() string {
 	return "PATH=" + strings.Join(s, string(filepath.ListSeparator))
 }
+
+// packageVariables put the programs of the plugin's packages first on its PATH.
+func (p Plugin) packageVariables() (env []string) {
+	var bins searchPath
+	if venv := filepath.Join(p.Dir, ".venv"); realpath.Exists(filepath.Join(venv, "bin", "python")) {
+		bins, env = searchPath{filepath.Join(venv, "bin")}, []string{"VIRTUAL_ENV=" + venv}
+		// `uv run` would install the packages again, unless it is asked for others.
+		if p.BuiltVenv && !slices.ContainsFunc(p.Command, uvSelection.MatchString) {
+			env = append(env, "UV_NO_SYNC=1")
+		}
+	}
+	if bin := filepath.Join(p.Dir, "node_modules", ".bin"); realpath.Exists(bin) {
+		bins = append(bins, bin)
+	}
+	if own, _ := p.searchPaths(); bins != nil {
+		env = append(env, slices.Concat(bins, own).variable())
+	}
+	return env
+}
+
+var uvSelection = regexp.MustCompile(`^--(?:extra|group|only-group|package|all-[a-z]+)(?:=|$)`)

@@ -27,13 +27,11 @@ func (l *Launcher) pythonCommand(ctx context.Context, p Plugin) (c command, err 
 	venv := filepath.Join(p.Dir, ".venv")
 	if _, err := os.Lstat(venv); err != nil {
 		if c.Path, err = l.find(ctx, python3); err == nil && p.confined() {
-			c.readSystem = installation(c.Path)
+			c.readSystem = Installation(c.Path)
 		}
 		return c, err
 	}
-	bin := filepath.Join(venv, "bin")
-	c.Path = filepath.Join(bin, "python")
-	c.Env = []string{"VIRTUAL_ENV=" + venv, searchPath{bin, os.Getenv("PATH")}.variable()}
+	c.Path = filepath.Join(venv, "bin", "python")
 	if !realpath.Exists(c.Path) {
 		return c, fmt.Errorf("%s is missing, or links to a Python that is not installed: make it anew with `python3 -m venv --clear .venv`", c.Path)
 	}

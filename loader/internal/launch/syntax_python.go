@@ -77,7 +77,7 @@ func (l *Launcher) checkPython(ctx context.Context, plugins []Source) ([]error, 
 }
 
 func (l *Launcher) parseWith(ctx context.Context, python interpreter, plugins []Source) (minor int, found []error, err error) {
-	command := process.Command{Args: []string{"-IS", "-Xutf8", "-Wignore", "-c", pythonCheck}, Env: inherited()}
+	command := process.Command{Args: []string{"-IS", "-Xutf8", "-Wignore", "-c", pythonCheck}, Env: Inherited()}
 	for _, p := range plugins {
 		command.Args = append(command.Args, p.Dir, filepath.Join(p.Dir, p.Entry))
 	}

@@ -57,7 +57,8 @@ func (f *finder) command(command []string, dir string) {
 	}
 	program, args := command[0], command[1:]
 	name := path.Base(program)
-	own := strings.Contains(program, "/") && !f.outside(".", program)
+	own := strings.Contains(program, "/") && !f.outside(".", program) ||
+		name == program && (hasPath(f.contents, ".venv/bin/"+name) || hasPath(f.contents, "node_modules/.bin/"+name))
 	switch fetched, fetches := runner.Parse(command); {
 	case fetches:
 		f.fetched(fetched)

@@ -37,6 +37,11 @@ func New(copyDir string, stays func(relative string) bool, paths ...string) Map 
 	return m
 }
 
+// Also returns m with one more path for the folder, all of which is relocated.
+func (m Map) Also(path string) Map {
+	return m.with(root{path: path, relative: ".", stays: func(string) bool { return false }})
+}
+
 func (m Map) with(r root) Map {
 	if path.IsAbs(r.path) && r.path != "/" {
 		m.roots = append(slices.Clip(m.roots), r)

@@ -129,6 +129,8 @@ func checkFolder(dir string, policy Policy) *Plugin {
 	p := newPlugin(dir, folder.Manifest)
 	p.Disabled = p.Disabled || slices.Contains(policy.Disabled, p.Name)
 	p.addProblem(folder.Err)
+	p.addProblem(folder.CheckInstallers())
+	p.Warnings = append(p.Warnings, folder.PackageWarnings...)
 	if folder.Warning != "" {
 		p.Warnings = append(p.Warnings, folder.Warning)
 	}

@@ -34,9 +34,10 @@ type Settings struct {
 		PriorityOverrides map[string]int
 	}
 	Reload struct {
-		Debounce  time.Duration
-		Rescan    time.Duration
-		Probation DurationOrZero
+		Debounce     time.Duration
+		Rescan       time.Duration
+		Probation    DurationOrZero
+		BuildTimeout time.Duration
 	}
 	Tools struct {
 		ConfirmFrom RiskLimit
@@ -60,6 +61,7 @@ func Defaults() Settings {
 	s.Plugins.AutoScan = true
 	reload := hotreload.Defaults()
 	s.Reload.Debounce, s.Reload.Rescan, s.Reload.Probation = reload.Debounce, reload.Rescan, DurationOrZero(reload.Probation)
+	s.Reload.BuildTimeout = reload.BuildTimeout
 	s.Tools.ConfirmFrom = "high"
 	s.Admin.Listen = "127.0.0.1:7420"
 	s.StateDir = ".plughost"
@@ -81,18 +83,19 @@ func (s Settings) Directories() []string {
 func (s Settings) Host() host.Settings {
 	const noProbation = -1
 	return host.Settings{
-		Dirs:        s.Directories(),
-		DefaultDirs: s.Plugins.Directories == nil,
-		ManualScan:  !s.Plugins.AutoScan,
-		Disabled:    s.Plugins.Disabled,
-		Required:    s.Plugins.Required,
-		Priorities:  s.Plugins.PriorityOverrides,
-		Debounce:    s.Reload.Debounce,
-		Rescan:      s.Reload.Rescan,
-		Probation:   cmp.Or(time.Duration(s.Reload.Probation), noProbation),
-		ConfirmFrom: string(s.Tools.ConfirmFrom),
-		LogLevel:    s.Log.Level.String(),
-		Sandbox:     s.Sandbox,
+		Dirs:         s.Directories(),
+		DefaultDirs:  s.Plugins.Directories == nil,
+		ManualScan:   !s.Plugins.AutoScan,
+		Disabled:     s.Plugins.Disabled,
+		Required:     s.Plugins.Required,
+		Priorities:   s.Plugins.PriorityOverrides,
+		Debounce:     s.Reload.Debounce,
+		Rescan:       s.Reload.Rescan,
+		Probation:    cmp.Or(time.Duration(s.Reload.Probation), noProbation),
+		BuildTimeout: s.Reload.BuildTimeout,
+		ConfirmFrom:  string(s.Tools.ConfirmFrom),
+		LogLevel:     s.Log.Level.String(),
+		Sandbox:      s.Sandbox,
 	}
 }
 

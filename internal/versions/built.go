@@ -1,0 +1,106 @@
+package versions
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/plughost/plughost/internal/disk"
+	"github.com/plughost/plughost/internal/statedir"
+)
+
+// builtFile lists the environments that were built for a version. It is written once they all are.
+const builtFile = "built.json"
+
+// Built is an environment that the host has built.
+type Built struct {
+	// Key is equal for environments that were asked for in the same way.
+	Key string `json:"key"`
+	// Packages has the digests of its package trees, by their paths in the plugin.
+	Packages map[string]string `json:"packages"`
+	// It works only on that System, and only while Runtime, if set, is what it was.
+	System  string `json:"system"`
+	Runtime string `json:"runtime,omitempty"`
+}
+
+// PutBuilt stores the trees of an environment, so that FindBuilt finds it. They are held until release is called.
+func (s *Store) PutBuilt(ctx context.Context, built Built, trees map[string]*Tree) (_ Built, release func(), err error) {
+	built.Packages = map[string]string{}
+	for path, tree := range trees {
+		built.Packages[path] = tree.Digest
+	}
+	release, err = s.holdBuilt(built), s.dir.FillReserve()
+	for _, tree := range trees {
+		if err == nil {
+			err = s.putPackages(ctx, tree)
+		}
+	}
+	if err != nil {
+		release()
+		return built, nil, s.explainFull(err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.built[built.Key] = built
+	return built, release, nil
+}
+
+// FindBuilt returns the stored environment with a key, and holds it until release is called. That is nil if there is none.
+func (s *Store) FindBuilt(key string) (built Built, release func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if built, ok := s.built[key]; ok && s.isWhole(built) {
+		return built, s.holdBuilt(built)
+	}
+	return Built{}, nil
+}
+
+func (s *Store) holdBuilt(built Built) (release func()) {
+	var holds []func()
+	for _, tree := range built.Packages {
+		holds = append(holds, s.Hold(tree))
+	}
+	return func() {
+		for _, release := range holds {
+			release()
+		}
+	}
+}
+
+func (s *Store) isWhole(built Built) bool {
+	for _, tree := range built.Packages {
+		if statedir.CheckDigest(tree) != nil || !disk.Exists(s.PackageDir(tree)) {
+			return false
+		}
+	}
+	return true
+}
+
+// PackageDir returns the folder of a stored package tree, for reading only.
+func (s *Store) PackageDir(tree string) string { return s.dir.Path(statedir.Packages, tree, FilesDir) }
+
+// Attach makes held environments a part of a version, in place of any that it had.
+func (s *Store) Attach(digest string, all []Built) error {
+	s.mu.Lock()
+	for _, built := range all {
+		s.versions[digest] = slices.AppendSeq(s.versions[digest], maps.Values(built.Packages))
+	}
+	s.mu.Unlock()
+	return s.dir.WithReserve(func() error {
+		return disk.WriteJSON(filepath.Join(s.dir.Path(statedir.Versions, digest), builtFile), s.dir.Temp(), all)
+	})
+}
+
+// Attached returns a version's environments. There are none if a part is missing, so that they are built again.
+func (s *Store) Attached(digest string) ([]Built, error) {
+	var all []Built
+	err := disk.ReadJSON(s.dir.Path(statedir.Versions, digest, builtFile), &all)
+	if disk.Unreadable(err) {
+		return nil, err
+	}
+	if err != nil || slices.ContainsFunc(all, func(built Built) bool { return !s.isWhole(built) }) {
+		return nil, nil
+	}
+	return all, nil
+}

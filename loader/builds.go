@@ -1,0 +1,157 @@
+package loader
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// buildLinger is how long a build goes on with nobody waiting for it. An edit
+	// of the code during a long installation thus does not start that again.
+	buildLinger = 10 * time.Second
+	// progressEvery is how often those who wait hear of the installer's latest line.
+	progressEvery = 500 * time.Millisecond
+)
+
+// builds runs one installer at a time for each key, however many wait for it.
+type builds struct {
+	running sync.WaitGroup
+
+	mu     sync.Mutex
+	byKey  map[string]*build // those under way
+	latest map[string]*build // by owner
+}
+
+type build struct {
+	cancel context.CancelFunc
+	done   chan struct{} // closed once err is set
+	err    error
+
+	// These are guarded by builds.mu.
+	waiters, owners int
+	progress        string
+	linger          *time.Timer
+	release         func() // lets its result be swept
+}
+
+// await runs work, or joins the run for that key. The result of an owner's latest build stays
+// stored, so that code which fails to start can be mended with no second installation.
+func (b *builds) await(ctx context.Context, owner, key string, report func(string), work func(context.Context, func(doing, line string)) (release func(), err error)) error {
+	run := b.join(owner, key, work)
+	defer b.leave(run)
+	ticker, reported := time.NewTimer(0), ""
+	defer ticker.Stop()
+	for {
+		select {
+		case <-run.done:
+			return run.err
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticker.C:
+		}
+		b.mu.Lock()
+		progress := run.progress
+		b.mu.Unlock()
+		if ticker.Reset(progressEvery); progress != reported {
+			reported = progress
+			report(progress)
+		}
+	}
+}
+
+func (b *builds) join(owner, key string, work func(context.Context, func(doing, line string)) (func(), error)) *build {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.byKey == nil {
+		b.byKey, b.latest = map[string]*build{}, map[string]*build{}
+	}
+	run := b.byKey[key]
+	if run == nil {
+		run = b.startLocked(key, work)
+	}
+	if run.waiters++; run.linger != nil {
+		run.linger.Stop()
+	}
+	run.owners++
+	if earlier := b.latest[owner]; earlier != nil {
+		if earlier.owners--; earlier.owners == 0 {
+			earlier.dropLocked()
+		}
+	}
+	b.latest[owner] = run
+	return run
+}
+
+func (b *builds) startLocked(key string, work func(context.Context, func(doing, line string)) (func(), error)) *build {
+	ctx, cancel := context.WithCancel(context.Background())
+	run := &build{done: make(chan struct{}), progress: "installing its packages"}
+	run.cancel = func() {
+		if cancel(); b.byKey[key] == run {
+			delete(b.byKey, key)
+		}
+	}
+	b.byKey[key] = run
+	b.running.Go(func() {
+		release, err := work(ctx, func(doing, line string) {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			if run.progress = doing; line != "" {
+				run.progress += ": " + shorten(line)
+			}
+		})
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		run.cancel()
+		if run.release, run.err = release, err; run.owners == 0 {
+			run.dropLocked()
+		}
+		close(run.done)
+	})
+	return run
+}
+
+func (b *builds) leave(run *build) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if run.waiters--; run.owners == 0 {
+		run.dropLocked()
+	} else if run.waiters == 0 {
+		run.linger = time.AfterFunc(buildLinger, func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			if run.waiters == 0 {
+				run.cancel()
+			}
+		})
+	}
+}
+
+// dropLocked ends a build that is no owner's latest, unless somebody still waits for it.
+func (run *build) dropLocked() {
+	if run.waiters > 0 {
+		return
+	}
+	if run.cancel(); run.release != nil {
+		run.release()
+	}
+}
+
+// close ends all builds, and waits for that.
+func (b *builds) close() {
+	b.mu.Lock()
+	for _, run := range b.byKey {
+		run.cancel()
+	}
+	b.mu.Unlock()
+	b.running.Wait()
+}
+
+func shorten(line string) string {
+	const longest = 100
+	if letters := []rune(strings.TrimSpace(line)); len(letters) > longest {
+		return string(letters[:longest]) + "…"
+	}
+	return strings.TrimSpace(line)
+}

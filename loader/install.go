@@ -1,0 +1,152 @@
+package loader
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/plughost/plughost/internal/disk"
+	"github.com/plughost/plughost/internal/versions"
+	"github.com/plughost/plughost/loader/internal/launch"
+	"github.com/plughost/plughost/loader/internal/packages"
+	"github.com/plughost/plughost/manifest"
+)
+
+// DefaultBuildTimeout is that of a Spec that gives none.
+const DefaultBuildTimeout = 10 * time.Minute
+
+// withBuildTimeout bounds one run of an installer or of a compiler.
+func (spec Spec) withBuildTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := cmp.Or(spec.BuildTimeout, DefaultBuildTimeout)
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not finish within %v (reload.build_timeout in the settings)", limit))
+}
+
+// Install gives a captured version the packages that it asks for, which Start would otherwise
+// do. It is quick if the version has them, or another has the same. It touches the disk.
+func (l *Loader) Install(ctx context.Context, spec Spec) error {
+	if spec.Code != nil || !hasProcess(spec.Manifest) {
+		return nil
+	}
+	dir, err := l.Versions.Files(spec.Digest)
+	if err != nil || !packages.Declared(dir) {
+		return err
+	}
+	earlier, err := l.Versions.Attached(spec.Digest)
+	if err != nil || earlier != nil && !slices.ContainsFunc(earlier, func(built versions.Built) bool { return !packages.Fits(ctx, l.launcher, built) }) {
+		return err
+	}
+	items, err := l.Versions.Shipped(spec.Digest)
+	if err != nil {
+		return err
+	}
+	recipes, err := packages.Read(packages.Folder{Manifest: spec.Manifest, Dir: dir, SourceDir: spec.SourceDir, Items: items})
+	if recipes = slices.DeleteFunc(recipes, func(r *packages.Recipe) bool { return r.Own }); err != nil || len(recipes) == 0 {
+		return err
+	}
+	spec = l.newStarter(spec).Spec
+	defer spec.Progress("")
+	var all []versions.Built
+	for _, recipe := range recipes {
+		built, release, err := l.environment(ctx, spec, recipe, earlier)
+		if err != nil {
+			return err
+		}
+		defer release()
+		all = append(all, built)
+	}
+	return l.Versions.Attach(spec.Digest, all)
+}
+
+// environment returns the stored environment for a recipe, and builds it if there is none. It is held until release is called.
+func (l *Loader) environment(ctx context.Context, spec Spec, recipe *packages.Recipe, earlier []versions.Built) (_ versions.Built, release func(), _ error) {
+	key := recipe.Key(spec.Sandbox.limitsAccess(spec.Manifest))
+	for tried := false; ; tried = true {
+		if built, release := l.Versions.FindBuilt(key); release != nil && (tried || packages.Fits(ctx, l.launcher, built)) {
+			return built, release, nil
+		} else if release != nil {
+			release()
+		}
+		err := l.builds.await(ctx, spec.Manifest.Name+"/"+recipe.Name, key, spec.Progress, func(ctx context.Context, progress func(doing, line string)) (func(), error) {
+			return l.build(ctx, spec, recipe, earlier, progress)
+		})
+		if err != nil {
+			return versions.Built{}, nil, err
+		}
+	}
+}
+
+func (l *Loader) build(ctx context.Context, spec Spec, recipe *packages.Recipe, earlier []versions.Built, progress func(doing, line string)) (release func(), err error) {
+	defer l.Versions.Hold(spec.Digest)()
+	var confined launch.Plugin
+	spec.DataDir = "" // what the plugin has stored is not the installer's to read
+	if _, err := l.confine(&confined, spec); err != nil {
+		return nil, err
+	}
+	options := packages.Options{Launcher: l.launcher, Sandbox: confined.Sandbox, Private: confined.Private, Progress: progress}
+	for _, built := range earlier {
+		if tree, ok := built.Packages[recipe.Name]; ok {
+			options.Earlier = l.Versions.PackageDir(tree)
+		}
+	}
+	if options.Scratch, err = l.Dir.Scratch(); err != nil {
+		return nil, err
+	}
+	defer disk.RemoveTree(options.Scratch)
+	bounded, cancel := spec.withBuildTimeout(ctx)
+	defer cancel()
+	built, trees, err := recipe.Build(bounded, options)
+	if err != nil {
+		return nil, err
+	}
+	progress("storing its packages", "")
+	_, release, err = l.Versions.PutBuilt(ctx, built, trees)
+	return release, err
+}
+
+// NeedsInstall reports whether an installer must run before a folder can start. It touches the disk.
+func (l *Loader) NeedsInstall(policy Sandbox, f *Folder) bool {
+	return slices.ContainsFunc(f.recipes, func(recipe *packages.Recipe) bool {
+		if attached, _ := l.Versions.Attached(f.Digest); recipe.Own || attached != nil {
+			return false
+		}
+		_, release := l.Versions.FindBuilt(recipe.Key(policy.limitsAccess(f.Manifest)))
+		if release != nil {
+			release()
+		}
+		return release == nil
+	})
+}
+
+// readPackages notes what the folder asks of installers, and returns the mistakes in those files.
+func (f *Folder) readPackages() (err error) {
+	if f.Manifest == nil || f.tree == nil || !hasProcess(f.Manifest) || !packages.Declared(f.Dir) {
+		return nil
+	}
+	f.recipes, err = packages.Read(packages.Folder{Manifest: f.Manifest, Dir: f.Dir, SourceDir: f.Dir, Items: f.tree.Items()})
+	for _, recipe := range f.recipes {
+		if unmet := recipe.Unmet(); unmet != nil {
+			f.Unmet, f.awaited = unmet, recipe.InstallDirs()
+		}
+		f.PackageWarnings = append(f.PackageWarnings, recipe.Warnings...)
+	}
+	if f.Unmet != nil {
+		f.PackageWarnings = append(f.PackageWarnings, f.Unmet.Error())
+	}
+	if f.Manifest.Parts != nil && err != nil { // its skills need no packages
+		f.PackageWarnings = append(f.PackageWarnings, err.Error())
+		return nil
+	}
+	return err
+}
+
+// CheckInstallers says why the folder's packages cannot be installed on this system. It runs nothing.
+func (f *Folder) CheckInstallers() error {
+	for _, recipe := range f.recipes {
+		if err := recipe.Check(); err != nil {
+			return manifest.Problems{{File: f.Dir, Message: err.Error()}}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package packages
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+const (
+	pyprojectFile = "pyproject.toml"
+	uvLockFile    = "uv.lock"
+	pypi          = "https://pypi.org/simple"
+)
+
+// pyproject holds what bears on the packages, and so no setting of a linter.
+type pyproject struct {
+	Project struct {
+		Name                  string
+		Version               string `json:"-"` // it counts only if the project is installed
+		Dependencies, Dynamic []string
+		RequiresPython        string         `toml:"requires-python"`
+		Extras                map[string]any `toml:"optional-dependencies"`
+		Scripts               map[string]any
+	}
+	Groups      map[string]any `toml:"dependency-groups"`
+	BuildSystem *struct {
+		Requires []string
+	} `toml:"build-system"`
+	Tool struct {
+		UV     map[string]any
+		Poetry struct{ Dependencies, Scripts map[string]any }
+	}
+}
+
+// dynamic reports whether only its build backend can tell what the project needs.
+func (p *pyproject) dynamic() bool {
+	return slices.Contains(p.Project.Dynamic, "dependencies") || p.Project.Dependencies == nil && p.Tool.Poetry.Dependencies != nil
+}
+
+type uvLock struct {
+	Package []struct {
+		Name, Version string
+		Source        map[string]string
+	}
+}
+
+func (r *Recipe) readTOML(file string, into any) error {
+	text, err := r.read(file)
+	if err != nil {
+		return err
+	}
+	if err = toml.Unmarshal(text, into); err == nil {
+		return nil
+	}
+	line := 0
+	if failure, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ = failure.Position()
+	}
+	return r.problem(file, line, "%v", err)
+}
+
+func (p *python) readProject() error {
+	if err := p.readTOML(pyprojectFile, &p.project); err != nil {
+		return err
+	}
+	project := &p.project
+	p.note(project)
+	for _, text := range project.Project.Dependencies {
+		if p.noteVariables(text); p.add(pyprojectFile, text, false) {
+			p.dependencies = append(p.dependencies, text)
+		}
+	}
+	isPackage, said := project.Tool.UV["package"].(bool)
+	if !said {
+		isPackage = project.BuildSystem != nil
+	}
+	// An entry finds the modules beside it with no installation.
+	if isPackage && (p.Manifest.Entry == "" || p.has("src") || len(project.Project.Scripts)+len(project.Tool.Poetry.Scripts) > 0) {
+		p.installsProject = true
+	}
+	p.wanted = p.wanted || p.installsProject || project.dynamic()
+	p.readSources(project.Tool.UV)
+	if p.has("uv.toml") {
+		var settings map[string]any
+		if err := p.readTOML("uv.toml", &settings); err != nil {
+			return err
+		}
+		p.note(settings)
+		p.readSources(settings)
+	}
+	if p.has(uvLockFile) {
+		return p.readLock()
+	}
+	p.warnOfLocks("export it to "+requirementsFile, "poetry.lock", "pdm.lock", "pylock.toml")
+	return nil
+}
+
+// readSources notes where uv's settings have it look for packages.
+func (p *python) readSources(settings map[string]any) {
+	sources, _ := settings["sources"].(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		for _, source := range tables(sources[name]) {
+			if target, ok := source["path"].(string); ok {
+				p.usePackage(name, target, source["editable"] == true)
+			}
+		}
+		p.needsUV = p.needsUV || normalName(name) != sdkName
+	}
+	if settings["workspace"] != nil {
+		p.use(".", true)
+		p.fromSource = true
+	}
+	own := indexOfUV(settings)
+	for _, location := range own.locations() {
+		if target, isPath := localPath(location); isPath {
+			p.use(target, false)
+		}
+	}
+	p.ownIndex, p.needsUV = p.ownIndex || own.url != "" || own.off, p.needsUV || own.isSet()
+	p.indexes = append(p.indexes, tables(settings["index"])...)
+}
+
+// usePackage notes a wheel, an archive or a source folder on the disk.
+func (p *python) usePackage(name, target string, editable bool) {
+	p.use(target, editable)
+	p.fromSource = p.fromSource || path.Ext(target) != ".whl" && normalName(name) != sdkName
+}
+
+func (p *python) readLock() error {
+	var lock uvLock
+	if err := p.readTOML(uvLockFile, &lock); err != nil {
+		return err
+	}
+	p.locked, p.needsUV = map[string][]string{}, true
+	p.note(string(p.files[uvLockFile]), p.project.Project.Version)
+	for _, entry := range lock.Package {
+		p.locked[entry.Name] = append(p.locked[entry.Name], entry.Version)
+		for _, kind := range slices.Sorted(maps.Keys(entry.Source)) {
+			switch target, isPath := localPath(entry.Source[kind]); {
+			case kind == "registry":
+				if !slices.Contains(p.registries, entry.Source[kind]) {
+					if p.registries = append(p.registries, entry.Source[kind]); isPath {
+						p.use(target, false)
+					}
+				}
+			case isPath && target != "." && kind != "subdirectory":
+				p.usePackage(entry.Name, target, kind == "editable" || kind == "virtual")
+			}
+		}
+	}
+	ofProject := slices.DeleteFunc(slices.Clone(p.declared), func(n need) bool { return n.file != pyprojectFile })
+	if p.project.Tool.UV["override-dependencies"] != nil {
+		return nil // they win over what the project asks for
+	}
+	return p.checkLock(uvLockFile, "uv lock", ofProject, func(name string) []string { return p.locked[name] })
+}
+
+// tables returns a TOML table, or those of a list.
+func tables(value any) (all []map[string]any) {
+	list, isList := value.([]any)
+	if !isList {
+		list = []any{value}
+	}
+	for _, item := range list {
+		if table, ok := item.(map[string]any); ok {
+			all = append(all, table)
+		}
+	}
+	return all
+}

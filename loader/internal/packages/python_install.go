@@ -1,0 +1,264 @@
+package packages
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/loader/internal/launch"
+	"github.com/plughost/plughost/loader/internal/realpath"
+)
+
+// pythonBuild is one installation into a new virtual environment.
+type pythonBuild struct {
+	*python
+	*site
+	uv, pip string // the program, or else the folder that holds the module
+	venv    string
+	index   index
+}
+
+const wheelsOnly = `a confined plugin without the network, or on a host with a password for packages, gets only wheels, since a source package runs its code while it is fetched; ` +
+	"make one with `pip wheel`, and name that file"
+
+func (p *python) install(ctx context.Context, s *site) (interpreter string, err error) {
+	b := &pythonBuild{python: p, site: s, venv: filepath.Join(s.project, venvName)}
+	if interpreter, err = b.findTools(ctx); err != nil {
+		return "", err
+	}
+	if err := b.configure(); err != nil {
+		return "", err
+	}
+	if s.confined() && p.remote {
+		return "", refuse("a confined plugin cannot take requirements from a URL: put that file in its folder")
+	} else if s.separate() && p.fromSource {
+		return "", refuse("it names a package that must be built: %s", wheelsOnly)
+	}
+	s.programs = launch.Installation(interpreter)
+	if err := s.run(ctx, s.fetching(interpreter, "-I", "-m", "venv", "--without-pip", b.venv)); err != nil {
+		return "", err
+	}
+	requirements, args, err := b.requirements(ctx)
+	if err != nil {
+		return "", err
+	}
+	// Build tools come first: once the environment has a package, its Python may run that package's code.
+	tools := filepath.Join(s.work, "build-tools")
+	if p.installsProject && s.separate() {
+		if err := b.fetch(ctx, b.buildRequirements(), "--target", tools); err != nil {
+			return "", err
+		}
+	}
+	if err := b.fetch(ctx, requirements, args...); err != nil || !p.installsProject {
+		return interpreter, err
+	}
+	if !s.separate() {
+		return interpreter, b.fetch(ctx, []string{"--editable ."}, "--no-deps")
+	}
+	path, args := b.installer(false, "--no-deps", "--no-index", "--no-build-isolation", "--editable", ".")
+	command := s.building(path, args...)
+	command.Env = append(command.Env, "PYTHONPATH="+tools, "UV_LINK_MODE=copy", "PIP_CONFIG_FILE="+os.DevNull)
+	return interpreter, s.run(ctx, command)
+}
+
+// findPip prints where the module pip is: installed, or in the wheel that comes with Python.
+const findPip = `
+try:
+    import pip
+    print(pip.__path__[0])
+except ImportError:
+    import ensurepip, glob, os
+    print(glob.glob(os.path.join(ensurepip.__path__[0], "_bundled", "pip-*.whl"))[0])
+`
+
+// findTools returns the interpreter for the environment, by a path that names its version.
+func (b *pythonBuild) findTools(ctx context.Context) (string, error) {
+	interpreter, err := b.Launcher.Python(ctx)
+	if b.uv = launch.Beside(interpreter, "uv"); b.uv != "" {
+		b.installs("Python packages with uv")
+		b.readable = append(b.readable, b.uv)
+		for _, request := range []string{b.version, b.python.project.Project.RequiresPython} {
+			if request == "" || strings.Trim(request, "0123456789.*<>=!~, ") != "" {
+				continue
+			}
+			if found, failure := b.Launcher.Ask(ctx, b.uv, "python", "find", "--system", "--no-project", "--no-config", request); failure == nil {
+				found, err = b.Launcher.Ask(ctx, found, "-IS", "-c", "import sys; print(sys.executable)") // it may be a shim
+				return realpath.Of(found), err
+			} else if request != b.version {
+				return "", fmt.Errorf("%s asks for Python %q, which is not installed: `uv python install` gets it", pyprojectFile, request)
+			}
+		}
+		return realpath.Of(interpreter), err
+	}
+	if b.needsUV || err != nil {
+		return "", cmp.Or(err, errNoUV)
+	}
+	b.installs("Python packages with pip")
+	if b.pip, err = b.Launcher.Ask(ctx, interpreter, "-W", "ignore", "-c", findPip); err != nil {
+		return "", cmp.Or(ctx.Err(), errors.New("neither uv nor pip is installed: install uv (https://docs.astral.sh/uv/)"))
+	}
+	if b.readable = append(b.readable, b.pip); filepath.Ext(b.pip) != ".whl" {
+		// In a folder of its own, or pip would take its neighbours for installed.
+		module := b.pip
+		if b.pip = filepath.Join(b.work, "pip"); err == nil {
+			err = cmp.Or(os.Mkdir(b.pip, 0o700), os.Symlink(module, filepath.Join(b.pip, "pip")))
+		}
+	}
+	return realpath.Of(interpreter), err
+}
+
+// configure has the installer use the host's settings. Either's index serves the other, if that has none.
+func (b *pythonBuild) configure() error {
+	uv := readUVSettings()
+	pip, err := pipSettings()
+	if err != nil {
+		return err
+	}
+	if b.index = indexOfPip(pip); !b.index.isSet() || b.uv != "" && (uv.index.isSet() || uv.inFiles.isSet()) {
+		b.index = uv.index
+	}
+	if b.ownIndex {
+		b.index.url, b.index.off = "", false
+	}
+	if !b.confined() { // or it could name an index after the host's, and be sent the password
+		uv.named = append(uv.named, b.indexes...)
+	}
+	logins := netrc(uv.named)
+	pip["cert"] = cmp.Or(pip["cert"], os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("SSL_CERT_FILE"))
+	maps.DeleteFunc(pip, func(key, value string) bool { return value == "" || b.confined() && key == "cache-dir" })
+	b.conceal(passwordsInNetrc(logins)...)
+	b.reach(slices.Concat(b.index.locations(), uv.inFiles.locations(), uv.files, []string{pip["cert"], pip["client-cert"], pip["proxy"], pip["constraint"]})...)
+
+	b.env = slices.Concat(b.env, uv.env, []string{"NETRC=" + b.privateFile("netrc", logins), "PIP_CONFIG_FILE=" + b.privateFile("pip.conf", pipConfig(pip)), "UV_LINK_MODE=copy"})
+	for key, name := range map[string]string{"cert": "SSL_CERT_FILE", "client-cert": "SSL_CLIENT_CERT", "trusted-host": "UV_INSECURE_HOST", "proxy": "ALL_PROXY"} {
+		if value := cmp.Or(os.Getenv(name), strings.Join(strings.Fields(pip[key]), " ")); value != "" && b.uv != "" {
+			b.env = append(b.env, name+"="+value)
+		}
+	}
+	if b.confined() {
+		b.env = append(b.env, "XDG_CONFIG_HOME="+inConfigHome(""), "UV_CACHE_DIR="+filepath.Join(b.private, "uv"))
+	}
+	return b.failure
+}
+
+// requirements returns the lines to install, and the installer's arguments for them.
+func (b *pythonBuild) requirements(ctx context.Context) (lines, args []string, err error) {
+	if b.locked != nil {
+		return b.exportLock(ctx)
+	}
+	if b.has(requirementsFile) {
+		args = []string{"--requirement", requirementsFile}
+	}
+	switch project := b.python.project; {
+	case project.dynamic() && b.uv == "":
+		lines = []string{"--editable ."}
+	case project.dynamic(), b.needsUV:
+		args = append(args, "--requirement", pyprojectFile)
+	default:
+		lines = b.dependencies
+	}
+	var pins []string
+	for name, versions := range installedInPython(b.Earlier) {
+		pins = append(pins, name+"=="+versions[0])
+	}
+	if b.Earlier != "" {
+		args = append(args, "--constraint", b.privateFile("earlier.txt", strings.Join(pins, "\n")))
+	}
+	return lines, args, nil
+}
+
+// exportLock has uv check the lock without the host's index, which would make it look
+// stale. The packages then come from that index, and must have the lock's hashes.
+func (b *pythonBuild) exportLock(ctx context.Context) (lines, args []string, err error) {
+	exported := filepath.Join(b.site.project, "requirements.lock.txt")
+	args = []string{"export", "--locked", "--quiet", "--no-default-groups", "--no-emit-project", "--no-emit-package", sdkName,
+		"--python", filepath.Join(b.venv, "bin", "python"), "--output-file", exported}
+	if !b.python.project.dynamic() {
+		args = append(args, "--offline")
+	}
+	if b.separate() {
+		args = append(args, "--no-build")
+	}
+	export := b.fetching(b.uv, args...)
+	export.Env = slices.DeleteFunc(export.Env, func(variable string) bool {
+		return strings.HasPrefix(variable, "UV_CONFIG_FILE=") || strings.HasPrefix(variable, "UV_EXCLUDE_NEWER=")
+	})
+	export.Env = append(export.Env, "XDG_CONFIG_HOME="+b.private, "XDG_CONFIG_DIRS="+b.site.work)
+	if err := b.run(ctx, export); errors.Is(err, errFailed) {
+		return nil, nil, refuse("%s is stale or cannot be used: run `uv lock`%s", b.shown(uvLockFile), b.output.LastOutput())
+	} else if err != nil {
+		return nil, nil, err
+	}
+	for _, registry := range b.registries {
+		isHosts := func(location string) bool {
+			return withoutLogins(strings.TrimRight(location, "/")) == strings.TrimRight(registry, "/")
+		}
+		if _, isPath := localPath(registry); isPath {
+			lines = append(lines, "--find-links "+registry)
+		} else if registry != pypi && !slices.ContainsFunc(b.index.locations(), isHosts) {
+			lines = append(lines, "--extra-index-url "+registry)
+		}
+	}
+	if !slices.Contains(b.registries, pypi) && !b.index.isSet() && len(lines) > 0 {
+		lines[0] = strings.Replace(lines[0], "--extra-", "--", 1) // PyPI need not be in reach
+	}
+	return lines, []string{"--requirement", exported, "--no-deps", "--index-strategy", "unsafe-first-match"}, nil
+}
+
+// buildRequirements returns what an editable install of the project needs.
+func (b *pythonBuild) buildRequirements() []string {
+	system := b.python.project.BuildSystem
+	if system == nil {
+		return []string{"setuptools"}
+	}
+	requires := slices.DeleteFunc(slices.Clone(system.Requires), func(text string) bool { return !requirement.MatchString(text) })
+	if slices.ContainsFunc(requires, func(text string) bool { return strings.HasPrefix(text, "hatchling") }) {
+		requires = append(requires, "editables") // which it asks for only once it runs
+	}
+	return requires
+}
+
+// fetch installs from the index.
+func (b *pythonBuild) fetch(ctx context.Context, lines []string, args ...string) error {
+	list := b.privateFile("packages.txt", strings.Join(append(b.index.lines(), lines...), "\n")+"\n")
+	if b.failure != nil {
+		return b.failure
+	}
+	path, args := b.installer(b.separate(), append([]string{"--requirement", list}, args...)...)
+	err := b.run(ctx, b.fetching(path, args...))
+	if errors.Is(err, errFailed) && b.separate() {
+		return fmt.Errorf("%w\nNote that %s.", err, wheelsOnly)
+	}
+	return err
+}
+
+// runPip runs pip from a folder. Told to, it keeps pip from starting a package's
+// build, which its own option does not do for one that a URL names.
+const runPip = `
+import os, runpy, sys
+sys.path.insert(0, sys.argv.pop(1))
+def refuse_builds(event, args):
+    if event == "subprocess.Popen" and os.path.basename(args[0]).startswith("python"):
+        sys.exit("a package would have to be built")
+if sys.argv.pop(1):
+    sys.addaudithook(refuse_builds)
+runpy.run_module("pip", run_name="__main__", alter_sys=True)
+`
+
+func (b *pythonBuild) installer(noBuild bool, args ...string) (path string, _ []string) {
+	python, mark := filepath.Join(b.venv, "bin", "python"), ""
+	if noBuild {
+		args, mark = append(args, "--only-binary", ":all:"), "wheels"
+	}
+	if b.uv != "" {
+		return b.uv, append([]string{"pip", "install", "--python", python, "--no-compile-bytecode", "--no-progress", "--color", "never"}, args...)
+	}
+	return python, append([]string{"-I", "-u", "-c", runPip, b.pip, mark, "install", "--no-compile", "--no-input", "--disable-pip-version-check",
+		"--no-warn-script-location", "--progress-bar", "off"}, args...)
+}
