@@ -32,8 +32,8 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 			r.retryPartsLocked(i, now)
 		}
 	case e.move != nil:
-		// A new version on its way takes over. Any other step ends, and the crash is then dealt with.
-		if takesOver := e.move.upgrade && !e.move.step.retry && health.Crash != nil; !takesOver && !e.move.step.paused {
+		// A new version that is about to start takes over. Any other step ends, and the crash is then dealt with.
+		if takesOver := e.move.upgrade && !e.move.to.slow && !e.move.step.retry && health.Crash != nil; !takesOver && !e.move.step.paused {
 			e.move.step.supersede()
 		}
 	case health.Lost != nil:

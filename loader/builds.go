@@ -2,6 +2,7 @@ package loader
 
 import (
 	"context"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -18,11 +19,19 @@ const (
 // builds runs one installer at a time for each key, however many wait for it.
 type builds struct {
 	running sync.WaitGroup
+	slots   chan struct{} // one for each installer that runs
 
 	mu     sync.Mutex
 	byKey  map[string]*build // those under way
 	latest map[string]*build // by owner
 }
+
+func newBuilds() *builds {
+	return &builds{slots: make(chan struct{}, max(4, runtime.GOMAXPROCS(0))), byKey: map[string]*build{}, latest: map[string]*build{}}
+}
+
+// An installer stores an environment, and holds it until release is called.
+type installer func(ctx context.Context, progress func(doing, line string)) (release func(), err error)
 
 type build struct {
 	cancel context.CancelFunc
@@ -38,10 +47,10 @@ type build struct {
 
 // await runs work, or joins the run for that key. The result of an owner's latest build stays
 // stored, so that code which fails to start can be mended with no second installation.
-func (b *builds) await(ctx context.Context, owner, key string, report func(string), work func(context.Context, func(doing, line string)) (release func(), err error)) error {
+func (b *builds) await(ctx context.Context, owner, key string, report func(string), work installer) error {
 	run := b.join(owner, key, work)
 	defer b.leave(run)
-	ticker, reported := time.NewTimer(0), ""
+	ticker, reported := time.NewTimer(progressEvery/10), ""
 	defer ticker.Stop()
 	for {
 		select {
@@ -61,12 +70,9 @@ func (b *builds) await(ctx context.Context, owner, key string, report func(strin
 	}
 }
 
-func (b *builds) join(owner, key string, work func(context.Context, func(doing, line string)) (func(), error)) *build {
+func (b *builds) join(owner, key string, work installer) *build {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.byKey == nil {
-		b.byKey, b.latest = map[string]*build{}, map[string]*build{}
-	}
 	run := b.byKey[key]
 	if run == nil {
 		run = b.startLocked(key, work)
@@ -84,9 +90,9 @@ func (b *builds) join(owner, key string, work func(context.Context, func(doing, 
 	return run
 }
 
-func (b *builds) startLocked(key string, work func(context.Context, func(doing, line string)) (func(), error)) *build {
+func (b *builds) startLocked(key string, work installer) *build {
 	ctx, cancel := context.WithCancel(context.Background())
-	run := &build{done: make(chan struct{}), progress: "installing its packages"}
+	run := &build{done: make(chan struct{}), progress: "installing its packages: waiting for its turn"}
 	run.cancel = func() {
 		if cancel(); b.byKey[key] == run {
 			delete(b.byKey, key)
@@ -94,7 +100,7 @@ func (b *builds) startLocked(key string, work func(context.Context, func(doing, 
 	}
 	b.byKey[key] = run
 	b.running.Go(func() {
-		release, err := work(ctx, func(doing, line string) {
+		release, err := b.inTurn(ctx, work, func(doing, line string) {
 			b.mu.Lock()
 			defer b.mu.Unlock()
 			if run.progress = doing; line != "" {
@@ -110,6 +116,16 @@ func (b *builds) startLocked(key string, work func(context.Context, func(doing, 
 		close(run.done)
 	})
 	return run
+}
+
+func (b *builds) inTurn(ctx context.Context, work installer, progress func(doing, line string)) (release func(), err error) {
+	select {
+	case b.slots <- struct{}{}:
+		defer func() { <-b.slots }()
+		return work(ctx, progress)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func (b *builds) leave(run *build) {

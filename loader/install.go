@@ -61,7 +61,7 @@ func (l *Loader) Install(ctx context.Context, spec Spec) error {
 
 // environment returns the stored environment for a recipe, and builds it if there is none. It is held until release is called.
 func (l *Loader) environment(ctx context.Context, spec Spec, recipe *packages.Recipe, earlier []versions.Built) (_ versions.Built, release func(), _ error) {
-	key := recipe.Key(spec.Sandbox.limitsAccess(spec.Manifest))
+	key := recipe.Key(spec.Sandbox.reachOf(spec.Manifest))
 	for tried := false; ; tried = true {
 		if built, release := l.Versions.FindBuilt(key); release != nil && (tried || packages.Fits(ctx, l.launcher, built)) {
 			return built, release, nil
@@ -100,9 +100,22 @@ func (l *Loader) build(ctx context.Context, spec Spec, recipe *packages.Recipe, 
 	if err != nil {
 		return nil, err
 	}
+	built.Key = recipe.Key(spec.Sandbox.reachOf(spec.Manifest))
 	progress("storing its packages", "")
 	_, release, err = l.Versions.PutBuilt(ctx, built, trees)
 	return release, err
+}
+
+// reachOf is equal for plugins that may reach the same.
+func (s Sandbox) reachOf(m *manifest.Manifest) string {
+	asked := s.askedBy(m)
+	switch {
+	case !s.limitsAccess(m):
+		return "all"
+	case len(asked.Read)+len(asked.Write) > 0: // a relative path is another for each plugin
+		return m.Name + asked.yaml()
+	}
+	return asked.yaml()
 }
 
 // NeedsInstall reports whether an installer must run before a folder can start. It touches the disk.
@@ -111,7 +124,7 @@ func (l *Loader) NeedsInstall(policy Sandbox, f *Folder) bool {
 		if attached, _ := l.Versions.Attached(f.Digest); recipe.Own || attached != nil {
 			return false
 		}
-		_, release := l.Versions.FindBuilt(recipe.Key(policy.limitsAccess(f.Manifest)))
+		_, release := l.Versions.FindBuilt(recipe.Key(policy.reachOf(f.Manifest)))
 		if release != nil {
 			release()
 		}

@@ -39,7 +39,7 @@ type Loader struct {
 	SignIns  *oauth.Store
 
 	launcher *launch.Launcher
-	builds   builds
+	builds   *builds
 	system   func() sandbox.System // probes the kernel when a plugin is first confined
 }
 
@@ -55,7 +55,7 @@ func Open(stateDir string) (*Loader, error) {
 	}
 	return &Loader{
 		Dir: dir, Records: record.NewStore(dir, stored.Digests), Versions: stored, Copies: workcopy.NewManager(dir, stored),
-		SignIns: oauth.NewStore(dir.Path(), dir.WithReserve), launcher: launch.New(), system: sync.OnceValue(sandbox.Probe),
+		SignIns: oauth.NewStore(dir.Path(), dir.WithReserve), launcher: launch.New(), builds: newBuilds(), system: sync.OnceValue(sandbox.Probe),
 	}, nil
 }
 

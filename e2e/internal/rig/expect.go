@@ -61,3 +61,13 @@ func Contains(t testing.TB, text string, parts ...string) {
 func containsAll(text string, parts []string) bool {
 	return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
 }
+
+// Lacks expects text to have none of the parts.
+func Lacks(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("found %q in:\n%s", part, text)
+		}
+	}
+}

@@ -81,12 +81,19 @@ func (h *Host) Install(fixture string) {
 func (h *Host) Put(plugins ...Plugin) {
 	h.t.Helper()
 	for _, p := range plugins {
-		draft := h.scratch()
-		for name, text := range h.Files(p) {
-			h.must(os.WriteFile(filepath.Join(draft, name), []byte(text), 0o644))
-		}
-		h.place(draft, cmp.Or(p.Folder, p.Name))
+		h.PutFiles(cmp.Or(p.Folder, p.Name), h.Files(p))
 	}
+}
+
+// PutFiles replaces a folder below plugins/ by one with these files.
+func (h *Host) PutFiles(folder string, files map[string]string) {
+	h.t.Helper()
+	draft := h.scratch()
+	for name, text := range files {
+		h.must(os.MkdirAll(filepath.Dir(filepath.Join(draft, name)), 0o755))
+		h.must(os.WriteFile(filepath.Join(draft, name), []byte(text), 0o644))
+	}
+	h.place(draft, folder)
 }
 
 // Upgrade puts each version of p in turn, and waits until it serves.

@@ -15,6 +15,7 @@ type Status struct {
 	Digest               string
 	Pinned               bool
 	Error, Progress      string
+	Incoming             string
 	Shadowed             []string
 	ProbationUntil       time.Time `json:"probation_until"`
 	History              []struct{ Version, Digest string }

@@ -85,7 +85,7 @@ func (s *site) building(path string, args ...string) process.Command {
 
 // command gives a confined build a home of its own, so that it shares no cache with another.
 func (s *site) command(path string, args []string, home string) process.Command {
-	command := process.Command{Path: path, Args: args, Dir: s.project, Env: append(launch.Inherited(), "GIT_TERMINAL_PROMPT=0", "PYTHONDONTWRITEBYTECODE=1")}
+	command := process.Command{Path: path, Args: args, Dir: s.project, Env: append(launch.Inherited(), "GIT_TERMINAL_PROMPT=0", "GIT_CEILING_DIRECTORIES="+filepath.Dir(s.work), "PYTHONDONTWRITEBYTECODE=1")}
 	if s.path != "" {
 		command.Env = append(command.Env, "PATH="+s.path+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type pythonBuild struct {
 const wheelsOnly = `a confined plugin without the network, or on a host with a password for packages, gets only wheels, since a source package runs its code while it is fetched; ` +
 	"make one with `pip wheel`, and name that file"
 
+var lacksWheel = regexp.MustCompile(`(?i)no matching distribution|usable wheel|building from source|source distribution|have to be built`)
+
 func (p *python) install(ctx context.Context, s *site) (interpreter string, err error) {
 	b := &pythonBuild{python: p, site: s, venv: filepath.Join(s.project, venvName)}
 	if interpreter, err = b.findTools(ctx); err != nil {
@@ -40,7 +43,8 @@ func (p *python) install(ctx context.Context, s *site) (interpreter string, err 
 	} else if s.separate() && p.fromSource {
 		return "", refuse("it names a package that must be built: %s", wheelsOnly)
 	}
-	s.programs = launch.Installation(interpreter)
+	releases, _ := filepath.Glob("/etc/*[-_]release") // pip reads these to say what it runs on
+	s.programs = slices.Concat(launch.Installation(interpreter), releases, []string{"/etc/debian_version"})
 	if err := s.run(ctx, s.fetching(interpreter, "-I", "-m", "venv", "--without-pip", b.venv)); err != nil {
 		return "", err
 	}
@@ -232,7 +236,7 @@ func (b *pythonBuild) fetch(ctx context.Context, lines []string, args ...string)
 	}
 	path, args := b.installer(b.separate(), append([]string{"--requirement", list}, args...)...)
 	err := b.run(ctx, b.fetching(path, args...))
-	if errors.Is(err, errFailed) && b.separate() {
+	if errors.Is(err, errFailed) && b.separate() && lacksWheel.MatchString(err.Error()) {
 		return fmt.Errorf("%w\nNote that %s.", err, wheelsOnly)
 	}
 	return err

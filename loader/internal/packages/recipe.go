@@ -95,13 +95,14 @@ func Read(f Folder) (recipes []*Recipe, err error) {
 	return recipes, problems.Err()
 }
 
-// Key is equal for recipes that ask for the same packages.
-func (r *Recipe) Key(confined bool) string {
+// Key is equal for recipes that ask for the same packages. confinement stands for all
+// that the build may reach, since a package's code could put any of that in the result.
+func (r *Recipe) Key(confinement string) string {
 	owner := ""
 	if r.local {
 		owner = r.Manifest.Name // its code takes part in the build
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %s %t %q %q", r.Name, system, confined, owner, r.facts)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %s %q %q %q", r.Name, system, confinement, owner, r.facts)))
 }
 
 // Unmet says how the folder's own environment falls short of what it declares, or is nil.

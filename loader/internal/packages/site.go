@@ -61,7 +61,7 @@ type site struct {
 }
 
 // Build installs the packages, and returns the folders that hold them, by their paths in the
-// plugin. An error that is wire.Invalid is a mistake in the plugin's files.
+// plugin. It leaves the Key to its caller. An error that is wire.Invalid is a mistake in the plugin's files.
 func (r *Recipe) Build(ctx context.Context, options Options) (built versions.Built, trees map[string]*versions.Tree, err error) {
 	scratch := realpath.Of(options.Scratch)
 	s := &site{Options: options, recipe: r, work: filepath.Join(scratch, "work"), private: filepath.Join(scratch, "private")}
@@ -84,7 +84,7 @@ func (r *Recipe) Build(ctx context.Context, options Options) (built versions.Bui
 	case err != nil:
 		return built, nil, fmt.Errorf("%s: %w", s.doing, err)
 	}
-	built.Key, built.System = r.Key(s.confined()), system
+	built.System = system
 	return built, trees, nil
 }
 
@@ -120,9 +120,9 @@ func (s *site) layOut() error {
 	if err := cmp.Or(os.MkdirAll(s.project, 0o700), os.Mkdir(filepath.Join(s.work, "home"), 0o700)); err != nil {
 		return err
 	}
-	// These end uv's search for a workspace and for settings, before it meets a project around the state folder.
-	for name, text := range map[string]string{pyprojectFile: "[project]\nname = 'none'\nversion = '0'\n", "uv.toml": ""} {
-		if err := os.WriteFile(filepath.Join(s.work, name), []byte(text), 0o600); err != nil {
+	// Tools look upwards for a workspace and for settings. These end the search before it meets a project around the state folder.
+	for name, text := range map[string]string{pyprojectFile: "[project]\nname = 'none'\nversion = '0'\n", "uv.toml": "", ".gitignore": "", packageFile: "{}"} {
+		if err := cmp.Or(os.WriteFile(filepath.Join(s.work, name), []byte(text), 0o600), os.WriteFile(filepath.Join(s.private, name), []byte(text), 0o600)); err != nil {
 			return err
 		}
 	}
