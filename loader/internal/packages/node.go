@@ -15,6 +15,7 @@ import (
 
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/loader/internal/realpath"
 )
 
 const (
@@ -217,10 +218,11 @@ func (n *node) unmet() error {
 	}
 	return n.unmetError(shortfall(needs, func(name string) []string {
 		var installed struct{ Version string }
-		text, err := readText(filepath.Join(n.Dir, modulesName, name, packageFile))
-		if err != nil {
+		dir := filepath.Join(n.Dir, modulesName, name)
+		if !realpath.Exists(dir) {
 			return nil
 		}
+		text, _ := readText(filepath.Join(dir, packageFile))
 		_ = json.Unmarshal(text, &installed) // an unknown version will do
 		return []string{installed.Version}
 	}), "npm install")

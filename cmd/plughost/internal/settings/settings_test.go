@@ -62,7 +62,7 @@ func TestEveryKeyReachesTheHostHoweverItIsSaved(t *testing.T) {
   disabled: &old [a]
   required: *old
   priority_overrides: {b: -5}
-reload: {debounce: 1s, rescan: 1m, probation: 0}
+reload: {debounce: 1s, rescan: 1m, probation: 0, build_timeout: 2m}
 tools: {confirm_from: never}
 sandbox: {require: true, grants: {b: {network: true, read: [~/maps], env: [KEY]}}}
 state_dir:
@@ -70,7 +70,7 @@ log: {level: WARNING}
 `
 	want := host.Settings{
 		Dirs: []string{"blåbær", "/opt/my plugins"}, ManualScan: true, Disabled: []string{"a"}, Required: []string{"a"},
-		Priorities: map[string]int{"b": -5}, Debounce: time.Second, Rescan: time.Minute, Probation: -1, ConfirmFrom: "never", LogLevel: "warn",
+		Priorities: map[string]int{"b": -5}, Debounce: time.Second, Rescan: time.Minute, BuildTimeout: 2 * time.Minute, Probation: -1, ConfirmFrom: "never", LogLevel: "warn",
 		Sandbox: host.Sandbox{Require: true, Grants: map[string]host.Grant{"b": {Network: true, Read: []string{"~/maps"}, Env: []string{"KEY"}}}},
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
