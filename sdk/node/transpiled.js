@@ -12,7 +12,7 @@ const path = require("node:path");
  * @property {boolean} [commonjs]
  * @property {string[]} [exports]
  * @property {boolean} [nodeDefaults]
- * @property {Record<string, {file?: string, names?: string[]}>} [imports]
+ * @property {Record<string, {file?: string, names?: string[], members?: string[]}>} [imports]
  */
 
 const TYPESCRIPT = /\.(?:[cm]?ts|tsx)$/;

@@ -36,9 +36,9 @@ function resolve(specifier, context, next) {
   return after(
     () => (own ? foundAt(own) : next(specifier, context)),
     ({ url, format, ...rest }) => {
-      const names = script?.imports?.[specifier]?.names;
-      if (names && format !== "module" && fileOf(url)) {
-        const wanted = { names, specifier, importer, nodeDefaults: script.nodeDefaults };
+      const { names, members } = script?.imports?.[specifier] ?? {};
+      if (script && (names || members) && format !== "module" && fileOf(url)) {
+        const wanted = { names, members, specifier, importer, nodeDefaults: script.nodeDefaults };
         [url, format] = [url + NAMES + encodeURIComponent(JSON.stringify(wanted)), OURS];
       } else if (TYPESCRIPT.test(fileOf(url)) || fileOf(url).endsWith(".json")) {
         format = OURS;
@@ -100,20 +100,25 @@ function required(file, names) {
 /**
  * Returns an ES module with the names that an importer wants of CommonJS, which Node may not see.
  * @param {string} url
- * @param {{names: string[], specifier: string, importer: string, nodeDefaults?: boolean}} wanted
+ * @param {object} wanted
+ * @param {string[]} [wanted.names] must be there
+ * @param {string[]} [wanted.members] may be
+ * @param {string} wanted.specifier
+ * @param {string} wanted.importer
+ * @param {boolean} [wanted.nodeDefaults]
  */
-function withNames(url, { names, specifier, importer, nodeDefaults }) {
+function withNames(url, { names = [], members = [], specifier, importer, nodeDefaults }) {
   return `import * as seen from ${quote(url)};
     export * from ${quote(url)};
     const all = seen.default;
     function get(name) {
       if (name in seen) return seen[name];
-      if (name in Object(all)) return all[name];
+      if (name in Object(all) || !${quote(names)}.includes(name)) return all?.[name];
       const error = new SyntaxError(${quote(`${importer} imports "`)} + name + ${quote(`", which "${specifier}" does not export`)});
       throw Object.assign(error, { stack: String(error) });
     }
     export default ${nodeDefaults ? "" : DEFAULT_OF}(all);
-    ${exportEach(names, (name) => `get(${name})`)}`;
+    ${exportEach([...names, ...members], (name) => `get(${name})`)}`;
 }
 
 module.exports = { initialize, load, resolve };

@@ -117,6 +117,8 @@ func askChild(ctx context.Context, j job, box *sandbox.Sandbox) (answers []answe
 
 func runAsChild(argument string) (exitCode int) {
 	debug.SetMaxStack(maxStack)
+	debug.SetGCPercent(400) // the process is short-lived
+	debug.SetMemoryLimit(maxMemory / 2)
 	go exitAtMemoryLimit()
 	var j job
 	if json.Unmarshal([]byte(argument), &j) != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ import (
 )
 
 const maxSource = 32 << 20
+
+var mainModuleTest = regexp.MustCompile(`(__plughostRequire\.main [!=]== )module\b`)
 
 // A module is one script. JavaScript runs as it is, and so has no Code.
 type module struct {
@@ -30,6 +33,7 @@ type module struct {
 	Imports      map[string]*imported `json:"imports,omitempty"` // by specifier
 
 	name, source string
+	stars        []string // the specifiers of its `export *`
 	uses         []use
 }
 
@@ -77,9 +81,12 @@ func (p *project) parse(file string) *module {
 		return m
 	}
 	m.Code = string(result.OutputFiles[0].Contents)
-	if m.CommonJS || filepath.Ext(file) == ".cts" {
+	assignsExports := slices.ContainsFunc(result.Warnings, func(w api.Message) bool { return w.ID == "commonjs-variable-in-esm" })
+	if m.CommonJS || assignsExports || filepath.Ext(file) == ".cts" {
 		m.Error = p.toCommonJS(file, m)
 	} else {
+		// A plugin is never the main module. The length stays, for the source map.
+		m.Code = mainModuleTest.ReplaceAllString(m.Code, "${1}null  ")
 		m.noteImportedNames()
 	}
 	return m

@@ -109,6 +109,7 @@ func (p *project) transpile() {
 		}
 		return nil
 	})
+	p.exportTypes()
 	// What an ES module exports, Node can see for itself.
 	for _, m := range p.Modules {
 		for _, imported := range m.Imports {
