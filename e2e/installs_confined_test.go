@@ -76,6 +76,7 @@ func TestInstallScripts(t *testing.T) {
 		h.Serving(name, "1.0.0")
 		tells(t, h, name, "1.0.0 "+want)
 	}
+	rig.Contains(t, h.CLI("logs", "default"), `the install scripts of ["dep"] did not run`)
 	rig.Contains(t, h.InState("curious", "failed").Error, `cannot use the host's variable "SOME_KEY"`)
 	keepsSecret(t, h)
 }
@@ -94,8 +95,8 @@ func TestSourcePackages(t *testing.T) {
 			}
 			r.Python("dep-1.tar.gz", rig.Tarball("dep-1", source))
 
-			// A URL gets past pip's own option against builds.
-			e.put(h, "by-url", "1.0.0", "", confined, map[string]string{e.file: "dep @ " + r.URL + "/simple/dep/dep-1.tar.gz"})
+			// This gets past the installers' own option against builds.
+			e.put(h, "by-url", "1.0.0", "", confined, map[string]string{e.file: "--no-binary dep\ndep @ " + r.URL + "/simple/dep/dep-1.tar.gz"})
 			project := maps.Clone(source)
 			project[e.file] = "-e ."
 			e.put(h, "project", "1.0.0", "", confined, project)

@@ -30,8 +30,13 @@ func newBuilds() *builds {
 	return &builds{slots: make(chan struct{}, max(4, runtime.GOMAXPROCS(0))), byKey: map[string]*build{}, latest: map[string]*build{}}
 }
 
-// An installer stores an environment, and holds it until release is called.
-type installer func(ctx context.Context, progress func(doing, line string)) (release func(), err error)
+type job struct {
+	owner, key string
+	// hold keeps the files that install reads, which may run on after whoever asked for it has gone.
+	hold func() (release func())
+	// install stores an environment, and holds it until release is called.
+	install func(ctx context.Context, progress func(doing, line string)) (release func(), err error)
+}
 
 type build struct {
 	cancel context.CancelFunc
@@ -45,10 +50,10 @@ type build struct {
 	release         func() // lets its result be swept
 }
 
-// await runs work, or joins the run for that key. The result of an owner's latest build stays
+// await runs a job, or joins the run for its key. The result of an owner's latest build stays
 // stored, so that code which fails to start can be mended with no second installation.
-func (b *builds) await(ctx context.Context, owner, key string, report func(string), work installer) error {
-	run := b.join(owner, key, work)
+func (b *builds) await(ctx context.Context, report func(string), j job) error {
+	run := b.join(j)
 	defer b.leave(run)
 	ticker, reported := time.NewTimer(progressEvery/10), ""
 	defer ticker.Stop()
@@ -70,27 +75,28 @@ func (b *builds) await(ctx context.Context, owner, key string, report func(strin
 	}
 }
 
-func (b *builds) join(owner, key string, work installer) *build {
+func (b *builds) join(j job) *build {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	run := b.byKey[key]
+	run := b.byKey[j.key]
 	if run == nil {
-		run = b.startLocked(key, work)
+		run = b.startLocked(j)
 	}
 	if run.waiters++; run.linger != nil {
 		run.linger.Stop()
 	}
 	run.owners++
-	if earlier := b.latest[owner]; earlier != nil {
+	if earlier := b.latest[j.owner]; earlier != nil {
 		if earlier.owners--; earlier.owners == 0 {
 			earlier.dropLocked()
 		}
 	}
-	b.latest[owner] = run
+	b.latest[j.owner] = run
 	return run
 }
 
-func (b *builds) startLocked(key string, work installer) *build {
+func (b *builds) startLocked(j job) *build {
+	key, unhold := j.key, j.hold()
 	ctx, cancel := context.WithCancel(context.Background())
 	run := &build{done: make(chan struct{}), progress: "installing its packages: waiting for its turn"}
 	run.cancel = func() {
@@ -100,7 +106,8 @@ func (b *builds) startLocked(key string, work installer) *build {
 	}
 	b.byKey[key] = run
 	b.running.Go(func() {
-		release, err := b.inTurn(ctx, work, func(doing, line string) {
+		defer unhold()
+		release, err := b.inTurn(ctx, j, func(doing, line string) {
 			b.mu.Lock()
 			defer b.mu.Unlock()
 			if run.progress = doing; line != "" {
@@ -118,11 +125,11 @@ func (b *builds) startLocked(key string, work installer) *build {
 	return run
 }
 
-func (b *builds) inTurn(ctx context.Context, work installer, progress func(doing, line string)) (release func(), err error) {
+func (b *builds) inTurn(ctx context.Context, j job, progress func(doing, line string)) (release func(), err error) {
 	select {
 	case b.slots <- struct{}{}:
 		defer func() { <-b.slots }()
-		return work(ctx, progress)
+		return j.install(ctx, progress)
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

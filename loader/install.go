@@ -68,8 +68,12 @@ func (l *Loader) environment(ctx context.Context, spec Spec, recipe *packages.Re
 		} else if release != nil {
 			release()
 		}
-		err := l.builds.await(ctx, spec.Manifest.Name+"/"+recipe.Name, key, spec.Progress, func(ctx context.Context, progress func(doing, line string)) (func(), error) {
-			return l.build(ctx, spec, recipe, earlier, progress)
+		err := l.builds.await(ctx, spec.Progress, job{
+			owner: spec.Manifest.Name + "/" + recipe.Name, key: key,
+			hold: func() func() { return l.Versions.Hold(spec.Digest) },
+			install: func(ctx context.Context, progress func(doing, line string)) (func(), error) {
+				return l.build(ctx, spec, recipe, earlier, progress)
+			},
 		})
 		if err != nil {
 			return versions.Built{}, nil, err
@@ -78,7 +82,6 @@ func (l *Loader) environment(ctx context.Context, spec Spec, recipe *packages.Re
 }
 
 func (l *Loader) build(ctx context.Context, spec Spec, recipe *packages.Recipe, earlier []versions.Built, progress func(doing, line string)) (release func(), err error) {
-	defer l.Versions.Hold(spec.Digest)()
 	var confined launch.Plugin
 	spec.DataDir = "" // what the plugin has stored is not the installer's to read
 	if _, err := l.confine(&confined, spec); err != nil {
@@ -104,6 +107,17 @@ func (l *Loader) build(ctx context.Context, spec Spec, recipe *packages.Recipe, 
 	progress("storing its packages", "")
 	_, release, err = l.Versions.PutBuilt(ctx, built, trees)
 	return release, err
+}
+
+// skippedScripts tells of the install scripts that did not run for a version, or is "".
+func (l *Loader) skippedScripts(digest string) string {
+	attached, _ := l.Versions.Attached(digest) // it is only a hint
+	for _, built := range attached {
+		if names := built.SkippedScripts; names != nil {
+			return fmt.Sprintf(`the install scripts of %q did not run: if it needs them, set "install_scripts": true in its manifest`, names[:min(len(names), 5)])
+		}
+	}
+	return ""
 }
 
 // reachOf is equal for plugins that may reach the same.

@@ -49,6 +49,9 @@ func (s starter) startProgram(ctx context.Context) (_ *program, err error) {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	p.output = transcript.New(s.Log, work.Dir, s.SourceDir, s.lease)
+	if hint := s.loader.skippedScripts(s.Digest); hint != "" {
+		p.output.Print([]byte(hint)) // so it is among the last lines, should the start fail
+	}
 	if err := s.launch(ctx, p, work); err != nil {
 		p.cleanUp()
 		return nil, cmp.Or(ctx.Err(), errors.New(p.output.Clean(err.Error())))

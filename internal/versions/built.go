@@ -22,6 +22,8 @@ type Built struct {
 	// It works only on that System, and only while Runtime, if set, is what it was.
 	System  string `json:"system"`
 	Runtime string `json:"runtime,omitempty"`
+	// SkippedScripts names the packages whose install scripts were not run.
+	SkippedScripts []string `json:"skipped_scripts,omitempty"`
 }
 
 // PutBuilt stores the trees of an environment, so that FindBuilt finds it. They are held until release is called.

@@ -157,7 +157,7 @@ func (m *Manager) keepInstall(from scanned, dir string) error {
 		return err
 	}
 	defer disk.RemoveTree(staged)
-	kept := &workCopy{dir: staged, baseline: baseline{Digest: from.Digest, Made: from.Made, Dir: from.Dir, Earlier: map[string]edit{}}}
+	kept := &workCopy{dir: staged, baseline: baseline{Digest: from.Digest, Built: from.Built, Made: from.Made, Dir: from.Dir, Earlier: map[string]edit{}}}
 	if known, err := readCopy(dir); err == nil && known.Made.Equal(from.Made) {
 		return nil // a start that was killed has done it, and may have begun to empty the copy
 	}
@@ -178,7 +178,7 @@ func (m *Manager) keepInstall(from scanned, dir string) error {
 // restoreInstall gives a new copy what was installed under its version, if that was at the same path: scripts name it.
 func (m *Manager) restoreInstall(c *workCopy, copies []scanned) error {
 	kept, err := readCopy(filepath.Join(filepath.Dir(c.Dir), installedDir, c.Digest))
-	if err != nil || kept.Dir != c.Dir || c.Linked || slices.ContainsFunc(copies, func(from scanned) bool { return len(from.mixed) > 0 }) {
+	if err != nil || kept.Dir != c.Dir || kept.Built != c.Built || c.Linked || slices.ContainsFunc(copies, func(from scanned) bool { return len(from.mixed) > 0 }) {
 		return nil
 	}
 	return m.repeatInstall(kept.Earlier, kept, c)

@@ -38,6 +38,7 @@ type npmLock struct {
 		Version, Resolved   string
 		Dev, Optional, Link bool
 		DevOptional, Peer   bool
+		HasInstallScript    bool
 	}
 }
 

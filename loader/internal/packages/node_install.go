@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"maps"
 	"net/url"
@@ -16,12 +17,16 @@ import (
 
 	"gopkg.in/ini.v1"
 
+	"github.com/plughost/plughost/internal/versions"
 	"github.com/plughost/plughost/loader/internal/launch"
 	"github.com/plughost/plughost/loader/internal/realpath"
 )
 
 // npmNoise matches the lines after which npm has only its usage to tell.
 var npmNoise = regexp.MustCompile(`^npm (?:error|ERR!) (?:Clean install a project|A complete log|Log files were not)`)
+
+// unconfinableKey matches the settings that could send the host's password elsewhere, or have npm run a program.
+var unconfinableKey = regexp.MustCompile(`proxy|ssl|^ca(?:\[\]|file)?$|^node-options$`)
 
 func (n *node) install(ctx context.Context, s *site) (abi string, err error) {
 	node, err := s.Launcher.Node(ctx)
@@ -33,6 +38,11 @@ func (n *node) install(ctx context.Context, s *site) (abi string, err error) {
 	s.programs, s.noise = append(launch.Installation(node), filepath.Dir(filepath.Dir(realpath.Of(npm))), filepath.Join(node, "../../include")), npmNoise
 	s.path = filepath.Dir(node)
 	public := configureNPM(s, node)
+	for _, key := range slices.Sorted(maps.Keys(parseNPMRC(n.files[npmrcFile]))) {
+		if s.confined() && unconfinableKey.MatchString(key) {
+			return "", refuse("a confined plugin cannot set %q in its %s: take that out", key, npmrcFile)
+		}
+	}
 
 	common := []string{"--prefix", s.project, "--omit=dev", "--global=false", "--dry-run=false", "--bin-links", "--no-audit", "--no-fund",
 		"--no-update-notifier", "--no-progress", "--no-color", "--logs-max=0", "--foreground-scripts", "--globalconfig", s.privateFile("npmrc-global", "")}
@@ -41,11 +51,12 @@ func (n *node) install(ctx context.Context, s *site) (abi string, err error) {
 		args = []string{"ci", "--package-lock", "--package-lock-only=false"}
 	}
 	scripts := n.Manifest.InstallScripts
-	if args = append(args, "--ignore-scripts="+strconv.FormatBool(!scripts || s.separate())); !scripts || s.separate() {
-		// Some releases of npm prepare a folder or a repository whatever they are told.
-		args = append(args, "--script-shell=true", "--git=git", "--node-options=")
+	fetch := s.fetching(npm, append(args, common...)...)
+	if fetch.Env = append(fetch.Env, "npm_config_ignore_scripts=false"); !scripts || s.separate() {
+		// Some releases of npm prepare a folder or a repository whatever they are told, under that one's own settings.
+		fetch.Env = append(fetch.Env, "npm_config_ignore_scripts=true", "npm_config_script_shell=true", "npm_config_git=git")
 	}
-	if err := s.run(ctx, s.fetching(npm, append(args, common...)...)); errors.Is(err, errFailed) && strings.Contains(err.Error(), "code EUSAGE") {
+	if err := s.run(ctx, fetch); errors.Is(err, errFailed) && strings.Contains(err.Error(), "code EUSAGE") {
 		return "", refuse("%s is stale: run `npm install --package-lock-only`%s", n.shown(n.lockFile), s.output.LastOutput())
 	} else if err != nil || !scripts {
 		return "", err
@@ -59,6 +70,22 @@ func (n *node) install(ctx context.Context, s *site) (abi string, err error) {
 		}
 	}
 	return s.Launcher.NodeABI(ctx) // a script may have compiled for it
+}
+
+// skippedScripts returns the packages of a node_modules whose install scripts did not run.
+func (r *Recipe) skippedScripts(trees map[string]*versions.Tree) (names []string) {
+	if r.Name != modulesName || r.Manifest.InstallScripts {
+		return nil
+	}
+	var installed npmLock
+	text, _ := readText(filepath.Join(trees[modulesName].Source, ".package-lock.json"))
+	_ = json.Unmarshal(text, &installed) // it serves only a hint
+	for _, at := range slices.Sorted(maps.Keys(installed.Packages)) {
+		if installed.Packages[at].HasInstallScript {
+			names = append(names, strings.TrimPrefix(at, modulesName+"/"))
+		}
+	}
+	return names
 }
 
 var npmSecret = regexp.MustCompile(`(?i)(?:^|:)(?:_auth|_authToken|_password|key|otp)$`)

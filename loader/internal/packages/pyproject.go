@@ -3,10 +3,12 @@ package packages
 import (
 	"errors"
 	"maps"
-	"path"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 const (
@@ -69,6 +71,9 @@ func (p *python) readProject() error {
 	project := &p.project
 	p.note(project)
 	for _, text := range project.Project.Dependencies {
+		if !requirement.MatchString(text) || strings.ContainsAny(text, "\r\n") {
+			return p.problem(pyprojectFile, 0, `project.dependencies: found %s, want a name with versions, such as "httpx>=0.28"`, jsondoc.Describe(withoutLogins(text)))
+		}
 		if p.noteVariables(text); p.add(pyprojectFile, text, false) {
 			p.dependencies = append(p.dependencies, text)
 		}
@@ -81,7 +86,7 @@ func (p *python) readProject() error {
 	if isPackage && (p.Manifest.Entry == "" || p.has("src") || len(project.Project.Scripts)+len(project.Tool.Poetry.Scripts) > 0) {
 		p.installsProject = true
 	}
-	p.wanted = p.wanted || p.installsProject || project.dynamic()
+	p.wanted = p.wanted || p.installsProject || p.asksBackend()
 	p.readSources(project.Tool.UV)
 	if p.has("uv.toml") {
 		var settings map[string]any
@@ -104,14 +109,20 @@ func (p *python) readSources(settings map[string]any) {
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		for _, source := range tables(sources[name]) {
 			if target, ok := source["path"].(string); ok {
-				p.usePackage(name, target, source["editable"] == true)
+				p.use(target, source["editable"] == true)
 			}
 		}
 		p.needsUV = p.needsUV || normalName(name) != sdkName
 	}
 	if settings["workspace"] != nil {
 		p.use(".", true)
-		p.fromSource = true
+	}
+	for _, table := range append(tables(settings["pip"]), settings) {
+		for _, key := range []string{"extra-build-variables", "http-proxy", "https-proxy", "allow-insecure-host"} {
+			if table[key] != nil {
+				p.unconfinable = "uv's setting " + key
+			}
+		}
 	}
 	own := indexOfUV(settings)
 	for _, location := range own.locations() {
@@ -121,12 +132,6 @@ func (p *python) readSources(settings map[string]any) {
 	}
 	p.ownIndex, p.needsUV = p.ownIndex || own.url != "" || own.off, p.needsUV || own.isSet()
 	p.indexes = append(p.indexes, tables(settings["index"])...)
-}
-
-// usePackage notes a wheel, an archive or a source folder on the disk.
-func (p *python) usePackage(name, target string, editable bool) {
-	p.use(target, editable)
-	p.fromSource = p.fromSource || path.Ext(target) != ".whl" && normalName(name) != sdkName
 }
 
 func (p *python) readLock() error {
@@ -147,7 +152,7 @@ func (p *python) readLock() error {
 					}
 				}
 			case isPath && target != "." && kind != "subdirectory":
-				p.usePackage(entry.Name, target, kind == "editable" || kind == "virtual")
+				p.use(target, kind == "editable" || kind == "virtual")
 			}
 		}
 	}

@@ -33,10 +33,10 @@ type python struct {
 	registries []string            // those that the lock names
 	indexes    []map[string]any    // those that the folder's settings for uv name
 
-	needsUV    bool
-	ownIndex   bool // it names an index to take the place of the host's
-	fromSource bool // it names a package on the disk that must be built
-	remote     bool // it includes a file from the network
+	needsUV  bool
+	ownIndex bool // it names an index to take the place of the host's
+	// unconfinable is what it has that could get round a confined build's rules, or "".
+	unconfinable string
 }
 
 var pythonVersion = regexp.MustCompile(`(?m)^(3\.\d+)(?:\.\d+)?\s*$`)
@@ -57,7 +57,7 @@ func readPython(r *Recipe) (_ language, err error) {
 	if err != nil || !p.wanted {
 		return nil, err
 	}
-	if p.installsProject || p.project.dynamic() {
+	if p.installsProject || p.asksBackend() {
 		p.use(".", true)
 	}
 	if p.has(".python-version") {
@@ -69,6 +69,9 @@ func readPython(r *Recipe) (_ language, err error) {
 	}
 	return p, nil
 }
+
+// asksBackend reports whether the project must be built to learn what it needs.
+func (p *python) asksBackend() bool { return p.project.dynamic() && !p.has(requirementsFile) }
 
 func (p *python) check() error {
 	if _, err := exec.LookPath("uv"); err != nil && p.needsUV {

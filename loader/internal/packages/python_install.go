@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/loader/internal/launch"
+	"github.com/plughost/plughost/loader/internal/process"
 	"github.com/plughost/plughost/loader/internal/realpath"
 )
 
@@ -25,8 +27,8 @@ type pythonBuild struct {
 	index   index
 }
 
-const wheelsOnly = `a confined plugin without the network, or on a host with a password for packages, gets only wheels, since a source package runs its code while it is fetched; ` +
-	"make one with `pip wheel`, and name that file"
+const wheelsOnly = "A confined plugin gets only wheels, unless it has the network and the host has no password for packages. " +
+	"For a package that has none, run `pip wheel`, and name that file."
 
 var lacksWheel = regexp.MustCompile(`(?i)no matching distribution|usable wheel|building from source|source distribution|have to be built`)
 
@@ -38,10 +40,8 @@ func (p *python) install(ctx context.Context, s *site) (interpreter string, err 
 	if err := b.configure(); err != nil {
 		return "", err
 	}
-	if s.confined() && p.remote {
-		return "", refuse("a confined plugin cannot take requirements from a URL: put that file in its folder")
-	} else if s.separate() && p.fromSource {
-		return "", refuse("it names a package that must be built: %s", wheelsOnly)
+	if s.confined() && p.unconfinable != "" {
+		return "", refuse("a confined plugin cannot use %s: take that out", p.unconfinable)
 	}
 	releases, _ := filepath.Glob("/etc/*[-_]release") // pip reads these to say what it runs on
 	s.programs = slices.Concat(launch.Installation(interpreter), releases, []string{"/etc/debian_version"})
@@ -65,7 +65,7 @@ func (p *python) install(ctx context.Context, s *site) (interpreter string, err 
 	if !s.separate() {
 		return interpreter, b.fetch(ctx, []string{"--editable ."}, "--no-deps")
 	}
-	path, args := b.installer(false, "--no-deps", "--no-index", "--no-build-isolation", "--editable", ".")
+	path, args := b.installer("--no-deps", "--no-index", "--no-build-isolation", "--editable", ".")
 	command := s.building(path, args...)
 	command.Env = append(command.Env, "PYTHONPATH="+tools, "UV_LINK_MODE=copy", "PIP_CONFIG_FILE="+os.DevNull)
 	return interpreter, s.run(ctx, command)
@@ -159,10 +159,10 @@ func (b *pythonBuild) requirements(ctx context.Context) (lines, args []string, e
 	if b.has(requirementsFile) {
 		args = []string{"--requirement", requirementsFile}
 	}
-	switch project := b.python.project; {
-	case project.dynamic() && b.uv == "":
+	switch {
+	case b.asksBackend() && b.uv == "":
 		lines = []string{"--editable ."}
-	case project.dynamic(), b.needsUV:
+	case b.asksBackend(), b.needsUV && !b.python.project.dynamic():
 		args = append(args, "--requirement", pyprojectFile)
 	default:
 		lines = b.dependencies
@@ -186,15 +186,12 @@ func (b *pythonBuild) exportLock(ctx context.Context) (lines, args []string, err
 	if !b.python.project.dynamic() {
 		args = append(args, "--offline")
 	}
-	if b.separate() {
-		args = append(args, "--no-build")
-	}
 	export := b.fetching(b.uv, args...)
 	export.Env = slices.DeleteFunc(export.Env, func(variable string) bool {
 		return strings.HasPrefix(variable, "UV_CONFIG_FILE=") || strings.HasPrefix(variable, "UV_EXCLUDE_NEWER=")
 	})
 	export.Env = append(export.Env, "XDG_CONFIG_HOME="+b.private, "XDG_CONFIG_DIRS="+b.site.work)
-	if err := b.run(ctx, export); errors.Is(err, errFailed) {
+	if err := b.withoutBuilds(ctx, export); errors.Is(err, errFailed) {
 		return nil, nil, refuse("%s is stale or cannot be used: run `uv lock`%s", b.shown(uvLockFile), b.output.LastOutput())
 	} else if err != nil {
 		return nil, nil, err
@@ -228,41 +225,50 @@ func (b *pythonBuild) buildRequirements() []string {
 	return requires
 }
 
+// noBuilds is a .pth file that ends a Python which an installer starts for a package's
+// build. The installers' own options against builds have exceptions, which a plugin can choose.
+const noBuilds = `import os, sys; sys.flags.isolated or (os.write(2, b"a package would have to be built\n"), os._exit(1))`
+
+// withoutBuilds runs a fetch in which no package's code may run.
+func (b *pythonBuild) withoutBuilds(ctx context.Context, command process.Command) error {
+	if !b.separate() {
+		return b.run(ctx, command)
+	}
+	found, _ := fs.Glob(os.DirFS(b.venv), "lib/*/site-packages")
+	if len(found) == 0 {
+		return errors.New("the new environment has no site-packages")
+	}
+	guard := filepath.Join(b.venv, found[0], "00-no-builds.pth")
+	if err := os.WriteFile(guard, []byte(noBuilds+"\n"), 0o600); err != nil {
+		return err
+	}
+	defer os.Remove(guard)
+	command.Args = append(command.Args, "--no-build-isolation") // so that a build would use this environment's Python
+	return b.run(ctx, command)
+}
+
 // fetch installs from the index.
 func (b *pythonBuild) fetch(ctx context.Context, lines []string, args ...string) error {
-	list := b.privateFile("packages.txt", strings.Join(append(b.index.lines(), lines...), "\n")+"\n")
-	if b.failure != nil {
-		return b.failure
+	args = append([]string{"--requirement", b.privateFile("packages.txt", strings.Join(append(b.index.lines(), lines...), "\n")+"\n")}, args...)
+	if b.separate() {
+		args = append(args, "--only-binary", ":all:")
 	}
-	path, args := b.installer(b.separate(), append([]string{"--requirement", list}, args...)...)
-	err := b.run(ctx, b.fetching(path, args...))
+	path, args := b.installer(args...)
+	err := b.withoutBuilds(ctx, b.fetching(path, args...))
 	if errors.Is(err, errFailed) && b.separate() && lacksWheel.MatchString(err.Error()) {
-		return fmt.Errorf("%w\nNote that %s.", err, wheelsOnly)
+		return fmt.Errorf("%w\n%s", err, wheelsOnly)
 	}
 	return err
 }
 
-// runPip runs pip from a folder. Told to, it keeps pip from starting a package's
-// build, which its own option does not do for one that a URL names.
-const runPip = `
-import os, runpy, sys
-sys.path.insert(0, sys.argv.pop(1))
-def refuse_builds(event, args):
-    if event == "subprocess.Popen" and os.path.basename(args[0]).startswith("python"):
-        sys.exit("a package would have to be built")
-if sys.argv.pop(1):
-    sys.addaudithook(refuse_builds)
-runpy.run_module("pip", run_name="__main__", alter_sys=True)
-`
+// runPip runs pip from a folder or a wheel, so that the environment need not hold it.
+const runPip = `import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module("pip", run_name="__main__", alter_sys=True)`
 
-func (b *pythonBuild) installer(noBuild bool, args ...string) (path string, _ []string) {
-	python, mark := filepath.Join(b.venv, "bin", "python"), ""
-	if noBuild {
-		args, mark = append(args, "--only-binary", ":all:"), "wheels"
-	}
+func (b *pythonBuild) installer(args ...string) (path string, _ []string) {
+	python := filepath.Join(b.venv, "bin", "python")
 	if b.uv != "" {
 		return b.uv, append([]string{"pip", "install", "--python", python, "--no-compile-bytecode", "--no-progress", "--color", "never"}, args...)
 	}
-	return python, append([]string{"-I", "-u", "-c", runPip, b.pip, mark, "install", "--no-compile", "--no-input", "--disable-pip-version-check",
+	return python, append([]string{"-I", "-u", "-c", runPip, b.pip, "install", "--no-compile", "--no-input", "--disable-pip-version-check",
 		"--no-warn-script-location", "--progress-bar", "off"}, args...)
 }

@@ -79,7 +79,7 @@ func (p *python) readLine(file string, number int, line string, constraint bool)
 	switch name := match[1]; name {
 	case "-r", "--requirement", "-c", "--constraint":
 		if !isPath {
-			p.wanted, p.remote = true, true
+			p.wanted, p.unconfinable = true, "requirements from a URL"
 		} else if filepath.IsLocal(target) && !p.has(target) {
 			return false, p.problem(file, number, `%q is not among the plugin's files: add it, or take it out of "ignore"`, target)
 		} else {
@@ -116,9 +116,6 @@ func (p *python) add(file, text string, editable bool) (keep bool) {
 	if p.wanted = true; path.Clean(location) == "." && location != "" && p.has(pyprojectFile) {
 		p.installsProject = true
 		return false
-	}
-	if location != "" && (editable || isPath && !strings.HasSuffix(target, ".whl")) {
-		p.fromSource = true
 	}
 	if isPath {
 		p.use(target, editable)

@@ -84,7 +84,7 @@ func (r *Recipe) Build(ctx context.Context, options Options) (built versions.Bui
 	case err != nil:
 		return built, nil, fmt.Errorf("%s: %w", s.doing, err)
 	}
-	built.System = system
+	built.System, built.SkippedScripts = system, r.skippedScripts(trees)
 	return built, trees, nil
 }
 
