@@ -108,6 +108,11 @@ export interface StandardTyped<Input = unknown, Output = Input> {
 export type InputOf<Schema> = Schema extends StandardTyped<infer Input, unknown> ? Input : Json;
 export type OutputOf<Schema> = Schema extends StandardTyped<unknown, infer Output> ? Output : Json;
 
+/** The condition always holds. It makes the compiler settle Result first, and so keep a literal. */
+export type ToolHandler<Config, Args, Result> = [Result] extends [unknown]
+  ? (ctx: Context<Config>, args: Args) => Result | Promise<Result>
+  : never;
+
 /**
  * Makes a tool that needs no entry in the manifest. Export it: its name is that of the export,
  * unless it has a `name`. A Standard Schema parses the arguments before the handler gets them, and
@@ -125,10 +130,7 @@ export function tool<
     parameters?: Parameters;
     returns?: Returns;
   },
-  handler: (
-    ctx: Context<Config>,
-    args: OutputOf<Parameters>,
-  ) => InputOf<Returns> | Promise<InputOf<Returns>>,
+  handler: ToolHandler<Config, OutputOf<Parameters>, InputOf<Returns>>,
 ): (ctx: Context<Config>, args?: InputOf<Parameters>) => Promise<OutputOf<Returns>>;
 
 /** What is left out stays as it was. */

@@ -75,7 +75,7 @@ def tool(function: Any = None, /, **fields: Any) -> Any:
     """Makes a function a tool, which needs no entry in the manifest.
 
     Its name, description, parameters and result schema come from its signature and
-    docstring. A first parameter named ctx gets the Context. The keywords are the fields
+    docstring. A parameter named ctx gets the Context. The keywords are the fields
     of a tool in a manifest, and timeout may also be a number of seconds.
 
     The function stays as it is, so tests and other code call it as usual.

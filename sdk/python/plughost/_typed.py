@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, get_args
 
 from . import _docstring, _pydantic
 from ._context import Context
@@ -79,11 +79,11 @@ class TypedTool:
     def _describe_arguments(self, doc: _docstring.Docstring) -> Shape:
         describer = Describer(reading=True)
         members, required, others = {}, [], None
-        for i, p in enumerate(self._signature.parameters.values()):
+        for p in self._signature.parameters.values():
             hint = Any if p.annotation is _EMPTY else p.annotation
             default = NO_DEFAULT if p.default is _EMPTY else p.default
             try:
-                if (i == 0 and p.name in ("ctx", "_ctx")) or self._is_context(hint):
+                if p.name in ("ctx", "_ctx") or self._is_context(hint):
                     self._context = p.name
                     continue
                 _refuse_if_misplaced(p)
@@ -103,7 +103,7 @@ class TypedTool:
 
     def _is_context(self, hint: Any) -> bool:
         kind = resolve(hint, self._scope)[0]
-        return get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, Context)
+        return kind is Context or get_args(kind) in ((Context, type(None)), (type(None), Context))
 
     def _take_field(self, name: str, hint: Any, field: Any) -> tuple[Any, Any]:
         """Returns the hint and the default of a parameter such as `n: int = Field(3, gt=0)`."""
@@ -147,7 +147,5 @@ def _refuse_if_misplaced(p: inspect.Parameter) -> None:
         return
     if p.name in ("self", "cls"):
         raise TypeError("a method needs its object: call plughost.tool(service.method) instead")
-    if p.name == "ctx":
-        raise TypeError("put it first, or annotate it as plughost.Context")
     if p.name == "args":
         raise TypeError("each argument is a parameter of its own, as in (ctx, city: str)")

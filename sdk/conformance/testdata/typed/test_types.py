@@ -243,7 +243,7 @@ class Types(unittest.TestCase):
 
         @plughost.tool
         @twice
-        def mixed(a, /, b: int = None, *, c: plughost.Context, **more: date):  # noqa: RUF013
+        def mixed(a, /, b: int = None, *, c: plughost.Context | None = None, **more: date):  # noqa: RUF013
             return [a, b, c.source, more]
 
         got = FakeContext().run(mixed, {"a": 1, "b": None, "z": "2030-01-31"})
