@@ -17,6 +17,12 @@ func (m *Manifest) ParseTools(list json.RawMessage) ([]Tool, error) {
 	if err := r.problems.Err(); err != nil {
 		return nil, err
 	}
+	for i, tool := range tools {
+		if tool.Returns != nil {
+			// A library has its own idea of a format or a pattern, and a good result must not be lost to ours.
+			tools[i].returns = compileForServer(tool.Returns)
+		}
+	}
 	for _, entry := range m.Tools {
 		if i := slices.IndexFunc(tools, func(t Tool) bool { return t.Name == entry.Name }); i >= 0 {
 			tools[i].amend(entry)

@@ -8,6 +8,16 @@ import (
 	"github.com/plughost/plughost/manifest"
 )
 
+func TestTheFormatOfAResultIsLeftToTheCodeThatDescribesIt(t *testing.T) {
+	const tools = `[{"name": "t", "returns": {"type": "string", "pattern": "^\\w$"}}]`
+	m, err := manifest.Parse([]byte(`{"name": "p", "version": "1.0.0", "tools": ` + tools + `}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	inCode, _ := new(manifest.Manifest).ParseTools([]byte(tools))
+	expect(t, []bool{m.Tools[0].CheckResult([]byte(`"é"`)) == nil, inCode[0].CheckResult([]byte(`"é"`)) == nil}, "[false true]")
+}
+
 func TestAManifestsEntryAmendsWhatTheCodeDescribes(t *testing.T) {
 	const inCode = `[{"name": "t", "description": "code", "parameters": {"required": ["a"]}, "returns": {"type": "string"},
 		"read_only": true, "timeout": "1s", "risk": "medium", "confirm": false, "concurrent": false, "internal": true}]`

@@ -38,7 +38,7 @@ func (o *output) result(raw json.RawMessage) object {
 		structured = slices.Concat([]byte(`{"result":`), raw, []byte("}"))
 	}
 	if err := o.rules().CheckResult(structured); err != nil {
-		fields := textResult(fmt.Sprintf("The call succeeded, but a hook gave it a result that does not fit the tool's output schema (%v). That result is:\n%s", err, textOf(raw)))
+		fields := textResult(fmt.Sprintf("The call succeeded, but its result, as any hooks left it, does not fit the tool's output schema (%v). The result is:\n%s", err, textOf(raw)))
 		fields["isError"] = true
 		return fields
 	}
