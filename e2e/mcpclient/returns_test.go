@@ -46,7 +46,10 @@ func TestResultsFitTheListedSchemas(t *testing.T) {
 	h.Write("plugins/p/plugin.py", typedTools)
 	putServer(h, "s", quirky(t, M{"name": "look", "annotations": M{"readOnlyHint": true}}, M{"name": "fib", "annotations": M{"readOnlyHint": true}}),
 		M{"tools": []M{{"name": "fib", "read_only": false}}})
+	h.Write("plugins/unseen/manifest.json", `{"name": "unseen", "version": "1.0.0", "entry": "plugin.py", "lazy": true}`)
+	h.Write("plugins/unseen/plugin.py", typedTools)
 	h.Start()
+	rig.Contains(t, jsonOf(h.InState("unseen", "idle").Warnings), "see none of its tools")
 	h.InState("p", "idle")
 	h.Call("p/wipe", nil).Fails("confirmation_required") // though only the code, which had not run, says so
 
