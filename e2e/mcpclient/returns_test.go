@@ -49,7 +49,8 @@ func TestResultsFitTheListedSchemas(t *testing.T) {
 	h.Write("plugins/unseen/manifest.json", `{"name": "unseen", "version": "1.0.0", "entry": "plugin.py", "lazy": true}`)
 	h.Write("plugins/unseen/plugin.py", typedTools)
 	h.Start()
-	rig.Contains(t, jsonOf(h.InState("unseen", "idle").Warnings), "see none of its tools")
+	h.InState("unseen", "idle")
+	rig.Contains(t, h.Do("GET", "/v1/plugins/unseen", nil).String(), "see none of its tools")
 	h.InState("p", "idle")
 	h.Call("p/wipe", nil).Fails("confirmation_required") // though only the code, which had not run, says so
 
