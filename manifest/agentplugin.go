@@ -13,8 +13,8 @@ import (
 
 const (
 	agentPluginSchemas = "https://agent-plugins.org/schemas/1.0.0/"
-	// extensionName is this host's namespace in the "extensions" of plugin.json.
-	extensionName = "io.github.plughost.plughost"
+	// ExtensionName is this host's namespace in the "extensions" of plugin.json.
+	ExtensionName = "io.github.plughost.plughost"
 	// clientTimeout is what the clients for which such a plugin was written give a call.
 	clientTimeout = 10 * time.Minute
 )
@@ -92,7 +92,7 @@ func (r *reader) extension(extensions *jsondoc.Node) []Tool {
 	if extensions != nil && !jsondoc.IsObject(extensions.Value) {
 		r.warn(extensions.Fault("ignored: want an object"))
 	}
-	fields := r.Object(extensions.Find(extensionName), `an object such as {"timeout": "1m"}`)
+	fields := r.Object(extensions.Find(ExtensionName), `an object such as {"timeout": "1m"}`)
 	defer fields.Close()
 	r.commonFields(fields)
 	if fields.Node.Find("timeout") == nil {

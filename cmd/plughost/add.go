@@ -111,7 +111,7 @@ func (a *app) add(cmd *cobra.Command, dir string, options install.AddOptions) er
 	a.print(report, func() {
 		a.out.Linef("added %s %s in %s", report.Plugin, report.Release, report.Dir)
 		a.printFacts(
-			fact{"source", "", []string{report.Source}, ""},
+			fact{"source", "", []string{report.Origin()}, ""},
 			fact{"hooks", "", report.Hooks, "nothing"},
 			fact{"reaches", "", report.Reaches, "nothing: it has no code to run"},
 			fact{"needs", terminal.Yellow, report.Needs, "no config that it declares"},

@@ -119,7 +119,7 @@ func (a *app) printUpdate(r *install.Report, dryRun bool) {
 		a.out.Linef("%s %s from %s to %s", verb, r.Plugin, cmp.Or(r.Previous.String(), "a floating version"), r.Release)
 	}
 	a.printFacts(
-		fact{"source", "", []string{r.Source}, ""},
+		fact{"source", "", []string{r.Origin()}, ""},
 		fact{"now hooks", terminal.Yellow, r.Gained.Hooks, ""},
 		fact{"now reaches", terminal.Yellow, r.Gained.Reaches, ""},
 		fact{"needs", terminal.Yellow, r.Needs, ""},

@@ -117,19 +117,14 @@ func (b *pythonBuild) findTools(ctx context.Context) (string, error) {
 	return realpath.Of(interpreter), err
 }
 
-// configure has the installer use the host's settings. Either's index serves the other, if that has none.
+// configure has the installer use the host's settings.
 func (b *pythonBuild) configure() error {
 	uv := readUVSettings()
 	pip, err := pipSettings()
 	if err != nil {
 		return err
 	}
-	if b.index = indexOfPip(pip); !b.index.isSet() || b.uv != "" && (uv.index.isSet() || uv.inFiles.isSet()) {
-		b.index = uv.index
-	}
-	if b.ownIndex {
-		b.index.url, b.index.off = "", false
-	}
+	b.index = chooseIndex(pip, uv, b.uv != "", b.ownIndex)
 	if !b.confined() { // or it could name an index after the host's, and be sent the password
 		uv.named = append(uv.named, b.indexes...)
 	}
@@ -140,10 +135,8 @@ func (b *pythonBuild) configure() error {
 	b.reach(slices.Concat(b.index.locations(), uv.inFiles.locations(), uv.files, []string{pip["cert"], pip["client-cert"], pip["proxy"], pip["constraint"]})...)
 
 	b.env = slices.Concat(b.env, uv.env, []string{"NETRC=" + b.privateFile("netrc", logins), "PIP_CONFIG_FILE=" + b.privateFile("pip.conf", pipConfig(pip)), "UV_LINK_MODE=copy"})
-	for key, name := range map[string]string{"cert": "SSL_CERT_FILE", "client-cert": "SSL_CLIENT_CERT", "trusted-host": "UV_INSECURE_HOST", "proxy": "ALL_PROXY"} {
-		if value := cmp.Or(os.Getenv(name), strings.Join(strings.Fields(pip[key]), " ")); value != "" && b.uv != "" {
-			b.env = append(b.env, name+"="+value)
-		}
+	if b.uv != "" {
+		b.env = append(b.env, pipSettingsForUV(pip)...)
 	}
 	if b.confined() {
 		b.env = append(b.env, "XDG_CONFIG_HOME="+inConfigHome(""), "UV_CACHE_DIR="+filepath.Join(b.private, "uv"))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/plughost/plughost/depgraph"
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/loader"
@@ -72,15 +73,18 @@ func Run(file string, dirs []string, finish Finish) (*Report, error) {
 	return report, nil
 }
 
-// PluginsIn returns the folders of the plugins in dirs, by name. As for a host, one whose manifest is broken goes by its folder's.
+// PluginsIn returns the folders of the plugins in dirs, by name. As in a host, the highest
+// version has a name, and a plugin whose manifest is broken goes by that of its folder.
 func PluginsIn(dirs []string) map[string]string {
-	plugins := map[string]string{}
-	folders, _, _ := loader.Scan(dirs, nil) // what cannot be read claims no name
+	plugins, versions := map[string]string{}, map[string]depgraph.Version{}
+	folders, _, _ := loader.Scan(dirs, nil) // what cannot be listed claims no name
 	for _, folder := range folders {
-		if m, err := manifest.Read(folder); err == nil {
-			plugins[m.Name] = folder
-		} else if name := filepath.Base(folder); plugins[name] == "" {
-			plugins[name] = folder
+		m, err := manifest.Read(folder)
+		if err != nil {
+			m = &manifest.Manifest{Name: filepath.Base(folder)}
+		}
+		if plugins[m.Name] == "" || m.Version.Compare(versions[m.Name]) > 0 {
+			plugins[m.Name], versions[m.Name] = folder, m.Version
 		}
 	}
 	return plugins

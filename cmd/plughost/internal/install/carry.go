@@ -86,10 +86,9 @@ func (r replacement) carry() error {
 	return errors.Join(err, copyMode(r.folder, r.stage))
 }
 
-// catchUp, after the swap, moves over the user's files that were saved since they were
+// catchUp, after the swap and with the paths that it left, moves over the user's files that were saved since they were
 // carried. Their folders go back as they are, since a process may be working in one.
 func (r replacement) catchUp() error {
-	r.folder, r.stage = r.stage, r.folder
 	own, err := r.ownPaths(".", foldersOf(r.old, r.next))
 	for _, name := range own {
 		from, to := filepath.Join(r.folder, name), filepath.Join(r.stage, name)

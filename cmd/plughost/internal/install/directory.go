@@ -91,7 +91,7 @@ func restoreOld(parent string) (err error) {
 		switch name, ok := strings.CutPrefix(entry.Name(), oldPrefix); {
 		case !ok:
 		case disk.Exists(filepath.Join(parent, name)):
-			err = errors.Join(err, os.Rename(old, filepath.Join(parent, keptName(name))))
+			err = errors.Join(err, os.Rename(old, keptPath(filepath.Join(parent, name))))
 		default:
 			err = errors.Join(err, os.Rename(old, filepath.Join(parent, name)))
 		}
@@ -99,14 +99,14 @@ func restoreOld(parent string) (err error) {
 	return err
 }
 
-// keptName is that of a folder for files that are the user's to delete.
-func keptName(plugin string) string {
-	return "." + plugin + "-kept-" + time.Now().Format("20060102-150405.000")
+// keptPath is that of a new folder, beside a plugin's, for files that are the user's to delete.
+func keptPath(folder string) string {
+	return filepath.Join(filepath.Dir(folder), "."+filepath.Base(folder)+"-kept-"+time.Now().Format("20060102-150405.000"))
 }
 
 // keep copies files, given by their absolute paths, into a new folder beside the plugin's.
 func keep(folder string, files []string) (string, error) {
-	kept := filepath.Join(filepath.Dir(folder), keptName(filepath.Base(folder)))
+	kept := keptPath(folder)
 	for _, file := range files {
 		if !disk.Exists(file) {
 			continue

@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/manifest"
 )
@@ -59,17 +61,19 @@ func (d *draft) write(name string, text []byte, mode fs.FileMode) error {
 
 // rewrite changes a file that the draft did not make.
 func (d *draft) rewrite(name string, change func(text []byte) ([]byte, error)) error {
-	original := filepath.Join(d.base, name)
-	info, err := os.Lstat(original)
+	original := filepath.Join(d.dir, name)
+	isUsers := !disk.Exists(original)
+	if isUsers {
+		original = filepath.Join(d.base, name)
+	}
+	info, err := os.Stat(original)
+	if err == nil && isUsers {
+		d.edited[name], err = hashOf(original)
+	}
 	if err != nil {
 		return err
-	} else if !info.Mode().IsRegular() && d.base != d.dir {
+	} else if strings.HasPrefix(d.edited[name], "link ") {
 		return fmt.Errorf("%s has to change, but is a link; put a copy in its place", original)
-	}
-	if d.edited[name] == "" {
-		if d.edited[name], err = hashOf(original); err != nil {
-			return err
-		}
 	}
 	text, err := d.read(name)
 	if err == nil {
@@ -100,7 +104,7 @@ func replaced(node *jsondoc.Node, path jsondoc.Path, change func(*jsondoc.Node) 
 	if i := slices.Index(children, old); i >= 0 {
 		children[i] = replaced(old, path[1:], change)
 	} else {
-		children = append(children, change(nil))
+		children = append(children, replaced(old.Edited(path[0], map[string]any{}, nil), path[1:], change))
 	}
 	return node.Edited(node.Key, node.Value, children)
 }
@@ -117,19 +121,18 @@ func (d *draft) rename(name, folder string) (*manifest.Manifest, error) {
 	if err != nil || m.Name == name {
 		return m, err
 	}
-	switch file := manifest.Detect(d.dir); {
-	case file == manifest.SkillFileName:
+	if file := manifest.Detect(d.dir); file == manifest.SkillFileName {
 		err = d.rewrite(file, func(text []byte) ([]byte, error) {
 			return skillName.ReplaceAll(text, []byte(`${1}name: "`+name+`"`)), nil
 		})
-	case d.document(file).Find("name") != nil:
+	} else {
 		err = d.set(file, jsondoc.Path{"name"}, name)
 	}
 	if err == nil {
 		m, err = manifest.ReadAs(d.dir, folder)
 	}
 	if err != nil || m.Name != name {
-		return nil, fmt.Errorf("the plugin cannot be named %q: %w", name, cmp.Or(err, errors.New("its format has no place for a name")))
+		return nil, fmt.Errorf("the plugin cannot be named %q: %w", name, cmp.Or(err, errors.New("its files do not take that name")))
 	}
 	return m, nil
 }

@@ -7,11 +7,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/bundle"
 	"github.com/plughost/plughost/cmd/plughost/internal/resolve"
+	"github.com/plughost/plughost/internal/claudecode"
 	"github.com/plughost/plughost/internal/disk"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/manifest"
 )
@@ -57,8 +60,28 @@ func (d *draft) fetchCommit(ctx context.Context, url string) error {
 		d.Path = ""
 	}
 	notes, err := checkout.Export(dir, d.dir)
-	d.notes = append(d.notes, notes...)
-	return err
+	if d.notes = append(d.notes, notes...); err != nil || !lacksManifest(dir) {
+		return err
+	}
+	entry, _ := claudecode.EntryFor(dir)
+	return d.writeClaudeManifest(entry, nameFor(cmp.Or(d.Path, d.Source)))
+}
+
+// lacksManifest is true for a Claude Code plugin that is known only by what it holds, or by a
+// marketplace's entry. In another place, or with more files, it might no longer be.
+func lacksManifest(dir string) bool {
+	return manifest.Detect(dir) == manifest.ClaudePluginFileName && !disk.Exists(filepath.Join(dir, manifest.ClaudePluginFileName))
+}
+
+// writeClaudeManifest writes what a marketplace's entry, which may be nil, says of the plugin.
+func (d *draft) writeClaudeManifest(entry *jsondoc.Node, name string) error {
+	fields := map[string]any{"name": name}
+	for _, field := range childrenOf(entry) {
+		if !slices.Contains([]string{"source", "strict", "category", "tags"}, field.Key) {
+			fields[field.Key] = field.JSON()
+		}
+	}
+	return d.write(manifest.ClaudePluginFileName, indented(fields), 0o644)
 }
 
 // pluginIn returns the folder at the draft's Path, or the only plugin below that, which then becomes the Path.

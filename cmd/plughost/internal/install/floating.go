@@ -33,7 +33,7 @@ func (f floating) name() string {
 // floatingServers reads the files themselves, since a pin has to edit them.
 func (d *draft) floatingServers() (servers []floating) {
 	add := func(file string, path jsondoc.Path, server, env *jsondoc.Node) {
-		if f, ok := d.readServer(server, env); ok {
+		if f, ok := d.readServer(server, env); ok && valueOf(server.Find("disabled")) != true && valueOf(server.Find("enabled")) != false {
 			f.file, f.path = file, path
 			servers = append(servers, f)
 		}

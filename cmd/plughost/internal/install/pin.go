@@ -26,7 +26,7 @@ func Pin(ctx context.Context, dir, name string) (notes []string, err error) {
 		return nil, nil
 	}
 	var all locks
-	if data := cachedData(ctx, servers); data != nil {
+	if data := d.cachedData(ctx, servers); data != nil {
 		err = errDataLeft(name, data)
 	} else if servers, err = d.adopt(servers); err == nil {
 		all, err = d.resolveServers(ctx, servers)
@@ -41,9 +41,10 @@ func Pin(ctx context.Context, dir, name string) (notes []string, err error) {
 	return d.notes, errors.Join(err, d.saveRecord(all.fileNames()))
 }
 
-func cachedData(ctx context.Context, servers []floating) (files []string) {
+// cachedData returns the files that pinning the servers would leave behind.
+func (d *draft) cachedData(ctx context.Context, servers []floating) (files []string) {
 	for _, f := range servers {
-		if name := f.Registry.Name(f.Packages[0]); name != "" || f.Program != "" {
+		if name := f.Registry.Name(f.Packages[0]); name+f.Program != "" && d.obstacle(f) == nil {
 			files = append(files, resolve.CachedData(ctx, f.Registry, cmp.Or(name, f.Program), f.env)...)
 		}
 	}
@@ -67,7 +68,7 @@ func (d *draft) adopt(servers []floating) (adopted []floating, err error) {
 			obstacle = errors.New("it needs another index or Python than the plugin's other servers")
 		}
 		if obstacle != nil {
-			err = errors.Join(err, fmt.Errorf("%s cannot be pinned: %w", f.name(), obstacle))
+			err = errors.Join(err, fmt.Errorf("the package %s cannot be pinned: %w", f.name(), obstacle))
 			continue
 		}
 		specs := f.Packages
@@ -94,9 +95,6 @@ func (d *draft) resolveServers(ctx context.Context, servers []floating) (locks, 
 	}
 	for i := range servers {
 		f, lock := &servers[i], all[servers[i].Registry]
-		if f.file != manifest.FileName && f.Registry == "npm" && all.scripts() != "" {
-			return nil, fmt.Errorf("%s may need its install scripts, which only a %s can allow", all.scripts(), manifest.FileName)
-		}
 		if f.Program != "" {
 			continue
 		}
@@ -122,13 +120,17 @@ func (d *draft) pin(servers []floating, all locks, hasRun bool) error {
 			return args.Edited(args.Key, args.Value, args.Children[f.FirstArg-1:])
 		}))
 	}
+	file, path, advice := manifest.Detect(d.base), jsondoc.Path{scriptsField}, ""
+	if file != manifest.FileName {
+		path, advice = jsondoc.Path{"extensions", manifest.ExtensionName, scriptsField}, fmt.Sprintf(`, under "extensions" and %q`, manifest.ExtensionName)
+	}
 	switch scripts := all.scripts(); {
-	case scripts == "", valueOf(d.document(manifest.FileName).Find(scriptsField)) != nil:
+	case scripts == "", d.document(file).Find(path...) != nil:
 	case hasRun && len(servers) > 0:
 		d.note("the install scripts of %s run, as they did under %s", scripts, servers[0].Runner)
-		err = errors.Join(err, d.set(manifest.FileName, jsondoc.Path{scriptsField}, true))
+		err = errors.Join(err, d.set(file, path, true))
 	default:
-		d.note(`the install scripts of %s are not run; if it does not work without them, add "%s": true to its %s`, scripts, scriptsField, manifest.FileName)
+		d.note(`the install scripts of %s are not run; if it does not work without them, add "%s": true to its %s%s`, scripts, scriptsField, file, advice)
 	}
 	return err
 }
@@ -146,8 +148,10 @@ func (d *draft) pinFetched(ctx context.Context, o PackageOptions, must bool) err
 	}
 	if err == nil {
 		return d.pin(servers, all, false)
-	} else if must || o.given() || ctx.Err() != nil {
+	} else if o.given() || ctx.Err() != nil {
 		return err
+	} else if must {
+		return fmt.Errorf("%w\nwith --force its servers float instead", err)
 	}
 	d.Packages = nil
 	d.note("not pinned: %v", err)
@@ -174,7 +178,7 @@ func (d *draft) saveRecord(names []string) (err error) {
 			delete(d.Files, name)
 		}
 	}
-	return d.write(recordFile, d.text(), 0o644)
+	return d.write(recordFile, indented(d.record), 0o644)
 }
 
 func (d *draft) configurable() bool {

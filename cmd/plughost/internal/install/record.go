@@ -79,11 +79,11 @@ func readRecord(dir string) (r record, err error) {
 	return r, nil
 }
 
-func (r record) text() []byte {
+func indented(value any) []byte {
 	var text bytes.Buffer
 	encoder := jsondoc.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(r) // strings, and lists and objects of them
+	_ = encoder.Encode(value) // a record, or what was JSON
 	return text.Bytes()
 }
 

@@ -23,6 +23,8 @@ type Report struct {
 	Plugin string `json:"plugin"`
 	Dir    string `json:"dir"`
 	Source string `json:"source"`
+	Ref    string `json:"ref,omitempty"`
+	Path   string `json:"path,omitempty"`
 	Release
 	Summary
 	Notes []string `json:"notes"`
@@ -34,6 +36,18 @@ type Report struct {
 	Lost     Summary  `json:"lost,omitzero"`
 	Packages []string `json:"packages,omitempty"`
 	Files    []string `json:"files,omitempty"`
+}
+
+// Origin returns the source as one would add it.
+func (r *Report) Origin() string {
+	text := r.Source
+	if r.Ref != "" {
+		text += " --ref " + r.Ref
+	}
+	if r.Path != "" {
+		text += " --path " + r.Path
+	}
+	return text
 }
 
 // Release is the exact version or commit of a source.
@@ -60,11 +74,8 @@ func (d *draft) report(folder string, dirs []string) (*Report, error) {
 		return nil, err
 	}
 	r := &Report{
-		Plugin: m.Name, Dir: folder, Source: d.Source, Release: Release{d.Version, d.Commit},
-		Summary: summarize(m, d.dir, dirs), Notes: slices.Concat([]string{}, d.notes, m.Floating), Changed: true,
-	}
-	if r.Notes == nil {
-		r.Notes = []string{}
+		Plugin: m.Name, Dir: folder, Source: d.Source, Ref: d.Ref, Path: d.Path, Release: Release{d.Version, d.Commit},
+		Summary: summarize(m, d.dir, dirs), Notes: append([]string{}, slices.Concat(d.notes, m.Floating)...), Changed: true,
 	}
 	for _, warning := range m.Warnings {
 		r.Notes = append(r.Notes, warning.String())

@@ -70,6 +70,11 @@ func (s source) String() string {
 	return s.bundle + resolve.WithoutLogins(s.repository)
 }
 
+func (s source) isLimited() bool {
+	_, _, limit := s.registry.Split(s.spec)
+	return limit != "" && limit != "latest"
+}
+
 // at returns the source of another version of a package, or of another bundle.
 func (s source) at(to string) (source, error) {
 	name, extras, _ := s.registry.Split(s.spec)

@@ -9,9 +9,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 
+	"github.com/plughost/plughost/internal/claudecode"
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/manifest"
@@ -70,7 +72,7 @@ func (u *update) prepare(ctx context.Context) error {
 	if u.Source == "" && len(servers) == 0 {
 		return fmt.Errorf("%s has no %s, so it did not come from `plughost add`, and it has no server that floats", u.folder, recordFile)
 	}
-	if u.leftBehind = cachedData(ctx, servers); u.leftBehind != nil && !u.Force {
+	if u.leftBehind = u.cachedData(ctx, servers); u.leftBehind != nil && !u.Force {
 		return errDataLeft(u.name, u.leftBehind)
 	}
 	if u.Source == "" || u.source().registry != "" {
@@ -82,12 +84,11 @@ func (u *update) prepare(ctx context.Context) error {
 	u.base = u.dir
 	m, err := u.fetch(ctx, u.source(), u.name, filepath.Dir(u.folder))
 	if err == nil {
-		err = u.pinFetched(ctx, u.PackageOptions, u.was.Packages != nil)
+		err = u.pinFetched(ctx, u.PackageOptions, u.was.Packages != nil && !u.Force)
 	}
 	if err != nil {
 		return err
 	}
-	clear(u.edited) // those files were the source's
 	if m.Configurable() && disk.Exists(filepath.Join(u.folder, manifest.ConfigFileName)) {
 		err = os.RemoveAll(filepath.Join(u.dir, manifest.ConfigFileName))
 	}
@@ -117,6 +118,15 @@ func (u *update) preparePackages(ctx context.Context, servers []floating) error 
 		return err
 	} else if err != nil {
 		u.note("%v", err)
+	}
+	if lacksManifest(u.folder) {
+		entry, home := claudecode.EntryFor(u.folder)
+		if home != u.folder { // no other has counted so far
+			entry = nil
+		}
+		if err := u.writeClaudeManifest(entry, u.name); err != nil {
+			return err
+		}
 	}
 	first := u.source().spec
 	if err := cmp.Or(u.move(), u.apply(u.PackageOptions)); err != nil {
@@ -152,6 +162,14 @@ func (u *update) followPackage(ctx context.Context, lock *resolved) (err error) 
 	return err
 }
 
+func (u *update) errEdited(files []string) error {
+	advice := "undo those, or use --force, which keeps copies of them"
+	if u.source().registry != "" {
+		advice += "; to add a package or limit its version, use --with"
+	}
+	return fmt.Errorf("these files in %s have local edits:\n%s\n%s", u.folder, listOf(files, "\n"), advice)
+}
+
 // finish puts the new version in the folder's place, if it is one.
 func (u *update) finish(stage *stage, shown string, dirs []string) (*Report, error) {
 	next, err := hashTree(u.dir)
@@ -167,7 +185,10 @@ func (u *update) finish(stage *stage, shown string, dirs []string) (*Report, err
 	}
 	changed := !maps.Equal(r.old, r.next) || u.Force && edits != nil
 	if changed && edits != nil && !u.Force {
-		return nil, fmt.Errorf("these files in %s have local edits:\n%s\nundo those, or use --force, which keeps copies of them", shown, listOf(edits, "\n"))
+		return nil, u.errEdited(edits)
+	}
+	if s := u.source(); !changed && s.isLimited() {
+		u.note("its source limits its version; --to VERSION moves it, and --to latest frees it")
 	}
 	if !changed && edits != nil {
 		u.note("it has local edits, which --force would undo: %s", listOf(edits, ", "))
@@ -183,21 +204,31 @@ func (u *update) finish(stage *stage, shown string, dirs []string) (*Report, err
 	switch report.Changed = changed; {
 	case u.DryRun:
 		return report, nil
-	case !changed && bytes.Equal(u.was.text(), u.text()):
+	case !changed && bytes.Equal(indented(u.was), indented(u.record)):
 		return report, nil
 	case !changed:
-		return report, renameio.WriteFile(filepath.Join(u.folder, recordFile), u.text(), 0o644)
+		return report, renameio.WriteFile(filepath.Join(u.folder, recordFile), indented(u.record), 0o644)
 	}
+	return report, u.replace(stage, r, edits, report)
+}
+
+func (u *update) replace(stage *stage, r replacement, edits []string, report *Report) error {
 	for _, name := range edits {
 		u.leftBehind = append(u.leftBehind, filepath.Join(u.folder, name))
 	}
 	if kept, err := keep(u.folder, u.leftBehind); err != nil {
-		return nil, err
+		return err
 	} else if disk.Exists(kept) {
 		report.Notes = append(report.Notes, "copies of what --force passed over are in "+kept)
 	}
-	if err := stage.swap(u.folder, len(next)); err != nil {
-		return nil, err
+	if err := stage.swap(u.folder, len(r.next)); err != nil {
+		return err
 	}
-	return report, r.catchUp()
+	r.folder, r.stage = r.stage, r.folder
+	if late, err := r.localEdits(); err == nil && slices.Equal(late, edits) && r.catchUp() == nil {
+		return nil
+	}
+	kept := keptPath(u.folder)
+	report.Notes = append(report.Notes, "the folder was edited during the update, so the old one is kept as "+kept)
+	return os.Rename(stage.dir, kept)
 }

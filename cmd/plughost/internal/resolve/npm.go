@@ -33,7 +33,7 @@ func (l *Lock) resolveNPM(ctx context.Context, dir string) error {
 	for _, spec := range l.request.Specs {
 		name := runner.NPM.Name(spec)
 		if name == "" {
-			lock, err := l.npmInstall(ctx, dir, spec)
+			lock, err := l.npmInstall(ctx, dir, "--", spec)
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,10 @@ func (l *Lock) resolveNPM(ctx context.Context, dir string) error {
 		}
 		names = append(names, name)
 	}
-	lock, err := l.npmInstall(ctx, dir, l.request.Specs...)
+	lock, err := l.npmInstall(ctx, dir, append([]string{"--"}, l.request.Specs...)...)
+	if err == nil && l.request.Index == "" && lock.namesOtherRegistry() {
+		lock, err = l.npmInstall(ctx, dir, "--omit-lockfile-registry-resolved")
+	}
 	if err != nil {
 		return err
 	}
@@ -67,7 +70,7 @@ func (l *Lock) resolveNPM(ctx context.Context, dir string) error {
 	return nil
 }
 
-func (l *Lock) npmInstall(ctx context.Context, dir string, specs ...string) (npmLock, error) {
+func (l *Lock) npmInstall(ctx context.Context, dir string, more ...string) (npmLock, error) {
 	args := []string{
 		"install", "--prefix=" + dir, "--package-lock-only", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-online",
 		"--fetch-retries=1", "--fetch-retry-mintimeout=500", // by default npm takes over a minute to find that it is offline
@@ -75,10 +78,8 @@ func (l *Lock) npmInstall(ctx context.Context, dir string, specs ...string) (npm
 	}
 	if l.request.Index != "" { // the lock's addresses then lead the host there
 		args = append(args, "--registry="+l.request.Index, "--omit-lockfile-registry-resolved=false")
-	} else {
-		args = append(args, "--omit-lockfile-registry-resolved")
 	}
-	if _, err := npm(dir).run(ctx, slices.Concat(args, []string{"--"}, specs)...); err != nil {
+	if _, err := npm(dir).run(ctx, slices.Concat(args, more)...); err != nil {
 		return npmLock{}, err
 	}
 	var errs []error
@@ -100,6 +101,14 @@ type npmEntry struct {
 func readNPMLock(text []byte) (lock npmLock) {
 	_ = json.Unmarshal(text, &lock) // what cannot be read lists no package
 	return lock
+}
+
+// namesOtherRegistry reports whether the lock has an address that would tie it to this machine's
+// settings. npm reads its default one as "whichever registry is set".
+func (l npmLock) namesOtherRegistry() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(l.Packages)), func(e npmEntry) bool {
+		return strings.HasPrefix(e.Resolved, "http") && !strings.HasPrefix(e.Resolved, "https://registry.npmjs.org/")
+	})
 }
 
 func (l npmLock) list() (packages []Package) {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,64 +23,38 @@ const (
 	requirementsHeader = "# Written by plughost. To limit a version: plughost update NAME --with 'PACKAGE<2'\n"
 )
 
-func hasUV() bool {
-	_, err := exec.LookPath("uv")
-	return err == nil
-}
-
-// installer returns uv's pip, or else pip itself, and the options that both take for r.
-func (r Request) installer(dir string) (tool, []string) {
-	options := r.indexOptions()
-	if !r.Build {
-		options = append(options, "--only-binary=:all:")
-	}
-	if hasUV() {
-		if r.Prerelease {
-			options = append(options, "--prerelease=allow")
-		}
-		return tool{name: "uv", command: []string{"uv", "pip", "--quiet"}, dir: dir}, append(options, "--python="+cmp.Or(r.Python, "python3"))
-	}
-	if r.Prerelease {
-		options = append(options, "--pre")
-	}
-	python := "python" + cmp.Or(strings.TrimPrefix(r.Python, "python"), "3")
-	command := []string{python, "-m", "pip", "--quiet", "--no-input", "--disable-pip-version-check"}
-	return tool{name: "pip", command: command, dir: dir, env: []string{"PIP_REQUIRE_VIRTUALENV=0", "PIP_USER=0"}}, options
-}
-
-// indexOptions are valid on a command line, and as lines of a requirements.txt.
-func (r Request) indexOptions() (options []string) {
-	if r.Index != "" {
-		options = append(options, "--index-url="+r.Index)
-	}
-	for _, index := range r.ExtraIndexes {
-		options = append(options, "--extra-index-url="+index)
-	}
-	for _, links := range r.FindLinks {
-		options = append(options, "--find-links="+links)
-	}
-	if r.NoIndex {
-		options = append(options, "--no-index")
-	}
-	return options
-}
-
 var pythonVersion = regexp.MustCompile(`^(?:python)?(3(?:\.\d+){0,2})$`)
+
+// choosePython makes sure that the host will find the version that was asked for, since it would take another.
+func (l *Lock) choosePython(ctx context.Context, dir string) error {
+	switch version := pythonVersion.FindStringSubmatch(l.request.Python); {
+	case l.request.Python == "":
+	case version == nil:
+		return fmt.Errorf("the Python %q is not a version such as 3.12", l.request.Python)
+	case !hasUV():
+		return errors.New("only with uv can a plugin choose its Python: install uv")
+	default:
+		if _, err := (tool{name: "uv", command: []string{"uv"}, dir: dir}).run(ctx, "python", "find", "--system", "--no-project", version[1]); err != nil {
+			return fmt.Errorf("there is no Python %s here: `uv python install %[1]s` gets it", version[1])
+		}
+		l.Files[pythonVersionFile] = []byte(version[1] + "\n")
+	}
+	return nil
+}
 
 func (l *Lock) resolvePyPI(ctx context.Context, dir string) error {
 	r, compile := l.request, l.compileWithPip
-	if version := pythonVersion.FindStringSubmatch(r.Python); version != nil {
-		l.Files[pythonVersionFile] = []byte(version[1] + "\n")
-	} else if r.Python != "" {
-		return fmt.Errorf("the Python %q is not a version such as 3.12", r.Python)
+	if err := l.choosePython(ctx, dir); err != nil {
+		return err
 	}
 	if hasUV() {
 		compile = l.compileWithUV
 	}
-	if err := os.WriteFile(filepath.Join(dir, "requirements.in"), []byte(strings.Join(r.Specs, "\n")+"\n"), 0o644); err != nil {
+	installer, err := r.installer(dir, r.Specs...)
+	if err != nil {
 		return err
 	}
-	pinned, err := compile(ctx, dir)
+	pinned, err := compile(ctx, installer)
 	if err != nil && !r.Build && mentionsBuilding.MatchString(err.Error()) {
 		return fmt.Errorf("%w\nif a package has no wheel, --build lets its own code run to resolve it", err)
 	} else if err != nil {
@@ -102,9 +75,8 @@ var mentionsBuilding = regexp.MustCompile(`(?i)no usable wheels|building .* is d
 
 var hashLine = regexp.MustCompile(` \\\n\s+--hash=\S+`)
 
-func (l *Lock) compileWithUV(ctx context.Context, dir string) (string, error) {
-	uv, options := l.request.installer(dir)
-	args := append([]string{"compile", "requirements.in", "--output-file=" + requirementsFile, "--upgrade", "--generate-hashes", "--no-header", "--no-annotate"}, options...)
+func (l *Lock) compileWithUV(ctx context.Context, uv installer) (string, error) {
+	args := []string{"compile", requestFile, "--output-file=" + requirementsFile, "--upgrade", "--generate-hashes", "--no-header", "--no-annotate"}
 	_, err := uv.run(ctx, append(args, "--universal")...)
 	if err != nil && strings.Contains(err.Error(), "No solution found") { // an index may have only what this system needs
 		_, err = uv.run(ctx, args...)
@@ -112,7 +84,7 @@ func (l *Lock) compileWithUV(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := os.ReadFile(filepath.Join(dir, requirementsFile))
+	text, err := os.ReadFile(filepath.Join(uv.dir, requirementsFile))
 	// pip wants a hash for all or for none, and a repository has none.
 	if len(pinnedLine.FindAll(text, -1)) != len(firstHash.FindAll(text, -1)) {
 		text = hashLine.ReplaceAll(text, nil)
@@ -121,12 +93,11 @@ func (l *Lock) compileWithUV(ctx context.Context, dir string) (string, error) {
 }
 
 // compileWithPip writes no hashes: pip knows only those of this system's wheels.
-func (l *Lock) compileWithPip(ctx context.Context, dir string) (string, error) {
+func (l *Lock) compileWithPip(ctx context.Context, pip installer) (string, error) {
 	if i := slices.IndexFunc(l.request.Specs, func(spec string) bool { return strings.Contains(spec, "://") && !strings.HasSuffix(spec, ".whl") }); i >= 0 && !l.request.Build {
 		return "", fmt.Errorf("pip would run the code of %s to resolve it; install uv, or allow that with --build", l.request.Specs[i])
 	}
-	pip, options := l.request.installer(dir)
-	text, err := pip.run(ctx, append([]string{"install", "--dry-run", "--ignore-installed", "--report=-", "--requirement=requirements.in"}, options...)...)
+	text, err := pip.run(ctx, "install", "--dry-run", "--ignore-installed", "--report=-", "--requirement="+requestFile)
 	if err != nil && (strings.Contains(err.Error(), "No module named pip") || strings.Contains(err.Error(), "no such option")) {
 		return "", errors.New("a PyPI package needs uv, or pip 22.2 or later: install one of them")
 	} else if err != nil {
@@ -204,8 +175,11 @@ func (l *Lock) pythonPrograms(ctx context.Context, p Package, preferred string) 
 		return nil, err
 	}
 	defer disk.RemoveTree(dir)
-	installer, options := l.request.installer(dir)
-	if _, err := installer.run(ctx, slices.Concat([]string{"install", "--no-deps", "--target=unpacked"}, options, []string{p.Name + "==" + p.Version})...); err != nil {
+	installer, err := l.request.installer(dir, p.Name+"=="+p.Version)
+	if err == nil {
+		_, err = installer.run(ctx, "install", "--no-deps", "--target=unpacked", "--requirement="+requestFile)
+	}
+	if err != nil {
 		return nil, err
 	}
 	entries, _ := os.ReadDir(filepath.Join(dir, "unpacked", "bin")) // a library has none
