@@ -94,7 +94,7 @@ def go(ctx, args):
     return helper.add(41)`, "")
 	c.shows(`plugins/a/plugin.py\(\d\)go`)
 	c.types("break " + h.Path("plugins/a/helper.py") + ":2\ncontinue\n")
-	c.shows(`plugins/a/helper.py\(2\)add`)
+	c.shows(`plugins/a/helper.py\(2\)add\(\)\s+-> return n`)
 	c.types("p n * 3\ncontinue\n")
 	c.shows(`123`)
 	c.shows(`plugins/a/plugin.py\(\d\)go`)

@@ -27,6 +27,7 @@ def _pass_by(*_args: object, **_options: object) -> None:
 
 
 def _connect_pdb(source_dir: str) -> None:
+    import linecache
     import pdb  # noqa: T100 - only a debugged plugin gets here
 
     copy_dir, sdk_dir = os.getcwd() + os.sep, os.path.dirname(__file__) + os.sep
@@ -52,7 +53,11 @@ def _connect_pdb(source_dir: str) -> None:
             """Names the author's file in place of its copy, in listings and in breakpoints."""
             path = super().canonic(filename)
             original = os.path.join(source_dir, path.removeprefix(copy_dir))
-            return original if os.access(original, os.R_OK) else path
+            if original == path or not os.path.isfile(original):
+                return path
+            # The lines that run are the copy's, and a confined plugin can read no others.
+            linecache.cache[original] = (0, None, linecache.getlines(path), original)
+            return original
 
         def stop_here(self, frame: FrameType) -> bool:
             return super().stop_here(frame) and is_in_plugin(frame)
