@@ -26,6 +26,7 @@ func TestCheckSyntax(t *testing.T) {
 
 		{"lib/a.ts:2: SyntaxError", "-- p.ts --\nimport '@/a.js'\n-- lib/a.ts --\n\nenum {}\n-- tsconfig.json --\n" + `{"compilerOptions": {"paths": {"@/*": ["./lib/*"]}}}`},
 		{"tsconfig.json:2: SyntaxError", "-- p.ts --\n-- tsconfig.json --\n{\n1}"},
+		{passes, "-- p.ts --\n-- tsconfig.json --\n// empty\n"},
 		{"a.js:1: SyntaxError", "-- p.cjs --\nrequire('./a')\n-- a.js --\nlet x: number\n"},
 		{passes, "-- p.js --\n#!/usr/bin/env node\nwith (Math) { var package = 010 }\n`require('./a')`; require('b'); require('./c.js')\nreturn\n" +
 			"-- a.js --\n(\n-- node_modules/b/index.js --\n(\n-- c.js --\n-- c.ts --\n(\n-- tsconfig.json --\n(\n"},

@@ -136,8 +136,8 @@ func (p *project) options(file, source string) api.BuildOptions {
 	if IsTypeScript(p.entry) {
 		options.Tsconfig = p.nearest(file, "tsconfig.json")
 	}
-	if options.Tsconfig == "" {
-		options.TsconfigRaw = "{}"
+	if text, _ := jsondoc.ReadFile(options.Tsconfig); jsondoc.HasNoValue(text) { // tsc takes an empty one too
+		options.Tsconfig, options.TsconfigRaw = "", "{}"
 	}
 	if IsTypeScript(file) {
 		options.Stdin.Loader = api.LoaderTS
