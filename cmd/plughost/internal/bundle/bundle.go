@@ -108,6 +108,11 @@ func (c *conversion) write(dir string) error {
 			return err
 		}
 	}
+	for _, name := range c.linked {
+		if err := os.Symlink(filepath.Join(filesFolder, name), filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
 	if c.program != "" { // an archive made on Windows has no modes
 		if err := os.Chmod(filepath.Join(dir, filesFolder, c.program), 0o755); err != nil {
 			return err

@@ -42,10 +42,12 @@ type conversion struct {
 	jsondoc.Reader
 	entries []entry
 
-	plugin  plugin
-	lifted  []string // the bundle's files of requirements, which the plugin gets a copy of
-	program string   // the bundle's file that is the command, or ""
-	notes   []string
+	plugin      plugin
+	lifted      []string // the bundle's files of requirements, which the plugin gets a copy of
+	linked      []string // those that it gets a link to
+	needsPython bool
+	program     string // the bundle's file that is the command, or ""
+	notes       []string
 }
 
 var notInNames = regexp.MustCompile(`[^\w.-]+`)

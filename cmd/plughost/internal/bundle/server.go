@@ -46,7 +46,7 @@ func (c *conversion) server(node *jsondoc.Node, options userconfig.Options) {
 	for _, member := range c.Object(field("env"), `an object such as {"REGION": "eu"}`).Members() {
 		c.plugin.Env[member.Key] = translated(translator.Value(c.Text(member)))
 	}
-	if words[0] == "python3" {
+	if c.needsPython || words[0] == "python3" {
 		c.python(kind)
 	}
 }
@@ -56,14 +56,13 @@ func (c *conversion) command(kind, entry string, words []string) []string {
 	if words[0] == "" {
 		words = slices.Concat(map[string][]string{"node": {"node"}, "python": {"python3"}, "uv": {"python3"}}[kind], []string{"./" + entry}, words[1:])
 	}
-	at := slices.IndexFunc(words, func(word string) bool { return inBundle(word) == entry })
 	switch program := inBundle(words[0]); {
 	case c.has(program) && (strings.Contains(words[0], "/") || program == entry):
 		c.program, words[0] = program, "./"+path.Join(filesFolder, program)
 	case words[0] == "python": // many systems have only the other name
 		words[0] = "python3"
-	case words[0] == "uv" && at > 0 && c.has(entry) && c.has("pyproject.toml") && runsOnlyTheProject(words[1:at]):
-		words = append([]string{"python3"}, words[at:]...)
+	case words[0] == "uv" && c.has("pyproject.toml") && withoutUV(words) != nil:
+		words, c.needsPython = withoutUV(words), true
 	case words[0] == "uv":
 		c.note("uv fetches its packages when it starts, so they are no part of its version")
 	case strings.HasPrefix(words[0], "${__dirname}"), strings.Contains(words[0], "/") && !path.IsAbs(words[0]) && words[0][0] != '$':
@@ -72,10 +71,20 @@ func (c *conversion) command(kind, entry string, words []string) []string {
 	return words
 }
 
-// runsOnlyTheProject reports whether uv's arguments before the script ask for no more than the project's packages.
-func runsOnlyTheProject(args []string) bool {
-	plain := []string{"run", "--directory", "--project", "${__dirname}", ".", "--frozen", "--locked", "--quiet", "-q", "--no-dev", "python", "python3"}
-	return !slices.ContainsFunc(args, func(arg string) bool { return !slices.Contains(plain, strings.TrimSuffix(arg, "/")) })
+// withoutUV returns what a `uv run` runs, or nil if it asks for more than the project's packages.
+func withoutUV(words []string) []string {
+	plain := []string{"uv", "run", "--directory", "--project", "${__dirname}", ".", "--frozen", "--locked", "--quiet", "-q", "--no-dev"}
+	at := slices.IndexFunc(words, func(word string) bool { return !slices.Contains(plain, strings.TrimSuffix(word, "/")) })
+	if at < 2 || words[at-1] == "--directory" || words[at-1] == "--project" {
+		return nil
+	}
+	switch first := words[at]; {
+	case first == "-m", path.Ext(first) == ".py":
+		return append([]string{"python3"}, words[at:]...)
+	case strings.HasPrefix(first, "-"):
+		return nil
+	}
+	return words[at:] // one of the environment's programs
 }
 
 // python has the host build an environment, unless the bundle brings its packages.
@@ -89,9 +98,23 @@ func (c *conversion) python(kind string) {
 		c.lifted = []string{"requirements.txt"}
 	case c.has("pyproject.toml"):
 		c.lifted = slices.DeleteFunc([]string{"pyproject.toml", "uv.lock", ".python-version"}, func(name string) bool { return !c.has(name) })
-		// The environment has the project's dependencies, and its own code stays in the bundle.
+		c.linked = c.projectFiles()
+		// Its code is to be found inside the bundle, beside the bundle's manifest.
 		c.plugin.Env["PYTHONPATH"] = strings.TrimPrefix(c.plugin.Env["PYTHONPATH"]+":"+filesDir+":"+filesDir+"/src", ":")
 	}
+}
+
+// projectFiles returns what a build of the bundle's Python project may read beside its pyproject.toml.
+func (c *conversion) projectFiles() (names []string) {
+	for _, e := range c.entries {
+		top, _, _ := strings.Cut(e.path, "/")
+		// The others would mean something to the host.
+		if top[0] != '.' && path.Ext(top) != ".json" && !slices.Contains([]string{filesFolder, "node_modules", "requirements.txt", "_debug.txt"}, top) {
+			names = append(names, top)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return slices.Contains(c.lifted, name) })
 }
 
 // inBundle returns a path as the archive has it.
