@@ -74,7 +74,8 @@ func (r *reader) claudeName(node *jsondoc.Node) {
 	if node != nil {
 		at = node.Fault("")
 	}
-	switch r.manifest.Name = strings.Trim(notInNames.ReplaceAllString(written, "-"), "-."); {
+	asName := func(text string) string { return strings.Trim(notInNames.ReplaceAllString(text, "-"), "-.") }
+	switch r.manifest.Name = cmp.Or(asName(written), asName(r.folderName())); {
 	case !isName(r.manifest.Name, namePunctuation):
 		r.Report(at.Saying("found %s, want %s", jsondoc.Describe(written), nameRule(namePunctuation)))
 	case r.manifest.Name != written:

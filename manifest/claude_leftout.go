@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"cmp"
+	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -34,7 +36,7 @@ func (r *reader) nameWhatIsLeftOut(top *jsondoc.Object) {
 		{"settings for Claude Code", "settings", r.has("settings.json")},
 		{"dependencies on other plugins", "dependencies", false},
 	} {
-		if kind.isThere || !isEmpty(cmp.Or(top.Field(kind.field), top.Node.Find("experimental", kind.field))) {
+		if !isEmpty(cmp.Or(top.Field(kind.field), top.Node.Find("experimental", kind.field))) || kind.isThere {
 			kinds = append(kinds, kind.name)
 		}
 	}
@@ -50,13 +52,31 @@ func (r *reader) nameWhatIsLeftOut(top *jsondoc.Object) {
 	if withShell != nil {
 		r.leaveOutOf("", jsondoc.Fault{Message: "the !`shell` lines are not run, and stay as text, in: " + jsondoc.Shorten(strings.Join(withShell, ", "))})
 	}
+	r.nameMisplacedParts(top.Node)
+	r.nameMarketplaceParts(top.Node)
+}
+
+// nameMisplacedParts finds the files that look like parts, and stand where Claude Code does not look either.
+func (r *reader) nameMisplacedParts(top *jsondoc.Node) {
 	for _, name := range []string{skillsFolder, claudecode.CommandsFolder, claudecode.ServersFile} {
 		misplaced := path.Join(claudecode.Folder, name)
-		if r.has(misplaced) && (top.Node == nil || !strings.Contains(string(top.Node.JSON()), misplaced)) {
+		if r.has(misplaced) && (top == nil || !strings.Contains(string(top.JSON()), misplaced)) {
 			r.leaveOutOf(misplaced, jsondoc.Fault{Message: "is not read; move it to the top of the plugin's folder"})
 		}
 	}
-	r.nameMarketplaceParts(top.Node)
+	flat, _ := fs.Glob(os.DirFS(r.dir), skillsFolder+"/*.md")
+	deep, _ := fs.Glob(os.DirFS(r.dir), skillsFolder+"/*/*/"+SkillFileName)
+	strays := slices.DeleteFunc(append(flat, deep...), func(file string) bool {
+		if slices.ContainsFunc(r.manifest.Parts, func(part Part) bool { return strings.HasPrefix(file+"/", part.Path+"/") }) {
+			return true
+		}
+		source, _ := r.partReader(file).readInside(file)
+		_, fault := new(skillFile).parse(source)
+		return fault != nil // without front matter it is a document
+	})
+	if len(strays) > 0 {
+		r.leaveOutOf("", jsondoc.Fault{Message: "these are not read, since a skill is skills/NAME/" + SkillFileName + ": " + jsondoc.Shorten(strings.Join(strays, ", "))})
+	}
 }
 
 func isEmpty(node *jsondoc.Node) bool {
@@ -70,7 +90,7 @@ func (r *reader) nameHooks(listed *jsondoc.Node) {
 		nodes = append(slices.Clone(nodes), &jsondoc.Node{Value: claudecode.HooksFile})
 	}
 	var events []string
-	unknown := false
+	unknown := listed == nil && nodes == nil && r.has(path.Dir(claudecode.HooksFile)) // scripts that are set up by hand
 	for _, node := range nodes {
 		if file, isText := node.Value.(string); isText {
 			node = r.partReader(file).readJSON(file, "") // it is not run, so its problems do not count

@@ -83,8 +83,10 @@ func TestClaudePluginProblemsAndWhatIsLeftOut(t *testing.T) {
 	}{
 		{`"name": 5`, nil, "refused: notes/.claude-plugin/plugin.json:2: name: found 5"},
 		{`"userConfig": {"n": {"type": "int"}}`, nil, `refused: notes/.claude-plugin/plugin.json:2: userConfig.n.type: found "int"`},
-		{`"commands": ["./a.md", "./gone"]`, files{"a.md": "", "commands/b.md": ""}, "gone fails: notes/.claude-plugin/plugin.json:2: commands[1]: the plugin's folder has no \"gone\"\na.md {"},
-		{`"commands": {"go": {"source": "./a.md"}}`, files{"a.md": ""}, `"name":"go"`},
+		{`"commands": ["./a.md", "./gone"]`, files{"a.md": "a", "commands/b.md": "b"}, "gone fails: notes/.claude-plugin/plugin.json:2: commands[1]: the plugin's folder has no \"gone\"\na.md {"},
+		{`"commands": {"go": {"source": "./a.md"}}`, files{"a.md": "a"}, `"name":"go"`},
+		{"", files{"commands/a.md": "\r\n"}, "commands/a.md fails: notes/commands/a.md: the file is empty"},
+		{`"name": "笔记"`, nil, `so it is called "notes"`},
 		{`"skills": "../other"`, nil, "leads out of the plugin's folder"},
 		{`"mcpServers": "/etc/hosts"`, nil, `want a path that starts with "./"`},
 		{"", files{"SKILL.md": aSkill}, `. {"description":"d","instructions":true,"name":"notes"}`},
@@ -101,6 +103,9 @@ func TestClaudePluginProblemsAndWhatIsLeftOut(t *testing.T) {
 		{`"hooks": ["./broken.json"]`, files{"broken.json": "{"}, "its hooks are not run, so they block no tool call"},
 		{`"hooks": {"Stop": [{}]}, "lspServers": {"go": {}}`, files{"agents/a.md": ""}, "not run (Stop)\nwarning: these parts are left out, since only Claude Code can use them: agents, LSP servers"},
 		{"", files{"commands/a.md": "Status: !`git status`"}, "lines are not run, and stay as text, in: a"},
+		{"", files{"hooks/guard.sh": ""}, "its hooks are not run, so they block no tool call"},
+		{"", files{"skills/a.md": aSkill, "skills/notes.md": "# Notes", "skills/b/c/SKILL.md": aSkill, "skills/d/SKILL.md": aSkill, "skills/d/e/SKILL.md": aSkill},
+			"a skill is skills/NAME/SKILL.md: skills/a.md, skills/b/c/SKILL.md"},
 		{"", files{".claude-plugin/commands/a.md": ""}, "move it to the top"},
 	} {
 		expectParts(t, claudeFolder(t, test.fields, test.files), test.want)

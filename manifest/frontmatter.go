@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"maps"
 	"regexp"
 	"strconv"
@@ -85,6 +86,8 @@ func (f *skillFile) salvage(source []byte, fault *jsondoc.Fault) (body string, _
 	switch *f = (skillFile{}); {
 	case text == nil, parts == nil && noModelsEntry.Match(text): // that key must not be lost with a "---"
 		return "", fault
+	case len(bytes.TrimSpace(text)) == 0: // as it is for a moment while it is saved
+		return "", &jsondoc.Fault{Message: "the file is empty; write its instructions, or remove it"}
 	case parts == nil:
 		return strings.TrimSpace(string(text)), nil
 	}

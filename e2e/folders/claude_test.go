@@ -73,10 +73,10 @@ func TestMarketplaceGivesItsPlugins(t *testing.T) {
 	h.Write("plugins/market/.claude-plugin/marketplace.json", encode(M{"plugins": []M{
 		{"source": "./"}, {"source": "./a/b/c/deep"}, {"source": M{"source": "github", "repo": "acme/far"}}, {"source": "../../outside"},
 	}}))
-	h.Write("outside/commands/a.md", "")
+	h.Write("outside/commands/a.md", "Go.")
 	h.Write("plugins/market/a/b/c/deep/skills/notes/SKILL.md", skillText(""))
 	h.Write("plugins/market"+claudeManifest, `{"name": "top", "version": "2"}`)
-	h.Write("plugins/market/commands/a.md", "")
+	h.Write("plugins/market/commands/a.md", "Go.")
 	h.Serving("top", "2.0.0")
 	h.Serving("deep", "0.0.0")
 	rig.Contains(t, h.CLI("check", "plugins/market"), "deep", "top", "2 of its plugins are kept elsewhere")
@@ -86,8 +86,8 @@ func TestMarketplaceGivesItsPlugins(t *testing.T) {
 func TestFolderOfCommandsBecomesAGroup(t *testing.T) {
 	t.Parallel()
 	h := rig.New(t)
-	h.Write("plugins/commands/stray.md", "") // which does not make the plugin directory a plugin
-	h.Write("plugins/team/commands/a.md", "")
+	h.Write("plugins/commands/stray.md", "Go.") // which does not make the plugin directory a plugin
+	h.Write("plugins/team/commands/a.md", "Go.")
 	h.Start()
 	h.Serving("team", "0.0.0")
 	h.Write("plugins/team/notes/SKILL.md", skillText(""))
