@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
 	"github.com/plughost/plughost/cmd/plughost/internal/install"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 )
@@ -104,6 +105,14 @@ func (a *app) add(cmd *cobra.Command, dir string, options install.AddOptions) er
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
+	var loaded pluginList // a host may have been given other directories than the settings have
+	s, _ := a.inputs.Load()
+	_, _ = client.Find(string(s.StateDir), envToken()).Do(ctx, client.Request{Path: "/v1/plugins"}, &loaded)
+	for _, p := range loaded.Plugins {
+		if p.Dir != "" {
+			dirs = append(dirs, p.Dir)
+		}
+	}
 	report, err := install.Add(ctx, dirs, options)
 	if err != nil {
 		return err

@@ -66,6 +66,7 @@ func (a *app) update(cmd *cobra.Command, name string, options install.UpdateOpti
 			return cmp.Or(settingsErr, err)
 		}
 	}
+	options.StateDir = string(s.StateDir)
 	report, err := install.Update(ctx, name, folder, dirs, options)
 	if err != nil {
 		return err
@@ -79,6 +80,9 @@ func (a *app) update(cmd *cobra.Command, name string, options install.UpdateOpti
 		a.errOut.Linef("Nothing was changed.")
 	case isSameFolder(status.Dir, folder):
 		if answer.Status = &status; report.Changed && status.State != "disabled" {
+			if terminal.IsTerminal(os.Stderr) {
+				a.errOut.Linef("Waiting for the host to load it.")
+			}
 			answer.Refused, err = reload(ctx, running, name, &status)
 		}
 	case report.Changed && !errors.Is(hostErr, client.ErrNoHost):
@@ -142,6 +146,7 @@ func firstOf(lines []string) []string {
 func (a *app) printServing(u updated) {
 	if u.Refused != "" {
 		a.errOut.Linef("plughost: the host refused the new version: %s", u.Refused)
+		a.errOut.Linef("The folder holds it all the same. To go back, update with --to or --ref; to limit a package, with --with.")
 		u.Status.Error = ""
 	}
 	if u.Status != nil {

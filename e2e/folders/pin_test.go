@@ -102,7 +102,9 @@ func TestServersOfOtherFormatsArePinned(t *testing.T) {
 		"kit": M{"type": "stdio", "command": "uvx", "args": []string{"--from", "tiny-server", "tiny", "chatty"}},
 	}}))
 	rig.Contains(t, h.CLI("check"), "its version floats: uvx may fetch other code for tiny-server")
-	h.CLI("update", "kit")
+	h.Exec("env", "uvx", "--from", "tiny-server", "python", "-c", "import dep; open(dep.__file__ + '.db', 'w')")
+	rig.Contains(t, h.CLIFails("update", "kit"), "would not find:\n  "+h.Path("home/.cache/uv"), "site-packages/dep.py.db\n  copy")
+	h.CLI("update", "kit", "--force")
 
 	repo := newRepository(t, h, "repo")
 	repo.commit(".", map[string]string{".claude-plugin/plugin.json": `{"name": "theirs"}`, ".mcp.json": `{"db": {"command": "uvx", "args": ["tiny-server"]}}`})

@@ -127,7 +127,7 @@ func TestAnUpdateOverwritesNoEdit(t *testing.T) {
 	// As a kill leaves it, on a file system that cannot swap two folders.
 	must(t, os.Rename(h.Path("plugins/helper"), h.Path("plugins/.plughost-old-helper")))
 	h.Write("plugins/.plughost-new/half.md", "")
-	rig.Contains(t, h.CLI("update", "helper", "--force"), "copies of what --force passed over")
+	rig.Contains(t, h.CLI("update", "helper", "--force"), "--force passes over a.md, b.md, new.md")
 	left := entries(t, h.Path("plugins"))
 	rig.Equal(t, "the plugin directory", left[1:], []string{"helper"})
 	rig.Equal(t, "the copies", h.Read("plugins/"+left[0]+"/a.md")+h.Read("plugins/"+left[0]+"/new.md"), "editedmine")
@@ -146,6 +146,7 @@ func TestAddingFromARepositoryOfSeveral(t *testing.T) {
 		"skill/large.bin": "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("0", 64) + "\nsize 9\n",
 		"kit/plugin.json": `{"$schema": "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json", "name": "kit"}`,
 		"leaky/SKILL.md":  skill("leaky"), "leaky/key": "-> ../../outside",
+		"remote/.mcp.json": `{"api": {"type": "http", "url": "https://example.com/mcp", "headers": {"Key": "${NOT_SET}"}}}`,
 		"needy/manifest.json": `{"name": "needy", "version": "1", "command": ["true"], "dependencies": ["storage"], "permissions": {"read": ["/srv"]},
 			"config_schema": {"required": ["api_key"]}}`,
 	})
@@ -154,7 +155,7 @@ func TestAddingFromARepositoryOfSeveral(t *testing.T) {
 	h.Set("plugins.directories", []string{"plugins", "second"})
 
 	for want, args := range map[string][]string{
-		"4 plugins there; choose one with --path:\n  kit\n  leaky\n  needy\n  skill": {},
+		"5 plugins there; choose one with --path:\n  kit\n  leaky\n  needy\n  remote\n  skill": {},
 		`no folder "nope"`:                  {"--path", "nope"},
 		"not inside the repository":         {"--path", "../library"},
 		`"leaky/key" leads out`:             {"--path", "leaky"},
@@ -177,6 +178,7 @@ func TestAddingFromARepositoryOfSeveral(t *testing.T) {
 	h.CLI("add", repo.url(), "--path", "kit", "--name", "box")
 	rig.Contains(t, h.CLI("check", "plugins"), "aid", "box")
 	rig.Contains(t, h.CLI("add", repo.url(), "--path", "needy"), "/srv, to read", "api_key", "the plugin storage")
+	rig.Contains(t, h.CLI("add", repo.url(), "--path", "remote", "--name", "far"), "added far", "the server at example.com", "needs    .mcp.json", "NOT_SET is not set")
 }
 
 func TestALoginInAURLIsUsedAndForgotten(t *testing.T) {

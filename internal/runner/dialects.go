@@ -14,6 +14,7 @@ const (
 	flag                   // it takes no value, and does not change what runs
 	harmlessValue          // it takes one, and does not either
 	fetchesNothing         // only what is installed runs
+	cache
 	fromPackage
 	withPackages
 	index
@@ -75,7 +76,8 @@ func npx(verb ...string) dialect {
 	return dialect{NPM, verb, "NPM_CONFIG_", map[meaning]string{
 		flag: "-- -y --yes -q --quiet -s --silent --offline --prefer-offline --prefer-online --ignore-existing " +
 			"--no-audit --no-fund --no-progress --no-update-notifier",
-		harmlessValue:  "--loglevel --cache",
+		harmlessValue:  "--loglevel",
+		cache:          "--cache",
 		fetchesNothing: "--no --no-install",
 		fromPackage:    "-p --package",
 		index:          "--registry",
@@ -86,7 +88,8 @@ func uvx(verb ...string) dialect {
 	return dialect{PyPI, verb, "UV_", map[meaning]string{
 		flag: "-- -q -qq --quiet -v -vv --verbose -n --no-cache -U --upgrade --refresh --reinstall --isolated --offline " +
 			"--no-progress --no-config --no-env-file --compile-bytecode --native-tls --system-certs --no-python-downloads",
-		harmlessValue: "--cache-dir --color --link-mode --refresh-package --reinstall-package -P --upgrade-package --python-preference",
+		harmlessValue: "--color --link-mode --refresh-package --reinstall-package -P --upgrade-package --python-preference",
+		cache:         "--cache-dir",
 		fromPackage:   "--from",
 		withPackages:  "-w --with",
 		index:         "-i --index-url --default-index",

@@ -29,6 +29,8 @@ type Command struct {
 	// FirstArg is the index of the first word that goes to the program.
 	FirstArg int
 	Options
+	// Caches are the folders that it is told to keep packages in.
+	Caches []string
 	// Unknown names an option or a variable whose effect is not known. The rest is then a guess.
 	Unknown string
 }
@@ -113,6 +115,8 @@ func (c *Command) skipToArgs(words []string, optionsEnded bool) {
 func (c *Command) set(meaning meaning, name, value string) {
 	switch {
 	case meaning == flag, meaning == harmlessValue:
+	case meaning == cache:
+		c.Caches = append(c.Caches, value)
 	case meaning == index:
 		c.Index = value
 	case meaning == extraIndex:

@@ -209,3 +209,6 @@ func CheckDigest(digest string) error {
 	}
 	return nil
 }
+
+// DataPath returns where a plugin's data is in the state folder at root, which need not be open.
+func DataPath(root, plugin string) string { return filepath.Join(root, dataDir, FileName(plugin)) }

@@ -24,8 +24,9 @@ type draft struct {
 	// base is where a file that the draft lacks is read: the plugin's folder, or else dir.
 	base string
 	// edited has the hashes that the user's files had before the draft changed them.
-	edited map[string]string
-	notes  []string
+	edited  map[string]string
+	dataDir string // the plugin's, or "" if it has never run
+	notes   []string
 }
 
 func newDraft(r record, dir, base string) *draft {

@@ -22,7 +22,7 @@ type floating struct {
 	runner.Command
 	file    string
 	path    jsondoc.Path // of the object with its "command" and "args"
-	env     []string
+	homes   []string     // its own HOME, if it has one
 	workDir string
 }
 
@@ -73,18 +73,20 @@ func childrenOf(node *jsondoc.Node) []*jsondoc.Node { return cmp.Or(node, &jsond
 
 func (d *draft) readServer(server, env *jsondoc.Node) (f floating, floats bool) {
 	config := d.document(manifest.ConfigFileName)
-	words := []string{expand(server.Find("command"), config)}
+	words := []string{d.expand(server.Find("command"), config)}
 	for _, arg := range childrenOf(server.Find("args")) {
-		words = append(words, expand(arg, config))
+		words = append(words, d.expand(arg, config))
 	}
 	if f.Command, floats = runner.Parse(words); !floats {
 		return f, false
 	}
+	var variables []string
 	for _, variable := range childrenOf(env) {
-		f.env = append(f.env, variable.Key+"="+expand(variable, config))
+		variables = append(variables, variable.Key+"="+d.expand(variable, config))
 	}
-	f.ReadEnv(f.env)
-	if f.workDir = expand(server.Find("cwd"), config); strings.HasPrefix(f.workDir, "${") {
+	f.ReadEnv(variables)
+	f.homes = []string{d.expand(env.Find("HOME"), config)}
+	if f.workDir = d.expand(server.Find("cwd"), config); strings.HasPrefix(f.workDir, "${") {
 		f.workDir = d.base
 	} else if !filepath.IsAbs(f.workDir) {
 		f.workDir = filepath.Join(d.base, f.workDir)
@@ -93,7 +95,7 @@ func (d *draft) readServer(server, env *jsondoc.Node) (f floating, floats bool) 
 }
 
 // expand leaves a text as it is if one of its references has no value. That matters only among the runner's own words.
-func expand(node, config *jsondoc.Node) string {
+func (d *draft) expand(node, config *jsondoc.Node) string {
 	unset := reference.Unset("")
 	references := reference.Expander{Fallbacks: true, Lookups: reference.Lookups{
 		reference.Env: func(name string) (string, error) {
@@ -102,15 +104,16 @@ func expand(node, config *jsondoc.Node) string {
 			}
 			return "", unset
 		},
+		reference.DataDir: func(string) (string, error) { return cmp.Or(d.dataDir, "${data_dir}"), nil },
 		reference.Config: func(key string) (string, error) {
 			if value := config.Find(key); value != nil {
-				return expand(value, nil), nil
+				return d.expand(value, nil), nil
 			}
 			return "", unset
 		},
 	}}
 	written := jsondoc.TextOf(valueOf(node))
-	if text, errs := references.Expand(written, reference.Env, reference.Config); len(errs) == 0 {
+	if text, errs := references.Expand(written, reference.Env, reference.Config, reference.DataDir); len(errs) == 0 {
 		return text
 	}
 	return written

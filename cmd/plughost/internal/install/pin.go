@@ -45,7 +45,7 @@ func Pin(ctx context.Context, dir, name string) (notes []string, err error) {
 func (d *draft) cachedData(ctx context.Context, servers []floating) (files []string) {
 	for _, f := range servers {
 		if name := f.Registry.Name(f.Packages[0]); name+f.Program != "" && d.obstacle(f) == nil {
-			files = append(files, resolve.CachedData(ctx, f.Registry, cmp.Or(name, f.Program), f.env)...)
+			files = append(files, resolve.CachedData(ctx, f.Registry, cmp.Or(name, f.Program), f.Caches, f.homes)...)
 		}
 	}
 	return files

@@ -14,7 +14,6 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/importer"
 	"github.com/plughost/plughost/cmd/plughost/internal/resolve"
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/reference"
 	"github.com/plughost/plughost/manifest"
 )
 
@@ -131,14 +130,14 @@ func reachOf(m *manifest.Manifest, config []byte) []string {
 			}
 		}
 	}
-	servers, texts := []*manifest.MCP{m.MCP}, slices.Concat(m.Env, []string{string(config), string(m.ConfigSchema)})
+	servers := []*manifest.MCP{m.MCP}
 	for _, part := range m.Parts {
 		if part.Server != nil {
-			servers, texts = append(servers, part.Server.MCP), slices.Concat(texts, part.Env, part.Server.Env)
+			servers = append(servers, part.Server.MCP)
 		}
 	}
 	for _, server := range slices.DeleteFunc(servers, func(s *manifest.MCP) bool { return s == nil }) {
-		runs, texts = runs || server.Command != "", append(texts, string(jsondoc.Encode(server)))
+		runs = runs || server.Command != ""
 		if address, err := url.Parse(server.URL); err == nil && address.Host != "" {
 			add("the server at %s", address.Host)
 		} else if server.URL != "" {
@@ -156,9 +155,7 @@ func reachOf(m *manifest.Manifest, config []byte) []string {
 		add("%s, to read", p.Read...)
 		add("%s, to write", p.Write...)
 	}
-	for _, text := range texts {
-		add("the variable %s", reference.EnvNames(text)...)
-	}
+	add("the variable %s", m.EnvNames(config)...)
 	for _, need := range m.Needs {
 		add("the plugin %s", need.Name)
 	}
@@ -169,13 +166,20 @@ func reachOf(m *manifest.Manifest, config []byte) []string {
 func needsOf(m *manifest.Manifest, source []byte, dirs []string) []string {
 	needs := []string{}
 	config, err := m.ParseConfig(manifest.ConfigFileName, source, os.LookupEnv)
+	errs := []error{err}
 	if err == nil {
-		_, err = m.Expand(config, os.LookupEnv, "")
+		expanded, err := m.Expand(config, os.LookupEnv, "")
+		errs = []error{err}
+		for _, part := range cmp.Or(expanded, &manifest.Expanded{}).Parts {
+			errs = append(errs, part.Err)
+		}
 	}
-	problems, _ := errors.AsType[manifest.Problems](err)
-	for _, problem := range problems {
-		problem.File, problem.Line = filepath.Base(problem.File), 0
-		needs = append(needs, problem.String())
+	for _, err := range errs {
+		problems, _ := errors.AsType[manifest.Problems](err)
+		for _, problem := range problems {
+			problem.File, problem.Line = filepath.Base(problem.File), 0
+			needs = append(needs, problem.String())
+		}
 	}
 	present := importer.PluginsIn(dirs)
 	for _, need := range m.Needs {

@@ -16,6 +16,7 @@ import (
 	"github.com/plughost/plughost/internal/claudecode"
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/statedir"
 	"github.com/plughost/plughost/manifest"
 )
 
@@ -27,6 +28,8 @@ type UpdateOptions struct {
 	// Force goes past local edits and data that would be left behind, and keeps copies of them.
 	Force  bool
 	DryRun bool
+	// StateDir is that of the host which runs the plugin.
+	StateDir string
 }
 
 // update is the work on one folder.
@@ -56,6 +59,7 @@ func Update(ctx context.Context, name, folder string, dirs []string, o UpdateOpt
 		return nil, err
 	}
 	u.draft = newDraft(u.was, stage.dir, folder)
+	u.dataDir, _ = filepath.Abs(statedir.DataPath(o.StateDir, name))
 	if err := u.prepare(ctx); err != nil {
 		return nil, fmt.Errorf("%s was not updated: %w", name, err)
 	}
@@ -192,6 +196,8 @@ func (u *update) finish(stage *stage, shown string, dirs []string) (*Report, err
 	}
 	if !changed && edits != nil {
 		u.note("it has local edits, which --force would undo: %s", listOf(edits, ", "))
+	} else if passed := slices.Concat(edits, u.leftBehind); passed != nil {
+		u.note("--force passes over %s", listOf(passed, ", "))
 	}
 	if err := r.carry(); err != nil {
 		return nil, err
@@ -219,7 +225,7 @@ func (u *update) replace(stage *stage, r replacement, edits []string, report *Re
 	if kept, err := keep(u.folder, u.leftBehind); err != nil {
 		return err
 	} else if disk.Exists(kept) {
-		report.Notes = append(report.Notes, "copies of what --force passed over are in "+kept)
+		report.Notes = append(report.Notes, "copies of those files are in "+kept)
 	}
 	if err := stage.swap(u.folder, len(r.next)); err != nil {
 		return err

@@ -13,30 +13,30 @@ import (
 	"github.com/plughost/plughost/internal/runner"
 )
 
-// CachedData returns the files that a package has written beside its code, in the
-// caches of the runners that have fetched it. env holds the server's own variables.
-func CachedData(ctx context.Context, registry runner.Registry, name string, env []string) (files []string) {
+// CachedData returns the files that a package has written beside its code, in the caches of the
+// runners that have fetched it. Those are the user's own, caches, and the usual ones in homes.
+func CachedData(ctx context.Context, registry runner.Registry, name string, caches, homes []string) (files []string) {
 	home, _ := os.UserHomeDir()
-	// A client gives a server its own environment, and a host only a part of that.
-	ask := func(t tool, args ...string) (answers []string) {
-		for _, t.env = range slices.CompactFunc([][]string{nil, env}, slices.Equal) {
-			if answer, err := t.run(ctx, args...); err == nil {
-				answers = append(answers, strings.TrimSpace(string(answer)))
-			}
+	inHomes := func(paths ...string) (dirs []string) {
+		for _, path := range paths {
+			dirs = append(dirs, glob(append([]string{home}, homes...), path)...)
 		}
-		return answers
+		return dirs
+	}
+	ask := func(command ...string) []string {
+		answer, _ := tool{command: command, dir: "/"}.run(ctx) // without the tool, the usual places remain
+		return []string{strings.TrimSpace(string(answer))}
 	}
 	if registry == runner.NPM {
-		for _, modules := range glob(append(ask(npm(os.TempDir()), "config", "get", "cache"), home+"/.npm"), "_npx/*/node_modules") {
+		for _, modules := range glob(slices.Concat(caches, ask("npm", "config", "get", "cache"), inHomes(".npm")), "_npx/*/node_modules") {
 			files = append(files, writtenInNodePackage(modules, name)...)
 		}
 	} else {
-		uv := tool{command: []string{"uv"}, dir: os.TempDir()}
 		environments := slices.Concat(
-			glob(append(ask(uv, "cache", "dir"), home+"/.cache/uv"), "archive-v*/*"),
-			glob(append(ask(uv, "tool", "dir"), home+"/.local/share/uv/tools"), name),
-			glob([]string{home + "/.cache/pipx", home + "/.local/pipx/.cache", home + "/Library/Caches/pipx",
-				os.Getenv("XDG_CACHE_HOME") + "/pipx", os.Getenv("PIPX_HOME") + "/.cache"}, "*"))
+			glob(slices.Concat(caches, ask("uv", "cache", "dir"), inHomes(".cache/uv")), "archive-v*/*"),
+			glob(slices.Concat(ask("uv", "tool", "dir"), inHomes(".local/share/uv/tools")), name),
+			glob([]string{os.Getenv("XDG_CACHE_HOME")}, "pipx/*"), glob([]string{os.Getenv("PIPX_HOME")}, ".cache/*"),
+			inHomes(".cache/pipx/*", ".local/pipx/.cache/*", "Library/Caches/pipx/*"))
 		for _, packages := range glob(environments, "lib/*/site-packages") {
 			files = append(files, writtenInSitePackages(packages, name)...)
 		}

@@ -48,7 +48,9 @@ func (r Request) installer(dir string, specs ...string) (i installer, err error)
 	index, env, err := loader.PythonSettings(hasUV(), r.Index != "" || r.NoIndex)
 	i.dir, i.env = dir, append(env, "PIP_REQUIRE_VIRTUALENV=0", "PIP_USER=0")
 	i.secrets = redact.Credentials("", strings.Join(slices.Concat(index, env), " "))
-	return i, errors.Join(err, os.WriteFile(filepath.Join(dir, requestFile), []byte(strings.Join(slices.Concat(index, specs), "\n")+"\n"), 0o600))
+	// An empty uv.toml keeps uv from reading one that anybody may have put in /tmp.
+	return i, errors.Join(err, os.WriteFile(filepath.Join(dir, "uv.toml"), nil, 0o600),
+		os.WriteFile(filepath.Join(dir, requestFile), []byte(strings.Join(slices.Concat(index, specs), "\n")+"\n"), 0o600))
 }
 
 func (i installer) run(ctx context.Context, args ...string) ([]byte, error) {

@@ -19,10 +19,6 @@ const (
 	npmLockFile = "package-lock.json"
 )
 
-func npm(dir string) tool {
-	return tool{name: "npm", command: []string{"npm", "--no-update-notifier"}, dir: dir}
-}
-
 func (l *Lock) resolveNPM(ctx context.Context, dir string) error {
 	// Without a name the lock would get that of the temporary folder.
 	if err := os.WriteFile(filepath.Join(dir, packageFile), []byte("{\n  \"name\": \"plugin\",\n  \"private\": true\n}\n"), 0o644); err != nil {
@@ -79,7 +75,7 @@ func (l *Lock) npmInstall(ctx context.Context, dir string, more ...string) (npmL
 	if l.request.Index != "" { // the lock's addresses then lead the host there
 		args = append(args, "--registry="+l.request.Index, "--omit-lockfile-registry-resolved=false")
 	}
-	if _, err := npm(dir).run(ctx, slices.Concat(args, more)...); err != nil {
+	if _, err := (tool{name: "npm", command: []string{"npm", "--no-update-notifier"}, dir: dir}).run(ctx, slices.Concat(args, more)...); err != nil {
 		return npmLock{}, err
 	}
 	var errs []error
