@@ -119,5 +119,8 @@ func keep(folder string, files []string) (string, error) {
 			return "", err
 		}
 	}
+	if ignore := filepath.Join(kept, ".gitignore"); disk.Exists(kept) && !disk.Exists(ignore) { // the files may be private
+		return kept, os.WriteFile(ignore, []byte("*\n"), 0o644)
+	}
 	return kept, nil
 }

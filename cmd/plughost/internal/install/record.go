@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
@@ -74,7 +75,7 @@ func readRecord(dir string) (r record, err error) {
 		}
 	}
 	if err != nil {
-		return r, fmt.Errorf("%s: %w; restore that file, or add the plugin anew", path, err)
+		return r, fmt.Errorf("%s: %s; restore that file, or add the plugin anew", path, strings.TrimPrefix(err.Error(), "hujson: "))
 	}
 	return r, nil
 }
