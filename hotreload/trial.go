@@ -23,10 +23,10 @@ type Trial struct {
 	// Required names the required plugins that take part.
 	Required []string
 
-	parent  *Reconciler
-	start   func(context.Context, loader.Spec) (*loader.Instance, error)
-	sandbox loader.Sandbox
-	members map[string]candidate
+	parent   *Reconciler
+	start    func(context.Context, loader.Spec) (*loader.Instance, error)
+	settings Settings
+	members  map[string]candidate
 }
 
 type candidate struct {
@@ -172,7 +172,7 @@ func (r *Reconciler) runTrial(ctx context.Context, name string, candidates map[s
 
 	subject := members[name]
 	required := slices.DeleteFunc(slices.Clone(settings.Required), func(name string) bool { return members[name].manifest == nil })
-	return try(ctx, &Trial{Manifest: subject.manifest, Dir: subject.dir, Required: required, parent: r, start: r.start, sandbox: settings.Sandbox, members: members})
+	return try(ctx, &Trial{Manifest: subject.manifest, Dir: subject.dir, Required: required, parent: r, start: r.start, settings: settings, members: members})
 }
 
 // withExamples has a trial make the example calls of its version. Without them it only loads.
@@ -197,7 +197,7 @@ func (t *Trial) Reconciler(table *registry.Registry) (*Reconciler, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := New(table, Options{StateDir: stateDir, Settings: Settings{ManualScan: true, Sandbox: t.sandbox}})
+	r, err := New(table, Options{StateDir: stateDir, Settings: Settings{ManualScan: true, Sandbox: t.settings.Sandbox, BuildTimeout: t.settings.BuildTimeout}})
 	if err != nil {
 		return nil, err
 	}
