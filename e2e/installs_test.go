@@ -142,6 +142,9 @@ func TestPackagesArePartOfTheVersion(t *testing.T) {
 			tells(t, h, "a", "1.1.0 1.0.0 1.0.0")
 			rig.Equal(t, "the requests", r.Requests(), asked)
 			rig.Equal(t, "the stored environments", len(namesIn(t, h.Path(".plughost/packages"))), 1)
+			if e.folder == ".venv" { // nor is it compiled for each version
+				rig.Contains(t, h.Exec("find", ".plughost/packages", "-name", "dep.*.pyc").Stdout, "/cache/a/", "/cache/b/")
+			}
 
 			resume := stall(t, r)
 			e.put(h, "a", "2.0.0", "2.0.0", nil, nil)

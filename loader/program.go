@@ -116,6 +116,9 @@ func (s starter) describe(work *workcopy.Copy) (version launch.Plugin, confineme
 	if version.CacheDir, err = s.loader.Versions.CacheDir(s.Digest); err == nil {
 		version.SDKDir, err = s.loader.Dir.SDKDir()
 	}
+	if err == nil {
+		version.VenvCacheDir, err = s.loader.Versions.PackageCacheDir(s.Digest, ".venv", s.Manifest.Name)
+	}
 	return version, confinement, err
 }
 

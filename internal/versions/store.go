@@ -144,6 +144,16 @@ func (s *Store) CacheDir(digest string) (string, error) {
 	return s.dir.MakeDir(statedir.Cache, digest)
 }
 
+// PackageCacheDir returns a folder for what one plugin compiles from a version's package folder,
+// or "" if there is none at that path. It is swept with those packages, which other versions may share.
+func (s *Store) PackageCacheDir(digest, path, plugin string) (string, error) {
+	packages, err := s.Packages(digest)
+	if err != nil || packages[path] == "" {
+		return "", err
+	}
+	return s.dir.MakeDir(statedir.Packages, packages[path], statedir.Cache, statedir.FileName(plugin))
+}
+
 // Hold keeps a version from being swept until release is called, which is safe
 // to do twice. The version need not be stored yet. Neither waits for the disk.
 func (s *Store) Hold(digest string) (release func()) {

@@ -31,21 +31,29 @@ var program struct {
 	err  error
 }
 
+// barePython makes a Python with no package but pip. Hundreds of hosts start it, and
+// a version manager's shim and the machine's own packages would slow each down.
+const barePython = `
+import glob, importlib.util, os, sys, venv
+venv.create(sys.argv[1], symlinks=True)
+if pip := importlib.util.find_spec("pip"):
+    os.symlink(os.path.dirname(pip.origin), glob.glob(sys.argv[1] + "/lib/*/site-packages")[0] + "/pip")
+`
+
 // Main runs a package's tests and removes the program afterwards. Call it from TestMain.
 func Main(m *testing.M) {
 	// These tests mostly wait, so more can run at once than there are cores.
 	// A -parallel flag is parsed later, and wins.
 	flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0))))
-	// Hundreds of hosts start Python, and a version manager's shim would slow each down.
-	if python, err := exec.Command("python3", "-IS", "-c", "import sys; print(sys.executable)").Output(); err == nil {
-		os.Setenv("PATH", filepath.Dir(string(python))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	}
 	dir, err := os.MkdirTemp("", "plughost-e2e-")
 	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
 	program.dir = dir
+	if bin := filepath.Join(dir, "python", "bin"); exec.Command("python3", "-c", barePython, filepath.Dir(bin)).Run() == nil {
+		os.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	}
 	m.Run()
 }
 
@@ -75,7 +83,8 @@ func build(path string) error {
 		return err
 	}
 	for _, args := range [][]string{
-		{"build", RaceFlag(), "-o", path, "./cmd/plughost"},
+		// Go keeps the program of a "go run" in its cache, so it is linked once for all packages.
+		{"run", RaceFlag(), "-exec", "cp", "./cmd/plughost", path},
 		// This fills the build cache, or a host's first Go plugin could outlast a test's patience.
 		{"build", "-trimpath", "./sdk/plugin", "regexp"},
 	} {

@@ -20,19 +20,20 @@ import (
 
 // Plugin is a version of a plugin, ready to be run.
 type Plugin struct {
-	Entry     string   // a slash path below Dir, or
-	Command   []string // a program and its arguments
-	Env       []string // from the manifest
-	Dir       string   // the working copy
-	ReadOnly  bool     // Dir has links into the store, so a confined plugin must not write there
-	BuiltVenv bool     // the host has built the .venv in Dir
-	TempDir   string   // for a confined process; deleted when that ends
-	WorkDir   string   // where it runs; a relative path starts at Dir
-	SourceDir string   // the author's folder
-	CacheDir  string   // kept as long as this version is
-	SDKDir    string   // shared by all plugins
-	Progress  func(text string)
-	Debugger  *Debugger // nil unless it is being debugged
+	Entry        string   // a slash path below Dir, or
+	Command      []string // a program and its arguments
+	Env          []string // from the manifest
+	Dir          string   // the working copy
+	ReadOnly     bool     // Dir has links into the store, so a confined plugin must not write there
+	BuiltVenv    bool     // the host has built the .venv in Dir
+	TempDir      string   // for a confined process; deleted when that ends
+	WorkDir      string   // where it runs; a relative path starts at Dir
+	SourceDir    string   // the author's folder
+	CacheDir     string   // kept as long as this version is
+	VenvCacheDir string   // kept as long as its .venv is; "" without one
+	SDKDir       string   // shared by all plugins
+	Progress     func(text string)
+	Debugger     *Debugger // nil unless it is being debugged
 	// Relocate turns the paths in a text that lead into SourceDir into paths into Dir.
 	Relocate func(text string) string
 

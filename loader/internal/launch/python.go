@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -34,6 +35,14 @@ func (l *Launcher) pythonCommand(ctx context.Context, p Plugin) (c command, err 
 	c.Path = filepath.Join(venv, "bin", "python")
 	if !realpath.Exists(c.Path) {
 		return c, fmt.Errorf("%s is missing, or links to a Python that is not installed: make it anew with `python3 -m venv --clear .venv`", c.Path)
+	}
+	// An edit of the code is not to compile the packages again, which takes seconds for large ones.
+	if p.VenvCacheDir != "" && os.MkdirAll(bytecode, 0o700) == nil {
+		link := filepath.Join(bytecode, ".venv")
+		if target, _ := os.Readlink(link); target != p.VenvCacheDir { // the state folder may have moved
+			_ = cmp.Or(os.RemoveAll(link), os.Symlink(p.VenvCacheDir, link)) // it only saves time
+		}
+		c.write = append(c.write, p.VenvCacheDir)
 	}
 	if p.confined() {
 		c.readSystem = basePython(venv)
