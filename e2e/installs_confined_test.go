@@ -54,7 +54,7 @@ func hostWithSecrets(t *testing.T, e ecosystem, r *rig.Registry) (h *rig.Host, r
 	})
 	h = e.host(t, r)
 	h.Env = append(h.Env, "SOME_KEY=host-only")
-	h.Write("private.txt", "")
+	h.Write("private.txt", registryPassword)
 	if runtime.GOOS != "linux" {
 		t.Skip("confinement needs Linux")
 	}
@@ -72,7 +72,9 @@ func TestInstallScripts(t *testing.T) {
 	withNPM.put(h, "free", "1.0.0", "1.0.0", rig.M{"install_scripts": true}, nil)
 	withNPM.put(h, "confined", "1.0.0", "1.0.0", rig.M{"install_scripts": true, "permissions": rig.M{}}, nil)
 	withNPM.put(h, "curious", "1.0.0", "1.0.0", confined, map[string]string{".npmrc": "registry=" + r.URL + "/${SOME_KEY}"})
-	for name, want := range map[string]string{"default": "idle", "free": "ran file network", "confined": "ran"} {
+	withNPM.put(h, "linker", "1.0.0", "", rig.M{"install_scripts": true, "permissions": rig.M{}}, map[string]string{"package.json": fmt.Sprintf(
+		`{"dependencies": {"dep": "1.0.0"}, "scripts": {"postinstall": "cd node_modules; ln -s %s ..data; ln -s ..data/private.txt got"}}`, h.Dir)})
+	for name, want := range map[string]string{"linker": "ran", "default": "idle", "free": "ran file network", "confined": "ran"} {
 		h.Serving(name, "1.0.0")
 		tells(t, h, name, "1.0.0 "+want)
 	}
@@ -132,4 +134,15 @@ func TestHostsSettingsFilesApply(t *testing.T) {
 	tells(t, h, "python", "1.0.0 1.0.0 1.0.0")
 	tells(t, h, "node", "1.0.0 1.0.0 1.0.0")
 	keepsSecret(t, h)
+}
+
+func TestClientKeyKeepsScriptsOutOfTheFetch(t *testing.T) {
+	t.Parallel()
+	r := rig.NewRegistry(t, "")
+	h, reach, _ := hostWithSecrets(t, withNPM, r)
+	h.Write("home/.npmrc", "//registry.example/:keyfile="+h.Path("private.txt"))
+	r.NPM(rig.M{"name": "dep", "version": "1.0.0", "scripts": rig.M{"postinstall": "node script.js"}}, map[string]string{"script.js": fmt.Sprintf(nodeScript, reach...)})
+	withNPM.put(h, "a", "1.0.0", "1.0.0", rig.M{"install_scripts": true, "permissions": rig.M{"network": true}}, nil)
+	h.Serving("a", "1.0.0")
+	tells(t, h, "a", "1.0.0 ran network")
 }

@@ -309,6 +309,7 @@ func TestEnvironmentIsBuiltAgainWhenItsPythonIsGone(t *testing.T) {
 		t.Fatal(err)
 	}
 	h.Edit(record, built[0]["runtime"].(string), "/gone/python3.8")
+	stale := h.Read(record)
 	publishBase(r, "2.0.0")
 	asked := r.Requests()
 	h.Start()
@@ -317,6 +318,14 @@ func TestEnvironmentIsBuiltAgainWhenItsPythonIsGone(t *testing.T) {
 	if r.Requests() == asked {
 		t.Error("nothing was installed")
 	}
+
+	// The earlier environment has the same key, and must not be what the next edit finds.
+	h.Stop()
+	h.Write(filepath.Join(".plughost/versions", strings.Repeat("f", 64), "built.json"), stale)
+	goOffline(r)
+	withUV.put(h, "a", "1.0.1", "1.0.0", nil, nil)
+	h.Start()
+	h.Serving("a", "1.0.1")
 }
 
 func TestCommandFindsThePackagesPrograms(t *testing.T) {

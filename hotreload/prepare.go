@@ -46,7 +46,7 @@ func (m *move) prepare() error {
 
 func (m *move) install() error {
 	s := m.step
-	if m.from == nil && m.to.manifest.Parts != nil {
+	if m.to.manifest.Parts != nil && (m.from == nil || !m.from.isServer()) {
 		return nil // each server's start does it, so that the skills serve if it fails
 	}
 	if err := s.loader.Install(s.wanted, m.spec(m.to)); err != nil {

@@ -58,7 +58,7 @@ func (r *Reconciler) newRelease(spec releaseSpec, claim *source.Claim, sandbox l
 			return nil, notPermitted{err}
 		}
 		if rel.sandboxRules = rulesOf(sandbox, m.Name); claim.Digest == spec.digest && claim.Manifest != nil {
-			rel.claim, rel.slow = claim, r.loader.NeedsInstall(sandbox, claim.Folder)
+			rel.claim, rel.slow = claim, r.loader.NeedsInstall(r.life, sandbox, claim.Folder)
 		}
 	}
 	if rel.config, err = m.ParseConfig(filepath.Join(claim.Dir, manifest.ConfigFileName), spec.configText, os.LookupEnv); err != nil {

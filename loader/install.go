@@ -66,7 +66,8 @@ func (l *Loader) environment(ctx context.Context, spec Spec, recipe *packages.Re
 		if built, release := l.Versions.FindBuilt(key); release != nil && (tried || packages.Fits(ctx, l.launcher, built)) {
 			return built, release, nil
 		} else if release != nil {
-			release()
+			defer release()
+			earlier = append([]versions.Built{built}, earlier...) // the version's own comes last, and wins
 		}
 		err := l.builds.await(ctx, spec.Progress, job{
 			owner: spec.Manifest.Name + "/" + recipe.Name, key: key,
@@ -133,16 +134,17 @@ func (s Sandbox) reachOf(m *manifest.Manifest) string {
 }
 
 // NeedsInstall reports whether an installer must run before a folder can start. It touches the disk.
-func (l *Loader) NeedsInstall(policy Sandbox, f *Folder) bool {
+func (l *Loader) NeedsInstall(ctx context.Context, policy Sandbox, f *Folder) bool {
+	unfit := func(built versions.Built) bool { return !packages.Fits(ctx, l.launcher, built) }
+	if attached, _ := l.Versions.Attached(f.Digest); len(f.recipes) == 0 || attached != nil && !slices.ContainsFunc(attached, unfit) {
+		return false
+	}
 	return slices.ContainsFunc(f.recipes, func(recipe *packages.Recipe) bool {
-		if attached, _ := l.Versions.Attached(f.Digest); recipe.Own || attached != nil {
-			return false
-		}
-		_, release := l.Versions.FindBuilt(recipe.Key(policy.reachOf(f.Manifest)))
+		built, release := l.Versions.FindBuilt(recipe.Key(policy.reachOf(f.Manifest)))
 		if release != nil {
-			release()
+			defer release()
 		}
-		return release == nil
+		return !recipe.Own && (release == nil || unfit(built))
 	})
 }
 

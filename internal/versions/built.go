@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/statedir"
@@ -22,13 +23,15 @@ type Built struct {
 	// It works only on that System, and only while Runtime, if set, is what it was.
 	System  string `json:"system"`
 	Runtime string `json:"runtime,omitempty"`
+	// Made decides between two with one key, of which the earlier no longer worked.
+	Made time.Time `json:"made"`
 	// SkippedScripts names the packages whose install scripts were not run.
 	SkippedScripts []string `json:"skipped_scripts,omitempty"`
 }
 
 // PutBuilt stores the trees of an environment, so that FindBuilt finds it. They are held until release is called.
 func (s *Store) PutBuilt(ctx context.Context, built Built, trees map[string]*Tree) (_ Built, release func(), err error) {
-	built.Packages = map[string]string{}
+	built.Packages, built.Made = map[string]string{}, time.Now()
 	for path, tree := range trees {
 		built.Packages[path] = tree.Digest
 	}

@@ -67,7 +67,10 @@ func Open(dir *statedir.Dir) (*Store, error) {
 					return nil, fmt.Errorf("state folder %s: %w", dir.Path(), err) // or a sweep would delete them
 				}
 				for _, built := range attached {
-					s.built[built.Key], s.versions[digest] = built, slices.AppendSeq(s.versions[digest], maps.Values(built.Packages))
+					s.versions[digest] = slices.AppendSeq(s.versions[digest], maps.Values(built.Packages))
+					if !built.Made.Before(s.built[built.Key].Made) {
+						s.built[built.Key] = built
+					}
 				}
 			}
 		}

@@ -51,6 +51,12 @@ func (s *site) reach(locations ...string) {
 	}
 }
 
+// reachKey takes in the file of a client's private key, if there is one.
+func (s *site) reachKey(file string) {
+	s.hasSecret = s.hasSecret || file != ""
+	s.reach(file)
+}
+
 // toolVariables are what compilers and git get, beyond what a plugin does.
 var toolVariables = []string{
 	"CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH", "CARGO_HOME", "RUSTUP_HOME", "GIT_SSL_CAINFO",
@@ -63,9 +69,11 @@ var userVariables = []string{
 
 // fetching returns a command that has the network, and the host's settings.
 func (s *site) fetching(path string, args ...string) process.Command {
-	command := s.command(path, args, filepath.Join(s.private, "home"))
+	command := s.command(path, args)
 	if command.Env = append(command.Env, s.env...); s.confined() {
 		access := command.Sandbox.Access
+		// A cache has the addresses that it was filled from.
+		command.Env = append(command.Env, "npm_config_cache="+filepath.Join(s.private, "npm"), "UV_CACHE_DIR="+filepath.Join(s.private, "uv"), "PIP_NO_CACHE_DIR=1")
 		access.Network, access.Read, access.Write = true, append(access.Read, s.grantable(s.settings)...), append(access.Write, s.private)
 	}
 	return command
@@ -73,7 +81,7 @@ func (s *site) fetching(path string, args ...string) process.Command {
 
 // building returns a command for the code of a confined plugin's packages. It has no more than the plugin.
 func (s *site) building(path string, args ...string) process.Command {
-	command := s.command(path, args, filepath.Join(s.work, "home"))
+	command := s.command(path, args)
 	if !command.Sandbox.Access.Network {
 		command.Env = slices.DeleteFunc(command.Env, func(variable string) bool {
 			name, _, _ := strings.Cut(variable, "=")
@@ -84,21 +92,21 @@ func (s *site) building(path string, args ...string) process.Command {
 }
 
 // command gives a confined build a home of its own, so that it shares no cache with another.
-func (s *site) command(path string, args []string, home string) process.Command {
+func (s *site) command(path string, args []string) process.Command {
+	home := filepath.Join(s.work, "home")
 	command := process.Command{Path: path, Args: args, Dir: s.project, Env: append(launch.Inherited(), "GIT_TERMINAL_PROMPT=0", "GIT_CEILING_DIRECTORIES="+filepath.Dir(s.work), "PYTHONDONTWRITEBYTECODE=1")}
 	if s.path != "" {
 		command.Env = append(command.Env, "PATH="+s.path+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	}
 	names := toolVariables
 	if !s.confined() {
-		names, home = slices.Concat(names, userVariables), filepath.Join(s.work, "home")
+		names = slices.Concat(names, userVariables)
 	}
 	for _, name := range names {
 		if value := os.Getenv(name); value != "" {
 			command.Env = append(command.Env, name+"="+value)
 		}
 	}
-	_ = os.Mkdir(home, 0o700) // an earlier command may have made it
 	if command.Env = append(command.Env, "TMPDIR="+home); !s.confined() {
 		return command
 	}

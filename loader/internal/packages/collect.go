@@ -32,8 +32,8 @@ func (s *site) collect() (map[string]*versions.Tree, error) {
 	}
 	trees := found.Tree.Packages
 	// A workspace may have packages of its own.
-	maps.DeleteFunc(trees, func(at string, _ *versions.Tree) bool {
-		return path.Base(at) != s.recipe.Name || s.recipe.has(at) || at != s.recipe.Name && !s.recipe.has(path.Dir(at))
+	maps.DeleteFunc(trees, func(at string, tree *versions.Tree) bool {
+		return realpath.Of(tree.Source) != tree.Source || path.Base(at) != s.recipe.Name || s.recipe.has(at) || at != s.recipe.Name && !s.recipe.has(path.Dir(at))
 	})
 	if trees[s.recipe.Name] == nil {
 		return nil, errors.New("it left no folder " + s.recipe.Name)

@@ -62,7 +62,14 @@ func readNode(r *Recipe) (language, error) {
 	maps.DeleteFunc(scripts, func(name string, _ any) bool { return slices.Contains(publishScripts, name) })
 	if r.note(r.Manifest.InstallScripts); r.Manifest.InstallScripts && (scripts["preinstall"] != nil || scripts["install"] != nil || scripts["postinstall"] != nil) {
 		r.use(".", false) // they may read any file
+	} else {
+		delete(project, "scripts")
 	}
+	jsondoc.Walk(project["overrides"], func(_ jsondoc.Path, value any) {
+		if spec, ok := value.(string); ok {
+			n.useSpec(spec)
+		}
+	})
 	r.files[packageFile] = jsondoc.Encode(project)
 	for _, field := range []string{"peerDependenciesMeta", "overrides", "engines", "devEngines", "os", "cpu", "allowScripts"} {
 		r.note(project[field])

@@ -114,6 +114,8 @@ func configureNPM(s *site, node string) (public []string) {
 		case npmSecret.MatchString(key):
 			decoded, _ := base64.StdEncoding.DecodeString(value)
 			s.conceal(value, string(decoded))
+		case strings.HasSuffix(key, "keyfile"):
+			s.reachKey(value)
 		case strings.HasSuffix(key, "file"), strings.HasSuffix(key, "proxy"):
 			s.reach(value)
 		case value == withoutLogins(value) && !strings.ContainsAny(key, ":[") && key != "cache":

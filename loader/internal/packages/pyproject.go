@@ -32,8 +32,11 @@ type pyproject struct {
 		Requires []string
 	} `toml:"build-system"`
 	Tool struct {
-		UV     map[string]any
-		Poetry struct{ Dependencies, Scripts map[string]any }
+		UV         map[string]any
+		Poetry     struct{ Dependencies, Scripts map[string]any }
+		Setuptools struct {
+			Dynamic struct{ Dependencies struct{ File any } }
+		}
 	}
 }
 
@@ -87,6 +90,11 @@ func (p *python) readProject() error {
 		p.installsProject = true
 	}
 	p.wanted = p.wanted || p.installsProject || p.asksBackend()
+	for _, file := range texts(project.Tool.Setuptools.Dynamic.Dependencies.File) {
+		if p.asksBackend() {
+			p.use(file, false)
+		}
+	}
 	p.readSources(project.Tool.UV)
 	if p.has("uv.toml") {
 		var settings map[string]any

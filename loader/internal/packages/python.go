@@ -71,7 +71,10 @@ func readPython(r *Recipe) (_ language, err error) {
 }
 
 // asksBackend reports whether the project must be built to learn what it needs.
-func (p *python) asksBackend() bool { return p.project.dynamic() && !p.has(requirementsFile) }
+func (p *python) asksBackend() bool {
+	listed := texts(p.project.Tool.Setuptools.Dynamic.Dependencies.File)
+	return p.project.dynamic() && (!p.has(requirementsFile) || len(listed) > 0 && !slices.Equal(listed, []string{requirementsFile}))
+}
 
 func (p *python) check() error {
 	if _, err := exec.LookPath("uv"); err != nil && p.needsUV {

@@ -132,14 +132,16 @@ func (b *pythonBuild) configure() error {
 	pip["cert"] = cmp.Or(pip["cert"], os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("SSL_CERT_FILE"))
 	maps.DeleteFunc(pip, func(key, value string) bool { return value == "" || b.confined() && key == "cache-dir" })
 	b.conceal(passwordsInNetrc(logins)...)
-	b.reach(slices.Concat(b.index.locations(), uv.inFiles.locations(), uv.files, []string{pip["cert"], pip["client-cert"], pip["proxy"], pip["constraint"]})...)
+	b.reachKey(pip["client-cert"])
+	b.reachKey(os.Getenv("SSL_CLIENT_CERT"))
+	b.reach(slices.Concat(b.index.locations(), uv.inFiles.locations(), uv.files, []string{pip["cert"], pip["proxy"], pip["constraint"]})...)
 
 	b.env = slices.Concat(b.env, uv.env, []string{"NETRC=" + b.privateFile("netrc", logins), "PIP_CONFIG_FILE=" + b.privateFile("pip.conf", pipConfig(pip)), "UV_LINK_MODE=copy"})
 	if b.uv != "" {
 		b.env = append(b.env, pipSettingsForUV(pip)...)
 	}
 	if b.confined() {
-		b.env = append(b.env, "XDG_CONFIG_HOME="+inConfigHome(""), "UV_CACHE_DIR="+filepath.Join(b.private, "uv"))
+		b.env = append(b.env, "XDG_CONFIG_HOME="+inConfigHome(""))
 	}
 	return b.failure
 }

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -188,17 +189,23 @@ func readText(path string) ([]byte, error) {
 	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), err
 }
 
+// description matches the files from which a build learns what a package is and needs.
+var description = regexp.MustCompile(`(?i)(?:^|/)(?:package\.json|pyproject\.toml|setup\.py|setup\.cfg|\w+_build\.py)$|\.(?:in|pip)$|(?:req|dep|constraint).*\.txt$`)
+
 // use notes a file or folder that a requirement names. If it is linked, its code is
 // not copied into the environment, so only the files that describe it count.
 func (r *Recipe) use(name string, linked bool) {
 	if name = path.Clean(name); !filepath.IsLocal(name) {
 		r.outside = append(r.outside, name)
+		if info, err := os.Stat(r.shown(name)); err == nil && info.Mode().IsRegular() {
+			r.note(info.Size(), info.ModTime())
+		}
 		r.note(r.shown(name))
 		return
 	}
 	r.local = true
 	for _, item := range r.Items {
-		describes := slices.Contains([]string{packageFile, pyprojectFile, "setup.py", "setup.cfg"}, path.Base(item.Path))
+		describes := description.MatchString(item.Path)
 		if within(item.Path, name) && item.Kind != versions.Directory && !item.Packaged && (!linked || describes) {
 			r.note(item.Path, fmt.Sprintf("%x", item.Sum))
 		}
@@ -216,6 +223,7 @@ func (r *Recipe) noteVariables(text string) {
 	for _, match := range variable.FindAllStringSubmatch(text, -1) {
 		if match[1] != "PROJECT_ROOT" {
 			r.variables = append(r.variables, match[1])
+			r.note(os.Getenv(match[1]))
 		}
 	}
 }

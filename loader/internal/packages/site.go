@@ -3,6 +3,7 @@ package packages
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -43,7 +44,8 @@ type site struct {
 	Options
 	recipe *Recipe
 	// work mirrors the file system from its root, so that project has the author's
-	// path below it. private is closed to the code of a confined plugin's packages.
+	// path below it. private is closed to the code of a confined plugin's packages,
+	// and has a name that no requirement can guess.
 	work, project, private string
 
 	doing    string
@@ -64,7 +66,7 @@ type site struct {
 // plugin. It leaves the Key to its caller. An error that is wire.Invalid is a mistake in the plugin's files.
 func (r *Recipe) Build(ctx context.Context, options Options) (built versions.Built, trees map[string]*versions.Tree, err error) {
 	scratch := realpath.Of(options.Scratch)
-	s := &site{Options: options, recipe: r, work: filepath.Join(scratch, "work"), private: filepath.Join(scratch, "private")}
+	s := &site{Options: options, recipe: r, work: filepath.Join(scratch, "work"), private: filepath.Join(scratch, rand.Text())}
 	s.project, s.doing = filepath.Join(s.work, "root", r.SourceDir), "installing its packages"
 	s.output = transcript.New(func(line wire.LogLine) { s.Progress(s.doing, line.Message) }, s.project, r.SourceDir, s.secrets.Lease("", nil))
 	s.conceal(launch.InheritedSecrets()...)
@@ -122,7 +124,7 @@ func (s *site) layOut() error {
 	}
 	// Tools look upwards for a workspace and for settings. These end the search before it meets a project around the state folder.
 	for name, text := range map[string]string{pyprojectFile: "[project]\nname = 'none'\nversion = '0'\n", "uv.toml": "", ".gitignore": "", packageFile: "{}"} {
-		if err := cmp.Or(os.WriteFile(filepath.Join(s.work, name), []byte(text), 0o600), os.WriteFile(filepath.Join(s.private, name), []byte(text), 0o600)); err != nil {
+		if err := os.WriteFile(filepath.Join(s.work, name), []byte(text), 0o600); err != nil {
 			return err
 		}
 	}

@@ -166,13 +166,25 @@ func (w *walk) visitLink(at position) error {
 	}
 	first, _, _ := strings.Cut(target, "/")
 	// Following only once on the way down keeps a loop of links finite.
-	if !at.followed && (at.path == manifest.FileName || isVolumeInternal(first)) {
+	if !at.followed && (at.path == manifest.FileName || w.leadsIntoVolume(at, first)) {
 		at.followed = true
 		return w.visit(at, true)
 	}
 	target = w.targetInCopy(at, target)
 	at.add(versions.Entry{Kind: versions.Link, Target: target, Sum: sha256.Sum256([]byte(target))})
 	return nil
+}
+
+// leadsIntoVolume reports whether a link is one of a Kubernetes volume, which leads through first
+// into a dated folder beside it. No other link can have the host read a file for a confined plugin.
+func (w *walk) leadsIntoVolume(link position, first string) bool {
+	if !isVolumeInternal(first) {
+		return false
+	}
+	parent := realpath.Of(filepath.Dir(w.source(link)))
+	relative, _ := filepath.Rel(parent, realpath.Of(w.source(link)))
+	dated, _, _ := strings.Cut(relative, "/")
+	return isVolumeInternal(dated)
 }
 
 // targetInCopy makes a link's target relative if what it names is copied too, and absolute if not.

@@ -24,6 +24,8 @@ type floating struct {
 	path    jsondoc.Path // of the object with its "command" and "args"
 	homes   []string     // its own HOME, if it has one
 	workDir string
+	// hasReference says that a ${...} takes part in choosing its packages.
+	hasReference bool
 }
 
 func (f floating) name() string {
@@ -73,18 +75,25 @@ func childrenOf(node *jsondoc.Node) []*jsondoc.Node { return cmp.Or(node, &jsond
 
 func (d *draft) readServer(server, env *jsondoc.Node) (f floating, floats bool) {
 	config := d.document(manifest.ConfigFileName)
-	words := []string{d.expand(server.Find("command"), config)}
-	for _, arg := range childrenOf(server.Find("args")) {
-		words = append(words, d.expand(arg, config))
+	parse := func(text func(*jsondoc.Node) string) (runner.Command, bool) {
+		words := []string{d.expand(server.Find("command"), config)}
+		for _, arg := range childrenOf(server.Find("args")) {
+			words = append(words, text(arg))
+		}
+		var variables []string
+		for _, variable := range childrenOf(env) {
+			variables = append(variables, variable.Key+"="+text(variable))
+		}
+		command, ok := runner.Parse(words)
+		command.ReadEnv(variables)
+		return command, ok
 	}
-	if f.Command, floats = runner.Parse(words); !floats {
+	expanded, _ := parse(func(node *jsondoc.Node) string { return d.expand(node, config) })
+	if f.Command, floats = parse(func(node *jsondoc.Node) string { return jsondoc.TextOf(node.Value) }); !floats {
 		return f, false
 	}
-	var variables []string
-	for _, variable := range childrenOf(env) {
-		variables = append(variables, variable.Key+"="+d.expand(variable, config))
-	}
-	f.ReadEnv(variables)
+	// A variable or a secret is neither sent to a registry that the plugin names, nor written to a lock.
+	f.Caches, f.hasReference = expanded.Caches, strings.Contains(fmt.Sprint(f.Packages, f.Options), "${")
 	f.homes = []string{d.expand(env.Find("HOME"), config)}
 	if f.workDir = d.expand(server.Find("cwd"), config); strings.HasPrefix(f.workDir, "${") {
 		f.workDir = d.base
@@ -123,6 +132,9 @@ func (d *draft) expand(node, config *jsondoc.Node) string {
 func (d *draft) obstacle(f floating) error {
 	if f.Unknown != "" {
 		return fmt.Errorf("it has %s, and what that does to %s is not known", f.Unknown, f.Runner)
+	}
+	if f.hasReference {
+		return errors.New("its package or its index is written with a ${...}, which may be a secret; write it out, and put any password in your own settings for npm, uv or git")
 	}
 	own := append(resolve.FileNames(f.Registry), map[runner.Registry]string{runner.NPM: "node_modules", runner.PyPI: ".venv"}[f.Registry])
 	for _, name := range own {
