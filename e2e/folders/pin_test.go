@@ -1,6 +1,7 @@
 package folders
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,15 +26,21 @@ func TestImportPinsWhatItCan(t *testing.T) {
 		"missing":   M{"command": "uvx", "args": []string{"missing"}},
 		"odd":       M{"command": "npx", "args": []string{"--node-options=--inspect", "server"}},
 		"password":  M{"command": "uvx", "args": []string{"--index-url", strings.Replace(private.URL, "://", "://me:"+secret+"@", 1), "tiny-server"}},
+		"variable":  M{"command": "uvx", "args": []string{"--index-url", private.URL + "/${SOME_KEY}", "tiny-server"}},
 	}}))
+	h.Env = append(h.Env, "SOME_KEY="+secret)
+	private.Before(func(_ http.ResponseWriter, request *http.Request) bool {
+		rig.Lacks(t, request.URL.Path, secret)
+		return false
+	})
 	shown := h.CLI("import", "client.json")
-	rig.Contains(t, shown, "pinned to tiny-server 1.0", "pinned to from-git "+commit[:12], "missing was not found", "it has --node-options", "comes with a password")
+	rig.Contains(t, shown, "pinned to tiny-server 1.0", "pinned to from-git "+commit[:12], "missing was not found", "it has --node-options", "which may be a secret")
 	rig.Equal(t, "the password is shown", strings.Contains(shown, secret), false)
 	rig.Contains(t, folderText(t, h, "git"), "@"+commit, `"command": "serve"`)
 	rig.Equal(t, "the files of one that floats", entries(t, h.Path("plugins/odd")), []string{"manifest.json"})
-	rig.Equal(t, "the servers that check marks", strings.Count(h.CLI("check"), "its version floats"), 3)
+	rig.Equal(t, "the servers that check marks", strings.Count(h.CLI("check"), "its version floats"), 4)
 
-	h.Set("plugins.disabled", []string{"git", "missing", "odd", "password"})
+	h.Set("plugins.disabled", []string{"git", "missing", "odd", "password", "variable"})
 	h.Start()
 	h.Serving("own-index", "1.0.0")
 	rig.Equal(t, "the arguments", ask(h, "own-index/about", nil).Args, []string{"chatty"})
