@@ -78,7 +78,7 @@ func TestInstallScripts(t *testing.T) {
 		h.Serving(name, "1.0.0")
 		tells(t, h, name, "1.0.0 "+want)
 	}
-	rig.Contains(t, h.CLI("logs", "default"), `the install scripts of ["dep"] did not run`)
+	rig.Contains(t, h.CLI("show", "default"), `the install scripts of ["dep"] did not run`)
 	rig.Contains(t, h.InState("curious", "failed").Error, `cannot use the host's variable "SOME_KEY"`)
 	keepsSecret(t, h)
 }
@@ -141,7 +141,8 @@ func TestClientKeyKeepsScriptsOutOfTheFetch(t *testing.T) {
 	r := rig.NewRegistry(t, "")
 	h, reach, _ := hostWithSecrets(t, withNPM, r)
 	h.Write("home/.npmrc", "//registry.example/:keyfile="+h.Path("private.txt"))
-	r.NPM(rig.M{"name": "dep", "version": "1.0.0", "scripts": rig.M{"postinstall": "node script.js"}}, map[string]string{"script.js": fmt.Sprintf(nodeScript, reach...)})
+	rig.Need(t, "make") // as packages with native code do
+	r.NPM(rig.M{"name": "dep", "version": "1.0.0", "scripts": rig.M{"postinstall": "make"}}, map[string]string{"Makefile": "all: ; node script.js", "script.js": fmt.Sprintf(nodeScript, reach...)})
 	withNPM.put(h, "a", "1.0.0", "1.0.0", rig.M{"install_scripts": true, "permissions": rig.M{"network": true}}, nil)
 	h.Serving("a", "1.0.0")
 	tells(t, h, "a", "1.0.0 ran network")

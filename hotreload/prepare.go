@@ -49,7 +49,9 @@ func (m *move) install() error {
 	if m.to.manifest.Parts != nil && (m.from == nil || !m.from.isServer()) {
 		return nil // each server's start does it, so that the skills serve if it fails
 	}
-	if err := s.loader.Install(s.wanted, m.spec(m.to)); err != nil {
+	if err := s.loader.Install(s.wanted, m.spec(m.to)); err != nil && !m.newCode {
+		return fmt.Errorf("%w\nThis version has run before. To run it on the system's packages, list its requirement files under \"ignore\" in the manifest", err)
+	} else if err != nil {
 		return err
 	}
 	s.mu.Lock()

@@ -145,6 +145,9 @@ func (r *Reconciler) warnings(all views, v *view, tools []string) (warnings []st
 		warnings = append(warnings, v.probationNote)
 	}
 	warnings = append(warnings, m.Floating...)
+	if v.running != nil && v.running.Instance.Warning != "" {
+		warnings = append(warnings, v.running.Instance.Warning)
+	}
 	if v.claim != nil && v.claim.Digest == v.target.digest {
 		warnings = append(warnings, v.claim.PackageWarnings...)
 	}

@@ -88,6 +88,8 @@ type Instance struct {
 	PID int
 	// Confinement says in one line what is and is not enforced. It is "" for a plugin that is not confined.
 	Confinement string
+	// Warning says what its packages may lack, or is "".
+	Warning string
 	// Trouble says which of the manifest's Parts do not serve, and why.
 	Trouble error
 	// Retryable says that one of those is a server that RetryParts may yet start.

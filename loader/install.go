@@ -112,6 +112,9 @@ func (l *Loader) build(ctx context.Context, spec Spec, recipe *packages.Recipe, 
 
 // skippedScripts tells of the install scripts that did not run for a version, or is "".
 func (l *Loader) skippedScripts(digest string) string {
+	if digest == "" {
+		return ""
+	}
 	attached, _ := l.Versions.Attached(digest) // it is only a hint
 	for _, built := range attached {
 		if names := built.SkippedScripts; names != nil {

@@ -81,6 +81,7 @@ func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
 		s.lease.End()
 		return nil, err
 	}
+	instance.Warning = l.skippedScripts(s.Digest)
 	if err := instance.checkHandlers(); err != nil {
 		instance.Close()
 		return nil, err

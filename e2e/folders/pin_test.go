@@ -34,7 +34,7 @@ func TestImportPinsWhatItCan(t *testing.T) {
 		return false
 	})
 	shown := h.CLI("import", "client.json")
-	rig.Contains(t, shown, "pinned to tiny-server 1.0", "pinned to from-git "+commit[:12], "missing was not found", "it has --node-options", "which may be a secret")
+	rig.Contains(t, shown, "pinned to tiny-server 1.0", "pinned to from-git "+commit[:12], "missing was not found", "it has --node-options", "comes with a password", "which may be a secret")
 	rig.Equal(t, "the password is shown", strings.Contains(shown, secret), false)
 	rig.Contains(t, folderText(t, h, "git"), "@"+commit, `"command": "serve"`)
 	rig.Equal(t, "the files of one that floats", entries(t, h.Path("plugins/odd")), []string{"manifest.json"})
@@ -80,6 +80,7 @@ func TestUpdatePinsAServerAndLosesNoData(t *testing.T) {
 
 	cached, err := filepath.Glob(h.Path("home/.npm/_npx/*/node_modules/notebook/notes.txt"))
 	must(t, err)
+	h.Exec("touch", filepath.Join(cached[0], "../../.package-lock.json")) // as npx may at any start
 	rig.Contains(t, h.CLIFails("update", "book"), "would not find:\n  "+cached[0]+"\n  copy", "--force")
 	rig.Equal(t, "the manifest", h.Read("plugins/book/manifest.json"), written)
 	h.Write("client.json", `{"again": {"command": "npx", "args": ["notebook"]}}`)

@@ -214,7 +214,12 @@ func (n *node) check() error {
 var errNoNPM = errors.New("its package.json needs npm, which is not on PATH: install Node.js 20 or later (https://nodejs.org/)")
 
 func (n *node) unmet() error {
-	needs := slices.Clone(n.declared)
+	needs, command := slices.Clone(n.declared), "npm install"
+	for lock, manager := range map[string]string{"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun"} {
+		if n.has(lock) && n.lockFile == "" {
+			command = manager + " install"
+		}
+	}
 	if disk.Exists(filepath.Join(n.Dir, modulesName, ".package-lock.json")) { // another manager's tree owes npm's lock nothing
 		for _, at := range slices.Sorted(maps.Keys(n.lock.Packages)) {
 			entry := n.lock.Packages[at]
@@ -233,5 +238,5 @@ func (n *node) unmet() error {
 		text, _ := readText(filepath.Join(dir, packageFile))
 		_ = json.Unmarshal(text, &installed) // an unknown version will do
 		return []string{installed.Version}
-	}), "npm install")
+	}), command)
 }

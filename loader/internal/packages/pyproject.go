@@ -32,8 +32,11 @@ type pyproject struct {
 		Requires []string
 	} `toml:"build-system"`
 	Tool struct {
-		UV         map[string]any
-		Poetry     struct{ Dependencies, Scripts map[string]any }
+		UV     map[string]any
+		Poetry struct {
+			Dependencies, Scripts map[string]any
+			PackageMode           *bool `toml:"package-mode"`
+		}
 		Setuptools struct {
 			Dynamic struct{ Dependencies struct{ File any } }
 		}
@@ -42,7 +45,9 @@ type pyproject struct {
 
 // dynamic reports whether only its build backend can tell what the project needs.
 func (p *pyproject) dynamic() bool {
-	return slices.Contains(p.Project.Dynamic, "dependencies") || p.Project.Dependencies == nil && p.Tool.Poetry.Dependencies != nil
+	packages := maps.Clone(p.Tool.Poetry.Dependencies)
+	delete(packages, "python")
+	return slices.Contains(p.Project.Dynamic, "dependencies") || p.Project.Dependencies == nil && len(packages) > 0
 }
 
 type uvLock struct {
@@ -82,8 +87,12 @@ func (p *python) readProject() error {
 		}
 	}
 	isPackage, said := project.Tool.UV["package"].(bool)
+	unbuildable := project.Tool.Poetry.PackageMode != nil && !*project.Tool.Poetry.PackageMode
 	if !said {
-		isPackage = project.BuildSystem != nil
+		isPackage = project.BuildSystem != nil && !unbuildable
+	}
+	if unbuildable && p.asksBackend() {
+		return p.problem(pyprojectFile, 0, "only Poetry reads tool.poetry.dependencies of a project that is no package: run `poetry export -o requirements.txt`, or list them in project.dependencies")
 	}
 	// An entry finds the modules beside it with no installation.
 	if isPackage && (p.Manifest.Entry == "" || p.has("src") || len(project.Project.Scripts)+len(project.Tool.Poetry.Scripts) > 0) {
@@ -107,7 +116,9 @@ func (p *python) readProject() error {
 	if p.has(uvLockFile) {
 		return p.readLock()
 	}
-	p.warnOfLocks("export it to "+requirementsFile, "poetry.lock", "pdm.lock", "pylock.toml")
+	if !p.has(requirementsFile) {
+		p.warnOfLocks("export it to "+requirementsFile, "poetry.lock", "pdm.lock", "pylock.toml")
+	}
 	return nil
 }
 

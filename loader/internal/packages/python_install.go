@@ -25,12 +25,13 @@ type pythonBuild struct {
 	uv, pip string // the program, or else the folder that holds the module
 	venv    string
 	index   index
+	hint    string // for a fetch that fails
 }
 
 const wheelsOnly = "A confined plugin gets only wheels, unless it has the network and the host has no password for packages. " +
 	"For a package that has none, run `pip wheel`, and name that file."
 
-var lacksWheel = regexp.MustCompile(`(?i)no matching distribution|usable wheel|building from source|source distribution|have to be built`)
+var lacksWheel = regexp.MustCompile(`(?i)from versions: none|usable wheel|building from source|source distribution|have to be built`)
 
 func (p *python) install(ctx context.Context, s *site) (interpreter string, err error) {
 	b := &pythonBuild{python: p, site: s, venv: filepath.Join(s.project, venvName)}
@@ -127,6 +128,8 @@ func (b *pythonBuild) configure() error {
 	b.index = chooseIndex(pip, uv, b.uv != "", b.ownIndex)
 	if !b.confined() { // or it could name an index after the host's, and be sent the password
 		uv.named = append(uv.named, b.indexes...)
+	} else if netrc(b.indexes) != netrc(nil) {
+		b.hint = "A confined plugin's own index does not get the login in UV_INDEX_NAME_PASSWORD: put that in the host's .netrc, under the index's host name."
 	}
 	logins := netrc(uv.named)
 	pip["cert"] = cmp.Or(pip["cert"], os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("SSL_CERT_FILE"))
@@ -251,7 +254,10 @@ func (b *pythonBuild) fetch(ctx context.Context, lines []string, args ...string)
 	path, args := b.installer(args...)
 	err := b.withoutBuilds(ctx, b.fetching(path, args...))
 	if errors.Is(err, errFailed) && b.separate() && lacksWheel.MatchString(err.Error()) {
-		return fmt.Errorf("%w\n%s", err, wheelsOnly)
+		err = fmt.Errorf("%w\n%s", err, wheelsOnly)
+	}
+	if errors.Is(err, errFailed) && b.hint != "" {
+		err = fmt.Errorf("%w\n%s", err, b.hint)
 	}
 	return err
 }

@@ -101,6 +101,9 @@ func TestFoldersThatNeedNothing(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	for want, folder := range map[string]files{
 		`/plugins/a/requirements.txt:2: "base.txt" is not among`:                          {"requirements.txt": "six\n-r base.txt"},
+		`requirements.txt:1: found "six=1.0"`:                                             {"requirements.txt": "six=1.0"},
+		`found "pip install six"`:                                                         {"requirements.txt": "pip install six"},
+		"poetry export":                                                                   {"pyproject.toml": "[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\nsix = '*'"},
 		"/plugins/a/pyproject.toml:2: ":                                                   {"pyproject.toml": "[project]\nname = a"},
 		"/plugins/a/package.json:2: is not valid JSON":                                    {"package.json": "{\"a\": 1,\n}"},
 		"dependencies: want names with versions":                                          {"package.json": `{"dependencies": ["zod"]}`},

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	pep440 "github.com/aquasecurity/go-pep440-version"
+
+	"github.com/plughost/plughost/internal/jsondoc"
 )
 
 const requirementsFile = "requirements.txt"
@@ -21,7 +23,9 @@ var (
 	// requirement matches a name, any extras, and then versions or a URL, and a marker.
 	requirement = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*(?:@\s*(\S+)\s*|\(?([<>=!~][^;)]*)\)?\s*)?(;.*)?$`)
 	// afterPath is what may follow the path or URL of a package.
-	afterPath  = regexp.MustCompile(`(?:\[[^\]]*\])?(?:\s*;.*|#.*)?$`)
+	afterPath = regexp.MustCompile(`(?:\[[^\]]*\])?(?:\s*;.*|#.*)?$`)
+	// mistyped matches "name=1.0", "name 1.0" and "pip install name".
+	mistyped   = regexp.MustCompile(`^[\w.-]+(?: ?=[^=]| \w)[^/:]*$`)
 	archive    = regexp.MustCompile(`\.(?:whl|zip|tgz|tar(?:\.\w+)?)$`)
 	separators = regexp.MustCompile(`[-_.]+`)
 )
@@ -69,6 +73,9 @@ func (p *python) readLine(file string, number int, line string, constraint bool)
 	match := option.FindStringSubmatch(line)
 	if match == nil {
 		line, _, _ = strings.Cut(strings.Join(strings.Fields(line), " "), " --") // its hashes
+		if mistyped.MatchString(line) && !p.has(line) {
+			return false, p.problem(file, number, `found %s, want a name with versions, such as "httpx==0.28.1"`, jsondoc.Describe(line))
+		}
 		return constraint || p.add(file, line, false), nil
 	}
 	value := strings.Trim(match[2], `"'`)

@@ -68,6 +68,16 @@ func noOtherProcesses() rule {
 	return all
 }
 
+// keepIDs lets a program set its effective user and group to its real ones, as make does for
+// each command. That changes nothing, but fails in a namespace into which no user is mapped.
+func keepIDs() (all rule) {
+	const unchanged = 1<<32 - 1
+	for _, call := range []uint32{unix.SYS_SETRESUID, unix.SYS_SETRESGID} {
+		all = append(all, load(callNumber), skipUnless(call, 3), load(firstArg), skipUnless(unchanged, 1), ret(unix.SECCOMP_RET_ERRNO))
+	}
+	return all
+}
+
 // rules returns what a filter must refuse, because nothing else on this system does.
 func (s System) rules(access Access) (rules rule) {
 	noNamespaces := !s.namespaces
@@ -76,6 +86,8 @@ func (s System) rules(access Access) (rules rule) {
 	}
 	if noNamespaces {
 		rules = append(rules, noOtherProcesses()...)
+	} else {
+		rules = append(rules, keepIDs()...)
 	}
 	switch {
 	case access.Network:

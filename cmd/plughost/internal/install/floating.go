@@ -89,10 +89,10 @@ func (d *draft) readServer(server, env *jsondoc.Node) (f floating, floats bool) 
 		return command, ok
 	}
 	expanded, _ := parse(func(node *jsondoc.Node) string { return d.expand(node, config) })
-	if f.Command, floats = parse(func(node *jsondoc.Node) string { return jsondoc.TextOf(node.Value) }); !floats {
+	if f.Command, floats = parse(func(node *jsondoc.Node) string { return d.expandOnly(node, config, reference.Config) }); !floats {
 		return f, false
 	}
-	// A variable or a secret is neither sent to a registry that the plugin names, nor written to a lock.
+	// A variable of the host is neither sent to a registry that the plugin names, nor written to a lock.
 	f.Caches, f.hasReference = expanded.Caches, strings.Contains(fmt.Sprint(f.Packages, f.Options), "${")
 	f.homes = []string{d.expand(env.Find("HOME"), config)}
 	if f.workDir = d.expand(server.Find("cwd"), config); strings.HasPrefix(f.workDir, "${") {
@@ -105,6 +105,10 @@ func (d *draft) readServer(server, env *jsondoc.Node) (f floating, floats bool) 
 
 // expand leaves a text as it is if one of its references has no value. That matters only among the runner's own words.
 func (d *draft) expand(node, config *jsondoc.Node) string {
+	return d.expandOnly(node, config, reference.Env, reference.Config, reference.DataDir)
+}
+
+func (d *draft) expandOnly(node, config *jsondoc.Node, kinds ...string) string {
 	unset := reference.Unset("")
 	references := reference.Expander{Fallbacks: true, Lookups: reference.Lookups{
 		reference.Env: func(name string) (string, error) {
@@ -116,13 +120,13 @@ func (d *draft) expand(node, config *jsondoc.Node) string {
 		reference.DataDir: func(string) (string, error) { return cmp.Or(d.dataDir, "${data_dir}"), nil },
 		reference.Config: func(key string) (string, error) {
 			if value := config.Find(key); value != nil {
-				return d.expand(value, nil), nil
+				return d.expandOnly(value, nil, kinds...), nil
 			}
 			return "", unset
 		},
 	}}
 	written := jsondoc.TextOf(valueOf(node))
-	if text, errs := references.Expand(written, reference.Env, reference.Config, reference.DataDir); len(errs) == 0 {
+	if text, errs := references.Expand(written, kinds...); len(errs) == 0 {
 		return text
 	}
 	return written

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -56,6 +57,8 @@ func glob(dirs []string, pattern string) (paths []string) {
 	return paths
 }
 
+var installScript = regexp.MustCompile(`"(?:pre|post)?install"\s*:`)
+
 // writtenInNodePackage goes by times, as npm keeps no list of a package's files.
 func writtenInNodePackage(modules, name string) []string {
 	unpacked, err := os.Stat(filepath.Join(modules, name, packageFile))
@@ -63,8 +66,15 @@ func writtenInNodePackage(modules, name string) []string {
 		return nil
 	}
 	installed := unpacked.ModTime().Add(time.Minute)
-	if finished, err := os.Stat(filepath.Join(modules, ".package-lock.json")); err == nil && finished.ModTime().Before(installed) {
-		installed = finished.ModTime()
+	// npx may write its lock again at any start. It links programs only once, but before it runs install scripts.
+	marks := []string{filepath.Join(modules, ".package-lock.json")}
+	if text, _ := os.ReadFile(filepath.Join(modules, name, packageFile)); !installScript.Match(text) {
+		marks = append(marks, glob([]string{modules}, ".bin/*")...)
+	}
+	for _, mark := range marks {
+		if finished, err := os.Lstat(mark); err == nil && finished.ModTime().Before(installed) && !finished.ModTime().Before(unpacked.ModTime()) {
+			installed = finished.ModTime()
+		}
 	}
 	return filesIn(filepath.Join(modules, name), func(_ string, info fs.FileInfo) bool { return info.ModTime().After(installed) })
 }
