@@ -64,7 +64,7 @@ type Recipe struct {
 	Warnings []string
 
 	Folder
-	language  language
+	language  language          // nil if its files cannot be read
 	files     map[string][]byte // the requirement files, as the installer is to get them
 	facts     []string          // all that decides what is installed
 	local     bool              // the installer needs the rest of the folder too
@@ -87,9 +87,13 @@ func Read(f Folder) (recipes []*Recipe, err error) {
 	for _, read := range []func(*Recipe) (language, error){readPython, readNode} {
 		r := &Recipe{Folder: f, files: map[string][]byte{}}
 		r.language, err = read(r)
-		if found, _ := errors.AsType[manifest.Problems](err); err != nil && !r.Own {
+		switch found, _ := errors.AsType[manifest.Problems](err); {
+		case err != nil && r.Own: // nothing is installed from the file, so it need not stop the plugin
+			r.language, r.Warnings = nil, []string{fmt.Sprintf("its own %s is not checked: %v", r.Name, err)}
+			recipes = append(recipes, r)
+		case err != nil:
 			problems = append(problems, found...)
-		} else if err == nil && r.language != nil {
+		case r.language != nil:
 			recipes = append(recipes, r)
 		}
 	}
@@ -108,7 +112,7 @@ func (r *Recipe) Key(confinement string) string {
 
 // Unmet says how the folder's own environment falls short of what it declares, or is nil.
 func (r *Recipe) Unmet() error {
-	if !r.Own {
+	if !r.Own || r.language == nil {
 		return nil
 	}
 	return r.language.unmet()

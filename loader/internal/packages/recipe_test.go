@@ -90,7 +90,6 @@ func TestFoldersThatNeedNothing(t *testing.T) {
 		{"pyproject.toml": "[tool.ruff]\nline-length = 100"},
 		{"pyproject.toml": "[project]\nname = 'a'\n[dependency-groups]\ndev = ['pytest']\n[build-system]\nrequires = ['hatchling']"},
 		{"package.json": `{"type": "module", "dependencies": {"plughost": "*"}, "devDependencies": {"typescript": "*"}}`},
-		{"package.json": "broken, but not ours to read", "node_modules/x": ""},
 	} {
 		if recipes, err := read(t, folder); recipes != nil || err != nil {
 			t.Errorf("%v: got %d recipes, and %v", folder, len(recipes), err)
@@ -113,6 +112,13 @@ func TestMistakes(t *testing.T) {
 		if _, err := read(t, folder); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestBrokenFileBesideOwnPackagesOnlyWarns(t *testing.T) {
+	recipes, err := read(t, files{"package.json": "{", "node_modules/x": ""})
+	if err != nil || recipes[0].Unmet() != nil || !strings.Contains(fmt.Sprint(recipes[0].Warnings), "package.json:1: is not valid JSON") {
+		t.Errorf("got %v and %+v", err, recipes)
 	}
 }
 
