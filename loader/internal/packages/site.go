@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/protocol"
 	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/versions"
@@ -161,21 +162,9 @@ func copyItem(to *os.Root, item versions.Item) error {
 		target, err := os.Readlink(item.StoredAt)
 		return cmp.Or(err, to.Symlink(target, item.Path))
 	}
-	original, err := os.Open(item.StoredAt)
-	if err != nil {
-		return err
-	}
-	defer original.Close()
-	mode := fs.FileMode(0o644)
-	if item.Kind == versions.Executable {
-		mode = 0o755
-	}
-	file, err := to.OpenFile(item.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, original)
-	return errors.Join(err, file.Close())
+	path := filepath.Join(to.Name(), item.Path) // a version has nothing below a link
+	mode := map[versions.Kind]fs.FileMode{versions.File: 0o644, versions.Executable: 0o755}[item.Kind]
+	return cmp.Or(disk.CopyFile(item.StoredAt, path), os.Chmod(path, mode))
 }
 
 // linkOutside lets the relative paths that leave the folder lead where they do for the author.
