@@ -190,6 +190,20 @@ def meet(ctx, args): everyone.wait(30)
 	calls.Wait()
 }
 
+// Node 24 and later map more for compiled code than this limit.
+func TestNodeStartsUnderAMemoryLimitAndIsHeldToIt(t *testing.T) {
+	needProgram(t, "node")
+	h := newHarness(t)
+	p := h.start(h.put("p", object{"entry": "plugin.mjs", "limits": object{"memory": "128MB"}}, layout{
+		"plugin.mjs": `export const take = (ctx, { mb }) => Buffer.alloc(mb << 20, 1).length;`,
+	}, "take"))
+	if _, err := callTool(p, "take", object{"mb": 20}); err != nil {
+		t.Error(err)
+	}
+	_, err := callTool(p, "take", object{"mb": 140})
+	wantFailure(t, err, "RangeError")
+}
+
 func TestConfinedByTheOperator(t *testing.T) {
 	h := confinedHarness(t)
 	layout{"notes/a": "notes", "private/a": "private"}.writeTo(t, h.dir)

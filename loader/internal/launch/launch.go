@@ -79,6 +79,10 @@ func (l *Launcher) Prepare(ctx context.Context, p Plugin) (process.Command, erro
 	c.Env = slices.Concat(Inherited(), c.Env, p.Env, c.overrides) // the last value of a name wins
 	// The host's own PATH leads into the author's folder if a virtual environment there is activated.
 	c.Path = p.Relocate(c.Path)
+	if err == nil && c.Sandbox != nil && c.Sandbox.Memory > 0 && runsOnNode(c.Path) {
+		c.Sandbox = new(*c.Sandbox)
+		c.Sandbox.Unused = l.codeRange(ctx)
+	}
 	for i, variable := range c.Env {
 		if strings.HasPrefix(variable, "PATH=") {
 			c.Env[i] = p.Relocate(variable)

@@ -23,6 +23,8 @@ type Sandbox struct {
 	System System
 	Access *Access // nil: all that the host may
 	Memory int64   // bytes of heap for each process; 0: no limit
+	// Unused is what the program maps and leaves empty. The system counts it, so it comes on top of Memory.
+	Unused int64
 }
 
 // Start starts cmd, which must have a SysProcAttr. A nil Sandbox confines nothing.
@@ -33,7 +35,7 @@ func (s *Sandbox) Start(cmd *exec.Cmd) error {
 	if s.Memory > 0 && s.System.limitsMemory {
 		// Go has no way to set a limit between fork and exec, and after that is too late.
 		// Each thread's whole stack counts towards it, and would take 8 MB.
-		script := fmt.Sprintf(`ulimit -S -s 2048; ulimit -d %d && exec "$@"`, s.Memory>>10)
+		script := fmt.Sprintf(`ulimit -S -s 2048; ulimit -d %d && exec "$@"`, (s.Memory+s.Unused)>>10)
 		cmd.Path, cmd.Args = "/bin/sh", slices.Concat([]string{"sh", "-c", script, "sh", cmd.Path}, cmd.Args[1:])
 	}
 	if s.Access == nil {
