@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/manifest/internal/schema"
 )
 
 // ParseTools reads a list like the manifest's "tools", such as a plugin's code
@@ -12,7 +13,7 @@ import (
 // same name win. Any error is [Problems].
 func (m *Manifest) ParseTools(list json.RawMessage) ([]Tool, error) {
 	r := newReader("", "", "")
-	r.manifest.Timeout = m.Timeout
+	r.manifest.Timeout, r.fromCode = m.Timeout, true
 	tools := r.tools(r.accept(jsondoc.Parse(list)))
 	if err := r.problems.Err(); err != nil {
 		return nil, err
@@ -29,6 +30,17 @@ func (m *Manifest) ParseTools(list json.RawMessage) ([]Tool, error) {
 		}
 	}
 	return tools, nil
+}
+
+// parameters reads a tool's schema. Where its code checks the arguments, it is compiled as a
+// server's is, since such a schema says less than that code allows.
+func (r *reader) parameters(tool *jsondoc.Object) (json.RawMessage, *schema.Schema) {
+	if r.fromCode && r.flag(tool.Field("checks_arguments"), false) {
+		warnings := r.manifest.Warnings
+		r.schemas.ForServer = true
+		defer func() { r.schemas.ForServer, r.manifest.Warnings = false, warnings }()
+	}
+	return r.bundledSchema(tool.Field("parameters"))
 }
 
 // amend takes the fields that a manifest's entry sets.

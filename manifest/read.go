@@ -63,6 +63,7 @@ type reader struct {
 	dir, shownDir  string // dir is "" for a plugin registered in code
 	file           string // the one of the folder that it reads
 	inClaudePlugin bool
+	fromCode       bool   // it reads the tools that a plugin's code describes
 	storedName     string // "" unless it reads a stored version
 	manifest       *Manifest
 	schemas        schema.Compiler
@@ -95,10 +96,16 @@ func (r *reader) accept(root *jsondoc.Node, faults []jsondoc.Fault) *jsondoc.Nod
 }
 
 func (r *reader) read(source []byte) (*Manifest, error) {
-	if root := r.accept(jsondoc.ParseRequired(source, `an object with at least "name" and "version"`)); root != nil {
+	if root := r.accept(jsondoc.ParseRequired(source, `an object with at least "name" and "version"`)); isBundle(root) {
+		r.Report(jsondoc.Fault{Message: "is the manifest of an MCP bundle; give `plughost add` its .mcpb file, which `mcpb pack` makes of this folder"})
+	} else if root != nil {
 		r.plugin(root)
 	}
 	return r.result()
+}
+
+func isBundle(root *jsondoc.Node) bool {
+	return root.Find("server") != nil && cmp.Or(root.Find("manifest_version"), root.Find("mcpb_version"), root.Find("dxt_version")) != nil
 }
 
 func (r *reader) result() (*Manifest, error) {

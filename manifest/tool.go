@@ -148,7 +148,7 @@ func (r *reader) tool(node *jsondoc.Node) (_ Tool, name string) {
 		tool.Confirm = new(r.flag(confirm, false))
 	}
 	earlier := len(r.manifest.Warnings)
-	tool.Parameters, tool.parameters = r.bundledSchema(fields.Field("parameters"))
+	tool.Parameters, tool.parameters = r.parameters(fields)
 	tool.Returns, tool.returns = r.bundledSchema(fields.Field("returns"))
 	if tool.Returns != nil && (tool.ofServer || r.manifest.Parts != nil) {
 		r.Report(node.Find("returns").Fault("an MCP server says itself what its tools return; remove this"))

@@ -3,6 +3,7 @@
 
 const fs = require("node:fs");
 const net = require("node:net");
+const json = require("./json.js");
 const { Scheduler } = require("./scheduler.js");
 
 /** @typedef {import("./index.js").Json} Message */
@@ -18,7 +19,7 @@ const SHORT_READ = 4096; // a read of fewer characters has emptied the pipe
  * @param {object} message
  * @param {(value: unknown) => string} stringify
  */
-function encode(message, stringify = JSON.stringify) {
+function encode(message, stringify = json.stringify) {
   return Buffer.from(`${stringify({ jsonrpc: "2.0", ...message })}\n`);
 }
 

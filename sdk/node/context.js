@@ -2,7 +2,7 @@
 "use strict";
 
 const { fromFailure } = require("./errors.js");
-const { containsInfinity, stringifyInfinity } = require("./infinity.js");
+const { containsInfinity, stringify, stringifyInfinity } = require("./json.js");
 const { fieldsOf, toEntry, tool } = require("./tool.js");
 
 /** @import { Channel } from "./channel.js" */
@@ -24,7 +24,7 @@ class Call {
   /** @type {Map<string, {entry: object, handler: api.Handler}> | undefined} on_load's tools */
   added;
   /** @type {(value: unknown) => string} for all that the call sends */
-  stringify = JSON.stringify;
+  stringify = stringify;
 
   /**
    * @param {number} id

@@ -7,6 +7,10 @@
  * slow work rather than block on it.
  */
 
+// From version 6 on, tsc loads Node's types only if asked to.
+// @ts-ignore they need not be installed
+/// <reference types="node" />
+
 /** A JSON value whose shape the plugin's author knows. */
 // biome-ignore lint/suspicious/noExplicitAny: a schema checks these values, not the compiler
 export type Json = any;

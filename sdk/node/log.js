@@ -1,6 +1,7 @@
 // The plugin's log.
 "use strict";
 
+const { stringify } = require("./json.js");
 const { formatStack } = require("./stack.js");
 
 /** @import { Channel } from "./channel.js" */
@@ -36,7 +37,7 @@ function toFields(fields) {
 /** @param {unknown} value */
 function loggable(value) {
   try {
-    if (!(value instanceof Error) && JSON.stringify(value).length <= MAX_TEXT) return value;
+    if (stringify(value).length <= MAX_TEXT) return value;
   } catch {} // it is not JSON
   return toText(value);
 }

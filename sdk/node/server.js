@@ -7,6 +7,7 @@ const { Channel, encode } = require("./channel.js");
 const { Call, Context, freeze } = require("./context.js");
 const { findHandlers, findTools, load } = require("./entry.js");
 const { CallError, toFailure, failure } = require("./errors.js");
+const { stringify } = require("./json.js");
 const { createLog } = require("./log.js");
 const { formatStack, summarize } = require("./stack.js");
 
@@ -46,7 +47,7 @@ class Server {
   #config = {};
   #lastReload = { id: 0, replaced: {} };
   /** @type {(value: unknown) => string} */
-  #stringifyState = JSON.stringify;
+  #stringifyState = stringify;
 
   /** @param {Plugin} plugin */
   constructor(plugin) {
@@ -163,7 +164,8 @@ function encodeReply({ id, event, stringify }, member, value) {
     if (typeof value === "function") throw new TypeError("it is a function");
     return encode({ id, [member]: value }, stringify);
   } catch (error) {
-    return encode({ id, error: failure(`the result of ${event} is not JSON: ${error}`) });
+    const why = error instanceof TypeError ? error.message : error;
+    return encode({ id, error: failure(`the result of ${event} is not JSON: ${why}`) });
   }
 }
 

@@ -37,7 +37,15 @@ function summarize(error) {
     .split("\n")
     .map(locationInPlugin)
     .find((found) => found && !found.startsWith(`node_modules${path.sep}`));
-  return `${error.name}: ${error.message}${location ? ` (${PLUGIN_DIR}${location})` : ""}`;
+  const place = location ? ` (${PLUGIN_DIR}${location})` : "";
+  return `${error.name}: ${error.message}${place}${howToInstall(error)}`;
+}
+
+/** @param {NodeJS.ErrnoException} error */
+function howToInstall({ code, message }) {
+  const name = /^Cannot find (?:package|module) '(@[^/']+\/[^/']+|\w[^/':]*)'/.exec(message)?.[1];
+  if (!name || !String(code).endsWith("MODULE_NOT_FOUND")) return "";
+  return `; list "${name}" under "dependencies" in the plugin's package.json`;
 }
 
 /**

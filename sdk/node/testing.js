@@ -6,13 +6,14 @@ const os = require("node:os");
 const path = require("node:path");
 const { Call, Context, freeze } = require("./context.js");
 const { CallError } = require("./errors.js");
+const { stringify } = require("./json.js");
 const { createLog } = require("./log.js");
 
 /** @import { Json } from "./index.js" */
 /** @import * as api from "./testing.js" */
 
 /** @type {(value: unknown) => Json} as the way to a host and back changes it */
-const copy = (value) => JSON.parse(JSON.stringify(value ?? null));
+const copy = (value) => JSON.parse(stringify(value ?? null));
 
 /** @type {typeof api.fakeContext} */
 function fakeContext(options = {}) {

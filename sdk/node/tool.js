@@ -78,6 +78,8 @@ function toEntry(name, { parameters, returns, readOnly, ...rest }) {
     read_only: readOnly,
     ...rest,
     name,
+    // Its JSON Schema leaves out a regex's flags, trim() and more, so by that the host would refuse too much.
+    checks_arguments: "~standard" in Object(parameters) || undefined,
     parameters: describe("parameters", parameters, "input"),
     returns: describe("result", returns, "output"),
   };

@@ -30,14 +30,25 @@ type Tool struct {
 
 // Describe makes f a tool that needs no entry in the manifest. Its name is its key
 // in [Plugin.Tools]. If f is what [Typed] returned, the schemas that tool leaves out
-// come from its types.
+// come from its types, and a field without a json tag has the same name in the result
+// as in the arguments.
 func Describe(tool Tool, f Func) Func {
 	if f == nil {
 		return nil
 	}
 	known := descriptionOf(f)
 	known.tool = &tool
+	if rename := strictjson.Renamer(known.out, known.resultNames()); rename != nil {
+		f = withResult(rename, f)
+	}
 	return described{known, f}.call
+}
+
+func withResult(change func([]byte) []byte, f Func) Func {
+	return func(ctx context.Context, c Call, in json.RawMessage) (json.RawMessage, error) {
+		out, err := f(ctx, c, in)
+		return change(out), err
+	}
 }
 
 // A description is what Typed and Describe know of a function.
@@ -83,7 +94,7 @@ func (d description) entry(name string) (tool Tool, err error) {
 		}
 	}
 	if len(tool.Returns) == 0 && d.out != nil && d.out != reflect.TypeFor[struct{}]() {
-		if tool.Returns, err = strictjson.SchemaOf(d.out, strictjson.Result); err != nil {
+		if tool.Returns, err = strictjson.SchemaOf(d.out, strictjson.Result, d.resultNames()); err != nil {
 			return tool, fmt.Errorf("the result of the tool %q cannot be described: %w", name, err)
 		}
 	}
@@ -103,11 +114,30 @@ func (d description) parameters() json.RawMessage {
 	return d.tool.Parameters
 }
 
+// resultNames returns the names in the schema that the author wrote for the result, or else for the arguments.
+func (d description) resultNames() *strictjson.Parameters {
+	if d.tool != nil && len(d.tool.Returns) > 0 {
+		return strictjson.ReadParameters(d.tool.Returns)
+	}
+	return strictjson.ReadParameters(d.parameters())
+}
+
+// withAllDescribed returns p with each of its Typed tools passed through Describe.
+func (p Plugin) withAllDescribed() Plugin {
+	p.Tools = maps.Clone(p.Tools)
+	for name, f := range p.Tools {
+		if d := descriptionOf(f); d.tool == nil && d.in != nil {
+			p.Tools[name] = Describe(Tool{}, f)
+		}
+	}
+	return p
+}
+
 func parametersOf(in reflect.Type, use strictjson.Use) (json.RawMessage, error) {
 	for in.Kind() == reflect.Pointer {
 		in = in.Elem()
 	}
-	schema, err := strictjson.SchemaOf(in, use)
+	schema, err := strictjson.SchemaOf(in, use, new(strictjson.Parameters))
 	if schema != nil && in.Kind() != reflect.Struct && in.Kind() != reflect.Map {
 		return nil, fmt.Errorf("arguments have names, so they need a struct or a map, not a %s", in)
 	}
@@ -121,7 +151,7 @@ func parametersOf(in reflect.Type, use strictjson.Use) (json.RawMessage, error) 
 func (p Plugin) describeTools(hello protocol.Hello) (tools []Tool, warnings []string, _ error) {
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
 		switch d, listed := descriptionOf(p.Tools[name]), slices.Contains(hello.Tools, name); {
-		case d.tool != nil, d.in != nil && len(hello.Tools) == 0:
+		case d.tool != nil:
 			tool, err := d.entry(name)
 			if err != nil {
 				return nil, nil, err

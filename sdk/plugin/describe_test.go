@@ -38,10 +38,11 @@ func TestSchemasComeFromTypes(t *testing.T) {
 		want   string
 	}{
 		{typedOf[note, struct{}](), nil, `"parameters":{"additionalProperties":false,"properties":{"id":{"minimum":0,"type":"integer"},` + members + `,"required":["when"],"type":"object"}}]`},
-		{typedOf[any, note](), nil, `"t","returns":{"properties":{"ID":{"minimum":0,"type":"integer"},` + members + `,"required":["when","size"],"type":"object"}}]`},
+		{typedOf[any, note](), nil, `"t","returns":{"properties":{"id":{"minimum":0,"type":"integer"},` + members + `,"required":["when","size"],"type":"object"}}]`},
 		{typedOf[any, []byte](), nil, `"returns":{"contentEncoding":"base64","type":["string","null"]}`},
 		{typedOf[any, tree](), nil, `{"$defs":{"type1":{"properties":{"kids":{"items":{"anyOf":[{"$ref":"#/$defs/type1"},{"type":"null"}]}`},
 		{typedOf[struct{ C chan int }, any](), nil, `the arguments of the tool "t" cannot be described: the field C`},
+		{typedOf[struct{ URL, Url int }, any](), nil, `would be "url"`},
 		{typedOf[[]int, any](), nil, `they need a struct or a map`},
 		{Describe(Tool{Name: "other"}, typedOf[any, any]()), nil, `leave Name out`},
 		{func(context.Context, Call, json.RawMessage) (json.RawMessage, error) { panic("nor this") }, nil, ` [] <nil>`},

@@ -14,6 +14,9 @@ import (
 // Bind is how a host gets at p. It is not for plugins or applications, and
 // may change: use Serve, or host.Host.Register.
 func (p Plugin) Bind(hello protocol.Hello) (protocol.Binding, error) {
+	if len(hello.Tools) == 0 {
+		p = p.withAllDescribed()
+	}
 	tools, warnings, err := p.describeTools(hello)
 	if err != nil {
 		return protocol.Binding{}, err

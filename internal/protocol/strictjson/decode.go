@@ -22,7 +22,11 @@ func (s *Shape) Decode(data []byte, into any, declared *Parameters) error {
 	if err := s.check(data, declared); err != nil {
 		return err
 	}
-	return json.Unmarshal(data, into)
+	err := json.Unmarshal(data, into)
+	if mismatch, ok := err.(*json.UnmarshalTypeError); ok && strings.HasPrefix(mismatch.Value, "number ") {
+		return json.Unmarshal(s.rewrite(data, nil), into) // to JSON Schema, 2.0 is an integer
+	}
+	return err
 }
 
 // check finds a name that encoding/json would take for another.
@@ -63,19 +67,15 @@ func (s *Shape) checkValue(b []byte, i int, declared *Parameters) (end int, err 
 	return end, err
 }
 
-// find returns the field that encoding/json would fill from key, or nil.
+// find is fieldFor, but refuses a key that is not the field's one name.
 func (s *Shape) find(key string, declared *Parameters) (*field, error) {
 	if s.integerKeys && len(key) > 1 && (key[0] == '+' || strings.TrimPrefix(key, "-")[0] == '0') {
 		return nil, fmt.Errorf("the key %.40q is not a plain integer", key)
 	}
-	i := slices.IndexFunc(s.fields, func(f field) bool { return f.name == key })
-	if i < 0 {
-		i = slices.IndexFunc(s.fields, func(f field) bool { return strings.EqualFold(f.name, key) })
-	}
-	if i < 0 {
+	f := s.fieldFor(key)
+	if f == nil {
 		return nil, nil
 	}
-	f := &s.fields[i]
 	name := f.name
 	if !f.tagged {
 		if declared == nil {

@@ -20,14 +20,15 @@ const (
 	Arguments Use = iota
 	// LooseArguments may lack any field and have any other member, as for json.Unmarshal.
 	LooseArguments
-	// Result is what json.Marshal writes.
+	// Result is what json.Marshal writes, once a [Renamer] has been through it.
 	Result
 )
 
 // SchemaOf returns the JSON Schema of a type, or nil if it may be any value. A
 // field's tags "description" and "enum", a list with commas, become those keywords.
-func SchemaOf(t reflect.Type, use Use) (json.RawMessage, error) {
-	d := describer{use: use, defs: keywords{}, names: map[reflect.Type]string{}}
+// A field without a json tag has the name that is declared for it.
+func SchemaOf(t reflect.Type, use Use, declared *Parameters) (json.RawMessage, error) {
+	d := describer{use: use, declared: declared, defs: keywords{}, names: map[reflect.Type]string{}}
 	root, err := d.describe(t)
 	if err != nil || len(root) == 0 {
 		return nil, err
@@ -41,10 +42,11 @@ func SchemaOf(t reflect.Type, use Use) (json.RawMessage, error) {
 type keywords = map[string]any
 
 type describer struct {
-	use   Use
-	open  []reflect.Type          // the types that are being described
-	names map[reflect.Type]string // in defs, of those that contain themselves
-	defs  keywords
+	use      Use
+	declared *Parameters
+	open     []reflect.Type          // the types that are being described
+	names    map[reflect.Type]string // in defs, of those that contain themselves
+	defs     keywords
 }
 
 func (d *describer) describe(t reflect.Type) (keywords, error) {
@@ -94,7 +96,7 @@ func (d *describer) byKind(t reflect.Type) (keywords, error) {
 func (d *describer) withOwnEncoding(t reflect.Type) keywords {
 	asJSON, asText := reflect.TypeFor[json.Unmarshaler](), d.textInterface()
 	if d.use == Result {
-		asJSON = reflect.TypeFor[json.Marshaler]()
+		asJSON = marshaler()
 	}
 	switch pointer := reflect.PointerTo(t); {
 	case t == reflect.TypeFor[time.Time]():
@@ -140,12 +142,18 @@ func (d *describer) container(t reflect.Type) (keywords, error) {
 
 func (d *describer) object(t reflect.Type) (keywords, error) {
 	var properties [][]byte // in the order of the fields, which a map would lose
-	var required []string
+	var names, required []string
 	for _, f := range visibleFields(t) {
-		name := f.name
-		if !f.tagged && d.use != Result {
-			name = lowerCamel(name)
+		name, err := d.declared.spelling(f.name)
+		if f.tagged {
+			name = f.name
+		} else if err != nil {
+			return nil, err
 		}
+		if slices.Contains(names, name) {
+			return nil, fmt.Errorf("two fields of %s would be %q: give one another name with a json tag", t, name)
+		}
+		names = append(names, name)
 		schema, err := d.field(f)
 		if err != nil {
 			return nil, fmt.Errorf(`the field %s (the tag json:"-" leaves one out): %w`, f.name, err)

@@ -8,12 +8,13 @@ import (
 	"strings"
 )
 
-// A Shape says where in a JSON value the names of members matter. A nil Shape
-// has no such place.
+// A Shape says where in a JSON value the names of members matter, and where
+// integers are. A nil Shape has no such place.
 type Shape struct {
 	fields      []field // of a struct
 	each        *Shape  // of a list's items, or a map's values
 	integerKeys bool
+	integer     bool
 }
 
 type field struct {
@@ -23,16 +24,22 @@ type field struct {
 }
 
 // ShapeOf returns the Shape of a type, which it follows as encoding/json does.
-func ShapeOf(t reflect.Type) *Shape { return shapes{}.of(t) }
+func ShapeOf(t reflect.Type) *Shape {
+	return shapes{byType: map[reflect.Type]*Shape{}, opaque: reflect.TypeFor[json.Unmarshaler]()}.of(t)
+}
 
-// shapes holds the types that were met, since one may contain itself.
-type shapes map[reflect.Type]*Shape
+type shapes struct {
+	byType map[reflect.Type]*Shape // those that were met, since a type may contain itself
+	opaque reflect.Type            // the interface of the types that have an encoding of their own
+}
+
+func marshaler() reflect.Type { return reflect.TypeFor[json.Marshaler]() }
 
 func (known shapes) of(t reflect.Type) *Shape {
-	if t == nil || reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+	if t == nil || reflect.PointerTo(t).Implements(known.opaque) {
 		return nil
 	}
-	if s := known[t]; s != nil {
+	if s := known.byType[t]; s != nil {
 		return s
 	}
 	s := new(Shape)
@@ -40,21 +47,36 @@ func (known shapes) of(t reflect.Type) *Shape {
 	case reflect.Pointer:
 		return known.of(t.Elem())
 	case reflect.Struct:
-		known[t] = s
+		known.byType[t] = s
 		for _, f := range visibleFields(t) {
 			s.fields = append(s.fields, field{f.name, f.tagged, known.of(f.typ)})
 		}
 	case reflect.Map, reflect.Slice, reflect.Array:
-		known[t] = s
+		known.byType[t] = s
 		s.each = known.of(t.Elem())
 		if t.Kind() == reflect.Map {
 			key := reflect.Zero(t.Key())
 			s.integerKeys = (key.CanInt() || key.CanUint()) && reflect.PointerTo(t.Key()).NumMethod() == 0
 		}
 	default:
-		return nil
+		if zero := reflect.Zero(t); !zero.CanInt() && !zero.CanUint() {
+			return nil
+		}
+		s.integer = true
 	}
 	return s
+}
+
+// fieldFor returns the field that encoding/json would fill from key, or nil.
+func (s *Shape) fieldFor(key string) *field {
+	i := slices.IndexFunc(s.fields, func(f field) bool { return f.name == key })
+	if i < 0 {
+		i = slices.IndexFunc(s.fields, func(f field) bool { return strings.EqualFold(f.name, key) })
+	}
+	if i < 0 {
+		return nil
+	}
+	return &s.fields[i]
 }
 
 type structField struct {

@@ -10,16 +10,16 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ._json import to_json
+from ._json import typed_to_json
 
 Message = dict[str, Any]
 
 MAX_MESSAGE = 16 << 20
 
 
-def encode(message: Message) -> bytes:
+def encode(message: Message, write: Callable[[Any], str] = typed_to_json) -> bytes:
     """Makes a line of the protocol. A lone surrogate becomes its JSON escape."""
-    return (to_json({"jsonrpc": "2.0", **message}) + "\n").encode("utf-8", "backslashreplace")
+    return (write({"jsonrpc": "2.0", **message}) + "\n").encode("utf-8", "backslashreplace")
 
 
 class Channel:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 from ._channel import Channel, Message
 from ._entry import Handler
 from ._errors import from_failure
-from ._json import RawJSON, exact_member, to_json
+from ._json import RawJSON, exact_member, to_json, typed_to_json
 from ._log import Log
 from ._tool import Mark, mark_of
 from ._workers import SharedLoop
@@ -94,17 +94,20 @@ class Context:
                 f"cannot set {key!r}: add {namespace!r} to context.writes in manifest.json"
             )
         self._plugin.channel.notify("set", {"parent": self._call.id, "key": key, "value": value})
-        self._values[key] = json.loads(to_json(value))
+        self._values[key] = json.loads(typed_to_json(value))
 
     def chunk(self, value: Any) -> None:
         """Sends one piece of a streamed result ahead of the result itself."""
         self._plugin.channel.notify("chunk", {"parent": self._call.id, "value": value})
 
-    def call_tool(self, tool: str, args: Mapping[str, Any] | None = None) -> Any:
-        """Calls one of the plugin's own tools, or a dependency's. In an async handler, await it."""
+    def call_tool(self, tool: str, args: object = None) -> Any:
+        """Calls one of the plugin's own tools, or a dependency's. In an async handler, await it.
+
+        args is a dict, a dataclass or a model, and may hold what a typed tool may return.
+        """
         return self._ask("call_tool", {"tool": tool, "args": args or {}})
 
-    def call_skill(self, skill: str, args: Mapping[str, Any] | None = None) -> Any:
+    def call_skill(self, skill: str, args: object = None) -> Any:
         """Runs a skill with the given arguments. In an async handler, await it."""
         return self._ask("call_skill", {"skill": skill, "args": args or {}})
 

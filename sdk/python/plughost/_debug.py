@@ -62,6 +62,13 @@ def _connect_pdb(source_dir: str) -> None:
         def stop_here(self, frame: FrameType) -> bool:
             return super().stop_here(frame) and is_in_plugin(frame)
 
+        def do_quit(self, arg: str) -> bool:
+            """From 3.14 on pdb's own asks on standard input, and then exits."""
+            self.set_quit()
+            return True
+
+        do_q = do_exit = do_quit
+
         def interaction(self, *args: Any) -> None:
             with prompt:
                 super().interaction(*args)

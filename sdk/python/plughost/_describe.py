@@ -13,9 +13,20 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from . import _docstring, _pydantic
 from ._hints import Scope, names_in, resolve
-from ._scalars import plain, scalar
-from ._shapes import Keywords, Mismatch, Shape, array, choice, fixed_array, mapping, record, union
+from ._scalars import as_key, plain, scalar
+from ._shapes import (
+    Keywords,
+    Mismatch,
+    Shape,
+    array,
+    choice,
+    fixed_array,
+    mapping,
+    record,
+    wrong_type,
+)
 from ._tool import Schema
+from ._unions import union
 
 NO_DEFAULT: Any = dataclasses.MISSING
 
@@ -46,7 +57,7 @@ class Describer:
         """Describes a parameter or a field."""
         shape = self.shape(hint, scope)
         if default is None and shape.schema and not _takes(shape, None):  # as in `n: int = None`
-            shape = union([shape, self.shape(None, scope)])
+            shape = union([shape, self.shape(None, scope)], self._reading)
         if description:
             shape = shape.with_keywords({"description": description})
         if default is NO_DEFAULT or not self._reading:
@@ -70,7 +81,7 @@ class Describer:
         if qualifier_of(hint):
             return self.shape(arguments[0], scope)
         if origin is Union or origin is getattr(types, "UnionType", Union):
-            return union([self.shape(argument, scope) for argument in arguments])
+            return union([self.shape(argument, scope) for argument in arguments], self._reading)
         if origin is Literal or getattr(origin, "_name", None) == "Literal":
             return self._choice(list(arguments))
         if hasattr(hint, "__supertype__"):  # a NewType
@@ -134,6 +145,8 @@ class Describer:
 
     def _as_key(self, key: Shape) -> Shape:
         """JSON's keys are strings, so an integer is spelled out."""
+        if not key.schema and not self._reading:
+            return Shape({}, as_key)
         if not key.schema or key.schema.get("type") == "string":
             return key
         if key.schema.get("type") != "integer":
@@ -204,7 +217,14 @@ class Describer:
             said = qualifier_of(resolve(hint, scope)[0])  # the class cannot see it in text
             if said == "Required" or (said != "NotRequired" and name in kind.__required_keys__):
                 required.append(name)
-        return record(members, required, None if self._reading else self._any)
+        fields = record(members, required, None if self._reading else self._any)
+
+        def write(value: Any) -> Any:
+            if isinstance(value, abc.Mapping):
+                value = {name: one for name, one in value.items() if name in members}
+            return fields.convert(value)
+
+        return fields if self._reading else Shape(fields.schema, write)
 
     def _dataclass(self, kind: Any, scope: Scope) -> Shape:
         members, required = {}, []
@@ -227,10 +247,10 @@ class Describer:
 
         def write(value: Any) -> Any:
             if not isinstance(value, kind):
-                raise Mismatch(f"found {type(value).__name__}, want {kind.__name__}")
+                raise wrong_type(value, kind.__name__)
             return fields.convert({name: getattr(value, name) for name in members})
 
-        return Shape(fields.schema, read if self._reading else write)
+        return Shape(fields.schema, read if self._reading else write, (kind,))
 
 
 def qualifier_of(hint: Any) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import traceback
 from typing import Any
 
@@ -87,7 +88,19 @@ def summarize(error: BaseException) -> str:
         text = "".join(traceback.format_exception_only(type(error), error)).strip()
     frames = _without_sdk(traceback.extract_tb(error.__traceback__))
     frames = [frame for frame in frames if is_plugin_file(frame.filename)] or frames
-    return f"{text} ({frames[-1].filename}:{frames[-1].lineno})" if frames else text
+    place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
+    return text + place + _how_to_install(error)
+
+
+def _how_to_install(error: BaseException) -> str:
+    if not isinstance(error, ModuleNotFoundError) or "." in (error.name or "."):
+        return ""
+    has_project = os.path.exists(_PLUGIN_DIR + "pyproject.toml")
+    listing = "pyproject.toml" if has_project else "requirements.txt"
+    advice = f"; if that is from a package, list the package in the plugin's {listing}"
+    if os.path.basename(sys.prefix) == ".venv" and os.path.exists(_PLUGIN_DIR + ".venv"):
+        advice += ": a plugin with packages of its own no longer sees those of the host's Python"
+    return advice
 
 
 def format_traceback(error: BaseException) -> str:

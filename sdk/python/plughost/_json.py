@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+from types import CoroutineType
 from typing import Any, NoReturn
 
 
@@ -18,6 +19,7 @@ class RawJSON:
 
 
 _SETTINGS: dict[str, Any] = {"ensure_ascii": False, "allow_nan": False, "separators": (",", ":")}
+AWAIT_IT = "found a coroutine: await the call that made it"
 _plain = json.JSONEncoder(**_SETTINGS).encode
 
 
@@ -26,6 +28,21 @@ def to_json(value: Any) -> str:
         return _plain(value)
     except (TypeError, ValueError):
         return _with_raw(value)
+
+
+def typed_to_json(value: Any) -> str:
+    """Also takes dataclasses, enums, dates and all else that a typed tool may return."""
+    try:
+        return to_json(value)
+    except TypeError:
+        pass
+    from ._scalars import plain  # slow to import, so only for those who need it
+    from ._shapes import Mismatch
+
+    try:
+        return to_json(plain(value, strict=True))
+    except Mismatch as mismatch:
+        raise TypeError(str(mismatch)) from None
 
 
 def exact_member(line: bytes, path: tuple[str | int, ...]) -> RawJSON:
@@ -42,6 +59,8 @@ def _with_raw(value: Any) -> str:
     texts: list[str] = []
 
     def write_mark(raw: object) -> str:
+        if isinstance(raw, CoroutineType):
+            raise TypeError(AWAIT_IT)
         if not isinstance(raw, RawJSON):
             raise TypeError(f"Object of type {type(raw).__name__} is not JSON serializable")
         texts.append(raw.text.replace("\n", " "))

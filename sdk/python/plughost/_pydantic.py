@@ -7,8 +7,9 @@ import json
 import sys
 from typing import Any
 
+from . import _aliases
 from ._json import to_json
-from ._shapes import Keywords, Mismatch, Shape
+from ._shapes import Keywords, Mismatch, Shape, wrong_type
 
 _PACKAGES = ("pydantic", "pydantic_core", "annotated_types")
 
@@ -45,8 +46,11 @@ def shape(hint: Any, reading: bool, defs: dict[str, Keywords]) -> Shape:
     defs.update(own)
     if "$ref" in schema:
         schema = {**own[schema.pop("$ref").rpartition("/")[2]], **schema}
+    refuse_other_names = _aliases.checker(adapter) if reading else None
 
     def read(value: Any) -> Any:
+        if refuse_other_names:
+            refuse_other_names(value)
         try:
             return adapter.validate_json(to_json(value))  # a strict model takes a date only so
         except pydantic.ValidationError as error:
@@ -60,17 +64,31 @@ def shape(hint: Any, reading: bool, defs: dict[str, Keywords]) -> Shape:
             except pydantic.ValidationError as error:
                 raise Mismatch("; ".join(map(_explain, error.errors()))) from None
         elif is_model and not isinstance(value, hint):
-            raise Mismatch(f"found {type(value).__name__}, want {hint.__name__}")
+            raise wrong_type(value, hint.__name__)
         return json.loads(adapter.dump_json(value, by_alias=True))
 
-    return Shape(schema, read if reading else write)
+    return Shape(schema, read if reading else write, (hint,) if isinstance(hint, type) else ())
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, strict: bool) -> Any:
     """Turns a model that has no declared type into JSON."""
     if "pydantic_core" not in sys.modules or not owns_type(type(value)):
         raise Mismatch(f"JSON has no form for a {type(value).__name__}")
+    if strict and _holds_secret(value):
+        raise Mismatch("pydantic would write a secret as stars: use its get_secret_value()")
     return sys.modules["pydantic_core"].to_jsonable_python(value, by_alias=True)
+
+
+def _holds_secret(value: Any) -> bool:
+    if hasattr(value, "model_dump"):
+        value = value.model_dump()
+    elif hasattr(value, "__pydantic_fields__"):  # one of its dataclasses
+        value = [getattr(value, name, None) for name in value.__pydantic_fields__]
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return any(map(_holds_secret, value))
+    return hasattr(value, "get_secret_value")
 
 
 def _explain(problem: dict[str, Any]) -> str:

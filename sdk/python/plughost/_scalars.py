@@ -7,7 +7,7 @@ import dataclasses
 import enum
 import numbers
 import re
-from collections.abc import Iterator, KeysView, Mapping, ValuesView
+from collections.abc import Coroutine, Iterator, KeysView, Mapping, ValuesView
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path, PurePath
@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from . import _pydantic
-from ._json import RawJSON, to_json
-from ._shapes import Convert, Keywords, Mismatch, Shape, wrong_type
+from ._json import AWAIT_IT, RawJSON, to_json
+from ._shapes import Convert, Keywords, Mismatch, Shape, convert_members, wrong_type
 
 
 def scalar(kind: type, reading: bool) -> Shape | None:
@@ -43,22 +43,36 @@ def scalar(kind: type, reading: bool) -> Shape | None:
     return Shape({"type": "string", **text.keywords}, read if reading else write)
 
 
-def plain(value: Any) -> Any:
-    """Turns a value that has no declared type into JSON, by the type that it has."""
+def plain(value: Any, strict: bool = False) -> Any:
+    """Turns a value that has no declared type into JSON, by the type that it has.
+
+    If strict, it uses up no iterator, which may be an open file or have no end, and masks no secret.
+    """
     if isinstance(value, enum.Enum):
-        return plain(value.value)
+        return plain(value.value, strict)
     if value is None or isinstance(value, (str, int, float, RawJSON)):
         return value
+    if dataclasses.is_dataclass(type(value)) and not _pydantic.owns_type(type(value)):
+        value = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
     if isinstance(value, Mapping):
-        return {plain(key): plain(item) for key, item in value.items()}
+        return convert_members(value, as_key, lambda item: plain(item, strict))
+    if isinstance(value, Iterator) and strict:
+        raise Mismatch(f"found {type(value).__name__}, which is an iterator: use a list")
     if isinstance(value, (list, tuple, set, frozenset, Iterator, ValuesView, KeysView)):
-        return [plain(item) for item in value]
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        return [plain(item, strict) for item in value]
     for kind, text in _TEXTS.items():
         if isinstance(value, kind):
             return text.write(value)
-    return _pydantic.plain(value)
+    if isinstance(value, Coroutine):
+        raise Mismatch(AWAIT_IT)
+    return _pydantic.plain(value, strict)
+
+
+def as_key(value: Any) -> str:
+    key = plain(value)
+    if isinstance(key, (list, dict)):
+        raise Mismatch(f"a {type(value).__name__} cannot be a key in JSON: use a string")
+    return key if isinstance(key, str) else to_json(key)
 
 
 def _exactly(kind: type, wanted: str) -> Convert:

@@ -13,7 +13,7 @@ from ._channel import Channel, Message, encode
 from ._context import Call, Context, Plugin
 from ._entry import Handler, find_handlers, load
 from ._errors import Answer, Error, Retry, format_traceback, to_failure
-from ._json import freeze
+from ._json import freeze, to_json, typed_to_json
 from ._log import capture_logging
 from ._readers import run_readers
 from ._tool import recording
@@ -187,13 +187,16 @@ class _Server:
         return {"tools": [entry for entry, _ in added.values()]} if added else None
 
     def _fail(self, call: Call, error: BaseException) -> None:
+        if type(error).__name__ == "BdbQuit":
+            error = Error("it was quit in the debugger")  # the host knows these words
         if not isinstance(error, _DELIBERATE) and not call.cancelled:
             self.plugin.log.error(format_traceback(error))
         self._reply(call, "error", to_failure(error))
 
     def _reply(self, call: Call, member: str, value: Any) -> None:
+        write = typed_to_json if call.method == "on_unload" or member == "error" else to_json
         try:
-            line = encode({"id": call.id, member: value})
+            line = encode({"id": call.id, member: value}, write)
         except (TypeError, ValueError, RuntimeError) as error:
             fault = Error(f"the result of {call.event} is not JSON: {error}")
             line = encode({"id": call.id, "error": to_failure(fault)})

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from ._json import to_json
+from ._json import AWAIT_IT, to_json
 
 Keywords = dict[str, Any]
 Convert = Callable[[Any], Any]
@@ -16,9 +16,10 @@ class Shape(NamedTuple):
 
     schema: Keywords
     convert: Convert
+    classes: tuple[type, ...] = ()  # it has every field of these, which it need not of a subclass
 
     def with_keywords(self, keywords: Mapping[str, Any]) -> Shape:
-        return Shape({**self.schema, **keywords}, self.convert)
+        return self._replace(schema={**self.schema, **keywords})
 
 
 class Mismatch(Exception):
@@ -34,6 +35,8 @@ class Mismatch(Exception):
 
 
 def wrong_type(value: object, want: str) -> Mismatch:
+    if isinstance(value, Coroutine):
+        return Mismatch(AWAIT_IT)
     return Mismatch(f"found {'None' if value is None else type(value).__name__}, want {want}")
 
 
@@ -58,24 +61,6 @@ def choice(values: list[Any], results: list[Any], in_json: list[Any]) -> Shape:
     names = {str: "string", int: "integer", bool: "boolean", float: "number"}
     kind, *others = {names.get(type(value)) for value in in_json}
     return Shape({**({"type": kind} if kind and not others else {}), "enum": in_json}, convert)
-
-
-def union(members: list[Shape]) -> Shape:
-    """The first member that takes a value converts it, but float takes no int from another."""
-    ranks = {"null": -1, "number": 1}
-    in_order = sorted(members, key=lambda member: ranks.get(str(member.schema.get("type")), 0))
-
-    def convert(value: Any) -> Any:
-        mismatches = []
-        for member in in_order:
-            try:
-                return member.convert(value)
-            except Mismatch as mismatch:
-                mismatches.append(mismatch)
-        # The one that got furthest says most, and that of None says least.
-        raise max(reversed(mismatches), key=lambda mismatch: len(mismatch.path))
-
-    return Shape({"anyOf": [member.schema for member in members]}, convert)
 
 
 def _items_of(value: Any) -> Iterable[Any]:
@@ -104,14 +89,21 @@ def fixed_array(items: list[Shape], make: Callable[[list[Any]], Any]) -> Shape:
     return Shape(schema, convert)
 
 
+def convert_members(value: Mapping[Any, Any], key: Convert, item: Convert) -> dict[Any, Any]:
+    converted = {}
+    for name, one in value.items():
+        new_name = convert_at(str(name), key, name)
+        if new_name in converted:
+            raise Mismatch(f"two keys become {new_name!r}, so one would be lost")
+        converted[new_name] = convert_at(str(name), item, one)
+    return converted
+
+
 def mapping(key: Shape, item: Shape) -> Shape:
     def convert(value: Any) -> Any:
         if not isinstance(value, Mapping):
             raise wrong_type(value, "an object")
-        return {
-            convert_at(str(name), key.convert, name): convert_at(str(name), item.convert, one)
-            for name, one in value.items()
-        }
+        return convert_members(value, key.convert, item.convert)
 
     schema: Keywords = {"type": "object"}
     if item.schema:

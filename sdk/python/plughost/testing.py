@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, cast
 from ._channel import Channel, Message
 from ._context import Call, Context, Plugin
 from ._errors import Error
-from ._json import freeze, to_json
+from ._json import freeze, to_json, typed_to_json
 from ._tool import mark_of
 from ._typed import TypedTool
 
@@ -96,7 +96,7 @@ class FakeContext(Context):
             result = asyncio.run(result)
         if isinstance(result, Exception):
             raise result
-        return _copy(result)
+        return json.loads(to_json(result))
 
     def _ask(self, method: str, request: Message) -> Any:
         try:
@@ -148,4 +148,4 @@ def _give(answer: Any, args: Any) -> Any:
 
 def _copy(value: Any) -> Any:
     """Passes a value through JSON, as the way to a host and back does."""
-    return json.loads(to_json(value))
+    return json.loads(typed_to_json(value))

@@ -30,6 +30,42 @@ test("the fake context records and answers", async () => {
   assert.ok(ctx.signal.aborted);
 });
 
+test("what JSON would lose is refused", () => {
+  class Store {
+    #items = [1];
+    get size() {
+      return this.#items.length;
+    }
+  }
+  const ctx = fakeContext();
+  for (const [value, message] of [
+    [{ m: new Map([["a", 1]]) }, /"m" is a Map: use/],
+    [[new Set([1])], /item 0 is a Set/],
+    [{ toJSON: () => ({ m: new Map() }) }, /"m" is a Map/],
+    [Number.NaN, /NaN/],
+    [1 / 0, /Infinity/],
+    [new Date("never"), /invalid Date/],
+    [Promise.resolve(1), /await it/],
+    [new Error("x"), /an Error/],
+    [[1].values(), /an iterable/],
+    [/a/, /RegExp/],
+    [new Store(), /instance of Store/],
+  ]) {
+    assert.throws(() => ctx.chunk(value), { message });
+  }
+  ctx.chunk([{}, Object.create(null), new (class {})(), new URL("http://a/"), null]);
+  assert.deepEqual(ctx.chunks, [[{}, {}, {}, "http://a/", null]]);
+  ctx.log.info("held", { m: new Map([["a", 1]]) });
+  assert.equal(ctx.logs[0].fields.m, "Map(1) { 'a' => 1 }");
+});
+
+test("only its own name sets an argument", async () => {
+  const given = JSON.parse('{"__proto__": {"n": 13}}');
+  for (const parameters of [z.looseObject({}), z.record(z.string(), z.any())]) {
+    assert.equal(await tool({ parameters }, (_, { n }) => n)(fakeContext(), given), undefined);
+  }
+});
+
 test("what cannot be described", () => {
   const validatesOnly = { "~standard": { version: 1, vendor: "old", validate: () => ({}) } };
   for (const [parameters, message] of [
