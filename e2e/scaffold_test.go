@@ -32,7 +32,7 @@ func TestTestingPage(t *testing.T) {
 func TestEditorFilesAreNoPartOfThePlugin(t *testing.T) {
 	t.Parallel()
 	for language, need := range map[string]struct{ program, sdk string }{
-		"python": {"python3", "__init__.py"}, "js": {"node", "index.js"}, "ts": {"node", "index.d.ts"},
+		"python": {"python3", "__init__.py"}, "js": {"node", "index.js"}, "ts": {"node", "index.js"},
 		"go": {"go", "sdk/plugin/errors.go"},
 	} {
 		t.Run(language, func(t *testing.T) {
@@ -50,6 +50,10 @@ func TestEditorFilesAreNoPartOfThePlugin(t *testing.T) {
 			rig.Contains(t, h.Read("plugins/a/"+manifest.Schema), `"test_on_reload"`)
 			if language == "go" {
 				rig.Equal(t, "go vet", h.Exec("env", "GOPROXY=off", "go", "-C", "plugins/a", "vet", "."), rig.Output{})
+			}
+
+			if language == "ts" { // with an extension, either tsx or tsc gets the wrong file
+				rig.Contains(t, h.Read("plugins/a/tsconfig.json"), `"./plughost/index"`, `"./plughost/testing"`)
 			}
 
 			h.Edit("plugins/a/plughost/"+need.sdk, "Deny", "} broken (")

@@ -35,6 +35,9 @@ func (p *project) addImport(m *module, specifier, kind, file string) {
 
 // find returns the plugin's own file that a specifier names, or "".
 func (p *project) find(resolve resolver, importer, specifier string) string {
+	if specifier == "plughost" || specifier == "plughost/testing" {
+		return "" // the host's SDK, wherever a tsconfig.json's paths lead
+	}
 	// This is the usual case, and esbuild would list every folder above it.
 	if source := p.sourceOf(filepath.Join(filepath.Dir(importer), specifier)); source != "" && relativeFile.MatchString(specifier) {
 		return source

@@ -127,15 +127,17 @@ func (l *Language) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// projectFile is a jsconfig.json or a tsconfig.json, by its first option.
+// projectFile is a jsconfig.json or a tsconfig.json, by its first option. Its paths have no
+// extension, so that they lead tsc to the types, and tsx to the code.
 func projectFile(option string) []byte {
 	return []byte(`{
   "compilerOptions": {
     "` + option + `": true,
     "noEmit": true,
+    "allowImportingTsExtensions": true,
     "target": "es2023",
     "module": "preserve",
-    "paths": {"plughost": ["./` + editorDir + `index.d.ts"], "plughost/testing": ["./` + editorDir + `testing.d.ts"]}
+    "paths": {"plughost": ["./` + editorDir + `index"], "plughost/testing": ["./` + editorDir + `testing"]}
   },
   "exclude": ["` + editorDir + `", "node_modules"]
 }
