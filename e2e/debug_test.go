@@ -107,6 +107,16 @@ def go(ctx, args):
 	rig.Equal(t, "the plugin runs on", rig.Alive(pid), false)
 }
 
+func TestQuittingPdbEndsTheTest(t *testing.T) {
+	t.Parallel()
+	c := debugScript(t, rig.New(t), "plugin.py", "def go(ctx, args):\n    breakpoint()\n    return 42", "")
+	c.shows(`\(Pdb\)`)
+	c.types("q\n")
+	c.shows("it was quit in the debugger")
+	c.exitsWith(1)
+	rig.Lacks(t, c.text(), "Traceback")
+}
+
 func TestForgottenBreakpointIsPassedBy(t *testing.T) {
 	t.Parallel()
 	h := rig.New(t)

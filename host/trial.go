@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/plughost/plughost/hotreload"
 	"github.com/plughost/plughost/inspect"
@@ -111,13 +112,24 @@ func (h *Host) try(ctx context.Context, trial *hotreload.Trial) (TestReport, err
 		if ctx.Err() != nil {
 			return report, ctx.Err()
 		}
+		if err != nil && strings.HasSuffix(err.Error(), quitInDebugger) {
+			return report, errors.New(quitInDebugger)
+		}
 		differences := example.Compare(outcome, err, throwaway.observer.Redact)
 		report.Examples = append(report.Examples, ExampleResult{example.Name, example.Line, differences})
 		report.OK = report.OK && differences == nil
 	}
 	report.Log = slices.AppendSeq([]LogEntry{}, throwaway.Logs(ctx, FeedOptions{Plugin: name}))
+	if subject, _ := throwaway.Plugin(name); !report.OK {
+		for _, warning := range subject.Warnings { // one may say why
+			report.Log = append(report.Log, LogEntry{Time: time.Now(), Plugin: name, Version: report.Version, Level: "warn", Message: warning})
+		}
+	}
 	return report, nil
 }
+
+// quitInDebugger ends the error of a call in which the user has quit pdb.
+const quitInDebugger = "it was quit in the debugger"
 
 // awaitStart says why the named plugin does not serve, along with the others' troubles.
 func (h *Host) awaitStart(ctx context.Context, name string) error {

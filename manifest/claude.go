@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -95,7 +96,7 @@ func (r *reader) userConfig(top *jsondoc.Object) (options userconfig.Options) {
 		nodes = append(nodes, channel.Find("userConfig"))
 	}
 	for _, node := range nodes {
-		options = options.With(userconfig.Read(r.Reader, node, reference.Escape))
+		options = options.With(userconfig.Read(r.Reader, node, withHome))
 	}
 	if options == nil || len(r.problems) > 0 {
 		return nil
@@ -106,6 +107,14 @@ func (r *reader) userConfig(top *jsondoc.Object) (options userconfig.Options) {
 		r.problems[known+i].Line, r.problems[known+i].Field = 0, strings.Replace(problem.Field, "properties", "userConfig", 1)
 	}
 	return options
+}
+
+// withHome reads a text in an option's default. The folder is written in, since what comes from ${env:} is secret.
+func withHome(text string) string {
+	if home, err := os.UserHomeDir(); err == nil {
+		text = strings.ReplaceAll(text, "${HOME}", home)
+	}
+	return reference.Escape(text)
 }
 
 // ignoreListedConfigs keeps the secrets of the plugins that a marketplace lists out of the plugin at its top.

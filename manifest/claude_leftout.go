@@ -90,7 +90,7 @@ func (r *reader) nameHooks(listed *jsondoc.Node) {
 		nodes = append(slices.Clone(nodes), &jsondoc.Node{Value: claudecode.HooksFile})
 	}
 	var events []string
-	unknown := listed == nil && nodes == nil && r.has(path.Dir(claudecode.HooksFile)) // scripts that are set up by hand
+	unknown := listed == nil && nodes == nil && r.holdsFiles(path.Dir(claudecode.HooksFile)) // scripts that are set up by hand
 	for _, node := range nodes {
 		if file, isText := node.Value.(string); isText {
 			node = r.partReader(file).readJSON(file, "") // it is not run, so its problems do not count
@@ -115,6 +115,12 @@ func (r *reader) nameHooks(listed *jsondoc.Node) {
 		return
 	}
 	r.leaveOutOf("", jsondoc.Fault{Message: message})
+}
+
+// holdsFiles is false for an empty folder, also if a hidden file keeps it in git.
+func (r *reader) holdsFiles(folder string) bool {
+	found, _ := fs.Glob(os.DirFS(r.dir), folder+"/[^.]*")
+	return found != nil
 }
 
 // nameMarketplaceParts finds the parts that only the plugin's entry in a marketplace declares.

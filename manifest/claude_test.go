@@ -54,6 +54,22 @@ func TestWhatMakesAClaudePlugin(t *testing.T) {
 	}
 }
 
+func TestAnOptionsDefaultKnowsTheHomeFolder(t *testing.T) {
+	t.Setenv("HOME", "/home/ada")
+	m, err := manifest.Read(claudeFolder(t, `"userConfig": {"dir": {"default": "${HOME}/notes"}}`, nil))
+	if err != nil || !strings.Contains(string(m.ConfigSchema), `"/home/ada/notes"`) {
+		t.Errorf("got %+v, %v", m, err)
+	}
+}
+
+func TestAnEmptyFolderHoldsNoHooks(t *testing.T) {
+	for file, want := range map[string]int{"hooks/.gitkeep": 0, "hooks/check.sh": 1} {
+		if m, err := manifest.Read(claudeFolder(t, "", files{file: ""})); err != nil || len(m.LeftOut) != want {
+			t.Errorf("%s: got %+v, %v", file, m, err)
+		}
+	}
+}
+
 func TestClaudeSkillsAndCommandsAsPeopleWriteThem(t *testing.T) {
 	expect(t, summary(claudeFolder(t, `"name": "My Kit", "author": "me", "skills": ["./skills", "./.claude/more"]`, files{
 		"skills/bare/SKILL.md":      "# Bare\r\nskill\r\n\r\nBody",
@@ -145,7 +161,7 @@ func TestClaudeServersAndTheirVariables(t *testing.T) {
 		`.mcp.json/local ${plugin_dir}/run ["a" "b" "/data/db" "${config.x}" "8"] map[]`,
 		`servers.json/open https://a.example/mcp [] map[]http://localhost:80/callback`,
 		`servers.json/unset unset.url: the environment variable UNSET is not set; set it where plughost starts`,
-		`servers.json/unconfigured unconfigured.headers.Key: the config has no "token"; set it in config.json, or give it a default`,
+		`servers.json/unconfigured unconfigured.headers.Key: the config has no "token"; set it with `+"`plughost config my-pl-gin-1 --secret token`",
 		`plugin.json/old bash ["-c" "f=1; echo ${f} "] map[]`)
 	expect(t, e.Parts[0].Env, "[KEY=hunter2 CLAUDE_PLUGIN_DATA=/data CLAUDE_PLUGIN_ROOT=${plugin_dir} CLAUDE_PROJECT_DIR=/project]")
 	expect(t, e.Secrets, "[hunter2]")

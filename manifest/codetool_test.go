@@ -47,3 +47,11 @@ func TestAManifestsEntryAmendsWhatTheCodeDescribes(t *testing.T) {
 		}
 	}
 }
+
+func TestALongPatternGivesWayToItsFormatInAMessage(t *testing.T) {
+	var tool manifest.Tool
+	if err := tool.SetParameters([]byte(`{"format": "email", "pattern": "^` + strings.Repeat("[a-z]?", 50) + `$"}`)); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, tool.CheckArgs([]byte(`"a@example.org"`)), `found "a@example.org", want a string in the format "email" that matches the schema's "pattern"`)
+}

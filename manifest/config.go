@@ -72,6 +72,23 @@ func (m *Manifest) SecretPaths(config any) []string {
 	return slices.Sorted(maps.Keys(secrets))
 }
 
+// isSecret reports whether a value at path would be writeOnly.
+func (m *Manifest) isSecret(path jsondoc.Path) bool {
+	var sample any
+	for _, key := range slices.Backward(path) {
+		sample = map[string]any{key: sample}
+	}
+	return slices.Contains(m.SecretPaths(sample), path.Pointer())
+}
+
+// howToSetSecret names the command, unless a shell would take the key for more than a word.
+func (m *Manifest) howToSetSecret(key string) string {
+	if notInNames.MatchString(key) {
+		key = "KEY"
+	}
+	return fmt.Sprintf("set it with `plughost config %s --secret %s`", m.Name, key)
+}
+
 type configBuilder struct {
 	written *jsondoc.Node
 	value   any
@@ -95,6 +112,9 @@ func (b *configBuilder) build(m *Manifest) {
 		rules.MarkSecrets(b.value, b.secrets)
 		for _, mismatch := range rules.Check(b.value, b.secrets) {
 			if !unresolved[mismatch.Path.Pointer()] {
+				if _, set := jsondoc.Lookup(b.value, mismatch.Path); !set && m.isSecret(mismatch.Path) {
+					mismatch.Message += "; " + m.howToSetSecret(strings.Join(mismatch.Path, "."))
+				}
 				b.report(mismatch.Path, mismatch.Message)
 			}
 		}
@@ -141,7 +161,7 @@ func (b *configBuilder) report(path jsondoc.Path, message string) {
 }
 
 // finder returns the function that finds the value of a ${config.KEY}. A key that the config lacks is split at its dots.
-func (c *Config) finder() func(key string) (any, error) {
+func (m *Manifest) finder(c *Config) func(key string) (any, error) {
 	decoded := sync.OnceValue(func() (config any) {
 		if c != nil {
 			config, _ = jsondoc.Decode(c.JSON) // nil, and so without keys, if it is not JSON
@@ -153,6 +173,9 @@ func (c *Config) finder() func(key string) (any, error) {
 			if value, ok := jsondoc.Lookup(decoded(), path); ok {
 				return value, nil
 			}
+		}
+		if m.isSecret(strings.Split(key, ".")) || m.isSecret(jsondoc.Path{key}) {
+			return nil, reference.Unset(fmt.Sprintf("the config has no %s; %s", jsondoc.Describe(key), m.howToSetSecret(key)))
 		}
 		return nil, reference.Unset(fmt.Sprintf("the config has no %s; set it in %s, or give it a default", jsondoc.Describe(key), ConfigFileName))
 	}

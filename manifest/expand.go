@@ -39,7 +39,7 @@ type ExpandedPart struct {
 // checked, dataDir may be "". ${plugin_dir} stays, for whoever runs the plugin.
 // Any error is [Problems].
 func (m *Manifest) Expand(config *Config, lookup func(string) (string, bool), dataDir string) (*Expanded, error) {
-	x := newExpansion(config, lookup, dataDir)
+	x := m.newExpansion(config, lookup, dataDir)
 	e, err := x.render(m)
 	if err != nil {
 		return nil, err

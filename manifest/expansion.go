@@ -18,8 +18,8 @@ type expansion struct {
 	each func(values []any) string
 }
 
-func newExpansion(config *Config, lookup func(string) (string, bool), dataDir string) *expansion {
-	x := &expansion{host: hostEnvironment{lookup: lookup}, find: config.finder()}
+func (m *Manifest) newExpansion(config *Config, lookup func(string) (string, bool), dataDir string) *expansion {
+	x := &expansion{host: hostEnvironment{lookup: lookup}, find: m.finder(config)}
 	x.references = reference.Expander{Fallbacks: true, Lookups: reference.Lookups{
 		reference.Env: x.host.read, reference.Config: x.config, reference.DataDir: dataDirLookup(dataDir),
 	}}

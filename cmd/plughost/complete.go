@@ -82,7 +82,7 @@ func (a *app) completeConfig(words func(configkeys.Config, string) []string) cob
 			return a.completePlugins()(cmd, args, typed)
 		}
 		found := a.completions(cmd, typed, func(ctx context.Context, c *client.Client) []string {
-			config, _ := describeConfig(ctx, c, args[0])
+			config, _, _ := describeConfig(ctx, c, args[0])
 			return words(config, typed)
 		})
 		if slices.ContainsFunc(found, func(word string) bool { return strings.HasSuffix(word, "=") || strings.HasSuffix(word, ".") }) {

@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,9 +18,11 @@ import (
 
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
 	"github.com/plughost/plughost/cmd/plughost/internal/configkeys"
+	"github.com/plughost/plughost/cmd/plughost/internal/exposure"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/manifest"
 )
 
 type configChange struct {
@@ -97,7 +101,7 @@ func readConfigChange(cmd *cobra.Command, args []string) (change configChange, e
 
 func (a *app) changeConfig(cmd *cobra.Command, name string, change configChange) error {
 	c := a.connect()
-	config, err := describeConfig(cmd.Context(), c, name)
+	config, dir, err := describeConfig(cmd.Context(), c, name)
 	if err != nil {
 		return err
 	}
@@ -133,14 +137,29 @@ func (a *app) changeConfig(cmd *cobra.Command, name string, change configChange)
 			a.errOut.Linef(`plughost: warning: the plugin's schema does not mark %s "writeOnly", so it is shown; %[1]s='${env:NAME}' is secret anywhere`, assignment.Key)
 		}
 	}
+	if dir != "" && storesSecret(dir, change) {
+		if warning := exposure.Warning(dir); warning != "" {
+			a.errOut.Linef("plughost: warning: %s", warning)
+		}
+	}
 	return failUnless(!saved.Failed)
 }
 
-// describeConfig asks for a plugin's schema, and for its config if it has one in force.
-func describeConfig(ctx context.Context, c *client.Client, name string) (config configkeys.Config, err error) {
+// storesSecret reports whether config.json holds a secret after a change.
+func storesSecret(dir string, change configChange) bool {
+	if slices.ContainsFunc(change.set, func(a configkeys.Assignment) bool { return a.Secret && exposure.IsLiteral(a.Text) }) {
+		return true
+	}
+	m, err := manifest.Read(dir)
+	text, _ := jsondoc.ReadFile(filepath.Join(dir, manifest.ConfigFileName))
+	return err == nil && exposure.HoldsSecret(m, text)
+}
+
+// describeConfig asks for a plugin's schema and folder, and for its config if it has one in force.
+func describeConfig(ctx context.Context, c *client.Client, name string) (config configkeys.Config, dir string, err error) {
 	var status host.Status
 	if _, err := c.Do(ctx, client.Request{Path: pluginPath(name)}, &status); err != nil {
-		return config, err
+		return config, "", err
 	}
 	shown, err := c.Do(ctx, client.Request{Path: configPath(name)}, new(json.RawMessage))
 	if refusal, ok := errors.AsType[*client.Refusal](err); ok && refusal.Cause.Code == host.Conflict {
@@ -148,7 +167,7 @@ func describeConfig(ctx context.Context, c *client.Client, name string) (config 
 	}
 	config.Schema, _ = jsondoc.Decode(status.ConfigSchema) // each is nil if there is none
 	config.Shown, _ = jsondoc.Decode(shown)
-	return config, err
+	return config, status.Dir, err
 }
 
 // readSecret returns standard input. The line break that ends a single line is

@@ -221,6 +221,7 @@ func TestABundleIsAddedAndUpdated(t *testing.T) {
 		h.Write(file, content.String())
 	}
 	rig.Contains(t, h.CLI("add", "one.mcpb"), "added notes 1.0.0", "needs    config.json: key")
+	rig.Equal(t, "what git ignores", h.Read("plugins/notes/.gitignore"), "/config.json\n")
 	h.Write("plugins/notes/config.json", `{"key": "mine"}`)
 	h.Start()
 	rig.Contains(t, h.CLI("update", "notes"), "nothing new")

@@ -26,6 +26,9 @@ func expectation(s *jsonschema.Schema, keyword string) string {
 	case "format":
 		return "a string in the format " + jsondoc.Describe(s.Format)
 	case "pattern":
+		if pattern := s.Pattern.String(); s.Format != "" && jsondoc.Shorten(pattern) != pattern {
+			return expectation(s, "format") + ` that matches the schema's "pattern"` // which says more than the start of a long pattern
+		}
 		return "a string that matches " + jsondoc.Shorten(s.Pattern.String())
 	case "minLength", "maxLength":
 		return span(s.MinLength, s.MaxLength, "character")

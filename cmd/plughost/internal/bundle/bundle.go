@@ -118,6 +118,11 @@ func (c *conversion) write(dir string) error {
 			return err
 		}
 	}
+	if c.plugin.ConfigSchema != nil { // its options may be secrets
+		if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("/"+manifest.ConfigFileName+"\n"), 0o644); err != nil {
+			return err
+		}
+	}
 	file, err := os.Create(filepath.Join(dir, manifest.FileName))
 	if err != nil {
 		return err

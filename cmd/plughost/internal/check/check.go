@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/cmd/plughost/internal/exposure"
 	"github.com/plughost/plughost/depgraph"
 	"github.com/plughost/plughost/internal/claudecode"
 	"github.com/plughost/plughost/internal/disk"
@@ -90,6 +91,8 @@ func (r *Report) find(path string, policy Policy) (folders, siblings []string) {
 		r.Problems = append(r.Problems, path+": no such folder")
 	case err != nil:
 		r.Problems = append(r.Problems, err.Error())
+	case !info.IsDir() && isBundle(path):
+		r.Problems = append(r.Problems, notUnpacked(path))
 	case !info.IsDir():
 		r.Problems = append(r.Problems, path+": is a file; name the plugin's folder")
 	case name != "" && (!policy.AreDirectories || disk.Exists(filepath.Join(dir, name))):
@@ -103,6 +106,7 @@ func (r *Report) find(path string, policy Policy) (folders, siblings []string) {
 			r.Problems = append(r.Problems, problem.Error())
 		}
 		r.noteClaudeCodeFiles(folders, groups)
+		r.noteBundles(groups)
 		if len(folders)+len(problems) == 0 {
 			r.Problems = append(r.Problems, noPluginIn(path))
 			return nil, nil
@@ -153,6 +157,11 @@ func checkFolder(dir string, policy Policy) *Plugin {
 		if m.TestOnReload {
 			_, err := examples.Read(dir, dir)
 			p.addProblem(err)
+		}
+		if exposure.HoldsSecret(m, folder.Config) {
+			if warning := exposure.Warning(dir); warning != "" {
+				p.Warnings = append(p.Warnings, warning)
+			}
 		}
 		p.Warnings = append(p.Warnings, m.Floating...)
 		for _, part := range m.Parts {
