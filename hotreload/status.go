@@ -157,8 +157,8 @@ func (r *Reconciler) warnings(all views, v *view, tools []string) (warnings []st
 	if v.state == inspect.Idle && m.Entry != "" && len(m.Tools)+len(m.Events)+len(m.Offers) == 0 {
 		warnings = append(warnings, `it is lazy, so models and MCP clients see none of its tools until it has started; name them in its manifest's "tools"`)
 	}
-	if v.running != nil && len(tools)+len(v.running.Instance.Handlers) == 0 && m.Entry != "" {
-		warnings = append(warnings, "it has no tool and no hook, so it does nothing; "+howToMakeATool(m.Entry))
+	if v.running != nil && len(tools)+len(v.running.Instance.Handlers)+len(m.SharedConfig) == 0 && m.Entry != "" {
+		warnings = append(warnings, "it has no tool and no hook; "+howToMakeATool(m.Entry))
 	}
 	for _, part := range m.LeftOut {
 		warnings = append(warnings, r.observer.Redact(part.String()))

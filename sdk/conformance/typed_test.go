@@ -123,13 +123,13 @@ func TestTheSDKsWithoutAHost(t *testing.T) {
 	r := rig{dir: t.TempDir()}.in(t)
 	sdk, err := filepath.Abs("..")
 	r.must(err)
-	for _, name := range []string{"tools.test.mjs", "test_types.py", "test_fake.py", "test_pydantic.py"} {
+	for _, name := range []string{"tools.test.mjs", "test_types.py", "test_fake.py", "test_results.py", "test_pydantic.py"} {
 		r.write(name, r.testdata("typed/"+name))
 	}
 	r.write("node_modules/.keep", "")
 	r.must(os.Symlink(filepath.Join(peers.Modules(t), "zod"), filepath.Join(r.dir, "node_modules/zod")))
 	r.must(os.Symlink(filepath.Join(sdk, "node"), filepath.Join(r.dir, "node_modules/plughost")))
-	for _, command := range [][]string{{peers.Python(t), "-B", "-m", "unittest", "test_types", "test_fake", "test_pydantic"}, {"node", "tools.test.mjs"}} {
+	for _, command := range [][]string{{peers.Python(t), "-B", "-m", "unittest", "test_types", "test_fake", "test_results", "test_pydantic"}, {"node", "tools.test.mjs"}} {
 		cmd := exec.CommandContext(r.ctx, command[0], command[1:]...)
 		cmd.Dir, cmd.Env = r.dir, append(os.Environ(), "PYTHONPATH="+filepath.Join(sdk, "python"))
 		if output, err := cmd.CombinedOutput(); err != nil {

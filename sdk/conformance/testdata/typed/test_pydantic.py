@@ -11,7 +11,8 @@ from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, Secr
 from pydantic.alias_generators import to_camel
 from pydantic.dataclasses import dataclass as checked_dataclass
 from pydantic.json_schema import SkipJsonSchema
-from test_types import echo_of, entry_of, returned_as
+from test_results import returned_as
+from test_types import echo_of, entry_of
 from typing_extensions import TypedDict
 
 CAMEL = ConfigDict(alias_generator=to_camel, populate_by_name=True)
