@@ -113,12 +113,17 @@ func TestCodeThatFailsKeepsItsPackagesForTheNextEdit(t *testing.T) {
 	r := newRegistry(t)
 	h := withUV.host(t, r)
 	withUV.put(h, "a", "1.0.0", "1.0.0", rig.M{"lazy": true}, map[string]string{"plugin.py": syntaxError})
+	h.Set("sandbox.allow_unenforced", true)
 	h.Start()
 	h.InState("a", "failed") // though lazy, it did not leave the installation to a call
 	h.Until("its files are swept", func() bool { return len(namesIn(t, h.Path(".plughost/versions"))) == 0 })
 	goOffline(r)
 	withUV.put(h, "a", "1.0.1", "1.0.0", nil, nil)
 	h.Serving("a", "1.0.1")
+
+	// Nor does a change of its confinement ask the index.
+	withUV.put(h, "a", "1.0.2", "1.0.0", confined, nil)
+	h.Serving("a", "1.0.2")
 }
 
 func TestEnvironmentIsBuiltAgainWhenItsPythonIsGone(t *testing.T) {

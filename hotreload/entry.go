@@ -75,6 +75,14 @@ func (r *Reconciler) copyBasisLocked(e *entry) *basis {
 func (b *basis) present() bool   { return b.claim != nil }
 func (b *basis) inProcess() bool { return b.claim != nil && b.claim.Code != nil }
 
+// currentDigest is that of the version that last served, or "".
+func (b *basis) currentDigest() string {
+	if b.record.Current == nil {
+		return ""
+	}
+	return b.record.Current.Digest
+}
+
 // dir returns the author's folder.
 func (b *basis) dir() string {
 	if b.claim != nil {

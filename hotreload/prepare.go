@@ -111,7 +111,7 @@ func (m *move) restore(ctx context.Context) (*registry.Version, error) {
 func (m *move) spec(rel *release) loader.Spec {
 	s := m.step
 	return loader.Spec{
-		Manifest: rel.manifest, Config: rel.config, Digest: rel.digest, Code: rel.code,
+		Manifest: rel.manifest, Config: rel.config, Digest: rel.digest, Previous: m.previous, Code: rel.code,
 		SourceDir: m.dir, Sandbox: s.sandbox, BuildTimeout: s.buildTimeout, Throwaway: s.inTrial(), Progress: m.reportProgress,
 	}
 }

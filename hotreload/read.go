@@ -111,6 +111,9 @@ func (r *Reconciler) makeReleases(rd *read, sandbox loader.Sandbox) {
 	if rd.latestErr = rd.claim.Err; rd.latestErr == nil {
 		rd.latest, rd.latestErr = r.newRelease(specOf(rd.claim), rd.claim, sandbox)
 	}
+	if rd.latest != nil && rd.latest.claim != nil && r.loader.NeedsInstall(r.life, sandbox, rd.claim.Folder, rd.currentDigest()) {
+		rd.latest.slow, rd.latest.Lazy = true, false // no first call is to wait for an installer
+	}
 	known := rd.stored
 	rd.stored = map[string]storedManifest{}
 	for _, version := range rd.record.Versions() {

@@ -58,7 +58,7 @@ func (r *Reconciler) newRelease(spec releaseSpec, claim *source.Claim, sandbox l
 			return nil, notPermitted{err}
 		}
 		if rel.sandboxRules = rulesOf(sandbox, m.Name); claim.Digest == spec.digest && claim.Manifest != nil {
-			rel.claim, rel.slow = claim, r.loader.NeedsInstall(r.life, sandbox, claim.Folder)
+			rel.claim = claim
 		}
 	}
 	if rel.config, err = m.ParseConfig(filepath.Join(claim.Dir, manifest.ConfigFileName), spec.configText, os.LookupEnv); err != nil {
@@ -69,8 +69,7 @@ func (r *Reconciler) newRelease(spec releaseSpec, claim *source.Claim, sandbox l
 		return nil, err
 	}
 	r.observer.Secrets.Add(m.Name, expanded.Secrets)
-	// No first call is to wait for an installer.
-	rel.Release = plan.Release{Node: m.Node(), Lazy: m.Lazy && !rel.slow, Rank: shutdownRank(m)}
+	rel.Release = plan.Release{Node: m.Node(), Lazy: m.Lazy, Rank: shutdownRank(m)}
 	return rel, nil
 }
 

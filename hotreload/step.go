@@ -37,17 +37,18 @@ type step struct {
 
 // A move is one plugin's part in a step.
 type move struct {
-	step    *step
-	entry   *entry
-	from    *instance // nil if nothing runs
-	old, to *release  // old is that of from
-	request *request  // nil unless somebody asked for it
-	reason  string
-	dir     string
-	claim   *source.Claim // that of to
-	upgrade bool          // new code replaces code that has served
-	newCode bool          // it is an upgrade, or the first code of its name
-	alone   bool          // the old process is to end first
+	step     *step
+	entry    *entry
+	from     *instance // nil if nothing runs
+	old, to  *release  // old is that of from
+	request  *request  // nil unless somebody asked for it
+	reason   string
+	dir      string
+	previous string        // the digest of the version that last served
+	claim    *source.Claim // that of to
+	upgrade  bool          // new code replaces code that has served
+	newCode  bool          // it is an upgrade, or the first code of its name
+	alone    bool          // the old process is to end first
 
 	burst     int  // of the deployment in which its files arrived
 	continues bool // it completes the deployment that serves, and so pushes nothing on the stack
@@ -77,7 +78,7 @@ func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *rele
 	s.wanted, s.supersede = context.WithCancel(s.handlerCtx)
 	for _, name := range names {
 		e := r.entries[name]
-		m := &move{step: s, entry: e, from: e.running(), to: targetOf(e), request: e.request, dir: e.dir(), burst: e.deployment.burst}
+		m := &move{step: s, entry: e, from: e.running(), to: targetOf(e), request: e.request, dir: e.dir(), previous: e.currentDigest(), burst: e.deployment.burst}
 		m.old, m.claim, m.alone = m.from.releaseOrNil(), m.to.claim, m.mustStartAloneLocked()
 		m.upgrade = e.record.Current != nil && m.to.code == nil && m.to.digest != e.record.Current.Digest && !m.request.restores()
 		m.newCode = m.upgrade || e.record.Current == nil && m.to.code == nil

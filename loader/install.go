@@ -63,7 +63,7 @@ func (l *Loader) Install(ctx context.Context, spec Spec) error {
 func (l *Loader) environment(ctx context.Context, spec Spec, recipe *packages.Recipe, earlier []versions.Built) (_ versions.Built, release func(), _ error) {
 	key := recipe.Key(spec.Sandbox.reachOf(spec.Manifest))
 	for tried := false; ; tried = true {
-		if built, release := l.Versions.FindBuilt(key); release != nil && (tried || packages.Fits(ctx, l.launcher, built)) {
+		if built, release := l.findEnvironment(spec, recipe, tried); release != nil && (tried || packages.Fits(ctx, l.launcher, built)) {
 			return built, release, nil
 		} else if release != nil {
 			defer release()
@@ -80,6 +80,16 @@ func (l *Loader) environment(ctx context.Context, spec Spec, recipe *packages.Re
 			return versions.Built{}, nil, err
 		}
 	}
+}
+
+// findEnvironment prefers the plugin's own, under whatever confinement that was built: its code has had that reach already.
+func (l *Loader) findEnvironment(spec Spec, recipe *packages.Recipe, justBuilt bool) (built versions.Built, release func()) {
+	if !justBuilt {
+		if built, release = l.Versions.FindAttached(spec.Previous, recipe.Key("")); release != nil {
+			return built, release
+		}
+	}
+	return l.Versions.FindBuilt(recipe.Key(spec.Sandbox.reachOf(spec.Manifest)))
 }
 
 func (l *Loader) build(ctx context.Context, spec Spec, recipe *packages.Recipe, earlier []versions.Built, progress func(doing, line string)) (release func(), err error) {
@@ -104,7 +114,7 @@ func (l *Loader) build(ctx context.Context, spec Spec, recipe *packages.Recipe, 
 	if err != nil {
 		return nil, err
 	}
-	built.Key = recipe.Key(spec.Sandbox.reachOf(spec.Manifest))
+	built.Key, built.Recipe = recipe.Key(spec.Sandbox.reachOf(spec.Manifest)), recipe.Key("")
 	progress("storing its packages", "")
 	_, release, err = l.Versions.PutBuilt(ctx, built, trees)
 	return release, err
@@ -136,14 +146,14 @@ func (s Sandbox) reachOf(m *manifest.Manifest) string {
 	return asked.yaml()
 }
 
-// NeedsInstall reports whether an installer must run before a folder can start. It touches the disk.
-func (l *Loader) NeedsInstall(ctx context.Context, policy Sandbox, f *Folder) bool {
+// NeedsInstall reports whether an installer must run before a folder can follow the version previous. It touches the disk.
+func (l *Loader) NeedsInstall(ctx context.Context, policy Sandbox, f *Folder, previous string) bool {
 	unfit := func(built versions.Built) bool { return !packages.Fits(ctx, l.launcher, built) }
 	if attached, _ := l.Versions.Attached(f.Digest); len(f.recipes) == 0 || attached != nil && !slices.ContainsFunc(attached, unfit) {
 		return false
 	}
 	return slices.ContainsFunc(f.recipes, func(recipe *packages.Recipe) bool {
-		built, release := l.Versions.FindBuilt(recipe.Key(policy.reachOf(f.Manifest)))
+		built, release := l.findEnvironment(Spec{Manifest: f.Manifest, Sandbox: policy, Previous: previous}, recipe, false)
 		if release != nil {
 			defer release()
 		}

@@ -21,6 +21,8 @@ type Spec struct {
 	Manifest *manifest.Manifest
 	// Digest names a captured version.
 	Digest string
+	// Previous is the digest of the plugin's last version, whose packages it keeps if it asks for the same.
+	Previous string
 	// SourceDir is the author's folder. Logs and errors name it in place of the working copy.
 	SourceDir string
 	// Code is a plugin registered in code. It runs in this process.

@@ -18,6 +18,8 @@ const builtFile = "built.json"
 type Built struct {
 	// Key is equal for environments that were asked for in the same way.
 	Key string `json:"key"`
+	// Recipe is the same without the confinement that it was built under.
+	Recipe string `json:"recipe"`
 	// Packages has the digests of its package trees, by their paths in the plugin.
 	Packages map[string]string `json:"packages"`
 	// It works only on that System, and only while Runtime, if set, is what it was.
@@ -57,6 +59,20 @@ func (s *Store) FindBuilt(key string) (built Built, release func()) {
 	defer s.mu.Unlock()
 	if built, ok := s.built[key]; ok && s.isWhole(built) {
 		return built, s.holdBuilt(built)
+	}
+	return Built{}, nil
+}
+
+// FindAttached is FindBuilt for the environment of a version that has a recipe.
+func (s *Store) FindAttached(digest, recipe string) (built Built, release func()) {
+	if digest == "" {
+		return Built{}, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	attached, _ := s.Attached(digest) // it can be built again
+	if i := slices.IndexFunc(attached, func(built Built) bool { return built.Recipe == recipe }); i >= 0 {
+		return attached[i], s.holdBuilt(attached[i])
 	}
 	return Built{}, nil
 }

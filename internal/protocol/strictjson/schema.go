@@ -80,11 +80,13 @@ func (p *Parameters) spelling(field string) (found string, err error) {
 	return found, nil
 }
 
-// lowerCamel turns Path into path, ID into id, and URLPath into urlPath.
+// lowerCamel turns Path into path, IDs into ids, and URLPath into urlPath.
 func lowerCamel(name string) string {
 	letters := []rune(name)
 	for i, letter := range letters {
-		if !unicode.IsUpper(letter) || i > 0 && i+1 < len(letters) && unicode.IsLower(letters[i+1]) {
+		rest := letters[i+1:]
+		plural := len(rest) > 0 && rest[0] == 's' && (len(rest) == 1 || !unicode.IsLower(rest[1]))
+		if !unicode.IsUpper(letter) || i > 0 && len(rest) > 0 && unicode.IsLower(rest[0]) && !plural {
 			break
 		}
 		letters[i] = unicode.ToLower(letter)

@@ -254,7 +254,9 @@ func (b *pythonBuild) fetch(ctx context.Context, lines []string, args ...string)
 	path, args := b.installer(args...)
 	err := b.withoutBuilds(ctx, b.fetching(path, args...))
 	if errors.Is(err, errFailed) && b.separate() && lacksWheel.MatchString(err.Error()) {
-		err = fmt.Errorf("%w\n%s", err, wheelsOnly)
+		if err = fmt.Errorf("%w\n%s", err, wheelsOnly); strings.Contains(err.Error(), "have to be built") {
+			return refuse("%v", err) // no outage can cause that
+		}
 	}
 	if errors.Is(err, errFailed) && b.hint != "" {
 		err = fmt.Errorf("%w\n%s", err, b.hint)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import importlib
 import json
 import sys
@@ -74,21 +75,29 @@ def plain(value: Any, strict: bool) -> Any:
     """Turns a model that has no declared type into JSON."""
     if "pydantic_core" not in sys.modules or not owns_type(type(value)):
         raise Mismatch(f"JSON has no form for a {type(value).__name__}")
-    if strict and _holds_secret(value):
-        raise Mismatch("pydantic would write a secret as stars: use its get_secret_value()")
+    if strict:
+        _refuse_losses(value)
     return sys.modules["pydantic_core"].to_jsonable_python(value, by_alias=True)
 
 
-def _holds_secret(value: Any) -> bool:
-    if hasattr(value, "model_dump"):
-        value = value.model_dump()
-    elif hasattr(value, "__pydantic_fields__"):  # one of its dataclasses
-        value = [getattr(value, name, None) for name in value.__pydantic_fields__]
+def _refuse_losses(value: Any) -> None:
+    if hasattr(value, "get_secret_value"):
+        raise Mismatch("pydantic would write a secret as stars: use its get_secret_value()")
+    kind = type(value)
+    fields = getattr(kind, "model_fields", None) or getattr(kind, "__pydantic_fields__", None)
+    if fields:
+        for name, field in fields.items():
+            if field.exclude:
+                raise Mismatch(f"pydantic would leave out {kind.__name__}.{name}: pass a dict")
+        extra = getattr(value, "__pydantic_extra__", None)
+        value = [extra, *(getattr(value, name, None) for name in fields)]
+    elif dataclasses.is_dataclass(value):
+        value = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, (list, tuple, set, frozenset)):
-        return any(map(_holds_secret, value))
-    return hasattr(value, "get_secret_value")
+        for item in value:
+            _refuse_losses(item)
 
 
 def _explain(problem: dict[str, Any]) -> str:

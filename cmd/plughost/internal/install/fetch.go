@@ -109,7 +109,7 @@ func (d *draft) pluginIn(checkout *resolve.Checkout) (string, error) {
 		d.Path = paths[0]
 		return checkout.Folder(d.Path)
 	case disk.Exists(filepath.Join(dir, "package.json")), disk.Exists(filepath.Join(dir, "pyproject.toml")):
-		return "", fmt.Errorf("the repository has no plugin in %q, but a package; if that is an MCP server, add npm:PACKAGE or pypi:PACKAGE", d.Path)
+		return "", fmt.Errorf("the repository has no plugin in %q, but a package; if that is an MCP server, add npm:PACKAGE or pypi:PACKAGE, where PACKAGE may be git+URL", d.Path)
 	}
 	return "", fmt.Errorf("the repository has no plugin in %q, such as a folder with a %s or a %s; name its folder with --path", d.Path, manifest.FileName, manifest.SkillFileName)
 }

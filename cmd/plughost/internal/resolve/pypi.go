@@ -133,7 +133,8 @@ func (e pipEntry) requirement() string {
 		return name + "==" + e.Metadata.Version
 	}
 	if vcs := e.Download.VCS; vcs.VCS != "" {
-		url = vcs.VCS + "+" + url + "@" + vcs.Commit
+		// Before 24, pip takes a repository's URL only if that has a host.
+		url = vcs.VCS + "+" + strings.Replace(url, "file:///", "file://localhost/", 1) + "@" + vcs.Commit
 	}
 	if e.Download.Subdirectory != "" {
 		url += "#subdirectory=" + e.Download.Subdirectory
@@ -157,8 +158,11 @@ func readRequirements(text []byte) (packages []Package) {
 
 // packageFor finds a spec's line, by its name or else its URL. A spec for another system has none.
 func packageFor(spec, text string) Package {
+	repository := func(url string) string {
+		return revision.ReplaceAllString(strings.Replace(url, "file://localhost/", "file:///", 1), "$1 $3")
+	}
 	for _, line := range pinnedLine.FindAllStringSubmatch(text, -1) {
-		if line[1] == runner.PyPI.Name(spec) || line[3] != "" && revision.ReplaceAllString(line[3], "$1 $3") == revision.ReplaceAllString(spec, "$1 $3") {
+		if line[1] == runner.PyPI.Name(spec) || line[3] != "" && repository(line[3]) == repository(spec) {
 			return readRequirements([]byte(line[0]))[0]
 		}
 	}

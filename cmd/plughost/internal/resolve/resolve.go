@@ -85,7 +85,7 @@ func (r Request) check() error {
 	}
 	for _, spec := range r.Specs {
 		if runner.IsLocal(spec) {
-			return fmt.Errorf("%q is on this disk, and so has no published version; copy it into a plugin's folder", spec)
+			return fmt.Errorf("%q is on this disk, and so has no published version; copy it into a plugin's folder, or name its repository as git+file:///PATH", spec)
 		} else if r.Registry.Name(spec) == "" && !strings.ContainsAny(spec, ":/") {
 			return fmt.Errorf("%q is not the name of a package", spec)
 		}

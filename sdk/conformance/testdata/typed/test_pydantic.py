@@ -121,3 +121,13 @@ class Pydantic(unittest.TestCase):
         self.assertEqual(ctx.calls[0].args, {"limit": {"maxAmount": 2}, "ok": {"id": 1}})
         with self.assertRaisesRegex(TypeError, "get_secret_value"):
             ctx.call_tool("t", Login(password="hunter2"))
+
+    def test_an_excluded_field_is_not_lost(self):
+        class Inner(BaseModel):
+            hidden: int = Field(0, exclude=True)
+
+        class Outer(BaseModel):
+            items: list[Inner]
+
+        with self.assertRaisesRegex(TypeError, "Inner.hidden"):
+            FakeContext(tools={"t": None}).call_tool("t", Outer(items=[Inner(hidden=7)]))
