@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/reference"
 	"github.com/plughost/plughost/internal/versions"
 	"github.com/plughost/plughost/internal/workcopy"
@@ -99,8 +100,13 @@ func (s starter) describe(work *workcopy.Copy) (version launch.Plugin, confineme
 		Progress:  s.Progress,
 		Debugger:  s.debugger,
 	}
-	attached, _ := s.loader.Versions.Attached(s.Digest) // its copy has just been made from them
-	version.BuiltVenv = slices.ContainsFunc(attached, func(built versions.Built) bool { return built.Packages[".venv"] != "" })
+	if work.Dir != "" && disk.Exists(filepath.Join(work.Dir, ".venv")) {
+		attached, _ := s.loader.Versions.Attached(s.Digest) // its copy has just been made from them
+		version.BuiltVenv = slices.ContainsFunc(attached, func(built versions.Built) bool { return built.Packages[".venv"] != "" })
+		if version.VenvCacheDir, err = s.loader.Versions.PackageCacheDir(s.Digest, ".venv", s.Manifest.Name); err != nil {
+			return version, "", err
+		}
+	}
 	if server := s.expanded.Server; server != nil {
 		version.Command, version.WorkDir = append([]string{server.Command}, server.Args...), server.Dir
 	}
@@ -115,9 +121,6 @@ func (s starter) describe(work *workcopy.Copy) (version launch.Plugin, confineme
 	}
 	if version.CacheDir, err = s.loader.Versions.CacheDir(s.Digest); err == nil {
 		version.SDKDir, err = s.loader.Dir.SDKDir()
-	}
-	if err == nil {
-		version.VenvCacheDir, err = s.loader.Versions.PackageCacheDir(s.Digest, ".venv", s.Manifest.Name)
 	}
 	return version, confinement, err
 }
