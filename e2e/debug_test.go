@@ -43,9 +43,10 @@ func openConsole(t *testing.T, h *rig.Host, command ...string) *console {
 	return c
 }
 
+// text leaves out colours, which programs use or not according to the user's variables.
 func (c *console) text() string {
 	text, _ := os.ReadFile(c.screen)
-	return string(text)
+	return regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(string(text), "")
 }
 
 // shows waits for a pattern after the last one, and returns its last group.
