@@ -34,7 +34,7 @@ func (l *Loader) Install(ctx context.Context, spec Spec) error {
 		return err
 	}
 	earlier, err := l.Versions.Attached(spec.Digest)
-	if err != nil || earlier != nil && !slices.ContainsFunc(earlier, func(built versions.Built) bool { return !packages.Fits(ctx, l.launcher, built) }) {
+	if err != nil || l.allFit(ctx, earlier...) {
 		return err
 	}
 	items, err := l.Versions.Shipped(spec.Digest)
@@ -59,11 +59,16 @@ func (l *Loader) Install(ctx context.Context, spec Spec) error {
 	return l.Versions.Attach(spec.Digest, all)
 }
 
+// allFit reports whether there are environments, and each still works on this system.
+func (l *Loader) allFit(ctx context.Context, all ...versions.Built) bool {
+	return len(all) > 0 && !slices.ContainsFunc(all, func(built versions.Built) bool { return !packages.Fits(ctx, l.launcher, built) })
+}
+
 // environment returns the stored environment for a recipe, and builds it if there is none. It is held until release is called.
 func (l *Loader) environment(ctx context.Context, spec Spec, recipe *packages.Recipe, earlier []versions.Built) (_ versions.Built, release func(), _ error) {
 	key := recipe.Key(spec.Sandbox.reachOf(spec.Manifest))
 	for tried := false; ; tried = true {
-		if built, release := l.findEnvironment(spec, recipe, tried); release != nil && (tried || packages.Fits(ctx, l.launcher, built)) {
+		if built, release := l.findEnvironment(spec, recipe, tried); release != nil && (tried || l.allFit(ctx, built)) {
 			return built, release, nil
 		} else if release != nil {
 			defer release()
@@ -148,8 +153,7 @@ func (s Sandbox) reachOf(m *manifest.Manifest) string {
 
 // NeedsInstall reports whether an installer must run before a folder can follow the version previous. It touches the disk.
 func (l *Loader) NeedsInstall(ctx context.Context, policy Sandbox, f *Folder, previous string) bool {
-	unfit := func(built versions.Built) bool { return !packages.Fits(ctx, l.launcher, built) }
-	if attached, _ := l.Versions.Attached(f.Digest); len(f.recipes) == 0 || attached != nil && !slices.ContainsFunc(attached, unfit) {
+	if attached, _ := l.Versions.Attached(f.Digest); len(f.recipes) == 0 || l.allFit(ctx, attached...) {
 		return false
 	}
 	return slices.ContainsFunc(f.recipes, func(recipe *packages.Recipe) bool {
@@ -157,7 +161,7 @@ func (l *Loader) NeedsInstall(ctx context.Context, policy Sandbox, f *Folder, pr
 		if release != nil {
 			defer release()
 		}
-		return !recipe.Own && (release == nil || unfit(built))
+		return !recipe.Own && (release == nil || !l.allFit(ctx, built))
 	})
 }
 

@@ -37,8 +37,8 @@ func (s *site) conceal(secrets ...string) {
 	}
 }
 
-// reach takes in the URLs and paths that the host's settings name.
-func (s *site) reach(locations ...string) {
+// noteLocations takes in the URLs and paths that the host's settings name.
+func (s *site) noteLocations(locations ...string) {
 	for _, location := range locations {
 		s.conceal(redact.Credentials("", location)...)
 		if found := login.FindString(location); found != "" {
@@ -51,10 +51,10 @@ func (s *site) reach(locations ...string) {
 	}
 }
 
-// reachKey takes in the file of a client's private key, if there is one.
-func (s *site) reachKey(file string) {
+// noteKeyFile takes in the file of a client's private key, if there is one.
+func (s *site) noteKeyFile(file string) {
 	s.hasSecret = s.hasSecret || file != ""
-	s.reach(file)
+	s.noteLocations(file)
 }
 
 // toolVariables are what compilers and git get, beyond what a plugin does.

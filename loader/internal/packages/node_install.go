@@ -103,7 +103,7 @@ func configureNPM(s *site, node string) (public []string) {
 		if address, err := url.Parse(value); err == nil && address.User != nil && strings.HasSuffix(key, "registry") {
 			password, _ := address.User.Password()
 			login := base64.StdEncoding.EncodeToString([]byte(address.User.Username() + ":" + password))
-			s.reach(value)
+			s.noteLocations(value)
 			value = withoutLogins(value)
 			file.WriteString("//" + address.Host + "/:_auth=" + login + "\n")
 		}
@@ -115,9 +115,9 @@ func configureNPM(s *site, node string) (public []string) {
 			decoded, _ := base64.StdEncoding.DecodeString(value)
 			s.conceal(value, string(decoded))
 		case strings.HasSuffix(key, "keyfile"):
-			s.reachKey(value)
+			s.noteKeyFile(value)
 		case strings.HasSuffix(key, "file"), strings.HasSuffix(key, "proxy"):
-			s.reach(value)
+			s.noteLocations(value)
 		case value == withoutLogins(value) && !strings.ContainsAny(key, ":[") && key != "cache":
 			public = append(public, "npm_config_"+strings.ReplaceAll(key, "-", "_")+"="+value)
 		}

@@ -111,9 +111,8 @@ func (b *pythonBuild) findTools(ctx context.Context) (string, error) {
 	if b.readable = append(b.readable, b.pip); filepath.Ext(b.pip) != ".whl" {
 		// In a folder of its own, or pip would take its neighbours for installed.
 		module := b.pip
-		if b.pip = filepath.Join(b.work, "pip"); err == nil {
-			err = cmp.Or(os.Mkdir(b.pip, 0o700), os.Symlink(module, filepath.Join(b.pip, "pip")))
-		}
+		b.pip = filepath.Join(b.work, "pip")
+		err = cmp.Or(os.Mkdir(b.pip, 0o700), os.Symlink(module, filepath.Join(b.pip, "pip")))
 	}
 	return realpath.Of(interpreter), err
 }
@@ -135,9 +134,9 @@ func (b *pythonBuild) configure() error {
 	pip["cert"] = cmp.Or(pip["cert"], os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("SSL_CERT_FILE"))
 	maps.DeleteFunc(pip, func(key, value string) bool { return value == "" || b.confined() && key == "cache-dir" })
 	b.conceal(passwordsInNetrc(logins)...)
-	b.reachKey(pip["client-cert"])
-	b.reachKey(os.Getenv("SSL_CLIENT_CERT"))
-	b.reach(slices.Concat(b.index.locations(), uv.inFiles.locations(), uv.files, []string{pip["cert"], pip["proxy"], pip["constraint"]})...)
+	b.noteKeyFile(pip["client-cert"])
+	b.noteKeyFile(os.Getenv("SSL_CLIENT_CERT"))
+	b.noteLocations(slices.Concat(b.index.locations(), uv.inFiles.locations(), uv.files, []string{pip["cert"], pip["proxy"], pip["constraint"]})...)
 
 	b.env = slices.Concat(b.env, uv.env, []string{"NETRC=" + b.privateFile("netrc", logins), "PIP_CONFIG_FILE=" + b.privateFile("pip.conf", pipConfig(pip)), "UV_LINK_MODE=copy"})
 	if b.uv != "" {
