@@ -29,7 +29,8 @@ type Request struct {
 	Agent string
 	// Headers are for the hooks of before_run, which get the names in lower case.
 	Headers map[string]string
-	// Source and Trace are those of [host.TaskOptions].
+	// Caller, Source and Trace are those of [host.TaskOptions].
+	Caller string
 	Source string
 	Trace  bool
 	// Confirm is that of [host.TaskOptions], and is asked one question at a time.
@@ -113,7 +114,7 @@ func (a *Agent) begin(request Request) (*run, error) {
 	if _, err := r.profile(); err != nil {
 		return nil, err
 	}
-	r.task = a.host.NewTask(host.TaskOptions{Source: request.Source, Trace: request.Trace, Confirm: r.confirm, Allow: r.allows})
+	r.task = a.host.NewTask(host.TaskOptions{Caller: request.Caller, Source: request.Source, Trace: request.Trace, Confirm: r.confirm, Allow: r.allows})
 	return r, a.enter()
 }
 

@@ -21,6 +21,8 @@ type TraceEntry = inspect.TraceEntry
 
 // TaskOptions describe a task.
 type TaskOptions struct {
+	// Caller names whom the task works for. Every plugin in it sees that, and each record has it.
+	Caller string
 	// Source is what plugins see as the origin of its calls. The default is "app".
 	Source string
 	// Trace has the task keep a [Task.Trace].
@@ -51,7 +53,16 @@ type Confirmation struct {
 	// RedirectedBy names the plugin whose retry chose this tool in place of the one that was called.
 	RedirectedBy string
 
-	redact func(json.RawMessage) json.RawMessage
+	redact   func(json.RawMessage) json.RawMessage
+	approver *string
+}
+
+// SetApprover names who approves, for the call's record. The default is the task's
+// caller, or else its source. Call it before Confirm returns.
+func (c Confirmation) SetApprover(name string) {
+	if c.approver != nil && name != "" {
+		*c.approver = name
+	}
 }
 
 // MaskedArgs returns Args with "[redacted]" for what the tool's schema calls
@@ -70,15 +81,22 @@ type Task struct{ task registry.Task }
 
 // NewTask starts a task with an empty context.
 func (h *Host) NewTask(options TaskOptions) *Task {
-	caller := registry.Caller{Source: cmp.Or(options.Source, "app"), Trace: options.Trace, Progress: options.Progress, Allow: options.Allow}
+	caller := registry.Caller{Name: options.Caller, Source: cmp.Or(options.Source, "app"), Trace: options.Trace, Progress: options.Progress, Allow: options.Allow}
 	caller.Client = options.Client.forRegistry()
 	if confirm := options.Confirm; confirm != nil {
-		caller.Confirm = func(ctx context.Context, c registry.Confirmation) (bool, error) {
-			return confirm(ctx, Confirmation{c.Tool, c.Args, c.Risk, c.Source, c.RedirectedBy, c.Redact})
+		caller.Confirm = func(ctx context.Context, c registry.Confirmation) (string, error) {
+			approver := cmp.Or(caller.Name, caller.Source)
+			if yes, err := confirm(ctx, Confirmation{c.Tool, c.Args, c.Risk, c.Source, c.RedirectedBy, c.Redact, &approver}); !yes || err != nil {
+				return "", err
+			}
+			return approver, nil
 		}
 	}
 	return &Task{h.registry.NewTask(caller)}
 }
+
+// Caller returns the name of whom the task works for.
+func (t *Task) Caller() string { return t.task.Caller() }
 
 // ID returns the identifier that plugins see as their task's.
 func (t *Task) ID() string { return t.task.ID() }

@@ -68,7 +68,7 @@ type call struct {
 
 	attempts                int
 	retriedBy, redirectedBy string
-	answeredBy              string
+	answeredBy, approvedBy  string
 	reviewed                *wire.Error // the failure that on_tool_error has seen
 }
 

@@ -73,7 +73,7 @@ func (c *call) askCaller(ctx context.Context) error {
 	if task.caller.Confirm == nil {
 		return wire.Errorf(wire.ConfirmationRequired, "tool %q (%s risk) needs confirmation, and this caller cannot give it", c.name, tool.Risk)
 	}
-	yes, err := task.caller.Confirm(ctx, Confirmation{
+	approver, err := task.caller.Confirm(ctx, Confirmation{
 		Tool: c.name, Risk: string(tool.Risk), Args: c.args, Source: c.from.callSource(), RedirectedBy: c.redirectedBy,
 		Redact: func(args json.RawMessage) json.RawMessage {
 			return jsondoc.MapStrings(tool.RedactArgs(args), task.registry.observer.Redact)
@@ -84,8 +84,9 @@ func (c *call) askCaller(ctx context.Context) error {
 	} else if err != nil {
 		return cmp.Or(ctx.Err(), error(wire.Errorf(wire.ConfirmationRequired, "tool %q was not confirmed: %v", c.name, err)))
 	}
-	if !yes {
+	if approver == "" {
 		return wire.Errorf(wire.Denied, "the call of %q was not approved", c.name)
 	}
+	c.approvedBy = approver
 	return nil
 }

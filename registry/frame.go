@@ -76,10 +76,10 @@ func (f *callFrame) callSource() string {
 }
 
 // detached returns a frame like f for work that f does not wait for. Its task has
-// the same id and a copy of the context. It is no lifecycle handler's, and has
+// the same id and caller, and a copy of the context. It is no lifecycle handler's, and has
 // nobody to confirm a call.
 func (f *callFrame) detached() *callFrame {
-	task := f.task.registry.newRoot(Caller{Source: f.task.caller.Source}).task
+	task := f.task.registry.newRoot(Caller{Name: f.task.caller.Name, Source: f.task.caller.Source}).task
 	task.id, task.values, task.size = Task{f}.ID(), Task{f}.Context(), f.task.contextSize()
 	return &callFrame{task: task, parent: f.parent, handler: f.handler, depth: f.depth, tooDeep: f.tooDeep}
 }

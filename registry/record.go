@@ -27,7 +27,7 @@ const (
 // on_tool_done. It does so even if the caller has hung up.
 func (c *call) record(ctx context.Context, result json.RawMessage, err error) {
 	record := observe.Call{
-		ID: c.id, Source: c.from.callSource(), Kind: c.kind, Name: c.name[:min(len(c.name), maxName)],
+		ID: c.id, Caller: c.from.task.caller.Name, ApprovedBy: c.approvedBy, Source: c.from.callSource(), Kind: c.kind, Name: c.name[:min(len(c.name), maxName)],
 		Args: c.args, Result: result, Err: err, Outcome: "ok", Plugin: c.answeredBy,
 		Attempts: c.attempts, Runs: c.runs, Began: c.began, Duration: time.Since(c.began),
 	}

@@ -26,13 +26,15 @@ const sourceHost = "host"
 // Caller is what a door knows of who calls. It holds for the whole task, and so
 // for the calls that plugins make on its behalf.
 type Caller struct {
+	// Name says who calls. It is "" in the host's own tasks, and if the door does not say.
+	Name string
 	// Source names the door, as plugins see it.
 	Source string
 	// Trace has the task keep a [Task.Trace].
 	Trace bool
-	// Confirm is asked before a risky tool runs anywhere in the task. If it is
-	// nil, such a call fails.
-	Confirm func(context.Context, Confirmation) (bool, error)
+	// Confirm is asked before a risky tool runs anywhere in the task, and says who
+	// approves, or "" for no. If it is nil, such a call fails.
+	Confirm func(context.Context, Confirmation) (approver string, err error)
 	// Progress receives the chunks of the tools that the caller itself calls. It must not block.
 	Progress func(chunk json.RawMessage)
 	// Allow, if set, says which tools, skills, prompts and resources the caller
@@ -73,6 +75,9 @@ func (r *Registry) newRoot(caller Caller) *callFrame {
 	t.root.task = t
 	return &t.root
 }
+
+// Caller returns the name of whom the task works for.
+func (t Task) Caller() string { return t.frame.task.caller.Name }
 
 // ID returns the task's random identifier.
 func (t Task) ID() string {

@@ -19,6 +19,7 @@ const (
 	anyone role = 1 << iota
 	local       // it came straight from this machine to a loopback listener
 	caller      // it bears a call token
+	viewer      // it bears the token of a viewer or an approver
 	admin       // it bears an admin token
 )
 

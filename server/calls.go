@@ -25,7 +25,7 @@ func (s *server) callTool(w http.ResponseWriter, r *request) error {
 	tool := r.PathValue("tool")
 	call, err := readCall(r)
 	if err != nil {
-		return s.host.NewTask(host.TaskOptions{Source: "http"}).Refuse(r.Context(), "tool", tool, nil, err)
+		return s.host.NewTask(host.TaskOptions{Caller: r.callerName(), Source: "http"}).Refuse(r.Context(), "tool", tool, nil, err)
 	}
 	return s.runTask(w, r, call, func(ctx context.Context, task *host.Task) (object, error) {
 		result, err := task.CallTool(ctx, tool, call.input)
@@ -77,7 +77,7 @@ func readCall(r *request) (c call, err error) {
 // runTask runs work as one task, and sends its answer, its error or its question.
 func (s *server) runTask(w http.ResponseWriter, r *request, c call, work func(context.Context, *host.Task) (object, error)) error {
 	perform := func(ctx context.Context, confirm confirmFunc) outcome {
-		task := s.host.NewTask(host.TaskOptions{Source: "http", Trace: c.traced, Confirm: confirm})
+		task := s.host.NewTask(host.TaskOptions{Caller: r.callerName(), Source: "http", Trace: c.traced, Confirm: confirm})
 		answer, err := work(ctx, task)
 		return outcome{answer: answer, err: err, trace: traceIf(c.traced, task.Trace())}
 	}

@@ -21,6 +21,17 @@ type request struct {
 	content []byte // the body as it was sent; Content-Type is ignored, so that a plain `curl -d` works
 }
 
+// callerName names who sent the request. It is "" without a token.
+func (r *request) callerName() string {
+	switch {
+	case r.roles.has(admin):
+		return "admin"
+	case r.roles.has(caller):
+		return "default"
+	}
+	return ""
+}
+
 // serve admits a request, reads its body, and runs its route.
 func (s *server) serve(w http.ResponseWriter, r *http.Request, route route) error {
 	roles, err := s.auth.admit(r, route.admits)

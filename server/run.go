@@ -43,7 +43,7 @@ func (s *server) runAgent(w http.ResponseWriter, r *request) error {
 	return s.startTask(w, r, t, body.Input, func(ctx context.Context) outcome {
 		request := agent.Request{
 			Input: body.Input, Session: body.Session, Agent: body.Agent, Headers: body.Headers,
-			Source: "http", Trace: traced, Confirm: s.asker(t),
+			Caller: r.callerName(), Source: "http", Trace: traced, Confirm: s.asker(t),
 		}
 		if streamed {
 			request.Progress = func(p agent.Progress) { t.report(ctx, p) }

@@ -28,6 +28,8 @@ type Options struct {
 	// Lists and status can then be read without a token, less the text of errors,
 	// and a request whose Host header does not name this machine is refused.
 	Loopback bool
+	// Approvals keeps the queue of approvals. If it is nil, that is in memory.
+	Approvals ApprovalStore
 	// Agent runs the tasks of /v1/run, and the skills of /mcp. It may be nil.
 	Agent *agent.Agent
 	// Settings says whether the program's own settings are in force. It may be nil.
@@ -105,7 +107,7 @@ func (s *server) routes() []route {
 		{"PUT", "/v1/plugins/{name}/config", admin, s.setConfig},
 		{"PATCH", "/v1/plugins/{name}/config", admin, s.editConfig},
 		{"GET", "/v1/plugins/{name}/logs", admin, s.logs},
-		{"GET", "/v1/journal", admin, s.journal},
+		{"GET", "/v1/journal", viewer, s.journal},
 
 		{"GET", "/v1/events", local | caller, s.listEvents},
 		{"GET", "/v1/tools", local | caller, s.listTools},

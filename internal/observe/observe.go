@@ -130,6 +130,10 @@ type Run struct {
 // A Call is a call of a tool or an offer that has ended, however it ended.
 type Call struct {
 	ID string // the call_id that hooks saw
+	// Caller names whom the task works for, also in a call that a plugin makes.
+	Caller string
+	// ApprovedBy names who confirmed it, if it needed that.
+	ApprovedBy string
 	// Source is that of the caller's door, or "plugin:NAME".
 	Source string
 	Kind   string // "tool", "skill", "prompt", "resource", "model" and so on
