@@ -150,7 +150,7 @@ func (h *Host) awaitStart(ctx context.Context, name string) error {
 
 // makeCall confirms only the plugin's own tools: nobody is there to approve another's.
 func (h *Host) makeCall(ctx context.Context, plugin string, example examples.Call) (Outcome, error) {
-	task := h.NewTask(TaskOptions{Source: "test", Confirm: func(_ context.Context, c Confirmation) (bool, error) {
+	task := h.NewTask(TaskOptions{Caller: example.Caller, Source: "test", Confirm: func(_ context.Context, c Confirmation) (bool, error) {
 		if !strings.HasPrefix(c.Tool, plugin+"/") {
 			return false, errors.New("example calls approve only the tools of their own plugin")
 		}

@@ -126,6 +126,7 @@ type noHost struct{ wire.Link }
 
 func (noHost) TaskID() string                      { return "task" }
 func (noHost) Source() string                      { return "test" }
+func (noHost) CallerName() string                  { return "" }
 func (noHost) Context() map[string]json.RawMessage { return nil }
 
 func invoke(f wire.Func, name string, in any) (string, error) {

@@ -12,8 +12,9 @@ import (
 
 // This file has the methods of [wire.Link]: what a running handler can do with its frame.
 
-func (f *callFrame) TaskID() string { return Task{f}.ID() }
-func (f *callFrame) Source() string { return f.parent.callSource() }
+func (f *callFrame) TaskID() string     { return Task{f}.ID() }
+func (f *callFrame) Source() string     { return f.parent.callSource() }
+func (f *callFrame) CallerName() string { return f.task.caller.Name }
 
 func (f *callFrame) Context() map[string]json.RawMessage {
 	return f.task.readable(f.handler.version.Manifest.Reads)

@@ -27,6 +27,7 @@ type Call struct {
 	Name        string // as written, or else the tool's or event's
 	Line        int
 	Tool, Event string
+	Caller      string
 	Input       json.RawMessage
 
 	values  []*jsondoc.Node // "result", "answer" and "retry", as far as they are written
@@ -68,7 +69,7 @@ func readCall(r jsondoc.Reader, node *jsondoc.Node) Call {
 	named := func(field string) string {
 		return r.TextThat(o.Field(field), "a name", func(name string) bool { return name != "" })
 	}
-	call := Call{Line: node.Line, Tool: named("tool"), Event: named("event"), Input: json.RawMessage("{}")}
+	call := Call{Line: node.Line, Tool: named("tool"), Event: named("event"), Caller: named("caller"), Input: json.RawMessage("{}")}
 	call.Name = cmp.Or(r.Text(o.Field("name")), call.Tool, call.Event)
 	isTool, isEvent := o.Node.Find("tool") != nil, o.Node.Find("event") != nil
 	if o.Node != nil && isTool == isEvent {

@@ -78,6 +78,8 @@ type LogLine struct {
 type Link interface {
 	TaskID() string
 	Source() string
+	// CallerName names whom the task works for, or is "".
+	CallerName() string
 	// Context returns the task's values that the handler may read, or nil.
 	Context() Values
 	Set(key string, value json.RawMessage) error

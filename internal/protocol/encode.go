@@ -13,6 +13,7 @@ func EncodeCall(id uint64, handler string, c Call, in json.RawMessage) []byte {
 	b := beginRequest(len(in)+256, id, handler)
 	b = appendString(append(b, `{"task_id":`...), c.Link.TaskID())
 	b = appendString(append(b, `,"source":`...), c.Link.Source())
+	b = appendString(append(b, `,"caller":`...), c.Link.CallerName())
 	if snapshot := c.Link.Context(); len(snapshot) > 0 {
 		b = appendValue(append(b, `,"context":`...), Encode(snapshot))
 	}

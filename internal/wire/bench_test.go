@@ -138,4 +138,5 @@ type emptyTask struct{ wire.Link }
 
 func (emptyTask) TaskID() string                      { return "0123456789abcdef" }
 func (emptyTask) Source() string                      { return "bench" }
+func (emptyTask) CallerName() string                  { return "" }
 func (emptyTask) Context() map[string]json.RawMessage { return nil }

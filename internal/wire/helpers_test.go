@@ -31,8 +31,9 @@ type task struct {
 	chunks []string
 }
 
-func (*task) TaskID() string { return "task-1" }
-func (*task) Source() string { return "test" }
+func (*task) TaskID() string     { return "task-1" }
+func (*task) Source() string     { return "test" }
+func (*task) CallerName() string { return "" }
 
 func (l *task) Context() protocol.Values {
 	l.mu.Lock()

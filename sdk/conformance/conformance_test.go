@@ -49,16 +49,17 @@ func values(r rig) {
 }
 
 func facts(r rig) {
-	task := r.host.NewTask(host.TaskOptions{Source: "test"})
+	task := r.host.NewTask(host.TaskOptions{Caller: "ada@example.org", Source: "test"})
 	var facts object
 	r.must(json.Unmarshal(r.result(task.CallTool(r.ctx, "subject/describe", nil)), &facts))
 	r.must(os.WriteFile(filepath.Join(facts["data_dir"].(string), "file"), nil, 0o600))
 	r.contains(facts["data_dir"].(string), r.host.StateDir())
 	delete(facts, "data_dir")
 	r.equal(facts, object{
-		"config": object{"greeting": "hello"}, "event": "describe", "source": "test",
+		"config": object{"greeting": "hello"}, "event": "describe", "source": "test", "caller": "ada@example.org",
 		"task_id": task.ID(), "state": nil, "state_version": "",
 	})
+	r.equal(r.describe()["caller"], "")
 }
 
 func refusals(r rig) {
@@ -142,9 +143,9 @@ func taskContext(r rig) {
 
 func nestedCalls(r rig) {
 	to := func(tool string, args object) object { return object{"tool": tool, "args": args} }
-	task := r.host.NewTask(host.TaskOptions{})
+	task := r.host.NewTask(host.TaskOptions{Caller: "ada"})
 	r.equal(r.result(task.CallTool(r.ctx, "subject/relay", to("subject/relay", to("peer/echo", object{"n": 1})))),
-		object{"args": object{"n": 1}, "source": "plugin:subject", "task_id": task.ID()})
+		object{"args": object{"n": 1}, "source": "plugin:subject", "caller": "ada", "task_id": task.ID()})
 
 	before := r.status().Counts.Faults
 	_, err := r.try("relay", to("peer/fail", object{}))

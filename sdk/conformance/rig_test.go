@@ -89,7 +89,7 @@ const peerManifest = `{
 func peer() plugin.Plugin {
 	return plugin.Plugin{Tools: map[string]plugin.Func{
 		"echo": func(_ context.Context, c plugin.Call, args json.RawMessage) (json.RawMessage, error) {
-			return json.Marshal(object{"args": args, "source": c.Source(), "task_id": c.TaskID()})
+			return json.Marshal(object{"args": args, "source": c.Source(), "caller": c.Caller(), "task_id": c.TaskID()})
 		},
 		"fail": func(context.Context, plugin.Call, json.RawMessage) (json.RawMessage, error) {
 			return nil, errors.New("the peer broke")

@@ -77,6 +77,7 @@ class Context {
     this.stateVersion = params.state_version;
     this.taskId = params.task_id;
     this.source = params.source;
+    this.caller = params.caller ?? "";
     this.event = call.event;
   }
 

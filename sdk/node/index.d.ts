@@ -32,6 +32,8 @@ export interface Context<Config = Json> {
   readonly event: string;
   /** The door or plugin that caused the call. */
   readonly source: string;
+  /** Whom the task works for, in nested calls too, or "" if it has no caller. */
+  readonly caller: string;
   /** Aborted once the caller has stopped waiting. */
   readonly signal: AbortSignal;
 

@@ -20,6 +20,7 @@ export interface FakeOptions<Config> {
   /** Left out, a new temporary folder. */
   dataDir?: string;
   source?: string;
+  caller?: string;
 }
 
 /** What a handler has done with its context. */

@@ -38,6 +38,7 @@ function fakeContext(options = {}) {
   const params = {
     task_id: "test",
     source: options.source ?? "test",
+    caller: options.caller,
     context: copy(options.values),
   };
   let { dataDir } = options;

@@ -50,6 +50,9 @@ func (c Call) TaskID() string { return c.link.TaskID() }
 // Source is the door or plugin that caused the call.
 func (c Call) Source() string { return c.link.Source() }
 
+// Caller names whom the task works for, in nested calls too. It is "" if the task has no caller.
+func (c Call) Caller() string { return c.link.CallerName() }
+
 // Get decodes a value of the task context into the value that into points to.
 // It reports false if the key is not set, or the plugin may not read it.
 func (c Call) Get(key string, into any) (bool, error) {

@@ -17,14 +17,15 @@ import (
 // call is a call as the plugin's process sees it, and that call's Link.
 type call struct {
 	handler
-	server         *server
-	ctx            context.Context
-	cancel         context.CancelFunc
-	id             []byte
-	number         uint64
-	isReload       bool
-	taskID, source []byte // still quoted, since few handlers ask
-	config, input  json.RawMessage
+	server        *server
+	ctx           context.Context
+	cancel        context.CancelFunc
+	id            []byte
+	number        uint64
+	isReload      bool
+	config, input json.RawMessage
+
+	taskID, source, caller []byte // still quoted, since few handlers ask
 
 	mu       sync.Mutex
 	snapshot protocol.Values // replaced and never changed, because Context hands it out
@@ -40,6 +41,8 @@ func newCall(s *server, h handler, m *protocol.Message) *call {
 			c.taskID = value
 		case `"source"`:
 			c.source = value
+		case `"caller"`:
+			c.caller = value
 		case `"input"`:
 			c.input = value
 		case `"context"`:
@@ -53,8 +56,9 @@ func newCall(s *server, h handler, m *protocol.Message) *call {
 	return c
 }
 
-func (c *call) TaskID() string { return jsonscan.Unquote(c.taskID) }
-func (c *call) Source() string { return jsonscan.Unquote(c.source) }
+func (c *call) TaskID() string     { return jsonscan.Unquote(c.taskID) }
+func (c *call) Source() string     { return jsonscan.Unquote(c.source) }
+func (c *call) CallerName() string { return jsonscan.Unquote(c.caller) }
 
 func (c *call) Context() protocol.Values {
 	c.mu.Lock()

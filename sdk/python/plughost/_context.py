@@ -53,6 +53,7 @@ class Context:
     data_dir: the folder for durable data, which all versions share.
     state_version: in on_load, the version that wrote the state.
     task_id, source: the task that the call belongs to, and the door or plugin that caused it.
+    caller: whom the task works for, in nested calls too, or "" if it has no caller.
     event: the name of the event, tool, model, skill, slot or lifecycle handler being run.
     """
 
@@ -63,6 +64,7 @@ class Context:
         self.state_version: str | None = params.get("state_version")
         self.task_id: str = params["task_id"]
         self.source: str = params["source"]
+        self.caller: str = params.get("caller", "")
         self.event = call.event
         self._plugin = plugin
         self._call = call

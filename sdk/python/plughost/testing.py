@@ -56,6 +56,7 @@ class FakeContext(Context):
         shared_config: Mapping[str, Any] | None = None,
         data_dir: object = None,
         source: str = "test",
+        caller: str = "",
     ) -> None:
         self.logs: list[LogLine] = []
         self.chunks: list[Any] = []
@@ -70,7 +71,7 @@ class FakeContext(Context):
         plugin.data_dir, plugin.writes = str(data_dir), None
         call = Call(1, "test", freeze(_copy(config or {})))
         call.added = {}
-        super().__init__(plugin, call, {"task_id": "test", "source": source})
+        super().__init__(plugin, call, {"task_id": "test", "source": source, "caller": caller})
         self._values.update(_copy(values or {}))
 
     @property

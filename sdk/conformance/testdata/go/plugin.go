@@ -82,7 +82,7 @@ func echo(_ context.Context, _ plugin.Call, args object) (any, error) { return a
 func (s *subject) describe(_ context.Context, c plugin.Call, _ object) (any, error) {
 	return object{
 		"state": s.state, "state_version": s.stateVersion, "config": config(c),
-		"data_dir": c.DataDir(), "task_id": c.TaskID(), "event": c.Event(), "source": c.Source(),
+		"data_dir": c.DataDir(), "task_id": c.TaskID(), "event": c.Event(), "source": c.Source(), "caller": c.Caller(),
 	}, nil
 }
 

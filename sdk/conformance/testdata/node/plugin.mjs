@@ -28,8 +28,8 @@ export function dashedName(_ctx, { value }) {
   return value;
 }
 
-export function describe({ config, dataDir, taskId, event, source }) {
-  return { ...loaded, config, data_dir: dataDir, task_id: taskId, event, source };
+export function describe({ config, dataDir, taskId, event, source, caller }) {
+  return { ...loaded, config, data_dir: dataDir, task_id: taskId, event, source, caller };
 }
 
 export function refuse(_ctx, { deny }) {
