@@ -49,6 +49,7 @@ type line struct {
 	Time   time.Time `json:"time"`
 	Event  string    `json:"event"`
 	Task   string    `json:"task"`
+	Caller string    `json:"caller,omitempty"`
 	Source string    `json:"source"`
 	details
 	Args map[string]any `json:"args,omitempty"`
@@ -93,7 +94,7 @@ func logEvent(c plugin.Call, e event, out *logFile) error {
 		e.Cut = append(e.Cut, "args")
 	}
 	e.Outcome = cmp.Or(e.Outcome, e.Error.Code)
-	text, err := json.Marshal(line{time.Now().UTC(), c.Event(), c.TaskID(), c.Source(), e.details, args})
+	text, err := json.Marshal(line{time.Now().UTC(), c.Event(), c.TaskID(), c.Caller(), c.Source(), e.details, args})
 	if err != nil {
 		return err
 	}

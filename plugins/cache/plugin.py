@@ -11,20 +11,24 @@ from __future__ import annotations
 import hashlib
 import json
 import time
+from collections import Counter, defaultdict, deque
 from fnmatch import fnmatchcase
 from typing import Any, TypedDict
 
 from plughost import Answer, Context, RawJSON
 
+UNNAMED = ("", "admin", "default")  # all the callers of a host that names none: they are one user
+
 
 class Entry(TypedDict):
+    owner: str
     tool: str
     time: float
     result: str  # as JSON
 
 
 entries: dict[str, Entry] = {}  # oldest first
-counts = {"hits": 0, "misses": 0}
+counts: dict[str, dict[str, int]] = defaultdict(lambda: {"hits": 0, "misses": 0})  # by owner
 # The tool and key of each call that missed, by call_id. If a retry turns to another tool, the
 # result is still filed under what was asked for.
 missed: dict[str, tuple[str, str]] = {}
@@ -32,8 +36,11 @@ missed: dict[str, tuple[str, str]] = {}
 
 async def on_load(ctx: Context, state: dict[str, Any] | None) -> None:
     if state:
-        entries.update(state["entries"])
-        counts.update(state["counts"])
+        # The state of version 1.0 has no owners.
+        for key, entry in state["entries"]:
+            entry.setdefault("owner", "")
+            entries[key] = entry
+        counts.update({"": state["counts"], **state.get("counts_by_owner", {})})
     prune(ctx)
 
 
@@ -43,22 +50,22 @@ async def on_reload(ctx: Context) -> None:
 
 async def on_unload(ctx: Context) -> dict[str, Any]:
     prune(ctx)
-    return {"entries": list(entries.items()), "counts": counts}
+    return {"entries": list(entries.items()), "counts": counts[""], "counts_by_owner": counts}
 
 
 async def pre_tool_call(ctx: Context, event: dict[str, Any]) -> Answer | None:
     if not is_cached(ctx, event["tool"]):
         return None
-    # A tool may answer each caller differently, as storage does.
     # Two decimals can be one float, so their digits count too.
     digits = json.loads(ctx.raw("args").text, parse_float=str)
     call = json.dumps([ctx.source, event["tool"], event["args"], digits], sort_keys=True)
-    key = hashlib.sha256(call.encode()).hexdigest()
+    # A tool may answer each source and each caller differently, as storage does.
+    key = hashlib.sha256(call.encode()).hexdigest() + owner(ctx)
     if (entry := entries.get(key)) and is_fresh(ctx, entry):
-        counts["hits"] += 1
+        counts[owner(ctx)]["hits"] += 1
         missed.pop(event["call_id"], None)
         return Answer(RawJSON(entry["result"]))
-    counts["misses"] += 1
+    counts[owner(ctx)]["misses"] += 1
     missed.setdefault(event["call_id"], (event["tool"], key))
     return None
 
@@ -67,7 +74,8 @@ async def post_tool_call(ctx: Context, event: dict[str, Any]) -> None:
     if event["call_id"] in missed:
         tool, key = missed[event["call_id"]]
         entries.pop(key, None)
-        entries[key] = Entry(tool=tool, time=time.time(), result=ctx.raw("result").text)
+        result = ctx.raw("result").text
+        entries[key] = Entry(owner=owner(ctx), tool=tool, time=time.time(), result=result)
         prune(ctx)
 
 
@@ -77,7 +85,12 @@ async def on_tool_done(ctx: Context, event: dict[str, Any]) -> None:
 
 async def stats(ctx: Context, args: dict[str, Any]) -> dict[str, int]:
     prune(ctx)
-    return {"entries": len(entries), **counts, "ttl": ctx.config["ttl"]}
+    own = sum(entry["owner"] == owner(ctx) for entry in entries.values())
+    return {"entries": own, **counts[owner(ctx)], "ttl": ctx.config["ttl"]}
+
+
+def owner(ctx: Context) -> str:
+    return "" if ctx.caller in UNNAMED else ctx.caller
 
 
 def is_cached(ctx: Context, tool: str) -> bool:
@@ -89,11 +102,19 @@ def is_fresh(ctx: Context, entry: Entry) -> bool:
 
 
 def prune(ctx: Context) -> None:
-    """Keeps the newest entries that the config allows and has room for."""
+    """Keeps what the config allows. Whoever has most makes room, so none crowds out another."""
     room = ctx.config["max_kb"] * 1024
-    for key, entry in reversed(list(entries.items())):
+    used: Counter[str] = Counter()
+    queues: dict[str, deque[tuple[str, int]]] = defaultdict(deque)
+    for key, entry in list(entries.items()):
         size = len(key) + len(entry["tool"]) + len(entry["result"])
         if size <= room and is_fresh(ctx, entry) and is_cached(ctx, entry["tool"]):
-            room -= size
+            used[entry["owner"]] += size
+            queues[entry["owner"]].append((key, size))
         else:
             del entries[key]
+    while sum(used.values()) > room:
+        [(largest, _)] = used.most_common(1)
+        key, size = queues[largest].popleft()
+        used[largest] -= size
+        del entries[key]

@@ -1,4 +1,7 @@
-"""Remembers facts in storage, and brings them up when their words come up again."""
+"""Remembers facts in storage, and brings them up when their words come up again.
+
+Storage keeps callers apart, also in the calls that a plugin makes for them.
+"""
 
 from __future__ import annotations
 

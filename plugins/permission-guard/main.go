@@ -83,7 +83,7 @@ func (g *guard) checkCall(ctx context.Context, c plugin.Call, payload json.RawMe
 	}
 	config.warnOfUnmatchedRules(ctx, c)
 	for i, r := range config.Deny {
-		if !r.matchesTool(tool) {
+		if !r.matchesTool(tool) || !r.matchesCaller(c.Caller()) {
 			continue
 		}
 		if stringOf(event["kind"]) == "resource" { // its URI is its only argument
@@ -97,14 +97,14 @@ func (g *guard) checkCall(ctx context.Context, c plugin.Call, payload json.RawMe
 	return nil, nil
 }
 
-func (g *guard) checkModel(ctx context.Context, _ plugin.Call, payload json.RawMessage) (json.RawMessage, error) {
+func (g *guard) checkModel(ctx context.Context, c plugin.Call, payload json.RawMessage) (json.RawMessage, error) {
 	event := membersOf(payload)
 	model := stringOf(event["model"])
 	if event["model"] == nil || !isObject(event["request"]) {
 		return nil, plugin.Deny(`the request cannot be read: it needs "model" and an object as "request"`)
 	}
 	for i, r := range g.config.Load().Deny {
-		if !r.matchesModel(model) {
+		if !r.matchesModel(model) || !r.matchesCaller(c.Caller()) {
 			continue
 		}
 		if err := r.enforce(ctx, i, "this request to the model "+model, membersOf(event["request"])["messages"]); err != nil {

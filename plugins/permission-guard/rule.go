@@ -19,12 +19,14 @@ const maxValues = 100_000
 
 // A rule describes calls to refuse. The manifest explains its fields.
 type rule struct {
-	Tool    string         `json:"tool"`
-	Model   string         `json:"model"`
-	Args    []string       `json:"args"`
-	Path    string         `json:"path"`
-	Matches *regexp.Regexp `json:"matches"`
-	Reason  string         `json:"reason"`
+	Tool          string         `json:"tool"`
+	Model         string         `json:"model"`
+	Caller        string         `json:"caller"`
+	ExceptCallers []string       `json:"except_callers"`
+	Args          []string       `json:"args"`
+	Path          string         `json:"path"`
+	Matches       *regexp.Regexp `json:"matches"`
+	Reason        string         `json:"reason"`
 }
 
 // check finds the mistakes that would make a rule refuse nothing, or too much.
@@ -32,7 +34,7 @@ func (r rule) check() error {
 	if (r.Tool == "") == (r.Model == "") {
 		return errors.New(`it needs either "tool" or "model"`)
 	}
-	for _, glob := range []string{r.Tool, r.Model, r.Path} {
+	for _, glob := range append([]string{r.Tool, r.Model, r.Path, r.Caller}, r.ExceptCallers...) {
 		if _, err := path.Match(glob, ""); err != nil || strings.Contains(glob, "**") {
 			return fmt.Errorf("%q is not a glob: use *, ? and [a-z]; a folder covers all that is in it", glob)
 		}
@@ -65,6 +67,11 @@ func (r rule) matchesAlias(plugin, name string) bool {
 	}
 	hash := sha256.Sum256([]byte(plugin + "/" + name))
 	return matches(r.Tool, plugin+"__"+name) || strings.HasSuffix(r.Tool, fmt.Sprintf("_%x", hash[:4]))
+}
+
+func (r rule) matchesCaller(caller string) bool {
+	fits := func(glob string) bool { return matches(glob, caller) }
+	return (r.Caller == "" || fits(r.Caller)) && !slices.ContainsFunc(r.ExceptCallers, fits)
 }
 
 func (r rule) matchesModel(model string) bool { return r.Model != "" && matches(r.Model, model) }

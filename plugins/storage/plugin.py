@@ -10,6 +10,8 @@ from typing import Any
 
 from plughost import Context, RawJSON, ToolError
 
+UNNAMED = ("", "admin", "default")  # all the callers of a host that names none: they are one user
+
 
 def on_load(ctx: Context, state: None) -> None:
     query(ctx, "PRAGMA journal_mode = WAL")
@@ -18,7 +20,7 @@ def on_load(ctx: Context, state: None) -> None:
 
 def get(ctx: Context, args: dict[str, Any]) -> Any:
     sql = "SELECT value FROM items WHERE owner = ? AND key = ?"
-    rows, _ = query(ctx, sql, owner(ctx), args["key"])
+    rows, _ = query(ctx, sql, owner(ctx, args), args["key"])
     return RawJSON(rows[0][0]) if rows else None
 
 
@@ -26,25 +28,30 @@ def put(ctx: Context, args: dict[str, Any]) -> dict[str, str]:
     value, limit = ctx.raw("value").text, ctx.config["max_value_kb"]
     if len(value.encode()) > limit * 1024:
         raise ToolError(f"the value is over {limit} KB: raise max_value_kb in storage's config")
-    query(ctx, "REPLACE INTO items VALUES (?, ?, ?)", owner(ctx), args["key"], value)
+    query(ctx, "REPLACE INTO items VALUES (?, ?, ?)", owner(ctx, args), args["key"], value)
     return {"stored": args["key"]}
 
 
 def delete(ctx: Context, args: dict[str, Any]) -> dict[str, bool]:
     sql = "DELETE FROM items WHERE owner = ? AND key = ?"
-    _, changed = query(ctx, sql, owner(ctx), args["key"])
+    _, changed = query(ctx, sql, owner(ctx, args), args["key"])
     return {"deleted": changed > 0}
 
 
 def scan(ctx: Context, args: dict[str, Any]) -> dict[str, Any]:
     sql = "SELECT key, value FROM items WHERE owner = ? AND instr(key, ?) = 1 ORDER BY key"
-    rows, _ = query(ctx, sql, owner(ctx), args.get("prefix", ""))
+    rows, _ = query(ctx, sql, owner(ctx, args), args.get("prefix", ""))
     return {key: RawJSON(value) for key, value in rows}
 
 
-def owner(ctx: Context) -> str:
-    """The host sets the source, so no caller can pose as a plugin. All doors share one owner."""
-    return ctx.source if ctx.source.startswith("plugin:") else ""
+def owner(ctx: Context, args: dict[str, Any]) -> str:
+    """The host sets the source and the caller, so none can pose as another. Doors count as one."""
+    plugin = ctx.source if ctx.source.startswith("plugin:") else ""
+    if args.get("shared") and not plugin:
+        raise ToolError('only a plugin has keys that all its callers share: leave out "shared"')
+    if args.get("shared") or ctx.caller in UNNAMED:
+        return plugin
+    return f"{plugin} {ctx.caller}"  # no plugin has a space in its name
 
 
 def query(ctx: Context, sql: str, *values: str) -> tuple[list[Any], int]:
