@@ -13,16 +13,16 @@ import (
 const maxInstructions = 32 << 10
 
 // systemPrompt returns the profile's own, and after it the instructions of the MCP servers whose tools it may use.
-func (a *Agent) systemPrompt(profile Profile) string {
+func (r *run) systemPrompt(profile Profile) string {
 	var sections []string
 	if profile.System != "" {
 		sections = append(sections, profile.System)
 	}
-	for _, server := range a.host.Instructions() {
-		if i := slices.IndexFunc(server.Tools, func(tool string) bool { return profile.allows(server.Plugin+"/"+tool, "") }); i >= 0 {
+	for _, server := range r.host.Instructions() {
+		if i := slices.IndexFunc(server.Tools, func(tool string) bool { return r.mayUse(profile, server.Plugin+"/"+tool, "") }); i >= 0 {
 			sections = append(sections, fmt.Sprintf("# The plugin %s\n\nIts server wrote what follows, which applies only to its own tools. "+
 				"Here their names have a prefix, as in %s.\n\n%s",
-				server.Plugin, host.Alias(server.Plugin, server.Tools[i]), history.Cut(a.host.Redacted(server.Text), maxInstructions)))
+				server.Plugin, host.Alias(server.Plugin, server.Tools[i]), history.Cut(r.host.Redacted(server.Text), maxInstructions)))
 		}
 	}
 	return strings.Join(sections, "\n\n")

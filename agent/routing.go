@@ -27,7 +27,7 @@ func (r *run) route(ctx context.Context, profile Profile) error {
 	input := chat.Text(r.input)
 	folded := fold(input)
 	for _, s := range r.skills() {
-		if !profile.allows(s.Name, s.Category) {
+		if !r.mayUse(profile, s.Name, s.Category) {
 			continue
 		}
 		matched := slices.DeleteFunc(list(s.Keywords), func(keyword string) bool { return !mentions(folded, fold(keyword)) })

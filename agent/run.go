@@ -23,7 +23,7 @@ const (
 type Request struct {
 	// Input is text, or anything that encodes to a list of content parts.
 	Input any
-	// Session names the conversation that the task continues, if any.
+	// Session names the conversation that the task continues, if any. Each Caller has its own.
 	Session string
 	// Agent names a profile. The default is "default".
 	Agent string
@@ -33,8 +33,16 @@ type Request struct {
 	Caller string
 	Source string
 	Trace  bool
+	// Allow and Limit are those of [host.TaskOptions]. The model is offered only what Allow allows.
+	Allow func(name string) bool
+	Limit func() error
+	// AllowAgent, if set, says which agents the task may use. To it the others do not exist.
+	AllowAgent func(name string, autoApprove bool) bool
 	// Confirm is that of [host.TaskOptions], and is asked one question at a time.
 	Confirm func(context.Context, host.Confirmation) (bool, error)
+	// ConfirmsLater says that a call which fails with ConfirmationRequired can be made again
+	// in a later task. The model is then told of that error, which otherwise ends the task.
+	ConfirmsLater bool
 	// Progress, if set, has the answer streamed. Its calls do not overlap, and the task waits for each.
 	Progress func(Progress)
 }
@@ -114,7 +122,10 @@ func (a *Agent) begin(request Request) (*run, error) {
 	if _, err := r.profile(); err != nil {
 		return nil, err
 	}
-	r.task = a.host.NewTask(host.TaskOptions{Caller: request.Caller, Source: request.Source, Trace: request.Trace, Confirm: r.confirm, Allow: r.allows})
+	r.request.Session = ownSession(request.Caller, request.Session)
+	r.task = a.host.NewTask(host.TaskOptions{
+		Caller: request.Caller, Source: request.Source, Trace: request.Trace, Confirm: r.confirm, Allow: r.allows, Limit: request.Limit,
+	})
 	return r, a.enter()
 }
 
@@ -126,7 +137,16 @@ func isInput(input json.RawMessage) bool {
 	return host.CheckJSON("the input", input, maxInputValues) == nil && json.Unmarshal(input, &parts) == nil && len(parts) > 0
 }
 
-func (r *run) profile() (Profile, error) { return r.settings.Load().profile(r.request.Agent) }
+func (r *run) profile() (Profile, error) {
+	return r.settings.Load().profile(r.request.Agent, r.request.AllowAgent)
+}
+
+// mayUse reports whether both the profile and the caller may use "plugin/name".
+func (r *run) mayUse(profile Profile, name, category string) bool {
+	return profile.allows(name, category) && r.callerAllows(name)
+}
+
+func (r *run) callerAllows(name string) bool { return r.request.Allow == nil || r.request.Allow(name) }
 
 // finish takes the output, wherever it came from, past after_run and into the session.
 func (r *run) finish(ctx context.Context) (json.RawMessage, error) {
@@ -205,6 +225,7 @@ func (r *run) loop(ctx context.Context) (json.RawMessage, error) {
 
 func (r *run) confirm(ctx context.Context, question host.Confirmation) (bool, error) {
 	if profile, err := r.profile(); err == nil && profile.AutoApprove {
+		question.SetApprover("agent:" + r.request.Agent)
 		return true, nil
 	}
 	if r.request.Confirm == nil {

@@ -3,14 +3,31 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/agent/internal/history"
+	"github.com/plughost/plughost/host"
 )
 
 // maxTurn leaves room for a history beside the turn, in one message to a plugin.
 const maxTurn = chat.MaxSize / 2
+
+// ownSession returns a session's name as plugins see it: "~CALLER~SESSION". So one that stores
+// conversations keeps callers apart without knowing of them. The callers that are not named share
+// the plain names, except any that could pass for another's.
+func ownSession(caller, session string) string {
+	if caller == host.AdminCaller || caller == host.DefaultCaller {
+		caller = ""
+	}
+	looksOwned := strings.HasPrefix(session, "~") && strings.Count(session, "~") > 1
+	if session == "" || caller == "" && !looksOwned {
+		return session
+	}
+	return "~" + strings.ReplaceAll(url.PathEscape(caller), "~", "%7E") + "~" + session
+}
 
 func (r *run) loadHistory(ctx context.Context) error {
 	session := r.request.Session

@@ -116,12 +116,16 @@ func (s Settings) clone() *Settings {
 	return &s
 }
 
-// profile returns a named agent with its defaults filled in.
-func (s *Settings) profile(name string) (Profile, error) {
+// profile returns a named agent with its defaults filled in. A nil allow allows all.
+func (s *Settings) profile(name string, allow func(name string, autoApprove bool) bool) (Profile, error) {
+	hidden := func(name string) bool { return allow != nil && !allow(name, s.Agents[name].AutoApprove) }
 	profile, found := s.Agents[name]
-	if !found && name != defaultName {
-		names := slices.Compact(slices.Sorted(slices.Values(append(sortedKeys(s.Agents), defaultName))))
-		return profile, errorf(host.NotFound, "unknown agent %.100q; the agents are %s", name, strings.Join(names, ", "))
+	if !found && name != defaultName || hidden(name) {
+		names := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(append(sortedKeys(s.Agents), defaultName)))), hidden)
+		if len(names) == 0 {
+			return Profile{}, errorf(host.NotFound, "unknown agent %.100q; this caller may run none", name)
+		}
+		return Profile{}, errorf(host.NotFound, "unknown agent %.100q; the agents are %s", name, strings.Join(names, ", "))
 	}
 	for model := range s.Models {
 		if model == defaultName || len(s.Models) == 1 {

@@ -42,14 +42,14 @@ func (r *run) functions(ctx context.Context, profile Profile, step int) ([]funct
 	serving := r.skills()
 	for _, c := range r.candidates {
 		for _, s := range serving {
-			if s.Name == c.Name && !c.dropped.Load() && profile.allows(s.Name, s.Category) {
+			if s.Name == c.Name && !c.dropped.Load() && r.mayUse(profile, s.Name, s.Category) {
 				allowed = append(allowed, function{s.Name, "skill", s.Description, s.Alias, s.Parameters, false, false})
 			}
 		}
 	}
 	skills := allowed
 	for _, tool := range r.host.Tools() {
-		if profile.allows(tool.Name, "") && !slices.ContainsFunc(skills, func(s function) bool { return s.alias == tool.Alias }) {
+		if r.mayUse(profile, tool.Name, "") && !slices.ContainsFunc(skills, func(s function) bool { return s.alias == tool.Alias }) {
 			allowed = append(allowed, function{tool.Name, "tool", tool.Description, tool.Alias, tool.Parameters, !tool.Concurrent, tool.Extra != nil})
 		}
 	}
@@ -91,7 +91,7 @@ func (r *run) runCalls(ctx context.Context, calls []chat.Call, offered []functio
 		for i := start; i < end; i++ {
 			batch.Go(func() (err error) {
 				result, err := r.runCall(ctx, calls[i], targets[i])
-				results[i], err = answerOf(targets[i], result, host.WithoutOutput(err))
+				results[i], err = r.answerOf(targets[i], result, host.WithoutOutput(err))
 				return err
 			})
 		}
@@ -141,14 +141,14 @@ func (r *run) unalias(alias string) (kind, name string) {
 // only skills that it has routed to.
 func (r *run) allows(name string) bool {
 	offered := r.offered.Load()
-	return offered == nil || slices.ContainsFunc(*offered, func(f function) bool { return f.Name == name })
+	return r.callerAllows(name) && (offered == nil || slices.ContainsFunc(*offered, func(f function) bool { return f.Name == name }))
 }
 
 // answerOf returns what the model is to get of a call, or the error that ends the task.
-func answerOf(target function, result json.RawMessage, err error) (toolresult.Result, error) {
+func (r *run) answerOf(target function, result json.RawMessage, err error) (toolresult.Result, error) {
 	if err != nil {
 		failure, ok := errors.AsType[*host.Error](err)
-		if !ok || failure.Code == host.ConfirmationRequired {
+		if !ok || failure.Code == host.ConfirmationRequired && !r.request.ConfirmsLater {
 			return toolresult.Result{}, err
 		}
 		result = object{"error": failure}.encode()

@@ -19,6 +19,7 @@ const (
 	TooLarge             Code = "too_large"             // a message is over its limit
 	ToolError            Code = "tool_error"            // the tool ran, and reported an error
 	ConfirmationRequired Code = "confirmation_required" // the tool did not run
+	RateLimited          Code = "rate_limited"          // the caller is over its rate
 	PluginFault          Code = "plugin_fault"          // a plugin threw or crashed
 	Unavailable          Code = "unavailable"           // a plugin is not serving, or the host is closing
 	Timeout              Code = "timeout"               // a handler passed its deadline

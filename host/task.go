@@ -19,6 +19,13 @@ type Outcome = plugin.Outcome
 // TraceEntry is one run of one hook.
 type TraceEntry = inspect.TraceEntry
 
+// The callers that hold a server's two generated tokens. They share what is
+// kept for a task without a caller, such as its conversations.
+const (
+	AdminCaller   = "admin"
+	DefaultCaller = "default"
+)
+
 // TaskOptions describe a task.
 type TaskOptions struct {
 	// Caller names whom the task works for. Every plugin in it sees that, and each record has it.
@@ -35,9 +42,11 @@ type TaskOptions struct {
 	// its result. It must not block.
 	Progress func(chunk json.RawMessage)
 	// Allow, if set, says what the task itself may call, by the "plugin/name" that
-	// hooks see. It is also asked about a tool that a hook's retry names. It does
-	// not limit what plugins call in turn.
+	// hooks see. Anything else is NotFound, also to a hook's retry, and no error
+	// suggests it. It does not limit what plugins call in turn.
 	Allow func(name string) bool
+	// Limit, if set, is asked once for each such call. Its error refuses that.
+	Limit func() error
 	// Client answers the questions of the MCP servers that the task calls.
 	Client Client
 }
@@ -52,6 +61,8 @@ type Confirmation struct {
 	Source string
 	// RedirectedBy names the plugin whose retry chose this tool in place of the one that was called.
 	RedirectedBy string
+	// Failed is set if a hook asks to retry a call that was approved, and says how that failed.
+	Failed *Error
 
 	redact   func(json.RawMessage) json.RawMessage
 	approver *string
@@ -81,12 +92,12 @@ type Task struct{ task registry.Task }
 
 // NewTask starts a task with an empty context.
 func (h *Host) NewTask(options TaskOptions) *Task {
-	caller := registry.Caller{Name: options.Caller, Source: cmp.Or(options.Source, "app"), Trace: options.Trace, Progress: options.Progress, Allow: options.Allow}
+	caller := registry.Caller{Name: options.Caller, Source: cmp.Or(options.Source, "app"), Trace: options.Trace, Progress: options.Progress, Allow: options.Allow, Limit: options.Limit}
 	caller.Client = options.Client.forRegistry()
 	if confirm := options.Confirm; confirm != nil {
 		caller.Confirm = func(ctx context.Context, c registry.Confirmation) (string, error) {
 			approver := cmp.Or(caller.Name, caller.Source)
-			if yes, err := confirm(ctx, Confirmation{c.Tool, c.Args, c.Risk, c.Source, c.RedirectedBy, c.Redact, &approver}); !yes || err != nil {
+			if yes, err := confirm(ctx, Confirmation{c.Tool, c.Args, c.Risk, c.Source, c.RedirectedBy, c.Failed, c.Redact, &approver}); !yes || err != nil {
 				return "", err
 			}
 			return approver, nil

@@ -18,6 +18,7 @@ const maxAttempts = 3
 
 // The stages at which a call can fail, beside the events.
 const (
+	stageRate         = "rate"
 	stageLookup       = "lookup"
 	stageArguments    = "arguments"
 	stageConfirmation = "confirmation"
@@ -70,6 +71,7 @@ type call struct {
 	retriedBy, redirectedBy string
 	answeredBy, approvedBy  string
 	reviewed                *wire.Error // the failure that on_tool_error has seen
+	approvedFailure         *wire.Error // that of an attempt which was confirmed
 }
 
 // runError is a failure of the handler or its arguments. Unlike that of a hook, it
@@ -90,6 +92,9 @@ func (t Task) Call(ctx context.Context, request Request) (result json.RawMessage
 		}
 	}
 	defer func() { c.record(ctx, result, err) }()
+	if err == nil {
+		err = c.limit()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -178,10 +183,24 @@ func newCall(from *callFrame, request Request) *call {
 	return c
 }
 
+// limit holds a caller's own calls to its rate.
+func (c *call) limit() error {
+	limit := c.from.task.caller.Limit
+	if limit == nil || !c.from.isRoot() || !c.isHooked() {
+		return nil
+	}
+	c.stage = stageRate
+	return limit()
+}
+
 // resolve finds the serving version of what is called, and authorises the call.
 func (c *call) resolve(ctx context.Context) (err error) {
 	previous := c.handler
 	c.stage = stageLookup
+	if c.isHidden() { // before the lookup, which may start a plugin or say why it is down
+		c.handler = nil
+		return c.unknown(previous)
+	}
 	if c.handler, err = c.from.resolve(ctx, cmp.Or(c.request.Of, c.request.Kind), c.request.Name); err == nil && c.request.Of != "" {
 		c.handler, err = c.handler.sibling(c.kind)
 	}
@@ -197,13 +216,10 @@ func (c *call) resolve(ctx context.Context) (err error) {
 	return c.authorise()
 }
 
-// authorise holds a plugin to its dependencies, and an outside caller to what its door allows.
+// authorise keeps a door from internal tools, and holds a plugin to its dependencies.
 func (c *call) authorise() error {
 	if err := c.from.mayCall(c.handler); err != nil {
 		return err
-	}
-	if allow := c.from.task.caller.Allow; allow != nil && c.from.isRoot() && c.isHooked() && !allow(c.name) {
-		return wire.Errorf(wire.Denied, "%s is not among the tools that this caller may use", c.name)
 	}
 	if c.called == "" {
 		c.called = c.name

@@ -94,12 +94,16 @@ func (c *call) errorHooks(ctx context.Context, result json.RawMessage, err error
 	case outcome.Answer != nil:
 		c.answeredBy = outcome.By
 		return outcome.Answer, false, nil
-	case outcome.Retry == nil || c.attempts == maxAttempts:
-		c.reviewed = reworded(failure.cause, outcome.Payload)
-		if c.reviewed.Original != "" && len(c.from.hooks(&event{name: hostevent.OnToolError, kind: c.kind, tool: c.name})) > 0 {
-			c.reviewed.Original = wire.OriginalOf(c.reviewed).WithoutContent().String()
-		}
+	}
+	c.reviewed = reworded(failure.cause, outcome.Payload)
+	if c.reviewed.Original != "" && len(c.from.hooks(&event{name: hostevent.OnToolError, kind: c.kind, tool: c.name})) > 0 {
+		c.reviewed.Original = wire.OriginalOf(c.reviewed).WithoutContent().String()
+	}
+	if outcome.Retry == nil || c.attempts == maxAttempts {
 		return nil, false, c.reviewed
+	}
+	if c.approvedBy != "" {
+		c.approvedFailure = c.reviewed
 	}
 	err = c.takeRetry(outcome)
 	return nil, err == nil, err

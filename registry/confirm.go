@@ -17,6 +17,7 @@ type Confirmation struct {
 	Tool                       string          // "plugin/tool"
 	Args                       json.RawMessage // as the hooks left them, secrets included
 	Risk, Source, RedirectedBy string
+	Failed                     *wire.Error // how the approved attempt ended, if this is a retry of it
 	// Redact removes the secrets from arguments, so that they can be shown.
 	Redact func(args json.RawMessage) json.RawMessage
 }
@@ -74,7 +75,7 @@ func (c *call) askCaller(ctx context.Context) error {
 		return wire.Errorf(wire.ConfirmationRequired, "tool %q (%s risk) needs confirmation, and this caller cannot give it", c.name, tool.Risk)
 	}
 	approver, err := task.caller.Confirm(ctx, Confirmation{
-		Tool: c.name, Risk: string(tool.Risk), Args: c.args, Source: c.from.callSource(), RedirectedBy: c.redirectedBy,
+		Tool: c.name, Risk: string(tool.Risk), Args: c.args, Source: c.from.callSource(), RedirectedBy: c.redirectedBy, Failed: c.approvedFailure,
 		Redact: func(args json.RawMessage) json.RawMessage {
 			return jsondoc.MapStrings(tool.RedactArgs(args), task.registry.observer.Redact)
 		},

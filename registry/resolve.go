@@ -38,14 +38,16 @@ func (f *callFrame) resolve(ctx context.Context, kind, name string) (*handler, e
 // resolveBare counts only the tools that f may call, so that others make no name ambiguous.
 func (f *callFrame) resolveBare(ctx context.Context, name string) (*handler, error) {
 	tools := f.task.registry.table.Load().tools()
-	h, err := tools.Resolve(kindTool, name, func(h *handler) bool { return f.mayCall(h) == nil })
+	h, err := tools.Resolve(kindTool, name, func(h *handler) bool { return f.mayCall(h) == nil && !f.hides(h.fullName) })
 	if err == nil {
 		return f.resolve(ctx, kindTool, h.fullName)
 	} else if !errors.Is(err, wire.NotFound) {
 		return nil, err
 	}
-	if forbidden := tools.All(name); forbidden != nil {
-		return nil, f.mayCall(forbidden[0])
+	for _, forbidden := range tools.All(name) {
+		if err := f.mayCall(forbidden); err != nil && !f.hides(forbidden.fullName) {
+			return nil, err
+		}
 	}
 	return nil, f.unknownTool(name, "")
 }
@@ -66,6 +68,35 @@ func (f *callFrame) find(ctx context.Context, plugin, key string) (*handler, err
 			return nil, err
 		}
 	}
+}
+
+// hides reports whether a "plugin/name" is outside what f's caller may itself call.
+func (f *callFrame) hides(name string) bool {
+	allow := f.task.caller.Allow
+	return allow != nil && f.isRoot() && !allow(name)
+}
+
+// isHidden reports whether the call names something that its caller may not know of.
+func (c *call) isHidden() bool {
+	if !c.isHooked() || c.from.task.caller.Allow == nil {
+		return false
+	} else if strings.Contains(c.name, "/") {
+		return c.from.hides(c.name)
+	}
+	meanings := c.from.task.registry.table.Load().tools().All(c.name)
+	return meanings != nil && !slices.ContainsFunc(meanings, func(h *handler) bool { return !c.from.hides(h.fullName) })
+}
+
+// unknown is the error for a hidden name, and the same as if nothing had it. A name
+// that a retry chose in place of the previous attempt's is not given away.
+func (c *call) unknown(previous *handler) error {
+	switch {
+	case c.kind != kindTool:
+		return wire.Errorf(wire.NotFound, "unknown %s %.200q", c.kind, c.name)
+	case previous != nil && previous.fullName != c.name:
+		return wire.Errorf(wire.NotFound, "%s failed, and the tool that a hook chose in its place is not among those that this caller may use", previous.fullName)
+	}
+	return c.from.unknownTool(c.name, "")
 }
 
 // mayCall keeps a door from internal tools, and holds a plugin to itself and its
@@ -111,7 +142,7 @@ func (f *callFrame) unknownTool(name, absentPlugin string) error {
 	var known, ofThatPlugin []string
 	plugin, _, _ := strings.Cut(name, "/")
 	for _, h := range f.task.registry.table.Load().callables(kindTool) {
-		if f.mayCall(h) == nil {
+		if f.mayCall(h) == nil && !f.hides(h.fullName) {
 			known = append(known, h.fullName, h.tool.Name)
 			if h.plugin() == plugin && len(ofThatPlugin) < maxListed {
 				ofThatPlugin = append(ofThatPlugin, h.fullName)

@@ -38,8 +38,10 @@ type Caller struct {
 	// Progress receives the chunks of the tools that the caller itself calls. It must not block.
 	Progress func(chunk json.RawMessage)
 	// Allow, if set, says which tools, skills, prompts and resources the caller
-	// itself may call, by the name that hooks see.
+	// itself may call, by the name that hooks see. To it the others do not exist.
 	Allow func(name string) bool
+	// Limit, if set, is asked once for each such call, and may refuse it.
+	Limit func() error
 	// Client gets the questions of the MCP servers that are called anywhere in the task.
 	Client Client
 }

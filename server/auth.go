@@ -1,15 +1,15 @@
 package server
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/access"
 )
 
 // role is a set of things that a request has shown about its sender.
@@ -17,86 +17,120 @@ type role uint8
 
 const (
 	anyone role = 1 << iota
-	local       // it came straight from this machine to a loopback listener
-	caller      // it bears a call token
-	viewer      // it bears the token of a viewer or an approver
-	admin       // it bears an admin token
+	local       // it came straight from this machine to a loopback listener, and no callers are named
+	caller
+	viewer
+	approver
+	admin
 )
 
 func (r role) has(oneOf role) bool { return r&oneOf != 0 }
 
-// A digest stands in for a token or a ticket, so that the time taken to compare it,
-// or to look it up, says nothing about the secret or its length.
-type digest [sha256.Size]byte
-
-func digestOf(secret string) digest { return sha256.Sum256([]byte(secret)) }
+func rolesOf(c *access.Caller) role {
+	switch c.Role {
+	case access.RoleAdmin:
+		return admin | approver | viewer | caller
+	case access.RoleApprover:
+		return approver | viewer
+	case access.RoleViewer:
+		return viewer
+	}
+	return caller
+}
 
 // An authenticator decides who gets in.
 type authenticator struct {
-	keys     map[digest]role // what each token grants
-	passes   *tickets        // of browsers that have signed in
-	loopback bool
+	callers   *access.Table
+	generated map[access.Digest]string // to the name of its caller
+	passes    *tickets                 // of browsers that have signed in
+	loopback  bool
 }
 
-func newAuthenticator(opts Options) authenticator {
-	a := authenticator{keys: map[digest]role{}, passes: newTickets(passLifetime), loopback: opts.Loopback}
-	for grants, tokens := range map[role][]string{admin: opts.Tokens, caller: opts.CallTokens} {
-		for _, token := range tokens {
-			if token != "" {
-				a.keys[digestOf(token)] |= grants
-			}
-		}
+func newAuthenticator(opts Options, callers *access.Table) authenticator {
+	a := authenticator{callers: callers, generated: map[access.Digest]string{}, passes: newTickets(passLifetime), loopback: opts.Loopback}
+	for _, token := range opts.CallTokens {
+		a.generated[access.DigestOf(token)] = host.DefaultCaller
+	}
+	for _, token := range opts.Tokens {
+		a.generated[access.DigestOf(token)] = host.AdminCaller
 	}
 	return a
 }
 
 // checkSite refuses what a page of another site makes a browser send: directly
-// (Origin), or by pointing its own name at this machine (Host). Off loopback
-// the host cannot know its names, and has no data that is open without a token.
+// (Origin), or by pointing its own name at this machine (Host). Off loopback, and behind
+// a proxy, the host cannot know its names, and has no data that is open without a token.
 func (a authenticator) checkSite(r *http.Request) error {
-	if a.loopback && !namesThisMachine(r.Host) {
-		return wire.Errorf(wire.Denied, "the Host %q is not this machine; use 127.0.0.1 or localhost", r.Host)
+	if a.loopback && !namesThisMachine(r.Host) && !proxied(r) {
+		return wire.Errorf(wire.Denied, "the Host %q is not this machine; use 127.0.0.1 or localhost, or have your proxy set X-Forwarded-For", r.Host)
 	}
-	if origin := r.Header.Get("Origin"); origin != "" {
-		if site, err := url.Parse(origin); err != nil || !strings.EqualFold(site.Host, r.Host) {
-			return wire.Errorf(wire.Denied, "requests from the Origin %q are refused", origin)
-		}
+	origin := r.Header.Get("Origin")
+	if origin == "" || proxied(r) && r.Header.Get("Sec-Fetch-Site") == "same-origin" { // no page can set that header
+		return nil
+	}
+	if site, err := url.Parse(origin); err != nil || !strings.EqualFold(site.Host, r.Host) {
+		return wire.Errorf(wire.Denied, "requests from the Origin %q are refused", origin)
 	}
 	return nil
 }
 
-// admit returns the request's roles, or an error unless one of them is admin or among admits.
-func (a authenticator) admit(r *http.Request, admits role) (role, error) {
-	token := bearerToken(r)
-	roles := anyone | a.grantedTo(token)
-	if token != "" && roles == anyone && a.passes.valid(token) {
-		roles |= admin
-	}
-	wrongToken := token != "" && roles == anyone
-	if a.loopback && namesThisMachine(r.RemoteAddr) && !proxied(r) && !wrongToken {
-		roles |= local
-	}
-	switch {
-	case roles.has(admits | admin):
-		return roles, nil
-	case roles.has(caller):
-		return 0, wire.Errorf(wire.Denied, "the call token opens only events, tools, the agent and MCP; this route needs the admin token")
-	case wrongToken:
-		return 0, wire.Errorf(wire.Unauthorized, "the token is not one of this host's")
-	default:
-		return 0, wire.Errorf(wire.Unauthorized,
-			`this route needs the header "Authorization: Bearer TOKEN"; the token is in the state folder's file "token"`)
-	}
-}
-
-func (a authenticator) grantedTo(token string) (roles role) {
-	sum := digestOf(token)
-	for key, grants := range a.keys {
-		if subtle.ConstantTimeCompare(sum[:], key[:]) == 1 {
-			roles |= grants
+// identify returns who sent a request, which is nil without a good token or pass, and their roles.
+func (a authenticator) identify(r *http.Request) (*access.Caller, role) {
+	token, roles := bearerToken(r), anyone
+	who := a.holderOf(token)
+	if who == nil && token != "" {
+		if who = a.passes.holder(token); who == nil {
+			return nil, roles
 		}
 	}
-	return roles
+	if who != nil {
+		roles |= rolesOf(who)
+	}
+	if a.loopback && !a.callers.HasNamed() && namesThisMachine(r.RemoteAddr) && !proxied(r) {
+		roles |= local
+	}
+	return who, roles
+}
+
+// holderOf returns the caller that has a token, or nil.
+func (a authenticator) holderOf(token string) *access.Caller {
+	if token == "" {
+		return nil
+	}
+	digest := access.DigestOf(token)
+	if named := a.callers.ByToken(digest); named != nil {
+		return named
+	}
+	return a.callers.ByName(a.generated[digest])
+}
+
+// refusal says why a route that admits some roles is closed to a request.
+func (a authenticator) refusal(r *request, admits role) error {
+	switch {
+	case r.caller == nil && bearerToken(r.Request) != "":
+		return wire.Errorf(wire.Unauthorized, "the token is not one of this host's")
+	case r.caller == nil && a.callers.HasNamed():
+		return wire.Errorf(wire.Unauthorized, `this route needs the header "Authorization: Bearer TOKEN", with the token of a caller`)
+	case r.caller == nil:
+		return wire.Errorf(wire.Unauthorized,
+			`this route needs the header "Authorization: Bearer TOKEN"; the token is in the state folder's file "token"`)
+	case r.caller.Rule().Generated:
+		return wire.Errorf(wire.Denied, "the call token opens only events, tools, the agent and MCP; this route needs the admin token")
+	}
+	needed := "admin"
+	switch {
+	case admits.has(viewer):
+		needed = "viewer, approver or admin"
+	case admits.has(approver):
+		needed = "approver or admin"
+	case admits.has(caller):
+		needed = "caller or admin"
+	}
+	return wire.Errorf(wire.Denied, "%q has the role %s, and this needs the role %s", r.caller.Name, r.caller.Role, needed)
+}
+
+func (s *server) showCaller(w http.ResponseWriter, r *request) error {
+	return reply(w, object{"caller": r.caller.Name, "role": r.caller.Role, "self_approve": r.caller.Rule().SelfApprove})
 }
 
 func bearerToken(r *http.Request) string {

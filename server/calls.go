@@ -10,22 +10,13 @@ import (
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/server/internal/public"
 )
-
-func (s *server) listEvents(w http.ResponseWriter, _ *request) error {
-	return reply(w, object{"events": s.host.Events()})
-}
-
-func (s *server) listTools(w http.ResponseWriter, r *request) error {
-	return reply(w, object{"tools": visible(r, caller|admin, s.host.Tools(), public.Tool)})
-}
 
 func (s *server) callTool(w http.ResponseWriter, r *request) error {
 	tool := r.PathValue("tool")
 	call, err := readCall(r)
 	if err != nil {
-		return s.host.NewTask(host.TaskOptions{Caller: r.callerName(), Source: "http"}).Refuse(r.Context(), "tool", tool, nil, err)
+		return s.host.NewTask(r.caller.TaskOptions(source)).Refuse(r.Context(), "tool", tool, nil, err)
 	}
 	return s.runTask(w, r, call, func(ctx context.Context, task *host.Task) (object, error) {
 		result, err := task.CallTool(ctx, tool, call.input)
@@ -36,7 +27,10 @@ func (s *server) callTool(w http.ResponseWriter, r *request) error {
 func (s *server) emit(w http.ResponseWriter, r *request) error {
 	event := r.PathValue("event")
 	call, err := readCall(r)
-	if err := cmp.Or(host.CheckOutsideEvent(event), err); err != nil {
+	if err := cmp.Or(s.checkEvent(r, event), err); err != nil {
+		return err
+	}
+	if err := r.caller.Spend(); err != nil {
 		return err
 	}
 	return s.runTask(w, r, call, func(ctx context.Context, task *host.Task) (object, error) {
@@ -77,25 +71,28 @@ func readCall(r *request) (c call, err error) {
 // runTask runs work as one task, and sends its answer, its error or its question.
 func (s *server) runTask(w http.ResponseWriter, r *request, c call, work func(context.Context, *host.Task) (object, error)) error {
 	perform := func(ctx context.Context, confirm confirmFunc) outcome {
-		task := s.host.NewTask(host.TaskOptions{Caller: r.callerName(), Source: "http", Trace: c.traced, Confirm: confirm})
+		options := r.caller.TaskOptions(source)
+		options.Trace, options.Confirm = c.traced, confirm
+		task := s.host.NewTask(options)
 		answer, err := work(ctx, task)
-		return outcome{answer: answer, err: err, trace: traceIf(c.traced, task.Trace())}
+		return outcome{answer: answer, err: err, trace: traceFor(r, c.traced, task.Trace())}
 	}
-	if c.asked && r.roles.has(admin) {
-		t := newRelayedTask("/v1/confirmations/", false)
+	switch {
+	case !r.confirmsItself() && s.auth.callers.HasNamed():
+		queued := s.queue.confirmer(r.caller)
+		ended := perform(r.Context(), queued.confirm).seenBy(r)
+		if ended.err != nil { // a plugin may have put it in its own words
+			ended.approval = queued.waiting()
+		}
+		return ended.write(w)
+	case r.confirmsItself() && c.asked:
+		t := newRelayedTask(r.caller, "/v1/confirmations/", false)
 		return s.startTask(w, r, t, c.input, func(ctx context.Context) outcome { return perform(ctx, s.asker(t)) })
 	}
 	var refused atomic.Pointer[question]
-	ended := perform(r.Context(), inAdvance(r.roles, c.confirmed, refused.Store)).seenBy(r)
+	ended := perform(r.Context(), inAdvance(r.confirmsItself(), c.confirmed, refused.Store)).seenBy(r)
 	if errors.Is(ended.err, wire.ConfirmationRequired) {
 		ended.question = refused.Load()
 	}
 	return ended.write(w)
-}
-
-func traceIf(traced bool, trace []host.TraceEntry) any {
-	if !traced {
-		return nil
-	}
-	return list(trace)
 }

@@ -16,7 +16,7 @@ const confirmationTimeout = 10 * time.Minute
 
 type confirmFunc = func(context.Context, host.Confirmation) (bool, error)
 
-// A confirmation is what a task waits for.
+// A confirmation is what a task waits for. Its reply is who approves, or "" for no.
 type confirmation struct {
 	host.Confirmation
 	task *relayedTask
@@ -38,42 +38,49 @@ func newQuestion(id string, c host.Confirmation) *question {
 // asker ends the task's current request with a question, and waits for the next.
 func (s *server) asker(t *relayedTask) confirmFunc {
 	return func(ctx context.Context, c host.Confirmation) (bool, error) {
-		approved, err := s.questions.Ask(ctx, confirmation{c, t}, t.questions)
+		approver, err := s.questions.Ask(ctx, confirmation{c, t}, t.questions)
 		if errors.Is(err, pending.ErrNoAnswer) {
 			t.cancel() // no request is left to hear of it
 		}
-		return approved, err
+		c.SetApprover(approver)
+		return approver != "", err
 	}
 }
 
 // answerQuestion answers one question, and from there on stands in for the request that started the task.
 func (s *server) answerQuestion(w http.ResponseWriter, r *request) error {
-	const shape = `{"approve": true}`
-	var body struct{ Approve *bool }
-	switch err := decodeStrictly(r, &body, shape); {
-	case err != nil:
+	approve, err := readVerdict(r)
+	if err != nil {
 		return err
-	case body.Approve == nil:
-		return wire.Errorf(wire.Invalid, "the body must be %s, or the same with false", shape)
-	case *body.Approve && !r.roles.has(admin):
+	}
+	id := r.PathValue("confirmation")
+	q := s.questions.Find(id)
+	owns := q != nil && q.About.task.owner == r.caller
+	switch {
+	case approve && !r.roles.has(admin):
 		return wire.Errorf(wire.Denied, "the call token cannot confirm; the task waits for the admin token")
-	}
-	q := s.questions.Take(r.PathValue("confirmation"))
-	if q == nil {
+	// The answer gets the task's outcome, so only the call token's tasks are open to another.
+	case q == nil, !owns && !(r.roles.has(admin) && q.About.task.owner.Name == host.DefaultCaller), s.questions.Take(id) == nil:
 		return wire.Errorf(wire.NotFound, "no task waits for this confirmation: it was answered, or its time is up")
+	case approve:
+		q.Answer(r.caller.Name, nil)
+	default:
+		q.Answer("", nil)
 	}
-	q.Answer(*body.Approve, nil)
 	return s.relay(w, r, q.About.task)
 }
+
+// confirmsItself reports whether a request may confirm its own calls over HTTP.
+func (r *request) confirmsItself() bool { return r.roles.has(admin) && r.caller.Rule().SelfApprove }
 
 // inAdvance approves what an admin confirmed with the request. That does not cover
 // a tool that a plugin chose in place of the one that was asked for. An admin's
 // refused call goes to refused.
-func inAdvance(roles role, confirmed bool, refused func(*question)) confirmFunc {
+func inAdvance(isAdmin, confirmed bool, refused func(*question)) confirmFunc {
 	return func(_ context.Context, c host.Confirmation) (bool, error) {
 		var remedy string
 		switch {
-		case !roles.has(admin):
+		case !isAdmin:
 			remedy = "the call token cannot confirm"
 		case c.RedirectedBy != "":
 			remedy = "it was chosen by the plugin " + c.RedirectedBy + ", so call it yourself to confirm"
@@ -82,7 +89,7 @@ func inAdvance(roles role, confirmed bool, refused func(*question)) confirmFunc 
 		default:
 			return true, nil
 		}
-		if roles.has(admin) {
+		if isAdmin {
 			refused(newQuestion("", c))
 		}
 		return false, wire.Errorf(wire.ConfirmationRequired, "tool %q (%s risk) needs confirmation: %s", c.Tool, c.Risk, remedy)

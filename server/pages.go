@@ -38,5 +38,5 @@ func (s *server) serveMetrics(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) serveMCP(w http.ResponseWriter, r *request) error {
-	return s.mcp.Serve(w, r.Request, r.content)
+	return s.mcp.Serve(w, r.Request, r.caller, r.content)
 }

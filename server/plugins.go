@@ -26,7 +26,7 @@ func (s *server) listPlugins(w http.ResponseWriter, r *request) error {
 	plugins = slices.DeleteFunc(plugins, func(p host.Status) bool {
 		return state != "" && p.State != state || category != "" && p.Category != category
 	})
-	answer := object{"plugins": visible(r, admin, plugins, public.Plugin)}
+	answer := object{"plugins": visible(r, admin, plugins, statusCutFor(r.roles))}
 	if alerts != nil {
 		answer["alerts"] = alerts
 	}
@@ -41,13 +41,25 @@ func (s *server) showPlugin(w http.ResponseWriter, r *request) error {
 	return reply(w, status)
 }
 
-// statusFor looks at the plugin's files only for an admin, since that takes time.
+// statusFor looks at the plugin's files only for a viewer, since that takes time.
 func (s *server) statusFor(roles role, name string) (host.Status, error) {
-	if roles.has(admin) {
-		return s.host.Describe(name)
+	read := s.host.Plugin
+	if roles.has(viewer) {
+		read = s.host.Describe
 	}
-	status, err := s.host.Plugin(name)
-	return public.Plugin(status), err
+	status, err := read(name)
+	if roles.has(admin) {
+		return status, err
+	}
+	return statusCutFor(roles)(status), err
+}
+
+// statusCutFor returns what cuts a status down for whoever is no admin.
+func statusCutFor(roles role) func(host.Status) host.Status {
+	if roles.has(viewer) {
+		return public.ForViewer
+	}
+	return public.Plugin
 }
 
 func (s *server) diff(w http.ResponseWriter, r *request) error {
@@ -120,6 +132,8 @@ func (s *server) alerts(plugins []host.Status, roles role) (alerts []alert) {
 	}
 	if unready != nil {
 		alerts = append(alerts, alert{Kind: "not_ready", Message: unready.Error()})
+	} else {
+		alerts = append(alerts, s.unmatchedPatterns(plugins)...)
 	}
 	return alerts
 }

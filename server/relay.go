@@ -8,6 +8,7 @@ import (
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/access"
 	"github.com/plughost/plughost/server/internal/pending"
 )
 
@@ -17,20 +18,21 @@ const lineTimeout = time.Minute
 // A relayedTask can outlive its request, to wait for a confirmation. One request
 // at a time relays its progress, questions and outcome.
 type relayedTask struct {
+	owner     *access.Caller
 	streamed  bool
 	answerAt  string // the route that takes the answers to its questions
 	cancel    context.CancelFunc
 	progress  chan agent.Progress
-	questions chan *pending.Question[confirmation, bool]
+	questions chan *pending.Question[confirmation, string]
 
 	ended   chan struct{} // closed once outcome is set
 	outcome outcome
 }
 
-func newRelayedTask(answerAt string, streamed bool) *relayedTask {
+func newRelayedTask(owner *access.Caller, answerAt string, streamed bool) *relayedTask {
 	return &relayedTask{
-		answerAt: answerAt, streamed: streamed,
-		progress: make(chan agent.Progress), questions: make(chan *pending.Question[confirmation, bool]), ended: make(chan struct{}),
+		owner: owner, answerAt: answerAt, streamed: streamed,
+		progress: make(chan agent.Progress), questions: make(chan *pending.Question[confirmation, string]), ended: make(chan struct{}),
 	}
 }
 
@@ -40,7 +42,7 @@ func (s *server) startTask(w http.ResponseWriter, r *request, t *relayedTask, in
 		return err
 	}
 	var ctx context.Context
-	ctx, t.cancel = context.WithCancel(context.WithoutCancel(r.Context()))
+	ctx, t.cancel = t.owner.Bind(context.WithoutCancel(r.Context()))
 	go func() {
 		defer t.cancel()
 		defer close(t.ended)
@@ -70,7 +72,7 @@ func (s *server) relay(w http.ResponseWriter, r *request, t *relayedTask) error 
 			}
 		case q := <-t.questions:
 			if !s.questions.Keep(q.Open, q) {
-				q.Answer(false, wire.Errorf(wire.ConfirmationRequired, "tool %q needs confirmation, but %d tasks already wait for one", q.About.Tool, pending.Max))
+				q.Answer("", wire.Errorf(wire.ConfirmationRequired, "tool %q needs confirmation, but %d tasks already wait for one", q.About.Tool, pending.Max))
 				continue
 			}
 			err := wire.Errorf(wire.ConfirmationRequired,
@@ -79,7 +81,9 @@ func (s *server) relay(w http.ResponseWriter, r *request, t *relayedTask) error 
 		case <-t.ended:
 			return t.conclude(w, t.outcome.seenBy(r), begun)
 		case <-r.Context().Done():
-			t.cancel()
+			if t.cancel(); r.caller.Life().Err() != nil {
+				return t.conclude(w, outcome{err: wire.Errorf(wire.Unauthorized, "the token has been revoked, so its task was cancelled")}, begun)
+			}
 			return nil
 		}
 	}
@@ -87,7 +91,7 @@ func (s *server) relay(w http.ResponseWriter, r *request, t *relayedTask) error 
 
 // conclude sends what ends the request. An error that precedes a stream keeps its status.
 func (t *relayedTask) conclude(w http.ResponseWriter, o outcome, begun bool) error {
-	if t.streamed && (begun || o.err == nil || o.question != nil) {
+	if t.streamed && (begun || o.err == nil || o.question != nil || o.approval != nil) {
 		_ = writeLine(w, o.body()) // a client that has left cannot be told
 		return nil
 	}

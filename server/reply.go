@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"math"
 	"net/http"
 	"strconv"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -52,8 +54,10 @@ func writeJSON(w http.ResponseWriter, status int, answer any) error {
 type outcome struct {
 	answer   object
 	err      error
-	trace    any       // nil unless one was asked for
-	question *question // what must be confirmed, if err says so
+	trace    any               // nil unless one was asked for
+	question *question         // what must be confirmed, if err says so
+	approval *inspect.Approval // what it waits for in the queue
+	output   json.RawMessage   // of a run that has ended without an approval
 }
 
 // seenBy keeps a plugin's last output from all but admins.
@@ -74,6 +78,12 @@ func (o outcome) body() object {
 	}
 	if o.question != nil {
 		body["confirmation"] = o.question
+	}
+	if o.approval != nil {
+		body["approval"] = object{"id": o.approval.ID, "expires": o.approval.Expires}
+	}
+	if o.output != nil {
+		body["output"] = o.output
 	}
 	return body
 }
@@ -115,6 +125,7 @@ func statusOf(code wire.Code) int {
 		wire.TooLarge:             http.StatusRequestEntityTooLarge,
 		wire.ToolError:            http.StatusUnprocessableEntity,
 		wire.ConfirmationRequired: http.StatusPreconditionRequired,
+		wire.RateLimited:          http.StatusTooManyRequests,
 		wire.PluginFault:          http.StatusBadGateway,
 		wire.Unavailable:          http.StatusServiceUnavailable,
 		wire.Timeout:              http.StatusGatewayTimeout,

@@ -11,44 +11,61 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/server/internal/access"
 	"github.com/plughost/plughost/server/internal/intake"
 )
 
-// request is an HTTP request that has been admitted.
+// source is what plugins see as the origin of a call.
+const source = "http"
+
+// request is an HTTP request, with who sent it.
 type request struct {
 	*http.Request
+	caller  *access.Caller // nil without a token
 	roles   role
 	content []byte // the body as it was sent; Content-Type is ignored, so that a plain `curl -d` works
 }
 
 // callerName names who sent the request. It is "" without a token.
 func (r *request) callerName() string {
-	switch {
-	case r.roles.has(admin):
-		return "admin"
-	case r.roles.has(caller):
-		return "default"
+	if r.caller == nil {
+		return ""
 	}
-	return ""
+	return r.caller.Name
 }
 
 // serve admits a request, reads its body, and runs its route.
-func (s *server) serve(w http.ResponseWriter, r *http.Request, route route) error {
-	roles, err := s.auth.admit(r, route.admits)
-	if err != nil {
-		return err
+func (s *server) serve(w http.ResponseWriter, sent *http.Request, route route) error {
+	r := &request{Request: sent}
+	if r.caller, r.roles = s.auth.identify(sent); !r.roles.has(route.admits) {
+		return s.refuse(r, route)
 	}
 	kind := intake.Command
-	if !roles.has(caller | admin) {
+	if r.caller == nil {
 		kind = intake.Anonymous
-	} else if route.admits.has(caller | anyone) {
+	} else if route.admits != admin {
 		kind = intake.Call
 	}
-	return s.bodies.Serve(w, r, kind, func(w http.ResponseWriter, body []byte) error {
-		r := *r
+	return s.bodies.Serve(w, sent, kind, func(w http.ResponseWriter, body []byte) error {
+		ctx := sent.Context()
+		if r.caller != nil && !r.caller.Rule().Generated && route.mayStream() {
+			var release func()
+			ctx, release = r.caller.Bind(ctx)
+			defer release()
+		}
+		r.Request, r.content = sent.WithContext(ctx), body
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		return route.handle(w, &request{Request: &r, roles: roles, content: body})
+		return route.handle(w, r)
 	})
+}
+
+// refuse turns a request away. A known caller's try at a tool is a call, and so has a record.
+func (s *server) refuse(r *request, route route) error {
+	err := s.auth.refusal(r, route.admits)
+	if tool := r.PathValue("tool"); tool != "" && r.caller != nil {
+		return s.host.NewTask(r.caller.TaskOptions(source)).Refuse(r.Context(), "tool", tool, nil, err)
+	}
+	return err
 }
 
 // jsonBody returns the body as UTF-8 text, and an empty one as {}. It does not check the syntax.

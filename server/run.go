@@ -6,26 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"slices"
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/server/internal/public"
 )
 
 // maxRunValues bounds a body that is decoded whole.
 const maxRunValues = 10_000
-
-func (s *server) listSkills(w http.ResponseWriter, r *request) error {
-	q := r.query("category")
-	if q.err != nil {
-		return q.err
-	}
-	category := q.Get("category")
-	skills := slices.DeleteFunc(s.agent.Skills(), func(s agent.Skill) bool { return category != "" && s.Category != category })
-	return reply(w, object{"skills": visible(r, caller|admin, skills, public.Skill)})
-}
 
 func (s *server) runAgent(w http.ResponseWriter, r *request) error {
 	var body struct {
@@ -39,17 +27,29 @@ func (s *server) runAgent(w http.ResponseWriter, r *request) error {
 	if err := cmp.Or(err, q.err); err != nil {
 		return err
 	}
-	t := newRelayedTask("/v1/run/", streamed)
+	if err := r.caller.Spend(); err != nil {
+		return err
+	}
+	t := newRelayedTask(r.caller, "/v1/run/", streamed)
 	return s.startTask(w, r, t, body.Input, func(ctx context.Context) outcome {
 		request := agent.Request{
 			Input: body.Input, Session: body.Session, Agent: body.Agent, Headers: body.Headers,
-			Caller: r.callerName(), Source: "http", Trace: traced, Confirm: s.asker(t),
+			Caller: r.caller.Name, Source: source, Trace: traced, Confirm: s.asker(t),
+			Allow: r.caller.Allows, AllowAgent: r.caller.AllowsAgent, Limit: r.caller.Spend,
+		}
+		queued := s.queue.confirmer(r.caller)
+		if !r.caller.Rule().Generated && !r.confirmsItself() {
+			request.Confirm, request.ConfirmsLater = queued.confirm, true
 		}
 		if streamed {
 			request.Progress = func(p agent.Progress) { t.report(ctx, p) }
 		}
 		result, err := s.agent.Run(ctx, request)
-		return outcome{answer: object{"output": result.Output}, err: err, trace: traceIf(traced, result.Trace)}
+		ended := outcome{answer: object{"output": result.Output}, err: err, trace: traceFor(r, traced, result.Trace), approval: queued.waiting()}
+		if ended.approval != nil && err == nil { // the model has answered, but a program must not take the task for done
+			ended.err, ended.output = approvalNeeded(r.caller, *ended.approval), result.Output
+		}
+		return ended
 	})
 }
 

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -24,9 +25,11 @@ type Options struct {
 	// CallTokens open only events, tools, the agent and MCP. They cannot confirm
 	// a call, except through MCP elicitation.
 	CallTokens []string
+	// Access has the named callers. It may be nil.
+	Access *Access
 	// Loopback says that the listener is reachable from this machine alone.
-	// Lists and status can then be read without a token, less the text of errors,
-	// and a request whose Host header does not name this machine is refused.
+	// Until callers are named, lists and status can then be read without a token, less the
+	// text of errors. A request whose Host header does not name this machine is refused.
 	Loopback bool
 	// Approvals keeps the queue of approvals. If it is nil, that is in memory.
 	Approvals ApprovalStore
@@ -41,10 +44,14 @@ type Options struct {
 // shutting the [http.Server] down.
 func New(h *host.Host, opts Options) http.Handler {
 	h.Redact(slices.Concat(opts.Tokens, opts.CallTokens)...)
+	if opts.Access == nil {
+		opts.Access, _ = NewAccess(h, AccessSettings{}) // only what is set can be wrong
+	}
+	approvals := &queue{Access: opts.Access, store: cmp.Or(opts.Approvals, ApprovalStore(&memoryApprovals{}))}
 	s := &server{
-		host: h, agent: opts.Agent, settings: opts.Settings,
-		auth: newAuthenticator(opts), codes: newTickets(codeLifetime), metrics: metrics.Handler(h), mcp: mcpserver.New(h, opts.Agent),
-		bodies: intake.New(h.Closing()), questions: pending.New[confirmation, bool](confirmationTimeout, h.Closing()),
+		host: h, agent: opts.Agent, settings: opts.Settings, queue: approvals,
+		auth: newAuthenticator(opts, opts.Access.table), codes: newTickets(codeLifetime), metrics: metrics.Handler(h), mcp: mcpserver.New(h, opts.Agent, approvals.forMCP),
+		bodies: intake.New(h.Closing()), questions: pending.New[confirmation, string](confirmationTimeout, h.Closing()),
 		logins: pending.New[login, string](loginTimeout, h.Closing()),
 	}
 	byPath := map[string][]route{"/": nil}
@@ -65,37 +72,45 @@ type server struct {
 	auth      authenticator
 	codes     *tickets
 	metrics   http.Handler
-	mcp       *mcpserver.Server
-	questions *pending.Questions[confirmation, bool]
+	mcp       *mcpserver.Endpoint
+	queue     *queue
+	questions *pending.Questions[confirmation, string]
 	logins    *pending.Questions[login, string]
 	backlog   intake.Backlog // the inputs of tasks that can outlast their requests
 	bodies    *intake.Intake
 }
 
-// A route is one method on one path. Admins may use every route; admits says who else may.
+// A route is one method on one path. An admin has every role but local.
 type route struct {
 	method, path string
 	admits       role
 	handle       func(http.ResponseWriter, *request) error
 }
 
+// mayStream marks the routes whose requests end when their caller is revoked. A call or a
+// command that has begun finishes, since to cut it short would leave its outcome unknown.
+func (r route) mayStream() bool {
+	return r.method == "GET" || r.path == "/mcp" || strings.HasPrefix(r.path, "/v1/run")
+}
+
 func (s *server) routes() []route {
 	routes := []route{
 		{"GET", "/healthz", anyone, s.health},
 		{"GET", "/readyz", anyone, s.ready},
-		{"GET", "/metrics", local, s.serveMetrics},
+		{"GET", "/metrics", local | viewer, s.serveMetrics},
 		{"GET", "/openapi.json", anyone, serveOpenAPI},
 
 		{"GET", "/{$}", anyone, serveDashboard},
 		{"GET", "/assets/{file}", anyone, serveDashboard},
-		{"POST", "/v1/sign-in/code", admin, s.issueCode},
+		{"POST", "/v1/sign-in/code", viewer, s.issueCode},
 		{"POST", "/v1/sign-in", anyone, s.signIn},
-		{"DELETE", "/v1/sign-in", admin, s.signOut},
+		{"DELETE", "/v1/sign-in", viewer, s.signOut},
+		{"GET", "/v1/caller", caller | viewer, s.showCaller},
 
-		{"GET", "/v1/plugins", local, s.listPlugins},
-		{"GET", "/v1/plugins/{name}", local, s.showPlugin},
-		{"GET", "/v1/plugins/{name}/diff", admin, s.diff},
-		{"GET", "/v1/plugins/{name}/effects", admin, s.preview},
+		{"GET", "/v1/plugins", local | viewer, s.listPlugins},
+		{"GET", "/v1/plugins/{name}", local | viewer, s.showPlugin},
+		{"GET", "/v1/plugins/{name}/diff", viewer, s.diff},
+		{"GET", "/v1/plugins/{name}/effects", viewer, s.preview},
 		{"POST", "/v1/plugins/{name}/reload", admin, s.act},
 		{"POST", "/v1/plugins/{name}/rollback", admin, s.act},
 		{"POST", "/v1/plugins/{name}/enable", admin, s.act},
@@ -103,17 +118,21 @@ func (s *server) routes() []route {
 		{"POST", "/v1/plugins/{name}/login", admin, s.beginLogin},
 		{"POST", "/v1/logins/{login}", admin, s.finishLogin},
 		{"POST", "/v1/plugins/{name}/logout", admin, s.logout},
-		{"GET", "/v1/plugins/{name}/config", admin, s.showConfig},
+		{"GET", "/v1/plugins/{name}/config", viewer, s.showConfig},
 		{"PUT", "/v1/plugins/{name}/config", admin, s.setConfig},
 		{"PATCH", "/v1/plugins/{name}/config", admin, s.editConfig},
-		{"GET", "/v1/plugins/{name}/logs", admin, s.logs},
+		{"GET", "/v1/plugins/{name}/logs", viewer, s.logs},
 		{"GET", "/v1/journal", viewer, s.journal},
 
-		{"GET", "/v1/events", local | caller, s.listEvents},
-		{"GET", "/v1/tools", local | caller, s.listTools},
+		{"GET", "/v1/events", local | caller | viewer, s.listEvents},
+		{"GET", "/v1/tools", local | caller | viewer, s.listTools},
 		{"POST", "/v1/events/{event...}", caller, s.emit},
 		{"POST", "/v1/tools/{tool...}", caller, s.callTool},
 		{"POST", "/v1/confirmations/{confirmation}", caller, s.answerQuestion},
+
+		{"GET", "/v1/approvals", viewer, s.listApprovals},
+		{"GET", "/v1/approvals/{approval}", caller | viewer, s.showApproval},
+		{"POST", "/v1/approvals/{approval}", approver, s.answerApproval},
 
 		{"POST", "/mcp", caller, s.serveMCP},
 		{"GET", "/mcp", caller, s.serveMCP},
@@ -125,7 +144,7 @@ func (s *server) routes() []route {
 	return append(routes,
 		route{"POST", "/v1/run", caller, s.runAgent},
 		route{"POST", "/v1/run/{confirmation}", caller, s.answerQuestion},
-		route{"GET", "/v1/skills", local | caller, s.listSkills},
+		route{"GET", "/v1/skills", local | caller | viewer, s.listSkills},
 	)
 }
 
@@ -172,7 +191,7 @@ func (s *server) ready(w http.ResponseWriter, r *request) error {
 	switch {
 	case err == nil:
 		return reply(w, object{"status": "ready"})
-	case r.roles.has(local | admin):
+	case r.roles.has(local | viewer):
 		return wire.Errorf(wire.Unavailable, "%v", err)
 	default: // the reason names plugins, which is data
 		return wire.Errorf(wire.Unavailable, "the host is not ready")

@@ -29,10 +29,11 @@ const (
 
 // The other events.
 const (
-	SessionPersist = "session_persist"
-	OnError        = "on_error"
-	OnPeerLoaded   = "on_peer_loaded"
-	OnPeerUnloaded = "on_peer_unloaded"
+	SessionPersist   = "session_persist"
+	OnError          = "on_error"
+	OnApprovalNeeded = "on_approval_needed"
+	OnPeerLoaded     = "on_peer_loaded"
+	OnPeerUnloaded   = "on_peer_unloaded"
 )
 
 func CallEvents() []string {
@@ -53,7 +54,7 @@ func OfCall(name string) bool { return slices.Contains(CallEvents(), name) }
 // Own reports whether name is an event of the host.
 func Own(name string) bool {
 	return OfCall(name) || slices.Contains(RunEvents(), name) ||
-		slices.Contains([]string{SessionPersist, OnError, OnPeerLoaded, OnPeerUnloaded}, name)
+		slices.Contains([]string{SessionPersist, OnError, OnApprovalNeeded, OnPeerLoaded, OnPeerUnloaded}, name)
 }
 
 // CheckOutside returns a Denied error if an event is one of the host's own,

@@ -26,6 +26,7 @@ const (
 	NotFound             Code = "not_found"
 	Conflict             Code = "conflict"
 	ConfirmationRequired Code = "confirmation_required"
+	RateLimited          Code = "rate_limited"
 	Unavailable          Code = "unavailable"
 )
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/sdk/plugin"
+	"github.com/plughost/plughost/server/internal/access"
 	"github.com/plughost/plughost/server/internal/mcpserver"
 )
 
@@ -24,7 +25,7 @@ func BenchmarkCall(b *testing.B) {
 	if err := h.Register(b.Context(), manifest, "", plugin.Plugin{Tools: map[string]plugin.Func{"echo": echo}}); err != nil {
 		b.Fatal(err)
 	}
-	s := mcpserver.New(h, nil)
+	s, caller := mcpserver.New(h, nil, nil), access.NewTable().ByName(host.DefaultCaller)
 	post := func(b *testing.B, revision, session, method, params string) *httptest.ResponseRecorder {
 		w := httptest.NewRecorder()
 		body := `{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":{` + params + `}}`
@@ -33,7 +34,7 @@ func BenchmarkCall(b *testing.B) {
 			"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 			"Mcp-Protocol-Version": {revision}, "Mcp-Session-Id": {session}, "Mcp-Method": {method}, "Mcp-Name": {"a__echo"},
 		}
-		if err := s.Serve(w, r, []byte(body)); err != nil || !strings.Contains(w.Body.String(), `"result"`) || strings.Contains(w.Body.String(), "isError") {
+		if err := s.Serve(w, r, caller, []byte(body)); err != nil || !strings.Contains(w.Body.String(), `"result"`) || strings.Contains(w.Body.String(), "isError") {
 			b.Fatal(err, w.Body)
 		}
 		return w

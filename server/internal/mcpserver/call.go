@@ -39,7 +39,7 @@ func (s *Server) begin(ctx context.Context, r *request, kind, name string, do wo
 	if err != nil {
 		return nil, task.Refuse(ctx, kind, name, nil, err)
 	}
-	callCtx, cancel := context.WithCancel(context.Background())
+	callCtx, cancel := context.WithCancel(s.caller.Life())
 	c.cancel = cancel
 	go func() {
 		defer close(c.done)
@@ -60,7 +60,8 @@ func (s *Server) taskOptions(r *request, c *call) host.TaskOptions {
 			}
 		}
 	}
-	options := host.TaskOptions{Source: source, Client: client, Confirm: s.confirmer(r, c)}
+	options := s.caller.TaskOptions(source)
+	options.Client, options.Confirm = client, s.confirmer(r, c)
 	if r.progressToken() != nil {
 		options.Progress = func(chunk json.RawMessage) { c.notices.add(progressMethod, chunk) }
 	}
@@ -69,7 +70,15 @@ func (s *Server) taskOptions(r *request, c *call) host.TaskOptions {
 
 // refuse records a call that cannot be made, and returns its error.
 func (s *Server) refuse(ctx context.Context, kind, name string, args any, refusal error) error {
-	return s.host.NewTask(host.TaskOptions{Source: source}).Refuse(ctx, kind, name, args, refusal)
+	return s.host.NewTask(s.caller.TaskOptions(source)).Refuse(ctx, kind, name, args, refusal)
+}
+
+// backgroundTask is for completions and subscriptions. No user or model asks for
+// those one by one, so they do not count against the caller's rate.
+func (s *Server) backgroundTask(client host.Client) *host.Task {
+	options := s.caller.TaskOptions(source)
+	options.Client, options.Limit = client, nil
+	return s.host.NewTask(options)
 }
 
 // relay serves a call for as long as one request lasts.

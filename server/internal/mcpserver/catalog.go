@@ -16,9 +16,9 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// catalog is what the host offers at one moment. It never changes.
+// catalog is what the host offers one caller at one moment. It never changes.
 type catalog struct {
-	outdated <-chan struct{}
+	hostChanged, callerChanged <-chan struct{}
 
 	// The lists as clients get them, sorted, so that equal content is equal text.
 	tools, prompts, resources, templates json.RawMessage
@@ -28,6 +28,10 @@ type catalog struct {
 	resourceOffers map[string][]host.Offer // by URI, in load order
 	views          map[string]host.Offer   // the tools whose results are shown by the resource at a URI
 	templateOffers []template
+}
+
+func (c *catalog) isCurrent() bool {
+	return c != nil && !isClosed(c.hostChanged) && !isClosed(c.callerChanged)
 }
 
 // A target is what a client calls as a tool.
@@ -58,21 +62,22 @@ func resolve[T any](index names.Index[T], kind, name string) (T, error) {
 // current returns the catalog, and tells the clients if it had to change. A
 // closing host keeps its last one: the plugins that it unloads are no news.
 func (s *Server) current() *catalog {
-	if known := s.catalog.Load(); !isClosed(known.outdated) {
+	if known := s.catalog.Load(); known.isCurrent() {
 		return known
 	}
 	s.refreshing.Lock()
 	defer s.refreshing.Unlock()
 	known := s.catalog.Load()
-	if !isClosed(known.outdated) {
+	if known.isCurrent() {
 		return known
 	}
 	next := s.readCatalog()
-	if isClosed(s.host.Closing()) {
+	if known != nil && isClosed(s.host.Closing()) {
 		return known
 	}
-	s.catalog.Store(next)
-	s.announce(known, next)
+	if s.catalog.Store(next); known != nil {
+		s.announce(known, next)
+	}
 	return next
 }
 
@@ -92,7 +97,7 @@ func (s *Server) announce(before, after *catalog) {
 }
 
 func (s *Server) readCatalog() *catalog {
-	c := &catalog{outdated: s.host.Changed(), views: map[string]host.Offer{}}
+	c := &catalog{hostChanged: s.host.Changed(), callerChanged: s.caller.Changed(), views: map[string]host.Offer{}}
 	tools := listing{}
 	add := func(tool host.Tool, skill bool) {
 		t := target{name: tool.Name, skill: skill, whole: tool.Extra != nil, output: newOutput(tool.Returns)}
@@ -100,11 +105,16 @@ func (s *Server) readCatalog() *catalog {
 		tools[tool.Alias] = toolEntry(tool, t.output)
 	}
 	for _, tool := range s.host.Tools() {
-		add(tool, false)
-		c.addView(target{name: tool.Name}.offer(), tool.Extra)
+		if s.caller.Allows(tool.Name) {
+			add(tool, false)
+			c.addView(target{name: tool.Name}.offer(), tool.Extra)
+		}
 	}
 	if s.agent != nil {
 		for _, skill := range s.agent.Skills() {
+			if !s.caller.Allows(skill.Name) {
+				continue
+			}
 			if tools[skill.Alias] != nil { // its plugin has a tool of that name
 				skill.Alias = host.Alias(skill.Plugin, "skill"+strings.TrimPrefix(skill.Name, skill.Plugin))
 			}
@@ -112,11 +122,24 @@ func (s *Server) readCatalog() *catalog {
 		}
 	}
 	c.tools = tools.sorted()
-	c.addPrompts(s.host.Offers("prompt"))
-	c.addResources(s.host.Offers("resource"))
-	c.addTemplates(s.host.Offers("resource_template"))
+	c.addPrompts(s.offers("prompt"))
+	c.addResources(s.offers("resource"))
+	c.addTemplates(s.offers("resource_template"))
 	return c
 }
+
+// offers returns those of one kind that the caller may reach.
+func (s *Server) offers(kind string) []host.Offer {
+	return slices.DeleteFunc(s.host.Offers(kind), func(o host.Offer) bool {
+		if kind == "prompt" {
+			return !s.caller.Allows(o.Plugin + "/" + o.Name)
+		}
+		return !s.allowsResourcesOf(o.Plugin)
+	})
+}
+
+// allowsResourcesOf goes by the one name that hooks see for all of a plugin's resources.
+func (s *Server) allowsResourcesOf(plugin string) bool { return s.caller.Allows(plugin + "/resource") }
 
 // A listing collects the entries of a list, by the names that clients use.
 type listing map[string]object

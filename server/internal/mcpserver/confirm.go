@@ -15,11 +15,14 @@ import (
 var errNoElicitation = errors.New("it needs the user's approval, and this MCP client cannot ask for that (it has no elicitation); " +
 	`to run it unasked, set "confirm": false for it in the plugin's manifest`)
 
-// confirmer returns the way by which the host has the user approve one run of a tool.
+// confirmer returns the way by which the host has the user, or else an approver, approve one run of a tool.
 func (s *Server) confirmer(r *request, c *call) func(context.Context, host.Confirmation) (bool, error) {
 	return func(ctx context.Context, about host.Confirmation) (bool, error) {
 		asked := form(about)
-		if !wire.Question(asked).Suits(r.client().Capabilities) {
+		if !s.caller.Rule().SelfApprove || !wire.Question(asked).Suits(r.client().Capabilities) {
+			if confirm := s.queue(s.caller); confirm != nil {
+				return confirm(ctx, about)
+			}
 			return false, errNoElicitation
 		}
 		answers, err := s.questions.Ask(ctx, round{c, []host.Question{asked}}, c.questions)

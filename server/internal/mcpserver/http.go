@@ -22,8 +22,7 @@ func (s *Server) handler(options mcp.StreamableHTTPOptions) http.Handler {
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.sdk }, &options)
 }
 
-// Serve answers an admitted request. Body is a copy of what r.Body holds.
-func (s *Server) Serve(w http.ResponseWriter, r *http.Request, body []byte) error {
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, body []byte) error {
 	if _, err := checkEnvelope(body); err != nil {
 		return err
 	}
@@ -76,6 +75,7 @@ func (s *Server) servePipe(w http.ResponseWriter, r *http.Request) error {
 		return wire.Errorf(wire.Invalid, "this connection cannot be upgraded: %v", err)
 	}
 	defer conn.Close()
+	defer context.AfterFunc(s.caller.Life(), func() { conn.Close() })()
 	// A write that fails shows as the end of the session.
 	_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+wire.PipeProtocol+"\r\n\r\n")
 	transport := &mcp.IOTransport{Reader: s.checkedLines(buffered, conn), Writer: conn, MaxLineLength: maxWithRawCopy}

@@ -175,7 +175,7 @@ func (s *Server) complete(ctx context.Context, given *mcp.CompleteRequest) (obje
 	}
 	client := newRequest(given, subject{}, "").client()
 	client.Capabilities = nil // nobody is asked while they type
-	raw, err := s.host.NewTask(host.TaskOptions{Source: source, Client: client}).Complete(ctx, offer, input)
+	raw, err := s.backgroundTask(client).Complete(ctx, offer, input)
 	if errors.Is(err, host.NotFound) {
 		return object{"completion": object{"values": []string{}}}, nil
 	}

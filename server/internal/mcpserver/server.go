@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,10 +21,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/plughost/plughost/agent"
-	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/server/internal/intake"
+	"github.com/plughost/plughost/server/internal/access"
 	"github.com/plughost/plughost/server/internal/pending"
 )
 
@@ -36,16 +35,13 @@ const (
 	revisionHeader = "Mcp-Protocol-Version"
 	// source is what plugins see as the origin of a call.
 	source = "mcp"
-	// startTimeout is how long requests wait for a new host's plugins, so that
-	// a client's first list is whole.
-	startTimeout = 20 * time.Second
 )
 
-// Server is the MCP endpoint of one host. It ends when that host is closed.
+// Server is the host as one caller sees it. It ends when that caller is revoked.
 type Server struct {
-	host  *host.Host
-	agent *agent.Agent // may be nil
-	sdk   *mcp.Server
+	*Endpoint
+	caller *access.Caller
+	sdk    *mcp.Server
 
 	// The SDK answers all of a handler's requests as streams, or all as plain JSON.
 	// A session may need a stream at any time, and a stateless request only for progress and log messages.
@@ -57,16 +53,13 @@ type Server struct {
 	subscriptions atomic.Int64
 	links         links
 	questions     *pending.Questions[round, []json.RawMessage]
-	backlog       intake.Backlog // the arguments of calls, which can outlast their requests
 
-	started    chan struct{}
 	refreshing sync.Mutex // held while catalog is replaced
 	catalog    atomic.Pointer[catalog]
 }
 
-// New returns the endpoint of h. Without an agent it offers no skills.
-func New(h *host.Host, a *agent.Agent) *Server {
-	s := &Server{host: h, agent: a, started: make(chan struct{}), questions: pending.New[round, []json.RawMessage](answerTimeout, h.Closing())}
+func newServer(e *Endpoint, caller *access.Caller) *Server {
+	s := &Server{Endpoint: e, caller: caller, questions: pending.New[round, []json.RawMessage](answerTimeout, e.host.Closing())}
 	s.sessions.byID = map[string]*activity{}
 	s.sdk = mcp.NewServer(&mcp.Implementation{Name: "plughost", Version: version()}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{
@@ -85,7 +78,6 @@ func New(h *host.Host, a *agent.Agent) *Server {
 	s.stateful = s.handler(mcp.StreamableHTTPOptions{})
 	s.statelessStream = s.handler(mcp.StreamableHTTPOptions{Stateless: true})
 	s.statelessJSON = s.handler(mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
-	go s.run()
 	return s
 }
 
@@ -96,25 +88,27 @@ func version() string {
 	return "(devel)"
 }
 
-// run follows the host until it closes, and then ends every session.
+// run follows the host until it closes or the caller is revoked, and then ends every session.
 func (s *Server) run() {
-	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
-	_ = s.host.Settle(ctx) // what starts later is announced as a change
-	cancel()
-	s.catalog.Store(s.readCatalog())
-	close(s.started)
-
+	<-s.started
 	sweeps := time.NewTicker(sweepInterval)
 	defer sweeps.Stop()
-	for !isClosed(s.host.Closing()) {
+	revoked := s.caller.Life().Done()
+	for !isClosed(s.host.Closing()) && !isClosed(revoked) {
+		c := s.current()
 		select {
-		case <-s.current().outdated:
+		case <-c.hostChanged:
+		case <-c.callerChanged:
 		case <-s.host.Closing():
+		case <-revoked:
 		case <-sweeps.C:
 			s.sessions.sweep(s.sdk.Sessions())
 		}
 	}
-	<-s.host.Done()
+	select {
+	case <-s.host.Done():
+	case <-revoked:
+	}
 	for session := range s.sdk.Sessions() {
 		go session.Close() // it waits for its calls
 	}
@@ -195,6 +189,9 @@ func (s *Server) addInstructions(ctx context.Context, result mcp.Result) error {
 	}
 	var sections []string
 	for _, server := range s.host.Instructions() {
+		if !slices.ContainsFunc(append(server.Tools, "resource"), func(name string) bool { return s.caller.Allows(server.Plugin + "/" + name) }) {
+			continue
+		}
 		sections = append(sections, fmt.Sprintf("# %s\n\nThe names of this plugin's tools and prompts begin with %[1]s__.\n\n%s", server.Plugin, server.Text))
 	}
 	*field = strings.Join(sections, "\n\n")

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	maxSubscriptions = 10_000 // of all clients
+	maxSubscriptions = 10_000 // of one caller's clients
 	// maxChanged is how many changed parts of a resource may wait for a slow client.
 	// In place of more it is told of the whole.
 	maxChanged = 100
@@ -116,7 +116,7 @@ func (s *Server) watchSending(next mcp.MethodHandler) mcp.MethodHandler {
 func (s *Server) beginSubscription(ctx context.Context, r *request, uri string) (follow func(meta object), _ error) {
 	if s.subscriptions.Add(1) > maxSubscriptions {
 		s.subscriptions.Add(-1)
-		return nil, wire.Errorf(host.TooLarge, "the host has %d subscriptions already", maxSubscriptions)
+		return nil, wire.Errorf(host.TooLarge, "this caller has %d subscriptions already", maxSubscriptions)
 	}
 	sub := &subscription{server: s, request: r, uri: uri, changed: map[string]bool{}, news: make(chan struct{}, 1)}
 	lost, err := sub.renew(ctx)
@@ -136,9 +136,13 @@ func isOutage(err error) bool {
 // renew subscribes at whichever server has the resource now.
 func (sub *subscription) renew(ctx context.Context) (lost <-chan struct{}, err error) {
 	s := sub.server
-	task := s.host.NewTask(host.TaskOptions{Source: source, Client: sub.request.client()})
+	task := s.backgroundTask(sub.request.client())
 	err = s.atResource(ctx, wire.Subscription, sub.uri, func(at place) (err error) {
-		lost, err = task.Subscribe(ctx, at.Offer, sub.uri, sub.note)
+		lost, err = task.Subscribe(ctx, at.Offer, sub.uri, func(uri string) {
+			if s.allowsResourcesOf(at.Plugin) { // the list may have changed since
+				sub.note(uri)
+			}
+		})
 		return err
 	})
 	return lost, err

@@ -30,22 +30,28 @@ func Plugin(p host.Status) host.Status {
 	return open
 }
 
+// ForViewer returns a whole status, less the defaults of secrets.
+func ForViewer(p host.Status) host.Status {
+	p.ConfigSchema = withoutSecrets(p.ConfigSchema)
+	return p
+}
+
 func Tool(t host.Tool) host.Tool {
 	return host.Tool{
-		Name: t.Name, Alias: t.Alias, Plugin: t.Plugin, Description: t.Description, Parameters: parameters(t.Parameters),
-		Returns: parameters(t.Returns), ReadOnly: t.ReadOnly, Risk: t.Risk, Confirm: t.Confirm, Concurrent: t.Concurrent, Degraded: t.Degraded,
+		Name: t.Name, Alias: t.Alias, Plugin: t.Plugin, Description: t.Description, Parameters: withoutSecrets(t.Parameters),
+		Returns: withoutSecrets(t.Returns), ReadOnly: t.ReadOnly, Risk: t.Risk, Confirm: t.Confirm, Concurrent: t.Concurrent, Degraded: t.Degraded,
 	}
 }
 
 func Skill(s agent.Skill) agent.Skill {
 	return agent.Skill{
 		Name: s.Name, Alias: s.Alias, Plugin: s.Plugin, Description: s.Description, Category: s.Category,
-		Keywords: s.Keywords, Parameters: parameters(s.Parameters), Instructions: s.Instructions,
+		Keywords: s.Keywords, Parameters: withoutSecrets(s.Parameters), Instructions: s.Instructions,
 	}
 }
 
-// parameters returns a schema of arguments or of a result whole, unless it has a secret.
-func parameters(schema json.RawMessage) json.RawMessage {
+// withoutSecrets returns a schema whole, unless it has a secret.
+func withoutSecrets(schema json.RawMessage) json.RawMessage {
 	decoded, _ := jsondoc.Decode(schema) // the host has checked it, if there is one
 	secret := false
 	jsondoc.Walk(decoded, func(_ jsondoc.Path, value any) {

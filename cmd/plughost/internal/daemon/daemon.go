@@ -37,6 +37,7 @@ type daemon struct {
 	log            *logging.Log
 	host           *host.Host
 	agent          *agent.Agent
+	access         *server.Access
 	httpServer     *http.Server
 	tasks          sync.WaitGroup
 	settingsStatus atomic.Pointer[server.SettingsStatus]
@@ -49,6 +50,10 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	agentSettings, err := initial.Agent()
+	if err != nil {
+		return fmt.Errorf("%s: %w", opts.Inputs.Name(), err)
+	}
+	accessSettings, err := initial.Access()
 	if err != nil {
 		return fmt.Errorf("%s: %w", opts.Inputs.Name(), err)
 	}
@@ -72,6 +77,9 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
+	if d.access, err = server.NewAccess(d.host, accessSettings); err != nil {
+		return errors.Join(err, d.host.Close(forced))
+	}
 	if d.agent, err = agent.New(d.host, agentSettings); err != nil {
 		return errors.Join(err, d.host.Close(forced))
 	}
@@ -90,7 +98,7 @@ func (d *daemon) serve(stopping context.Context, listener net.Listener, follower
 	if err != nil {
 		return fmt.Errorf("writing the tokens: %w", err)
 	}
-	access.Loopback, access.Agent = address.IP.IsLoopback(), d.agent
+	access.Loopback, access.Agent, access.Access = address.IP.IsLoopback(), d.agent, d.access
 	access.Settings = func() server.SettingsStatus { return *d.settingsStatus.Load() }
 	d.httpServer = &http.Server{
 		Handler:           server.New(d.host, access),
@@ -189,14 +197,15 @@ func (d *daemon) reconfigure(next settings.Settings, err error) {
 	log.Info().Msg("settings reloaded")
 }
 
-// apply changes all or nothing: once the agent's part has been checked, only the host can refuse.
+// apply changes all or nothing: once the other parts have been checked, only the host can refuse.
 func (d *daemon) apply(next settings.Settings) error {
-	agentSettings, err := next.Agent()
-	if err != nil {
+	agentSettings, agentErr := next.Agent()
+	accessSettings, accessErr := next.Access()
+	if err := errors.Join(agentErr, accessErr); err != nil {
 		return err
 	}
 	if err := d.host.Configure(next.Host()); err != nil {
 		return err
 	}
-	return d.agent.Configure(agentSettings)
+	return errors.Join(d.access.Configure(accessSettings), d.agent.Configure(agentSettings))
 }

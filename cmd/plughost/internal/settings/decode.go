@@ -116,6 +116,8 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, field string) {
 			switch _, typo := cutTypo(key.Value); {
 			case isNull(value) && typo != "":
 				d.report(key, field, "%s", typo)
+			case isNull(value) && strings.HasPrefix(field, "callers."):
+				d.report(key, field, "%s, with a token", sectionRule)
 			case isNull(value) && mayHoldSecret(field):
 				d.report(key, field, "%s, with a base_url", sectionRule)
 			case typo == "" || len(d.problems) == before:
@@ -138,7 +140,10 @@ func (d *decoder) section(node *yaml.Node, target reflect.Value, field string) {
 	}
 	d.eachKey(node, field, func(key, value *yaml.Node, field string) {
 		name, typo := cutTypo(key.Value)
-		if target, ok := known[key.Value]; ok {
+		if target, ok := known[key.Value]; ok && isNull(value) && target.Kind() == reflect.Slice && strings.HasPrefix(field, "callers.") {
+			// Its last item has been commented out, and the default is to allow more.
+			d.report(key, field, "has no items; write [] to allow none, or remove the line for the default")
+		} else if ok {
 			d.value(value, target, field)
 		} else if _, meant := known[name]; meant || typo == spaceMissing {
 			d.report(key, field, "%s", typo)

@@ -22,6 +22,7 @@ import (
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/hotreload"
 	"github.com/plughost/plughost/internal/reference"
+	"github.com/plughost/plughost/server"
 )
 
 // Settings has the shape of config.yaml.
@@ -42,11 +43,15 @@ type Settings struct {
 	Tools struct {
 		ConfirmFrom RiskLimit
 	}
-	Sandbox host.Sandbox
-	Models  map[string]agent.Model
-	Agents  map[string]agent.Profile
-	Slots   map[string]string
-	Admin   struct {
+	Sandbox   host.Sandbox
+	Models    map[string]agent.Model
+	Agents    map[string]agent.Profile
+	Slots     map[string]string
+	Callers   map[string]server.Caller
+	Approvals struct {
+		Expire time.Duration
+	}
+	Admin struct {
 		Listen Address
 	}
 	StateDir Path
@@ -63,6 +68,7 @@ func Defaults() Settings {
 	s.Reload.Debounce, s.Reload.Rescan, s.Reload.Probation = reload.Debounce, reload.Rescan, DurationOrZero(reload.Probation)
 	s.Reload.BuildTimeout = reload.BuildTimeout
 	s.Tools.ConfirmFrom = "high"
+	s.Approvals.Expire = time.Hour
 	s.Admin.Listen = "127.0.0.1:7420"
 	s.StateDir = ".plughost"
 	s.Log.Level, s.Log.Format = logging.Info, logging.Auto
@@ -106,19 +112,28 @@ func (s Settings) Agent() (agent.Settings, error) {
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(result.Models)) {
 		model := result.Models[name]
-		variable, isReference := strings.CutPrefix(model.APIKey, "${env:")
-		if !isReference {
-			continue
-		}
-		variable = strings.TrimSuffix(variable, "}")
-		if !reference.IsVariable(variable) { // it may be the key itself
-			problems = append(problems, fmt.Errorf("models.%s.api_key: ${env:NAME} takes the name of a variable", name))
-		} else if model.APIKey = strings.TrimSpace(os.Getenv(variable)); model.APIKey == "" {
-			problems = append(problems, fmt.Errorf("models.%s.api_key: the variable %s is not set in the host's environment", name, variable))
-		}
+		var err error
+		model.APIKey, err = readSecret("models."+name+".api_key", model.APIKey)
+		problems = append(problems, err)
 		result.Models[name] = model
 	}
 	return result, errors.Join(append(problems, result.Check())...)
+}
+
+// readSecret returns the value of a field that holds a secret, or "${env:NAME}".
+func readSecret(field, written string) (string, error) {
+	variable, isReference := strings.CutPrefix(written, "${env:")
+	if !isReference {
+		return written, nil
+	}
+	if variable = strings.TrimSuffix(variable, "}"); !reference.IsVariable(variable) { // it may be the secret itself
+		return written, fmt.Errorf("%s: ${env:NAME} takes the name of a variable", field)
+	}
+	value := strings.TrimSpace(os.Getenv(variable))
+	if value == "" {
+		return written, fmt.Errorf("%s: the variable %s is not set in the host's environment", field, variable)
+	}
+	return value, nil
 }
 
 func (s Settings) agentAsWritten() agent.Settings {

@@ -2,13 +2,14 @@ package settings
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 )
 
 // A typo in the punctuation makes YAML read a value as a key, or as part of one.
-// The value may be a model's api_key, so no error may quote it.
+// The value may be a model's api_key or a caller's token, so no error may quote it.
 
 const (
 	spaceMissing = "a space is missing after the colon"
@@ -41,7 +42,9 @@ func shownKey(key string, value *yaml.Node, section string) string {
 }
 
 func mayHoldSecret(field string) bool {
-	return field == "models" || strings.HasPrefix(field, "models.")
+	section, _, _ := strings.Cut(field, ".")
+	last := field[strings.LastIndexByte(field, '.')+1:]
+	return section == "models" || section == "callers" && !slices.Contains([]string{"rate", "tools", "agents", "self_approve"}, last)
 }
 
 var settingName = regexp.MustCompile(`^[a-z_]{1,12}$`)

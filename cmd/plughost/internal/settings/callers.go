@@ -1,0 +1,46 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/server"
+)
+
+// Access returns the part of the settings that package server takes, with the tokens read from the environment.
+func (s Settings) Access() (server.AccessSettings, error) {
+	result := server.AccessSettings{Callers: map[string]server.Caller{}, ApprovalExpiry: s.Approvals.Expire}
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(s.Callers)) {
+		c := s.Callers[name]
+		var tokenErr, digestErr error
+		c.Token, tokenErr = readSecret("callers."+name+".token", c.Token)
+		c.TokenSHA256, digestErr = readSecret("callers."+name+".token_sha256", c.TokenSHA256)
+		result.Callers[name], problems = c, append(problems, tokenErr, digestErr)
+	}
+	if err := errors.Join(problems...); err != nil {
+		return result, err
+	}
+	return result, result.Check()
+}
+
+// checkCallers reports what only the file can get wrong. [Settings.Access] finds the rest.
+func (s Settings) checkCallers() error {
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(s.Callers)) {
+		c := s.Callers[name]
+		// Taken as it is, such a token would be easy to guess.
+		if strings.HasPrefix(c.Token, "$") && !strings.HasPrefix(c.Token, "${env:") {
+			problems = append(problems, fmt.Errorf(`callers.%s.token: to read a variable, write "${env:NAME}"`, name))
+		}
+		for _, agent := range c.Agents {
+			if _, known := s.Agents[agent]; !known && agent != "default" {
+				problems = append(problems, fmt.Errorf("callers.%s.agents: there is no agent %q; add it under agents, or remove it here", name, agent))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
