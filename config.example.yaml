@@ -62,6 +62,15 @@ agents:
 # Plugins that replace parts of the agent, such as {session: sessions}.
 slots:
 
+# People and programs with tokens of their own. `plughost token NAME` makes one. For example:
+#   billing: {token: "${env:BILLING_TOKEN}", tools: [crm/*], agents: [default], rate: 60/m}
+#   oncall: {token: "${env:ONCALL_TOKEN}", role: approver}
+callers:
+
+approvals:
+  # How long a caller's risky call waits for an approver, and then to be made again.
+  expire: 1h
+
 admin:
   # The address of the HTTP API. A change takes a restart.
   listen: 127.0.0.1:7420

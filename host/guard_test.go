@@ -201,8 +201,8 @@ func TestARetryIsAuthorisedAsAFreshCall(t *testing.T) {
 	s.wantNotes("other/run denied by user at lookup", "user/run denied by user at run")
 
 	_, err := s.NewTask(host.TaskOptions{Allow: func(name string) bool { return name == "a/run" }}).CallTool(t.Context(), "a/run", nil)
-	wantError(t, err, host.Denied, "other/run is not among")
-	s.wantNotes("other/run denied by <nil> at lookup")
+	wantError(t, err, host.NotFound, "a/run failed, and the tool that a hook chose in its place is not among")
+	s.wantNotes("other/run not_found by <nil> at lookup")
 }
 
 func TestAPluginCannotEmitTheHostsEvents(t *testing.T) {

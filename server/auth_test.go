@@ -1,9 +1,11 @@
 package server_test
 
 import (
+	"maps"
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -24,26 +26,30 @@ func routesInManual(t *testing.T) map[string]string {
 // The manual's table of routes is the specification of who gets in.
 func TestRoutesAdmitWhomTheManualSays(t *testing.T) {
 	placeholders := regexp.MustCompile(`\{\w+\}`)
-	for _, loopback := range []bool{true, false} {
-		s := start(t, loopback)
+	for _, setup := range []struct{ loopback, named bool }{{true, false}, {false, false}, {true, true}, {false, true}} {
+		s := start(t, setup.loopback)
+		// Each token has the words of the manual that admit it.
+		tokens := map[string][]string{"": {}, "wrong": nil, callToken: {"caller"}, adminToken: {""}}
+		if setup.named {
+			s.name(team())
+			maps.Copy(tokens, map[string][]string{
+				tokenOf("ann"): {"caller"}, tokenOf("vic"): {"viewer"}, tokenOf("pat"): {"viewer", "approver"}, tokenOf("ada"): {""},
+			})
+		}
 		for route, openTo := range routesInManual(t) {
 			request := placeholders.ReplaceAllString(route, "absent")
-			anyone := strings.Contains(openTo, "anyone")
-			local := anyone || loopback && strings.Contains(openTo, "loopback")
-			for _, c := range []struct {
-				token    string
-				admitted bool
-				refusal  int
-			}{
-				{"", local, 401},
-				{"wrong", anyone, 401},
-				{callToken, local || strings.Contains(openTo, "call token"), 403},
-				{adminToken, true, 0},
-			} {
-				if !c.admitted {
-					s.send(c.token, request, nil).want(c.refusal, `{"error":{"code":`)
-				} else if got := s.open(c.token, request, nil); got.StatusCode == 401 || got.StatusCode == 403 {
-					t.Errorf("%s with the token %q: got %s", request, c.token, got.Status)
+			for token, words := range tokens {
+				refusal := 403
+				if len(words) == 0 {
+					refusal = 401
+				}
+				if setup.loopback && !setup.named && token != "wrong" {
+					words = append(words, "loopback")
+				}
+				if !slices.ContainsFunc(append(words, "anyone"), func(word string) bool { return strings.Contains(openTo, word) }) {
+					s.send(token, request, nil).want(refusal, `{"error":{"code":`)
+				} else if got := s.open(token, request, nil); got.StatusCode == 401 || got.StatusCode == 403 {
+					t.Errorf("%s with the token %q, %+v: got %s", request, token, setup, got.Status)
 				}
 			}
 		}
@@ -64,6 +70,13 @@ func TestForeignSitesAreRefused(t *testing.T) {
 	for _, mark := range []string{"Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP"} {
 		s.send("", "GET /v1/plugins", nil, mark, "proxy").want(401)
 	}
+
+	// A proxy may pass its own name on, or put the host's in its place.
+	proxy := []string{"X-Forwarded-For", "192.0.2.1", "Origin", "https://plugins.example.test"}
+	s.send(adminToken, "POST /v1/events/e", nil, append(proxy, "Host", "plugins.example.test")...).want(200)
+	s.send(adminToken, "POST /v1/events/e", nil, append(proxy, "Sec-Fetch-Site", "same-origin")...).want(200)
+	s.send(adminToken, "POST /v1/events/e", nil, append(proxy, "Sec-Fetch-Site", "cross-site")...).want(403, "Origin")
+	s.send("", "GET /v1/plugins", nil, append(proxy, "Host", "plugins.example.test")...).want(401)
 
 	public := start(t, false)
 	public.send(adminToken, "GET /v1/plugins", nil, "Host", "plugins.example.test").want(200)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -28,6 +29,7 @@ type testServer struct {
 	*testing.T
 	host     *host.Host
 	agent    *agent.Agent
+	access   *server.Access
 	url, dir string
 }
 
@@ -42,8 +44,12 @@ func start(t *testing.T, loopback bool, required ...string) testServer {
 	if err != nil {
 		t.Fatal(err)
 	}
+	access, err := server.NewAccess(h, server.AccessSettings{})
+	if err != nil {
+		t.Fatal(err)
+	}
 	web := httptest.NewServer(server.New(h, server.Options{
-		Tokens: []string{adminToken, ""}, CallTokens: []string{callToken}, Loopback: loopback, Agent: a,
+		Tokens: []string{adminToken, ""}, CallTokens: []string{callToken}, Loopback: loopback, Agent: a, Access: access,
 	}))
 	t.Cleanup(func() {
 		if err := h.Close(context.Background()); err != nil {
@@ -54,7 +60,7 @@ func start(t *testing.T, loopback bool, required ...string) testServer {
 	if err := h.Settle(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	return testServer{t, h, a, web.URL, dir}
+	return testServer{t, h, a, access, web.URL, dir}
 }
 
 // withKit registers a plugin that has a tool or hook for each kind of answer.
@@ -179,6 +185,31 @@ func (s testServer) send(token, request string, body io.Reader, headers ...strin
 func (s testServer) admin(request, body string) answer {
 	s.Helper()
 	return s.send(adminToken, request, strings.NewReader(body))
+}
+
+// team has a caller of each role.
+func team() map[string]server.Caller {
+	return map[string]server.Caller{"ann": {}, "vic": {Role: "viewer"}, "pat": {Role: "approver"}, "ada": {Role: "admin"}}
+}
+
+func tokenOf(caller string) string { return "token-of-" + caller }
+
+// name replaces the named callers. Each that has no token gets its tokenOf.
+func (s testServer) name(callers map[string]server.Caller) {
+	s.Helper()
+	callers = maps.Clone(callers)
+	for name, c := range callers {
+		if c.Token == "" && name != host.DefaultCaller {
+			c.Token = tokenOf(name)
+			callers[name] = c
+		}
+	}
+	s.must(s.access.Configure(server.AccessSettings{Callers: callers}))
+}
+
+func (s testServer) as(caller, request, body string) answer {
+	s.Helper()
+	return s.send(tokenOf(caller), request, strings.NewReader(body))
 }
 
 func (a answer) want(status int, parts ...string) {

@@ -5,7 +5,7 @@ info:
   version: "1"
   description: >-
     Inspect, change and call the plugins of a running host. A host on a loopback
-    address also opens the operations marked x-loopback to requests without a token.
+    address with no named callers also opens the operations marked x-loopback to requests without a token.
     Those get nothing that came from a call, a log or a secret's default.
     Answers may gain fields.
 servers: [{url: ., description: The host that served this description.}]
@@ -31,6 +31,7 @@ paths:
   /metrics:
     get:
       operationId: metrics
+      security: &viewers [{admin: []}, {viewer: []}]
       summary: Metrics for Prometheus
       x-loopback: true
       responses: {"200": {description: The metrics., content: {text/plain: {}}}, default: *error}
@@ -57,6 +58,7 @@ paths:
   /v1/sign-in/code:
     post:
       operationId: issueSignInCode
+      security: *viewers
       summary: Make a code that signs in once, within two minutes
       description: This takes the admin token itself, not a pass.
       responses:
@@ -75,6 +77,7 @@ paths:
         default: *error
     delete:
       operationId: signOut
+      security: *viewers
       summary: End the pass that this request bears
       responses:
         "200":
@@ -85,6 +88,7 @@ paths:
   /v1/plugins:
     get:
       operationId: listPlugins
+      security: *viewers
       summary: The plugins, in load order
       x-loopback: true
       parameters:
@@ -106,6 +110,7 @@ paths:
     parameters: &name [{name: name, in: path, required: true, schema: *text}]
     get:
       operationId: showPlugin
+      security: *viewers
       summary: One plugin
       x-loopback: true
       responses:
@@ -135,6 +140,7 @@ paths:
     parameters: *name
     get:
       operationId: diff
+      security: *viewers
       summary: The files that a rollback would change
       parameters: [*to]
       responses:
@@ -146,6 +152,7 @@ paths:
     parameters: *name
     get:
       operationId: effects
+      security: *viewers
       summary: What an action would stop or discard
       parameters: [{name: action, in: query, required: true, schema: {type: string, enum: [reload, rollback, enable, disable]}}, *to, *force]
       responses:
@@ -200,6 +207,7 @@ paths:
     parameters: *name
     get:
       operationId: showConfig
+      security: *viewers
       summary: The config in force
       responses:
         "200":
@@ -252,6 +260,7 @@ paths:
     parameters: *name
     get:
       operationId: logs
+      security: *viewers
       summary: A plugin's log, oldest first
       parameters:
         - &follow {name: follow, in: query, description: "Stream one entry a line, until the host stops.", schema: *flag}
@@ -266,6 +275,7 @@ paths:
   /v1/journal:
     get:
       operationId: journal
+      security: *viewers
       summary: The transitions, oldest first
       parameters: [{name: plugin, in: query, schema: *text}, *follow, *last]
       responses:
@@ -280,7 +290,7 @@ paths:
     get:
       operationId: listEvents
       summary: Each event's hooks, in running order
-      security: &callers [{admin: []}, {call: []}]
+      security: &everyRole [{admin: []}, {viewer: []}, {caller: []}]
       x-loopback: true
       responses:
         "200":
@@ -293,7 +303,7 @@ paths:
     post:
       operationId: emit
       summary: Run the hooks of an event that is not one of the host's own
-      security: *callers
+      security: &callers [{admin: []}, {caller: []}]
       parameters:
         - {name: event, in: path, required: true, schema: *text}
         - &trace {name: trace, in: query, description: Add each hook that ran to the answer or the error., schema: *flag}
@@ -310,7 +320,7 @@ paths:
     get:
       operationId: listTools
       summary: The tools that can be called from outside
-      security: *callers
+      security: *everyRole
       x-loopback: true
       responses:
         "200":
@@ -342,7 +352,7 @@ paths:
     get:
       operationId: listSkills
       summary: The skills
-      security: *callers
+      security: *everyRole
       x-loopback: true
       parameters: [*category]
       responses:
@@ -399,6 +409,51 @@ paths:
           content: {application/json: {schema: {oneOf: [*toolResult, {$ref: "#/components/schemas/Outcome"}]}}}
         default: *error
 
+  /v1/caller:
+    get:
+      operationId: showCaller
+      summary: Whose token or pass this is
+      security: *everyRole
+      responses:
+        "200":
+          description: The caller.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [caller, role, self_approve]
+                properties: {caller: *text, role: {type: string, enum: [caller, viewer, approver, admin]}, self_approve: {type: boolean}}
+        default: *error
+  /v1/approvals:
+    get:
+      operationId: listApprovals
+      summary: The risky calls that wait for an approver
+      security: *viewers
+      parameters: [{name: state, in: query, schema: {type: string, enum: [pending, approved, denied, all], default: pending}}]
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema: {type: object, required: [approvals], properties: {approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}}}
+        default: *error
+  /v1/approvals/{approval}:
+    parameters: [{name: approval, in: path, required: true, schema: *text}]
+    get:
+      operationId: showApproval
+      summary: One approval
+      security: *everyRole
+      responses: &oneApproval
+        "200": {description: The approval., content: {application/json: {schema: {$ref: "#/components/schemas/Approval"}}}}
+        default: *error
+    post:
+      operationId: answerApproval
+      summary: Approve or deny a call
+      description: Nobody approves their own.
+      security: [{admin: []}, {approver: []}]
+      requestBody: *approval
+      responses: *oneApproval
+
   /mcp:
     description: The Streamable HTTP transport of the Model Context Protocol, which defines the messages and headers.
     post:
@@ -427,12 +482,14 @@ paths:
 
 components:
   securitySchemes:
-    admin: {type: http, scheme: bearer, description: "The file token in the state folder, PLUGHOST_TOKEN, or a pass."}
-    call: {type: http, scheme: bearer, description: The file call-token in the state folder.}
+    admin: {type: http, scheme: bearer, description: "The file token in the state folder, PLUGHOST_TOKEN, a named admin's token, or a pass."}
+    approver: {type: http, scheme: bearer, description: The token or pass of an approver.}
+    viewer: {type: http, scheme: bearer, description: The token or pass of a viewer or an approver.}
+    caller: {type: http, scheme: bearer, description: "The file call-token in the state folder, or the token of a named caller."}
   responses:
     Error:
       description: A refusal or a failure. Its code decides the status.
-      headers: {Retry-After: {description: "With unavailable: in how many seconds to try again, if that is known.", schema: {type: integer}}}
+      headers: {Retry-After: {description: "With unavailable or rate_limited: in how many seconds to try again, if that is known.", schema: {type: integer}}}
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
   schemas:
     Failure:
@@ -446,7 +503,7 @@ components:
             code:
               type: string
               enum: [invalid, unauthorized, denied, not_found, method_not_allowed, conflict, too_large,
-                tool_error, confirmation_required, internal, plugin_fault, unavailable, timeout]
+                tool_error, confirmation_required, rate_limited, internal, plugin_fault, unavailable, timeout]
             message: *text
             plugin: {type: string, description: The plugin that refused or failed.}
         trace: *traced
@@ -455,6 +512,28 @@ components:
           type: object
           required: [tool, args, risk]
           properties: {id: *text, tool: *text, args: {type: object}, risk: &risk {type: string, enum: [low, medium, high]}, redirected_by: *text}
+        approval:
+          description: What a named caller's risky call waits for. Once that is approved, the same call runs.
+          type: object
+          required: [id, expires]
+          properties: {id: *text, expires: *time}
+        output: {description: The answer of a run that has ended without an approval.}
+    Approval:
+      type: object
+      description: Its own caller gets only id, state and expires.
+      required: [id, state, expires]
+      properties:
+        id: *text
+        caller: *text
+        tool: *text
+        risk: *risk
+        args: {type: object, description: "The final arguments, with secrets masked."}
+        plugin: {type: string, description: The plugin that makes the call on the caller's behalf.}
+        redirected_by: *text
+        state: {type: string, enum: [pending, approved, denied]}
+        answered_by: *text
+        time: *time
+        expires: *time
     State:
       type: string
       enum: [idle, starting, active, stopping, draining, unloading, reloading, stopped, degraded, blocked, failed, disabled]
@@ -516,7 +595,7 @@ components:
     Alert:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [calls_refused, settings_refused, restart_needed, not_ready]}, message: *text, plugin: *text}
+      properties: {kind: {type: string, enum: [calls_refused, settings_refused, restart_needed, not_ready, unmatched_pattern]}, message: *text, plugin: *text}
     PastVersion:
       type: object
       required: [version, digest, time, proven]

@@ -23,6 +23,7 @@ import (
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/server"
 )
 
@@ -160,8 +161,11 @@ func TestOpenAPIAndTheManualHaveExactlyTheRoutes(t *testing.T) {
 		}
 		if op.Security != nil && len(*op.Security) == 0 {
 			openTo = append(openTo, "anyone")
-		} else if op.Security != nil && slices.ContainsFunc(*op.Security, func(way map[string]any) bool { return way["call"] != nil }) {
-			openTo = append(openTo, "call token")
+		}
+		for _, role := range []string{"approver", "viewer", "caller"} {
+			if op.Security != nil && slices.ContainsFunc(*op.Security, func(way map[string]any) bool { return way[role] != nil }) {
+				openTo = append(openTo, role)
+			}
 		}
 		if got := strings.Join(openTo, ", "); got != manual[route] {
 			t.Errorf("%s: openapi.yaml opens it to %q, and the manual to %q", route, got, manual[route])
@@ -174,7 +178,7 @@ func TestOpenAPIHasExactlyTheFieldsOfTheTypes(t *testing.T) {
 	schemas := start(t, true).description().components["schemas"].(map[string]any)
 	for name, value := range map[string]any{
 		"Plugin": host.Status{}, "Usage": host.Usage{}, "Change": host.Change{}, "Tool": host.Tool{}, "Hook": host.HookInfo{},
-		"LogEntry": host.LogEntry{}, "JournalEntry": host.JournalEntry{}, "Skill": agent.Skill{}, "Progress": agent.Progress{},
+		"LogEntry": host.LogEntry{}, "JournalEntry": host.JournalEntry{}, "Skill": agent.Skill{}, "Approval": inspect.Approval{}, "Progress": agent.Progress{},
 	} {
 		var fields []string
 		for field := range reflect.TypeOf(value).Fields() {
@@ -261,6 +265,14 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 	state := regexp.MustCompile(`state=\w+`).FindString(begun.field("url"))
 	d.exchange(200, "POST /v1/logins/"+begun.field("id"), `{"redirected_to": "http://127.0.0.1:1/back?code=c&`+state+`"}`)
 	d.exchange(200, "POST /v1/plugins/tracker/logout", "")
+
+	s.name(team())
+	id = s.as("ann", "POST /v1/tools/kit/wipe", "").field("id")
+	d.check("a queued call", map[string]any{"$ref": "#/components/schemas/Failure"}, s.as("ann", "POST /v1/tools/kit/wipe", "").text)
+	d.exchange(200, "GET /v1/caller", "")
+	d.exchange(200, "GET /v1/approvals?state=all", "")
+	d.exchange(200, "GET /v1/approvals/"+id, "")
+	d.exchange(200, "POST /v1/approvals/"+id, `{"approve": true}`)
 
 	mcp := []string{"Content-Type", "application/json", "Accept", "application/json, text/event-stream"}
 	hello := d.exchange(200, "POST /mcp", `{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params":

@@ -17,7 +17,7 @@ func TestACodeSignsInOnceAndItsPassEndsAtSignOut(t *testing.T) {
 	pass := redeem(s).field("token")
 	redeem(s).want(401, "has been used")
 	s.send(pass, "GET /v1/journal", nil).want(200)
-	s.send(pass, "POST /v1/sign-in/code", nil).want(403, "admin token itself")
+	s.send(pass, "POST /v1/sign-in/code", nil).want(403, "token itself")
 
 	s.send(pass, "DELETE /v1/sign-in", nil).want(200, `"signed_out":true`)
 	s.send(pass, "GET /v1/journal", nil).want(401)
