@@ -22,8 +22,8 @@ type TraceEntry = inspect.TraceEntry
 // The callers that hold a server's two generated tokens. They share what is
 // kept for a task without a caller, such as its conversations.
 const (
-	AdminCaller   = "admin"
-	DefaultCaller = "default"
+	AdminCaller   = wire.AdminCaller
+	DefaultCaller = wire.DefaultCaller
 )
 
 // TaskOptions describe a task.

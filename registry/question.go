@@ -33,6 +33,9 @@ func (r *relay) Client() wire.Client {
 	if client.ID == nil {
 		client.ID = task
 	}
+	if name := task.caller.Name; name != wire.AdminCaller && name != wire.DefaultCaller {
+		client.Owner = name
+	}
 	client.Meta, client.WantsLogs = r.call.meta, client.WantsLogs && r.call.from.isRoot()
 	return client
 }

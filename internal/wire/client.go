@@ -57,10 +57,18 @@ type Answer struct {
 	Err    error
 }
 
+// The callers that hold a server's two generated tokens.
+const (
+	AdminCaller   = "admin"
+	DefaultCaller = "default"
+)
+
 // A Client is what an MCP server may know of the client that a call is for.
 type Client struct {
 	// ID is equal in the calls of one client, and in no others.
 	ID any
+	// Owner is the named caller that it works for, or "" for any other.
+	Owner string
 	// Revision is that of the protocol, or "".
 	Revision string
 	// Capabilities and Meta are MCP's objects of those names, or nil.

@@ -87,6 +87,9 @@ func (c *Client) forwardLog(notice *jsonrpc.Request, x *exchange) {
 	}
 	c.Log(line)
 
+	if x == nil && c.unanswered.isShared() { // it may tell of another caller's call, long after that has ended
+		return
+	}
 	tokens, _ := c.unanswered.suspects(x) // if that cannot be told, it is for nobody
 	if calls, peers := c.addressees(tokens); calls != nil {
 		calls[0].Log(wire.Question{Method: notice.Method, Params: notice.Params}, peers)

@@ -23,8 +23,10 @@ var (
 // unanswered are the requests of calls on which a server may be working. On a pipe, and on
 // a stream that belongs to no request, they are all that tells whom a message is for.
 type unanswered struct {
-	mu    sync.Mutex
-	works []*work // oldest first
+	mu     sync.Mutex
+	works  []*work // oldest first
+	owner  *string // of the first call
+	shared bool    // a later one had another
 }
 
 // A work is one of those requests. It outlasts a call that is given up, and holds none of its arguments.
@@ -41,7 +43,21 @@ type work struct {
 }
 
 func (u *unanswered) add(call *Call) *work {
-	return u.begin(&work{client: call.Client().ID, token: call.token})
+	client := call.Client()
+	u.mu.Lock()
+	if u.owner == nil {
+		u.owner = new(client.Owner)
+	}
+	u.shared = u.shared || *u.owner != client.Owner
+	u.mu.Unlock()
+	return u.begin(&work{client: client.ID, token: call.token})
+}
+
+// isShared reports whether the server has worked for more than one caller.
+func (u *unanswered) isShared() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.shared
 }
 
 // forNobody makes a request that clients share, such as a subscription. What the
