@@ -293,3 +293,16 @@ func TestEmbedderAnswersQuestions(t *testing.T) {
 	must(t, err)
 	rig.Contains(t, string(result), "file:///s/roots/list")
 }
+
+func TestAServerOnAPipeLogsToNoClientOnceCallersShareIt(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "stdio", oldRevision)
+	heard := func(caller string) int {
+		var logs list[string]
+		client := host.Client{LogLevel: "debug", Log: func(_ string, params json.RawMessage) { logs.add(string(params)) }}
+		_, err := d.NewTask(host.TaskOptions{Caller: caller, Client: client}).CallTool(t.Context(), "s/log", nil)
+		must(t, err)
+		return len(logs.all())
+	}
+	rig.Equal(t, "the messages for each", []int{heard(host.AdminCaller), heard(host.DefaultCaller), heard("ann"), heard(host.AdminCaller)}, []int{2, 2, 0, 0})
+}

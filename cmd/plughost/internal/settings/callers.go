@@ -16,10 +16,9 @@ func (s Settings) Access() (server.AccessSettings, error) {
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(s.Callers)) {
 		c := s.Callers[name]
-		var tokenErr, digestErr error
-		c.Token, tokenErr = readSecret("callers."+name+".token", c.Token)
-		c.TokenSHA256, digestErr = readSecret("callers."+name+".token_sha256", c.TokenSHA256)
-		result.Callers[name], problems = c, append(problems, tokenErr, digestErr)
+		var err error
+		c.Token, err = readSecret("callers."+name+".token", c.Token)
+		result.Callers[name], problems = c, append(problems, err)
 	}
 	if err := errors.Join(problems...); err != nil {
 		return result, err
@@ -27,9 +26,9 @@ func (s Settings) Access() (server.AccessSettings, error) {
 	return result, result.Check()
 }
 
-// checkCallers reports what only the file can get wrong. [Settings.Access] finds the rest.
+// checkCallers reports what can be told without the environment.
 func (s Settings) checkCallers() error {
-	var problems []error
+	problems := []error{server.AccessSettings{Callers: s.Callers}.Check()}
 	for _, name := range slices.Sorted(maps.Keys(s.Callers)) {
 		c := s.Callers[name]
 		// Taken as it is, such a token would be easy to guess.

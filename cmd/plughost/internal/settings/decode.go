@@ -103,7 +103,11 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, field string) {
 	if isNull(node) {
 		return
 	}
-	switch target.Kind() {
+	kind := target.Kind()
+	if _, isText := target.Addr().Interface().(encoding.TextUnmarshaler); isText {
+		kind = reflect.String
+	}
+	switch kind {
 	case reflect.Struct:
 		d.section(node, target, field)
 	case reflect.Map:
