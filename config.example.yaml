@@ -74,6 +74,9 @@ approvals:
 admin:
   # The address of the HTTP API. A change takes a restart.
   listen: 127.0.0.1:7420
+  # Serves TLS with these PEM files, and picks up renewed ones, such as
+  # {cert: cert.pem, key: key.pem}. Turning it on or off takes a restart.
+  tls:
 
 # Stored versions, plugins' data and the tokens. A change takes a restart.
 state_dir: ./.plughost

@@ -45,6 +45,8 @@ type Settings struct {
 	LogLevel string
 	// Sandbox confines plugins that do not ask for it themselves.
 	Sandbox Sandbox
+	// PrivateFiles, such as the key of a certificate, are granted to no confined plugin.
+	PrivateFiles []string
 }
 
 // Sandbox is the operator's policy on confinement.
@@ -92,7 +94,9 @@ func (s Settings) check() (hotreload.Settings, error) {
 	return hotreload.Settings{
 		Dirs: dirs, DefaultDirs: s.DefaultDirs, ManualScan: s.ManualScan, Disabled: slices.Clone(s.Disabled), Required: slices.Clone(s.Required),
 		Debounce: s.Debounce, Rescan: s.Rescan, Probation: s.Probation, BuildTimeout: s.BuildTimeout,
-		Sandbox: loader.Sandbox{Require: s.Sandbox.Require, Grants: grants, AllowUnenforced: s.Sandbox.AllowUnenforced, Directories: dirs},
+		Sandbox: loader.Sandbox{
+			Require: s.Sandbox.Require, Grants: grants, AllowUnenforced: s.Sandbox.AllowUnenforced, Directories: dirs, PrivateFiles: slices.Clone(s.PrivateFiles),
+		},
 	}, nil
 }
 

@@ -25,6 +25,8 @@ type Sandbox struct {
 	// Directories are those that hold plugins. No confined plugin gets at them,
 	// nor at the directory that its own folder is in.
 	Directories []string
+	// PrivateFiles are granted to no confined plugin.
+	PrivateFiles []string
 }
 
 func (s Sandbox) confines(m *manifest.Manifest) bool { return s.limitsAccess(m) || m.MemoryLimit > 0 }
@@ -55,7 +57,7 @@ func (l *Loader) Permit(policy Sandbox, m *manifest.Manifest, sourceDir string, 
 	if sourceDir == "" || !policy.confines(m) {
 		return nil
 	}
-	paths := pathpolicy.New(sourceDir, l.Dir.Path(), policy.Directories)
+	paths := pathpolicy.New(sourceDir, l.Dir.Path(), policy.Directories, policy.PrivateFiles...)
 	box, err := l.sandboxFor(policy, m, paths, m.EnvNames(configSource))
 	if err != nil || box.Access == nil {
 		return err
@@ -68,7 +70,7 @@ func (l *Loader) confine(version *launch.Plugin, spec Spec) (description string,
 	if !spec.Sandbox.confines(spec.Manifest) {
 		return "", nil
 	}
-	paths := pathpolicy.New(spec.SourceDir, l.Dir.Path(), spec.Sandbox.Directories)
+	paths := pathpolicy.New(spec.SourceDir, l.Dir.Path(), spec.Sandbox.Directories, spec.Sandbox.PrivateFiles...)
 	box, err := l.sandboxFor(spec.Sandbox, spec.Manifest, paths, spec.Manifest.EnvNames(nil))
 	if err != nil {
 		return "", err

@@ -60,8 +60,9 @@ func newAuthenticator(opts Options, callers *access.Table) authenticator {
 // checkSite refuses what a page of another site makes a browser send: directly
 // (Origin), or by pointing its own name at this machine (Host). Off loopback, and behind
 // a proxy, the host cannot know its names, and has no data that is open without a token.
+// Under TLS the browser has checked the name against the certificate.
 func (a authenticator) checkSite(r *http.Request) error {
-	if a.loopback && !namesThisMachine(r.Host) && !proxied(r) {
+	if a.loopback && r.TLS == nil && !namesThisMachine(r.Host) && !proxied(r) {
 		return wire.Errorf(wire.Denied, "the Host %q is not this machine; use 127.0.0.1 or localhost, or have your proxy set X-Forwarded-For", r.Host)
 	}
 	origin := r.Header.Get("Origin")

@@ -595,7 +595,7 @@ components:
     Alert:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [calls_refused, settings_refused, restart_needed, not_ready, unmatched_pattern]}, message: *text, plugin: *text}
+      properties: {kind: {type: string, enum: [calls_refused, settings_refused, bad_certificate, restart_needed, not_ready, unmatched_pattern]}, message: *text, plugin: *text}
     PastVersion:
       type: object
       required: [version, digest, time, proven]

@@ -92,6 +92,8 @@ type SettingsStatus struct {
 	Refused error
 	// NeedRestart names the changed settings that apply from the next start.
 	NeedRestart []string
+	// Certificate says what is wrong with the TLS certificate that they name. Only admins see its text.
+	Certificate error
 }
 
 // An alert is something wrong with the host as a whole.
@@ -120,12 +122,17 @@ func (s *server) alerts(plugins []host.Status, roles role) (alerts []alert) {
 	if s.settings != nil {
 		settings = s.settings()
 	}
-	if settings.Refused != nil {
-		why := public.Withheld // the error may quote the file
+	why := func(err error) string {
 		if roles.has(admin) {
-			why = settings.Refused.Error()
+			return err.Error()
 		}
-		alerts = append(alerts, alert{Kind: "settings_refused", Message: "the earlier settings stay in force: " + why})
+		return public.Withheld // the error may quote the file
+	}
+	if settings.Refused != nil {
+		alerts = append(alerts, alert{Kind: "settings_refused", Message: "the earlier settings stay in force: " + why(settings.Refused)})
+	}
+	if settings.Certificate != nil {
+		alerts = append(alerts, alert{Kind: "bad_certificate", Message: why(settings.Certificate)})
 	}
 	if len(settings.NeedRestart) > 0 {
 		alerts = append(alerts, alert{Kind: "restart_needed", Message: "changed, but not yet in force: " + strings.Join(settings.NeedRestart, ", ")})

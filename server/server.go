@@ -153,6 +153,7 @@ func (s *server) pathHandler(routes []route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds back the lines of a stream
 		if err := s.dispatch(w, r, routes); err != nil {
 			_ = outcome{err: err}.write(w) // an error alone always encodes
 		}

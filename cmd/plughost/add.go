@@ -17,6 +17,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
 	"github.com/plughost/plughost/cmd/plughost/internal/install"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/internal/statedir"
 )
 
 func (a *app) addCommand() *cobra.Command {
@@ -107,7 +108,7 @@ func (a *app) add(cmd *cobra.Command, dir string, options install.AddOptions) er
 	defer stop()
 	var loaded pluginList // a host may have been given other directories than the settings have
 	s, _ := a.inputs.Load()
-	_, _ = client.Find(string(s.StateDir), envToken()).Do(ctx, client.Request{Path: "/v1/plugins"}, &loaded)
+	_, _ = client.Find(string(s.StateDir), envToken(), statedir.Token).Do(ctx, client.Request{Path: "/v1/plugins"}, &loaded)
 	for _, p := range loaded.Plugins {
 		if p.Dir != "" {
 			dirs = append(dirs, p.Dir)

@@ -106,6 +106,9 @@ func completeFrom[Answer any](a *app, path string, names func(answer Answer, arg
 // completions fetches words from the running host, and keeps those that start with
 // typed and are safe to print. Without a host there are none, and no error.
 func (a *app) completions(cmd *cobra.Command, typed string, fetch func(context.Context, *client.Client) []string) []string {
+	if a.chooseHost(cmd) != nil {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
 	defer cancel()
 	return slices.DeleteFunc(fetch(ctx, a.connect()), func(word string) bool {

@@ -137,7 +137,7 @@ func (a *app) changeConfig(cmd *cobra.Command, name string, change configChange)
 			a.errOut.Linef(`plughost: warning: the plugin's schema does not mark %s "writeOnly", so it is shown; %[1]s='${env:NAME}' is secret anywhere`, assignment.Key)
 		}
 	}
-	if dir != "" && storesSecret(dir, change) {
+	if dir != "" && !c.Remote() && storesSecret(dir, change) {
 		if warning := exposure.Warning(dir); warning != "" {
 			a.errOut.Linef("plughost: warning: %s", warning)
 		}

@@ -73,12 +73,13 @@ func (a *app) printAlerts(alerts []alert) {
 	titles := map[string]terminal.Cell{
 		"calls_refused":    {Text: "Calls are refused:", Colour: terminal.Red},
 		"settings_refused": {Text: "The settings are refused:", Colour: terminal.Red},
+		"bad_certificate":  {Text: "The certificate needs attention:", Colour: terminal.Red},
 		"restart_needed":   {Text: "The settings need a restart:", Colour: terminal.Yellow},
 		"not_ready":        {Text: "Not ready:", Colour: terminal.Yellow},
 	}
 	var rows []terminal.Row
 	for _, alert := range alerts {
-		rows = append(rows, terminal.Row{titles[alert.Kind], {Text: alert.Message}})
+		rows = append(rows, terminal.Row{cmp.Or(titles[alert.Kind], terminal.Cell{Text: alert.Kind + ":", Colour: terminal.Red}), {Text: alert.Message}})
 	}
 	a.out.Linef("")
 	a.out.Table(rows...)

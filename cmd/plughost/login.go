@@ -106,7 +106,7 @@ func (a *app) withoutHost(name, outcome string, work func(host.Options) error) e
 	if err != nil {
 		return err
 	}
-	if err := os.Unsetenv(tokenVariable); err != nil { // or a plugin could ask for it with ${env:}
+	if err := os.Unsetenv(client.TokenVariable); err != nil { // or a plugin could ask for it with ${env:}
 		return err
 	}
 	if err := work(host.Options{Settings: s.Host(), StateDir: string(s.StateDir)}); err != nil {

@@ -26,6 +26,7 @@ var errReported = errors.New("failed")
 
 type app struct {
 	inputs      settings.Inputs
+	host        string // the URL of the host to talk to, or "" for that of the state folder
 	json        bool
 	out, errOut *terminal.Printer
 	// usageOK is set once the command line has been accepted. An earlier error is wrong usage.
@@ -56,14 +57,21 @@ func (a *app) root() *cobra.Command {
   plughost list
   plughost call hello/greet '{"name": "Ada"}'
   plughost rollback hello`,
-		Version:          buildInfo().Version,
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.usageOK = true },
+		Version:       buildInfo().Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if cmd.GroupID != "" { // help, version and completion have no use for a host
+				err = a.chooseHost(cmd)
+			}
+			a.usageOK = err == nil
+			return err
+		},
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.inputs.File, "config", "", "the settings `FILE` (default ./config.yaml, if there is one)")
 	flags.StringVar(&a.inputs.StateDir, "state", "", "the host's state `DIR` (default ./.plughost, or state_dir of the settings)")
+	flags.StringVar(&a.host, "host", "", "the `URL` of a host to talk to, with the token in PLUGHOST_TOKEN (default PLUGHOST_HOST)")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	_ = root.MarkPersistentFlagDirname("state") // fails only for a flag that does not exist
 
@@ -74,9 +82,9 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(withDefaultArgs(cmd))
 		}
 	}
-	group("Run", a.serveCommand(), a.mcpCommand())
+	group("Run", annotate(a.serveCommand(), standsAlone), a.mcpCommand())
 	group("Add", a.addCommand(), a.updateCommand(), a.importCommand())
-	group("Write", a.newCommand(), a.checkCommand(), a.testCommand())
+	group("Write", annotate(a.newCommand(), worksHere), annotate(a.checkCommand(), worksHere), annotate(a.testCommand(), worksHere))
 	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand(), a.uiCommand())
 	group("Change", a.configCommand(), a.reloadCommand(), a.rollbackCommand(), a.enableCommand(), a.disableCommand(), a.loginCommand(), a.logoutCommand())
 	group("Call", a.callCommand(), a.emitCommand(), a.runCommand())

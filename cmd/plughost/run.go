@@ -91,8 +91,7 @@ type conversation struct {
 // runLine is a line of the stream of /v1/run.
 type runLine struct {
 	agent.Progress
-	client.Refusal
-	Output json.RawMessage
+	client.Refusal // its Output is that of a run that succeeds too
 }
 
 // talk runs each line as a task. One that fails does not end the conversation.
@@ -137,6 +136,9 @@ func (c *conversation) run(ctx context.Context, input string) error {
 		return err
 	case last.Cause.Code != "":
 		c.printPartial(&last.Cause)
+		if last.Output != nil && last.Output[0] != '"' && !c.json {
+			c.out.JSON(last.Output)
+		}
 		return &last.Refusal
 	case last.Output == nil:
 		return errors.New("the host ended the stream before the task was finished")

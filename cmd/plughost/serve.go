@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
 	"github.com/plughost/plughost/cmd/plughost/internal/daemon"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/cmd/plughost/internal/mcpstdio"
@@ -54,7 +55,7 @@ func (a *app) hostOptions() (daemon.Options, error) {
 		a.inputs.LogFormat = logging.JSON
 	}
 	options := daemon.Options{Inputs: a.inputs, Token: envToken()}
-	return options, os.Unsetenv(tokenVariable) // or a plugin could ask for it with ${env:}
+	return options, os.Unsetenv(client.TokenVariable) // or a plugin could ask for it with ${env:}
 }
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -64,9 +65,11 @@ func (a *app) mcpCommand() *cobra.Command {
 		Long: `Serve the plugins to an MCP client, such as an assistant, on stdin and stdout.
 
 It joins the host that runs on the state folder. If there is none it starts one,
-on a free loopback port, and stops it when the client leaves. The log goes to stderr.`,
+on a free loopback port, and stops it when the client leaves. The log goes to stderr.
+With --host it relays to that host, as the caller whose token is in PLUGHOST_TOKEN.`,
 		Example: `  plughost mcp
-  plughost mcp --plugins ~/plughost/plugins --state ~/plughost/.plughost`,
+  plughost mcp --plugins ~/plughost/plugins --state ~/plughost/.plughost
+  PLUGHOST_TOKEN=... plughost mcp --host https://plughost.example.com:7420`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveMCP(cmd.Context()) },
 	}
 	a.pluginsFlag(cmd, "a `DIR` of plugin folders, for a host that it starts; may be repeated (default ./plugins)")
@@ -74,16 +77,28 @@ on a free loopback port, and stops it when the client leaves. The log goes to st
 }
 
 func (a *app) serveMCP(ctx context.Context) error {
+	hosts, err := a.mcpHosts()
+	if a.json = false; err != nil { // stdout carries only MCP messages
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return mcpstdio.Run(ctx, hosts)
+}
+
+func (a *app) mcpHosts() (mcpstdio.Hosts, error) {
+	if a.host != "" {
+		return mcpstdio.Remote(a.connect()), nil
+	}
 	// With a fixed port, the hosts of different state folders would collide.
 	a.inputs.Listen = "127.0.0.1:0"
 	options, err := a.hostOptions()
-	if err != nil {
-		return err
-	}
-	a.json = false // stdout carries only MCP messages
 	// Bad settings keep a host from starting, but not this command from joining one.
 	s, _ := a.inputs.Load()
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	return mcpstdio.Run(ctx, string(s.StateDir), func(ctx context.Context) error { return daemon.Run(ctx, options) })
+	return &mcpstdio.Folder{
+		StateDir: string(s.StateDir), Token: options.Token, HasCallers: false,
+		Serve: func(ctx context.Context, adminToken string) error {
+			return daemon.Run(ctx, daemon.Options{Inputs: options.Inputs, Token: adminToken})
+		},
+	}, err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/manifest"
@@ -49,7 +50,7 @@ func (a *app) test(ctx context.Context, dir string, debug bool) error {
 	if err := checkPluginFolder(dir, s.Directories()); err != nil {
 		return err
 	}
-	if err := os.Unsetenv(tokenVariable); err != nil { // or a plugin could ask for it with ${env:}
+	if err := os.Unsetenv(client.TokenVariable); err != nil { // or a plugin could ask for it with ${env:}
 		return err
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)

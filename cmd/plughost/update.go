@@ -14,6 +14,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/install"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/statedir"
 )
 
 func (a *app) updateCommand() *cobra.Command {
@@ -56,7 +57,7 @@ func (a *app) update(cmd *cobra.Command, name string, options install.UpdateOpti
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	s, settingsErr := a.inputs.Load()
-	running, dirs := client.Find(string(s.StateDir), envToken()), s.Directories()
+	running, dirs := client.Find(string(s.StateDir), envToken(), statedir.Token), s.Directories()
 	var status host.Status
 	_, hostErr := running.Do(ctx, client.Request{Path: pluginPath(name)}, &status)
 	folder := status.Dir

@@ -19,6 +19,10 @@ const (
 	Address   AccessFile = "address"
 	Token     AccessFile = "token"
 	CallToken AccessFile = "call-token"
+	// URL is where a browser reaches the host.
+	URL AccessFile = "url"
+	// Certificate is there if the host serves TLS, and is the one for commands to expect.
+	Certificate AccessFile = "certificate"
 )
 
 // Read returns the file's line, or "" if there is no such file in dir.

@@ -1,5 +1,5 @@
 // Package pathpolicy decides which paths a confined plugin may be granted: none
-// that reaches the state folder, a token, or the files of another plugin.
+// that reaches the state folder, a token, a private file, or the files of another plugin.
 package pathpolicy
 
 import (
@@ -20,14 +20,20 @@ type Policy struct {
 	sourceDir, own string // the plugin's folder
 	state          string
 	tokens         []string // they may be links that leave the state folder
+	privateFiles   []string
 	directories    []string
 }
 
 // New returns the Policy for the plugin in sourceDir, given the directories that hold plugins.
-func New(sourceDir, stateDir string, directories []string) Policy {
+func New(sourceDir, stateDir string, directories []string, privateFiles ...string) Policy {
 	p := Policy{sourceDir: sourceDir, own: realpath.Of(sourceDir), state: realpath.Of(stateDir)}
 	for _, token := range []statedir.AccessFile{statedir.Token, statedir.CallToken} {
 		p.tokens = append(p.tokens, realpath.Of(filepath.Join(p.state, string(token))))
+	}
+	for _, file := range privateFiles {
+		if file, err := filepath.Abs(file); err == nil {
+			p.privateFiles = append(p.privateFiles, realpath.Of(file))
+		}
 	}
 	for _, dir := range append([]string{filepath.Dir(sourceDir)}, directories...) {
 		if dir, err := filepath.Abs(dir); err == nil {
@@ -50,6 +56,8 @@ func (p Policy) objection(path string, write bool) string {
 		return "is in the state folder"
 	case slices.ContainsFunc(p.tokens, covers):
 		return "contains a token"
+	case slices.ContainsFunc(p.privateFiles, covers):
+		return "contains the host's private file " + p.privateFiles[slices.IndexFunc(p.privateFiles, covers)]
 	case write && covers(p.own):
 		return "would let the plugin rewrite its own manifest"
 	case realpath.Within(path, p.own):
@@ -70,6 +78,11 @@ func (p Policy) Resolve(network bool, readable, writable []string) (access sandb
 	for _, open := range sandbox.SystemFiles() {
 		if realpath.Within(p.state, open) {
 			return access, fmt.Errorf("the state folder is in %s, which every confined plugin can read: move it", open)
+		}
+		for _, file := range p.privateFiles {
+			if realpath.Within(file, open) {
+				return access, fmt.Errorf("the host's private file %s is in %s, which every confined plugin can read: move it", file, open)
+			}
 		}
 	}
 	covered := p.Absolute(writable)

@@ -1,108 +1,73 @@
-// Package client reaches the running host through its state folder.
+// Package client reaches a running host: through its state folder, or at a URL.
 package client
 
 import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
-	"syscall"
+	"sync/atomic"
+	"time"
 
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/internal/statedir"
 )
+
+// The variables that commands read.
+const (
+	HostVariable  = "PLUGHOST_HOST"
+	TokenVariable = "PLUGHOST_TOKEN"
+)
+
+const connectTimeout = 10 * time.Second
 
 type Client struct {
 	// Err says why no host was found. Every request then fails with it.
 	Err error
 
-	stateDir, address, token string
+	stateDir  string  // "" for a host that was named by its URL
+	base      url.URL // its path does not end in a slash
+	token     string
+	ownToken  bool // it is the user's, and not the state folder's
+	transport *http.Transport
 }
 
-// Find returns a client of the host that uses stateDir. The token defaults to that folder's.
-func Find(stateDir, token string) *Client {
-	address, addressErr := statedir.Address.Read(stateDir)
-	saved, tokenErr := statedir.Token.Read(stateDir)
-	c := &Client{stateDir: stateDir, address: address, token: cmp.Or(token, saved)}
-	if err := cmp.Or(addressErr, tokenErr); err != nil {
-		c.Err = fmt.Errorf("finding the host: %w", err)
-	} else if address == "" {
-		c.Err = c.noHost()
+// newTransport speaks HTTP/1.1, which can be upgraded. Only https goes through a
+// proxy of the environment, which then sees no token.
+func newTransport(config *tls.Config, proxied bool) *http.Transport {
+	transport := &http.Transport{
+		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSClientConfig: config, TLSHandshakeTimeout: connectTimeout,
+		IdleConnTimeout: time.Second, // so that the other end never closes one as a request sets out on it
 	}
-	return c
+	if proxied {
+		transport.Proxy = http.ProxyFromEnvironment
+	}
+	return transport
 }
 
-// ErrNoHost is in the error of a request that found no host to ask.
-var ErrNoHost = errors.New("no host is running")
+// Remote reports whether the host was named by its URL, and so may not share this machine's files.
+func (c *Client) Remote() bool { return c.stateDir == "" }
 
-func (c *Client) noHost() error {
-	advice := `start one with "plughost serve", or name the folder of another with --state`
-	if other := stateAbove(c.stateDir); other != "" {
-		advice = "there seems to be one in a folder above: add --state " + other
-	}
-	return fmt.Errorf("%w with the state folder %s, or it is shutting down\n%s", ErrNoHost, c.stateDir, advice)
-}
-
-// stateAbove looks for a host's state folder in the parent directories, for a user in a plugin's folder.
-func stateAbove(stateDir string) string {
-	here, err := os.Getwd()
-	for err == nil && filepath.IsLocal(stateDir) && here != filepath.Dir(here) {
-		here = filepath.Dir(here)
-		if address, _ := statedir.Address.Read(filepath.Join(here, stateDir)); address != "" {
-			return filepath.Join(here, stateDir)
-		}
-	}
-	return ""
+// Anonymous returns a client of the same host that sends no token.
+func (c Client) Anonymous() *Client {
+	c.token, c.ownToken = "", false
+	return &c
 }
 
 type Request struct {
 	Method string // GET by default
 	Path   string // not escaped
 	Query  url.Values
+	Header http.Header
 	Body   io.Reader
-}
-
-// unanswered adds ErrUnknownOutcome to err, unless the request only reads.
-func (r Request) unanswered(err error) error {
-	if cmp.Or(r.Method, http.MethodGet) == http.MethodGet {
-		return err
-	}
-	return fmt.Errorf("%w\n%w", err, ErrUnknownOutcome)
-}
-
-// ErrUnknownOutcome is in the error of a request whose answer was lost.
-var ErrUnknownOutcome = errors.New(`the outcome is unknown: the host may have done it; see "plughost journal"`)
-
-// Refusal is an error that the host answered with.
-type Refusal struct {
-	Cause        host.Error        `json:"error"`
-	Trace        []host.TraceEntry `json:"trace,omitzero"`
-	Confirmation *Confirmation     `json:"confirmation,omitempty"`
-}
-
-// Confirmation is a call that needs approval. With an ID it waits for the answer.
-type Confirmation struct {
-	ID           string          `json:"id,omitempty"`
-	Tool         string          `json:"tool"`
-	Args         json.RawMessage `json:"args"`
-	Risk         string          `json:"risk"`
-	RedirectedBy string          `json:"redirected_by,omitempty"`
-}
-
-func (r *Refusal) Error() string {
-	text := string(r.Cause.Code)
-	if plugin := r.Cause.Plugin; plugin != "" && !strings.Contains(r.Cause.Message, plugin) {
-		text += " (" + plugin + ")"
-	}
-	return text + ": " + r.Cause.Message
 }
 
 // Do decodes the host's answer into answer, and also returns it as it came.
@@ -114,7 +79,7 @@ func (c *Client) Do(ctx context.Context, r Request, answer any) (json.RawMessage
 	defer body.Close()
 	text, err := io.ReadAll(body)
 	if err = cmp.Or(err, json.Unmarshal(text, answer)); err != nil {
-		return nil, r.unanswered(fmt.Errorf("reading the answer of %s: %w", c.address, err))
+		return nil, r.unanswered(fmt.Errorf("reading the answer of %s: %w", &c.base, err))
 	}
 	return text, nil
 }
@@ -128,10 +93,12 @@ func Follow[Line any](ctx context.Context, c *Client, r Request, each func(Line,
 	defer body.Close()
 	for lines := bufio.NewReader(body); ; {
 		raw, err := lines.ReadBytes('\n')
-		if err == io.EOF {
+		if err == io.EOF && r.reads() {
+			return c.checkToken(ctx)
+		} else if err == io.EOF {
 			return nil
 		} else if err != nil {
-			return r.unanswered(fmt.Errorf("lost the host at %s: %w", c.address, err))
+			return cmp.Or(c.checkToken(ctx), r.unanswered(c.lost(err)))
 		}
 		var line Line
 		if err := json.Unmarshal(raw, &line); err != nil {
@@ -143,38 +110,71 @@ func Follow[Line any](ctx context.Context, c *Client, r Request, each func(Line,
 	}
 }
 
+// Caller returns the name under which the host knows the token.
+func (c *Client) Caller(ctx context.Context) (string, error) {
+	var who struct{ Caller string }
+	_, err := c.Do(ctx, Request{Path: "/v1/caller"}, &who)
+	return who.Caller, err
+}
+
+// checkToken tells a stream that has ended with its token from one that has ended with its host.
+func (c *Client) checkToken(ctx context.Context) error {
+	if !c.ownToken {
+		return nil
+	}
+	if _, err := c.Caller(ctx); Refused(err, wire.Unauthorized) {
+		return err
+	}
+	return nil
+}
+
 func (c *Client) open(ctx context.Context, r Request) (io.ReadCloser, error) {
+	response, err := c.Send(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK && !isPage(response) {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	return nil, c.Explain(r, response)
+}
+
+// Send returns whatever answers. It follows no redirect, which could take the token elsewhere.
+func (c *Client) Send(ctx context.Context, r Request) (*http.Response, error) {
 	if c.Err != nil {
 		return nil, c.Err
 	}
-	target := url.URL{Scheme: "http", Host: c.address, Path: r.Path, RawQuery: r.Query.Encode()}
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	target := c.base
+	target.Path, target.RawQuery = c.base.Path+r.Path, r.Query.Encode()
 	request, err := http.NewRequestWithContext(ctx, r.Method, target.String(), r.Body)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
-	// A transport of its own, so that the token never goes to an HTTP_PROXY.
-	direct := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := direct.Do(request)
-	if errors.Is(err, syscall.ECONNREFUSED) { // it was killed, and left its address behind
-		return nil, c.noHost()
-	} else if err != nil {
-		return nil, r.unanswered(fmt.Errorf("asking the host at %s: %w", c.address, errors.Unwrap(err)))
+	if maps.Copy(request.Header, r.Header); c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	if response.StatusCode == http.StatusOK {
-		return response.Body, nil
+	response, err := c.transport.RoundTrip(request)
+	switch {
+	case err == nil:
+		return response, nil
+	case connected.Load():
+		return nil, r.unanswered(fmt.Errorf("asking the host at %s: %w", &c.base, err))
 	}
-	defer response.Body.Close()
-	var refusal Refusal
-	if json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Cause.Code == "" {
-		return nil, fmt.Errorf("%s answered %q, and does not seem to be a plughost", c.address, response.Status)
-	}
-	return nil, &refusal
+	return nil, c.unreachable(err)
 }
 
-// DashboardURL returns the link that signs in with a code. The code is in the
-// fragment, which a browser puts in no request and no referrer.
-func (c *Client) DashboardURL(code string) string {
-	link := url.URL{Scheme: "http", Host: c.address, Path: "/", Fragment: "code=" + code}
-	return link.String()
+func (r Request) reads() bool { return cmp.Or(r.Method, http.MethodGet) == http.MethodGet }
+
+// unanswered adds ErrUnknownOutcome to err, unless the request only reads.
+func (r Request) unanswered(err error) error {
+	if r.reads() {
+		return err
+	}
+	return fmt.Errorf("%w\n%w", err, ErrUnknownOutcome)
 }
+
+// ErrUnknownOutcome is in the error of a request whose answer was lost.
+var ErrUnknownOutcome = errors.New(`the outcome is unknown: the host may have done it; see "plughost journal"`)

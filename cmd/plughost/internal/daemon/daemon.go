@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/agent"
+	"github.com/plughost/plughost/cmd/plughost/internal/certificate"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/cmd/plughost/internal/settings"
 	"github.com/plughost/plughost/host"
@@ -38,6 +39,7 @@ type daemon struct {
 	host           *host.Host
 	agent          *agent.Agent
 	access         *server.Access
+	certificate    *certificate.Keeper // nil without TLS
 	httpServer     *http.Server
 	tasks          sync.WaitGroup
 	settingsStatus atomic.Pointer[server.SettingsStatus]
@@ -67,6 +69,9 @@ func Run(ctx context.Context, opts Options) error {
 		d.log.Logger().Warn().Msg(warning)
 	}
 
+	if d.certificate, err = loadCertificate(initial.Admin.TLS); err != nil {
+		return fmt.Errorf("%s: %w", opts.Inputs.Name(), err)
+	}
 	// Listen first, so that a taken port starts no plugin.
 	listener, err := listen(initial.Admin.Listen)
 	if err != nil {
@@ -99,7 +104,7 @@ func (d *daemon) serve(stopping context.Context, listener net.Listener, follower
 		return fmt.Errorf("writing the tokens: %w", err)
 	}
 	access.Loopback, access.Agent, access.Access = address.IP.IsLoopback(), d.agent, d.access
-	access.Settings = func() server.SettingsStatus { return *d.settingsStatus.Load() }
+	access.Settings = d.status
 	d.httpServer = &http.Server{
 		Handler:           server.New(d.host, access),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -108,6 +113,9 @@ func (d *daemon) serve(stopping context.Context, listener net.Listener, follower
 	}
 	ctx, cancel := context.WithCancel(stopping)
 	defer cancel()
+	if listener, err = d.secure(ctx, listener); err != nil {
+		return fmt.Errorf("writing the address: %w", err)
+	}
 	serveErr := make(chan error, 1)
 	d.tasks.Go(func() { serveErr <- d.httpServer.Serve(listener) })
 	d.tasks.Go(func() { follower.Run(ctx, d.reconfigure) })
@@ -120,7 +128,7 @@ func (d *daemon) serve(stopping context.Context, listener net.Listener, follower
 	if err := statedir.Address.Write(stateDir, dialable(address)); err != nil {
 		return fmt.Errorf("writing the address: %w", err)
 	}
-	d.log.Logger().Info().Str("address", address.String()).Str("state_dir", stateDir).
+	d.log.Logger().Info().Str("address", address.String()).Bool("tls", d.certificate != nil).Str("state_dir", stateDir).
 		Strs("directories", d.initial.Directories()).Msg("listening")
 	select {
 	case <-ctx.Done():
@@ -170,6 +178,14 @@ func (d *daemon) requireCleanStart(ctx context.Context) error {
 	return d.host.Ready()
 }
 
+func (d *daemon) status() server.SettingsStatus {
+	status := *d.settingsStatus.Load()
+	if d.certificate != nil {
+		status.Certificate = d.certificate.Problem()
+	}
+	return status
+}
+
 // reconfigure applies an edit of the settings, or reports why it is refused.
 func (d *daemon) reconfigure(next settings.Settings, err error) {
 	if err == nil {
@@ -183,6 +199,11 @@ func (d *daemon) reconfigure(next settings.Settings, err error) {
 	var needRestart []string
 	if next.Admin.Listen != d.initial.Admin.Listen {
 		needRestart = append(needRestart, "admin.listen")
+	}
+	if next.Admin.TLS.On() != d.initial.Admin.TLS.On() {
+		needRestart = append(needRestart, "admin.tls")
+	} else if d.certificate != nil {
+		d.certificate.Use(filesOf(next.Admin.TLS))
 	}
 	if next.StateDir != d.initial.StateDir {
 		needRestart = append(needRestart, "state_dir")
@@ -204,7 +225,11 @@ func (d *daemon) apply(next settings.Settings) error {
 	if err := errors.Join(agentErr, accessErr); err != nil {
 		return err
 	}
-	if err := d.host.Configure(next.Host()); err != nil {
+	hostSettings := next.Host()
+	if d.certificate != nil && !next.Admin.TLS.On() { // it serves until the restart
+		hostSettings.PrivateFiles = []string{d.certificate.Files().Key}
+	}
+	if err := d.host.Configure(hostSettings); err != nil {
 		return err
 	}
 	return errors.Join(d.access.Configure(accessSettings), d.agent.Configure(agentSettings))

@@ -53,7 +53,11 @@ func (l *Log) Logger() *zerolog.Logger {
 // Warnings returns a logger for the standard library, whose lines become warnings with this message.
 func (l *Log) Warnings(message string) *log.Logger {
 	return log.New(writerFunc(func(line []byte) (int, error) {
-		l.Logger().Warn().Str("error", strings.TrimSpace(string(line))).Msg(message)
+		text, event := strings.TrimSpace(string(line)), l.Logger().Warn
+		if strings.Contains(text, "TLS handshake error") { // as from each probe of the port, and the client is told
+			event = l.Logger().Debug
+		}
+		event().Str("error", text).Msg(message)
 		return len(line), nil
 	}), "", 0)
 }

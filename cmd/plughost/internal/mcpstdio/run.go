@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"time"
@@ -18,17 +19,15 @@ const (
 	rejoinInterval = time.Second
 )
 
-// Run relays until the client leaves or ctx ends. When the client needs a host and
-// none is running, Run calls serve, which must run one on stateDir until its context
-// ends. Run stops that host before it returns, but does not wait for a read of stdin.
-func Run(ctx context.Context, stateDir string, serve func(context.Context) error) (err error) {
-	connector := &connector{stateDir: stateDir, serve: serve}
+// Run relays until the client leaves, the host refuses its token, or ctx ends. It stops
+// any host that it has started before it returns, but does not wait for a read of stdin.
+func Run(ctx context.Context, hosts Hosts) (err error) {
 	r := &relay{client: os.Stdout}
 	defer func() {
 		r.disconnect()
-		err = errors.Join(err, connector.close())
+		err = errors.Join(err, hosts.close())
 	}()
-	pipe, err := connector.joinOrStart(ctx)
+	pipe, err := hosts.await(ctx)
 	if ctx.Err() != nil {
 		return nil
 	} else if err != nil {
@@ -58,8 +57,10 @@ func Run(ctx context.Context, stateDir string, serve func(context.Context) error
 			}
 		case <-rejoin:
 			// An idle client starts no host, so that `plughost serve` can be restarted.
-			if pipe, err := connector.join(ctx); err == nil {
+			if pipe, err := hosts.join(ctx); err == nil {
 				r.attach(pipe)
+			} else if isShutOut(err) {
+				return shutOut(r, err)
 			}
 		case <-giveUp:
 			return nil
@@ -67,14 +68,23 @@ func Run(ctx context.Context, stateDir string, serve func(context.Context) error
 			return nil
 		}
 		if r.host == nil && r.hasOpenCalls() {
-			if pipe, err := connector.joinOrStart(ctx); err == nil {
+			if pipe, err := hosts.await(ctx); err == nil {
 				r.attach(pipe)
+			} else if isShutOut(err) {
+				return shutOut(r, err)
 			} else {
 				r.fail("there is no host: "+err.Error(), func(*request) bool { return true })
 			}
 		}
 	}
 	return nil
+}
+
+// shutOut tells the client's open requests why it ends.
+func shutOut(r *relay, cause error) error {
+	err := fmt.Errorf("the host no longer takes this token: %w", cause)
+	r.fail(err.Error(), func(*request) bool { return true })
+	return err
 }
 
 func lines(stream io.Reader) <-chan []byte {

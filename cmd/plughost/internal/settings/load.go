@@ -70,7 +70,7 @@ func (in Inputs) read() fileContent {
 func (in Inputs) parse(r fileContent) (Settings, error) {
 	s := Defaults()
 	err := decode(in.Name(), r.text, &s)
-	if problems := errors.Join(s.agentAsWritten().Check(), s.checkCallers()); problems != nil {
+	if problems := errors.Join(s.agentAsWritten().Check(), s.checkCallers(), s.Admin.TLS.check()); problems != nil {
 		prefix := in.Name() + ": "
 		err = errors.Join(err, errors.New(prefix+strings.ReplaceAll(problems.Error(), "\n", "\n"+prefix)))
 	}

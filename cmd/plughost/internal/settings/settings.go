@@ -53,6 +53,7 @@ type Settings struct {
 	}
 	Admin struct {
 		Listen Address
+		TLS    TLS
 	}
 	StateDir Path
 	Log      struct {
@@ -102,6 +103,7 @@ func (s Settings) Host() host.Settings {
 		ConfirmFrom:  string(s.Tools.ConfirmFrom),
 		LogLevel:     s.Log.Level.String(),
 		Sandbox:      s.Sandbox,
+		PrivateFiles: s.Admin.TLS.privateFiles(),
 	}
 }
 

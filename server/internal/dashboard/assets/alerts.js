@@ -11,6 +11,7 @@ const maxShown = 5;
 const kinds = {
   calls_refused: { title: "Calls are refused", tone: "bad" },
   settings_refused: { title: "The settings are refused", tone: "bad" },
+  bad_certificate: { title: "The certificate needs attention", tone: "bad" },
   restart_needed: { title: "The settings need a restart", tone: "warn" },
   not_ready: { title: "Not ready", tone: "warn" },
 };

@@ -14,20 +14,6 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 )
 
-const tokenVariable = "PLUGHOST_TOKEN"
-
-func envToken() string { return strings.TrimSpace(os.Getenv(tokenVariable)) }
-
-// connect finds the running host. A host keeps running after a bad edit of its
-// settings, so here bad settings are only a warning.
-func (a *app) connect() *client.Client {
-	s, err := a.inputs.Load()
-	if err != nil && a.inputs.StateDir == "" {
-		a.errOut.Linef("plughost: warning: %v", err)
-	}
-	return client.Find(string(s.StateDir), envToken())
-}
-
 // request prints the running host's answer to r: as it came under --json, or else through printText.
 func request[Answer any](a *app, cmd *cobra.Command, r client.Request, printText func(Answer)) error {
 	var answer Answer

@@ -1,0 +1,248 @@
+package mcpstdio
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"io"
+	"iter"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/wire"
+)
+
+const (
+	sessionHeader  = "Mcp-Session-Id"
+	revisionHeader = "Mcp-Protocol-Version"
+)
+
+// A bridge is a pipe to a host that is made of streamable HTTP, which any proxy passes.
+// It ends as a pipe does, when the host or the session has gone. The SDK's transport
+// cannot serve here, as it works only under the SDK's own client.
+type bridge struct {
+	*io.PipeReader
+	client  *client.Client
+	answers *io.PipeWriter
+	ctx     context.Context
+	end     context.CancelFunc
+	// turn is closed once the messages so far may be followed by the next. Only Write uses it.
+	turn chan struct{}
+
+	mu                sync.Mutex
+	session, revision string
+	stateless         map[jsonrpc.ID]context.CancelFunc // these requests are cancelled by hanging up
+}
+
+func newBridge(c *client.Client) *bridge {
+	b := &bridge{client: c, turn: make(chan struct{}), stateless: map[jsonrpc.ID]context.CancelFunc{}}
+	b.PipeReader, b.answers = io.Pipe()
+	b.ctx, b.end = context.WithCancel(context.Background())
+	context.AfterFunc(b.ctx, func() { b.answers.Close() })
+	close(b.turn)
+	return b
+}
+
+// Write takes one message. Calls run side by side, but nothing overtakes a handshake or a notification.
+func (b *bridge) Write(line []byte) (int, error) {
+	message, err := jsonrpc.DecodeMessage(line)
+	if err != nil {
+		return 0, err
+	}
+	request, _ := message.(*jsonrpc.Request)
+	request = cmp.Or(request, &jsonrpc.Request{}) // an answer to the host has no method and expects nothing
+	ctx, cancel := b.contextFor(request)
+	body, previous, next := bytes.Clone(line), b.turn, make(chan struct{})
+	b.turn = next
+	go func() {
+		defer cancel()
+		if <-previous; request.IsCall() && request.Method != initialize {
+			close(next)
+		} else {
+			defer close(next)
+		}
+		if request.Method != cancelled || !b.hangUp(readID(jsondoc.Members(request.Params)["requestId"])) {
+			for b.post(ctx, request, body) {
+				time.Sleep(redialInterval)
+			}
+		}
+	}()
+	return len(line), nil
+}
+
+func (b *bridge) contextFor(request *jsonrpc.Request) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(b.ctx)
+	if !request.IsCall() || revisionOf(request) == "" {
+		return ctx, cancel
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.stateless[request.ID] = cancel
+	return ctx, func() { b.hangUp(request.ID) }
+}
+
+func (b *bridge) hangUp(id jsonrpc.ID) (found bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	cancel, found := b.stateless[id]
+	if delete(b.stateless, id); found {
+		cancel()
+	}
+	return found
+}
+
+// revisionOf returns the revision that a stateless request names, or "".
+func revisionOf(request *jsonrpc.Request) (revision string) {
+	_ = json.Unmarshal(jsondoc.Members(jsondoc.Members(request.Params)["_meta"])[mcp.MetaKeyProtocolVersion], &revision)
+	return revision
+}
+
+func (b *bridge) request(method string, message *jsonrpc.Request, body []byte) client.Request {
+	header := http.Header{"Accept": {"application/json, text/event-stream"}, "Content-Type": {"application/json"}}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if revision := revisionOf(message); revision != "" {
+		var params struct{ Name, URI string }
+		_ = json.Unmarshal(message.Params, &params) // the host refuses what does not fit
+		header.Set(revisionHeader, revision)
+		header.Set("Mcp-Method", message.Method)
+		if name := cmp.Or(params.URI, params.Name); name != "" {
+			header.Set("Mcp-Name", "=?base64?"+base64.StdEncoding.EncodeToString([]byte(name))+"?=")
+		}
+	} else if b.session != "" {
+		header.Set(sessionHeader, b.session)
+		header.Set(revisionHeader, b.revision)
+	}
+	return client.Request{Method: method, Path: "/mcp", Header: header, Body: bytes.NewReader(body)}
+}
+
+// post sends a message, and passes on all that comes back. A subscription may have to be sent again.
+func (b *bridge) post(ctx context.Context, message *jsonrpc.Request, body []byte) (again bool) {
+	request := b.request(http.MethodPost, message, body)
+	response, err := b.client.Send(ctx, request)
+	if err != nil {
+		if ctx.Err() == nil {
+			b.end()
+		}
+		return false
+	}
+	defer response.Body.Close()
+	answered := false
+	for line := range messagesIn(response) {
+		var answer struct {
+			Method string
+			Result struct{ ProtocolVersion string }
+		}
+		_ = json.Unmarshal(line, &answer)
+		if answered = answer.Method == ""; message.Method == initialize && answer.Result.ProtocolVersion != "" {
+			b.begin(response.Header.Get(sessionHeader), answer.Result.ProtocolVersion)
+		}
+		b.pass(line)
+	}
+	switch {
+	case answered, ctx.Err() != nil, response.StatusCode == http.StatusAccepted:
+	case response.StatusCode != http.StatusOK:
+		b.refused(message, request, response)
+	case message.Method == listen: // a proxy has ended a quiet stream
+		return true
+	default:
+		b.fail(message, jsonrpc.CodeInternalError, "the connection to the host ended during this request, which may or may not have taken effect")
+	}
+	return false
+}
+
+// refused handles an answer that has no message. One that did not run is left for the next pipe.
+func (b *bridge) refused(message *jsonrpc.Request, request client.Request, response *http.Response) {
+	err := b.client.Explain(request, response)
+	switch {
+	case isShutOut(err), response.StatusCode == http.StatusNotFound && request.Header.Get(sessionHeader) != "":
+		b.fail(message, wire.PipeTurnedAway, err.Error())
+		b.end()
+	case response.StatusCode == http.StatusBadGateway, client.Refused(err, host.Unavailable) && message.Method == listen:
+		b.end()
+	default:
+		b.fail(message, jsonrpc.CodeInternalError, err.Error())
+	}
+}
+
+func (b *bridge) fail(message *jsonrpc.Request, code int64, reason string) {
+	if message.IsCall() {
+		b.pass(encode(&jsonrpc.Response{ID: message.ID, Error: &jsonrpc.Error{Code: code, Message: reason}}))
+	}
+}
+
+func (b *bridge) pass(line []byte) {
+	_, _ = b.answers.Write(append(line, '\n')) // it fails once the bridge has ended
+}
+
+// begin notes a session, and listens for its notices for as long as it lasts.
+func (b *bridge) begin(session, revision string) {
+	b.mu.Lock()
+	b.session, b.revision = session, revision
+	b.mu.Unlock()
+	open := func() *http.Response {
+		response, err := b.client.Send(b.ctx, b.request(http.MethodGet, &jsonrpc.Request{}, nil))
+		if err != nil {
+			return nil
+		}
+		return response
+	}
+	response := open() // before the client goes on, so that no notice is missed
+	go func() {
+		defer b.end()
+		for ; response != nil; response = open() { // a proxy ends a quiet stream
+			for line := range messagesIn(response) {
+				b.pass(line)
+			}
+			// The host answers Conflict until it has noticed the end of the last stream.
+			if response.Body.Close(); response.StatusCode != http.StatusOK && response.StatusCode != http.StatusConflict {
+				return
+			}
+			time.Sleep(redialInterval)
+		}
+	}()
+}
+
+func (b *bridge) Close() error {
+	defer b.end()
+	if request := b.request(http.MethodDelete, &jsonrpc.Request{}, nil); request.Header.Get(sessionHeader) != "" {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		if response, err := b.client.Send(ctx, request); err == nil { // otherwise the host ends the session in time
+			response.Body.Close()
+		}
+	}
+	return nil
+}
+
+// messagesIn yields the messages of a response. It leaves the body of one that has none to be read.
+func messagesIn(response *http.Response) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+			body, _ := io.ReadAll(response.Body) // what is cut off is no message
+			response.Body = io.NopCloser(bytes.NewReader(body))
+			if jsondoc.Members(body)["jsonrpc"] != nil {
+				yield(bytes.TrimSpace(body))
+			}
+			return
+		}
+		for stream := bufio.NewReader(response.Body); ; {
+			line, err := stream.ReadBytes('\n') // the host writes each message as one line
+			data, isData := bytes.CutPrefix(line, []byte("data:"))
+			if data = bytes.TrimSpace(data); err != nil || isData && len(data) > 0 && !yield(data) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package mcpstdio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/internal/statedir"
+)
+
+const (
+	// hostTimeout is how long another host may lock the state folder without
+	// answering, as it does while it starts or drains.
+	hostTimeout    = time.Minute
+	redialInterval = 50 * time.Millisecond
+)
+
+// Folder finds the host of a state folder, or starts one. The folder's lock
+// decides between two that try at once.
+type Folder struct {
+	StateDir string
+	Token    string // the user's own, or ""
+	// Serve runs a host on StateDir until its context ends, with an admin token of the operator's or with "".
+	Serve func(ctx context.Context, adminToken string) error
+	// HasCallers says that the settings name callers. Token may then be one that was revoked.
+	HasCallers bool
+
+	named    bool       // a host has known Token as a named caller's
+	embedded chan error // receives the result of the embedded host; nil if there is none
+	stop     context.CancelFunc
+}
+
+// await returns a pipe to the running host, or else to one that it starts.
+func (f *Folder) await(ctx context.Context) (io.ReadWriteCloser, error) {
+	for deadline := time.Now().Add(hostTimeout); ; {
+		pipe, err := f.join(ctx)
+		if err == nil || f.Token != "" && isShutOut(err) {
+			return pipe, err
+		} else if time.Now().After(deadline) {
+			return nil, fmt.Errorf("the host of the state folder %s does not answer: %w", f.StateDir, err)
+		}
+		if f.embedded == nil {
+			f.startEmbedded()
+		}
+		select {
+		case <-time.After(redialInterval):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		select {
+		case err := <-f.embedded:
+			if f.embedded = nil; err != nil {
+				return nil, err
+			}
+		default:
+		}
+	}
+}
+
+// startEmbedded starts a host in this process. Losing the folder to another host is no error.
+func (f *Folder) startEmbedded() {
+	ctx, stop := context.WithCancel(context.Background())
+	ended := make(chan error, 1)
+	f.embedded, f.stop = ended, stop
+	adminToken := f.Token
+	if f.HasCallers || f.named {
+		adminToken = ""
+	}
+	go func() {
+		defer close(ended)
+		defer stop()
+		if err := f.Serve(ctx, adminToken); !errors.Is(err, statedir.ErrInUse) {
+			ended <- err
+		}
+	}()
+}
+
+func (f *Folder) close() error {
+	if f.embedded == nil {
+		return nil
+	}
+	f.stop()
+	return <-f.embedded
+}
+
+// join needs only the call token, and takes the user's own if that is a named caller's.
+func (f *Folder) join(ctx context.Context) (io.ReadWriteCloser, error) {
+	if f.Token != "" {
+		own := client.Find(f.StateDir, f.Token, statedir.CallToken)
+		name, err := own.Caller(ctx)
+		switch {
+		case err == nil && name != "admin":
+			f.named = true
+			return dial(ctx, own)
+		case isShutOut(err) && !f.named && f.hasNoCallers(ctx): // the token was meant for a host of its own
+		case err != nil:
+			return nil, err
+		}
+	}
+	return dial(ctx, client.Find(f.StateDir, "", statedir.CallToken))
+}
+
+// hasNoCallers reports whether the host lists its tools without a token, as none with named callers does.
+func (f *Folder) hasNoCallers(ctx context.Context) bool {
+	_, err := client.Find(f.StateDir, "", statedir.CallToken).Anonymous().Do(ctx, client.Request{Path: "/v1/tools"}, new(struct{}))
+	return err == nil
+}
