@@ -49,7 +49,7 @@ func start(t *testing.T, loopback bool, required ...string) testServer {
 		t.Fatal(err)
 	}
 	web := httptest.NewServer(server.New(h, server.Options{
-		Tokens: []string{adminToken, ""}, CallTokens: []string{callToken}, Loopback: loopback, Agent: a, Access: access,
+		Tokens: []string{adminToken, ""}, CallTokens: []string{callToken}, Loopback: loopback, Agent: a, Access: access, Installer: installer{},
 	}))
 	t.Cleanup(func() {
 		if err := h.Close(context.Background()); err != nil {

@@ -106,6 +106,68 @@ paths:
                   plugins: {type: array, items: {$ref: "#/components/schemas/Plugin"}}
                   alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
         default: *error
+    post:
+      operationId: addPlugin
+      summary: Fetch a plugin, and write its folder into the first plugin directory
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [source]
+              properties:
+                source: {type: string, description: "npm:PACKAGE, pypi:PACKAGE or a git URL."}
+                name: *text
+                ref: *text
+                path: *text
+                args: &lines {type: array, items: *text}
+                with: *lines
+                program: *text
+                python: *text
+                build: *flag
+      responses: &installed
+        "200":
+          description: What the folder holds now.
+          content: {application/json: {schema: {$ref: "#/components/schemas/InstallReport"}}}
+        default: *error
+  /v1/imports:
+    post:
+      operationId: importServers
+      summary: Write a folder for each MCP server that plughost import has converted
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [servers]
+              properties:
+                servers:
+                  type: array
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: *text
+                      manifest: {type: object, description: That of an MCP server.}
+                      config: {type: object, additionalProperties: *text}
+                      secrets: *lines
+                      notes: *lines
+                      incomplete: {type: boolean, description: A value has yet to be set.}
+                      problem: {type: string, description: Why it is to be skipped.}
+      responses:
+        "200":
+          description: What became of each.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [imported, skipped]
+                properties:
+                  imported: {type: array, items: {type: object, properties: {server: *text, plugin: *text, dir: *text, enabled: *flag, secrets: *lines, notes: *lines}}}
+                  skipped: {type: array, items: {type: object, properties: {server: *text, reason: *text}}}
+        default: *error
   /v1/plugins/{name}:
     parameters: &name [{name: name, in: path, required: true, schema: *text}]
     get:
@@ -195,6 +257,18 @@ paths:
       responses:
         "200": {description: The plugin after its try at starting., content: {application/json: {schema: {$ref: "#/components/schemas/Plugin"}}}}
         default: *error
+  /v1/plugins/{name}/update:
+    parameters: *name
+    post:
+      operationId: updatePlugin
+      summary: Resolve the plugin's source again, and replace its folder
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {to: *text, ref: *text, with: *lines, without: *lines, program: *text, python: *text, build: *flag, force: *flag, dry_run: *flag}
+      responses: *installed
   /v1/plugins/{name}/logout:
     parameters: *name
     post:
@@ -620,6 +694,27 @@ components:
         p95_ms: *number
         timeout_ms: *number
         suggested_timeout_ms: *number
+    InstallReport:
+      type: object
+      required: [plugin, dir, source, changed]
+      properties:
+        plugin: *text
+        dir: *text
+        source: *text
+        ref: *text
+        path: *text
+        version: *text
+        commit: *text
+        hooks: &facts {type: [array, "null"], items: *text}
+        reaches: *facts
+        needs: *facts
+        notes: *lines
+        changed: *flag
+        previous: {type: object, properties: {version: *text, commit: *text}}
+        gained: &summary {type: object, properties: {hooks: *facts, reaches: *facts, needs: *facts}}
+        lost: *summary
+        packages: *lines
+        files: *lines
     Change:
       type: object
       required: [path, kind]

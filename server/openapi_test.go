@@ -245,6 +245,9 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 		{200, "GET /v1/plugins/kit/logs?last=5", ""}, {200, "GET /v1/plugins/kit/logs?follow=true", ""},
 		{200, "GET /v1/journal?plugin=note", ""}, {200, "GET /v1/journal?follow=true", ""},
 
+		{200, "POST /v1/plugins", `{"source": "npm:a"}`}, {200, "POST /v1/plugins/a/update", `{"dry_run": true}`},
+		{200, "POST /v1/imports", `{"servers": [{"name": "a"}]}`},
+
 		{200, "POST /v1/run?stream=true", `{"input": "wipe"}`},
 		{200, "DELETE /v1/sign-in", ""},
 	} {

@@ -35,6 +35,8 @@ type Options struct {
 	Approvals ApprovalStore
 	// Agent runs the tasks of /v1/run, and the skills of /mcp. It may be nil.
 	Agent *agent.Agent
+	// Installer adds, updates and imports plugins for admins. If it is nil, those routes are refused.
+	Installer Installer
 	// Settings says whether the program's own settings are in force. It may be nil.
 	Settings func() SettingsStatus
 }
@@ -49,7 +51,7 @@ func New(h *host.Host, opts Options) http.Handler {
 	}
 	approvals := &queue{Access: opts.Access, store: cmp.Or(opts.Approvals, ApprovalStore(&memoryApprovals{}))}
 	s := &server{
-		host: h, agent: opts.Agent, settings: opts.Settings, queue: approvals,
+		host: h, agent: opts.Agent, settings: opts.Settings, installer: opts.Installer, queue: approvals,
 		auth: newAuthenticator(opts, opts.Access.table), codes: newTickets(codeLifetime), metrics: metrics.Handler(h), mcp: mcpserver.New(h, opts.Agent, approvals.forMCP),
 		bodies: intake.New(h.Closing()), questions: pending.New[confirmation, string](confirmationTimeout, h.Closing()),
 		logins: pending.New[login, string](loginTimeout, h.Closing()),
@@ -69,6 +71,7 @@ type server struct {
 	host      *host.Host
 	agent     *agent.Agent
 	settings  func() SettingsStatus
+	installer Installer
 	auth      authenticator
 	codes     *tickets
 	metrics   http.Handler
@@ -115,6 +118,9 @@ func (s *server) routes() []route {
 		{"POST", "/v1/plugins/{name}/rollback", admin, s.act},
 		{"POST", "/v1/plugins/{name}/enable", admin, s.act},
 		{"POST", "/v1/plugins/{name}/disable", admin, s.act},
+		{"POST", "/v1/plugins", admin, s.addPlugin},
+		{"POST", "/v1/plugins/{name}/update", admin, s.updatePlugin},
+		{"POST", "/v1/imports", admin, s.importServers},
 		{"POST", "/v1/plugins/{name}/login", admin, s.beginLogin},
 		{"POST", "/v1/logins/{login}", admin, s.finishLogin},
 		{"POST", "/v1/plugins/{name}/logout", admin, s.logout},

@@ -30,7 +30,8 @@ func (a *app) addCommand() *cobra.Command {
 
 SOURCE is npm:PACKAGE[@VERSION], pypi:PACKAGE[==VERSION], a git URL or a .mcpb file.
 ARGS go to a package's program. Nothing is overwritten, and none of the plugin's
-code is run. A host that watches the directory starts it at once.`,
+code is run. A host that watches the directory starts it at once.
+With --host, that host fetches it and writes the folder.`,
 		Example: `  plughost add npm:@modelcontextprotocol/server-memory
   plughost add pypi:mcp-server-time --name time -- --local-timezone Europe/Oslo
   plughost add https://example.com/team/plugins.git --ref v2 --path weather
@@ -100,21 +101,15 @@ func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 }
 
 func (a *app) add(cmd *cobra.Command, dir string, options install.AddOptions) error {
-	dirs, err := a.targetDirs(dir)
-	if err != nil {
-		return err
-	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	var loaded pluginList // a host may have been given other directories than the settings have
-	s, _ := a.inputs.Load()
-	_, _ = client.Find(string(s.StateDir), envToken(), statedir.Token).Do(ctx, client.Request{Path: "/v1/plugins"}, &loaded)
-	for _, p := range loaded.Plugins {
-		if p.Dir != "" {
-			dirs = append(dirs, p.Dir)
-		}
+	var report *install.Report
+	var err error
+	if a.host == "" {
+		report, err = a.addHere(ctx, dir, options)
+	} else if err = options.CheckPortable(); err == nil {
+		_, err = a.connect().Do(ctx, post("/v1/plugins", options), &report)
 	}
-	report, err := install.Add(ctx, dirs, options)
 	if err != nil {
 		return err
 	}
@@ -129,6 +124,22 @@ func (a *app) add(cmd *cobra.Command, dir string, options install.AddOptions) er
 		)
 	})
 	return nil
+}
+
+func (a *app) addHere(ctx context.Context, dir string, options install.AddOptions) (*install.Report, error) {
+	dirs, err := a.targetDirs(dir)
+	if err != nil {
+		return nil, err
+	}
+	var loaded pluginList // a host may have been given other directories than the settings have
+	s, _ := a.inputs.Load()
+	_, _ = client.Find(string(s.StateDir), envToken(), statedir.Token).Do(ctx, client.Request{Path: "/v1/plugins"}, &loaded)
+	for _, p := range loaded.Plugins {
+		if p.Dir != "" {
+			dirs = append(dirs, p.Dir)
+		}
+	}
+	return install.Add(ctx, dirs, options)
 }
 
 // A fact is a row of a report. Without lines it says ifNone, or else is left out.

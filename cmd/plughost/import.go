@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -21,7 +22,8 @@ Claude Code, VS Code, Copilot, Cursor, Windsurf, Zed, Gemini CLI, Cline, Roo Cod
 
 Nothing is overwritten. Secrets go to a private config.json in each folder.
 A server that npx, uvx or pipx run fetches is pinned, with all that it needs.
-A host that watches DIR starts the servers at once.`,
+A host that watches DIR starts the servers at once. With --host the folders are
+written there, and a server that needs files of this machine is skipped.`,
 		Example: `  plughost import .mcp.json
   plughost import ~/.codex/config.toml --plugins /opt/plugins`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.importServers(cmd, args[0], dir) },
@@ -31,18 +33,31 @@ A host that watches DIR starts the servers at once.`,
 }
 
 func (a *app) importServers(cmd *cobra.Command, file, dir string) error {
-	dirs, err := a.targetDirs(dir)
+	servers, err := importer.Read(file, a.host != "")
 	if err != nil {
 		return err
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	report, err := importer.Run(file, dirs, func(dir, name string) ([]string, error) { return install.Pin(ctx, dir, name) })
+	var report *importer.Report
+	if a.host != "" {
+		_, err = a.connect().Do(ctx, post("/v1/imports", servers), &report)
+	} else {
+		report, err = a.importHere(ctx, servers, dir)
+	}
 	if err != nil {
 		return err
 	}
 	a.print(report, func() { a.printImport(report) })
 	return failUnless(len(report.Imported) > 0)
+}
+
+func (a *app) importHere(ctx context.Context, servers importer.Servers, dir string) (*importer.Report, error) {
+	dirs, err := a.targetDirs(dir)
+	if err != nil {
+		return nil, err
+	}
+	return servers.Write(dirs, func(dir, name string) ([]string, error) { return install.Pin(ctx, dir, name) })
 }
 
 func (a *app) printImport(report *importer.Report) {

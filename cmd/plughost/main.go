@@ -88,6 +88,7 @@ func (a *app) root() *cobra.Command {
 	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand(), a.uiCommand())
 	group("Change", a.configCommand(), a.reloadCommand(), a.rollbackCommand(), a.enableCommand(), a.disableCommand(), a.loginCommand(), a.logoutCommand())
 	group("Call", a.callCommand(), a.emitCommand(), a.runCommand())
+	group("Share", annotate(a.tokenCommand(), standsAlone), a.approvalsCommand(), a.approveCommand(), a.denyCommand())
 	root.AddCommand(withDefaultArgs(a.versionCommand()))
 	root.SetVersionTemplate(buildInfo().String() + "\n")
 	tightenUsage(root)

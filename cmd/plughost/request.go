@@ -66,5 +66,5 @@ func describeCall(call *client.Confirmation) string {
 	if call.RedirectedBy != "" {
 		notes += ", chosen by the plugin " + call.RedirectedBy
 	}
-	return fmt.Sprintf("%s (%s) with %s", call.Tool, notes, call.Args)
+	return fmt.Sprintf("%s (%s) with %s", call.Tool, notes, terminal.Reveal(string(call.Args)))
 }

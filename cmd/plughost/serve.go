@@ -96,7 +96,7 @@ func (a *app) mcpHosts() (mcpstdio.Hosts, error) {
 	// Bad settings keep a host from starting, but not this command from joining one.
 	s, _ := a.inputs.Load()
 	return &mcpstdio.Folder{
-		StateDir: string(s.StateDir), Token: options.Token, HasCallers: false,
+		StateDir: string(s.StateDir), Token: options.Token, HasCallers: len(s.Callers) > 0,
 		Serve: func(ctx context.Context, adminToken string) error {
 			return daemon.Run(ctx, daemon.Options{Inputs: options.Inputs, Token: adminToken})
 		},

@@ -56,19 +56,14 @@ type updated struct {
 func (a *app) update(cmd *cobra.Command, name string, options install.UpdateOptions) error {
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	s, settingsErr := a.inputs.Load()
-	running, dirs := client.Find(string(s.StateDir), envToken(), statedir.Token), s.Directories()
-	var status host.Status
-	_, hostErr := running.Do(ctx, client.Request{Path: pluginPath(name)}, &status)
-	folder := status.Dir
-	if folder == "" || len(a.inputs.Directories) > 0 {
-		var err error
-		if folder, err = install.Find(ctx, name, dirs); err != nil {
-			return cmp.Or(settingsErr, err)
-		}
+	var running *client.Client
+	var report *install.Report
+	var err error
+	if a.host == "" {
+		running, report, err = a.updateHere(ctx, name, options)
+	} else if running, err = a.connect(), options.CheckPortable(); err == nil {
+		_, err = running.Do(ctx, post(pluginPath(name)+"/update", options), &report)
 	}
-	options.StateDir = string(s.StateDir)
-	report, err := install.Update(ctx, name, folder, dirs, options)
 	if err != nil {
 		return err
 	}
@@ -76,10 +71,11 @@ func (a *app) update(cmd *cobra.Command, name string, options install.UpdateOpti
 		a.printUpdate(report, options.DryRun)
 	}
 	answer := updated{Report: report}
-	switch {
+	var status host.Status
+	switch _, hostErr := running.Do(ctx, client.Request{Path: pluginPath(name)}, &status); {
 	case options.DryRun:
 		a.errOut.Linef("Nothing was changed.")
-	case isSameFolder(status.Dir, folder):
+	case running.Remote() && hostErr == nil, isSameFolder(status.Dir, report.Dir):
 		if answer.Status = &status; report.Changed && status.State != "disabled" {
 			if terminal.IsTerminal(os.Stderr) {
 				a.errOut.Linef("Waiting for the host to load it.")
@@ -94,6 +90,24 @@ func (a *app) update(cmd *cobra.Command, name string, options install.UpdateOpti
 	}
 	a.print(answer, func() { a.printServing(answer) })
 	return failUnless(answer.Refused == "")
+}
+
+// updateHere updates a folder of this machine. It also returns a client of the host that may run it.
+func (a *app) updateHere(ctx context.Context, name string, options install.UpdateOptions) (*client.Client, *install.Report, error) {
+	s, settingsErr := a.inputs.Load()
+	running, dirs := client.Find(string(s.StateDir), envToken(), statedir.Token), s.Directories()
+	var status host.Status
+	_, _ = running.Do(ctx, client.Request{Path: pluginPath(name)}, &status) // without a host, the directories have it
+	folder := status.Dir
+	if folder == "" || len(a.inputs.Directories) > 0 {
+		var err error
+		if folder, err = install.Find(ctx, name, dirs); err != nil {
+			return nil, nil, cmp.Or(settingsErr, err)
+		}
+	}
+	options.StateDir = string(s.StateDir)
+	report, err := install.Update(ctx, name, folder, dirs, options)
+	return running, report, err
 }
 
 func isSameFolder(a, b string) bool {

@@ -18,7 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // The variables that commands read.

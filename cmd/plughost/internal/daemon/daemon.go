@@ -42,6 +42,7 @@ type daemon struct {
 	certificate    *certificate.Keeper // nil without TLS
 	httpServer     *http.Server
 	tasks          sync.WaitGroup
+	directories    atomic.Pointer[[]string] // the plugin directories in force
 	settingsStatus atomic.Pointer[server.SettingsStatus]
 }
 
@@ -65,6 +66,7 @@ func Run(ctx context.Context, opts Options) error {
 	d := &daemon{Options: opts, initial: initial, log: logging.New(os.Stderr, initial.Log.Level, initial.Log.Format)}
 	defer d.log.Close()
 	d.settingsStatus.Store(&server.SettingsStatus{})
+	d.directories.Store(new(initial.Directories()))
 	if warning := opts.Inputs.Misnamed(); warning != "" {
 		d.log.Logger().Warn().Msg(warning)
 	}
@@ -104,7 +106,7 @@ func (d *daemon) serve(stopping context.Context, listener net.Listener, follower
 		return fmt.Errorf("writing the tokens: %w", err)
 	}
 	access.Loopback, access.Agent, access.Access = address.IP.IsLoopback(), d.agent, d.access
-	access.Settings = d.status
+	access.Settings, access.Installer = d.status, installer{d, stopping}
 	d.httpServer = &http.Server{
 		Handler:           server.New(d.host, access),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -232,5 +234,6 @@ func (d *daemon) apply(next settings.Settings) error {
 	if err := d.host.Configure(hostSettings); err != nil {
 		return err
 	}
+	d.directories.Store(&hostSettings.Dirs)
 	return errors.Join(d.access.Configure(accessSettings), d.agent.Configure(agentSettings))
 }

@@ -16,12 +16,13 @@ type object = map[string]any
 // entry is a server as a client's file has it.
 type entry struct {
 	workspace
-	name    string
-	value   any
-	root    object // the whole file, whose settings may apply to all its servers
-	off     bool   // a list beside the servers turns it off
-	literal bool   // its dialect has no variables
-	typed   bool   // it comes from the command line, where a reference is one of a manifest's
+	name     string
+	value    any
+	root     object // the whole file, whose settings may apply to all its servers
+	off      bool   // a list beside the servers turns it off
+	literal  bool   // its dialect has no variables
+	portable bool   // it is for a host on another machine, whose variables are not known
+	typed    bool   // it comes from the command line, where a reference is one of a manifest's
 }
 
 // readEntries finds the servers in a file. Its errors never quote the file.

@@ -40,35 +40,71 @@ type Skipped struct {
 // Finish may change a plugin's files, in dir, before they appear. It returns notes for the report.
 type Finish func(dir, plugin string) (notes []string, err error)
 
-// Run writes a folder in the first of dirs for each server in file. No plugin in
-// any of them is replaced or shadowed.
-func Run(file string, dirs []string, finish Finish) (*Report, error) {
-	dir := dirs[0]
+// Servers are those of a client's file, as plugins that are yet to be written.
+type Servers struct {
+	Servers []Server `json:"servers"`
+}
+
+// Server is one plugin's files, or else the Problem that keeps it from being one.
+type Server struct {
+	Name     string            `json:"name"`
+	Problem  string            `json:"problem,omitempty"`
+	Manifest manifestFile      `json:"manifest,omitzero"`
+	Config   map[string]string `json:"config,omitempty"`
+	Secrets  []string          `json:"secrets,omitempty"`
+	Notes    []string          `json:"notes,omitempty"`
+	// Incomplete says that a value has yet to be set, so not all can be checked.
+	Incomplete bool `json:"incomplete,omitempty"`
+}
+
+// Read converts the servers in file. With portable they are for a host on another machine.
+func Read(file string, portable bool) (servers Servers, err error) {
 	entries, err := readEntries(file)
-	if err != nil {
-		return nil, err
+	for _, e := range entries {
+		e.portable, e.isProject = portable, e.isProject && !portable
+		d, problem := convert(e)
+		if problem == nil && portable {
+			problem = d.checkPortable()
+		}
+		server := d.server()
+		if problem != nil {
+			server = Server{Name: e.name, Problem: problem.Error()}
+		}
+		servers.Servers = append(servers.Servers, server)
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	return servers, err
+}
+
+// Write writes a folder for each server in the first of dirs. No plugin in any of them is replaced or shadowed.
+func (all Servers) Write(dirs []string, finish Finish) (*Report, error) {
+	if err := os.MkdirAll(dirs[0], 0o755); err != nil {
 		return nil, err
 	}
 	report, taken := &Report{Imported: []Imported{}, Skipped: []Skipped{}}, PluginsIn(dirs)
-	for _, e := range entries {
-		d, err := convert(e)
-		folder := filepath.Join(dir, d.manifest.Name)
-		switch other := taken[d.manifest.Name]; {
-		case err != nil:
+	for _, s := range all.Servers {
+		var err error
+		name := s.Manifest.Name
+		folder := filepath.Join(dirs[0], name)
+		switch {
+		case s.Problem != "":
+			err = errors.New(s.Problem)
+		case name == "" || name != pluginName(name):
+			err = fmt.Errorf("a folder cannot be named %q", name)
 		case disk.Exists(folder):
 			err = fmt.Errorf("%s exists already", folder)
-		case other != "":
-			err = fmt.Errorf("the plugin in %s has that name already", other)
+		case taken[name] != "":
+			err = fmt.Errorf("the plugin in %s has that name already", taken[name])
 		default:
-			err = d.write(folder, finish)
+			err = s.write(folder, finish)
 		}
 		if err != nil {
-			report.Skipped = append(report.Skipped, Skipped{e.name, err.Error()})
-		} else {
-			report.Imported = append(report.Imported, d.summary(folder))
+			report.Skipped = append(report.Skipped, Skipped{s.Name, err.Error()})
+			continue
 		}
+		report.Imported = append(report.Imported, Imported{
+			Server: s.Name, Plugin: name, Dir: folder, Enabled: s.Manifest.Enabled == nil,
+			Secrets: append([]string{}, s.Secrets...), Notes: append([]string{}, s.Notes...),
+		})
 	}
 	return report, nil
 }
@@ -90,57 +126,51 @@ func PluginsIn(dirs []string) map[string]string {
 	return plugins
 }
 
-func (d *draft) summary(folder string) Imported {
-	done := Imported{
-		Server: d.name, Plugin: d.manifest.Name, Dir: folder, Enabled: d.manifest.Enabled == nil,
-		Secrets: []string{}, Notes: append([]string{}, d.notes...),
-	}
+func (d *draft) server() Server {
+	s := Server{Name: d.name, Manifest: d.manifest, Config: map[string]string{}, Notes: d.notes, Incomplete: d.incomplete}
 	for _, key := range keys(d.settings) {
-		if d.settings[key].secret {
-			done.Secrets = append(done.Secrets, key)
+		if s.Config[key] = d.settings[key].value; d.settings[key].secret {
+			s.Secrets = append(s.Secrets, key)
 		}
 	}
-	return done
+	return s
 }
 
 // write makes the folder under a name that no host loads, and then moves it into place.
-func (d *draft) write(folder string, finish Finish) error {
+func (s *Server) write(folder string, finish Finish) error {
 	temp, err := os.MkdirTemp(filepath.Dir(folder), ".import-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(temp)
-	if err := errors.Join(os.Chmod(temp, 0o755), d.writeFiles(temp)); err != nil {
+	if err := errors.Join(os.Chmod(temp, 0o755), s.writeFiles(temp)); err != nil {
 		return err
 	}
-	notes, err := finish(temp, d.manifest.Name)
-	if d.notes = append(d.notes, notes...); err != nil {
+	notes, err := finish(temp, s.Manifest.Name)
+	if s.Notes = append(s.Notes, notes...); err != nil {
 		return err
 	}
 	return os.Rename(temp, folder) // which does not replace a folder, nor a file by one
 }
 
-func (d *draft) writeFiles(dir string) error {
-	config := map[string]string{}
-	for key, s := range d.settings {
-		config[key] = s.value
-	}
-	err := os.WriteFile(filepath.Join(dir, manifest.FileName), indented(d.manifest), 0o644)
-	if len(config) > 0 {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, manifest.ConfigFileName), indented(config), 0o600),
+func (s *Server) writeFiles(dir string) error {
+	err := os.WriteFile(filepath.Join(dir, manifest.FileName), indented(s.Manifest), 0o644)
+	if len(s.Config) > 0 {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, manifest.ConfigFileName), indented(s.Config), 0o600),
 			os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("/"+manifest.ConfigFileName+"\n"), 0o644))
 	}
 	if err != nil {
 		return err
 	}
-	return d.verify(dir, indented(config))
+	return s.verify(dir)
 }
 
 // verify reads the folder as a host would.
-func (d *draft) verify(dir string, configSource []byte) error {
+func (s *Server) verify(dir string) error {
 	m, err := manifest.ReadAs(dir, "")
-	if err == nil && !d.incomplete {
+	if err == nil && !s.Incomplete {
 		var config *manifest.Config
+		configSource, _ := jsondoc.ReadFile(filepath.Join(dir, manifest.ConfigFileName)) // it may have none
 		if config, err = m.ParseConfig("", configSource, os.LookupEnv); err == nil {
 			_, err = m.Expand(config, os.LookupEnv, "")
 		}

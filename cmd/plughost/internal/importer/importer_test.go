@@ -55,7 +55,9 @@ func asItIs(_, _ string) ([]string, error) { return nil, nil }
 
 func (p project) run(name, text string) *importer.Report {
 	p.t.Helper()
-	report, err := importer.Run(p.write(name, text), []string{filepath.Join(p.dir, "plugins")}, asItIs)
+	servers, err := importer.Read(p.write(name, text), false)
+	p.must(err)
+	report, err := servers.Write([]string{filepath.Join(p.dir, "plugins")}, asItIs)
 	p.must(err)
 	return report
 }
@@ -253,7 +255,7 @@ func TestBadFiles(t *testing.T) {
 		{"c.json", strings.Repeat(" ", 64<<20+1), "limit of 64 MiB"},
 	} {
 		p := newProject(t)
-		_, err := importer.Run(p.write(test.file, test.text), []string{p.dir}, asItIs)
+		_, err := importer.Read(p.write(test.file, test.text), false)
 		if got := fmt.Sprint(err); !strings.Contains(got, test.want) || strings.Contains(got, "hunter2") {
 			t.Errorf("got %s, want %q", got, test.want)
 		}

@@ -46,6 +46,10 @@ type draft struct {
 
 var notInNames = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
 
+func pluginName(server string) string {
+	return strings.Trim(notInNames.ReplaceAllString(server, "-"), "-._")
+}
+
 // convert translates a server from any of the dialects. They do not contradict
 // each other, so there is no need to tell which one it is.
 func convert(e entry) (*draft, error) {
@@ -58,7 +62,7 @@ func convert(e entry) (*draft, error) {
 	}
 	d.take("source") // Zed's word for whether there is a command
 	m := &d.manifest
-	m.Name, m.Version = strings.Trim(notInNames.ReplaceAllString(e.name, "-"), "-._"), "1.0.0"
+	m.Name, m.Version = pluginName(e.name), "1.0.0"
 	if m.Name == "" {
 		d.fail("a plugin's name needs ASCII letters or digits; rename the server")
 	}

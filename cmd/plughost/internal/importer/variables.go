@@ -120,7 +120,7 @@ func (d *draft) predefined(name string) (value string, ok bool) {
 }
 
 func (d *draft) hostVariable(name string) string {
-	if _, ok := os.LookupEnv(name); !ok {
+	if _, ok := os.LookupEnv(name); !ok || d.portable {
 		d.incomplete = true
 		d.note("set %s where plughost starts", name)
 	}

@@ -16,11 +16,13 @@ import (
 
 // AddOptions say what to add.
 type AddOptions struct {
-	Source, Name string
+	Source string `json:"source"`
+	Name   string `json:"name,omitempty"`
 	// Ref and Path are for a repository.
-	Ref, Path string
+	Ref  string `json:"ref,omitempty"`
+	Path string `json:"path,omitempty"`
 	// Args go to a package's program.
-	Args []string
+	Args []string `json:"args,omitempty"`
 	PackageOptions
 }
 

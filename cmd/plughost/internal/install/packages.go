@@ -17,11 +17,12 @@ import (
 // PackageOptions change how a plugin's packages are resolved, then and at each update.
 type PackageOptions struct {
 	// With adds packages, or limits the versions of those in the tree. Without takes that back, by name.
-	With, Without []string
+	With    []string `json:"with,omitempty"`
+	Without []string `json:"without,omitempty"`
 	// Program is the one of the package's that is run.
-	Program string
-	Python  string
-	Build   bool
+	Program string `json:"program,omitempty"`
+	Python  string `json:"python,omitempty"`
+	Build   bool   `json:"build,omitempty"`
 }
 
 func (o PackageOptions) given() bool {

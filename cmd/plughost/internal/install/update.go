@@ -23,13 +23,14 @@ import (
 // UpdateOptions say how far to update.
 type UpdateOptions struct {
 	// To is a package's version or "latest", or another bundle. Ref is for a repository.
-	To, Ref string
+	To  string `json:"to,omitempty"`
+	Ref string `json:"ref,omitempty"`
 	PackageOptions
 	// Force goes past local edits and data that would be left behind, and keeps copies of them.
-	Force  bool
-	DryRun bool
+	Force  bool `json:"force,omitempty"`
+	DryRun bool `json:"dry_run,omitempty"`
 	// StateDir is that of the host which runs the plugin.
-	StateDir string
+	StateDir string `json:"-"`
 }
 
 // update is the work on one folder.

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+)
+
+func roles() []string { return []string{"caller", "viewer", "approver", "admin"} }
+
+var callerName = regexp.MustCompile(`^[A-Za-z0-9._@-]{1,64}$`)
+
+type newToken struct {
+	Caller      string `json:"caller"`
+	Role        string `json:"role"`
+	Token       string `json:"token"`
+	TokenSHA256 string `json:"token_sha256"`
+}
+
+func (a *app) tokenCommand() *cobra.Command {
+	var role string
+	cmd := &cobra.Command{
+		Use:   "token NAME",
+		Short: "Make a token for a caller, and print the lines to add to the settings",
+		Long: `Make a token for a caller, and print the lines to add to the settings.
+
+The token is shown once, and is stored nowhere: the settings get its hash. It
+works as soon as those lines are saved, and until they are taken out.`,
+		Example: `  plughost token billing
+  plughost token oncall --role approver
+  plughost token ci --json`,
+		SuggestFor:        []string{"key", "caller", "user"},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("want one NAME; the usage is: plughost %s", cmd.Use)
+			} else if !slices.Contains(roles(), role) {
+				return fmt.Errorf("found the role %q, want one of %s", role, strings.Join(roles(), ", "))
+			}
+			return checkCallerName(args[0])
+		},
+		Run: func(_ *cobra.Command, args []string) {
+			token := rand.Text()
+			sum := sha256.Sum256([]byte(token))
+			made := newToken{args[0], role, token, hex.EncodeToString(sum[:])}
+			a.print(made, func() { a.printToken(made) })
+		},
+	}
+	cmd.Flags().StringVar(&role, "role", "caller", "the `ROLE`: caller, viewer, approver or admin")
+	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(roles(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	return cmd
+}
+
+func checkCallerName(name string) error {
+	switch {
+	case name == "admin" || name == "default":
+		return fmt.Errorf("%q is the caller of a token that the host generates; choose another name", name)
+	case !callerName.MatchString(name):
+		return fmt.Errorf(`found the name %q, want 1 to 64 ASCII letters, digits and any of "._@-"`, name)
+	}
+	return nil
+}
+
+// printToken prints only the lines on standard output, so that they can be appended to the settings.
+func (a *app) printToken(made newToken) {
+	a.errOut.Linef("The token of %s, which is not shown again:\n%s", made.Caller, made.Token)
+	a.errOut.Linef(`Add this to the host's config.yaml. If that has "callers:" already, add what is below it there.`)
+	name := made.Caller
+	if !unicode.IsLetter(rune(name[0])) || strings.EqualFold(name, "null") { // YAML would read it as something else
+		name = strconv.Quote(name)
+	}
+	a.out.Linef("callers:\n%s:\n  token_sha256: %q\n  role: %s", name, made.TokenSHA256, made.Role)
+}
