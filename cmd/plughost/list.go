@@ -71,11 +71,12 @@ func (a *app) printAlerts(alerts []alert) {
 		return
 	}
 	titles := map[string]terminal.Cell{
-		"calls_refused":    {Text: "Calls are refused:", Colour: terminal.Red},
-		"settings_refused": {Text: "The settings are refused:", Colour: terminal.Red},
-		"bad_certificate":  {Text: "The certificate needs attention:", Colour: terminal.Red},
-		"restart_needed":   {Text: "The settings need a restart:", Colour: terminal.Yellow},
-		"not_ready":        {Text: "Not ready:", Colour: terminal.Yellow},
+		"calls_refused":     {Text: "Calls are refused:", Colour: terminal.Red},
+		"settings_refused":  {Text: "The settings are refused:", Colour: terminal.Red},
+		"bad_certificate":   {Text: "The certificate needs attention:", Colour: terminal.Red},
+		"restart_needed":    {Text: "The settings need a restart:", Colour: terminal.Yellow},
+		"unmatched_pattern": {Text: "A caller's list:", Colour: terminal.Yellow},
+		"not_ready":         {Text: "Not ready:", Colour: terminal.Yellow},
 	}
 	var rows []terminal.Row
 	for _, alert := range alerts {

@@ -7,16 +7,14 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 )
 
 func roles() []string { return []string{"caller", "viewer", "approver", "admin"} }
 
-var callerName = regexp.MustCompile(`^[A-Za-z0-9._@-]{1,64}$`)
+var callerName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
 
 type newToken struct {
 	Caller      string `json:"caller"`
@@ -64,7 +62,7 @@ func checkCallerName(name string) error {
 	case name == "admin" || name == "default":
 		return fmt.Errorf("%q is the caller of a token that the host generates; choose another name", name)
 	case !callerName.MatchString(name):
-		return fmt.Errorf(`found the name %q, want 1 to 64 ASCII letters, digits and any of "._@-"`, name)
+		return fmt.Errorf(`found the name %q, want 1 to 64 ASCII letters and digits, with any of "._@-" after the first`, name)
 	}
 	return nil
 }
@@ -72,10 +70,6 @@ func checkCallerName(name string) error {
 // printToken prints only the lines on standard output, so that they can be appended to the settings.
 func (a *app) printToken(made newToken) {
 	a.errOut.Linef("The token of %s, which is not shown again:\n%s", made.Caller, made.Token)
-	a.errOut.Linef(`Add this to the host's config.yaml. If that has "callers:" already, add what is below it there.`)
-	name := made.Caller
-	if !unicode.IsLetter(rune(name[0])) || strings.EqualFold(name, "null") { // YAML would read it as something else
-		name = strconv.Quote(name)
-	}
-	a.out.Linef("callers:\n%s:\n  token_sha256: %q\n  role: %s", name, made.TokenSHA256, made.Role)
+	a.errOut.Linef(`Add this to the host's config.yaml. If that has "callers:" already, add only the second line, below it.`)
+	a.out.Linef("callers:\n%s: {token_sha256: %s, role: %s}", made.Caller, made.TokenSHA256, made.Role)
 }

@@ -54,6 +54,7 @@ func (r *Refusal) Error() string {
 	text += ": " + r.Cause.Message
 	switch {
 	case r.Approval != nil:
+		text, _, _ = strings.Cut(text, ". ") // the rest is for a model
 		return fmt.Sprintf("%s\nask an approver to run \"plughost approve %s\" by %s, and then repeat this command",
 			text, r.Approval.ID, r.Approval.Expires.Local().Format(time.DateTime))
 	case r.RetryAfter > 0:
