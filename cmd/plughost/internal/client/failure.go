@@ -57,7 +57,7 @@ func (r *Refusal) Error() string {
 		text, _, _ = strings.Cut(text, ". ") // the rest is for a model
 		return fmt.Sprintf("%s\nask an approver to run \"plughost approve %s\" by %s, and then repeat this command",
 			text, r.Approval.ID, r.Approval.Expires.Local().Format(time.DateTime))
-	case r.RetryAfter > 0:
+	case r.RetryAfter > 0 && !strings.Contains(text, "try again"):
 		return fmt.Sprintf("%s\ntry again in %s", text, time.Duration(r.RetryAfter)*time.Second)
 	case r.advice != "":
 		return text + "\n" + r.advice

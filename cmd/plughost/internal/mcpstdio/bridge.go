@@ -1,16 +1,13 @@
 package mcpstdio
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"io"
-	"iter"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -184,65 +181,4 @@ func (b *bridge) fail(message *jsonrpc.Request, code int64, reason string) {
 
 func (b *bridge) pass(line []byte) {
 	_, _ = b.answers.Write(append(line, '\n')) // it fails once the bridge has ended
-}
-
-// begin notes a session, and listens for its notices for as long as it lasts.
-func (b *bridge) begin(session, revision string) {
-	b.mu.Lock()
-	b.session, b.revision = session, revision
-	b.mu.Unlock()
-	open := func() *http.Response {
-		response, err := b.client.Send(b.ctx, b.request(http.MethodGet, &jsonrpc.Request{}, nil))
-		if err != nil {
-			return nil
-		}
-		return response
-	}
-	response := open() // before the client goes on, so that no notice is missed
-	go func() {
-		defer b.end()
-		for ; response != nil; response = open() { // a proxy ends a quiet stream
-			for line := range messagesIn(response) {
-				b.pass(line)
-			}
-			// The host answers Conflict until it has noticed the end of the last stream.
-			if response.Body.Close(); response.StatusCode != http.StatusOK && response.StatusCode != http.StatusConflict {
-				return
-			}
-			time.Sleep(redialInterval)
-		}
-	}()
-}
-
-func (b *bridge) Close() error {
-	defer b.end()
-	if request := b.request(http.MethodDelete, &jsonrpc.Request{}, nil); request.Header.Get(sessionHeader) != "" {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		if response, err := b.client.Send(ctx, request); err == nil { // otherwise the host ends the session in time
-			response.Body.Close()
-		}
-	}
-	return nil
-}
-
-// messagesIn yields the messages of a response. It leaves the body of one that has none to be read.
-func messagesIn(response *http.Response) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
-			body, _ := io.ReadAll(response.Body) // what is cut off is no message
-			response.Body = io.NopCloser(bytes.NewReader(body))
-			if jsondoc.Members(body)["jsonrpc"] != nil {
-				yield(bytes.TrimSpace(body))
-			}
-			return
-		}
-		for stream := bufio.NewReader(response.Body); ; {
-			line, err := stream.ReadBytes('\n') // the host writes each message as one line
-			data, isData := bytes.CutPrefix(line, []byte("data:"))
-			if data = bytes.TrimSpace(data); err != nil || isData && len(data) > 0 && !yield(data) {
-				return
-			}
-		}
-	}
 }

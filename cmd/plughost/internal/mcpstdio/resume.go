@@ -69,9 +69,13 @@ func (r *relay) notifyListsChanged(wanted mcp.NotificationSubscriptions, params 
 		"tools": wanted.ToolsListChanged, "prompts": wanted.PromptsListChanged, "resources": wanted.ResourcesListChanged,
 	} {
 		if want {
-			r.toClient(&jsonrpc.Request{Method: "notifications/" + list + "/list_changed", Params: params})
+			r.toClient(listChanged(list, params))
 		}
 	}
+}
+
+func listChanged(list string, params json.RawMessage) *jsonrpc.Request {
+	return &jsonrpc.Request{Method: "notifications/" + list + "/list_changed", Params: params}
 }
 
 // hostRequestIDs renumbers the requests that hosts make of the client. Each host counts
