@@ -1,141 +1,147 @@
-// The dependencies, as a picture.
+// The dependencies: of all plugins, or of the one in focus.
 
-/** @import { Cell, Needs } from "./layout.js" */
-/** @import { Plugin, ViewData } from "./types.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Graph } from "./graph-data.js" */
+/** @import { Needs } from "./layout.js" */
+/** @import { ViewData } from "./types.js" */
 
-import { div, h, svg } from "./dom.js";
-import { count } from "./format.js";
-import { problemOf, toneOf } from "./health.js";
-import { layOut, reachable, reversed } from "./layout.js";
-import { href } from "./route.js";
+import { byId, h } from "./dom.js";
+import { count, plural } from "./format.js";
+import { graphOf, wouldStop } from "./graph-data.js";
+import { outline } from "./graph-outline.js";
+import { picture } from "./graph-picture.js";
+import { reachable, reversed, within } from "./layout.js";
 import * as ui from "./ui.js";
 
-const maxNodes = 150;
-const box = { width: 190, height: 48, across: 280, down: 64, margin: 20 };
+/** A taller picture is lines that run off the screen. One in focus must fit on the first. */
+const maxRows = { all: 24, focused: 9 };
 
 /** @param {ViewData} data */
 export function graphView({ plugins, query }) {
-  const byName = new Map(plugins.map((plugin) => [plugin.name, plugin]));
-  const needs = needsOf(plugins);
-  const users = reversed(needs);
-  /** @param {string} name */
-  const isLinked = (name) => Boolean(needs.get(name)?.length || users.get(name)?.length);
-  const start = [...needs.keys()].filter((name) => isLinked(name) && ui.matches(query, name));
-  const related = [...new Set([...reachable(needs, start), ...reachable(users, start)])];
-  const drawn = new Set(related.slice(0, maxNodes));
-  const part = new Map(
-    [...drawn].map((name) => [name, (needs.get(name) ?? []).filter((other) => drawn.has(other))]),
-  );
-  const cut = `${count(drawn.size)} of ${count(related.length)} are drawn. Filter to see the others.`;
-  const alone = plugins.filter(({ name }) => !isLinked(name) && ui.matches(query, name));
-  /** @param {Plugin[]} page */
-  const chips = (page) => div("controls padded", page.map(chip));
+  const graph = graphOf(plugins);
+  const typed = query.get("q")?.trim() ?? "";
+  const names = [...graph.needs.keys()].filter((name) => ui.matches(query, name));
+  const focus = graph.needs.has(typed) ? typed : typed && names.length === 1 ? names[0] : "";
+  const filter = ui.filterBox(query, "Focus on a plugin");
+  if (focus) {
+    const [title, subtitle] = impact(graph, focus);
+    return [ui.heading(title, subtitle, filter), around(graph, focus)];
+  }
+  const hint = "Choose a plugin to see what would stop with it";
+  return [ui.heading("Dependencies", hint, filter), whole(graph, names, Boolean(typed))];
+}
+
+/**
+ * @param {Graph} graph
+ * @param {string} name
+ */
+function impact(graph, name) {
+  const plugin = graph.plugins.get(name);
+  const dependents = reachable(graph.dependents, [name]).size - 1;
+  if (!plugin) {
+    const waiting = `${plural(dependents, "plugin")} cannot start without it`;
+    return [[name, " ", ui.tag("missing", "bad")], waiting];
+  }
+  const stopping = wouldStop(graph, name);
+  const direct = stopping.filter((other) => Object.hasOwn(other.dependencies, name)).length;
+  const [indirect, down] = [stopping.length - direct, dependents - stopping.length];
+  const how = indirect ? `: ${count(direct)} directly and ${count(indirect)} through others` : "";
   return [
-    ui.heading(
-      "Dependencies",
-      "An arrow points at what a plugin needs. A dashed one is optional.",
-      ui.filterBox(query, "Focus on a plugin"),
-    ),
-    ui.card(
-      drawn.size ? picture(part, byName) : ui.empty("There are no dependencies to draw."),
-      related.length > drawn.size && h("footer", {}, ui.muted(cut)),
-    ),
-    alone.length > 0 && ui.panel("On their own", ui.paged(query, alone, chips, "")),
+    [ui.pluginLink(name), " ", ui.muted(plugin.version), " ", ui.badge(plugin.state)],
+    [
+      h(
+        "strong",
+        { class: "name" },
+        stopping.length ? plural(stopping.length, "plugin") : "Nothing",
+      ),
+      ` would stop with it${how}.`,
+      down > 0 && ` Not serving even now: ${count(down)}.`,
+    ],
   ];
 }
 
-/** @param {Plugin} plugin */
-const toneOfPlugin = (plugin) => problemOf(plugin)?.tone ?? toneOf(plugin.state);
-
-/** @param {Plugin} plugin */
-function chip(plugin) {
-  const { name, state } = plugin;
-  const link = { class: `button chip ${toneOfPlugin(plugin)}`, href: href("plugins", name) };
-  return h("a", link, h("span", { class: "dot" }), name, state !== "active" && ui.muted(state));
-}
-
 /**
- * A dependency that is missing is a node too.
- * @param {Plugin[]} plugins
+ * @param {Graph} graph
+ * @param {string} focus
  */
-function needsOf(plugins) {
-  /** @type {Needs} */
-  const needs = new Map();
-  for (const { name, dependencies, optional_dependencies } of plugins) {
-    const needed = Object.keys({ ...dependencies, ...optional_dependencies });
-    for (const other of needed) if (!needs.has(other)) needs.set(other, []);
-    needs.set(name, needed);
-  }
-  return needs;
-}
+function around(graph, focus) {
+  const [needed, users] = [reachable(graph.needs, [focus]), reachable(graph.users, [focus])];
+  const related = new Set([...needed, ...users]);
+  if (related.size === 1) return ui.card(ui.empty("It needs no plugin, and none needs it."));
+  const drawing = drawn(graph, related, maxRows.focused, focus);
+  if (drawing) return drawing;
+  const bound = reachable(graph.dependents, [focus]);
+  const spared = [...users].filter((name) => !bound.has(name));
+  const required = reachable(reversed(graph.dependents), [focus]);
+  /** @param {string} name */
+  const optional = (name) => (required.has(name) ? "" : "optional");
 
-/** @param {Cell} cell */
-const corner = ({ column, row }) => ({
-  x: box.margin + column * box.across,
-  y: box.margin + row * box.down,
-});
-
-/**
- * @param {Needs} needs
- * @param {Map<string, Plugin>} byName
- */
-function picture(needs, byName) {
-  const { nodes, edges } = layOut(needs);
-  const corners = [...nodes.map(({ cell }) => cell), ...edges.flatMap((e) => e.cells)].map(corner);
-  const width = corners.reduce((most, { x }) => Math.max(most, x), 0) + box.width + box.margin;
-  const height = corners.reduce((most, { y }) => Math.max(most, y), 0) + box.height + box.margin;
-  const drawing = svg(
-    "svg",
-    { width, height, "aria-label": "Dependency graph" },
-    edges.map(({ from, to, cells }) =>
-      arrow(cells, Object.hasOwn(byName.get(from)?.dependencies ?? {}, to)),
-    ),
-    nodes.map(({ name, cell }) => node(name, corner(cell), byName.get(name))),
-  );
-  return div("graph", drawing);
+  /** @type {(title: string, all: Needs, names: Iterable<string>, from: Iterable<string>, noteOn: (name: string) => string) => Child} */
+  const part = (title, all, names, from, noteOn) => {
+    const edges = within(all, new Set([...names].filter((name) => name !== focus)));
+    const first = [...from].flatMap((name) => all.get(name) ?? []);
+    const total = ui.muted(plural(edges.size, "plugin"));
+    return edges.size > 0 && ui.panel(title, outline(graph, edges, first, noteOn), total);
+  };
+  return [
+    part("It needs", graph.needs, needed, [focus], optional),
+    part("Needed by", graph.dependents, bound, [focus], (name) => reach(graph, name)),
+    part("Can do without it", graph.users, spared, bound, () => ""),
+  ];
 }
 
 /**
- * @param {Cell[]} cells From the plugin, leftwards to what it needs.
- * @param {boolean} required
- */
-function arrow(cells, required) {
-  const stops = cells.map(corner).map(({ x, y }) => ({ x, y: y + box.height / 2 }));
-  const bend = (box.across - box.width) / 2;
-  const legs = stops.slice(1).map(({ x, y }, i) => {
-    const [from, side] = [stops[i], x + box.width];
-    return `L${from.x} ${from.y} C${from.x - bend} ${from.y} ${side + bend} ${y} ${side + 8} ${y}`;
-  });
-  const { x, y } = stops[stops.length - 1];
-  return svg(
-    "g",
-    { class: required ? "arrow" : "arrow optional" },
-    svg("path", { d: `M${stops[0].x} ${stops[0].y} ${legs.join(" ")}` }),
-    svg("path", { class: "head", d: `M${x + box.width + 1} ${y} l8 -4 v8 z` }),
-  );
-}
-
-/**
+ * @param {Graph} graph
  * @param {string} name
- * @param {{x: number, y: number}} corner
- * @param {Plugin} [plugin] Absent if it is missing.
  */
-function node(name, { x, y }, plugin) {
-  const ranges = Object.entries({ ...plugin?.dependencies, ...plugin?.optional_dependencies });
-  const title = [name, ...ranges.map(([other, range]) => `needs ${other} ${range}`)].join("\n");
-  const status = plugin ? `${plugin.version} · ${plugin.state}` : "missing";
-  return svg(
-    "a",
-    {
-      class: `node ${plugin ? toneOfPlugin(plugin) : "bad missing"}`,
-      href: plugin && href("plugins", name),
-      transform: `translate(${x} ${y})`,
-      "data-key": name,
-    },
-    svg("title", {}, title),
-    svg("rect", { width: box.width, height: box.height, rx: 8 }),
-    svg("circle", { cx: 16, cy: 17, r: 4 }),
-    svg("text", { x: 28, y: 21 }, name.length > 19 ? `${name.slice(0, 18)}…` : name),
-    svg("text", { x: 28, y: 38, class: "status" }, status),
+function reach(graph, name) {
+  const { length } = wouldStop(graph, name);
+  return length ? `${count(length)} would stop` : "";
+}
+
+/**
+ * The plugins that match the filter, with all that they need and all that needs them.
+ * @param {Graph} graph
+ * @param {string[]} names
+ * @param {boolean} filtered
+ */
+function whole(graph, names, filtered) {
+  if (!names.length)
+    return ui.card(ui.empty(filtered ? "Nothing matches the filter." : "No plugins yet."));
+  const { needs, users, dependents } = graph;
+  const alone = new Set(
+    names.filter((name) => !needs.get(name)?.length && !users.get(name)?.length),
   );
+  const linked = names.filter((name) => !alone.has(name));
+  const related = new Set([...reachable(needs, linked), ...reachable(users, linked)]);
+  /** @param {string} name */
+  const noteOn = (name) => reach(graph, name);
+  /** @param {Iterable<string>} some */
+  const list = (some) => outline(graph, new Map([...some].map((name) => [name, []])), [], noteOn);
+  const trees = () => {
+    const edges = within(dependents, related);
+    const below = new Set([...edges.values()].flat());
+    const roots = [...related].filter((name) => !below.has(name));
+    return ui.panel("Each plugin is below one that it needs", outline(graph, edges, roots, noteOn));
+  };
+  return [
+    filtered && ui.panel("Matches", list(names)),
+    related.size > 0 && (drawn(graph, related, maxRows.all) ?? trees()),
+    !filtered && alone.size > 0 && ui.panel("On their own", list(alone)),
+  ];
+}
+
+/**
+ * Returns a card with a picture, if that fits.
+ * @param {Graph} graph
+ * @param {Set<string>} names
+ * @param {number} rows
+ * @param {string} [focus]
+ */
+function drawn(graph, names, rows, focus) {
+  const view = byId("view");
+  const width = view.clientWidth - 2 * Number.parseFloat(getComputedStyle(view).paddingLeft);
+  const drawing = picture(graph, names, { width, rows }, focus);
+  const key = ui.muted("An arrow points at what a plugin needs. A dashed one is optional.");
+  return drawing && ui.card(drawing, h("footer", {}, key));
 }

@@ -26,6 +26,44 @@ export function reversed(needs) {
 }
 
 /**
+ * Returns the part of a graph that has only these nodes.
+ * @param {Needs} edges
+ * @param {Set<string>} nodes
+ * @returns {Needs}
+ */
+export const within = (edges, nodes) =>
+  new Map([...nodes].map((node) => [node, (edges.get(node) ?? []).filter((to) => nodes.has(to))]));
+
+/**
+ * Gives each node one place in a tree, as near to the first nodes as it can be.
+ * A node that those do not lead to, as in a cycle, begins a tree of its own.
+ * @param {Needs} edges
+ * @param {string[]} first
+ */
+export function forest(edges, first) {
+  /** @type {Needs} */
+  const children = new Map();
+  /** @param {string[]} nodes */
+  const place = (nodes) =>
+    nodes.filter((node) => edges.has(node) && !children.has(node) && children.set(node, []));
+  /** @param {string[]} nodes */
+  const grow = (nodes) => {
+    const roots = place(nodes);
+    const queue = [...roots];
+    for (const node of queue) {
+      const next = place(edges.get(node) ?? []);
+      children.set(node, next);
+      queue.push(...next);
+    }
+    return roots;
+  };
+  return {
+    roots: [...grow(first), ...[...edges.keys()].flatMap((node) => grow([node]))],
+    children,
+  };
+}
+
+/**
  * Returns each node's cell, and each edge with the cells on its way. An edge that
  * skips a column is given a free cell there, so that it runs behind no node.
  * @param {Needs} needs

@@ -7,7 +7,8 @@ import { enableOrDisableButton, obstacleNote, reloadButton, rollbackButton } fro
 import { get, pluginPath, signedIn } from "./api.js";
 import { configTab } from "./config.js";
 import { div, h } from "./dom.js";
-import { clock, count, dateTime, duration, relative, short } from "./format.js";
+import { clock, count, dateTime, duration, plural, relative, short } from "./format.js";
+import { focusOn, graphOf, wouldStop } from "./graph-data.js";
 import { recentJournal } from "./journal.js";
 import { logTab } from "./log.js";
 import { problemNotice } from "./overview.js";
@@ -148,6 +149,7 @@ function details(plugin, plugins) {
   const eventLink = (event) =>
     h("a", { href: `${href("events")}?q=${encodeURIComponent(event)}` }, event);
   const dependents = plugins.filter((other) => Object.hasOwn(other.dependencies, plugin.name));
+  const stopping = wouldStop(graphOf(plugins), plugin.name).length;
   /** @type {Record<string, Child[]>} */
   const facts = {
     "Last change": [plugin.progress || relative(plugin.reason ?? "", plugin)],
@@ -155,6 +157,9 @@ function details(plugin, plugins) {
     Needs: needs(plugin.dependencies),
     "Can use": needs(plugin.optional_dependencies),
     "Needed by": dependents.map(({ name }) => ui.pluginLink(name)),
+    "Would stop": [
+      stopping > 0 && h("a", { href: focusOn(plugin.name) }, plural(stopping, "plugin")),
+    ],
     Hooks: plugin.events.map(eventLink),
     Category: [plugin.category],
     Process: [plugin.pid],
