@@ -1,93 +1,101 @@
-// Package dashboard_test uses the dashboard in headless Chromium.
+// Package dashboard_test uses the dashboard in headless Chromium and Firefox.
 package dashboard_test
 
 import (
-	"context"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/chromedp/chromedp"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// startBrowser starts a Chromium that can reach nothing but loopback.
-func startBrowser(t *testing.T) context.Context {
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(rig.Need(t, "chromium")), chromedp.StartTimeout(rig.Patience), chromedp.DisableGPU,
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox) // it does not start as root otherwise
-	}
-	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(release)
-	browser, stop := chromedp.NewContext(allocator)
-	t.Cleanup(stop)
-	if err := chromedp.Do(browser); err != nil {
-		t.Fatal(err)
-	}
-	return browser
+// A browser has one tab, which the tests use in turn.
+type browser interface {
+	navigate(url string) error
+	// evaluate returns the string that an expression gives or promises.
+	evaluate(expression string) (string, error)
+	keys(text string) error
+	paste(text string) error
+	resize(width, height int) error
+	complaints() []any
+}
+
+// A console collects what pages have thrown or warned of.
+type console struct {
+	mu       sync.Mutex
+	messages []any
+}
+
+func (c *console) note(message any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.messages = append(c.messages, message)
+}
+
+// complaints returns the messages since its last call.
+func (c *console) complaints() (messages []any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	messages, c.messages = c.messages, nil
+	return messages
 }
 
 // A tab fails its test if the page throws, warns, or breaks its security policy.
 type tab struct {
 	*testing.T
-	ctx context.Context
+	browser browser
 }
 
-func openTab(t *testing.T, browser context.Context) tab {
-	ctx, cancel := chromedp.NewContext(browser)
-	messages := chromedp.Console(ctx)
-	var reader sync.WaitGroup
-	reader.Go(func() {
-		for m, err := range messages {
-			if err == nil && m.Source != "network" && m.Source != "recommendation" {
-				t.Errorf("the console says: %v", m)
-			}
+// useTab gives a test the tab at a desktop's size, and leaves it blank and signed out.
+func useTab(t *testing.T, in browser, test func(tab)) {
+	b := tab{t, in}
+	b.resize(1280, 900)
+	defer func() {
+		b.eval(`location.host && sessionStorage.clear()`)
+		b.open("about:blank")
+		for _, message := range in.complaints() {
+			t.Errorf("the console says: %v", message)
 		}
-	})
-	t.Cleanup(func() {
-		cancel()
-		reader.Wait()
-	})
-	b := tab{t, ctx}
-	b.do(chromedp.EmulateViewport(1280, 900))
-	return b
+	}()
+	test(b)
 }
 
-func run[T any](b tab, action chromedp.Action[T]) T {
+func (b tab) must(err error) {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, rig.Patience)
-	defer cancel()
-	value, err := chromedp.Run(ctx, action)
 	if err != nil {
 		b.Fatal(err)
 	}
-	return value
 }
 
-func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
+func (b tab) open(url string) {
 	b.Helper()
-	run(b, chromedp.Steps(steps...))
+	b.must(b.browser.navigate(url))
+}
+
+func (b tab) resize(width, height int) {
+	b.Helper()
+	b.must(b.browser.resize(width, height))
 }
 
 func (b tab) eval(expression string) string {
 	b.Helper()
-	return run(b, chromedp.Evaluate[string]("String("+expression+")"))
+	value, err := b.browser.evaluate("Promise.resolve((" + expression + ")).then(String)")
+	b.must(err)
+	return value
 }
 
-// until waits for a JavaScript expression to be true.
+// until waits for a JavaScript expression to be true. It waits in the page, where asking costs least.
 func (b tab) until(format string, args ...any) {
 	b.Helper()
 	condition := fmt.Sprintf(format, args...)
-	for deadline := time.Now().Add(rig.Patience); b.eval("Boolean("+condition+")") != "true"; time.Sleep(25 * time.Millisecond) {
+	const wait = `(async () => {
+		for (let i = 0; i < 200; i++, await new Promise(next => setTimeout(next, 20))) if (%s) return true
+	})()`
+	for deadline := time.Now().Add(rig.Patience); b.eval(fmt.Sprintf(wait, condition)) != "true"; {
 		if time.Now().After(deadline) {
 			b.Fatalf("waited in vain for %s\nThe page says:\n%.3000s", condition, b.eval("document.body.innerText"))
 		}
@@ -137,6 +145,13 @@ func (b tab) fill(selector, text string) {
 	b.keys("\b" + text)
 }
 
+// paste replaces what a field holds at one stroke.
+func (b tab) paste(selector, text string) {
+	b.Helper()
+	b.fill(selector, "")
+	b.must(b.browser.paste(text))
+}
+
 // filter goes to the filter by its key. Unlike a keyboard, chromedp then types
 // the key although the page has taken it, so that is typed over.
 func (b tab) filter(text string) {
@@ -147,14 +162,14 @@ func (b tab) filter(text string) {
 
 func (b tab) keys(text string) {
 	b.Helper()
-	b.do(chromedp.KeyEvent(text))
+	b.must(b.browser.keys(text))
 }
 
 // signIn opens the link that the command prints.
 func (b tab) signIn(h *rig.Host) (link string) {
 	b.Helper()
 	link = strings.TrimSpace(h.CLI("ui"))
-	b.do(chromedp.Navigate(link))
+	b.open(link)
 	b.shows("#bar", "Sign out")
 	return link
 }

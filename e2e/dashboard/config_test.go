@@ -4,15 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"testing"
-
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/chromedp"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
 )
 
-func TestConfigForm(t *testing.T) {
+func savesOnlyTheEdits(b tab) {
+	t := b.T
 	const path = "plugins/alpha/config.json"
 	file := `// notes
 {"ttl": 600, "home": "$${env:HOME}", "rate": 0.12345678901234567890123, "label": "x", "note": "y", "debug": true,
@@ -25,7 +22,6 @@ func TestConfigForm(t *testing.T) {
 			"cert": {"type": "string"}, "pem": {"type": "string", "writeOnly": true}, "proxy": {"properties": {"url": {"type": "string"}}},
 			"servers": {"type": "array", "items": {"properties": {"key": {"writeOnly": true}}}}}}`),
 	}})
-	b := openTab(t, startBrowser(t))
 	b.signIn(h)
 	b.visit("#/plugins/alpha/config")
 	// saves presses Save, and expects the file to change by these pairs of old and new text.
@@ -42,13 +38,6 @@ func TestConfigForm(t *testing.T) {
 		b.eval(fmt.Sprintf(`(s => { s.value = %q; s.dispatchEvent(new Event("input", {bubbles: true})) })(
 			[...document.querySelectorAll("label")].find(l => l.checkVisibility() && l.textContent.startsWith(%q)).control)`, option, label))
 	}
-	paste := func(selector, text string) {
-		t.Helper()
-		b.fill(selector, "")
-		if _, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text}); err != nil {
-			t.Fatal(err)
-		}
-	}
 
 	b.fill("[name=ttl]", "700")
 	b.visit("#/plugins/alpha/log")
@@ -62,16 +51,16 @@ func TestConfigForm(t *testing.T) {
 	choose("mode", `"fast"`)
 	choose("proxy is", "set")
 	const pem = "-----BEGIN-----\nabcd\n-----END-----\n"
-	paste("[name=cert]", pem)
-	paste("[name=pem]", pem+"secret")
+	b.paste("[name=cert]", pem)
+	b.paste("[name=pem]", pem+"secret")
 	b.fill("[name=rate]", "0.98765432109876543210987")
 	saves("in force", `"x"`, `""`, `"y"`, `null`, "0.12345678901234567890123", "0.98765432109876543210987",
 		"}]}", fmt.Sprintf("}],\n \"mode\": \"fast\",\n \"cert\": %q,\n \"pem\": %q,\n \"proxy\": {}}", pem, pem+"secret"))
 
-	paste("[name=servers]", `[{"name": "two"`)
+	b.paste("[name=servers]", `[{"name": "two"`)
 	b.press("Save")
 	b.shows("[role=alert]", "not saved", "servers must be JSON")
-	paste("[name=servers]", `[{"name": "two", "key": "[redacted]", "id": 1234567890123456789}]`)
+	b.paste("[name=servers]", `[{"name": "two", "key": "[redacted]", "id": 1234567890123456789}]`)
 	saves("in force", `{"name": "one", "key": "key-of-one"}, `, "")
 
 	b.fill("[name=ttl]", "800")
@@ -84,14 +73,14 @@ func TestConfigForm(t *testing.T) {
 	saves("in force", "700", "800")
 
 	// An item that someone adds meanwhile stays, with its secret.
-	paste("[name=servers]", `[{"name": "two", "key": "[redacted]", "id": 22}]`)
+	b.paste("[name=servers]", `[{"name": "two", "key": "[redacted]", "id": 22}]`)
 	h.CLI("config", "alpha", `servers[]={"name": "three", "key": "key-of-three"}`)
 	file = h.Read(path)
 	rig.Contains(t, file, "key-of-three")
 	saves("in force", "1234567890123456789}", "22}")
 
 	// If they also change one, overwriting could mix up the secrets, and the form offers a way on.
-	paste("[name=servers]", `[{"name": "two", "key": "[redacted]", "id": 23}, {"name": "three", "key": "[redacted]"}]`)
+	b.paste("[name=servers]", `[{"name": "two", "key": "[redacted]", "id": 23}, {"name": "three", "key": "[redacted]"}]`)
 	h.CLI("config", "alpha", "servers[0].id=24", `servers[]={"name": "four", "key": "key-of-four"}`)
 	file = h.Read(path)
 	b.press("Save")

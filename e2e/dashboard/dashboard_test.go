@@ -11,8 +11,6 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
@@ -20,32 +18,50 @@ import (
 	"github.com/plughost/plughost/server"
 )
 
-// The cases share one browser, and each has its own tab and host.
-func TestDashboard(t *testing.T) {
-	browser := startBrowser(t)
-	for _, c := range []struct {
-		name string
-		test func(tab)
-	}{
+type testCase struct {
+	name string
+	test func(tab)
+}
+
+// forms are the cases that each browser runs.
+func forms() []testCase {
+	return []testCase{
+		{"a refused and an accepted config", editsConfig},
+		{"a save changes only what was edited", savesOnlyTheEdits},
+		{"a confirmation, and exact numbers", confirmsTheFinalCall},
+	}
+}
+
+// runCases runs the cases in one browser, each with its own host.
+func runCases(t *testing.T, in browser, cases []testCase) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) { useTab(t, in, c.test) })
+	}
+}
+
+func TestFirefox(t *testing.T) {
+	t.Parallel()
+	runCases(t, startFirefox(t), forms())
+}
+
+func TestChromium(t *testing.T) {
+	t.Parallel()
+	runCases(t, startChromium(t), append(forms(), []testCase{
 		{"a link signs in once", signsIn},
 		{"it follows the host", followsTheHost},
 		{"rollback, reload, disable and enable", changesAPlugin},
-		{"a refused and an accepted config", editsConfig},
 		{"a tool and its trace", triesATool},
 		{"refused calls and settings", tellsOfRefusals},
 		{"what a rollback discards", tellsOfARollback},
-		{"a confirmation, and exact numbers", confirmsTheFinalCall},
 		{"a hung host, and a lost answer", tellsOfSilence},
 		{"markup stays text, and fits a phone", showsMarkupAsText},
 		{"1,000 plugins below a prefix", handlesManyBelowAPrefix},
-	} {
-		t.Run(c.name, func(t *testing.T) { c.test(openTab(t, browser)) })
-	}
+	}...))
 }
 
 func signsIn(b tab) {
 	h := rig.Start(b.T, rig.Plugin{Name: "alpha"})
-	b.do(chromedp.Navigate(h.URL))
+	b.open(h.URL)
 	b.shows("body", "alpha", "Read only", "plughost ui")
 	b.visit("#/plugins/alpha/log")
 	b.shows("#view", "Sign in to read the log")
@@ -221,7 +237,7 @@ func showsMarkupAsText(b tab) {
 			Manifest: rig.M{"description": long, "config_schema": rig.M{"properties": rig.M{long: rig.M{"description": long, "enum": []string{long}}}}},
 		})
 	b.signIn(h)
-	b.do(chromedp.EmulateViewport(360, 740))
+	b.resize(360, 740)
 	for _, place := range []struct{ page, selector string }{
 		{"#/plugins", ".trouble pre"}, {"#/plugins", "[data-key=noisy]"}, {"#/plugins/broken", ".trouble"},
 		{"#/plugins/noisy", ".heading"}, {"#/plugins/noisy/log", ".log"}, {"#/plugins/noisy/config", "label"},
@@ -237,10 +253,7 @@ func showsMarkupAsText(b tab) {
 	}
 
 	background := func(scheme string) string {
-		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
-			b.Fatal(err)
-		}
+		b.prefer(scheme)
 		return b.eval("getComputedStyle(document.documentElement).backgroundColor")
 	}
 	if light := background("light"); light == background("dark") {
@@ -275,7 +288,7 @@ func handlesManyBelowAPrefix(b tab) {
 		b.Fatal(err)
 	}
 
-	b.do(chromedp.Navigate(web.URL + "/ops/plugins"))
+	b.open(web.URL + "/ops/plugins")
 	b.shows("#view", "Sign in to see this host")
 	b.press("Sign in")
 	b.fill("dialog input", "wrong\r")
@@ -285,7 +298,7 @@ func handlesManyBelowAPrefix(b tab) {
 	b.filter("p987")
 	b.count("tbody tr", 1)
 	b.visit("#/graph")
-	b.shows("#view", "150 of 1,000 are drawn")
+	b.count(".node", 1000)
 	b.filter("p980")
 	b.count(".node", 10)
 	b.visit("#/events?q=p987")

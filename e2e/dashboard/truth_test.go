@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
@@ -129,7 +128,7 @@ func tellsOfSilence(b tab) {
 		http.Error(w, "<html>Bad Gateway</html>", http.StatusBadGateway)
 	}))
 	defer web.Close()
-	b.do(chromedp.Navigate(strings.Replace(strings.TrimSpace(h.CLI("ui")), h.URL, web.URL, 1)))
+	b.open(strings.Replace(strings.TrimSpace(h.CLI("ui")), h.URL, web.URL, 1))
 	b.shows("#bar", "Sign out")
 	b.visit("#/plugins/alpha")
 	b.press("Disable")

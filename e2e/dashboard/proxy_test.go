@@ -1,0 +1,3 @@
+package dashboard_test
+
+const proxyName = "plughost.test"
