@@ -71,6 +71,12 @@ approvals:
   # How long a caller's risky call waits for an approver, and then to be made again.
   expire: 1h
 
+history:
+  # How long the journal and the records of calls are kept.
+  keep: 30d
+  # The most room that they take on the disk. The oldest calls go first.
+  max_size: 1GB
+
 admin:
   # The address of the HTTP API. A change takes a restart.
   listen: 127.0.0.1:7420

@@ -28,12 +28,16 @@ type Options struct {
 	// Logger receives the host's log and the plugins'. If it is nil, nothing is logged.
 	// Its writer must not block for long or give the host a command, since changes wait for it.
 	Logger *zerolog.Logger
+	// History keeps the journal and a record of each call. If it is nil, the latest
+	// entries of the journal are kept in memory, and no calls.
+	History History
 }
 
 // Host runs plugins. It is safe for concurrent use.
 type Host struct {
 	logger     zerolog.Logger
-	journal    *observe.Journal
+	journal    journal
+	history    History // may be nil
 	metrics    observe.Metrics
 	observer   *observe.Observer
 	registry   *registry.Registry
@@ -56,17 +60,17 @@ func New(options Options) (*Host, error) {
 		return nil, err
 	}
 	return open(options, func(h *Host) (*hotreload.Reconciler, error) {
-		return hotreload.New(h.registry, hotreload.Options{Settings: settings, StateDir: options.StateDir, Try: h.testOnReload})
+		return hotreload.New(h.registry, hotreload.Options{Settings: settings, StateDir: options.StateDir, Try: h.testOnReload, Tenant: options.History})
 	})
 }
 
 // open joins the parts of a host whose settings have been checked, and sets it going.
 func open(options Options, newReconciler func(*Host) (*hotreload.Reconciler, error)) (_ *Host, err error) {
-	h := &Host{logger: zerolog.Nop(), journal: observe.NewJournal()}
+	h := &Host{logger: zerolog.Nop()}
 	if options.Logger != nil {
 		h.logger = *options.Logger
 	}
-	h.observer = observe.New(h.journal, &h.metrics)
+	h.observer = observe.New(h.keepHistory(options.History), &h.metrics)
 	h.registry = registry.New(h.observer, h.serve)
 	h.apply(options.Settings)
 	if h.reconciler, err = newReconciler(h); err != nil {

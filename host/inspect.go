@@ -116,21 +116,18 @@ type FeedOptions struct {
 	Follow bool
 }
 
-// Journal yields the latest 10,000 transitions, oldest first.
-func (h *Host) Journal(ctx context.Context, options FeedOptions) iter.Seq[JournalEntry] {
-	return untilClosed(ctx, h, options, h.journal.Read)
-}
-
 // Logs yields the latest 1,000 lines of a plugin's log, oldest first.
 func (h *Host) Logs(ctx context.Context, options FeedOptions) iter.Seq[LogEntry] {
-	return untilClosed(ctx, h, options, h.observer.Logs)
+	return untilClosed(ctx, h, func(ctx context.Context) iter.Seq[LogEntry] {
+		return h.observer.Logs(ctx, options.Plugin, options.Follow)
+	})
 }
 
-func untilClosed[Entry any](ctx context.Context, h *Host, options FeedOptions, read func(context.Context, string, bool) iter.Seq[Entry]) iter.Seq[Entry] {
+func untilClosed[Entry any](ctx context.Context, h *Host, read func(context.Context) iter.Seq[Entry]) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(h.closed, cancel)()
-		read(ctx, options.Plugin, options.Follow)(yield)
+		read(ctx)(yield)
 	}
 }

@@ -47,6 +47,7 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 		case bad.sameCode(e.lastGood) && e.request == nil && e.present():
 			req.cause = fmt.Errorf("version %s failed its probation, and was rolled back%s: %w", bad.Version, takesBack(bad.configText, req.version.Config), cause)
 			req.release, req.reason, e.request = rel, req.cause.Error(), req
+			r.explainLocked(req.pin, req.reason, "")
 		}
 		if e.request != req {
 			req.unhold()

@@ -81,7 +81,7 @@ func (r *Reconciler) editLocked(ctx context.Context, e *entry, edit configedit.E
 		if d.release == nil {
 			return r.savedLocked(e, e.running() != nil), nil
 		}
-		if saved, err := r.saveDraftLocked(e, d); !errors.Is(err, loader.ErrChanged) {
+		if saved, err := r.saveDraftLocked(e, d, callerOf(ctx)); !errors.Is(err, loader.ErrChanged) {
 			return saved, err
 		}
 	}
@@ -94,8 +94,10 @@ func (e *entry) runs(rel *release) bool {
 }
 
 // saveDraftLocked writes a draft, and takes it back if the code that serves will not have it.
-func (r *Reconciler) saveDraftLocked(e *entry, d *configDraft) (saved Saved, err error) {
+func (r *Reconciler) saveDraftLocked(e *entry, d *configDraft, by string) (saved Saved, err error) {
 	serving := e.running().releaseOrNil()
+	e.by = by
+	defer func() { e.by = "" }()
 	if r.unlocked(func() { err = d.write() }); err != nil {
 		return Saved{}, err
 	}
@@ -121,6 +123,11 @@ func (r *Reconciler) saveDraftLocked(e *entry, d *configDraft) (saved Saved, err
 	if err != nil || took || desired == nil || desired.failure == nil || !desired.sameCode(serving) && desired.code == nil {
 		if saved = r.savedLocked(e, took); !took && !written() {
 			saved.Reason, saved.Failed = "config.json was changed again before it could take effect", true
+		}
+		if !took { // no transition has told of it
+			t := transition(e, e.label.state, "its config was edited, which is not in force yet")
+			t.By = by
+			r.journalLocked(t)
 		}
 		return saved, nil
 	}

@@ -30,6 +30,7 @@ type entry struct {
 	stale      bool               // the files have changed since the claim
 	reading    int                // the reads under way or due on which its next step depends
 	request    *request           // a reload or rollback that waits
+	by         string             // whose command is being carried out
 	secrets    *configedit.Secrets
 	editing    bool // one edit of its config runs at a time, so that each gets its own answer
 

@@ -28,6 +28,7 @@ type instance struct {
 	restartFailed bool   // so it serves on, though it lacks writes
 	retiring      bool   // the registry ends it in the background
 	stopReason    string // set once it is to stop with no successor
+	by            string // the caller whose command ends it
 	stuck         bool   // it is stopped because a handler would not end
 	stateErr      error  // why its on_unload left no state
 
@@ -89,13 +90,13 @@ func (i *instance) missed() string {
 
 // stopLocked takes the running instance out of service. The registry retires it
 // when the pass puts a placeholder in its place.
-func (r *Reconciler) stopLocked(e *entry, reason string, force bool) {
+func (r *Reconciler) stopLocked(e *entry, reason string, outcome observe.Outcome, force bool) {
 	i := e.running()
 	if force {
 		i.version.Hurry()
 	}
 	i.retiring, i.stopReason, e.provenAt, e.earlier = true, reason, time.Time{}, i.version.Evidence
-	i.enterLocked(observe.Transition{State: inspect.Stopping})
+	i.enterLocked(observe.Transition{State: inspect.Stopping, Outcome: outcome})
 }
 
 func (i *instance) entered(t observe.Transition) {
@@ -108,7 +109,7 @@ func (i *instance) entered(t observe.Transition) {
 
 func (i *instance) enterLocked(t observe.Transition) {
 	r, e := i.reconciler, i.entry
-	t.Plugin, t.Version = e.name, cmp.Or(t.Version, i.version.Manifest.Version.String())
+	t.Plugin, t.Version, t.By = e.name, cmp.Or(t.Version, i.version.Manifest.Version.String()), i.by
 	switch {
 	case i.stopReason != "":
 		t.Reason = cmp.Or(t.Reason, i.stopReason)

@@ -30,6 +30,7 @@ func transition(e *entry, state inspect.State, reason string) observe.Transition
 // enterLocked is the one place where a plugin's state changes.
 func (r *Reconciler) enterLocked(e *entry, t observe.Transition) {
 	e.label.state, e.label.reason = t.State, t.Reason
+	t.Routine = r.isRoutineLocked(e, t)
 	r.journalLocked(t)
 }
 
@@ -50,18 +51,23 @@ func (r *Reconciler) relabelLocked(e *entry) {
 	if err := e.refusal(); err != nil && e.target != nil {
 		refusal = err.Error()
 	}
+	enter := func(reason string, outcome observe.Outcome) {
+		t := transition(e, state, reason)
+		if t.Outcome = outcome; state != inspect.Degraded {
+			t.By = e.by
+		}
+		r.enterLocked(e, t)
+	}
 	switch {
 	case refusal != "" && refusal != e.label.refusal:
-		t := transition(e, state, changeRefused+": "+refusal)
-		t.Outcome = observe.Refused
-		r.enterLocked(e, t)
+		enter(changeRefused+": "+refusal, observe.Refused)
 		e.label.reason = changeRefused
 	case state != e.label.state, e.target == nil && e.running() == nil && reason != e.label.reason:
-		r.enterLocked(e, transition(e, state, reason))
+		enter(reason, "")
 	case refusal == "" && e.label.reason == changeRefused && !e.unsettled():
-		r.enterLocked(e, transition(e, state, "the refused change was taken back"))
+		enter("the refused change was taken back", "")
 	case refusal == "" && state == inspect.Idle && reason != e.label.reason:
-		r.enterLocked(e, transition(e, state, reason))
+		enter(reason, "")
 	}
 	e.label.refusal = refusal
 }

@@ -47,10 +47,18 @@ func (s *step) commit(swap func()) error {
 func (m *move) leaveOldLocked() {
 	if crash := m.from.version.Health().Crash; crash != nil {
 		m.step.countCrashLocked(m.entry, crash)
+		m.journalCrashLocked(m.old, crash)
 	}
-	if m.from.retiring = !m.step.paused; m.from.retiring {
+	if m.from.retiring, m.from.by = !m.step.paused, m.by; m.from.retiring {
 		m.from.enterLocked(observe.Transition{State: inspect.Stopping})
 	}
+}
+
+// journalCrashLocked tells of a crash that leaves the plugin's state as it is.
+func (m *move) journalCrashLocked(crashed *release, cause error) {
+	t := transition(m.entry, m.entry.label.state, cause.Error())
+	t.Version, t.Outcome = crashed.Version.String(), observe.Crashed
+	m.step.journalLocked(t)
 }
 
 // settleLocked brings an entry up to date with the release that now runs.
@@ -83,7 +91,7 @@ func (m *move) settleLocked(now time.Time) {
 	e.noteStored(m.to)
 	r.chooseLocked(e)
 	t := transition(e, inspect.Active, m.reason)
-	t.Outcome = m.outcome()
+	t.Outcome, t.By = m.outcome(), m.by
 	r.enterLocked(e, t)
 	signal(r.passDue)
 }
@@ -202,6 +210,7 @@ func (m *move) abandonLocked(failure error) {
 		running.version.ServeOn()
 	case m.to == e.lastGood && e.crashes > 0:
 		m.step.noteCrashLocked(e, failure)
+		m.journalCrashLocked(m.to, failure)
 	default:
 		m.failLocked(failure)
 		m.markConfigLocked()

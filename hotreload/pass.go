@@ -21,7 +21,10 @@ func (r *Reconciler) passLocked() {
 	for _, name := range next.Stops {
 		e := r.entries[name]
 		_, reason := r.whyStoppedLocked(e)
-		r.stopLocked(e, reason, r.forced)
+		if e.record.Disabled {
+			e.running().by = e.by
+		}
+		r.stopLocked(e, reason, "", r.forced)
 	}
 	for _, group := range next.Starts {
 		r.beginStepLocked(group, func(e *entry) *release { return e.target }, false)
@@ -38,6 +41,7 @@ func (r *Reconciler) passLocked() {
 			placeholders = append(placeholders, r.placeholderLocked(e))
 		}
 		r.relabelLocked(e)
+		e.endCredit()
 		e.hasSettled, e.secondTry = e.hasSettled || !e.unsettled() || e.running() != nil && e.move != nil && e.move.to.slow, r.secondTryLocked(e)
 		started = started && e.hasSettled
 		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.desired.retryAt(), e.lastGood.retryAt(), e.running().partsRetryAt()} {

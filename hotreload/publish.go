@@ -34,6 +34,7 @@ type view struct {
 	history                             *history
 	secrets                             *configedit.Secrets
 
+	pin                          inspect.Pin
 	pinned, required, hasSettled bool
 	retryAt, probationUntil      time.Time
 	crashes                      int64
@@ -99,7 +100,7 @@ func (r *Reconciler) viewLocked(e *entry) view {
 		problem: errorText(errors.Join(e.problem(), e.syntaxError())), lastCrash: errorText(e.lastCrash), probationNote: e.probationNote(),
 		claim: e.claim, manifest: e.manifest(), hooks: r.hooksLocked(e),
 		inForce: e.inForce(), target: e.target, lastGood: e.lastGood, incoming: e.incoming(), history: e.history, secrets: e.secrets,
-		pinned: e.pinned(), required: slices.Contains(r.settings.Required, e.name), hasSettled: e.hasSettled,
+		pin: e.pinStatus(), pinned: e.pinned(), required: slices.Contains(r.settings.Required, e.name), hasSettled: e.hasSettled,
 		retryAt: e.nextTry(), probationUntil: e.probationUntil, crashes: e.allCrashes,
 	}
 	if !r.mayRunLocked(e) {

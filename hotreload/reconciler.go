@@ -67,6 +67,14 @@ type Options struct {
 	Try func(context.Context, *Trial) error
 	// SignInsFrom is another state folder, whose sign-ins are used in place of this one's.
 	SignInsFrom string
+	// Tenant, if set, is open for as long as the state folder is locked.
+	Tenant Tenant
+}
+
+// A Tenant keeps files of its own in the state folder.
+type Tenant interface {
+	Open(stateDir string) error
+	Close() error
 }
 
 // A Reconciler keeps what runs in one registry in line with what is wanted. It is
@@ -76,6 +84,7 @@ type Reconciler struct {
 	observer  *observe.Observer
 	store     *loader.Loader // of its own state folder
 	temporary bool           // that folder is deleted by Close
+	tenant    Tenant         // nil unless one is open
 	loader    *loader.Loader // of the stored versions: store, or in a trial the real host's
 	// start is loader.Start, except in tests in fake time, which can run no process.
 	start   func(context.Context, loader.Spec) (*loader.Instance, error)
@@ -136,6 +145,12 @@ func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 	if err := r.checkStart(); err != nil {
 		return nil, errors.Join(err, r.closeState())
 	}
+	if options.Tenant != nil {
+		if err := options.Tenant.Open(r.StateDir()); err != nil {
+			return nil, errors.Join(err, r.closeState())
+		}
+		r.tenant = options.Tenant
+	}
 	r.life, r.end = context.WithCancel(context.Background())
 	r.alarm = time.NewTimer(time.Hour)
 	r.memory = source.NewMemory(r.askForRead)
@@ -147,8 +162,11 @@ func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 	return r, nil
 }
 
-func (r *Reconciler) closeState() error {
-	return errors.Join(r.store.Close(), r.removeTemporary(r.StateDir()))
+func (r *Reconciler) closeState() (err error) {
+	if r.tenant != nil {
+		err = r.tenant.Close()
+	}
+	return errors.Join(err, r.store.Close(), r.removeTemporary(r.StateDir()))
 }
 
 func (r *Reconciler) removeTemporary(dir string) error {

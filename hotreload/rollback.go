@@ -38,6 +38,7 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to string, force bool) 
 		}
 		unchanged := e.record.Current == current && e.claim == claim && req.release.checkedAgainst(rulesOf(r.settings.Sandbox, name))
 		if unchanged && (force || e.request == nil) {
+			r.explainLocked(req.pin, fmt.Sprintf("it was rolled back from %s to %s", current.Version, version.Version), callerOf(ctx))
 			return r.askLocked(ctx, e, req, force)
 		}
 		req.unhold() // something came between, so the choice is made again
@@ -125,6 +126,7 @@ func (r *Reconciler) cancelUpgradeLocked(ctx context.Context, e *entry, force bo
 	}
 	e.request, e.probationUntil = nil, time.Time{}
 	e.record.Pin, e.record.Suspicion = e.pinFolder(), nil
+	r.explainLocked(e.record.Pin, reason, callerOf(ctx))
 	e.deployment.end(e.claim.Files)
 	r.chooseLocked(e)
 	r.passLocked()
@@ -132,7 +134,9 @@ func (r *Reconciler) cancelUpgradeLocked(ctx context.Context, e *entry, force bo
 	if err := r.awaitLocked(ctx, func() bool { return e.move == nil && !e.unsettled() }); err != nil {
 		return err
 	}
-	r.enterLocked(e, transition(e, e.label.state, reason))
+	t := transition(e, e.label.state, reason)
+	t.By = callerOf(ctx)
+	r.enterLocked(e, t)
 	r.passLocked()
 	return saveErr
 }

@@ -158,7 +158,7 @@ func (r *Reconciler) forceLocked() []string {
 	for _, e := range r.entries {
 		if e.running() != nil && e.move == nil {
 			_, reason := r.whyStoppedLocked(e)
-			r.stopLocked(e, reason, true)
+			r.stopLocked(e, reason, "", true)
 		}
 	}
 	waitLocked(wire.Grace - orderlyLimit)

@@ -85,12 +85,13 @@ func (r *Reconciler) status(all views, v *view) inspect.Status {
 	redact := r.observer.Redact
 	s := inspect.Status{
 		Name: v.name, State: v.state, Reason: redact(v.reason), Error: redact(v.problem), LastCrash: redact(v.lastCrash),
-		Progress: v.progress, Pinned: v.pinned, RetryAt: v.retryAt, Dir: v.dir,
+		Progress: v.progress, Pinned: v.pinned, Pin: v.pin, RetryAt: v.retryAt, Dir: v.dir,
 		Guard: v.hooks.HasGuard(), Required: v.required, Refusing: v.refusing(),
 		Dependencies: map[string]string{}, OptionalDependencies: map[string]string{},
 		Events: []string{}, Tools: []string{}, Reads: []string{}, Writes: []string{},
 		Counts: inspect.Counts{Crashes: v.crashes}, Usage: []inspect.Usage{}, History: all.history(v),
 	}
+	s.Pin.Reason = redact(s.Pin.Reason)
 	for i := range s.History {
 		s.History[i].Obstacle = redact(s.History[i].Obstacle)
 	}

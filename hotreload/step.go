@@ -43,6 +43,7 @@ type move struct {
 	old, to  *release  // old is that of from
 	request  *request  // nil unless somebody asked for it
 	reason   string
+	by       string // the caller whose command it carries out
 	dir      string
 	previous string        // the digest of the version that last served
 	claim    *source.Claim // that of to
@@ -83,7 +84,8 @@ func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *rele
 		m.upgrade = e.record.Current != nil && m.to.code == nil && m.to.digest != e.record.Current.Digest && !m.request.restores()
 		m.newCode = m.upgrade || e.record.Current == nil && m.to.code == nil
 		m.continues = m.upgrade && m.claim != nil && e.deployment.continues(m.burst, m.claim.Files, time.Now())
-		m.reason = m.describe()
+		m.reason, m.by = m.describe(), m.credit()
+		e.by = m.by
 		e.move, s.moves = m, append(s.moves, m)
 		s.force = s.force || m.request != nil && m.request.force
 		s.hold(m.to.digest)
@@ -93,6 +95,8 @@ func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *rele
 	}
 	r.tasks.Go(func() { s.finish(s.run()) })
 }
+
+const firstLoad = "first load"
 
 func (m *move) describe() string {
 	switch last := m.entry.lastGood; {
@@ -111,7 +115,7 @@ func (m *move) describe() string {
 	case m.to == last && m.entry.crashes > 0:
 		return "it is restarted after a crash"
 	case m.from == nil:
-		return "first load"
+		return firstLoad
 	case !m.to.sameCode(m.old):
 		return "its code changed"
 	case m.to.sandboxRules != m.old.sandboxRules:
@@ -212,7 +216,7 @@ func (s *step) entriesOfMoves(yield func(*entry) bool) {
 }
 
 func (m *move) enterLocked(t observe.Transition) {
-	t.Reason, m.switching = cmp.Or(t.Reason, m.reason), true
+	t.Reason, t.By, m.switching = cmp.Or(t.Reason, m.reason), m.by, true
 	m.step.paused = m.step.paused || t.State == inspect.Unloading
 	m.step.enterLocked(m.entry, t)
 	if t.State == inspect.Reloading && m.from.hasOnUnload() && m.from.version.Instance.Err() != nil {

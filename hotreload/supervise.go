@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -25,7 +26,7 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 	switch health := i.version.Health(); {
 	case i.version.Instance.SignInLost().Err() != nil && e.move == nil:
 		// That is no crash. The next start shows whether the plugin is blocked.
-		r.stopLocked(e, signInLost, false)
+		r.stopLocked(e, signInLost, "", false)
 	case health.Crash == nil && !health.Stuck && health.Lost == nil:
 		if e.move == nil || !e.move.step.paused {
 			r.judgeLocked(e, now)
@@ -41,7 +42,7 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 		if r.unneededLocked(e) {
 			_, reason = r.whyStoppedLocked(e)
 		}
-		r.stopLocked(e, reason, true)
+		r.stopLocked(e, reason, "", true)
 	default:
 		cause := health.Crash
 		if i.stuck = cause == nil; i.stuck {
@@ -51,7 +52,8 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 		if now.Sub(i.since) >= healthyRun {
 			e.crashes = 0
 		}
-		r.stopLocked(e, cause.Error(), true)
+		e.by = ""
+		r.stopLocked(e, cause.Error(), observe.Crashed, true)
 		r.noteCrashLocked(e, cause)
 		r.judgeCrashLocked(e, i, cause, now)
 	}

@@ -12,6 +12,16 @@ type JournalEntry struct {
 	Version string    `json:"version"`
 	State   string    `json:"state"`
 	Reason  string    `json:"reason"`
+	// By names the caller whose command led to it. It is empty for what the host
+	// does by itself, or for an edit of files.
+	By string `json:"by,omitempty"`
+	// Outcome is "replaced", "reconfigured", "rolled_back", "refused", "crashed" or empty.
+	// An entry of no plugin with the outcome "gap" says what the history lacks.
+	Outcome string `json:"outcome,omitempty"`
+	// Place rises with each entry. It is what [Paging] and [Cursors] refer to.
+	Place int64 `json:"-"`
+	// Routine says that every start or stop of the host brings such an entry.
+	Routine bool `json:"-"`
 }
 
 // LogEntry is one line of a plugin's log.

@@ -28,7 +28,9 @@ type Status struct {
 	// Incoming is a version that will serve with no further edit, unless a rollback cancels it.
 	Incoming string `json:"incoming,omitempty"`
 	// Pinned says that a rollback keeps what the folder holds from being loaded.
-	Pinned         bool      `json:"pinned"`
+	Pinned bool `json:"pinned"`
+	// Pin says why.
+	Pin            Pin       `json:"pin,omitzero"`
 	ProbationUntil time.Time `json:"probation_until,omitzero"`
 	// RetryAt is when the host will by itself try again what failed.
 	RetryAt time.Time `json:"retry_at,omitzero"`
@@ -71,6 +73,14 @@ type Status struct {
 	Usage  []Usage `json:"usage"`
 	// History lists what a rollback can restore, newest first.
 	History []PastVersion `json:"history"`
+}
+
+// Pin is what is known of the rollback that has pinned a plugin.
+type Pin struct {
+	Reason string `json:"reason"`
+	// By names the caller who asked for it. It is empty for an automatic rollback.
+	By   string    `json:"by,omitempty"`
+	Time time.Time `json:"time"`
 }
 
 // State is where a plugin is in its life.

@@ -139,6 +139,7 @@ func (c *call) attempt(ctx context.Context) (json.RawMessage, error) {
 				return nil, err
 			}
 			confirmed = true
+			c.recordApproval(ctx)
 			continue // guards may have come meanwhile
 		}
 		if answer != nil {

@@ -49,6 +49,14 @@ func (c *call) record(ctx context.Context, result json.RawMessage, err error) {
 	}
 }
 
+// recordApproval has an approved call put on disk before it runs.
+func (c *call) recordApproval(ctx context.Context) {
+	c.from.task.registry.observer.Approved(ctx, observe.Call{
+		ID: c.id, Caller: c.from.task.caller.Name, ApprovedBy: c.approvedBy, Source: c.from.callSource(), Kind: c.kind, Name: c.name,
+		Version: c.handler.info.Version, Began: c.began, Duration: time.Since(c.began),
+	})
+}
+
 // outcomeOf names the error of a call or a hook in one word.
 func outcomeOf(err error) string {
 	if e, ok := errors.AsType[*wire.Error](err); ok {

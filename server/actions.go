@@ -40,7 +40,7 @@ func (s *server) act(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	foreseen, _ := s.effectsOf(a) // whether it can be done is for the host to say
-	if err := s.carryOut(r.Context(), a); err != nil {
+	if err := s.carryOut(host.OnBehalfOf(r.Context(), r.callerName()), a); err != nil {
 		return err
 	}
 	// The status says which version serves.

@@ -42,7 +42,7 @@ func (s *server) setConfig(w http.ResponseWriter, r *request) error {
 func (s *server) saveConfig(w http.ResponseWriter, r *request,
 	save func(context.Context, string, []byte, host.ConfigOptions) (host.SavedConfig, error),
 ) (host.SavedConfig, error) {
-	saved, err := save(r.Context(), r.PathValue("name"), r.content, host.ConfigOptions{Revision: s.expectedRevision(r)})
+	saved, err := save(host.OnBehalfOf(r.Context(), r.callerName()), r.PathValue("name"), r.content, host.ConfigOptions{Revision: s.expectedRevision(r)})
 	if err == nil {
 		setETag(w, saved.Revision)
 		w.Header().Set(inForceHeader, strconv.FormatBool(saved.InForce))

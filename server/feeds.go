@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"iter"
 	"net/http"
 	"slices"
@@ -10,29 +9,17 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-func (s *server) journal(w http.ResponseWriter, r *request) error {
-	return serveFeed(w, r, r.URL.Query().Get("plugin"), s.host.Journal)
-}
-
 func (s *server) logs(w http.ResponseWriter, r *request) error {
 	status, err := s.host.Plugin(r.PathValue("name"))
 	if err != nil {
 		return err
 	}
-	return serveFeed(w, r, status.Name, s.host.Logs)
-}
-
-func serveFeed[Entry any](w http.ResponseWriter, r *request, plugin string, open func(context.Context, host.FeedOptions) iter.Seq[Entry]) error {
 	q := r.query("plugin", "follow", "last")
-	follow, last := q.flag("follow"), q.count("last")
-	if follow && last > 0 {
-		q.refuse("?last= cannot be used with ?follow=true, which sends all entries")
-	}
+	last, follow := q.count("last"), q.follows(r, "last")
 	if q.err != nil {
 		return q.err
 	}
-	follow = follow && r.Method != http.MethodHead
-	entries := open(r.Context(), host.FeedOptions{Plugin: plugin, Follow: follow})
+	entries := s.host.Logs(r.Context(), host.FeedOptions{Plugin: status.Name, Follow: follow})
 	if follow {
 		stream(w, entries)
 		return nil
@@ -42,6 +29,17 @@ func serveFeed[Entry any](w http.ResponseWriter, r *request, plugin string, open
 		all = all[len(all)-last:]
 	}
 	return reply(w, object{"entries": list(all)})
+}
+
+// follows reports whether to answer with a stream, which the options that page do not go with.
+func (q *query) follows(r *request, paging ...string) bool {
+	follow := q.flag("follow")
+	for _, name := range paging {
+		if follow && q.Has(name) {
+			q.refuse("?%s= cannot be used with ?follow=true, which sends all entries", name)
+		}
+	}
+	return follow && r.Method != http.MethodHead
 }
 
 func stream[Entry any](w http.ResponseWriter, entries iter.Seq[Entry]) {

@@ -36,7 +36,7 @@ type testServer struct {
 func start(t *testing.T, loopback bool, required ...string) testServer {
 	t.Helper()
 	dir := t.TempDir()
-	h, err := host.New(host.Options{Settings: host.Settings{Dirs: []string{dir}, ManualScan: true, Required: required}})
+	h, err := host.New(host.Options{Settings: host.Settings{Dirs: []string{dir}, ManualScan: true, Required: required}, History: newHistory()})
 	if err != nil {
 		t.Fatal(err)
 	}

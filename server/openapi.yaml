@@ -350,14 +350,57 @@ paths:
     get:
       operationId: journal
       security: *viewers
-      summary: The transitions, oldest first
-      parameters: [{name: plugin, in: query, schema: *text}, *follow, *last]
+      summary: The newest 10,000 entries of the journal that match, oldest first
+      parameters:
+        - {name: plugin, in: query, schema: *text}
+        - {name: search, in: query, description: "Words that must all occur, in any case.", schema: *text}
+        - &outcomes {name: outcome, in: query, description: "One or more, with commas between.", schema: *text}
+        - &since {name: since, in: query, description: "An RFC 3339 time, or how long ago, such as 2h or 7d.", schema: *text}
+        - &until {name: until, in: query, description: "Like since. What happened at that very time is left out.", schema: *text}
+        - &before {name: before, in: query, description: The "previous" of an earlier answer., schema: *text}
+        - *follow
+        - *last
       responses:
         "200":
           description: The entries. A stream's schema is that of each line.
           content:
             application/x-ndjson: {schema: &journalEntry {$ref: "#/components/schemas/JournalEntry"}}
-            application/json: {schema: {type: object, required: [entries], properties: {entries: {type: array, items: *journalEntry}}}}
+            application/json: {schema: {type: object, required: [entries], properties: {entries: {type: array, items: *journalEntry}, previous: *text}}}
+        default: *error
+  /v1/calls:
+    get:
+      operationId: listCalls
+      security: *viewers
+      summary: A page of the records of calls, oldest first
+      parameters:
+        - &byCaller {name: caller, in: query, schema: *text}
+        - &byTool {name: tool, in: query, description: "A name, or a glob such as crm/*.", schema: *text}
+        - *outcomes
+        - *since
+        - *until
+        - {name: limit, in: query, description: "The size of the page: 1,000 if left out, and 10,000 at most.", schema: {type: integer, minimum: 1}}
+        - {name: after, in: query, description: The "next" of an earlier answer., schema: *text}
+        - *last
+        - *before
+      responses:
+        "200":
+          description: The records, with "next" or "previous" if there are more.
+          content:
+            application/json:
+              schema: {type: object, required: [calls], properties: {calls: {type: array, items: {$ref: "#/components/schemas/CallRecord"}}, next: *text, previous: *text}}
+        default: *error
+  /v1/calls/summary:
+    get:
+      operationId: summariseCalls
+      security: *viewers
+      summary: The number, errors and durations of calls, in about 120 steps of time at most
+      parameters: [*byCaller, *byTool, *outcomes, *since, *until]
+      responses:
+        "200":
+          description: The steps, oldest first.
+          content:
+            application/json:
+              schema: {type: object, required: [step_ms, buckets], properties: {step_ms: {type: integer}, buckets: {type: array, items: {$ref: "#/components/schemas/CallBucket"}}}}
         default: *error
 
   /v1/events:
@@ -626,6 +669,7 @@ components:
         progress: {type: string, description: What a slow step is doing.}
         incoming: {type: string, description: "A version that will serve with no further edit, unless a rollback cancels it."}
         pinned: {type: boolean, description: A rollback holds it at this version.}
+        pin: {type: object, description: Why it is pinned., required: [reason, time], properties: {reason: *text, by: *text, time: *time}}
         probation_until: *time
         retry_at: {type: string, format: date-time, description: When the host will by itself try again what failed.}
         not_restored: {type: array, items: *text, description: What the rollback in force could not take back.}
@@ -669,7 +713,7 @@ components:
     Alert:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [calls_refused, settings_refused, bad_certificate, restart_needed, not_ready, unmatched_pattern]}, message: *text, plugin: *text}
+      properties: {kind: {type: string, enum: [calls_refused, settings_refused, history_failing, bad_certificate, restart_needed, not_ready, unmatched_pattern]}, message: *text, plugin: *text}
     PastVersion:
       type: object
       required: [version, digest, time, proven]
@@ -726,7 +770,32 @@ components:
     JournalEntry:
       type: object
       required: [time, plugin, version, state, reason]
-      properties: {time: *time, plugin: *text, version: *text, state: *state, reason: *text}
+      properties:
+        time: *time
+        plugin: *text
+        version: *text
+        state: *state
+        reason: *text
+        by: {type: string, description: The caller whose command led to it.}
+        outcome: {type: string, enum: [replaced, reconfigured, rolled_back, refused, crashed, gap]}
+    CallRecord:
+      type: object
+      required: [id, time, caller, tool, kind, source, version, outcome, duration_ms, approved_by]
+      properties:
+        id: {type: string, description: The call_id that hooks saw.}
+        time: {type: string, format: date-time, description: When it ended.}
+        caller: *text
+        tool: *text
+        kind: *text
+        source: *text
+        version: *text
+        outcome: {type: string, description: "ok, canceled, an error's code, or unknown."}
+        duration_ms: *number
+        approved_by: *text
+    CallBucket:
+      type: object
+      required: [time, calls, errors, p50_ms, p95_ms]
+      properties: {time: *time, calls: *integer, errors: *integer, p50_ms: *number, p95_ms: *number}
     Hook:
       type: object
       required: [plugin, version, priority, guard, on_failure]

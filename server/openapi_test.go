@@ -178,7 +178,8 @@ func TestOpenAPIHasExactlyTheFieldsOfTheTypes(t *testing.T) {
 	schemas := start(t, true).description().components["schemas"].(map[string]any)
 	for name, value := range map[string]any{
 		"Plugin": host.Status{}, "Usage": host.Usage{}, "Change": host.Change{}, "Tool": host.Tool{}, "Hook": host.HookInfo{},
-		"LogEntry": host.LogEntry{}, "JournalEntry": host.JournalEntry{}, "Skill": agent.Skill{}, "Approval": inspect.Approval{}, "Progress": agent.Progress{},
+		"LogEntry": host.LogEntry{}, "JournalEntry": host.JournalEntry{}, "CallRecord": inspect.CallRecord{}, "CallBucket": inspect.CallBucket{},
+		"Skill": agent.Skill{}, "Approval": inspect.Approval{}, "Progress": agent.Progress{},
 	} {
 		var fields []string
 		for field := range reflect.TypeOf(value).Fields() {
@@ -243,7 +244,8 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 		{200, "GET /v1/plugins/note/config", ""}, {200, "PATCH /v1/plugins/note/config", `[{"op": "add", "path": "/ttl", "value": 120}]`},
 		{200, "POST /v1/plugins/note/disable", ""}, {200, "POST /v1/plugins/note/enable", ""},
 		{200, "GET /v1/plugins/kit/logs?last=5", ""}, {200, "GET /v1/plugins/kit/logs?follow=true", ""},
-		{200, "GET /v1/journal?plugin=note", ""}, {200, "GET /v1/journal?follow=true", ""},
+		{200, "GET /v1/journal?plugin=note", ""}, {200, "GET /v1/journal?follow=true", ""}, {200, "GET /v1/journal?search=note&last=1", ""},
+		{200, "GET /v1/calls?caller=admin&tool=kit/*&since=2h", ""}, {200, "GET /v1/calls/summary?outcome=ok,denied", ""},
 
 		{200, "POST /v1/plugins", `{"source": "npm:a"}`}, {200, "POST /v1/plugins/a/update", `{"dry_run": true}`},
 		{200, "POST /v1/imports", `{"servers": [{"name": "a"}]}`},

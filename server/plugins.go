@@ -134,6 +134,13 @@ func (s *server) alerts(plugins []host.Status, roles role) (alerts []alert) {
 	if settings.Certificate != nil {
 		alerts = append(alerts, alert{Kind: "bad_certificate", Message: why(settings.Certificate)})
 	}
+	if err := s.host.HistoryErr(); err != nil {
+		why := public.Withheld
+		if roles.has(viewer) {
+			why = err.Error()
+		}
+		alerts = append(alerts, alert{Kind: "history_failing", Message: "calls go on, but their records and the journal cannot be written: " + why})
+	}
 	if len(settings.NeedRestart) > 0 {
 		alerts = append(alerts, alert{Kind: "restart_needed", Message: "changed, but not yet in force: " + strings.Join(settings.NeedRestart, ", ")})
 	}

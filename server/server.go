@@ -129,6 +129,8 @@ func (s *server) routes() []route {
 		{"PATCH", "/v1/plugins/{name}/config", admin, s.editConfig},
 		{"GET", "/v1/plugins/{name}/logs", viewer, s.logs},
 		{"GET", "/v1/journal", viewer, s.journal},
+		{"GET", "/v1/calls", viewer, s.listCalls},
+		{"GET", "/v1/calls/summary", viewer, s.summariseCalls},
 
 		{"GET", "/v1/events", local | caller | viewer, s.listEvents},
 		{"GET", "/v1/tools", local | caller | viewer, s.listTools},

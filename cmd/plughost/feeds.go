@@ -14,73 +14,99 @@ import (
 )
 
 func (a *app) logsCommand() *cobra.Command {
-	return feedCommand(a, &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "logs NAME",
 		Short: "Show what a plugin has logged or printed",
 		Example: `  plughost logs weather
   plughost logs weather -f --json`,
-	}, func(name string) string { return pluginPath(name) + "/logs" }, logRow)
+		ValidArgsFunction: a.completePlugins(),
+	}
+	follow := followFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		r := client.Request{Path: pluginPath(args[0]) + "/logs", Query: url.Values{}}
+		if *follow {
+			return followFeed(a, cmd, r, logRow)
+		}
+		return request(a, cmd, r, func(answer struct{ Entries []host.LogEntry }) {
+			var rows []terminal.Row
+			for _, entry := range answer.Entries {
+				rows = append(rows, logRow(entry))
+			}
+			if a.out.Table(rows...); rows == nil {
+				a.errOut.Linef("No entries yet.")
+			}
+		})
+	}
+	return cmd
 }
 
 func (a *app) journalCommand() *cobra.Command {
-	return feedCommand(a, &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "journal [NAME]",
-		Short: "Show each change of state, with its reason",
+		Short: "Show each change of state, with its reason and who asked for it",
 		Example: `  plughost journal
-  plughost journal weather -f`,
-	}, func(string) string { return "/v1/journal" }, journalRow)
-}
-
-func feedCommand[Entry any](a *app, cmd *cobra.Command, path func(plugin string) string, row func(Entry) terminal.Row) *cobra.Command {
-	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing entries as they come; with --json, one a line")
-	cmd.ValidArgsFunction = a.completePlugins()
+  plughost journal weather -f
+  plughost journal --outcome crashed,rolled_back --since 7d
+  plughost journal --search oncall`,
+		ValidArgsFunction: a.completePlugins(),
+	}
+	query := url.Values{}
+	queryFlag(cmd, query, "search", "only the entries with all these `words`")
+	queryFlag(cmd, query, "outcome", "only those with one of these `outcomes`: replaced, reconfigured, rolled_back, refused, crashed, gap")
+	follow, extent := followFlag(cmd), historyFlags(cmd, query)
+	cmd.MarkFlagsMutuallyExclusive("follow", "last", "all")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		plugin := strings.Join(args, "")
-		r := client.Request{Path: path(plugin), Query: url.Values{"plugin": {plugin}}}
+		query.Set("plugin", strings.Join(args, ""))
+		r := client.Request{Path: "/v1/journal", Query: query}
 		if *follow {
-			r.Query.Set("follow", "true")
-			return client.Follow(cmd.Context(), a.connect(), r, func(entry Entry, raw json.RawMessage) error {
-				if a.json {
-					a.out.JSONLine(raw)
-				} else {
-					a.out.Table(row(entry))
-				}
-				return a.out.Err()
-			})
+			return followFeed(a, cmd, r, journalRow)
 		}
-		empty := false
-		err := request(a, cmd, r, func(answer struct{ Entries []Entry }) {
-			empty = len(answer.Entries) == 0
-			var rows []terminal.Row
-			for _, entry := range answer.Entries {
-				rows = append(rows, row(entry))
-			}
-			a.out.Table(rows...)
-		})
-		if empty {
-			return a.explainEmptyFeed(cmd, plugin)
+		count, err := printHistory(a, cmd, r, "entries", *extent, journalRow)
+		if err == nil && count == 0 && !a.json {
+			return a.explainEmptyJournal(cmd, query)
 		}
 		return err
 	}
 	return cmd
 }
 
-// explainEmptyFeed tells a quiet plugin from a mistyped name. The journal takes
+func followFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().BoolP("follow", "f", false, "keep printing entries as they come; with --json, one a line")
+}
+
+func followFeed[Entry any](a *app, cmd *cobra.Command, r client.Request, row func(Entry) terminal.Row) error {
+	r.Query.Set("follow", "true")
+	return client.Follow(cmd.Context(), a.connect(), r, func(entry Entry, raw json.RawMessage) error {
+		if a.json {
+			a.out.JSONLine(raw)
+		} else {
+			a.out.Table(row(entry))
+		}
+		return a.out.Err()
+	})
+}
+
+// explainEmptyJournal tells a quiet plugin from a mistyped name. The journal takes
 // any name, since it also knows plugins that are gone.
-func (a *app) explainEmptyFeed(cmd *cobra.Command, plugin string) error {
-	if plugin != "" {
+func (a *app) explainEmptyJournal(cmd *cobra.Command, query url.Values) error {
+	if plugin := query.Get("plugin"); plugin != "" {
 		if err := request(a, cmd, client.Request{Path: pluginPath(plugin)}, func(struct{}) {}); err != nil {
 			return err
 		}
 	}
-	a.errOut.Linef("No entries yet.")
+	a.errOut.Linef("No entries%s.", matching(query))
 	return nil
 }
 
 func journalRow(e host.JournalEntry) terminal.Row {
 	state := stateCell(string(e.State))
 	state.Width = len("unloading")
-	return terminal.Row{timeCell(e.Time), {Text: e.Plugin, Width: 16}, {Text: e.Version, Width: 6}, state, {Text: e.Reason}}
+	colours := map[string]terminal.Colour{"crashed": terminal.Red, "gap": terminal.Red, "rolled_back": terminal.Yellow, "refused": terminal.Yellow}
+	reason := terminal.Cell{Text: e.Reason, Colour: colours[e.Outcome]}
+	if e.By != "" {
+		reason.Text += " (by " + e.By + ")"
+	}
+	return terminal.Row{timeCell(e.Time), {Text: e.Plugin, Width: 16}, {Text: e.Version, Width: 6}, state, reason}
 }
 
 func logRow(e host.LogEntry) terminal.Row {

@@ -77,6 +77,7 @@ func (a *app) printAlerts(alerts []alert) {
 		"restart_needed":    {Text: "The settings need a restart:", Colour: terminal.Yellow},
 		"unmatched_pattern": {Text: "A caller's list:", Colour: terminal.Yellow},
 		"not_ready":         {Text: "Not ready:", Colour: terminal.Yellow},
+		"history_failing":   {Text: "The history is failing:", Colour: terminal.Red},
 	}
 	var rows []terminal.Row
 	for _, alert := range alerts {

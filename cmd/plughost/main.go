@@ -85,7 +85,7 @@ func (a *app) root() *cobra.Command {
 	group("Run", annotate(a.serveCommand(), standsAlone), a.mcpCommand())
 	group("Add", a.addCommand(), a.updateCommand(), a.importCommand())
 	group("Write", annotate(a.newCommand(), worksHere), annotate(a.checkCommand(), worksHere), annotate(a.testCommand(), worksHere))
-	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand(), a.uiCommand())
+	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand(), a.callsCommand(), a.uiCommand())
 	group("Change", a.configCommand(), a.reloadCommand(), a.rollbackCommand(), a.enableCommand(), a.disableCommand(), a.loginCommand(), a.logoutCommand())
 	group("Call", a.callCommand(), a.emitCommand(), a.runCommand())
 	group("Share", annotate(a.tokenCommand(), standsAlone), a.approvalsCommand(), a.approveCommand(), a.denyCommand())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -74,6 +75,8 @@ func (a *app) printPlugin(p host.Status, namespaces []namespace.Namespace) {
 	field("Last crash", terminal.Yellow, p.LastCrash)
 	if p.Pinned {
 		field("Pinned", terminal.Yellow, "until its code is edited, or: plughost reload "+p.Name)
+		field("Pinned for", terminal.Yellow, p.Pin.Reason)
+		field("Pinned by", "", pinnedBy(p.Pin))
 	}
 	field("Not restored", terminal.Yellow, p.NotRestored...)
 	if left := time.Until(p.ProbationUntil); left > 0 {
@@ -186,3 +189,10 @@ func formatMS(milliseconds float64) string {
 }
 
 func shortDigest(digest string) string { return digest[:min(len(digest), 12)] }
+
+func pinnedBy(pin inspect.Pin) string {
+	if pin.Time.IsZero() { // an earlier release made it
+		return ""
+	}
+	return cmp.Or(pin.By, "the host") + ", at " + pin.Time.Local().Format(time.DateTime)
+}

@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"iter"
+	"sync"
 	"time"
 
 	"github.com/plughost/plughost/inspect"
@@ -10,25 +11,50 @@ import (
 
 const journalLength = 10_000
 
-// Journal is the Consumer that keeps the latest transitions.
-type Journal struct{ entries feed[inspect.JournalEntry] }
-
-func NewJournal() *Journal { return &Journal{feed[inspect.JournalEntry]{capacity: journalLength}} }
-
-func (*Journal) Call(Call)     {}
-func (*Journal) Hook(Run)      {}
-func (*Journal) Forget(string) {}
-
-func (j *Journal) Transition(t Transition) {
-	j.entries.add(inspect.JournalEntry{Time: time.Now(), Plugin: t.Plugin, Version: t.Version, State: string(t.State), Reason: t.Reason})
+// Journal keeps the latest entries in memory.
+type Journal struct {
+	start   int64      // the place before that of the first entry
+	adding  sync.Mutex // keeps places and times in order
+	added   int64
+	entries feed[inspect.JournalEntry]
 }
 
-// Read yields the entries of one plugin, or of all if plugin is empty, oldest
-// first. With follow it waits for more until ctx ends.
-func (j *Journal) Read(ctx context.Context, plugin string, follow bool) iter.Seq[inspect.JournalEntry] {
+// NewJournal returns a Journal whose entries have the places after start.
+func NewJournal(start int64) *Journal {
+	return &Journal{start: start, entries: feed[inspect.JournalEntry]{capacity: journalLength}}
+}
+
+// AddEntry gives an entry its place and its time, and keeps it.
+func (j *Journal) AddEntry(e inspect.JournalEntry) {
+	j.adding.Lock()
+	defer j.adding.Unlock()
+	j.added++
+	e.Place, e.Time = j.start+j.added, time.Now().Truncate(time.Microsecond)
+	j.entries.add(e)
+}
+
+// After returns the entries after a place, oldest first.
+func (j *Journal) After(place int64) []inspect.JournalEntry {
+	entries, _, _ := j.entries.since(int(max(place-j.start, 0)))
+	return entries
+}
+
+func (j *Journal) Entries(_ context.Context, q inspect.JournalQuery) (found inspect.JournalPage, _ error) {
+	page := NewPage[inspect.JournalEntry](q.Paging)
+	for _, e := range InOrder(j.After(q.After), q.Newest) {
+		if q.Has(e) && !page.Offer(e.Place, e) {
+			break
+		}
+	}
+	found.Entries, found.Cursors = page.End()
+	return found, nil
+}
+
+// Follow yields the entries after a place, and waits for more until ctx ends.
+func (j *Journal) Follow(ctx context.Context, place int64) iter.Seq[inspect.JournalEntry] {
 	return func(yield func(inspect.JournalEntry) bool) {
-		for entry := range j.entries.read(ctx, follow) {
-			if (plugin == "" || entry.Plugin == plugin) && !yield(entry) {
+		for e := range j.entries.read(ctx, true) {
+			if e.Place > place && !yield(e) {
 				return
 			}
 		}

@@ -84,7 +84,7 @@ func (m *Metrics) Transition(t Transition) {
 	if t.Drain != nil {
 		f.drains.add(*t.Drain)
 	}
-	if t.Outcome != "" {
+	if t.Outcome != "" && t.Outcome != Crashed {
 		if f.outcomes[string(t.Outcome)]++; t.Outcome != Refused {
 			f.reloads++
 		}

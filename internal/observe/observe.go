@@ -67,8 +67,11 @@ func (o *Observer) Transition(t Transition) {
 	for _, c := range o.consumers {
 		c.Transition(t)
 	}
-	o.Queue(o.Logger().WithLevel(t.level()).Str("plugin", t.Plugin).Str("version", t.Version).
-		Str("state", string(t.State)).Str("reason", t.Reason), "transition")
+	line := o.Logger().WithLevel(t.level()).Str("plugin", t.Plugin).Str("version", t.Version).Str("state", string(t.State)).Str("reason", t.Reason)
+	if t.By != "" {
+		line = line.Str("by", t.By)
+	}
+	o.Queue(line, "transition")
 }
 
 func (t Transition) level() zerolog.Level {
@@ -164,8 +167,12 @@ type Transition struct {
 	Plugin, Version string
 	State           inspect.State
 	Reason          string
-	// Outcome is set if the transition ends a change of code or config.
+	// By names the caller whose command led to it, if one did.
+	By string
+	// Outcome is set if the transition ends a change of code or config, or tells of a crash.
 	Outcome Outcome
+	// Routine says that every start or stop of the host brings it.
+	Routine bool
 	// Drain is set if it ends a drain, and says how long that took.
 	Drain *time.Duration
 }
@@ -178,6 +185,9 @@ const (
 	Reconfigured Outcome = "reconfigured"
 	RolledBack   Outcome = "rolled_back"
 	Refused      Outcome = "refused"
+	Crashed      Outcome = "crashed"
+	// Gap is that of an entry in which a history says what it lacks.
+	Gap Outcome = "gap"
 )
 
 // Milliseconds is a duration as JSON shows it, to the microsecond.

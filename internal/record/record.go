@@ -53,6 +53,10 @@ type Pin struct {
 	Config []byte `json:"config,omitempty"`
 	// Edited is the restored version's config with an edit from the API, until that is in force.
 	Edited []byte `json:"edited,omitempty"`
+
+	Reason string    `json:"reason,omitempty"`
+	By     string    `json:"by,omitempty"` // the caller who asked for the rollback
+	Time   time.Time `json:"time,omitzero"`
 }
 
 // Suspicion is what a version failed at on probation. It is replaced, never changed.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/cmd/plughost/internal/certificate"
+	"github.com/plughost/plughost/cmd/plughost/internal/history"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/cmd/plughost/internal/settings"
 	"github.com/plughost/plughost/host"
@@ -36,6 +37,7 @@ type daemon struct {
 	Options
 	initial        settings.Settings
 	log            *logging.Log
+	history        *history.Store
 	host           *host.Host
 	agent          *agent.Agent
 	access         *server.Access
@@ -80,7 +82,8 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer listener.Close()
-	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered})
+	d.history = history.New(initial.History.Limits(), d.log.Logger)
+	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered, History: d.history})
 	if err != nil {
 		return err
 	}
@@ -107,6 +110,7 @@ func (d *daemon) serve(stopping context.Context, listener net.Listener, follower
 	}
 	access.Loopback, access.Agent, access.Access = address.IP.IsLoopback(), d.agent, d.access
 	access.Settings, access.Installer = d.status, installer{d, stopping}
+	access.Approvals = d.history
 	d.httpServer = &http.Server{
 		Handler:           server.New(d.host, access),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -235,5 +239,6 @@ func (d *daemon) apply(next settings.Settings) error {
 		return err
 	}
 	d.directories.Store(&hostSettings.Dirs)
+	d.history.Configure(next.History.Limits())
 	return errors.Join(d.access.Configure(accessSettings), d.agent.Configure(agentSettings))
 }

@@ -55,6 +55,7 @@ type Settings struct {
 		Listen Address
 		TLS    TLS
 	}
+	History  History
 	StateDir Path
 	Log      struct {
 		Level  logging.Level
@@ -71,6 +72,7 @@ func Defaults() Settings {
 	s.Tools.ConfirmFrom = "high"
 	s.Approvals.Expire = time.Hour
 	s.Admin.Listen = "127.0.0.1:7420"
+	s.History = History{Keep: Age(30 * 24 * time.Hour), MaxSize: 1 << 30}
 	s.StateDir = ".plughost"
 	s.Log.Level, s.Log.Format = logging.Info, logging.Auto
 	return s

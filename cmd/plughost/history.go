@@ -1,0 +1,111 @@
+package main
+
+import (
+	"encoding/json"
+	"math"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/inspect"
+)
+
+// This file has what the commands that read the history share.
+
+// queryFlag adds a flag that is passed on as the option of its name.
+func queryFlag(cmd *cobra.Command, query url.Values, name, usage string) {
+	cmd.Flags().Func(name, usage, func(value string) error {
+		if name == "outcome" && query.Has(name) {
+			value = query.Get(name) + "," + value
+		}
+		query.Set(name, value)
+		return nil
+	})
+}
+
+// An extent says how much of the history to print.
+type extent struct {
+	last int
+	all  bool
+}
+
+func historyFlags(cmd *cobra.Command, query url.Values) *extent {
+	for name, usage := range map[string]string{
+		"since": "only from this `time` on: 2h, 7d, 2030-01-31 or 2030-01-31 09:00",
+		"until": "only before this `time`",
+	} {
+		cmd.Flags().Func(name, usage, func(value string) error {
+			query.Set(name, withZone(value))
+			return nil
+		})
+	}
+	e := &extent{}
+	cmd.Flags().IntVarP(&e.last, "last", "n", 1000, "only the newest `N`")
+	cmd.Flags().BoolVar(&e.all, "all", false, "all that is kept, not only the newest")
+	cmd.MarkFlagsMutuallyExclusive("last", "all")
+	return e
+}
+
+// withZone reads a time without a zone as the tables print it, which is this machine's.
+func withZone(text string) string {
+	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return at.Format(time.RFC3339Nano)
+		}
+	}
+	return text
+}
+
+// printHistory prints the newest items that a route lists under key, and returns how many.
+func printHistory[Item any](a *app, cmd *cobra.Command, r client.Request, key string, e extent, row func(Item) terminal.Row, heading ...terminal.Row) (int, error) {
+	if e.all {
+		e.last = math.MaxInt
+	}
+	var pages [][]Item // the newest first
+	var previous string
+	for host, wanted := a.connect(), e.last; ; r.Query.Set("before", previous) {
+		r.Query.Set("last", strconv.Itoa(min(wanted, inspect.MaxPage)))
+		var answer map[string]json.RawMessage
+		if _, err := host.Do(cmd.Context(), r, &answer); err != nil {
+			return 0, err
+		}
+		var page []Item
+		if err := json.Unmarshal(answer[key], &page); err != nil {
+			return 0, err
+		}
+		previous, pages, wanted = "", append(pages, page), wanted-len(page)
+		if json.Unmarshal(answer["previous"], &previous) != nil || wanted <= 0 {
+			break
+		}
+	}
+	slices.Reverse(pages)
+	items := append([]Item{}, slices.Concat(pages...)...)
+	if a.json {
+		a.out.JSON(map[string]any{key: items})
+	} else if len(items) > 0 {
+		rows := heading
+		for _, item := range items {
+			rows = append(rows, row(item))
+		}
+		a.out.Table(rows...)
+	}
+	if previous != "" && !cmd.Flag("last").Changed {
+		a.errOut.Linef("These are the newest %d; --all shows the earlier ones too.", len(items))
+	}
+	return len(items), nil
+}
+
+// matching ends a sentence that says that nothing was found.
+func matching(query url.Values) string {
+	for name := range query {
+		if name != "last" && name != "plugin" {
+			return " match"
+		}
+	}
+	return " yet"
+}
