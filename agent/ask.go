@@ -46,7 +46,7 @@ func (r *run) askModel(ctx context.Context, model string, messages []json.RawMes
 	for attempt := 1; ; attempt++ {
 		var failure error
 		if response == nil || attempt > 1 {
-			response, failure = r.requestModel(ctx, model, request)
+			response, failure = r.requestModelInSpan(ctx, model, request)
 		}
 		response, reply, failure, err = r.review(ctx, model, request, response, failure)
 		if failure == nil || err != nil {

@@ -83,6 +83,13 @@ type run struct {
 
 // Run runs a task to its end, or until ctx ends. Its error is a [*host.Error], or that of ctx.
 func (a *Agent) Run(ctx context.Context, request Request) (Result, error) {
+	ctx, span := a.startRunSpan(ctx, request)
+	result, err := a.perform(ctx, request)
+	span.end(err)
+	return result, err
+}
+
+func (a *Agent) perform(ctx context.Context, request Request) (Result, error) {
 	r, err := a.begin(request)
 	if err != nil {
 		return Result{}, err

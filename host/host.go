@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/plughost/plughost/hotreload"
 	"github.com/plughost/plughost/internal/observe"
@@ -31,6 +32,9 @@ type Options struct {
 	// History keeps the journal and a record of each call. If it is nil, the latest
 	// entries of the journal are kept in memory, and no calls.
 	History History
+	// TracerProvider, if set, gets an OpenTelemetry span for each run, model call, call
+	// and hook. The span in the context of a call is their parent.
+	TracerProvider trace.TracerProvider
 }
 
 // Host runs plugins. It is safe for concurrent use.
@@ -71,6 +75,9 @@ func open(options Options, newReconciler func(*Host) (*hotreload.Reconciler, err
 		h.logger = *options.Logger
 	}
 	h.observer = observe.New(h.keepHistory(options.History), &h.metrics)
+	if options.TracerProvider != nil {
+		h.observer.Tracer = options.TracerProvider.Tracer(tracerName)
+	}
 	h.registry = registry.New(h.observer, h.serve)
 	h.apply(options.Settings)
 	if h.reconciler, err = newReconciler(h); err != nil {

@@ -124,9 +124,12 @@ func (h *harness) logged(part string) (found string) {
 // noHost is the link of a call that asks nothing of the host.
 type noHost struct{ wire.Link }
 
-func (noHost) TaskID() string                      { return "task" }
-func (noHost) Source() string                      { return "test" }
-func (noHost) CallerName() string                  { return "" }
+func (noHost) TaskID() string     { return "task" }
+func (noHost) Source() string     { return "test" }
+func (noHost) CallerName() string { return "" }
+
+func (noHost) TraceHeaders(context.Context) map[string]string { return nil }
+
 func (noHost) Context() map[string]json.RawMessage { return nil }
 
 func invoke(f wire.Func, name string, in any) (string, error) {

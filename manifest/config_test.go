@@ -51,13 +51,14 @@ func TestUnreadableConfigs(t *testing.T) {
 		`{"a": 1, "\u0061": 2}`: `:1: a: already set on line 1; keep one of the two`,
 		`["hunter2"]`:           `:1: want an object, such as {"key": "value"}`,
 		`{"a": 1e-1001}`:        `:1: a: the number is past the limit of 1000 digits and exponents from -1000 to 1000`,
-		strings.Repeat("[", manifest.MaxFileSize):   `:1: nested deeper than the limit of 100 levels`,
-		strings.Repeat(" ", manifest.MaxFileSize+1): `: the file is larger than the limit of 1 MiB`,
-		`{"a": "${env:UNSET}"}`:                     `:1: a: the environment variable UNSET is not set; set it where plughost starts`,
-		`{"a": ["x${env:PLUGHOST_CALL_TOKEN}"]}`:    `:1: a[0]: PLUGHOST_CALL_TOKEN belongs to the host, and no plugin may have it`,
-		`{"a": "${env:KEY:-hunter2}"}`:              `:1: a: want a variable name of letters, digits and "_" that does not start with a digit`,
-		`{"a": "${env:KEY"}`:                        `:1: a: "${env:" has no closing "}"; write "$${env:" for the text itself`,
-		`{"a": "${env:LARGE}"}`:                     `:1: a: the references in this file bring in more than the limit of 1 MiB`,
+		strings.Repeat("[", manifest.MaxFileSize):    `:1: nested deeper than the limit of 100 levels`,
+		strings.Repeat(" ", manifest.MaxFileSize+1):  `: the file is larger than the limit of 1 MiB`,
+		`{"a": "${env:UNSET}"}`:                      `:1: a: the environment variable UNSET is not set; set it where plughost starts`,
+		`{"a": ["x${env:PLUGHOST_CALL_TOKEN}"]}`:     `:1: a[0]: PLUGHOST_CALL_TOKEN belongs to the host, and no plugin may have it`,
+		`{"a": "${env:OTEL_EXPORTER_OTLP_HEADERS}"}`: `:1: a: OTEL_EXPORTER_OTLP_HEADERS has the host's key for its collector; give the plugin a variable of its own`,
+		`{"a": "${env:KEY:-hunter2}"}`:               `:1: a: want a variable name of letters, digits and "_" that does not start with a digit`,
+		`{"a": "${env:KEY"}`:                         `:1: a: "${env:" has no closing "}"; write "$${env:" for the text itself`,
+		`{"a": "${env:LARGE}"}`:                      `:1: a: the references in this file bring in more than the limit of 1 MiB`,
 	} {
 		_, err := parseConfig(t, "", source)
 		expect(t, err, "config.json"+want)

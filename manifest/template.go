@@ -161,6 +161,8 @@ func checkVariable(name string) error {
 		return errors.New(`want a variable name of letters, digits and "_" that does not start with a digit`)
 	case name == "PLUGHOST_TOKEN", name == "PLUGHOST_CALL_TOKEN":
 		return fmt.Errorf("%s belongs to the host, and no plugin may have it", name)
+	case reference.HoldsCollectorKey(name):
+		return fmt.Errorf("%s has the host's key for its collector; give the plugin a variable of its own", name)
 	}
 	return nil
 }

@@ -85,6 +85,11 @@ func (e runError) Error() string { return e.cause.Message }
 // slots, and only a tool is confirmed. However the call ends, it is recorded once.
 func (t Task) Call(ctx context.Context, request Request) (result json.RawMessage, err error) {
 	c := newCall(t.frame, request)
+	if c.hasSpan() {
+		var end func(error)
+		ctx, end = c.startSpan(ctx)
+		defer func() { end(err) }()
+	}
 	target := request.target()
 	if err = request.Refusal; err == nil {
 		if err = c.from.enter(target); err == nil {

@@ -44,6 +44,9 @@ func (t Task) emit(ctx context.Context, e event) (wire.Outcome, error) {
 	}
 	defer t.frame.leave(onlyHooks)
 	e.own = hostevent.Own(e.name) && jsondoc.IsObject(e.payload)
+	if t.frame.tracer() != nil && !hostevent.Own(e.name) && t.frame.task.registry.Listens(e.name) {
+		return t.frame.emitInSpan(ctx, e)
+	}
 	outcome, err := t.frame.emit(ctx, e)
 	if outgoing := e.outgoing(); outgoing != "" && outcome.By != "" && outcome.Retry == nil {
 		outcome.Answer = jsondoc.Members(outcome.Payload)[outgoing] // as the guards left it

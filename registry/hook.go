@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/jsondoc"
@@ -40,6 +42,11 @@ func (e *event) subject() (kind, tool string) {
 
 // runHook runs the serving version of h, and returns the payload if it changed.
 func (f *callFrame) runHook(ctx context.Context, h *handler, e *event, payload json.RawMessage) (json.RawMessage, error) {
+	var span trace.Span
+	if f.tracer() != nil && !f.skips(h) {
+		ctx, span = f.startHookSpan(ctx, h)
+		defer span.End()
+	}
 	for h != nil && !f.skips(h) {
 		var changed json.RawMessage
 		var run observe.Run
@@ -67,6 +74,9 @@ func (f *callFrame) runHook(ctx context.Context, h *handler, e *event, payload j
 		}
 		if f.task.caller.Trace {
 			f.task.addToTrace(h.traceEntry(start, changed, err))
+		}
+		if span != nil && span.IsRecording() {
+			f.describeHook(span, h, changed, err)
 		}
 		if failure, ok := err.(*wire.Error); ok && h.event.SkipOnFailure && failure.Code != wire.Denied {
 			break // a denial, a verdict and a caller that hung up are no failures of the hook
@@ -105,13 +115,17 @@ func (f *callFrame) successor(h *handler, e *event) *handler {
 }
 
 func (h *handler) traceEntry(start time.Time, changed json.RawMessage, err error) inspect.TraceEntry {
-	outcome := "passed"
-	if changed != nil {
-		outcome = "changed"
-	} else if err != nil {
-		outcome = outcomeOf(err)
+	return inspect.TraceEntry{Plugin: h.plugin(), Version: h.info.Version, Event: h.info.Event, Outcome: hookOutcome(changed, err), DurationMS: observe.Milliseconds(time.Since(start))}
+}
+
+func hookOutcome(changed json.RawMessage, err error) string {
+	switch {
+	case changed != nil:
+		return "changed"
+	case err != nil:
+		return outcomeOf(err)
 	}
-	return inspect.TraceEntry{Plugin: h.plugin(), Version: h.info.Version, Event: h.info.Event, Outcome: outcome, DurationMS: observe.Milliseconds(time.Since(start))}
+	return "passed"
 }
 
 // checkSize holds a hook's payload to max_values. Only the host can: a plugin's SDK decodes first.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/tracing"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -15,6 +16,8 @@ import (
 func (f *callFrame) TaskID() string     { return Task{f}.ID() }
 func (f *callFrame) Source() string     { return f.parent.callSource() }
 func (f *callFrame) CallerName() string { return f.task.caller.Name }
+
+func (*callFrame) TraceHeaders(ctx context.Context) map[string]string { return tracing.Headers(ctx) }
 
 func (f *callFrame) Context() map[string]json.RawMessage {
 	return f.task.readable(f.handler.version.Manifest.Reads)

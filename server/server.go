@@ -10,6 +10,7 @@ import (
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/tracing"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/intake"
 	"github.com/plughost/plughost/server/internal/mcpserver"
@@ -182,7 +183,7 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, routes []route
 	var allowed []string
 	for _, route := range routes {
 		if route.method == method {
-			return s.serve(w, r, route)
+			return s.serve(w, tracing.FromHTTP(r), route)
 		}
 		allowed = append(allowed, route.method)
 	}

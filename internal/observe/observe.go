@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/redact"
@@ -29,6 +30,8 @@ type Consumer interface {
 // Observer is safe for concurrent use.
 type Observer struct {
 	Secrets redact.Set
+	// Tracer makes the spans of calls and hooks. It may be nil, and is set before the first call.
+	Tracer trace.Tracer
 
 	consumers []Consumer
 	logger    atomic.Pointer[zerolog.Logger]

@@ -80,6 +80,8 @@ type Link interface {
 	Source() string
 	// CallerName names whom the task works for, or is "".
 	CallerName() string
+	// TraceHeaders returns "traceparent" and "tracestate", as far as the call has them. ctx is the handler's.
+	TraceHeaders(ctx context.Context) map[string]string
 	// Context returns the task's values that the handler may read, or nil.
 	Context() Values
 	Set(key string, value json.RawMessage) error

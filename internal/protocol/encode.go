@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"strconv"
 )
@@ -9,11 +10,14 @@ import (
 // These functions write messages by appending, since encoding/json would scan
 // and copy each payload again. Every message ends with its newline.
 
-func EncodeCall(id uint64, handler string, c Call, in json.RawMessage) []byte {
+func EncodeCall(ctx context.Context, id uint64, handler string, c Call, in json.RawMessage) []byte {
 	b := beginRequest(len(in)+256, id, handler)
 	b = appendString(append(b, `{"task_id":`...), c.Link.TaskID())
 	b = appendString(append(b, `,"source":`...), c.Link.Source())
 	b = appendString(append(b, `,"caller":`...), c.Link.CallerName())
+	for name, value := range c.Link.TraceHeaders(ctx) {
+		b = appendString(append(appendString(append(b, ','), name), ':'), value)
+	}
 	if snapshot := c.Link.Context(); len(snapshot) > 0 {
 		b = appendValue(append(b, `,"context":`...), Encode(snapshot))
 	}

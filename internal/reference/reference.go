@@ -123,6 +123,11 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func IsVariable(name string) bool { return variableName.MatchString(name) }
 
+// HoldsCollectorKey reports whether a variable has the headers that the host sends with its traces.
+func HoldsCollectorKey(name string) bool {
+	return name == "OTEL_EXPORTER_OTLP_HEADERS" || name == "OTEL_EXPORTER_OTLP_TRACES_HEADERS"
+}
+
 // EnvNames returns the variables that the strings in a decoded value refer to.
 func EnvNames(value any) (names []string) {
 	finder := Expander{Lookups: Lookups{Env: func(name string) (string, error) {

@@ -136,7 +136,10 @@ func start(b testing.TB, command []string, event string) (hook wire.Func, stop f
 
 type emptyTask struct{ wire.Link }
 
-func (emptyTask) TaskID() string                      { return "0123456789abcdef" }
-func (emptyTask) Source() string                      { return "bench" }
-func (emptyTask) CallerName() string                  { return "" }
+func (emptyTask) TaskID() string     { return "0123456789abcdef" }
+func (emptyTask) Source() string     { return "bench" }
+func (emptyTask) CallerName() string { return "" }
+
+func (emptyTask) TraceHeaders(context.Context) map[string]string { return nil }
+
 func (emptyTask) Context() map[string]json.RawMessage { return nil }

@@ -122,7 +122,7 @@ func (c *Conn) Handler(name string) Func {
 			c.unloading.Store(p.id)
 			defer c.unloading.CompareAndSwap(p.id, 0)
 		}
-		return c.roundTrip(p, protocol.EncodeCall(p.id, name, call, in))
+		return c.roundTrip(p, protocol.EncodeCall(ctx, p.id, name, call, in))
 	})
 }
 

@@ -35,6 +35,8 @@ func (*task) TaskID() string     { return "task-1" }
 func (*task) Source() string     { return "test" }
 func (*task) CallerName() string { return "" }
 
+func (*task) TraceHeaders(context.Context) map[string]string { return nil }
+
 func (l *task) Context() protocol.Values {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/plughost/plughost/host"
 )
 
@@ -51,13 +53,14 @@ func values(r rig) {
 func facts(r rig) {
 	task := r.host.NewTask(host.TaskOptions{Caller: "ada@example.org", Source: "test"})
 	var facts object
-	r.must(json.Unmarshal(r.result(task.CallTool(r.ctx, "subject/describe", nil)), &facts))
+	headers := propagation.MapCarrier{"traceparent": "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", "tracestate": `a=b\"c`}
+	r.must(json.Unmarshal(r.result(task.CallTool(propagation.TraceContext{}.Extract(r.ctx, headers), "subject/describe", nil)), &facts))
 	r.must(os.WriteFile(filepath.Join(facts["data_dir"].(string), "file"), nil, 0o600))
 	r.contains(facts["data_dir"].(string), r.host.StateDir())
 	delete(facts, "data_dir")
 	r.equal(facts, object{
 		"config": object{"greeting": "hello"}, "event": "describe", "source": "test", "caller": "ada@example.org",
-		"task_id": task.ID(), "state": nil, "state_version": "",
+		"task_id": task.ID(), "state": nil, "state_version": "", "trace_headers": headers,
 	})
 	r.equal(r.describe()["caller"], "")
 }

@@ -78,6 +78,10 @@ class Context {
     this.taskId = params.task_id;
     this.source = params.source;
     this.caller = params.caller ?? "";
+    /** @type {Record<string, string>} */
+    this.traceHeaders = {};
+    if (params.traceparent) this.traceHeaders.traceparent = params.traceparent;
+    if (params.tracestate) this.traceHeaders.tracestate = params.tracestate;
     this.event = call.event;
   }
 

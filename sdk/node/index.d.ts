@@ -34,6 +34,8 @@ export interface Context<Config = Json> {
   readonly source: string;
   /** Whom the task works for, in nested calls too, or "" if it has no caller. */
   readonly caller: string;
+  /** The W3C headers that continue the call's trace, or {} if it is in none. */
+  readonly traceHeaders: Readonly<Record<string, string>>;
   /** Aborted once the caller has stopped waiting. */
   readonly signal: AbortSignal;
 

@@ -21,6 +21,7 @@ export interface FakeOptions<Config> {
   dataDir?: string;
   source?: string;
   caller?: string;
+  traceHeaders?: Record<string, string>;
 }
 
 /** What a handler has done with its context. */

@@ -39,6 +39,7 @@ function fakeContext(options = {}) {
     task_id: "test",
     source: options.source ?? "test",
     caller: options.caller,
+    ...options.traceHeaders,
     context: copy(options.values),
   };
   let { dataDir } = options;

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -52,6 +53,10 @@ func (c Call) Source() string { return c.link.Source() }
 
 // Caller names whom the task works for, in nested calls too. It is "" if the task has no caller.
 func (c Call) Caller() string { return c.link.CallerName() }
+
+// TraceHeaders returns the W3C headers that continue the call's trace: "traceparent" and,
+// if there is one, "tracestate". It is nil if the call is in no trace. Pass the handler's ctx.
+func (c Call) TraceHeaders(ctx context.Context) map[string]string { return c.link.TraceHeaders(ctx) }
 
 // Get decodes a value of the task context into the value that into points to.
 // It reports false if the key is not set, or the plugin may not read it.

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/plughost/plughost/agent/internal/chat"
 	"github.com/plughost/plughost/host"
 )
@@ -153,6 +155,7 @@ func (e Endpoint) post(ctx context.Context, client *http.Client, body []byte) (*
 	}
 	request.URL.Path = strings.TrimRight(request.URL.Path, "/") + "/chat/completions"
 	request.Header.Set("Content-Type", "application/json")
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(request.Header))
 	if e.APIKey != "" {
 		request.Header.Set("Authorization", "Bearer "+e.APIKey)
 	}

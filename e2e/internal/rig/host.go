@@ -70,7 +70,7 @@ func Start(t testing.TB, plugins ...Plugin) *Host {
 
 func environment(t testing.TB) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "PLUGHOST_") || strings.HasPrefix(entry, "LOG_LEVEL=")
+		return strings.HasPrefix(entry, "PLUGHOST_") || strings.HasPrefix(entry, "OTEL_") || strings.HasPrefix(entry, "LOG_LEVEL=")
 	})
 	path := filepath.Dir(Program(t)) + string(os.PathListSeparator) + os.Getenv("PATH")
 	return append(env, "PATH="+path, "GORACE=atexit_sleep_ms=0")

@@ -25,7 +25,7 @@ type call struct {
 	isReload      bool
 	config, input json.RawMessage
 
-	taskID, source, caller []byte // still quoted, since few handlers ask
+	taskID, source, caller, traceparent, tracestate []byte // still quoted, since few handlers ask
 
 	mu       sync.Mutex
 	snapshot protocol.Values // replaced and never changed, because Context hands it out
@@ -43,6 +43,10 @@ func newCall(s *server, h handler, m *protocol.Message) *call {
 			c.source = value
 		case `"caller"`:
 			c.caller = value
+		case `"traceparent"`:
+			c.traceparent = value
+		case `"tracestate"`:
+			c.tracestate = value
 		case `"input"`:
 			c.input = value
 		case `"context"`:
@@ -59,6 +63,17 @@ func newCall(s *server, h handler, m *protocol.Message) *call {
 func (c *call) TaskID() string     { return jsonscan.Unquote(c.taskID) }
 func (c *call) Source() string     { return jsonscan.Unquote(c.source) }
 func (c *call) CallerName() string { return jsonscan.Unquote(c.caller) }
+
+func (c *call) TraceHeaders(context.Context) map[string]string {
+	if c.traceparent == nil {
+		return nil
+	}
+	headers := map[string]string{"traceparent": jsonscan.Unquote(c.traceparent)}
+	if c.tracestate != nil {
+		headers["tracestate"] = jsonscan.Unquote(c.tracestate)
+	}
+	return headers
+}
 
 func (c *call) Context() protocol.Values {
 	c.mu.Lock()

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/internal/reference"
 	"github.com/plughost/plughost/loader/internal/process"
 	"github.com/plughost/plughost/loader/internal/realpath"
 	"github.com/plughost/plughost/loader/internal/sandbox"
@@ -149,5 +150,8 @@ func InheritedSecrets() (secrets []string) {
 
 // toolEnv is the environment of the host's own tools, such as a compiler: all but its tokens.
 func toolEnv() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "PLUGHOST_") })
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return strings.HasPrefix(name, "PLUGHOST_") || reference.HoldsCollectorKey(name)
+	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/tracing"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -145,6 +146,7 @@ func (c *Client) meta(call *Call, s *session) map[string]any {
 			meta[key] = value
 		}
 	}
+	tracing.ToMCP(call.open, meta)
 	meta["progressToken"] = call.token
 	if s.isStateless() {
 		capabilities := map[string]json.RawMessage{}

@@ -18,6 +18,7 @@ import (
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/protocol"
 	"github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/internal/reference"
 	"github.com/plughost/plughost/internal/versions"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader/internal/launch"
@@ -146,7 +147,7 @@ func (s *site) layOut() error {
 		err = cmp.Or(err, project.MkdirAll(path.Dir(name), 0o755), project.WriteFile(name, text, 0o644))
 	}
 	for _, name := range r.variables {
-		if value, isSet := os.LookupEnv(name); isSet && !strings.HasPrefix(name, "PLUGHOST_") {
+		if value, isSet := os.LookupEnv(name); isSet && !strings.HasPrefix(name, "PLUGHOST_") && !reference.HoldsCollectorKey(name) {
 			s.secrets.Keep(value)
 			s.env = append(s.env, name+"="+value)
 		}

@@ -68,12 +68,19 @@ class Context:
         self.event = call.event
         self._plugin = plugin
         self._call = call
+        self._params = params
         self._values: dict[str, Any] = params.get("context") or {}
 
     @property
     def cancelled(self) -> bool:
         """Whether the caller has stopped waiting. An async handler is also cancelled as a task."""
         return self._call.cancelled
+
+    @property
+    def trace_headers(self) -> dict[str, str]:
+        """The W3C headers that continue the call's trace, or {} if it is in none."""
+        names = ("traceparent", "tracestate")
+        return {name: self._params[name] for name in names if name in self._params}
 
     def raw(self, *path: str | int) -> RawJSON:
         """Returns the input, or the part of it that the keys lead to, with every digit it came with."""

@@ -57,6 +57,7 @@ class FakeContext(Context):
         data_dir: object = None,
         source: str = "test",
         caller: str = "",
+        trace_headers: Mapping[str, str] | None = None,
     ) -> None:
         self.logs: list[LogLine] = []
         self.chunks: list[Any] = []
@@ -71,7 +72,8 @@ class FakeContext(Context):
         plugin.data_dir, plugin.writes = str(data_dir), None
         call = Call(1, "test", freeze(_copy(config or {})))
         call.added = {}
-        super().__init__(plugin, call, {"task_id": "test", "source": source, "caller": caller})
+        params = {"task_id": "test", "source": source, "caller": caller, **(trace_headers or {})}
+        super().__init__(plugin, call, params)
         self._values.update(_copy(values or {}))
 
     @property

@@ -9,6 +9,7 @@ import (
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/tracing"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -39,7 +40,7 @@ func (s *Server) begin(ctx context.Context, r *request, kind, name string, do wo
 	if err != nil {
 		return nil, task.Refuse(ctx, kind, name, nil, err)
 	}
-	callCtx, cancel := context.WithCancel(s.caller.Life())
+	callCtx, cancel := context.WithCancel(tracing.Carry(ctx, s.caller.Life()))
 	c.cancel = cancel
 	go func() {
 		defer close(c.done)

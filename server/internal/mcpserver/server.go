@@ -74,7 +74,7 @@ func newServer(e *Endpoint, caller *access.Caller) *Server {
 		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
 	})
 	s.sdk.AddSendingMiddleware(s.watchSending)
-	s.sdk.AddReceivingMiddleware(s.intercept)
+	s.sdk.AddReceivingMiddleware(joinTrace, s.intercept)
 	s.stateful = s.handler(mcp.StreamableHTTPOptions{})
 	s.statelessStream = s.handler(mcp.StreamableHTTPOptions{Stateless: true})
 	s.statelessJSON = s.handler(mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})

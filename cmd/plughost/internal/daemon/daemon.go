@@ -18,6 +18,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/certificate"
 	"github.com/plughost/plughost/cmd/plughost/internal/history"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
+	"github.com/plughost/plughost/cmd/plughost/internal/otlp"
 	"github.com/plughost/plughost/cmd/plughost/internal/settings"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/statedir"
@@ -83,7 +84,9 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	defer listener.Close()
 	d.history = history.New(initial.History.Limits(), d.log.Logger)
-	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered, History: d.history})
+	traces, flushTraces := otlp.Start(d.log.Logger)
+	defer flushTraces(forced)
+	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered, History: d.history, TracerProvider: traces})
 	if err != nil {
 		return err
 	}

@@ -79,10 +79,11 @@ func reload(_ context.Context, c plugin.Call) error {
 
 func echo(_ context.Context, _ plugin.Call, args object) (any, error) { return args["value"], nil }
 
-func (s *subject) describe(_ context.Context, c plugin.Call, _ object) (any, error) {
+func (s *subject) describe(ctx context.Context, c plugin.Call, _ object) (any, error) {
 	return object{
 		"state": s.state, "state_version": s.stateVersion, "config": config(c),
-		"data_dir": c.DataDir(), "task_id": c.TaskID(), "event": c.Event(), "source": c.Source(), "caller": c.Caller(),
+		"data_dir": c.DataDir(), "task_id": c.TaskID(), "event": c.Event(), "source": c.Source(),
+		"caller": c.Caller(), "trace_headers": c.TraceHeaders(ctx),
 	}, nil
 }
 

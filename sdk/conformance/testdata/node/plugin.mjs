@@ -28,8 +28,9 @@ export function dashedName(_ctx, { value }) {
   return value;
 }
 
-export function describe({ config, dataDir, taskId, event, source, caller }) {
-  return { ...loaded, config, data_dir: dataDir, task_id: taskId, event, source, caller };
+export function describe({ config, dataDir, taskId, event, source, caller, traceHeaders }) {
+  const renamed = { data_dir: dataDir, task_id: taskId, trace_headers: traceHeaders };
+  return { ...loaded, ...renamed, config, event, source, caller };
 }
 
 export function refuse(_ctx, { deny }) {

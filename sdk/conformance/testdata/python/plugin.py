@@ -34,7 +34,7 @@ dashed_name = echo
 
 
 def describe(ctx, args):
-    facts = ("config", "data_dir", "task_id", "event", "source", "caller")
+    facts = ("config", "data_dir", "task_id", "event", "source", "caller", "trace_headers")
     return {**loaded, **{fact: getattr(ctx, fact) for fact in facts}}
 
 

@@ -39,7 +39,7 @@ def serve($call):
     elif $method == "cancel" then log("cancelled \(.waiting.tag)") | reply($params.id; null)
     elif $event == "echo" or $event == "dashed-name" then reply($id; $in.value)
     elif $event == "added" then reply($id; {$event, n: $in.n})
-    elif $event == "describe" then reply($id; {config, data_dir, state, state_version, $event} + ($params | {task_id, source, caller}))
+    elif $event == "describe" then reply($id; {config, data_dir, state, state_version, $event} + ($params | {task_id, source, caller, trace_headers: {traceparent, tracestate}}))
     elif $event == "refuse" and $in.deny then fail($id; "not you"; {code: "denied"})
     elif $event == "refuse" then fail($id; "no such city"; {code: "tool_error"})
     elif $event == "crash" then fail($id; "boom"; null)

@@ -21,6 +21,8 @@ class Fake(unittest.TestCase):
         self.assertEqual((ctx.chunks, ctx.get("any.key")), ([[1]], 9))
         self.assertEqual((ctx.calls, ctx.events), ([("a/b", {"n": 1})], [("ping", {"a": 1})]))
         self.assertEqual((ctx.caller, FakeContext(caller="ada").caller), ("", "ada"))
+        traced = FakeContext(trace_headers={"traceparent": "p"})
+        self.assertEqual((ctx.trace_headers, traced.trace_headers), ({}, {"traceparent": "p"}))
         with self.assertRaises(plughost.Error) as raised:
             ctx.call_tool("other")
         self.assertEqual(raised.exception.code, "not_found")

@@ -39,6 +39,8 @@ test("what JSON would lose is refused", () => {
   }
   const ctx = fakeContext();
   assert.deepEqual([ctx.caller, fakeContext({ caller: "ada" }).caller], ["", "ada"]);
+  const traced = fakeContext({ traceHeaders: { traceparent: "p" } });
+  assert.deepEqual([ctx.traceHeaders, traced.traceHeaders], [{}, { traceparent: "p" }]);
   for (const [value, message] of [
     [{ m: new Map([["a", 1]]) }, /"m" is a Map: use/],
     [[new Set([1])], /item 0 is a Set/],
