@@ -129,7 +129,7 @@ func (a *Agent) begin(request Request) (*run, error) {
 	if _, err := r.profile(); err != nil {
 		return nil, err
 	}
-	r.request.Session = ownSession(request.Caller, request.Session)
+	r.request.Session = ownSession(ownerOf(request.Caller), request.Session)
 	r.task = a.host.NewTask(host.TaskOptions{
 		Caller: request.Caller, Source: request.Source, Trace: request.Trace, Confirm: r.confirm, Allow: r.allows, Limit: request.Limit,
 	})

@@ -15,18 +15,23 @@ import (
 // maxTurn leaves room for a history beside the turn, in one message to a plugin.
 const maxTurn = chat.MaxSize / 2
 
-// ownSession returns a session's name as plugins see it: "~CALLER~SESSION". So one that stores
-// conversations keeps callers apart without knowing of them. The callers that are not named share
-// the plain names, except any that could pass for another's.
-func ownSession(caller, session string) string {
+// ownerOf returns whose conversations a caller has. Those that are not named share theirs.
+func ownerOf(caller string) string {
 	if caller == host.AdminCaller || caller == host.DefaultCaller {
-		caller = ""
+		return ""
 	}
+	return caller
+}
+
+// ownSession returns a session's name as plugins see it: "~OWNER~SESSION". So one that stores
+// conversations keeps callers apart without knowing of them. The shared sessions keep their
+// plain names, except any that could pass for an owner's.
+func ownSession(owner, session string) string {
 	looksOwned := strings.HasPrefix(session, "~") && strings.Count(session, "~") > 1
-	if session == "" || caller == "" && !looksOwned {
+	if session == "" || owner == "" && !looksOwned {
 		return session
 	}
-	return "~" + strings.ReplaceAll(url.PathEscape(caller), "~", "%7E") + "~" + session
+	return "~" + strings.ReplaceAll(url.PathEscape(owner), "~", "%7E") + "~" + session
 }
 
 func (r *run) loadHistory(ctx context.Context) error {
@@ -64,7 +69,7 @@ func (r *run) saveTurn(ctx context.Context, output json.RawMessage) error {
 	filled, err := r.slot(ctx, sessionStore, object{"action": "save", "session": session, "messages": messages},
 		func(json.RawMessage) error { return nil })
 	if !filled {
-		r.sessions.Save(session, messages)
+		r.sessions.Save(ownerOf(r.request.Caller), session, messages)
 	}
 	return err
 }

@@ -143,6 +143,9 @@ func (c *call) attempt(ctx context.Context) (json.RawMessage, error) {
 			if err := c.confirm(ctx, asked); err != nil {
 				return nil, err
 			}
+			if c.isHidden() { // the caller's list has changed while it was asked
+				return nil, c.unknown(nil)
+			}
 			confirmed = true
 			c.recordApproval(ctx)
 			continue // guards may have come meanwhile

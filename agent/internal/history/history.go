@@ -18,14 +18,16 @@ const (
 	maxOldTurn = 128 << 10
 )
 
-// Store forgets the sessions that were saved longest ago. Of a long one it
-// shortens the longest messages, and then forgets the oldest turns. The zero
-// value is ready for use.
+// Store makes room with the oldest session of the owner who has most, so that a busy one
+// cannot push out the others'. Of a long session it shortens the longest messages, and
+// then forgets the oldest turns. The zero value is ready for use.
 type Store struct {
 	mu       sync.Mutex
 	messages map[string][]json.RawMessage
-	order    []string // of saving
+	order    []saved // oldest first
 }
+
+type saved struct{ owner, session string }
 
 func (s *Store) Load(session string) []json.RawMessage {
 	s.mu.Lock()
@@ -33,7 +35,7 @@ func (s *Store) Load(session string) []json.RawMessage {
 	return slices.Clone(s.messages[session])
 }
 
-func (s *Store) Save(session string, messages []json.RawMessage) {
+func (s *Store) Save(owner, session string, messages []json.RawMessage) {
 	messages = slices.Clone(makeRoom(messages))
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -41,11 +43,18 @@ func (s *Store) Save(session string, messages []json.RawMessage) {
 		s.messages = map[string][]json.RawMessage{}
 	}
 	s.messages[session] = messages
-	s.order = append(slices.DeleteFunc(s.order, func(other string) bool { return other == session }), session)
-	if len(s.order) > maxSessions {
-		delete(s.messages, s.order[0])
-		s.order = slices.Delete(s.order, 0, 1)
+	s.order = append(slices.DeleteFunc(s.order, func(other saved) bool { return other.session == session }), saved{owner, session})
+	if len(s.order) <= maxSessions {
+		return
 	}
+	counts, most := map[string]int{}, 0
+	for _, one := range s.order {
+		counts[one.owner]++
+		most = max(most, counts[one.owner])
+	}
+	oldest := slices.IndexFunc(s.order, func(one saved) bool { return counts[one.owner] == most })
+	delete(s.messages, s.order[oldest].session)
+	s.order = slices.Delete(s.order, oldest, oldest+1)
 }
 
 // makeRoom lets the last turn take half the room, so that it never costs the whole conversation.

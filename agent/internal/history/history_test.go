@@ -18,12 +18,12 @@ func TestTheStoreIsBounded(t *testing.T) {
 	for range 12 {
 		turns = append(turns, question, result)
 	}
-	store.Save("long", turns)
+	store.Save("", "long", turns)
 	if kept := store.Load("long"); len(kept) != 20 || string(kept[0]) != string(question) || string(kept[1]) != string(result) {
 		t.Errorf("kept %d messages, want the last ten turns whole", len(kept))
 	}
 	for i := range 500 {
-		store.Save(fmt.Sprint(i), []json.RawMessage{question})
+		store.Save("", fmt.Sprint(i), []json.RawMessage{question})
 	}
 	if store.Load("long") != nil || store.Load("0") == nil {
 		t.Error("want only the oldest session forgotten")
@@ -33,7 +33,7 @@ func TestTheStoreIsBounded(t *testing.T) {
 func TestEarlierLongTurnsAreShortenedBeforeAnyIsForgotten(t *testing.T) {
 	var store history.Store
 	first, long := chat.Message("user", "first"), chat.Message("user", strings.Repeat("x", 400<<10))
-	store.Save("a", []json.RawMessage{first, long, long, long})
+	store.Save("", "a", []json.RawMessage{first, long, long, long})
 	kept := store.Load("a")
 	if len(kept) != 4 || history.Size(kept) > 1<<20 || string(kept[0]) != string(first) || string(kept[3]) != string(long) {
 		t.Errorf("kept %d messages of %d bytes, want all, and the last whole", len(kept), history.Size(kept))
@@ -66,5 +66,17 @@ func TestFitLeavesMessagesThatAModelAccepts(t *testing.T) {
 		if len(fitted) != test.messages || history.Size(fitted) > limit || !strings.Contains(text, test.want) || strings.Contains(text, `\ufffd`) {
 			t.Errorf("%s: got %s", name, text)
 		}
+	}
+}
+
+func TestABusyOwnerPushesOutOnlyItsOwnSessions(t *testing.T) {
+	var store history.Store
+	turn := []json.RawMessage{json.RawMessage(`{"role": "user", "content": "hi"}`)}
+	store.Save("ann", "hers", turn)
+	for i := range 600 {
+		store.Save("bob", fmt.Sprint(i), turn)
+	}
+	if store.Load("hers") == nil || store.Load("0") != nil {
+		t.Error("the wrong session was forgotten")
 	}
 }
