@@ -46,3 +46,25 @@ func TestATraceCostsAHookNothingWithoutAProvider(t *testing.T) {
 	equal(t, testing.AllocsPerRun(100, func() { _, err = task.EmitJSON(ctx, "e", payload) }), 0)
 	must(t, err)
 }
+
+// BenchmarkSpans times a call that has one hook, without the work of an exporter.
+func BenchmarkSpans(b *testing.B) {
+	for name, provider := range map[string]trace.TracerProvider{"off": nil, "on": sdk.NewTracerProvider()} {
+		b.Run(name, func(b *testing.B) {
+			h, err := host.New(host.Options{TracerProvider: provider})
+			if err != nil {
+				b.Fatal(err)
+			}
+			defer h.Close(context.Background())
+			manifest := manifestOf("a", `"tools": [{"name": "run"}], "events": ["pre_tool_call"]`)
+			err = h.Register(b.Context(), manifest, "", plugin.Plugin{Tools: funcs{"run": passes}, Hooks: funcs{"*": passes}})
+			b.ReportAllocs()
+			for b.Loop() {
+				if err != nil {
+					b.Fatal(err)
+				}
+				_, err = h.CallTool(b.Context(), "a/run", nil)
+			}
+		})
+	}
+}

@@ -75,6 +75,26 @@ func TestCacheKeepsCallersApart(t *testing.T) {
 	same(t, f.callAs("ada", "cache/stats", `{}`), `{"entries": 1, "hits": 1, "misses": 1, "ttl": 300}`)
 }
 
+func TestCacheTakesOverAStateWithoutOwners(t *testing.T) {
+	f := start(t, "cache")
+	f.offer("source", map[string]plugin.Func{"count": counter(0)})
+	f.configure("cache", `{"tools": ["source/*"]}`)
+	file := filepath.Join(f.root, "plugins", "cache", "plugin.py")
+	code := read(t, file)
+	write(t, file, code+`
+async def on_unload(ctx):
+    key = hashlib.sha256(b'["app", "source/count", {}, {}]').hexdigest()
+    entry = {"tool": "source/count", "time": time.time(), "result": "42"}
+    return {"entries": [[key, entry]], "counts": {"hits": 5, "misses": 1}}
+`)
+	must(t, f.Reload(t.Context(), "cache", host.ReloadOptions{}))
+	write(t, file, code)
+	must(t, f.Reload(t.Context(), "cache", host.ReloadOptions{}))
+	same(t, f.callAs("default", "source/count", `{}`), 42)
+	same(t, f.callAs("ada", "source/count", `{}`), 1)
+	same(t, f.callAs("admin", "cache/stats", `{}`), `{"entries": 1, "hits": 6, "misses": 1, "ttl": 300}`)
+}
+
 func TestGuardAndAuditLogKnowTheCaller(t *testing.T) {
 	f := start(t, "permission-guard", "audit-log")
 	f.offer("fs", map[string]plugin.Func{"read": echo, "drop": echo})

@@ -6,6 +6,7 @@
 package otlp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/sdk/resource"
@@ -27,43 +29,40 @@ const flushTimeout = 2 * time.Second
 // sends the last of them. A bad variable is logged and leaves traces off, since
 // the variables are often set for a whole cluster and calls matter more.
 func Start(log func() *zerolog.Logger) (_ trace.TracerProvider, stop func(context.Context)) {
-	provider, stop, err := start(log)
+	env := environment(os.Getenv)
+	target, err := env.collector()
 	if err != nil {
 		log().Error().Err(err).Msg("traces are off")
 	}
-	if provider == nil {
+	if target == nil {
 		return nil, func(context.Context) {}
 	}
-	return provider, stop
-}
-
-func start(log func() *zerolog.Logger) (*sdk.TracerProvider, func(context.Context), error) {
-	env := environment(os.Getenv)
-	target, err := env.collector()
-	if target == nil {
-		return nil, nil, err
-	}
-	service, err := describeService()
-	if err != nil {
-		return nil, nil, err
-	}
-	sender := newSender(target, log)
-	provider := sdk.NewTracerProvider(sdk.WithResource(service), sdk.WithBatcher(otlptrace.NewUnstarted(sender)), sdk.WithSpanProcessor(&sender.tally))
 	log().Info().Str("collector", target.String()).Str("protocol", target.protocol).Msg("sending traces")
 	if warning := env.propagatorWarning(); warning != "" {
 		log().Warn().Msg(warning)
 	}
+	// The SDK has no other way to report, and would print past the host's log.
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
+		if errors.Is(err, resource.ErrPartialResource) {
+			err = errors.New("OTEL_RESOURCE_ATTRIBUTES: an item is left out; " + wantPairs)
+		}
+		log().Warn().Err(err).Msg("a problem with traces")
+	}))
+	queueSize, _ := env.get("OTEL_BSP_MAX_QUEUE_SIZE").count(1) // it has been checked
+	sender := newSender(target, cmp.Or(queueSize, sdk.DefaultMaxQueueSize), log)
+	provider := sdk.NewTracerProvider(sdk.WithResource(describeService()),
+		sdk.WithBatcher(otlptrace.NewUnstarted(sender)), sdk.WithSpanProcessor(&sender.tally))
 	return provider, func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 		defer cancel()
 		sender.hurry()
-		_ = provider.Shutdown(ctx) // what it costs is in the count below
+		_ = provider.Shutdown(ctx) // the sender counts what that has cost
 		sender.close()
-	}, nil
+	}
 }
 
 // describeService returns the resource of every span. The variables win over the defaults.
-func describeService() (*resource.Resource, error) {
+func describeService() *resource.Resource {
 	defaults := []attribute.KeyValue{attribute.String("service.name", "plughost")}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		defaults = append(defaults, attribute.String("service.version", info.Main.Version))
@@ -71,9 +70,7 @@ func describeService() (*resource.Resource, error) {
 	if name, err := os.Hostname(); err == nil {
 		defaults = append(defaults, attribute.String("host.name", name))
 	}
-	service, err := resource.New(context.Background(), resource.WithAttributes(defaults...), resource.WithTelemetrySDK(), resource.WithFromEnv())
-	if err != nil {
-		return nil, errors.New("OTEL_RESOURCE_ATTRIBUTES: " + wantPairs)
-	}
-	return service, nil
+	// The provider reads the variables again, and reports what is wrong with them.
+	service, _ := resource.New(context.Background(), resource.WithAttributes(defaults...), resource.WithTelemetrySDK(), resource.WithFromEnv())
+	return service
 }

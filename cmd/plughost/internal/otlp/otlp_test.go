@@ -140,12 +140,12 @@ func TestABusyCollectorIsAskedAgain(t *testing.T) {
 }
 
 func TestARefusalIsLoggedOnceAndWithoutTheKey(t *testing.T) {
-	r := newRig(t, "OTEL_BSP_MAX_EXPORT_BATCH_SIZE=1 OTEL_PROPAGATORS=tracecontext,b3", false, func(w http.ResponseWriter, r *http.Request) {
+	r := newRig(t, "OTEL_BSP_MAX_EXPORT_BATCH_SIZE=1 OTEL_PROPAGATORS=tracecontext,b3 OTEL_RESOURCE_ATTRIBUTES=a=b,c", false, func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "bad key "+r.Header.Get("Key"), http.StatusUnauthorized)
 	})
 	r.span()
 	r.span()
-	r.wantLog(4, "401 Unauthorized; check the key", `"spans":2`, "OTEL_PROPAGATORS")
+	r.wantLog(5, "401 Unauthorized; check the key", `"spans":2`, "OTEL_PROPAGATORS", "OTEL_RESOURCE_ATTRIBUTES")
 }
 
 func TestACollectorThatHangsHoldsUpNeitherCallsNorAStop(t *testing.T) {
@@ -161,4 +161,19 @@ func TestACollectorThatHangsHoldsUpNeitherCallsNorAStop(t *testing.T) {
 		r.span()
 	}
 	r.wantLog(2, `"spans":100`)
+}
+
+func TestAQueueThatOverflowsIsLogged(t *testing.T) {
+	reached, open := make(chan struct{}, 10), make(chan struct{})
+	r := newRig(t, "OTEL_BSP_MAX_QUEUE_SIZE=4", false, func(http.ResponseWriter, *http.Request) {
+		reached <- struct{}{}
+		<-open
+	})
+	r.span()
+	<-reached
+	for range 99 {
+		r.span()
+	}
+	close(open)
+	r.wantLog(3, "some are dropped", `"spans":95`)
 }

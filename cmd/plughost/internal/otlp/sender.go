@@ -12,7 +12,7 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 )
 
-const firstBackoff = 500 * time.Millisecond
+const firstBackoff, maxBackoff = 500 * time.Millisecond, 30 * time.Second
 
 // A sender delivers the SDK's batches, one at a time and off the path of calls.
 type sender struct {
@@ -20,15 +20,17 @@ type sender struct {
 	client    *http.Client
 	log       func() *zerolog.Logger
 	tally     tally
-	failing   bool
+
+	queueSize, taken    int64 // how many spans the SDK can hold, and how many it has handed over
+	failing, overflowed bool  // what the log has been told
 
 	hurried, closed context.Context
 	hurry           context.CancelFunc // after it, no batch is tried twice
 	abort           context.CancelFunc
 }
 
-func newSender(c *collector, log func() *zerolog.Logger) *sender {
-	s := &sender{collector: c, client: c.newClient(), log: log}
+func newSender(c *collector, queueSize int, log func() *zerolog.Logger) *sender {
+	s := &sender{collector: c, client: c.newClient(), log: log, queueSize: int64(queueSize)}
 	s.hurried, s.hurry = context.WithCancel(context.Background())
 	s.closed, s.abort = context.WithCancel(context.Background())
 	return s
@@ -37,27 +39,33 @@ func newSender(c *collector, log func() *zerolog.Logger) *sender {
 func (*sender) Start(context.Context) error { return nil }
 func (*sender) Stop(context.Context) error  { return nil }
 
-// UploadTraces returns no error: the SDK would print it past the host's log.
+// UploadTraces reports its own failures, so that an outage is one line of the log.
 func (s *sender) UploadTraces(ctx context.Context, batch []*tracepb.ResourceSpans) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.closed, cancel)()
+	var spans int64
+	for _, resource := range batch {
+		for _, scope := range resource.GetScopeSpans() {
+			spans += int64(len(scope.GetSpans()))
+		}
+	}
+	if s.taken += spans; !s.overflowed && s.closed.Err() == nil && s.tally.ended.Load()-s.taken > s.queueSize {
+		s.overflowed = true
+		s.log().Warn().Msg("spans come faster than they are sent, so some are dropped; raise OTEL_BSP_MAX_QUEUE_SIZE, or set OTEL_TRACES_SAMPLER")
+	}
 	header, body, err := s.collector.encode(batch)
 	if err != nil {
 		s.report(err)
 	} else if s.deliver(ctx, header, body) {
-		for _, resource := range batch {
-			for _, scope := range resource.GetScopeSpans() {
-				s.tally.sent.Add(int64(len(scope.GetSpans())))
-			}
-		}
+		s.tally.sent.Add(spans)
 	}
 	return nil
 }
 
 // deliver tries until the collector takes a request or refuses it for good, or ctx ends.
 func (s *sender) deliver(ctx context.Context, header http.Header, body []byte) bool {
-	for backoff := firstBackoff; s.closed.Err() == nil; backoff *= 2 {
+	for backoff := firstBackoff; s.closed.Err() == nil; backoff = min(2*backoff, maxBackoff) {
 		err := s.collector.post(ctx, s.client, header, body)
 		s.report(err)
 		refused, answered := errors.AsType[refusal](err)
@@ -93,7 +101,7 @@ func (s *sender) close() {
 	s.client.CloseIdleConnections()
 	if lost := s.tally.ended.Load() - s.tally.sent.Load(); lost > 0 {
 		s.log().Warn().Int64("spans", lost).Str("collector", s.collector.String()).
-			Msg("some spans were lost: the collector was down, or too slow for OTEL_BSP_MAX_QUEUE_SIZE")
+			Msg("some spans never reached the collector")
 	}
 }
 

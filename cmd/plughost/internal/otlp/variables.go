@@ -68,11 +68,11 @@ func (v variable) oneOf(choices ...string) (string, error) {
 	return value, nil
 }
 
-// count returns a whole number, or 0 if it is not set.
-func (v variable) count() (int, error) {
-	n, err := strconv.ParseUint(cmp.Or(v.value, "0"), 10, 31)
-	if err != nil {
-		return 0, fmt.Errorf("%s: found %.100q, want a whole number with no unit; times are in milliseconds", v.name, v.value)
+// count returns a whole number from least on, or 0 if it is not set.
+func (v variable) count(least uint64) (int, error) {
+	n, err := strconv.ParseUint(v.value, 10, 31)
+	if v.value != "" && (err != nil || n < least) {
+		return 0, fmt.Errorf("%s: found %.100q, want a whole number from %d on, with no unit; times are in milliseconds", v.name, v.value, least)
 	}
 	return int(n), nil
 }
@@ -95,7 +95,7 @@ func (e environment) collector() (*collector, error) {
 	errs = append(errs, err)
 	c.tls, err = e.tls()
 	compression, compressionErr := e.exporter("COMPRESSION").oneOf("none", "gzip")
-	milliseconds, timeoutErr := e.exporter("TIMEOUT").count()
+	milliseconds, timeoutErr := e.exporter("TIMEOUT").count(0)
 	if err := errors.Join(append(errs, err, compressionErr, timeoutErr)...); err != nil {
 		return nil, err
 	}
@@ -184,11 +184,8 @@ func (e environment) checkSDK() error {
 			errs = append(errs, fmt.Errorf("%s: found %.100q, want a number from 0 to 1, such as 0.25", v.name, v.value))
 		}
 	}
-	if _, err := url.PathUnescape(e("OTEL_RESOURCE_ATTRIBUTES")); err != nil {
-		errs = append(errs, errors.New("OTEL_RESOURCE_ATTRIBUTES: "+wantPairs))
-	}
-	for _, name := range []string{"SCHEDULE_DELAY", "EXPORT_TIMEOUT", "MAX_QUEUE_SIZE", "MAX_EXPORT_BATCH_SIZE"} {
-		_, err := e.get("OTEL_BSP_" + name).count()
+	for name, least := range map[string]uint64{"SCHEDULE_DELAY": 1, "EXPORT_TIMEOUT": 0, "MAX_QUEUE_SIZE": 1, "MAX_EXPORT_BATCH_SIZE": 1} {
+		_, err := e.get("OTEL_BSP_" + name).count(least)
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)

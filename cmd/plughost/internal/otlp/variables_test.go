@@ -46,8 +46,7 @@ func TestVariables(t *testing.T) {
 		on + "_CERTIFICATE=variables_test.go":                              "has no certificate",
 		on + "_CLIENT_KEY=hunter2":                                         "want the paths of two PEM files",
 		on + "OTEL_TRACES_SAMPLER=jaeger_remote":                           "OTEL_TRACES_SAMPLER: ",
-		on + "OTEL_BSP_MAX_QUEUE_SIZE=-1":                                  "OTEL_BSP_MAX_QUEUE_SIZE: ",
-		on + "OTEL_RESOURCE_ATTRIBUTES=share=5%":                           "OTEL_RESOURCE_ATTRIBUTES: ",
+		on + "OTEL_BSP_MAX_QUEUE_SIZE=0":                                   "OTEL_BSP_MAX_QUEUE_SIZE: ",
 		on + "OTEL_TRACES_SAMPLER=traceidratio OTEL_TRACES_SAMPLER_ARG=25": "want a number from 0 to 1",
 	} {
 		variables := settings(text)
