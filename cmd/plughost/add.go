@@ -114,7 +114,7 @@ func (a *app) add(cmd *cobra.Command, dir string, options install.AddOptions) er
 		return err
 	}
 	a.print(report, func() {
-		a.out.Linef("added %s %s in %s", report.Plugin, report.Release, report.Dir)
+		a.out.Linef("added %s %s in %s%s", report.Plugin, report.Release, report.Dir, a.onHost())
 		a.printFacts(
 			fact{"source", "", []string{report.Origin()}, ""},
 			fact{"hooks", "", report.Hooks, "nothing"},

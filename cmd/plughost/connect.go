@@ -62,6 +62,14 @@ func (a *app) chooseHost(cmd *cobra.Command) error {
 	return nil
 }
 
+// onHost follows a path that is the host's, if that may be on another machine.
+func (a *app) onHost() string {
+	if a.host == "" {
+		return ""
+	}
+	return " on " + a.host
+}
+
 // connect finds the running host. A host keeps running after a bad edit of its
 // settings, so here bad settings are only a warning.
 func (a *app) connect() *client.Client {

@@ -63,7 +63,7 @@ func (a *app) importHere(ctx context.Context, servers importer.Servers, dir stri
 func (a *app) printImport(report *importer.Report) {
 	var rows []terminal.Row
 	for _, done := range report.Imported {
-		lines := []string{done.Dir}
+		lines := []string{done.Dir + a.onHost()}
 		if len(done.Secrets) > 0 {
 			lines = append(lines, "secrets in config.json: "+strings.Join(done.Secrets, ", "))
 		}

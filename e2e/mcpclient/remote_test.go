@@ -29,6 +29,11 @@ func TestRelayThroughAProxyThatPassesNoUpgrade(t *testing.T) {
 		h.Until("the client hears of its new list", func() bool { return c.seen().Changes.Tools == 2 })
 		rig.Equal(t, "its tools", c.tools(""), []string{"kit__say"})
 
+		h.Stop()
+		h.Start("--listen", strings.TrimPrefix(h.URL, "http://"))
+		h.Until("the client hears of the new host", func() bool { return c.seen().Changes.Tools == 3 })
+		c.call("kit__say", M{"text": "again"})
+
 		h.Set("callers.ada", M{"token": "another-token"})
 		h.Until("the relay ends", func() bool { return strings.Contains(afar.Log(), "no longer takes this token") })
 		rig.Lacks(t, afar.Exec("ls", "-A").Stdout, ".plughost")

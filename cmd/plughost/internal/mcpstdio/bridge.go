@@ -6,16 +6,17 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
-	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -35,7 +36,8 @@ type bridge struct {
 	ctx     context.Context
 	end     context.CancelFunc
 	// turn is closed once the messages so far may be followed by the next. Only Write uses it.
-	turn chan struct{}
+	turn    chan struct{}
+	running atomic.Int64 // the messages that are under way, less subscriptions
 
 	mu                sync.Mutex
 	session, revision string
@@ -64,6 +66,10 @@ func (b *bridge) Write(line []byte) (int, error) {
 	b.turn = next
 	go func() {
 		defer cancel()
+		if request.Method != listen {
+			b.running.Add(1)
+			defer b.running.Add(-1)
+		}
 		if <-previous; request.IsCall() && request.Method != initialize {
 			close(next)
 		} else {
@@ -129,21 +135,35 @@ func (b *bridge) post(ctx context.Context, message *jsonrpc.Request, body []byte
 	request := b.request(http.MethodPost, message, body)
 	response, err := b.client.Send(ctx, request)
 	if err != nil {
-		if ctx.Err() == nil {
-			b.end()
+		switch {
+		case ctx.Err() != nil:
+			return false
+		case !errors.Is(err, client.ErrUnknownOutcome):
+			b.fail(message, wire.PipeTurnedAway, err.Error())
 		}
+		b.drain()
 		return false
 	}
 	defer response.Body.Close()
-	answered := false
+	answered, standing := false, false
 	for line := range messagesIn(response) {
-		var answer struct {
+		var m struct {
 			Method string
+			Params struct{ Notifications map[string]any }
 			Result struct{ ProtocolVersion string }
+			Error  struct{ Code int64 }
 		}
-		_ = json.Unmarshal(line, &answer)
-		if answered = answer.Method == ""; message.Method == initialize && answer.Result.ProtocolVersion != "" {
-			b.begin(response.Header.Get(sessionHeader), answer.Result.ProtocolVersion)
+		_ = json.Unmarshal(line, &m) // the fields that matter here have these types
+		switch answered = m.Method == ""; {
+		case m.Method == acknowledged:
+			standing = len(m.Params.Notifications) > 0
+		case answered && standing: // the subscription has ended with the host or the token, and goes to the next pipe
+			b.end()
+			return false
+		case m.Error.Code == wire.PipeTurnedAway:
+			defer b.drain()
+		case message.Method == initialize && m.Result.ProtocolVersion != "":
+			b.begin(response.Header.Get(sessionHeader), m.Result.ProtocolVersion)
 		}
 		b.pass(line)
 	}
@@ -159,18 +179,31 @@ func (b *bridge) post(ctx context.Context, message *jsonrpc.Request, body []byte
 	return false
 }
 
-// refused handles an answer that has no message. One that did not run is left for the next pipe.
+// refused handles an answer that has no message. A request that did not run is left for the next pipe.
 func (b *bridge) refused(message *jsonrpc.Request, request client.Request, response *http.Response) {
 	err := b.client.Explain(request, response)
+	sessionGone := response.StatusCode == http.StatusNotFound && request.Header.Get(sessionHeader) != ""
 	switch {
-	case isShutOut(err), response.StatusCode == http.StatusNotFound && request.Header.Get(sessionHeader) != "":
+	case isShutOut(err), sessionGone, client.Refused(err, wire.Unavailable):
 		b.fail(message, wire.PipeTurnedAway, err.Error())
-		b.end()
-	case response.StatusCode == http.StatusBadGateway, client.Refused(err, host.Unavailable) && message.Method == listen:
-		b.end()
+		b.drain()
+	case message.Method == listen:
+		b.drain()
 	default:
 		b.fail(message, jsonrpc.CodeInternalError, err.Error())
 	}
+}
+
+// drain ends the bridge once the running calls have their answers. The pause keeps
+// the next bridge from asking a host that is stopping without a break.
+func (b *bridge) drain() {
+	time.AfterFunc(retryInterval, func() {
+		if b.running.Load() > 0 {
+			b.drain()
+		} else {
+			b.end()
+		}
+	})
 }
 
 func (b *bridge) fail(message *jsonrpc.Request, code int64, reason string) {

@@ -12,7 +12,12 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-const dialTimeout = 15 * time.Second
+const (
+	dialTimeout = 15 * time.Second
+	// restartTimeout is how long a request waits for a remote host that has gone.
+	restartTimeout = 10 * time.Second
+	retryInterval  = 250 * time.Millisecond
+)
 
 // Hosts is where a client's host comes from, each time that it needs one.
 type Hosts interface {
@@ -54,9 +59,6 @@ func isShutOut(err error) bool {
 // Remote returns the one host that c reaches. It never starts a host.
 func Remote(c *client.Client) Hosts { return &remote{client: c} }
 
-// restartTimeout is how long a request waits for a remote host that has gone.
-const restartTimeout = 10 * time.Second
-
 type remote struct {
 	client *client.Client
 	joined bool
@@ -72,7 +74,7 @@ func (r *remote) await(ctx context.Context) (io.ReadWriteCloser, error) {
 			return pipe, err
 		}
 		select {
-		case <-time.After(rejoinInterval / 4):
+		case <-time.After(retryInterval):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
