@@ -91,6 +91,12 @@ func TestATeamWorksFromAfar(t *testing.T) {
 	rig.Contains(t, approver.CLIFails("list", "--state", ".plughost"), "works on this machine", "no host is running")
 	rig.Equal(t, "serve with the flag", approver.Exec(rig.Program(t), "serve", "--host", h.URL).Exit, 2)
 
+	h.Env = append(h.Env, "PLUGHOST_TOKEN="+approverToken, "PLUGHOST_HOST=not a URL") // as in a shell that is set up for --host
+	h.Restart()
+	approver = h.Afar(h.URL, approverToken)
+	h.Edit("config.yaml", strings.TrimPrefix(approverLines, "callers:\n"), "")
+	h.Until("the token is revoked", func() bool { return h.DoAs(approverToken, "GET", "/v1/caller", nil).Status == http.StatusUnauthorized })
+
 	h.Stop()
 	rig.Contains(t, approver.CLIFails("logout", "a"), "cannot reach") // and does not turn to a state folder
 	rig.Lacks(t, approver.Exec("ls", "-A").Stdout, ".plughost")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plughost/plughost/cmd/plughost/internal/certificate"
 	"github.com/plughost/plughost/cmd/plughost/internal/check"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
 )
@@ -50,6 +51,11 @@ func (a *app) check(dirs []string) *check.Report {
 	report := check.Run(dirs, policy)
 	if warning := a.inputs.Misnamed(); warning != "" {
 		report.Warnings = append(report.Warnings, warning)
+	}
+	if tls := s.Admin.TLS; err == nil && tls.On() { // only a note, since CI seldom has the key
+		if _, err := certificate.Load(tls.Files()); err != nil {
+			report.Warnings = append(report.Warnings, "the host would not start here: "+err.Error())
+		}
 	}
 	if err != nil {
 		report.OK, report.Problems = false, append(strings.Split(err.Error(), "\n"), report.Problems...)

@@ -74,6 +74,10 @@ func Run(ctx context.Context, opts Options) error {
 		d.log.Logger().Warn().Msg(warning)
 	}
 
+	if name := holderOf(d.Token, accessSettings); name != "" {
+		d.Token = "" // or it would become an admin's on the day that it is revoked
+		d.log.Logger().Warn().Str("caller", name).Msg("PLUGHOST_TOKEN is a named caller's, so it is not made an admin token")
+	}
 	if d.certificate, err = loadCertificate(initial.Admin.TLS); err != nil {
 		return fmt.Errorf("%s: %w", opts.Inputs.Name(), err)
 	}
@@ -212,7 +216,7 @@ func (d *daemon) reconfigure(next settings.Settings, err error) {
 	if next.Admin.TLS.On() != d.initial.Admin.TLS.On() {
 		needRestart = append(needRestart, "admin.tls")
 	} else if d.certificate != nil {
-		d.certificate.Use(filesOf(next.Admin.TLS))
+		d.certificate.Use(next.Admin.TLS.Files())
 	}
 	if next.StateDir != d.initial.StateDir {
 		needRestart = append(needRestart, "state_dir")

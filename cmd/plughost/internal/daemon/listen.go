@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"syscall"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/settings"
@@ -40,4 +42,15 @@ func issueTokens(stateDir, own string) (server.Options, error) {
 	token, tokenErr := statedir.Token.Secret(stateDir)
 	callToken, callErr := statedir.CallToken.Secret(stateDir)
 	return server.Options{Tokens: []string{token, own}, CallTokens: []string{callToken}}, errors.Join(tokenErr, callErr)
+}
+
+// holderOf returns the named caller that has a token, or "".
+func holderOf(token string, access server.AccessSettings) string {
+	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(token)))
+	for name, c := range access.Callers {
+		if token != "" && (c.Token == token || strings.EqualFold(c.TokenSHA256, digest)) {
+			return name
+		}
+	}
+	return ""
 }

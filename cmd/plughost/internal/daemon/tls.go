@@ -20,11 +20,7 @@ func loadCertificate(s settings.TLS) (*certificate.Keeper, error) {
 	if !s.On() {
 		return nil, nil
 	}
-	return certificate.Load(filesOf(s))
-}
-
-func filesOf(s settings.TLS) certificate.Files {
-	return certificate.Files{Cert: string(s.Cert), Key: string(s.Key)}
+	return certificate.Load(s.Files())
 }
 
 // secure puts TLS on the listener if there is a certificate, and follows that until ctx

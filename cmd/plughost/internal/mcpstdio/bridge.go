@@ -24,6 +24,7 @@ import (
 const (
 	sessionHeader  = "Mcp-Session-Id"
 	revisionHeader = "Mcp-Protocol-Version"
+	connectionLost = "the connection to the host ended during this request, which may or may not have taken effect"
 )
 
 // A bridge is a pipe to a host that is made of streamable HTTP, which any proxy passes.
@@ -137,11 +138,12 @@ func (b *bridge) post(ctx context.Context, message *jsonrpc.Request, body []byte
 	if err != nil {
 		switch {
 		case ctx.Err() != nil:
-			return false
-		case !errors.Is(err, client.ErrUnknownOutcome):
+		case errors.Is(err, client.ErrUnknownOutcome) && message.Method != listen:
+			b.fail(message, jsonrpc.CodeInternalError, connectionLost)
+		default:
 			b.fail(message, wire.PipeTurnedAway, err.Error())
+			b.drain()
 		}
-		b.drain()
 		return false
 	}
 	defer response.Body.Close()
@@ -174,7 +176,7 @@ func (b *bridge) post(ctx context.Context, message *jsonrpc.Request, body []byte
 	case message.Method == listen: // a proxy has ended a quiet stream
 		return true
 	default:
-		b.fail(message, jsonrpc.CodeInternalError, "the connection to the host ended during this request, which may or may not have taken effect")
+		b.fail(message, jsonrpc.CodeInternalError, connectionLost)
 	}
 	return false
 }
@@ -183,13 +185,11 @@ func (b *bridge) post(ctx context.Context, message *jsonrpc.Request, body []byte
 func (b *bridge) refused(message *jsonrpc.Request, request client.Request, response *http.Response) {
 	err := b.client.Explain(request, response)
 	sessionGone := response.StatusCode == http.StatusNotFound && request.Header.Get(sessionHeader) != ""
-	switch {
-	case isShutOut(err), sessionGone, client.Refused(err, wire.Unavailable):
+	hostGone := client.Refused(err, wire.Unavailable) && response.Header.Get("Retry-After") == "" // with it, it is only busy
+	if isShutOut(err) || sessionGone || hostGone || message.Method == listen {
 		b.fail(message, wire.PipeTurnedAway, err.Error())
 		b.drain()
-	case message.Method == listen:
-		b.drain()
-	default:
+	} else {
 		b.fail(message, jsonrpc.CodeInternalError, err.Error())
 	}
 }

@@ -1,11 +1,19 @@
 package settings
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/plughost/plughost/cmd/plughost/internal/certificate"
+)
 
 // TLS names the PEM files of the host's certificate and its key.
 type TLS struct{ Cert, Key Path }
 
 func (t TLS) On() bool { return t != TLS{} }
+
+func (t TLS) Files() certificate.Files {
+	return certificate.Files{Cert: string(t.Cert), Key: string(t.Key)}
+}
 
 func (t TLS) check() error {
 	switch {
