@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"bytes"
 	"encoding/pem"
 	"io"
 	"log"
@@ -29,6 +30,10 @@ func (h *Host) BehindProxy(token string) (afar *Host, proxy *httptest.Server) {
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.SetXForwarded()
+			if r.Out.Body != nil { // an early answer closes the body, and a proxy that still reads it drops the stream
+				body, _ := io.ReadAll(r.Out.Body)
+				r.Out.Body = io.NopCloser(bytes.NewReader(body))
+			}
 			r.Out.Header.Del("Upgrade")
 			r.Out.Header.Del("Connection")
 		},

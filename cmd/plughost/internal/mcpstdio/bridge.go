@@ -156,7 +156,7 @@ func (b *bridge) post(ctx context.Context, message *jsonrpc.Request, body []byte
 			Error  struct{ Code int64 }
 		}
 		_ = json.Unmarshal(line, &m) // the fields that matter here have these types
-		switch answered = m.Method == ""; {
+		switch answered = answered || m.Method == ""; {
 		case m.Method == acknowledged:
 			standing = len(m.Params.Notifications) > 0
 		case answered && standing: // the subscription has ended with the host or the token, and goes to the next pipe
