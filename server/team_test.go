@@ -111,22 +111,35 @@ func (o *office) await(what string, done <-chan struct{}) {
 	}
 }
 
-type bearer string
+// A link is an MCP client's connection.
+type link struct {
+	token     string
+	listening func() // called once the host has opened a stream of notices
+}
 
-func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
+func (l link) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+string(b))
-	return http.DefaultTransport.RoundTrip(r)
+	r.Header.Set("Authorization", "Bearer "+l.token)
+	response, err := http.DefaultTransport.RoundTrip(r)
+	if r.Method == "GET" || r.Header.Get("Mcp-Method") == "subscriptions/listen" {
+		l.listening()
+	}
+	return response, err
 }
 
 func revisions() []string { return []string{"2025-11-25", "2026-07-28"} }
 
 // connect opens a session of the official MCP client.
 func (o *office) connect(caller, revision string, options *mcp.ClientOptions) (*mcp.ClientSession, error) {
-	transport := &mcp.StreamableClientTransport{Endpoint: o.url + "/mcp", HTTPClient: &http.Client{Transport: bearer(tokenOf(caller))}, MaxRetries: -1}
+	listening, open := context.WithCancel(context.Background())
+	defer open()
+	transport := &mcp.StreamableClientTransport{Endpoint: o.url + "/mcp", HTTPClient: &http.Client{Transport: link{tokenOf(caller), open}}, MaxRetries: -1}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, options).Connect(o.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	if err == nil {
 		o.Cleanup(func() { session.Close() })
+		if options != nil && options.ToolListChangedHandler != nil {
+			o.await("the client listens", listening.Done())
+		}
 	}
 	return session, err
 }
