@@ -1,25 +1,25 @@
 // Package otlp sends the host's spans to an OpenTelemetry collector, as the
 // standard OTEL_* variables say.
-//
-// The SDK samples, batches and encodes. The requests are made here, because the
-// SDK's exporters all link gRPC, which would add 3.6 MB to every command.
 package otlp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
 	"runtime/debug"
 	"time"
 
+	"github.com/go-logr/logr/funcr"
 	"github.com/rs/zerolog"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/plughost/plughost/internal/redact"
 )
 
 // flushTimeout is how long a stop waits for the collector.
@@ -29,36 +29,56 @@ const flushTimeout = 2 * time.Second
 // sends the last of them. A bad variable is logged and leaves traces off, since
 // the variables are often set for a whole cluster and calls matter more.
 func Start(log func() *zerolog.Logger) (_ trace.TracerProvider, stop func(context.Context)) {
-	env := environment(os.Getenv)
-	target, err := env.collector()
+	off := func(context.Context) {}
+	protocol, err := chosenProtocol()
 	if err != nil {
 		log().Error().Err(err).Msg("traces are off")
 	}
-	if target == nil {
-		return nil, func(context.Context) {}
+	if protocol == "" {
+		return nil, off
 	}
-	log().Info().Str("collector", target.String()).Str("protocol", target.protocol).Msg("sending traces")
-	if warning := env.propagatorWarning(); warning != "" {
+	describe := func(err error) string { return new(redact.Set).Redact(err.Error(), headerValues()...) }
+	listenToSDK(log, describe)
+	exporter, err := newExporter(protocol)
+	if err != nil {
+		log().Error().Str("error", describe(err)).Msg("traces are off")
+		return nil, off
+	}
+	log().Info().Str("protocol", protocol).Msg("sending traces")
+	if warning := propagatorWarning(); warning != "" {
 		log().Warn().Msg(warning)
 	}
-	// The SDK has no other way to report, and would print past the host's log.
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
-		if errors.Is(err, resource.ErrPartialResource) {
-			err = errors.New("OTEL_RESOURCE_ATTRIBUTES: an item is left out; " + wantPairs)
-		}
-		log().Warn().Err(err).Msg("a problem with traces")
-	}))
-	queueSize, _ := env.get("OTEL_BSP_MAX_QUEUE_SIZE").count(1) // it has been checked
-	sender := newSender(target, cmp.Or(queueSize, sdk.DefaultMaxQueueSize), log)
-	provider := sdk.NewTracerProvider(sdk.WithResource(describeService()),
-		sdk.WithBatcher(otlptrace.NewUnstarted(sender)), sdk.WithSpanProcessor(&sender.tally))
+	watched, made := &delivery{SpanExporter: exporter, log: log, describe: describe}, new(tally)
+	provider := sdk.NewTracerProvider(sdk.WithResource(describeService()), sdk.WithBatcher(watched), sdk.WithSpanProcessor(made))
 	return provider, func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 		defer cancel()
-		sender.hurry()
-		_ = provider.Shutdown(ctx) // the sender counts what that has cost
-		sender.close()
+		_ = provider.Shutdown(ctx) // what that has cost is counted
+		if lost := made.ended.Load() - watched.sent.Load(); lost > 0 {
+			log().Warn().Int64("spans", lost).Msg("some spans never reached the collector")
+		}
 	}
+}
+
+func newExporter(protocol string) (sdk.SpanExporter, error) {
+	// With no endpoint the exporters would speak TLS to localhost, where the standard has none.
+	ctx, local := context.Background(), valueOf(exporterVariable("ENDPOINT")) == ""
+	switch {
+	case protocol == overGRPC && local:
+		return otlptracegrpc.New(ctx, otlptracegrpc.WithInsecure())
+	case protocol == overGRPC:
+		return otlptracegrpc.New(ctx)
+	case local:
+		return otlptracehttp.New(ctx, otlptracehttp.WithInsecure())
+	}
+	return otlptracehttp.New(ctx)
+}
+
+// listenToSDK takes over the two globals by which the SDK reports. They would print past the host's log.
+func listenToSDK(log func() *zerolog.Logger, describe func(error) string) {
+	report := func(err error) { log().Warn().Str("error", describe(err)).Msg("a problem with traces") }
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(report))
+	otel.SetLogger(funcr.New(func(_, line string) { report(errors.New(line)) }, funcr.Options{}))
 }
 
 // describeService returns the resource of every span. The variables win over the defaults.

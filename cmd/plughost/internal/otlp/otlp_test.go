@@ -1,17 +1,10 @@
 package otlp
 
 import (
-	"bytes"
-	"cmp"
-	"compress/gzip"
 	"context"
-	"encoding/binary"
-	"encoding/pem"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,8 +12,6 @@ import (
 
 	"github.com/rs/zerolog"
 	"go.opentelemetry.io/otel/trace"
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
-	"google.golang.org/protobuf/proto"
 )
 
 // A rig is the exporter, and a collector on loopback.
@@ -33,25 +24,26 @@ type rig struct {
 	log string
 }
 
-func newRig(t *testing.T, variables string, secure bool, collect http.HandlerFunc) *rig {
-	web := httptest.NewUnstartedServer(collect)
-	t.Cleanup(web.Close)
-	if web.EnableHTTP2 = true; secure {
-		web.StartTLS()
-		file := filepath.Join(t.TempDir(), "ca.pem")
-		if err := os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}), 0o600); err != nil {
-			t.Fatal(err)
+// set sets variables that are written as "NAME=VALUE NAME=VALUE", with _ for OTEL_EXPORTER_OTLP_.
+func set(t *testing.T, variables string) {
+	for _, pair := range strings.Fields(variables) {
+		name, value, _ := strings.Cut(pair, "=")
+		if rest, short := strings.CutPrefix(name, "_"); short {
+			name = exporterPrefix + rest
 		}
-		t.Setenv(exporterPrefix+"CERTIFICATE", file)
-	} else {
-		web.Config.Protocols = new(http.Protocols)
-		web.Config.Protocols.SetHTTP1(true)
-		web.Config.Protocols.SetUnencryptedHTTP2(true)
-		web.Start()
-	}
-	for name, value := range settings("_TRACES_ENDPOINT=" + web.URL + " _TRACES_HEADERS=key=hunter2 OTEL_BSP_SCHEDULE_DELAY=1 " + variables) {
 		t.Setenv(name, value)
 	}
+}
+
+func newRig(t *testing.T, variables string, collect http.HandlerFunc) *rig {
+	web := httptest.NewUnstartedServer(collect)
+	t.Cleanup(web.Close)
+	t.Cleanup(web.CloseClientConnections)
+	web.Config.Protocols = new(http.Protocols)
+	web.Config.Protocols.SetHTTP1(true)
+	web.Config.Protocols.SetUnencryptedHTTP2(true)
+	web.Start()
+	set(t, "_TRACES_ENDPOINT="+web.URL+" _TRACES_HEADERS=key=hunter2 OTEL_BSP_SCHEDULE_DELAY=1 "+variables)
 	r := &rig{T: t}
 	logger := zerolog.New(r)
 	provider, stop := Start(func() *zerolog.Logger { return &logger })
@@ -69,10 +61,9 @@ func (r *rig) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func (r *rig) span() trace.SpanContext {
+func (r *rig) span() {
 	_, span := r.tracer.Start(r.Context(), "work")
 	span.End()
-	return span.SpanContext()
 }
 
 // wantLog stops the exporter, and checks that its log has each part once.
@@ -90,67 +81,67 @@ func (r *rig) wantLog(lines int, parts ...string) {
 	}
 }
 
-func TestProtocols(t *testing.T) {
-	for _, protocol := range []string{overProtobuf, overJSON, overGRPC} {
-		for _, secure := range []bool{false, true} {
-			t.Run(protocol, func(t *testing.T) {
-				bodies := make(chan []byte, 1)
-				compression := map[bool]string{false: "none", true: "gzip"}[secure]
-				r := newRig(t, "_PROTOCOL="+protocol+" _COMPRESSION="+compression, secure, func(w http.ResponseWriter, r *http.Request) {
-					body, _ := io.ReadAll(r.Body)
-					if protocol == overGRPC && r.ProtoMajor == 2 && r.URL.Path == grpcPath && int(binary.BigEndian.Uint32(body[1:])) == len(body)-5 {
-						body = body[5:]
-						w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
-					}
-					if cmp.Or(r.Header.Get("Content-Encoding"), r.Header.Get("Grpc-Encoding")) == "gzip" {
-						unpacked, _ := gzip.NewReader(bytes.NewReader(body))
-						body, _ = io.ReadAll(unpacked)
-					}
-					bodies <- body
-				})
-				id := r.span().SpanID()
-				body := <-bodies
-				r.wantLog(1, "sending traces")
-				var data tracepb.TracesData
-				if protocol == overJSON {
-					if !bytes.Contains(body, []byte(`"spanId":"`+id.String()+`"`)) {
-						t.Errorf("got %s, want the id %s", body, id)
-					}
-				} else if err := proto.Unmarshal(body, &data); err != nil || !bytes.Contains(body, id[:]) {
-					t.Errorf("got %v, %v; want the id %s", &data, err, id)
-				}
-			})
-		}
+func TestWhatSwitchesTracesOn(t *testing.T) {
+	const on = "_ENDPOINT=http://127.0.0.1:1 "
+	for variables, want := range map[string]string{
+		"": "", "OTEL_SERVICE_NAME=a": "", on + "OTEL_SDK_DISABLED=TRUE _PROTOCOL=wrong": "", on + "OTEL_TRACES_EXPORTER=none": "",
+
+		"OTEL_TRACES_EXPORTER=otlp":                  "http/protobuf",
+		on + "_PROTOCOL=wrong _TRACES_PROTOCOL=grpc": "grpc",
+		"_ENDPOINT=c:4318?key=hunter2":               "OTEL_EXPORTER_OTLP_ENDPOINT: want a URL that begins with http:// or https://",
+		"OTEL_TRACES_EXPORTER=console":               `OTEL_TRACES_EXPORTER: "console" is not supported; want one of otlp, none`,
+		on + "_PROTOCOL=http":                        `OTEL_EXPORTER_OTLP_PROTOCOL: "http" is not supported; want one of http/protobuf, http/json, grpc`,
+	} {
+		t.Run(variables, func(t *testing.T) {
+			set(t, variables)
+			got, err := chosenProtocol()
+			if err != nil {
+				got = err.Error()
+			}
+			if got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
 	}
 }
 
-func TestABusyCollectorIsAskedAgain(t *testing.T) {
-	var requests atomic.Int32
-	taken := make(chan struct{})
-	r := newRig(t, "", false, func(w http.ResponseWriter, _ *http.Request) {
-		if requests.Add(1) == 1 {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		} else {
-			close(taken)
-		}
-	})
-	r.span()
-	<-taken
-	r.wantLog(3, "503 Service Unavailable", "sent again")
+func TestProtocols(t *testing.T) {
+	for protocol, contentType := range map[string]string{"http/protobuf": "application/x-protobuf", "http/json": "application/json", overGRPC: "application/grpc"} {
+		t.Run(protocol, func(t *testing.T) {
+			bodies := make(chan string, 1)
+			r := newRig(t, "_PROTOCOL="+protocol, func(w http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				if w.Header().Set("Content-Type", contentType); protocol == overGRPC {
+					_, _ = w.Write(make([]byte, 5)) // an empty message
+					w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
+				}
+				bodies <- r.Header.Get("Content-Type") + " " + r.Header.Get("Key") + " " + string(body)
+			})
+			r.span()
+			if body := <-bodies; !strings.HasPrefix(body, contentType+" hunter2 ") || !strings.Contains(body, "work") {
+				t.Errorf("got %q", body)
+			}
+			r.wantLog(1, "sending traces")
+		})
+	}
 }
 
-func TestARefusalIsLoggedOnceAndWithoutTheKey(t *testing.T) {
-	r := newRig(t, "OTEL_BSP_MAX_EXPORT_BATCH_SIZE=1 OTEL_PROPAGATORS=tracecontext,b3 OTEL_RESOURCE_ATTRIBUTES=a=b,c", false, func(w http.ResponseWriter, r *http.Request) {
-		http.Error(w, "bad key "+r.Header.Get("Key"), http.StatusUnauthorized)
+func TestAnOutageIsLoggedOnceAndWithoutTheKey(t *testing.T) {
+	var requests atomic.Int32
+	r := newRig(t, "OTEL_BSP_MAX_EXPORT_BATCH_SIZE=1 OTEL_PROPAGATORS=tracecontext,b3 _TIMEOUT=10s", func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) <= 2 {
+			http.Error(w, "bad key "+r.Header.Get("Key"), http.StatusUnauthorized)
+		}
 	})
-	r.span()
-	r.span()
-	r.wantLog(5, "401 Unauthorized; check the key", `"spans":2`, "OTEL_PROPAGATORS", "OTEL_RESOURCE_ATTRIBUTES")
+	for range 3 {
+		r.span()
+	}
+	r.wantLog(6, "401 Unauthorized", "sent again", `"spans":2`, "OTEL_PROPAGATORS", "OTEL_EXPORTER_OTLP_TIMEOUT")
 }
 
 func TestACollectorThatHangsHoldsUpNeitherCallsNorAStop(t *testing.T) {
 	reached := make(chan struct{}, 10)
-	r := newRig(t, "_TIMEOUT=3600000 OTEL_BSP_EXPORT_TIMEOUT=3600000 OTEL_BSP_MAX_QUEUE_SIZE=4", false, func(_ http.ResponseWriter, r *http.Request) {
+	r := newRig(t, "_TIMEOUT=3600000 OTEL_BSP_EXPORT_TIMEOUT=3600000 OTEL_BSP_MAX_QUEUE_SIZE=4", func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		reached <- struct{}{}
 		<-r.Context().Done()
@@ -161,19 +152,4 @@ func TestACollectorThatHangsHoldsUpNeitherCallsNorAStop(t *testing.T) {
 		r.span()
 	}
 	r.wantLog(2, `"spans":100`)
-}
-
-func TestAQueueThatOverflowsIsLogged(t *testing.T) {
-	reached, open := make(chan struct{}, 10), make(chan struct{})
-	r := newRig(t, "OTEL_BSP_MAX_QUEUE_SIZE=4", false, func(http.ResponseWriter, *http.Request) {
-		reached <- struct{}{}
-		<-open
-	})
-	r.span()
-	<-reached
-	for range 99 {
-		r.span()
-	}
-	close(open)
-	r.wantLog(3, "some are dropped", `"spans":95`)
 }
