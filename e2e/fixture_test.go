@@ -32,6 +32,8 @@ func TestStateFolderOfFormat1Opens(t *testing.T) {
 	oldest := count("counter")
 	rig.Equal(t, "the oldest version", []string{oldest.Code, oldest.Label}, []string{"1.0.0", "größe 1.0.0"})
 	rig.Equal(t, "its packages", oldest.Packages, []string{"hello"})
+	h.Restart()
+	rig.Contains(t, h.CLI("journal", "--outcome", "rolled_back,gap")+h.CLI("calls"), "it was rolled back", "(by admin)", "counter/count")
 
 	h.CLI("reload", "counter")
 	rig.Equal(t, "the folder's version", count("counter").Code, "4.0.0")

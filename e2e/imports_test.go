@@ -4,6 +4,7 @@ import (
 	"go/parser"
 	"go/token"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -89,6 +90,17 @@ func TestImportOrder(t *testing.T) {
 	}
 	if checked == 0 {
 		t.Error("found no imports to check")
+	}
+}
+
+func TestOnlyTheProgramLinksSQLite(t *testing.T) {
+	t.Parallel()
+	for packages, want := range map[string]bool{"./host ./agent ./server": false, "./cmd/plughost": true} {
+		list := exec.Command("go", append([]string{"list", "-deps"}, strings.Fields(packages)...)...)
+		list.Dir = rig.Root()
+		linked, err := list.Output()
+		must(t, err)
+		rig.Equal(t, packages+" links SQLite", strings.Contains(string(linked), "modernc.org/"), want)
 	}
 }
 

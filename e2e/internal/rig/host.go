@@ -123,6 +123,9 @@ func (h *Host) Launch(flags ...string) {
 	h.Token = strings.TrimSpace(h.Read(".plughost/token"))
 }
 
+// PID returns the id of the host's process.
+func (h *Host) PID() int { return h.process.Pid }
+
 // Signal sends the host a signal.
 func (h *Host) Signal(signal os.Signal) {
 	h.t.Helper()

@@ -37,7 +37,11 @@ func addRunning(tx *sql.Tx, c inspect.CallRecord) error {
 }
 
 func (d *database) addCalls(calls []inspect.CallRecord) error {
-	return d.write(func(tx *sql.Tx) error { return d.insertCalls(tx, calls) })
+	err := d.write(func(tx *sql.Tx) error { return d.insertCalls(tx, calls) })
+	if err == nil {
+		d.lastCall += int64(len(calls))
+	}
+	return err
 }
 
 func (d *database) insertCalls(tx *sql.Tx, calls []inspect.CallRecord) error {
@@ -46,9 +50,9 @@ func (d *database) insertCalls(tx *sql.Tx, calls []inspect.CallRecord) error {
 		return err
 	}
 	defer insert.Close()
-	for _, c := range calls {
-		d.lastCall, d.unsurveyed = d.lastCall+1, d.unsurveyed+int64(len(c.Tool)+callOverhead)
-		if _, err := insert.Exec(append(callValues(c), d.lastCall)...); err != nil {
+	for i, c := range calls {
+		d.unsurveyed += int64(len(c.Tool) + callOverhead)
+		if _, err := insert.Exec(append(callValues(c), d.lastCall+1+int64(i))...); err != nil {
 			return err
 		}
 		if c.ApprovedBy != "" {
@@ -57,27 +61,23 @@ func (d *database) insertCalls(tx *sql.Tx, calls []inspect.CallRecord) error {
 			}
 		}
 	}
-	d.unpacked += len(calls)
 	return nil
 }
 
-// listUnended lists the approved calls that a killed host left running. Each ran
+// unendedCalls returns the approved calls that a killed host left running. Each ran
 // until that host's last record, for all that is known.
-func (d *database) listUnended(tx *sql.Tx) error {
+func unendedCalls(tx *sql.Tx) ([]inspect.CallRecord, error) {
 	unended, err := selectCalls(tx, `FROM running ORDER BY time`)
 	if err != nil || len(unended) == 0 {
-		return err
+		return nil, err
 	}
 	last, err := selectCalls(tx, `FROM calls ORDER BY place DESC LIMIT 1`)
-	if err != nil {
-		return err
-	}
 	for i, c := range unended {
 		if len(last) > 0 && last[0].Time.After(c.Time) {
 			unended[i].Time, unended[i].DurationMS = last[0].Time, c.DurationMS+observe.Milliseconds(last[0].Time.Sub(c.Time))
 		}
 	}
-	return d.insertCalls(tx, unended)
+	return unended, err
 }
 
 func (s *Store) Calls(ctx context.Context, q inspect.CallQuery) (found inspect.CallPage, _ error) {
@@ -85,7 +85,8 @@ func (s *Store) Calls(ctx context.Context, q inspect.CallQuery) (found inspect.C
 	q.Period = s.kept(q.Period)
 	err := s.read(ctx, func(tx *sql.Tx) (err error) {
 		page := observe.NewPage[int64](q.Paging)
-		if err := scanCalls(tx, q, func(c packedCall, _ string) bool { return page.Offer(c.place, c.place) }); err != nil {
+		offer := func(p *pack, c *packedCall) bool { return page.Offer(p.first+c.offset(), p.first+c.offset()) }
+		if err := scanCalls(tx, q, offer); err != nil {
 			return err
 		}
 		var places []int64

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net/url"
@@ -46,7 +45,6 @@ type database struct {
 	synced           atomic.Bool // the file and its name have reached the disk
 
 	lastEntry, lastCall, lastPacked int64 // places
-	unpacked                        int   // the calls after lastPacked
 	upkeep
 }
 
@@ -85,13 +83,13 @@ func (d *database) load() (err error) {
 	if err := d.migrate(); err != nil {
 		return err
 	}
-	err = d.writer.QueryRow(`SELECT (SELECT coalesce(max(place), 0) FROM journal), (SELECT coalesce(max(place), 0) FROM calls), packed,
-		(SELECT count(*) FROM calls WHERE place > packed) FROM (SELECT coalesce(max(last), 0) AS packed FROM packs)`,
-	).Scan(&d.lastEntry, &d.lastCall, &d.lastPacked, &d.unpacked)
+	// Without calls their places start from the clock, so that no cursor of an earlier file lies ahead.
+	err = d.writer.QueryRow(`SELECT (SELECT coalesce(max(place), 0) FROM journal), (SELECT coalesce(max(place), ?1) FROM calls),
+		coalesce((SELECT max(last) FROM packs), (SELECT min(place) - 1 FROM calls), ?1)`, time.Now().UnixMicro(),
+	).Scan(&d.lastEntry, &d.lastCall, &d.lastPacked)
 	if err != nil {
 		return err
 	}
-	d.lastCall = max(d.lastCall, time.Now().UnixMicro())
 	if d.log, err = os.Stat(d.path + logSuffix); err != nil {
 		return err
 	}
@@ -125,20 +123,17 @@ var (
 // check notices what has been done to the files behind SQLite's back, which would go on writing to them.
 func (d *database) check() error {
 	index, err := os.Stat(d.path + indexSuffix)
-	hasIndex := err == nil && os.SameFile(index, d.index)
-	if hasIndex && index.Size() < d.index.Size() {
-		// It is mapped, and to read past its end would crash the host.
-		_ = os.Truncate(d.path+indexSuffix, d.index.Size())
-	}
+	hasIndex := err == nil && os.SameFile(index, d.index) && index.Size() >= d.index.Size()
 	switch found := d.damage.Load(); {
 	case !isAt(d.path, d.main):
 		return errRemoved
 	case found != nil:
 		return *found
-	case !hasIndex || !isAt(d.path+logSuffix, d.log):
-		return errLogRemoved
 	}
-	return d.checkHeader()
+	if err := d.checkHeader(); err != nil || hasIndex && isAt(d.path+logSuffix, d.log) {
+		return err
+	}
+	return errLogRemoved
 }
 
 func (d *database) checkHeader() error {
@@ -161,7 +156,7 @@ func (d damage) Error() string { return string(d) }
 func isDamage(err error) bool {
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
 		code := e.Code() & 0xff
-		return code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB ||
+		return code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || e.Code() == sqlite3.SQLITE_IOERR_SHORT_READ ||
 			code == sqlite3.SQLITE_ERROR && (strings.Contains(e.Error(), "no such table") || strings.Contains(e.Error(), "unsupported file format"))
 	}
 	_, ok := errors.AsType[damage](err)
@@ -224,7 +219,7 @@ func eachRow(tx *sql.Tx, query string, args, fields []any, visit func() bool) er
 	defer rows.Close()
 	for rows.Next() {
 		if err := rows.Scan(fields...); err != nil {
-			return fmt.Errorf("reading a row: %w", err)
+			return damage(err.Error())
 		}
 		if !visit() {
 			break

@@ -35,7 +35,7 @@ func (g *gap) extend(now time.Time, cause string) {
 }
 
 func (g gap) String() string {
-	lost := fmt.Sprintf("%d calls and %d entries of the journal went unrecorded", g.Calls, g.Entries)
+	lost := fmt.Sprintf("calls not recorded: %d, entries not recorded: %d", g.Calls, g.Entries)
 	if g.Calls+g.Entries == 0 {
 		lost = "all that waited was written late, and nothing is lost"
 	}
@@ -64,10 +64,11 @@ func (g gap) save(dir string) {
 	_, _ = fmt.Fprintf(file, "%-*s\n", gapFileSize-1, text)
 }
 
-// fail begins a gap, or lengthens it.
+// fail begins a gap, or lengthens it. Damage that is news only has the file set aside.
 func (s *Store) fail(err error) {
-	if s.db != nil && isDamage(err) {
-		s.db.damage.Store(&err)
+	if s.db != nil && isDamage(err) && s.db.damage.CompareAndSwap(nil, &err) {
+		s.signal()
+		return
 	}
 	s.mu.Lock()
 	first := s.failure == nil

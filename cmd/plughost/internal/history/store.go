@@ -44,8 +44,9 @@ type Store struct {
 	// turn is held to write. It guards the fields below, and those of db that change.
 	turn      chan struct{}
 	closed    bool
-	inherited bool // what the last host left has been dealt with
-	told      gap  // as much of the gap as an entry tells that is not on disk yet
+	inherited bool      // what the last host left has been dealt with
+	replaced  time.Time // when a damaged file was last set aside
+	told      gap       // as much of the gap as an entry tells that is not on disk yet
 
 	// reading is held to read, and with turn to replace db.
 	reading sync.RWMutex
@@ -74,9 +75,6 @@ func (s *Store) Open(stateDir string) error {
 	s.recent = observe.NewJournal(start)
 	s.written.Store(start)
 	s.gap = loadGap(s.dir)
-	if err != nil {
-		s.fail(err)
-	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var writer sync.WaitGroup
 	writer.Go(func() { s.run(ctx) })
@@ -89,7 +87,9 @@ func (s *Store) Close() error {
 	s.stop()
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
-	s.work()
+	if s.work(); s.db != nil && s.db.damage.Load() != nil {
+		s.work() // into the file that takes its place
+	}
 	s.closed = true
 	s.detach()
 	return nil

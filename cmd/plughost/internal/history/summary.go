@@ -69,11 +69,11 @@ func newTally(from, to time.Time) *tally {
 	return t
 }
 
-func (t *tally) add(c packedCall, outcome string) bool {
-	if at := (c.time - t.start) / t.step; c.time >= t.start && at < int64(len(t.buckets)) {
+func (t *tally) add(p *pack, c *packedCall) bool {
+	if at := (c.time() - t.start) / t.step; c.time() >= t.start && at < int64(len(t.buckets)) {
 		b := &t.buckets[at]
-		b.durations[rangeOf(c.duration)]++
-		if b.calls++; outcome != "ok" {
+		b.durations[rangeOf(c.duration())]++
+		if b.calls++; p.names[c.outcome()] != "ok" {
 			b.errors++
 		}
 	}

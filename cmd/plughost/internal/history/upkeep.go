@@ -7,6 +7,8 @@ import (
 	"math"
 	"os"
 	"time"
+
+	"github.com/plughost/plughost/inspect"
 )
 
 // Limits bound what is kept.
@@ -32,7 +34,7 @@ const (
 	// routineKept is how many of the entries that each start and stop brings are kept from earlier hosts.
 	routineKept = 1000
 	// A step of upkeep is short, since batches wait for it.
-	entriesAtOnce = 256
+	entriesAtOnce = 32
 	pagesAtOnce   = 64
 	// expiryLag is how far behind the deletion of old rows may be, so that it is not done row by row.
 	expiryLag = time.Minute
@@ -44,9 +46,9 @@ type upkeep struct {
 	surveyed     time.Time // when a survey last found nothing to do
 	unsurveyed   int64     // about how many bytes have been written since
 	expiringTo   int64     // the time before which rows are being deleted
-	shrunk       bool
-	routineUpTo  int64 // routine entries up to this place are to go
-	journalSize  int64 // about; 0 until it is needed
+	shrunk       bool      // rows have expired or pages are gone, so far only in the log
+	routineUpTo  int64     // routine entries up to this place are to go
+	journalSize  int64     // about; 0 until it is needed
 	approvalSize int64
 	scrubDue     bool // the log has copies of what was deleted
 	scrubAfter   time.Time
@@ -54,13 +56,17 @@ type upkeep struct {
 
 // inherit deals with what earlier hosts have left.
 func (d *database) inherit() error {
-	return d.write(func(tx *sql.Tx) error {
-		err := tx.QueryRow(`SELECT place FROM journal WHERE routine ORDER BY place DESC LIMIT 1 OFFSET ?`, routineKept).Scan(&d.routineUpTo)
-		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+	var unended []inspect.CallRecord
+	err := d.write(func(tx *sql.Tx) (err error) {
+		if unended, err = unendedCalls(tx); err != nil {
 			return err
 		}
-		return d.listUnended(tx)
+		return tx.QueryRow(`SELECT coalesce((SELECT place FROM journal WHERE routine ORDER BY place DESC LIMIT 1 OFFSET ?), 0)`, routineKept).Scan(&d.routineUpTo)
 	})
+	if err != nil || len(unended) == 0 {
+		return err
+	}
+	return d.addCalls(unended)
 }
 
 // tidy takes the step that is most due, and reports whether to call it again at once.
@@ -75,7 +81,7 @@ func (d *database) tidy(limits Limits) (more bool, err error) {
 	switch {
 	case d.scrubDue && now.After(d.scrubAfter):
 		return true, d.scrub()
-	case d.unpacked >= packSize:
+	case d.lastCall-d.lastPacked >= packSize:
 		return true, d.packNext()
 	case now.Sub(d.surveyed) < idleDelay && d.unsurveyed < limits.slack()/4:
 		return false, nil
@@ -104,7 +110,7 @@ func (d *database) survey(now time.Time) (step func(*sql.Tx) error, err error) {
 	cutoff := now.Add(-d.limits.Keep).UnixMicro()
 	overdue := cutoff - min(expiryLag, d.limits.Keep).Microseconds()
 	if min(oldestEntry, oldestCall) < overdue {
-		d.expiringTo = cutoff
+		d.expiringTo, d.shrunk = cutoff, true
 	}
 	switch {
 	case expiry <= now.UnixMicro():
@@ -123,7 +129,7 @@ func (d *database) survey(now time.Time) (step func(*sql.Tx) error, err error) {
 		return func(tx *sql.Tx) error { return ignoreCount(d.dropEntries(tx, `time < ?`, cutoff)) }, nil
 	case d.routineUpTo > 0:
 		return d.dropRoutine, nil
-	case d.shrunk: // the file is cut only as the log is moved into it
+	case d.shrunk:
 		d.shrunk, d.scrubDue = false, true
 	}
 	return nil, nil
@@ -183,11 +189,8 @@ func (d *database) dropCalls(tx *sql.Tx, cutoff int64) error {
 	if _, err := tx.Exec(`DELETE FROM calls WHERE place <= ? AND time < ?`, last, cutoff); err != nil {
 		return err
 	}
-	var rest pack
-	if err := rest.load(tx, 0, last+1, packSize); err != nil {
-		return err
-	}
-	return rest.store(tx)
+	_, err = repack(tx, 0, last+1)
+	return err
 }
 
 // scrub moves the log into the file and empties it. If a reader is in the way it is tried again later.
@@ -207,14 +210,16 @@ func (d *database) scrub() error {
 // checkRoom refuses to let the log grow past the limit, as it does for as long as another program reads.
 func (d *database) checkRoom(limits Limits) error {
 	log, err := os.Stat(d.path + logSuffix)
-	if err != nil || log.Size() <= 2*limits.slack() {
+	if err != nil || log.Size() <= limits.slack() {
 		return err
 	}
-	if main, err := d.file.Stat(); err != nil || main.Size()+log.Size() <= limits.MaxSize+d.approvalSize {
+	if main, err := d.file.Stat(); err != nil || main.Size()+log.Size() <= limits.MaxSize-limits.slack()+d.approvalSize {
 		return err
 	}
 	if err := d.scrub(); err != nil || !d.scrubDue {
 		return err
 	}
-	return errors.New("its log has reached history.max_size, and cannot be emptied while another program reads the database")
+	return errLogFull
 }
+
+var errLogFull = errors.New("its log has reached history.max_size, and cannot be emptied while another program reads the database")

@@ -48,7 +48,7 @@ func (s *Store) run(ctx context.Context) {
 // work writes what waits, and takes one short step of upkeep. It reports whether another is due.
 func (s *Store) work() (more bool) {
 	err := s.flush()
-	if s.db != nil && !isDamage(err) { // upkeep may make the room that the write lacked
+	if s.db != nil && !isDamage(err) && !errors.Is(err, errLogFull) { // upkeep may make the room that the write lacked
 		var tidyErr error
 		more, tidyErr = s.db.tidy(*s.limits.Load())
 		err = cmp.Or(err, tidyErr)
@@ -187,11 +187,15 @@ func (s *Store) detach() {
 
 // setAside moves a damaged database away before closing it, which would write to it.
 func (s *Store) setAside(damage error) error {
+	if time.Since(s.replaced) < time.Minute { // or a bad disk would fill up with them
+		return fmt.Errorf("it is damaged again: %w", damage)
+	}
 	keptAt, err := moveAside(s.dir)
 	if err != nil {
 		return fmt.Errorf("it is damaged (%w), and cannot be set aside: %w", damage, err)
 	}
 	s.detach()
+	s.replaced = time.Now()
 	s.noteLoss(fmt.Sprintf("was damaged (%v), and is set aside as %s", damage, keptAt))
 	return nil
 }

@@ -1,0 +1,202 @@
+package history
+
+import (
+	"bytes"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/plughost/plughost/inspect"
+)
+
+// A fixture is an open Store.
+type fixture struct {
+	testing.TB
+	*Store
+}
+
+func roomy() Limits { return Limits{Keep: 30 * 24 * time.Hour, MaxSize: 1 << 30} }
+
+func open(t testing.TB, dir string) fixture {
+	t.Helper()
+	f := fixture{t, New(roomy(), func() *zerolog.Logger { return new(zerolog.Nop()) })}
+	f.must(f.Open(dir))
+	t.Cleanup(func() { _ = f.Close() })
+	return f
+}
+
+func (f fixture) must(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f fixture) equal(what string, got, want any) {
+	f.Helper()
+	if !reflect.DeepEqual(got, want) {
+		f.Fatalf("%s: got %.300v, want %.300v", what, fmt.Sprint(got), fmt.Sprint(want))
+	}
+}
+
+func (f fixture) until(what string, holds func() bool) {
+	f.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			f.Fatalf("gave up waiting until %s (%v)", what, f.Err())
+		}
+	}
+}
+
+func (f fixture) path() string { return filepath.Join(f.dir, FileName) }
+
+func (f fixture) reopen() fixture {
+	f.must(f.Close())
+	return open(f.TB, f.dir)
+}
+
+// settle does all the upkeep that is due.
+func (f fixture) settle() {
+	f.Helper()
+	f.must(f.inTurn(f.Context(), func() error {
+		for f.work() || f.db != nil && f.db.unsurveyed > 0 && f.Err() == nil {
+			f.db.surveyed = time.Time{}
+		}
+		return f.Err()
+	}))
+}
+
+// put stores calls with times of their own.
+func (f fixture) put(calls []inspect.CallRecord) {
+	f.Helper()
+	f.must(f.inTurn(f.Context(), func() error { return f.db.addCalls(calls) }))
+	f.settle()
+}
+
+func call(id int) inspect.CallRecord {
+	return inspect.CallRecord{ID: fmt.Sprintf("%016x", id), Caller: "ann", Tool: "crm/find", Kind: "tool", Source: "http", Version: "1.0.0", Outcome: "ok"}
+}
+
+func (f fixture) add(from, to int) {
+	for id := from; id < to; id++ {
+		f.AddCall(call(id))
+	}
+}
+
+// all pages through a query, in its direction.
+func (f fixture) all(q inspect.CallQuery) []inspect.CallRecord {
+	f.Helper()
+	for calls := []inspect.CallRecord{}; ; {
+		page, err := f.Calls(f.Context(), q)
+		if f.must(err); q.Newest {
+			calls = append(page.Calls, calls...)
+		} else {
+			calls = append(calls, page.Calls...)
+		}
+		if q.After, q.Before = page.Next, page.Previous; page.Cursors == (inspect.Cursors{}) {
+			return calls
+		}
+	}
+}
+
+func (f fixture) count() int {
+	f.Helper()
+	summary, err := f.Summary(f.Context(), inspect.CallQuery{})
+	f.must(err)
+	var n int64
+	for _, b := range summary.Buckets {
+		n += b.Calls
+	}
+	return int(n)
+}
+
+func (f fixture) reasons(q inspect.JournalQuery) (reasons []string) {
+	f.Helper()
+	page, err := f.Entries(f.Context(), q)
+	f.must(err)
+	for _, e := range page.Entries {
+		reasons = append(reasons, e.Reason)
+	}
+	return reasons
+}
+
+// gap waits for the one entry that tells of a gap, and checks its words.
+func (f fixture) gapSays(parts ...string) {
+	f.Helper()
+	var gaps []string
+	f.until("a gap is journalled", func() bool {
+		gaps = f.reasons(inspect.JournalQuery{Outcomes: []string{"gap"}})
+		return gaps != nil && f.Err() == nil
+	})
+	for _, part := range parts {
+		if len(gaps) != 1 || !strings.Contains(gaps[0], part) {
+			f.Fatalf("want one gap with %q, got %q", part, gaps)
+		}
+	}
+}
+
+// other is another program's connection.
+func (f fixture) other(statement string) *sql.DB {
+	f.Helper()
+	db, err := sql.Open("sqlite", "file:"+f.path()+"?_pragma=busy_timeout(10000)")
+	f.must(err)
+	f.Cleanup(func() { db.Close() })
+	db.SetMaxOpenConns(1)
+	_, err = db.Exec(statement)
+	f.must(err)
+	return db
+}
+
+// size is that of all the files.
+func (f fixture) size() (total int64) {
+	files, _ := filepath.Glob(filepath.Join(f.dir, "history.*"))
+	for _, name := range files {
+		if info, err := os.Stat(name); err == nil {
+			total += info.Size()
+		}
+	}
+	return total
+}
+
+func (f fixture) filesHold(text string) bool {
+	main, _ := os.ReadFile(f.path())
+	log, _ := os.ReadFile(f.path() + logSuffix)
+	return bytes.Contains(append(main, log...), []byte(text))
+}
+
+func TestFilesArePrivateWhereverTheyAre(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "50% off? #1 größe")
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	f := open(t, dir)
+	f.add(0, 1)
+	f.equal("the calls", f.count(), 1)
+	files, _ := os.ReadDir(dir)
+	f.equal("the number of files", len(files), 4)
+	for _, file := range files {
+		info, _ := file.Info()
+		f.equal(file.Name(), info.Mode().Perm(), os.FileMode(0o600))
+	}
+}
+
+func TestALaterSchemaIsRefusedAndLeftAlone(t *testing.T) {
+	t.Parallel()
+	f := open(t, t.TempDir())
+	f.must(f.Close())
+	f.must(f.other(`PRAGMA user_version = 2; PRAGMA journal_mode = DELETE`).Close())
+	before, _ := os.ReadFile(f.path())
+	if err := New(roomy(), nil).Open(f.dir); err == nil || !strings.Contains(err.Error(), "has schema 2") {
+		t.Errorf("got %v", err)
+	}
+	after, _ := os.ReadFile(f.path())
+	f.equal("the file is as it was", bytes.Equal(before, after), true)
+}

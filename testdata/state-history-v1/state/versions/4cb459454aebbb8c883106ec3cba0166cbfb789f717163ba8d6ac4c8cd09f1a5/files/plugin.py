@@ -1,0 +1,9 @@
+import time
+
+
+def tell(ctx, args):
+    return "told"
+
+
+def erase(ctx, args):
+    time.sleep(20)
