@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -47,7 +48,7 @@ type authenticator struct {
 }
 
 func newAuthenticator(opts Options, callers *access.Table) authenticator {
-	a := authenticator{callers: callers, generated: map[access.Digest]string{}, passes: newTickets(passLifetime), loopback: opts.Loopback}
+	a := authenticator{callers: callers, generated: map[access.Digest]string{}, passes: newTickets(cmp.Or(opts.PassLifetime, passLifetime)), loopback: opts.Loopback}
 	for _, token := range opts.CallTokens {
 		a.generated[access.DigestOf(token)] = host.DefaultCaller
 	}
@@ -66,11 +67,12 @@ func (a authenticator) checkSite(r *http.Request) error {
 		return wire.Errorf(wire.Denied, "the Host %q is not this machine; use 127.0.0.1 or localhost, or have your proxy set X-Forwarded-For", r.Host)
 	}
 	origin := r.Header.Get("Origin")
-	if origin == "" || proxied(r) && r.Header.Get("Sec-Fetch-Site") == "same-origin" { // no page can set that header
+	// No page can set Sec-Fetch-Site. Behind a proxy that marks nothing the dashboard's scripts still load, so that it can say what is wrong.
+	if origin == "" || r.Header.Get("Sec-Fetch-Site") == "same-origin" && (proxied(r) || r.Header.Get("Sec-Fetch-Dest") == "script") {
 		return nil
 	}
 	if site, err := url.Parse(origin); err != nil || !strings.EqualFold(site.Host, r.Host) {
-		return wire.Errorf(wire.Denied, "requests from the Origin %q are refused", origin)
+		return wire.Errorf(wire.Denied, "requests from the Origin %q are refused; if that is your proxy, have it set X-Forwarded-For", origin)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
@@ -26,6 +27,8 @@ type Options struct {
 	// CallTokens open only events, tools, the agent and MCP. They cannot confirm
 	// a call, except through MCP elicitation.
 	CallTokens []string
+	// PassLifetime is how long a sign-in to the dashboard lasts. The default is 12 hours.
+	PassLifetime time.Duration
 	// Access has the named callers. It may be nil.
 	Access *Access
 	// Loopback says that the listener is reachable from this machine alone.

@@ -4,6 +4,7 @@
 /** @import { Effect, PastVersion, Plugin } from "./types.js" */
 
 import { get, pluginPath, send, signedIn } from "./api.js";
+import { offersActions } from "./caller.js";
 import { ask } from "./dialog.js";
 import { div, h, patch } from "./dom.js";
 import { count, dateTime, messageOf, short } from "./format.js";
@@ -17,7 +18,8 @@ import { button, empty, failure, muted, tag } from "./ui.js";
  * @param {string} label
  * @param {() => void} open
  */
-const action = (label, open) => button(label, () => (signedIn() ? open() : askToSignIn()));
+const action = (label, open) =>
+  offersActions() && button(label, () => (signedIn() ? open() : askToSignIn()));
 
 /**
  * Opens an action's dialog, which shows what the host says the action will stop

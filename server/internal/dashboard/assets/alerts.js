@@ -12,6 +12,7 @@ const kinds = {
   calls_refused: { title: "Calls are refused", tone: "bad" },
   settings_refused: { title: "The settings are refused", tone: "bad" },
   bad_certificate: { title: "The certificate needs attention", tone: "bad" },
+  history_failing: { title: "The history is failing", tone: "bad" },
   restart_needed: { title: "The settings need a restart", tone: "warn" },
   not_ready: { title: "Not ready", tone: "warn" },
 };

@@ -15,13 +15,15 @@ export class Refusal extends Error {
    * @param {{code: string, message: string, plugin?: string}} answer.error
    * @param {TraceEntry[]} [answer.trace]
    * @param {Confirmation} [answer.confirmation]
+   * @param {{id: string, expires: string}} [answer.approval]
    */
-  constructor({ error, trace, confirmation }) {
+  constructor({ error, trace, confirmation, approval }) {
     super(error.message);
     this.code = error.code;
     this.plugin = error.plugin;
     this.trace = trace;
     this.confirmation = confirmation;
+    this.approval = approval;
   }
 }
 
@@ -34,7 +36,9 @@ export class NoAnswer extends Error {
   }
 }
 
-export const signedIn = () => sessionStorage.getItem(passKey) !== null;
+export const currentPass = () => sessionStorage.getItem(passKey);
+
+export const signedIn = () => currentPass() !== null;
 
 /** @param {string} name */
 export const pluginPath = (name) => `v1/plugins/${encodeURIComponent(name)}`;
@@ -55,7 +59,7 @@ export const pluginPath = (name) => `v1/plugins/${encodeURIComponent(name)}`;
  * @returns {Promise<{answer: any, headers: Headers}>}
  */
 export async function exchange(method, path, options = {}) {
-  const { body, signal, token = sessionStorage.getItem(passKey) } = options;
+  const { body, signal, token = currentPass() } = options;
   const request = new Request(path, {
     method,
     signal,
@@ -69,7 +73,7 @@ export async function exchange(method, path, options = {}) {
   /** @type {any} */
   const answer = parseExactly(await response.text().catch(lost));
   if (status === 200) return { answer, headers };
-  if (status === 401 && token && token === sessionStorage.getItem(passKey)) forgetPass();
+  if (status === 401 && token && token === currentPass()) forgetPass({ asked: false });
   throw answer?.error?.code ? new Refusal(answer) : new NoAnswer(method);
 }
 
@@ -97,24 +101,34 @@ export async function signInWithCode(code) {
   sessionStorage.setItem(passKey, token);
 }
 
-/** @param {string} token The admin token, which is used once and not kept. */
+/** @param {string} token It is used once and not kept. */
 export async function signInWithToken(token) {
   if (/[^ -~]/.test(token)) {
     throw new Error("The token has a character that a browser cannot send. Copy it again.");
   }
-  const { code } = await send("POST", "v1/sign-in/code", { token });
+  const { code } = await send("POST", "v1/sign-in/code", { token }).catch(async (error) => {
+    const { caller, role } = await send("GET", "v1/caller", { token }).catch(() => ({}));
+    if (role !== "caller") throw error;
+    const remedy = "To sign in, use one with the role viewer, approver or admin.";
+    throw new Error(
+      `This is the token of ${caller}, whose role caller can only call tools. ${remedy}`,
+    );
+  });
   await signInWithCode(code);
 }
 
 /** Forgets the pass at once, and then has the host end it. */
 export async function signOut() {
-  const token = sessionStorage.getItem(passKey);
-  forgetPass();
+  const token = currentPass();
+  forgetPass({ asked: true });
   await send("DELETE", "v1/sign-in", { token, signal: AbortSignal.timeout(3000) });
 }
 
-/** On the event "signout", each module drops what only an admin may see. */
-function forgetPass() {
+/**
+ * On the event "signout", each module drops what needed the pass.
+ * @param {{asked: boolean}} detail Whether the user asked for it.
+ */
+function forgetPass(detail) {
   sessionStorage.removeItem(passKey);
-  dispatchEvent(new Event("signout"));
+  dispatchEvent(new CustomEvent("signout", { detail }));
 }

@@ -4,10 +4,11 @@
 /** @import { Plugin } from "./types.js" */
 
 import { exchange, getWithHeaders, NoAnswer, pluginPath, Refusal, signedIn } from "./api.js";
+import { isAdmin } from "./caller.js";
 import { byId, div, h, patch } from "./dom.js";
 import { fieldsFor } from "./form.js";
 import { at, same, withAdditions } from "./form-values.js";
-import { messageOf, relative } from "./format.js";
+import { messageOf, pretty, relative } from "./format.js";
 import { refresh } from "./route.js";
 import { signInPrompt } from "./signin.js";
 import * as ui from "./ui.js";
@@ -34,6 +35,13 @@ addEventListener("signout", () => {
 export async function configTab(plugin) {
   if (!signedIn()) return signInPrompt("see and edit the config");
   const loaded = await read(plugin);
+  if (!isAdmin()) {
+    const text =
+      loaded.config !== undefined
+        ? ui.output(pretty(loaded.config))
+        : ui.empty("No config is in force.");
+    return div("narrow stack", ui.panel("Config in force", text));
+  }
   // patch keeps a draft that is on the page, since it has data-edited.
   const draft = drafts.get(plugin.name);
   const form = draft && !draft.isConnected ? draft : formFor(plugin, loaded);

@@ -5,7 +5,15 @@
 /** @typedef {Leaf | readonly unknown[]} Child A list may hold further children. */
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => unknown)>} Props */
 
-const handlers = ["onclick", "oninput", "onsubmit"];
+const handlers = [
+  "onclick",
+  "oninput",
+  "onsubmit",
+  "onkeydown",
+  "onpointerdown",
+  "onpointermove",
+  "onpointerleave",
+];
 
 /** @param {readonly Child[]} children */
 function nodesOf(children) {
@@ -116,7 +124,10 @@ function update(old, node) {
   // Once a field has been typed in, it no longer follows its attribute.
   if (old instanceof HTMLInputElement && !old.matches(":focus")) old.value = old.defaultValue;
   for (const name of handlers) Reflect.set(old, name, Reflect.get(node, name));
+  const chosen = node instanceof HTMLSelectElement && node.value;
   patch(old, [...node.childNodes]);
+  if (old instanceof HTMLSelectElement && chosen !== false && old.value !== chosen)
+    old.value = chosen;
   return true;
 }
 

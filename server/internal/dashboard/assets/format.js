@@ -28,6 +28,23 @@ export const day = (time) => days.format(new Date(time));
 /** @param {string} time */
 export const dateTime = (time) => `${day(time)}, ${clock(time)}`;
 
+/**
+ * The time, with its day unless that is today.
+ * @param {string} time
+ */
+export const moment = (time) => (day(time) === day(Date.now()) ? clock(time) : dateTime(time));
+
+/**
+ * A length of time, roughly.
+ * @param {number} ms
+ */
+export function span(ms) {
+  const units = Object.entries({ d: 864e5, h: 36e5, min: 6e4, s: 1e3 });
+  const [unit, length] =
+    units.find(([, length]) => ms >= 2 * length || (ms && ms % length === 0)) ?? units[3];
+  return `${Math.round(ms / length)} ${unit}`;
+}
+
 /** @param {string} digest */
 export const short = (digest) => digest.slice(0, 8);
 

@@ -2,7 +2,7 @@
 
 /** @import { Plugin } from "./types.js" */
 
-import { clock } from "./format.js";
+import { clock, dateTime } from "./format.js";
 
 const statesByTone = {
   good: ["active"],
@@ -58,8 +58,12 @@ export function problemOf(plugin) {
   if (pinned) {
     const headline = `was rolled back to ${version}${not_restored.length ? ", but not wholly" : ""}`;
     const advice = "It stays there until you edit its code, or reload what its folder holds.";
-    const lines = [...not_restored.map((what) => `Not restored: ${what}`), error ?? ""];
-    return { tone: "warn", headline, advice, detail: lines.join("\n").trim() };
+    const lines = [
+      whyPinned(plugin),
+      ...not_restored.map((what) => `Not restored: ${what}`),
+      error ?? "",
+    ];
+    return { tone: "warn", headline, advice, detail: [...new Set(lines)].join("\n").trim() };
   }
   if (!error) {
     const detail = plugin.warnings?.join("\n");
@@ -72,6 +76,12 @@ export function problemOf(plugin) {
   }
   const advice = state === "idle" ? next : "Read its log.";
   return { tone: "warn", headline: "has an error", advice, detail };
+}
+
+/** @param {Plugin} plugin */
+export function whyPinned({ pin }) {
+  const origin = [pin?.time && dateTime(pin.time), pin?.by && `by ${pin.by}`].filter(Boolean);
+  return [origin.join(", "), pin?.reason].filter(Boolean).join(": ");
 }
 
 /**

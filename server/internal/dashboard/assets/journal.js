@@ -4,51 +4,72 @@
 
 import { get, signedIn } from "./api.js";
 import { h } from "./dom.js";
-import { clock, count, dateTime, day, relative } from "./format.js";
+import { clock, dateTime, day, relative } from "./format.js";
 import { toneOf } from "./health.js";
+import { outcomes } from "./outcomes.js";
 import { href } from "./route.js";
+import { cursorOf, menu, optionsOf, pager, periodMenu, searchFailure } from "./search.js";
 import { signInPrompt } from "./signin.js";
 import * as ui from "./ui.js";
 
-const maxEntries = 2000;
+const pageSize = 50;
 const none = "Nothing has happened yet.";
 
 /**
- * @param {number} last
  * @param {Plugin[]} plugins
- * @param {string} plugin
- * @returns {Promise<JournalEntry[]>}
+ * @param {Parameters<typeof optionsOf>[0]} options
  */
-async function read(last, plugins, plugin) {
-  /** @type {{entries: JournalEntry[]}} */
-  const { entries } = await get(`v1/journal?last=${last}&plugin=${encodeURIComponent(plugin)}`);
+async function read(plugins, options) {
+  /** @type {{entries: JournalEntry[], previous?: string}} */
+  const { entries, previous } = await get(
+    `v1/journal?${optionsOf({ last: pageSize, ...options })}`,
+  );
   const byName = new Map(plugins.map((each) => [each.name, each]));
-  return entries.reverse().map((e) => ({ ...e, reason: relative(e.reason, byName.get(e.plugin)) }));
+  const shortened = entries.map((e) => ({
+    ...e,
+    reason: relative(e.reason, byName.get(e.plugin)),
+  }));
+  return { entries: shortened.reverse(), previous };
 }
 
 /** @param {ViewData} data */
 export async function journalView({ plugins, path: [plugin = ""], query }) {
   if (!signedIn()) return signInPrompt("read the journal");
-  const all = await read(maxEntries, plugins, plugin);
-  const entries = all.filter((e) => ui.matches(query, e.plugin, e.version, e.state, e.reason));
-  const scope = all.length < maxEntries ? "Every change" : `The last ${count(maxEntries)} changes`;
+  const { q: search, outcome, since, until } = Object.fromEntries(query);
+  const filters = { search, outcome, since, until };
+  const list = await read(plugins, { ...filters, plugin, before: cursorOf(query) }).then(
+    ({ entries, previous }) => {
+      const nothing = ui.empty(optionsOf(filters).size ? "Nothing matches the filters." : none);
+      return ui.card(entries.length ? timeline(entries, "roomy") : nothing, pager(query, previous));
+    },
+    searchFailure,
+  );
+  const alarming = Object.keys(outcomes).filter((each) => outcomes[each].alarming);
+  /** @type {[string, string][]} */
+  const choices = [
+    ["", "All entries"],
+    [alarming.join(), "Crashes, rollbacks, gaps"],
+  ];
+  for (const each of Object.keys(outcomes)) choices.push([each, inWords(each)]);
   return [
     ui.heading(
       plugin ? ["Journal of ", ui.pluginLink(plugin)] : "Journal",
-      `${scope} of state since the host started, newest first`,
-      ui.filterBox(query, "Filter the journal"),
+      "Every change of state, newest first",
+      ui.filterBox(query, "Search all of it"),
+      menu(query, "outcome", "Outcome", choices),
+      periodMenu(query),
     ),
-    ui.card(ui.paged(query, entries, (page) => timeline(page, "roomy"), none)),
+    list,
   ];
 }
 
-/** @param {JournalEntry} entry */
-function isOutcome({ state, reason }) {
-  return (toneOf(state) !== "busy" && reason !== "the old version ends") || isRefusal(reason);
-}
+/** @param {string} outcome */
+const inWords = (outcome) => outcome.replace("_", " ");
 
-/** @param {string} reason */
-const isRefusal = (reason) => reason.startsWith("a change was refused");
+/** @param {JournalEntry} entry */
+function isOutcome({ state, reason, outcome }) {
+  return outcome || (toneOf(state) !== "busy" && reason !== "the old version ends");
+}
 
 /**
  * Shows what came of the last changes, without the steps on the way.
@@ -57,7 +78,9 @@ const isRefusal = (reason) => reason.startsWith("a change was refused");
  */
 export async function recentJournal(plugins, plugin = "") {
   if (!signedIn()) return ui.panel("Recent changes", signInPrompt("see more, and to act"));
-  const entries = (await read(100, plugins, plugin)).filter(isOutcome).slice(0, 7);
+  const entries = (await read(plugins, { plugin, last: 100 })).entries
+    .filter(isOutcome)
+    .slice(0, 7);
   const all = h("a", { href: plugin ? href("journal", plugin) : href("journal") }, "Journal");
   return ui.panel("Recent changes", entries.length ? timeline(entries) : ui.empty(none), all);
 }
@@ -65,16 +88,30 @@ export async function recentJournal(plugins, plugin = "") {
 /** @param {JournalEntry[]} entries */
 function timeline(entries, style = "compact") {
   let shownDay = day(Date.now());
-  const items = entries.map(({ time, plugin, version, state, reason }) => {
+  const items = entries.map(({ time, plugin, version, state, reason, by, outcome = "" }) => {
     const divider = day(time) !== shownDay && h("li", { class: "day" }, day(time));
     shownDay = day(time);
-    const tone = isRefusal(reason) ? "warn" : toneOf(state);
+    const { tone = toneOf(state), alarming } = outcomes[outcome] ?? {};
+    const subject = plugin && [
+      ui.pluginLink(plugin),
+      " ",
+      ui.muted(version),
+      " ",
+      h("em", { class: toneOf(state) }, state),
+      " ",
+    ];
     const entry = h(
       "li",
-      { class: tone, "data-key": time + plugin },
+      { class: `${tone} ${alarming ? "alarming" : ""}`, "data-key": time + plugin },
       h("time", { datetime: time, title: dateTime(time) }, clock(time)),
       h("span", { class: "dot" }),
-      h("p", {}, ui.pluginLink(plugin), " ", ui.muted(version), " ", h("em", {}, state)),
+      h(
+        "p",
+        {},
+        subject,
+        outcome && [ui.tag(inWords(outcome), tone), " "],
+        by && h("span", { class: "by muted" }, `by ${by}`),
+      ),
       h("p", { class: "reason" }, reason),
     );
     return [divider, entry];

@@ -5,19 +5,23 @@
 
 import { alertNotices, headlineOf } from "./alerts.js";
 import { get, NoAnswer, Refusal, signedIn } from "./api.js";
+import { approvalsView, countWaiting } from "./approvals.js";
+import { bar } from "./bar.js";
+import { readCaller } from "./caller.js";
+import { callsView } from "./calls.js";
 import { closeDialog } from "./dialog.js";
 import { byId, h, patch } from "./dom.js";
 import { eventsView } from "./events.js";
-import { clock, messageOf } from "./format.js";
+import { messageOf } from "./format.js";
 import { graphView } from "./graph.js";
 import { problemOf } from "./health.js";
 import { journalView } from "./journal.js";
 import { overview } from "./overview.js";
 import { pluginView } from "./plugin.js";
 import { currentRoute, href } from "./route.js";
-import { followSignInLink, signInButton, signInPrompt, signOutNotice } from "./signin.js";
+import { followSignInLink, signInPrompt, signOutNotice } from "./signin.js";
 import { toolsView } from "./tools.js";
-import { empty, failure, toast } from "./ui.js";
+import { empty, failure } from "./ui.js";
 
 /** @type {Record<string, (data: ViewData) => Child | Promise<Child>>} */
 const views = {
@@ -25,6 +29,8 @@ const views = {
   graph: graphView,
   events: eventsView,
   tools: toolsView,
+  calls: callsView,
+  approvals: approvalsView,
   journal: journalView,
 };
 
@@ -37,6 +43,9 @@ let watchdog = 0;
 let lastAnswerAt = Date.now();
 /** @type {boolean | undefined} Whether the host answers; undefined at first. */
 let live;
+/** Whether the host shows this tab anything. */
+let admitted = signedIn();
+let waiting = 0;
 
 /** Reads the host and draws the page. A later call supersedes an earlier one. */
 async function update() {
@@ -45,7 +54,7 @@ async function update() {
   clearTimeout(timer);
   watchdog ||= window.setTimeout(showNoAnswer, noAnswerAfter);
   drawFrame();
-  const data = { plugins: [], alerts: [], ...currentRoute() };
+  const data = { plugins: [], alerts: [], waiting: 0, admitted: true, ...currentRoute() };
   const content = await load(data);
   if (thisRound !== round) return;
 
@@ -63,15 +72,22 @@ async function update() {
  * @param {Child} content
  * @param {ViewData} data
  */
-function show(content, { plugins, alerts, view, path }) {
-  [live, lastAnswerAt] = [true, Date.now()];
+function show(content, data) {
+  const { plugins, alerts, view, path } = data;
+  [live, lastAnswerAt, admitted, waiting] = [true, Date.now(), data.admitted, data.waiting];
   const focused = document.activeElement;
   const key = href(view, ...path);
   const notices = key !== href("plugins") && alertNotices(alerts); // the overview has them below its headline
-  patch(byId("view"), h("div", { class: "stack", "data-key": key }, notices, content));
+  // Above the requests, an alert would move them under the pointer.
+  const parts = view === "approvals" ? [content, notices] : [notices, content];
+  patch(byId("view"), h("div", { class: "stack", "data-key": key }, parts));
   if (!focused?.isConnected) focusView();
   const withProblems = plugins.filter(problemOf).length;
-  const title = [headlineOf(alerts), path.join("/") || view, "plughost"].filter(Boolean);
+  const title = [
+    headlineOf(alerts),
+    admitted ? path.join("/") || view : "Sign in",
+    "plughost",
+  ].filter(Boolean);
   document.title = `${withProblems ? `(${withProblems}) ` : ""}${title.join(" · ")}`;
   drawFrame();
 }
@@ -86,29 +102,33 @@ function showNoAnswer() {
 
 /** Draws what does not wait for the host. */
 function drawFrame() {
-  patch(byId("bar"), bar(currentRoute().view));
+  patch(
+    byId("bar"),
+    bar({ views: admitted ? Object.keys(views) : [], waiting, live, lastAnswerAt }),
+  );
   patch(byId("session"), signOutNotice());
   document.body.classList.toggle("stale", live === false);
 }
 
-/** Takes all that an admin saw off the page at once, whether or not the host answers. */
+/** Takes all that needed the pass off the page at once, whether or not the host answers. */
 function clearPage() {
   const focused = document.activeElement;
   closeDialog();
   byId("view").replaceChildren();
   if (!byId("bar").contains(focused)) focusView();
-  toast("You are signed out.");
+  [admitted, waiting] = [false, 0];
   update();
 }
 
 /**
- * Reads the plugins and the alerts into data, and builds its view.
+ * Reads what every view needs into data, and builds its view.
  * @param {ViewData} data
  * @returns {Promise<Child>} nothing if the host is gone
  */
 async function load(data) {
   try {
-    Object.assign(data, await get("v1/plugins"));
+    const [status, waiting] = await Promise.all([get("v1/plugins"), countWaiting(), readCaller()]);
+    Object.assign(data, status, { waiting });
     if (!Object.hasOwn(views, data.view)) return empty("There is no such page.");
     return await views[data.view](data);
   } catch (error) {
@@ -117,26 +137,11 @@ async function load(data) {
       reportError(error);
       return failure("This page could not be drawn", messageOf(error));
     }
-    if (error.code === "unauthorized") return signInPrompt("see this host");
-    return failure("The host refused", error.message);
+    data.admitted = error.code !== "unauthorized";
+    return data.admitted
+      ? failure("The host refused", error.message)
+      : signInPrompt("see this host");
   }
-}
-
-/** @param {string} current */
-function bar(current) {
-  const links = Object.keys(views).map((view) =>
-    h("a", { href: href(view), "aria-current": view === current && "page" }, view),
-  );
-  const logo = h("img", { src: "assets/icon.svg", alt: "", width: 22, height: 22 });
-  const access = signedIn() ? "Live" : "Read only";
-  const status = live ? access : `No answer since ${clock(lastAnswerAt)}`;
-  return [
-    h("a", { class: "brand", href: href("plugins") }, logo, "plughost"),
-    h("nav", { class: "tabs", "aria-label": "Views" }, links),
-    live !== undefined &&
-      h("span", { class: `badge ${live ? "good" : "bad"}`, role: "status" }, status),
-    signInButton(),
-  ];
 }
 
 /** @param {KeyboardEvent} event */

@@ -18,7 +18,7 @@ export async function overview({ plugins, alerts, query }) {
   const recent = await recentJournal(plugins);
   const withProblems = plugins.filter(problemOf).sort((a, b) => urgency(b) - urgency(a));
   const omitted = withProblems.length - maxNotices;
-  const showProblems = () => setQuery({ state: "attention", show: "" });
+  const showProblems = () => setQuery({ state: "attention" });
   const filter = ui.filterBox(query, "Filter plugins");
   const list = ui.panel("Plugins", pluginList(plugins, query), filter);
   return [
@@ -77,7 +77,7 @@ function stateFilter(plugins, query) {
         class: `chip ${toneOf(state)}`,
         "data-key": state,
         "aria-pressed": String(state === chosen),
-        onclick: () => setQuery({ state, show: "" }),
+        onclick: () => setQuery({ state }),
       },
       state && h("span", { class: "dot" }),
       h("strong", {}, count(plugins.filter((plugin) => isIn(plugin, state)).length)),

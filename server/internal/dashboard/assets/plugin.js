@@ -9,6 +9,7 @@ import { configTab } from "./config.js";
 import { div, h } from "./dom.js";
 import { clock, count, dateTime, duration, plural, relative, short } from "./format.js";
 import { focusOn, graphOf, wouldStop } from "./graph-data.js";
+import { whyPinned } from "./health.js";
 import { recentJournal } from "./journal.js";
 import { logTab } from "./log.js";
 import { problemNotice } from "./overview.js";
@@ -115,7 +116,7 @@ function versionTable(plugin) {
     ["Version", (row) => h("strong", {}, row.version)],
     ["Digest", (row) => h("code", { title: row.digest }, short(row.digest)), "wide"],
     ["Notes", (row) => ui.controls(row.notes), "grow"],
-    ["Action", (row) => row.action, "number"],
+    [rows.some((row) => row.action) ? "Action" : "", (row) => row.action, "number"],
   ]);
 }
 
@@ -153,6 +154,7 @@ function details(plugin, plugins) {
   /** @type {Record<string, Child[]>} */
   const facts = {
     "Last change": [plugin.progress || relative(plugin.reason ?? "", plugin)],
+    Pinned: [relative(whyPinned(plugin), plugin)],
     "Next try": [plugin.retry_at && clock(plugin.retry_at)],
     Needs: needs(plugin.dependencies),
     "Can use": needs(plugin.optional_dependencies),

@@ -22,15 +22,24 @@ function decoded(part) {
 export const href = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
 
 /**
- * Changes the query without adding to the history. An empty value removes its key.
+ * Returns the present address with another query. An empty value removes its key.
+ * A list begins at its first page again, unless the changes name one.
  * @param {Record<string, string>} changes
  */
-export function setQuery(changes) {
+export function hrefWith(changes) {
   const { view, path, query } = currentRoute();
-  for (const [key, value] of Object.entries(changes)) {
+  for (const [key, value] of Object.entries({ show: "", before: "", ...changes })) {
     if (value) query.set(key, value);
     else query.delete(key);
   }
-  history.replaceState(null, "", href(view, ...path) + (query.size ? `?${query}` : ""));
+  return href(view, ...path) + (query.size ? `?${query}` : "");
+}
+
+/**
+ * Changes the query without adding to the history.
+ * @param {Record<string, string>} changes
+ */
+export function setQuery(changes) {
+  history.replaceState(null, "", hrefWith(changes));
   refresh();
 }

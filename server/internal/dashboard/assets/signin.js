@@ -3,9 +3,21 @@ import { ask, closeDialog } from "./dialog.js";
 import { div, h } from "./dom.js";
 import { messageOf } from "./format.js";
 import { refresh } from "./route.js";
-import { button } from "./ui.js";
+import { button, toast } from "./ui.js";
 
-let signOutUnconfirmed = false;
+const ended =
+  "Your sign-in has ended: it has expired, its token was revoked, or the host has restarted.";
+const unconfirmed =
+  "You are signed out here, but the host was not reached. This tab has forgotten its pass. " +
+  "In the host, that stays valid until it expires or the host stops.";
+
+/** What there is to say about the last sign-out. */
+let notice = "";
+addEventListener("signout", (event) => {
+  const { asked } = /** @type {CustomEvent} */ (event).detail;
+  notice = asked ? "" : ended;
+  if (asked) toast("You are signed out.");
+});
 
 /**
  * Signs in if the address is a link of `plughost ui`, and takes the code out of it.
@@ -32,7 +44,7 @@ export function askToSignIn(problem) {
     content: [
       problem && h("p", { class: "notice warn" }, problem),
       h("p", {}, howToSignIn()),
-      h("label", { class: "stack tight" }, "Or paste the admin token", token),
+      h("label", { class: "stack tight" }, "Or paste your token", token),
     ],
     act: () => signInWithToken(token.value.trim()),
   });
@@ -60,18 +72,14 @@ export function signInButton() {
 }
 
 async function onSignOut() {
-  signOutUnconfirmed = false;
   await signOut().catch((error) => {
-    signOutUnconfirmed = error instanceof NoAnswer;
+    if (error instanceof NoAnswer) notice = unconfirmed;
     refresh();
   });
 }
 
-/** Says that the last sign-out did not reach the host, until the next sign-in. */
+/** It stays until the next sign-in. */
 export function signOutNotice() {
-  signOutUnconfirmed &&= !signedIn();
-  const text =
-    "You are signed out here, but the host was not reached. This tab has forgotten its pass. " +
-    "In the host, that stays valid until it expires or the host stops.";
-  return signOutUnconfirmed && h("p", { class: "notice warn", "data-key": "signed out" }, text);
+  if (signedIn()) notice = "";
+  return notice && h("p", { class: "notice warn", "data-key": "signed out" }, notice);
 }

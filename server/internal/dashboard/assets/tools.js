@@ -1,12 +1,15 @@
 // The tools, and a form to try one and see its trace.
 
+/** @import { Child } from "./dom.js" */
 /** @import { Confirmation, ViewData, Tool, TraceEntry } from "./types.js" */
 
 import { get, NoAnswer, Refusal, send, signedIn } from "./api.js";
+import { isAdmin, offersActions } from "./caller.js";
 import { ask } from "./dialog.js";
-import { h, patch } from "./dom.js";
+import { div, h, patch } from "./dom.js";
+import { argumentsOf } from "./exact.js";
 import { fieldsFor } from "./form.js";
-import { duration, messageOf, pretty } from "./format.js";
+import { duration, messageOf, moment, pretty } from "./format.js";
 import { href } from "./route.js";
 import { signInPrompt } from "./signin.js";
 import * as ui from "./ui.js";
@@ -18,7 +21,11 @@ export async function toolsView({ path, query }) {
   if (path[0]) return toolPage(path.join("/"), tools);
   const shown = tools.filter((tool) => ui.matches(query, tool.name, tool.description));
   return [
-    ui.heading("Tools", "Choose one to try it", ui.filterBox(query, "Filter tools")),
+    ui.heading(
+      "Tools",
+      offersActions() ? "Choose one to try it" : "Choose one to see its parameters",
+      ui.filterBox(query, "Filter tools"),
+    ),
     ui.card(ui.paged(query, shown, toolTable, "No plugin offers a tool.")),
   ];
 }
@@ -36,8 +43,7 @@ const toolLink = ({ name }) =>
   h("a", { class: "name", href: href("tools", ...name.split("/")) }, name);
 
 /** @param {Tool} tool */
-const riskTag = ({ risk, read_only }) =>
-  ui.tag(`${risk} risk${read_only ? ", read-only" : ""}`, { medium: "warn", high: "bad" }[risk]);
+const riskTag = ({ risk, read_only }) => ui.riskTag(risk, read_only ? ", read-only" : "");
 
 /**
  * @param {string} name
@@ -47,10 +53,18 @@ function toolPage(name, tools) {
   const tool = tools.find((other) => other.name === name);
   if (!tool) return ui.empty(`The tool ${name} cannot be called from outside now.`);
   const title = [ui.pluginLink(tool.plugin), name.slice(tool.plugin.length), " ", riskTag(tool)];
-  return [
-    ui.heading(title, tool.description),
-    signedIn() ? callForm(tool) : signInPrompt("try a tool"),
-  ];
+  const content = isAdmin()
+    ? callForm(tool)
+    : signedIn()
+      ? schemaOf(tool)
+      : signInPrompt("try a tool");
+  return [ui.heading(title, tool.description), content];
+}
+
+/** @param {Tool} tool */
+function schemaOf({ parameters }) {
+  const schema = parameters ? ui.output(pretty(parameters)) : ui.empty("It describes none.");
+  return div("narrow", ui.panel("Parameters", schema, ui.muted("An admin can call it from here")));
 }
 
 /** @param {Tool} tool */
@@ -89,6 +103,7 @@ const noResult = (why) => ui.panel("Result", ui.empty(why));
  * @param {string} path
  * @param {unknown} body
  * @param {Element} outcome Where to show it.
+ * @returns {Promise<void>}
  */
 async function post(path, body, outcome) {
   patch(outcome, noResult("Calling…"));
@@ -98,6 +113,11 @@ async function post(path, body, outcome) {
     const took = ui.muted(duration(performance.now() - began));
     patch(outcome, ui.panel("Result", ui.output(pretty(result)), took), tracePanel(trace));
   } catch (error) {
+    if (error instanceof Refusal && error.approval) {
+      const again = () =>
+        post(path, body, outcome).catch((error) => patch(outcome, callFailure(error)));
+      return patch(outcome, approvalNotice(error.approval, again), tracePanel(error.trace));
+    }
     const waiting = error instanceof Refusal ? error.confirmation : undefined;
     if (!waiting?.id || !signedIn()) throw error;
     patch(outcome, noResult("The call waits for your answer."));
@@ -106,15 +126,42 @@ async function post(path, body, outcome) {
 }
 
 /**
+ * Says that a call waits for an approver, and follows the request while it is on the page.
+ * @param {{id: string, expires: string}} approval
+ * @param {() => void} again Makes exactly the same call.
+ */
+function approvalNotice({ id, expires }, again) {
+  const island = h("div", { "data-island": `${id} ${performance.now()}` });
+  /** @type {(tone: string, title: string, ...rest: Child[]) => void} */
+  const say = (tone, title, ...rest) =>
+    patch(island, div(`notice stack tight ${tone}`, h("strong", {}, title), rest));
+  const follow = async () => {
+    if (!island.isConnected) return;
+    const { state, answered_by } = await get(`v1/approvals/${encodeURIComponent(id)}`).catch(
+      (error) => ({ state: error.code === "not_found" ? "gone" : "pending" }),
+    );
+    if (state === "pending") setTimeout(follow, 1000);
+    else if (state === "denied") say("bad", `Denied by ${answered_by}`);
+    else if (state === "gone") say("quiet", "The request has expired, or has been used");
+    else
+      say(
+        "good",
+        `Approved by ${answered_by}`,
+        ui.controls(ui.button("Run the approved call", again, "primary")),
+      );
+  };
+  const link = h("a", { href: `${href("approvals")}?q=${encodeURIComponent(id)}` }, id);
+  const text = ["It has not run. Someone else must approve ", link, ` before ${moment(expires)}.`];
+  say("warn", "The call waits for an approver", h("p", {}, text));
+  setTimeout(follow, 1000);
+  return island;
+}
+
+/**
  * @param {Confirmation} confirmation
  * @returns {Promise<boolean>}
  */
 function approves({ tool, args, risk, redirected_by }) {
-  // Spelt out, these characters cannot reorder what is read.
-  const shown = pretty(args).replace(
-    /\p{Bidi_Control}/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
   const redirected = `The plugin ${redirected_by} chose this tool in place of the one that you called.`;
   const why = `This call of ${risk} risk needs your confirmation. After all hooks, its arguments are:`;
   return new Promise((resolve) =>
@@ -124,7 +171,7 @@ function approves({ tool, args, risk, redirected_by }) {
       content: [
         redirected_by && h("p", { class: "notice warn" }, redirected),
         h("p", {}, why),
-        h("pre", {}, shown),
+        argumentsOf(args),
       ],
       act: async () => resolve(true),
       closed: () => resolve(false),
@@ -152,7 +199,7 @@ function tracePanel(trace) {
     ["Event", (hook) => h("code", {}, hook.event)],
     ["Hook", (hook) => [ui.pluginLink(hook.plugin), " ", ui.muted(hook.version)]],
     ["Outcome", (hook) => ui.tag(hook.outcome, tones[hook.outcome] ?? "bad")],
-    ["Time", (hook) => duration(hook.duration_ms), "number"],
+    ["Time", (hook) => duration(hook.duration_ms), "number wide"],
   ]);
   return ui.panel("Trace", table);
 }

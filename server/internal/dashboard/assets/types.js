@@ -8,6 +8,7 @@
  * @property {string} description
  * @property {string} category
  * @property {boolean} pinned
+ * @property {{reason: string, by?: string, time?: string}} [pin]
  * @property {boolean} guard
  * @property {boolean} required
  * @property {string} [refusing]
@@ -52,7 +53,14 @@
  * @typedef {{plugin: string, version: string, event: string, outcome: string,
  *   duration_ms: number}} TraceEntry
  * @typedef {{time: string, plugin: string, version: string, state: string,
- *   reason: string}} JournalEntry
+ *   reason: string, by?: string, outcome?: string}} JournalEntry
+ * @typedef {{id: string, time: string, caller: string, tool: string, kind: string, source: string,
+ *   version: string, outcome: string, duration_ms: number, approved_by?: string}} Call
+ * @typedef {{time: string, calls: number, errors: number, p50_ms: number, p95_ms: number}} Bucket
+ * @typedef {{step_ms: number, buckets: Bucket[]}} Summary
+ * @typedef {{id: string, caller: string, tool: string, risk: string, args: unknown,
+ *   plugin?: string, redirected_by?: string, state: "pending" | "approved" | "denied",
+ *   answered_by?: string, time: string, expires: string}} Approval
  * @typedef {{time: string, version: string, level: string, message: string,
  *   fields?: object}} LogEntry
  */
@@ -74,6 +82,8 @@
  * @typedef {object} ViewData What a view is drawn from.
  * @property {Plugin[]} plugins
  * @property {Alert[]} alerts
+ * @property {number} waiting How many calls wait for an approver.
+ * @property {boolean} admitted Whether the host shows this tab anything.
  * @property {string} view
  * @property {string[]} path The parts of the address after the view's name.
  * @property {URLSearchParams} query

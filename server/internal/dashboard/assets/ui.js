@@ -13,6 +13,10 @@ export const badge = (state) => h("span", { class: `badge ${toneOf(state)}` }, s
 /** @param {Child} text */
 export const tag = (text, tone = "quiet") => h("span", { class: `tag ${tone}` }, text);
 
+/** @param {string} risk */
+export const riskTag = (risk, note = "") =>
+  tag(`${risk} risk${note}`, { medium: "warn", high: "bad" }[risk]);
+
 /** @param {Child[]} text */
 export const muted = (...text) => h("span", { class: "muted" }, text);
 
@@ -91,18 +95,19 @@ export function table(items, keyOf, columns) {
 }
 
 /**
- * The box whose text `matches` looks for.
+ * The box whose text `matches` looks for, unless it has another key in the address.
  * @param {URLSearchParams} query
  * @param {string} label
  */
-export function filterBox(query, label) {
+export function filterBox(query, label, key = "q") {
   return h("input", {
     type: "search",
     placeholder: label,
     "aria-label": label,
     "aria-keyshortcuts": "/",
-    value: query.get("q") ?? "",
-    oninput: (event) => setQuery({ q: event.target.value, show: "" }),
+    autocapitalize: "off",
+    value: query.get(key) ?? "",
+    oninput: (event) => setQuery({ [key]: event.target.value }),
   });
 }
 
