@@ -3,6 +3,7 @@ package dashboard_test
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -55,13 +56,19 @@ func useTab(t *testing.T, in browser, test func(tab)) {
 	b := tab{t, in}
 	b.resize(1280, 900)
 	defer func() {
-		b.eval(`location.host && sessionStorage.clear()`)
+		b.eval(`location.protocol.startsWith("http") && sessionStorage.clear()`)
 		b.open("about:blank")
 		for _, message := range in.complaints() {
 			t.Errorf("the console says: %v", message)
 		}
 	}()
 	test(b)
+}
+
+// found returns the path of a program, or "".
+func found(program string) string {
+	path, _ := exec.LookPath(program)
+	return path
 }
 
 func (b tab) must(err error) {
@@ -135,6 +142,28 @@ func (b tab) press(text string) {
 		b.keys("\t")
 	}
 	b.Fatalf("the Tab key does not reach %q", text)
+}
+
+// pressIn is press within an element that the Tab key would take long to reach.
+func (b tab) pressIn(selector, text string) {
+	b.Helper()
+	control := fmt.Sprintf("[...document.querySelectorAll(%q)].find(e => e.textContent === %q)", selector+" :is(a, button)", text)
+	b.until("(e => (e?.focus(), e === document.activeElement))(%s)", control)
+	b.keys("\r")
+}
+
+// fitsAPhone expects that at a phone's width neither the page nor a panel scrolls sideways.
+func (b tab) fitsAPhone() {
+	b.Helper()
+	b.resize(360, 740)
+	b.until(`innerWidth === 360 && [...document.querySelectorAll("html, nav, .panel")].every(e => e.scrollWidth <= e.clientWidth)`)
+	b.resize(1280, 900)
+}
+
+func (b tab) requestsOnlyBelow(url string) {
+	b.Helper()
+	outside := fmt.Sprintf(`performance.getEntriesByType("resource").map(r => r.name).filter(name => !name.startsWith(%q))`, url)
+	rig.Equal(b, "the requests outside "+url, b.eval(outside), "")
 }
 
 // fill types over what a field holds.

@@ -1,21 +1,15 @@
 package dashboard_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
-	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/server"
 )
 
 type testCase struct {
@@ -55,6 +49,11 @@ func TestChromium(t *testing.T) {
 		{"what a rollback discards", tellsOfARollback},
 		{"a hung host, and a lost answer", tellsOfSilence},
 		{"markup stays text, and fits a phone", showsMarkupAsText},
+		{"each role has its own controls, until it is revoked", fitsTheRole},
+		{"approvals stay in their place", answersApprovals},
+		{"a pass expires", endsWithThePass},
+		{"calls, their chart and the journal", searchesTheHistory},
+		{"nginx with TLS in front", worksBehindNginx},
 		{"1,000 plugins below a prefix", handlesManyBelowAPrefix},
 	}...))
 }
@@ -259,50 +258,4 @@ func showsMarkupAsText(b tab) {
 	if light := background("light"); light == background("dark") {
 		b.Errorf("light and dark are both %s", light)
 	}
-}
-
-func handlesManyBelowAPrefix(b tab) {
-	folders := fstest.MapFS{}
-	for i := range 1000 {
-		needs := ""
-		if i%10 > 0 {
-			needs = fmt.Sprintf(`"p%03d"`, i-i%10)
-		}
-		const manifest = `{"name": "p%03d", "version": "1.0.0", "command": ["true"], "lazy": true, "events": ["tick"], "dependencies": [%s]}`
-		folders[fmt.Sprintf("p%03d/manifest.json", i)] = &fstest.MapFile{Data: fmt.Appendf(nil, manifest, i, needs)}
-	}
-	dir := b.TempDir()
-	if err := os.CopyFS(dir, folders); err != nil {
-		b.Fatal(err)
-	}
-	h, err := host.New(host.Options{Settings: host.Settings{Dirs: []string{dir}, ManualScan: true}})
-	if err != nil {
-		b.Fatal(err)
-	}
-	mux := http.NewServeMux()
-	mux.Handle("/ops/plugins/", http.StripPrefix("/ops/plugins", server.New(h, server.Options{Tokens: []string{"the-token"}})))
-	web := httptest.NewServer(mux)
-	defer web.Close()
-	defer h.Close(context.Background())
-	if err := h.Settle(b.Context()); err != nil {
-		b.Fatal(err)
-	}
-
-	b.open(web.URL + "/ops/plugins")
-	b.shows("#view", "Sign in to see this host")
-	b.press("Sign in")
-	b.fill("dialog input", "wrong\r")
-	b.shows("[role=alert]", "not one of this host's")
-	b.fill("dialog input", "the-token\r")
-	b.shows("#view", "100 of 1,000")
-	b.filter("p987")
-	b.count("tbody tr", 1)
-	b.visit("#/graph")
-	b.count(".node", 1000)
-	b.filter("p980")
-	b.count(".node", 10)
-	b.visit("#/events?q=p987")
-	b.shows(".chain", "1,000 hooks", "p987")
-	outside := `performance.getEntriesByType("resource").map(r => r.name).filter(name => !name.startsWith(location.origin + "/ops/plugins/"))`
-	rig.Equal(b, "requests outside the prefix", b.eval(outside), "")
 }

@@ -48,10 +48,7 @@ user_pref("ui.prefersReducedMotion", 1);
 `
 
 func startFirefox(t *testing.T) browser {
-	program, err := exec.LookPath("firefox")
-	if err != nil {
-		program = rig.Need(t, "firefox-esr")
-	}
+	program := rig.Need(t, cmp.Or(found("firefox"), "firefox-esr"))
 	profile := t.TempDir()
 	if err := os.WriteFile(filepath.Join(profile, "user.js"), []byte(firefoxPreferences), 0o600); err != nil {
 		t.Fatal(err)
