@@ -71,12 +71,6 @@ type Options struct {
 	Tenant Tenant
 }
 
-// A Tenant keeps files of its own in the state folder.
-type Tenant interface {
-	Open(stateDir string) error
-	Close() error
-}
-
 // A Reconciler keeps what runs in one registry in line with what is wanted. It is
 // safe for concurrent use.
 type Reconciler struct {
@@ -161,23 +155,6 @@ func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 	r.sources = source.Rank(r.memory, r.scanner)
 	return r, nil
 }
-
-func (r *Reconciler) closeState() (err error) {
-	if r.tenant != nil {
-		err = r.tenant.Close()
-	}
-	return errors.Join(err, r.store.Close(), r.removeTemporary(r.StateDir()))
-}
-
-func (r *Reconciler) removeTemporary(dir string) error {
-	if !r.temporary {
-		return nil
-	}
-	return os.RemoveAll(dir)
-}
-
-// StateDir returns the absolute path of the state folder.
-func (r *Reconciler) StateDir() string { return r.store.Dir.Path() }
 
 // Run puts every plugin's hooks in the table, and begins to start the plugins.
 func (r *Reconciler) Run() {

@@ -82,6 +82,8 @@ func (q CallQuery) HasTool(name string) bool {
 type CallPage struct {
 	Calls []CallRecord `json:"calls"`
 	Cursors
+	// Unwritten counts the latest calls that no page can show, for as long as the history cannot be written.
+	Unwritten int64 `json:"unwritten,omitempty"`
 }
 
 // CallSummary counts calls in steps of time.

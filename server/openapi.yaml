@@ -387,7 +387,14 @@ paths:
           description: The records, with "next" or "previous" if there are more.
           content:
             application/json:
-              schema: {type: object, required: [calls], properties: {calls: {type: array, items: {$ref: "#/components/schemas/CallRecord"}}, next: *text, previous: *text}}
+              schema:
+                type: object
+                required: [calls]
+                properties:
+                  calls: {type: array, items: {$ref: "#/components/schemas/CallRecord"}}
+                  next: *text
+                  previous: *text
+                  unwritten: {type: integer, description: "The latest calls that no page can show, while the history cannot be written."}
         default: *error
   /v1/calls/summary:
     get:

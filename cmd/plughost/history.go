@@ -67,7 +67,7 @@ func printHistory[Item any](a *app, cmd *cobra.Command, r client.Request, key st
 		e.last = math.MaxInt
 	}
 	var pages [][]Item // the newest first
-	var previous string
+	var previous, unwritten string
 	for host, wanted := a.connect(), e.last; ; r.Query.Set("before", previous) {
 		r.Query.Set("last", strconv.Itoa(min(wanted, inspect.MaxPage)))
 		var answer map[string]json.RawMessage
@@ -78,6 +78,7 @@ func printHistory[Item any](a *app, cmd *cobra.Command, r client.Request, key st
 		if err := json.Unmarshal(answer[key], &page); err != nil {
 			return 0, err
 		}
+		unwritten = string(answer["unwritten"])
 		previous, pages, wanted = "", append(pages, page), wanted-len(page)
 		if json.Unmarshal(answer["previous"], &previous) != nil || wanted <= 0 {
 			break
@@ -96,6 +97,9 @@ func printHistory[Item any](a *app, cmd *cobra.Command, r client.Request, key st
 	}
 	if previous != "" && !cmd.Flag("last").Changed {
 		a.errOut.Linef("These are the newest %d; --all shows the earlier ones too.", len(items))
+	}
+	if unwritten != "" {
+		a.errOut.Linef(`The history cannot be written, so this lacks the latest calls, %s in all; "plughost list" says why.`, unwritten)
 	}
 	return len(items), nil
 }

@@ -25,6 +25,7 @@ func TestCallsGoOnWhileNoFileCanGrow(t *testing.T) {
 	h.Do("POST", "/v1/tools/desk/erase?confirm=true", M{"gate": "all"}).OK()
 	h.DoAs(annToken, "POST", "/v1/tools/desk/erase", M{"gate": "all"}).Fails("unavailable", "approvals")
 	h.Until("there is an alert", failing)
+	rig.Contains(t, h.Exec(rig.Program(t), "calls").Stderr, "lacks the latest calls, 3 in all")
 	limit(unix.RLIM_INFINITY)
 	h.Until("it ends", func() bool { return !failing() })
 	written := []string{"admin desk/info 1.0.0 ok", "admin desk/erase 1.0.0 ok admin", "ann desk/erase 1.0.0 unavailable"}

@@ -82,7 +82,7 @@ func unendedCalls(tx *sql.Tx) ([]inspect.CallRecord, error) {
 
 func (s *Store) Calls(ctx context.Context, q inspect.CallQuery) (found inspect.CallPage, _ error) {
 	s.catchUp(ctx)
-	q.Period = s.kept(q.Period)
+	q.Period, found.Unwritten = s.kept(q.Period), s.unwritten()
 	err := s.read(ctx, func(tx *sql.Tx) (err error) {
 		page := observe.NewPage[int64](q.Paging)
 		offer := func(p *pack, c *packedCall) bool { return page.Offer(p.first+c.offset(), p.first+c.offset()) }

@@ -86,6 +86,16 @@ func (s *Store) fail(err error) {
 	}
 }
 
+// unwritten counts the calls that a failure has kept from the disk.
+func (s *Store) unwritten() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure == nil {
+		return 0
+	}
+	return s.gap.Calls + int64(len(s.waiting))
+}
+
 func (s *Store) noteLostEntries(count int64) {
 	if count > 0 {
 		s.mu.Lock()

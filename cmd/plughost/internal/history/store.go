@@ -87,6 +87,9 @@ func (s *Store) Close() error {
 	s.stop()
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
+	if s.closed {
+		return nil
+	}
 	if s.work(); s.db != nil && s.db.damage.Load() != nil {
 		s.work() // into the file that takes its place
 	}
