@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"strings"
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
@@ -43,6 +44,8 @@ type RollbackOptions struct {
 	// To is a version, or the start of a digest, in the plugin's history. The
 	// default is the version that was replaced last.
 	To string
+	// Reason says why, in at most 500 bytes. The pin and the journal keep it.
+	Reason string
 	// Force is as in [ReloadOptions].
 	Force bool
 }
@@ -51,7 +54,11 @@ type RollbackOptions struct {
 // until a file is edited or added, or it is reloaded. It never writes to the
 // plugin's folder. If ctx ends, the wait ends, but not the rollback.
 func (h *Host) Rollback(ctx context.Context, name string, options RollbackOptions) error {
-	return h.reconciler.Rollback(ctx, name, options.To, options.Force)
+	const maxReason = 500
+	if len(options.Reason) > maxReason {
+		return wire.Errorf(Invalid, "the reason has %d bytes, and may have %d", len(options.Reason), maxReason)
+	}
+	return h.reconciler.Rollback(ctx, name, options.To, strings.Join(strings.Fields(options.Reason), " "), options.Force)
 }
 
 // Change is a file that is "added", "removed" or "changed".

@@ -15,8 +15,11 @@ import (
 )
 
 // Rollback cancels the upgrade that is on its way, or else restores the last
-// replaced version, or the one that to names.
-func (r *Reconciler) Rollback(ctx context.Context, name, to string, force bool) error {
+// replaced version, or the one that to names. Why is in the caller's own words, and may be empty.
+func (r *Reconciler) Rollback(ctx context.Context, name, to, why string, force bool) error {
+	if why != "" {
+		why = ": " + why
+	}
 	r.mu.Lock()
 	defer r.unlock()
 	for {
@@ -25,7 +28,7 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to string, force bool) 
 			return err
 		}
 		if e.cancels(to) {
-			return r.cancelUpgradeLocked(ctx, e, force)
+			return r.cancelUpgradeLocked(ctx, e, why, force)
 		}
 		version, err := r.chooseVersionLocked(e, to)
 		if err != nil {
@@ -38,7 +41,8 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to string, force bool) 
 		}
 		unchanged := e.record.Current == current && e.claim == claim && req.release.checkedAgainst(rulesOf(r.settings.Sandbox, name))
 		if unchanged && (force || e.request == nil) {
-			r.explainLocked(req.pin, fmt.Sprintf("it was rolled back from %s to %s", current.Version, version.Version), callerOf(ctx))
+			r.explainLocked(req.pin, fmt.Sprintf("it was rolled back from %s to %s%s", current.Version, version.Version, why), callerOf(ctx))
+			req.reason += why
 			return r.askLocked(ctx, e, req, force)
 		}
 		req.unhold() // something came between, so the choice is made again
@@ -116,8 +120,8 @@ func (e *entry) cancels(to string) bool {
 }
 
 // cancelUpgradeLocked pins the last good version, and waits until the incoming one is gone.
-func (r *Reconciler) cancelUpgradeLocked(ctx context.Context, e *entry, force bool) error {
-	reason := fmt.Sprintf("a rollback cancelled the upgrade to %s", e.incoming().Version)
+func (r *Reconciler) cancelUpgradeLocked(ctx context.Context, e *entry, why string, force bool) error {
+	reason := fmt.Sprintf("a rollback cancelled the upgrade to %s%s", e.incoming().Version, why)
 	if force {
 		r.hurryLocked(e)
 	}

@@ -17,11 +17,12 @@ import (
 type action struct {
 	verb, plugin string
 	To           string `json:"to"`
+	Reason       string `json:"reason"`
 	Force        bool   `json:"force"`
 }
 
 func (s *server) preview(w http.ResponseWriter, r *request) error {
-	q := r.query("action", "to", "force")
+	q := r.query("action", "to", "reason", "force")
 	a, err := readAction(r, q, q.choice("action", "reload", "rollback", "enable", "disable"))
 	if err != nil {
 		return err
@@ -35,7 +36,7 @@ func (s *server) preview(w http.ResponseWriter, r *request) error {
 
 // act carries out the action that ends its route's path, and answers with the plugin and the effects.
 func (s *server) act(w http.ResponseWriter, r *request) error {
-	a, err := readAction(r, r.query("to", "force"), path.Base(r.Pattern))
+	a, err := readAction(r, r.query("to", "reason", "force"), path.Base(r.Pattern))
 	if err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func (s *server) carryOut(ctx context.Context, a action) error {
 	case "reload":
 		return s.host.Reload(ctx, a.plugin, host.ReloadOptions{Force: a.Force})
 	case "rollback":
-		return s.host.Rollback(ctx, a.plugin, host.RollbackOptions{To: a.To, Force: a.Force})
+		return s.host.Rollback(ctx, a.plugin, host.RollbackOptions{To: a.To, Reason: a.Reason, Force: a.Force})
 	case "enable":
 		return s.host.Enable(ctx, a.plugin)
 	default:
@@ -95,15 +96,18 @@ func readAction(r *request, q *query, verb string) (a action, err error) {
 	decoder.DisallowUnknownFields()
 	if !json.Valid(body) || decoder.Decode(&a) != nil {
 		return a, wire.Errorf(wire.Invalid,
-			`the body must be empty, or a JSON object with "to" (a version or digest, as a string) and "force" (true or false)`)
+			`the body must be empty, or a JSON object with "to" (a version or digest, as a string), "reason" (a text) and "force" (true or false)`)
 	}
 	a.verb, a.plugin, a.To = verb, r.PathValue("name"), cmp.Or(q.Get("to"), a.To)
+	a.Reason = cmp.Or(q.Get("reason"), a.Reason)
 	if q.Has("force") {
 		a.Force = q.flag("force")
 	}
 	switch {
 	case a.To != "" && verb != "rollback":
 		q.refuse(`"to" is an option of rollback, not of %s`, verb)
+	case a.Reason != "" && verb != "rollback":
+		q.refuse(`"reason" is an option of rollback, not of %s`, verb)
 	case a.Force && verb != "rollback" && verb != "reload":
 		q.refuse(`"force" is an option of reload and rollback, not of %s`, verb)
 	}

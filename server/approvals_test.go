@@ -34,13 +34,13 @@ func TestAnApprovalIsGoodForExactlyThatCallOnce(t *testing.T) {
 	named := team()
 	named["bob"] = server.Caller{}
 	o.name(named)
-	const args, reordered = `{"id": 9007199254740993, "key": "one"}`, `{"key":"one","id":9007199254740993}`
+	const args, reordered = `{"id": 9007199254740993, "key": "one", "do": "\u0072m <ø>"}`, `{"do":"rm <ø>","key":"one","id":9007199254740993}`
 	for name, call := range o.doors() {
 		id := o.idIn(call("ann", "crm/erase", args))
 		if again := o.idIn(o.doors()["http"]("ann", "erase", reordered)); again != id {
 			t.Errorf("%s: the same call asked twice", name)
 		}
-		o.as("vic", "GET /v1/approvals", "").want(200, id, `"caller":"ann"`, `"tool":"crm/erase"`, `"id":9007199254740993`, `"key":"[redacted]"`)
+		o.as("vic", "GET /v1/approvals", "").want(200, id, `"caller":"ann"`, `"tool":"crm/erase"`, `"id":9007199254740993`, `"key":"[redacted]"`, `"rm <ø>"`)
 		o.answer("pat", id, true).want(200, `"answered_by":"pat"`)
 		o.answer("ada", id, false).want(409, "by pat")
 		o.as("ann", "GET /v1/approvals/"+id, "").want(200, `"state":"approved"`)

@@ -195,8 +195,9 @@ paths:
       summary: Restore an earlier version, and pin the plugin there
       parameters:
         - &to {name: to, in: query, description: A version or digest in the history. The default is the newest., schema: *text}
+        - {name: reason, in: query, description: "Why, for the pin and the journal.", schema: *text}
         - *force
-      requestBody: {content: {application/json: {schema: {type: object, properties: {to: *text, force: *flag}, additionalProperties: false}}}}
+      requestBody: {content: {application/json: {schema: {type: object, properties: {to: *text, reason: *text, force: *flag}, additionalProperties: false}}}}
       responses: *changed
   /v1/plugins/{name}/diff:
     parameters: *name

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
@@ -109,7 +110,7 @@ func (q *queue) use(ctx context.Context, who *access.Caller, call host.Confirmat
 func (q *queue) add(ctx context.Context, who *access.Caller, call host.Confirmation, digest string, own []inspect.Approval) (*inspect.Approval, error) {
 	const idLength = 12
 	a := inspect.Approval{
-		ID: rand.Text()[:idLength], Caller: who.Name, Tool: call.Tool, Risk: call.Risk, Args: call.MaskedArgs(), Plugin: callingPlugin(call),
+		ID: rand.Text()[:idLength], Caller: who.Name, Tool: call.Tool, Risk: call.Risk, Args: jsondoc.Encode(decode(call.MaskedArgs())), Plugin: callingPlugin(call),
 		RedirectedBy: call.RedirectedBy, Digest: digest, State: inspect.Pending, Time: time.Now().Truncate(time.Millisecond), Expires: q.expiry(),
 	}
 	size := len(a.Args)
@@ -146,9 +147,14 @@ func mayAnswer(who *access.Caller, a inspect.Approval) bool {
 // digestOfCall covers all that an approver is shown, and the secrets. It is the same
 // at every door, and whatever the order of the keys.
 func digestOfCall(caller string, call host.Confirmation) string {
-	args, _ := jsondoc.Decode(call.Args) // the pipeline has checked them
-	sum := sha256.Sum256(jsondoc.Encode([]any{caller, call.Tool, callingPlugin(call), call.RedirectedBy, args}))
+	sum := sha256.Sum256(jsondoc.Encode([]any{caller, call.Tool, callingPlugin(call), call.RedirectedBy, decode(call.Args)}))
 	return hex.EncodeToString(sum[:])
+}
+
+// decode drops how arguments were spelt, so that no escape hides a word from an approver. Numbers stay exact.
+func decode(args json.RawMessage) any {
+	value, _ := jsondoc.Decode(args) // the pipeline has checked them
+	return value
 }
 
 func callingPlugin(call host.Confirmation) string {

@@ -34,10 +34,11 @@ func (a *app) rollbackCommand() *cobra.Command {
 The plugin's folder is not touched. The plugin is pinned to the restored version
 until its code is edited or it is reloaded. "plughost show NAME" lists the
 versions that it can go back to. Those that it passes over are dropped.`,
-		Example: `  plughost rollback weather
+		Example: `  plughost rollback weather --reason "forecasts are a day off"
   plughost rollback weather --to 1.1.0 --dry-run`,
 		SuggestFor: []string{"revert", "undo"},
-	}, "to", "force")
+	}, "to", "reason", "force")
+	cmd.Flags().String("reason", "", "say why, in a `TEXT` that the pin and the journal keep")
 	cmd.Flags().String("to", "", "go back as far as this `VERSION` or digest")
 	_ = cmd.RegisterFlagCompletionFunc("to", a.completeVersions()) // fails only for a flag that does not exist
 	cmd.Flags().Bool("force", false, forceUsage)

@@ -12,7 +12,7 @@ import { restorable } from "./health.js";
 import { askToSignIn } from "./signin.js";
 import { button, empty, failure, muted, tag } from "./ui.js";
 
-/** @typedef {{to?: string, force?: boolean}} Options */
+/** @typedef {{to?: string, reason?: string, force?: boolean}} Options */
 
 /**
  * @param {string} label
@@ -36,14 +36,17 @@ async function confirmAction(name, verb, content, options = () => ({}), title = 
     const { to = "", force = false } = options();
     return `action=${route}&to=${to}&force=${force}`;
   };
+  let asked = "";
   const preview = async () => {
-    const asked = query();
+    if (asked === query()) return;
+    asked = query();
+    const own = asked;
     patch(effects, muted("Asking the host what this does…"));
     const notices = await get(`${pluginPath(name)}/effects?${asked}`).then(
       (answer) => answer.effects.map(effectNotice),
       (error) => failure("The host did not say what this does", messageOf(error)),
     );
-    if (asked === query()) patch(effects, notices);
+    if (own === asked) patch(effects, notices);
   };
   const act = async () => {
     /** @type {Plugin} */
@@ -138,13 +141,15 @@ function askToRollBack({ name, version, history }, first) {
     obstacleNote(past),
   ]);
   choose(first.digest);
+  const reason = h("input", { type: "text", maxlength: 160 });
   const content = [
     h("fieldset", { class: "stack tight" }, h("legend", {}, "Restore"), choices),
     div("stack tight", h("h3", {}, "Files that differ"), files),
+    h("label", { class: "stack tight" }, "Why? The journal keeps this.", reason),
     muted("Your folder is not touched. The plugin stays there until you edit or reload it."),
     force.label,
   ];
-  const options = () => ({ to: chosen, force: force.box.checked });
+  const options = () => ({ to: chosen, reason: reason.value, force: force.box.checked });
   confirmAction(name, "Roll back", content, options, `Roll back ${name} from ${version}`);
 }
 
