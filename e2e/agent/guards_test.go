@@ -97,7 +97,7 @@ def on_tool_error(ctx, event): return plughost.Retry(tool="b/other")`})
 	h.Start()
 	run(h, M{"input": "go"})
 	rig.Equal(t, "runs", len(h.Notes("ran")), 0)
-	rig.Equal(t, "notices", doneNotes(h), "b/other denied, b/other not_found, invented not_found, a/t invalid, a/t invalid")
+	rig.Equal(t, "notices", doneNotes(h), "b/other not_found, b/other not_found, invented not_found, a/t invalid, a/t invalid")
 
 	h.Call("a/t", nil).OK()
 	rig.Equal(t, "runs for a caller who may", len(h.Notes("ran")), 1)
