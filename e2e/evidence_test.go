@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -14,7 +15,13 @@ func TestAnotherFaultOfTheRestoredVersionIsNoExcuse(t *testing.T) {
 	h.Open("down")
 	failThrice(h, "a/ask")
 	h.Stays("a", "1.0.0")
-	rig.Equal(t, "a message in the record", strings.Contains(h.Read(".plughost/records/a.json"), "typo"), false)
+	var record struct{ Suspicion, Pin json.RawMessage }
+	if err := json.Unmarshal([]byte(h.Read(".plughost/records/a.json")), &record); err != nil {
+		t.Fatal(err)
+	}
+	rig.Contains(t, string(record.Pin), "typo") // as its reason
+	rig.Contains(t, string(record.Suspicion), "faults")
+	rig.Lacks(t, string(record.Suspicion), "typo")
 }
 
 func TestExcuseCoversOnlyItsOwnFault(t *testing.T) {
