@@ -43,6 +43,26 @@ func (r *run) route(ctx context.Context, profile Profile) error {
 	return ctx.Err()
 }
 
+// keepCalledSkills adds those that the model has called earlier in the conversation. It may have
+// to call one again, now that that is approved, and "go on" has none of the skill's keywords.
+func (r *run) keepCalledSkills() {
+	called := map[string]bool{}
+	for _, message := range r.history {
+		var asked struct {
+			Calls []struct{ Function struct{ Name string } } `json:"tool_calls"`
+		}
+		_ = json.Unmarshal(message, &asked) // what cannot be read has no calls
+		for _, call := range asked.Calls {
+			called[call.Function.Name] = true
+		}
+	}
+	for _, s := range r.skills() {
+		if called[s.Alias] && !slices.ContainsFunc(r.candidates, func(c *candidate) bool { return c.Name == s.Name }) {
+			r.candidates = append(r.candidates, &candidate{skill: s})
+		}
+	}
+}
+
 // canHandle asks a skill that has such a function. One that fails cannot handle
 // the task, and its log says why. A lazy plugin is not started just to be asked.
 func (r *run) canHandle(ctx context.Context, s skill, input string, keywords []string) (can, asked bool) {

@@ -90,7 +90,7 @@ func (a *Agent) Run(ctx context.Context, request Request) (Result, error) {
 }
 
 func (a *Agent) perform(ctx context.Context, request Request) (Result, error) {
-	r, err := a.begin(request)
+	r, err := a.begin(ctx, request)
 	if err != nil {
 		return Result{}, err
 	}
@@ -113,7 +113,7 @@ func (a *Agent) perform(ctx context.Context, request Request) (Result, error) {
 	return result, nil
 }
 
-func (a *Agent) begin(request Request) (*run, error) {
+func (a *Agent) begin(ctx context.Context, request Request) (*run, error) {
 	request.Agent = cmp.Or(request.Agent, defaultName)
 	r := &run{Agent: a, request: request, stream: stream{send: request.Progress}}
 	r.input, _ = json.Marshal(request.Input) // what does not encode is no input
@@ -126,13 +126,13 @@ func (a *Agent) begin(request Request) (*run, error) {
 	if len(request.Session) > maxSessionID {
 		return nil, errorf(host.Invalid, `"session" must not be over %d bytes`, maxSessionID)
 	}
-	if _, err := r.profile(); err != nil {
-		return nil, err
-	}
 	r.request.Session = ownSession(ownerOf(request.Caller), request.Session)
 	r.task = a.host.NewTask(host.TaskOptions{
 		Caller: request.Caller, Source: request.Source, Trace: request.Trace, Confirm: r.confirm, Allow: r.allows, Limit: request.Limit,
 	})
+	if _, err := r.profile(); err != nil {
+		return nil, r.task.Refuse(ctx, "run", request.Agent, nil, err)
+	}
 	return r, a.enter()
 }
 
@@ -192,6 +192,9 @@ func (r *run) loop(ctx context.Context) (json.RawMessage, error) {
 	messages, err := r.buildMessages(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if r.request.ConfirmsLater {
+		r.keepCalledSkills()
 	}
 	var gallery toolresult.Gallery
 	for step := 1; ; step++ {

@@ -68,7 +68,7 @@ func (a *Agent) startRunSpan(ctx context.Context, request Request) (context.Cont
 		s.SetName("invoke_agent " + name)
 	}
 	s.set("gen_ai.agent.name", name)
-	s.set("gen_ai.conversation.id", ownSession(request.Caller, request.Session))
+	s.set("gen_ai.conversation.id", ownSession(ownerOf(request.Caller), request.Session))
 	s.set("plughost.source", cmp.Or(request.Source, "app"))
 	return ctx, s
 }

@@ -67,6 +67,9 @@ def erase(ctx, args):
 		t.Error("the approval is good for a second call")
 	}
 	rig.Equal(t, "the runs", h.Notes("erased"), []string{"crm 1.0.0 erased for billing"})
-	rig.Contains(t, h.Do("GET", "/v1/calls?caller=billing&outcome=unknown", nil).Body, `"approved_by":"oncall"`)
+	rig.Contains(t, h.Do("GET", "/v1/calls?caller=billing&tool=crm__erase&outcome=unknown", nil).Body, `"approved_by":"oncall"`)
+	h.DoAs(billing, "POST", "/v1/run", rig.M{"input": "hi"}).Fails("not_found", "the agents are billing")
+	h.DoAs(oncall, "POST", "/v1/events/e", nil).Fails("denied")
+	rig.Contains(t, h.Do("GET", "/v1/calls?last=2", nil).Body, `"tool":"default","kind":"run"`, `"tool":"e","kind":"event"`)
 	rig.Lacks(t, h.Log(), billing)
 }

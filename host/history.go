@@ -56,6 +56,16 @@ func OnBehalfOf(ctx context.Context, caller string) context.Context {
 	return hotreload.WithCaller(ctx, caller)
 }
 
+// Note adds to the journal what a caller has done about a plugin, where that is no change of its
+// state. The outcome is "installed", "approved" or "denied". [OnBehalfOf] names the caller.
+func (h *Host) Note(ctx context.Context, plugin, outcome, reason string) {
+	entry := JournalEntry{Plugin: plugin, State: string(inspect.Starting), Reason: h.Redacted(reason), By: hotreload.CallerOf(ctx), Outcome: outcome}
+	if status, err := h.reconciler.Plugin(plugin); err == nil {
+		entry.Version, entry.State = status.Version, string(status.State)
+	}
+	h.journal.AddEntry(entry)
+}
+
 // Journal yields the latest 10,000 entries, oldest first.
 func (h *Host) Journal(ctx context.Context, options FeedOptions) iter.Seq[JournalEntry] {
 	return h.readJournal(ctx, inspect.JournalQuery{Plugin: options.Plugin}, options.Follow)

@@ -91,7 +91,7 @@ func (r *Reconciler) SetEnabled(ctx context.Context, name string, enabled bool) 
 	if enabled {
 		e.clearFailure()
 	}
-	e.by = callerOf(ctx)
+	e.by = CallerOf(ctx)
 	saveErr := r.saveLocked(e)
 	if err := r.awaitSettledLocked(ctx, e); err != nil {
 		return err

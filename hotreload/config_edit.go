@@ -81,7 +81,7 @@ func (r *Reconciler) editLocked(ctx context.Context, e *entry, edit configedit.E
 		if d.release == nil {
 			return r.savedLocked(e, e.running() != nil), nil
 		}
-		if saved, err := r.saveDraftLocked(e, d, callerOf(ctx)); !errors.Is(err, loader.ErrChanged) {
+		if saved, err := r.saveDraftLocked(e, d, CallerOf(ctx)); !errors.Is(err, loader.ErrChanged) {
 			return saved, err
 		}
 	}

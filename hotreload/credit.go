@@ -18,7 +18,8 @@ func WithCaller(ctx context.Context, name string) context.Context {
 	return context.WithValue(ctx, callerKey{}, name)
 }
 
-func callerOf(ctx context.Context) string {
+// CallerOf returns the name that [WithCaller] has put in a context, or "".
+func CallerOf(ctx context.Context) string {
 	name, _ := ctx.Value(callerKey{}).(string)
 	return name
 }

@@ -109,14 +109,14 @@ func (m *move) noteDeployment(now time.Time) {
 	}
 }
 
-// outcome names a committed move. A plain start has no name.
+// outcome names a committed move. A start of the code that served last has no name.
 func (m *move) outcome() observe.Outcome {
 	switch {
 	case m.request.restores():
 		return observe.RolledBack
 	case m.next == nil:
 		return observe.Reconfigured
-	case m.from != nil:
+	case m.from != nil || m.upgrade:
 		return observe.Replaced
 	}
 	return ""

@@ -79,7 +79,7 @@ func (r *Reconciler) awaitTurnLocked(ctx context.Context, name string, force boo
 // askLocked queues a request, and waits for its outcome. A forced one takes the
 // place of the one that waits. Once queued, a request stands even if ctx ends.
 func (r *Reconciler) askLocked(ctx context.Context, e *entry, req *request, force bool) error {
-	if req.force, req.by = force, callerOf(ctx); force {
+	if req.force, req.by = force, CallerOf(ctx); force {
 		r.hurryLocked(e)
 	}
 	e.request = req

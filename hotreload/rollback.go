@@ -41,7 +41,11 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to, why string, force b
 		}
 		unchanged := e.record.Current == current && e.claim == claim && req.release.checkedAgainst(rulesOf(r.settings.Sandbox, name))
 		if unchanged && (force || e.request == nil) {
-			r.explainLocked(req.pin, fmt.Sprintf("it was rolled back from %s to %s%s", current.Version, version.Version, why), callerOf(ctx))
+			from, to := current.Version, version.Version
+			if from == to {
+				from, to = fmt.Sprintf("%s (%.12s)", from, current.Digest), fmt.Sprintf("%s (%.12s)", to, version.Digest)
+			}
+			r.explainLocked(req.pin, fmt.Sprintf("it was rolled back from %s to %s%s", from, to, why), CallerOf(ctx))
 			req.reason += why
 			return r.askLocked(ctx, e, req, force)
 		}
@@ -130,7 +134,7 @@ func (r *Reconciler) cancelUpgradeLocked(ctx context.Context, e *entry, why stri
 	}
 	e.request, e.probationUntil = nil, time.Time{}
 	e.record.Pin, e.record.Suspicion = e.pinFolder(), nil
-	r.explainLocked(e.record.Pin, reason, callerOf(ctx))
+	r.explainLocked(e.record.Pin, reason, CallerOf(ctx))
 	e.deployment.end(e.claim.Files)
 	r.chooseLocked(e)
 	r.passLocked()
@@ -139,7 +143,7 @@ func (r *Reconciler) cancelUpgradeLocked(ctx context.Context, e *entry, why stri
 		return err
 	}
 	t := transition(e, e.label.state, reason)
-	t.By = callerOf(ctx)
+	t.By = CallerOf(ctx)
 	r.enterLocked(e, t)
 	r.passLocked()
 	return saveErr

@@ -16,6 +16,7 @@ type JournalEntry struct {
 	// does by itself, or for an edit of files.
 	By string `json:"by,omitempty"`
 	// Outcome is "replaced", "reconfigured", "rolled_back", "refused", "crashed" or empty.
+	// "installed", "approved" and "denied" tell of a caller's deed, and of no change of state.
 	// An entry of no plugin with the outcome "gap" says what the history lacks.
 	Outcome string `json:"outcome,omitempty"`
 	// Place rises with each entry. It is what [Paging] and [Cursors] refer to.

@@ -29,7 +29,7 @@ func (f *callFrame) resolve(ctx context.Context, kind, name string) (*handler, e
 		return h, nil
 	case kind != kindTool:
 		return nil, wire.Errorf(wire.NotFound, "plugin %q is not running, or offers no %s %q", plugin, kind, bare)
-	case f.version(plugin) == nil:
+	case f.version(plugin) == nil && !f.hides(plugin+"/"): // which only a pattern for the whole plugin covers
 		return nil, f.unknownTool(name, plugin)
 	}
 	return nil, f.unknownTool(name, "")

@@ -66,6 +66,9 @@ func (r *Rate) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// shortToken is the length under which a token draws an alert.
+const shortToken = 8
+
 // Access has a server's named callers. It is safe for concurrent use.
 type Access struct {
 	host           *host.Host
@@ -93,6 +96,7 @@ func (a *Access) Configure(settings AccessSettings) error {
 		a.host.Redact(c.Token)
 		entries[name] = access.Entry{Token: c.digest(), Role: cmp.Or(c.Role, access.RoleCaller), Rule: access.Rule{
 			Tools: slices.Clone(c.Tools), Agents: slices.Clone(c.Agents), Calls: c.Rate.Calls, Period: c.Rate.Period, SelfApprove: c.SelfApprove,
+			ShortToken: c.Token != "" && len(c.Token) < shortToken,
 		}}
 	}
 	a.approvalExpiry.Store(int64(cmp.Or(settings.ApprovalExpiry, time.Hour)))

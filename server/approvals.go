@@ -1,10 +1,12 @@
 package server
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -36,7 +38,8 @@ func (s *server) approvalsFor(r *request) ([]inspect.Approval, error) {
 		return nil, storeFailure(err)
 	}
 	return slices.DeleteFunc(approvals, func(a inspect.Approval) bool {
-		return s.auth.callers.ByName(a.Caller) == nil || r.roles.has(viewer) && !r.caller.Allows(a.Tool)
+		void := a.State == inspect.Approved && !mayAnswer(s.auth.callers.ByName(a.AnsweredBy), a)
+		return void || s.auth.callers.ByName(a.Caller) == nil || r.roles.has(viewer) && !r.caller.Allows(a.Tool)
 	}), nil
 }
 
@@ -87,6 +90,8 @@ func (s *server) answerApproval(w http.ResponseWriter, r *request) error {
 	case !answered:
 		return wire.Errorf(wire.Conflict, "%s has just been answered by someone else, or has expired", a.ID)
 	}
+	plugin, _, _ := strings.Cut(a.Tool, "/")
+	s.host.Note(host.OnBehalfOf(r.Context(), a.AnsweredBy), plugin, string(a.State), fmt.Sprintf("the call of %s that %s asked for as %s", a.Tool, a.Caller, a.ID))
 	return reply(w, a)
 }
 

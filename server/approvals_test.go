@@ -2,6 +2,8 @@ package server_test
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,6 +64,7 @@ func TestAnApprovalIsGoodForExactlyThatCallOnce(t *testing.T) {
 		o.answer("pat", id, true).want(404)
 		o.answer("pat", next, false).want(200)
 		o.has(name, call("ann", "crm/erase", args), "pat refused to approve it")
+		o.admin("GET /v1/journal?outcome=denied&last=1", "").want(200, next, `"by":"pat"`, "crm/erase that ann asked for")
 		o.ran()
 	}
 }
@@ -82,6 +85,7 @@ func TestNobodyApprovesTheirOwn(t *testing.T) {
 	o.answer("pat", id, true).want(200)
 	named["pat"] = server.Caller{Role: "viewer"}
 	o.name(named)
+	o.as("ada", "GET /v1/approvals/"+id, "").want(404)
 	o.as("ada", "POST /v1/tools/crm/erase", "").want(428)
 	o.ran()
 
@@ -91,6 +95,30 @@ func TestNobodyApprovesTheirOwn(t *testing.T) {
 	o.as("ada", "POST /v1/confirmations/"+id, `{"approve": true}`).want(404)
 	o.as("sam", "POST /v1/confirmations/"+id, `{"approve": true}`).want(200)
 	o.ran("sam crm/erase")
+
+	id = o.as("sam", "POST /v1/tools/crm/erase?confirm=ask", "").field("id")
+	named["sam"] = server.Caller{Role: "admin"}
+	o.name(named)
+	o.as("sam", "POST /v1/confirmations/"+id, `{"approve": true}`).want(403, "nobody approves their own")
+	o.ran()
+}
+
+func TestASkillIsStillOfferedAfterItsApproval(t *testing.T) {
+	o := newOffice(t)
+	o.withKit().withWiper()
+	o.name(team())
+	asked := o.as("ann", "POST /v1/run", `{"input": "call wiper__tidy {}", "session": "s"}`) // "wiper" is its keyword
+	asked.want(428)
+	o.as("ann", "POST /v1/run", `{"input": "approved", "session": "s"}`).want(200)
+	o.has("what is offered then", o.model.Requests()[2].Offered(), "wiper__tidy")
+}
+
+func TestAHashedTokenIsMaskedOnceItIsUsed(t *testing.T) {
+	o := newOffice(t)
+	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(tokenOf("ann"))))
+	o.must(o.access.Configure(server.AccessSettings{Callers: callers{"ann": {TokenSHA256: digest}}}))
+	o.as("ann", "POST /v1/tools/crm/erase", `{"note": "`+tokenOf("ann")+`"}`).want(428)
+	o.admin("GET /v1/approvals", "").want(200, `"note":"[redacted]"`)
 }
 
 func TestOnlySelfApproveAnswersThroughElicitation(t *testing.T) {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -45,10 +46,14 @@ type authenticator struct {
 	generated map[access.Digest]string // to the name of its caller
 	passes    *tickets                 // of browsers that have signed in
 	loopback  bool
+	redact    func(secrets ...string)
 }
 
-func newAuthenticator(opts Options, callers *access.Table) authenticator {
-	a := authenticator{callers: callers, generated: map[access.Digest]string{}, passes: newTickets(cmp.Or(opts.PassLifetime, passLifetime)), loopback: opts.Loopback}
+func newAuthenticator(h *host.Host, opts Options) authenticator {
+	a := authenticator{
+		callers: opts.Access.table, generated: map[access.Digest]string{}, passes: newTickets(cmp.Or(opts.PassLifetime, passLifetime)),
+		loopback: opts.Loopback, redact: h.Redact,
+	}
 	for _, token := range opts.CallTokens {
 		a.generated[access.DigestOf(token)] = host.DefaultCaller
 	}
@@ -77,22 +82,23 @@ func (a authenticator) checkSite(r *http.Request) error {
 	return nil
 }
 
-// identify returns who sent a request, which is nil without a good token or pass, and their roles.
-func (a authenticator) identify(r *http.Request) (*access.Caller, role) {
-	token, roles := bearerToken(r), anyone
-	who := a.holderOf(token)
-	if who == nil && token != "" {
-		if who = a.passes.holder(token); who == nil {
-			return nil, roles
-		}
+// identify finds out who sent a request.
+func (a authenticator) identify(sent *http.Request) *request {
+	r, token := &request{Request: sent, roles: anyone, life: context.Background()}, bearerToken(sent)
+	if r.caller = a.holderOf(token); r.caller != nil {
+		r.life = r.caller.Life()
+	} else if holder, life := a.passes.find(token); holder != nil {
+		r.caller, r.life = holder, life
+	} else if token != "" {
+		return r
 	}
-	if who != nil {
-		roles |= rolesOf(who)
+	if r.caller != nil {
+		r.roles |= rolesOf(r.caller)
 	}
-	if a.loopback && !a.callers.HasNamed() && namesThisMachine(r.RemoteAddr) && !proxied(r) {
-		roles |= local
+	if a.loopback && !a.callers.HasNamed() && namesThisMachine(sent.RemoteAddr) && !proxied(sent) {
+		r.roles |= local
 	}
-	return who, roles
+	return r
 }
 
 // holderOf returns the caller that has a token, or nil.
@@ -102,6 +108,7 @@ func (a authenticator) holderOf(token string) *access.Caller {
 	}
 	digest := access.DigestOf(token)
 	if named := a.callers.ByToken(digest); named != nil {
+		named.NoteToken(func() { a.redact(strings.Clone(token)) })
 		return named
 	}
 	return a.callers.ByName(a.generated[digest])

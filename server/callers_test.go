@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -79,6 +81,7 @@ func TestTheListHoldsAtEveryDoorAndGivesNothingAway(t *testing.T) {
 
 	o.name(callers{"ann": {Tools: []string{"crm/serch", "vault", "crm__search", "open", "crm/checkout"}}})
 	o.as("ann", "GET /v1/tools", "").want(200, `"crm/search"`, `"vault/open"`)
+	o.lacks("whether a plugin exists", o.as("ann", "POST /v1/tools/absent/open", "").text, "installed")
 	alerts := o.admin("GET /v1/plugins", "").text
 	if o.has("the alerts", alerts, `\"crm/serch\" matches nothing`, `\"vault\" matches nothing`); strings.Count(alerts, "unmatched_pattern") != 2 {
 		t.Errorf("want two alerts in %s", alerts)
@@ -205,6 +208,21 @@ func TestARevokedTokenLosesAllThatItHasOpen(t *testing.T) {
 			{"notifications": {"toolsListChanged": true}, "_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}}}`),
 			append(mcpHeaders, "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "subscriptions/listen")...).Body,
 	}
+	late, finish := io.Pipe()
+	rejected := make(chan answer)
+	reading := make(chan struct{})
+	go func() {
+		traced := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{Got100Continue: func() { close(reading) }})
+		request, _ := http.NewRequestWithContext(traced, "POST", o.url+"/v1/plugins/crm/reload", late)
+		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Expect": {"100-continue"}}
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			panic(err)
+		}
+		defer response.Body.Close()
+		rejected <- answer{T: t, Response: response, request: "a request whose body comes late"}
+	}()
+	o.await("the host reads a body", reading)
 	answered := make(chan answer)
 	go func() { answered <- o.as("ada", "POST /v1/tools/slow/wait", "") }()
 	o.await("the run has reached its tool", entered)
@@ -223,8 +241,31 @@ func TestARevokedTokenLosesAllThatItHasOpen(t *testing.T) {
 	}
 	o.as("ada", "GET /v1/tools", "").want(401)
 	o.send(pass, "GET /v1/tools", nil).want(401)
+	finish.Close()
+	(<-rejected).want(401)
 	close(release)
 	(<-answered).want(200)
+}
+
+func TestAReleasedExampleThatMixesCallersDrawsAnAlert(t *testing.T) {
+	s := start(t, true)
+	s.must(s.host.Register(t.Context(), `{"name": "cache", "version": "1.0.0", "description": "Answers repeated calls of the tools that its config names"}`, "", plugin.Plugin{}))
+	if got := s.admin("GET /v1/plugins", ""); strings.Contains(got.text, "alerts") {
+		t.Errorf("without callers: %s", got.text)
+	}
+	s.name(callers{"ann": {Token: "short"}})
+	s.admin("GET /v1/plugins", "").want(200, `"shared_store"`, `"short_token"`)
+}
+
+func TestAPassTakesItsStreamsAlong(t *testing.T) {
+	s := start(t, true)
+	code := s.admin("POST /v1/sign-in/code", "").field("code")
+	pass := s.send("", "POST /v1/sign-in", strings.NewReader(`{"code": "`+code+`"}`)).field("token")
+	stream := s.open(pass, "GET /v1/journal?follow=true", nil).Body
+	defer time.AfterFunc(time.Minute, func() { stream.Close() }).Stop()
+	s.send(pass, "DELETE /v1/sign-in", nil).want(200)
+	_, err := io.ReadAll(stream)
+	s.must(err)
 }
 
 func TestAViewerReadsAllButSecrets(t *testing.T) {

@@ -16,7 +16,7 @@ func (s *server) callTool(w http.ResponseWriter, r *request) error {
 	tool := r.PathValue("tool")
 	call, err := readCall(r)
 	if err != nil {
-		return s.host.NewTask(r.caller.TaskOptions(source)).Refuse(r.Context(), "tool", tool, nil, err)
+		return s.recorded(r, "tool", tool, err)
 	}
 	return s.runTask(w, r, call, func(ctx context.Context, task *host.Task) (object, error) {
 		result, err := task.CallTool(ctx, tool, call.input)
@@ -27,11 +27,11 @@ func (s *server) callTool(w http.ResponseWriter, r *request) error {
 func (s *server) emit(w http.ResponseWriter, r *request) error {
 	event := r.PathValue("event")
 	call, err := readCall(r)
-	if err := cmp.Or(s.checkEvent(r, event), err); err != nil {
-		return err
+	if err = cmp.Or(s.checkEvent(r, event), err); err == nil {
+		err = r.caller.Spend()
 	}
-	if err := r.caller.Spend(); err != nil {
-		return err
+	if err != nil {
+		return s.recorded(r, "event", event, err)
 	}
 	return s.runTask(w, r, call, func(ctx context.Context, task *host.Task) (object, error) {
 		emitted, err := task.Emit(ctx, event, call.input)

@@ -57,8 +57,12 @@ func (s *server) answerQuestion(w http.ResponseWriter, r *request) error {
 	q := s.questions.Find(id)
 	owns := q != nil && q.About.task.owner == r.caller
 	switch {
-	case approve && !r.roles.has(admin):
+	case approve && !r.roles.has(admin) && r.caller.Rule().Generated:
 		return wire.Errorf(wire.Denied, "the call token cannot confirm; the task waits for the admin token")
+	case approve && owns && !r.confirmsItself():
+		return wire.Errorf(wire.Denied, "nobody approves their own call; make it again to ask an approver")
+	case q == nil && !r.caller.Rule().Generated && !r.confirmsItself():
+		return wire.Errorf(wire.NotFound, "no task waits for this confirmation; an approval is answered by an approver, at /v1/approvals/ID")
 	// The answer gets the task's outcome, so only the call token's tasks are open to another.
 	case q == nil, !owns && !(r.roles.has(admin) && q.About.task.owner.Name == host.DefaultCaller), s.questions.Take(id) == nil:
 		return wire.Errorf(wire.NotFound, "no task waits for this confirmation: it was answered, or its time is up")

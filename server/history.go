@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/timespan"
 )
@@ -17,7 +18,7 @@ const callsPerPage = 1000
 
 func (s *server) listCalls(w http.ResponseWriter, r *request) error {
 	q := r.query("caller", "tool", "outcome", "since", "until", "limit", "after", "last", "before")
-	selection := q.calls()
+	selection := s.selectCalls(q)
 	if selection.Paging = q.paging(inspect.Paging{Limit: callsPerPage}); q.err != nil {
 		return q.err
 	}
@@ -30,7 +31,7 @@ func (s *server) listCalls(w http.ResponseWriter, r *request) error {
 
 func (s *server) summariseCalls(w http.ResponseWriter, r *request) error {
 	q := r.query("caller", "tool", "outcome", "since", "until")
-	selection := q.calls()
+	selection := s.selectCalls(q)
 	if q.err != nil {
 		return q.err
 	}
@@ -45,7 +46,7 @@ func (s *server) journal(w http.ResponseWriter, r *request) error {
 	q := r.query("plugin", "search", "outcome", "since", "until", "follow", "last", "before")
 	selection := inspect.JournalQuery{
 		Plugin: q.Get("plugin"), Search: q.Get("search"), Period: q.period(), Paging: q.paging(inspect.Paging{Newest: true}),
-		Outcomes: q.choices("outcome", "replaced", "reconfigured", "rolled_back", "refused", "crashed", "gap"),
+		Outcomes: q.choices("outcome", "replaced", "reconfigured", "rolled_back", "refused", "crashed", "gap", "installed", "approved", "denied"),
 	}
 	follow := q.follows(r, "last", "before")
 	if q.err != nil {
@@ -62,12 +63,27 @@ func (s *server) journal(w http.ResponseWriter, r *request) error {
 	return reply(w, page)
 }
 
-func (q *query) calls() inspect.CallQuery {
+// unalias returns the full name of the tool or offer that MCP clients and models know by a name, or else that name.
+func (s *server) unalias(name string) string {
+	if !strings.Contains(name, "__") {
+		return name
+	}
+	for _, p := range s.host.Plugins() {
+		for _, u := range p.Usage {
+			if host.Alias(p.Name, u.Name) == name {
+				return p.Name + "/" + u.Name
+			}
+		}
+	}
+	return name
+}
+
+func (s *server) selectCalls(q *query) inspect.CallQuery {
 	if _, err := path.Match(q.Get("tool"), ""); err != nil {
 		q.refuse(`?tool= must be a name or a glob such as crm/*, not %.40q; put a backslash before a "[" that is part of a name`, q.Get("tool"))
 	}
 	return inspect.CallQuery{
-		Caller: q.Get("caller"), Tool: q.Get("tool"), Period: q.period(),
+		Caller: q.Get("caller"), Tool: s.unalias(q.Get("tool")), Period: q.period(),
 		Outcomes: q.choices("outcome", "ok", "invalid", "unauthorized", "denied", "not_found", "conflict", "too_large", "tool_error", "confirmation_required",
 			"rate_limited", "plugin_fault", "unavailable", "timeout", "canceled", inspect.UnknownOutcome),
 	}

@@ -1,17 +1,12 @@
 package server
 
 import (
-	"fmt"
 	"net/http"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
-	"github.com/plughost/plughost/server/internal/access"
 	"github.com/plughost/plughost/server/internal/public"
 )
 
@@ -74,35 +69,4 @@ func traceFor(r *request, traced bool, trace []host.TraceEntry) any {
 		return nil
 	}
 	return list(slices.DeleteFunc(trace, func(e host.TraceEntry) bool { return r.hides(e.Plugin + "/" + e.Event) }))
-}
-
-// unmatchedPatterns tells of what is probably a typo in a caller's list. A plugin that does not
-// serve may have more than it declares, so a pattern that may mean one is passed over.
-func (s *server) unmatchedPatterns(plugins []host.Status) (alerts []alert) {
-	if !s.auth.callers.HasNamed() {
-		return nil
-	}
-	var names, unknown []string
-	for _, p := range plugins {
-		if p.State != inspect.Active {
-			unknown = append(unknown, p.Name)
-		}
-		for _, name := range slices.Concat(p.Events, []string{"resource"}) {
-			names = append(names, p.Name+"/"+name)
-		}
-		for _, u := range p.Usage {
-			names = append(names, p.Name+"/"+u.Name)
-		}
-	}
-	for _, c := range s.auth.callers.All() {
-		for _, pattern := range c.Rule().Tools {
-			ofPlugin, _, _ := strings.Cut(pattern, "/")
-			mayMean := func(plugin string) bool { matched, _ := path.Match(ofPlugin, plugin); return matched }
-			if !slices.ContainsFunc(unknown, mayMean) && !slices.ContainsFunc(names, func(name string) bool { return access.Matches(pattern, name) }) {
-				alerts = append(alerts, alert{Kind: "unmatched_pattern", Message: fmt.Sprintf(
-					"callers.%s.tools: %q matches nothing; write PLUGIN/TOOL, or PLUGIN/* for all that a plugin has", c.Name, pattern)})
-			}
-		}
-	}
-	return alerts
 }

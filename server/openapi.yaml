@@ -721,7 +721,7 @@ components:
     Alert:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [calls_refused, settings_refused, history_failing, bad_certificate, restart_needed, not_ready, unmatched_pattern]}, message: *text, plugin: *text}
+      properties: {kind: {type: string, enum: [calls_refused, settings_refused, history_failing, bad_certificate, restart_needed, not_ready, unmatched_pattern, short_token, shared_store]}, message: *text, plugin: *text}
     PastVersion:
       type: object
       required: [version, digest, time, proven]
@@ -785,7 +785,7 @@ components:
         state: *state
         reason: *text
         by: {type: string, description: The caller whose command led to it.}
-        outcome: {type: string, enum: [replaced, reconfigured, rolled_back, refused, crashed, gap]}
+        outcome: {type: string, enum: [replaced, reconfigured, rolled_back, refused, crashed, gap, installed, approved, denied]}
     CallRecord:
       type: object
       required: [id, time, caller, tool, kind, source, version, outcome, duration_ms, approved_by]

@@ -42,7 +42,7 @@ func (s *server) startTask(w http.ResponseWriter, r *request, t *relayedTask, in
 		return err
 	}
 	var ctx context.Context
-	ctx, t.cancel = t.owner.Bind(context.WithoutCancel(r.Context()))
+	ctx, t.cancel = access.Bind(context.WithoutCancel(r.Context()), t.owner.Life())
 	go func() {
 		defer t.cancel()
 		defer close(t.ended)
@@ -81,7 +81,7 @@ func (s *server) relay(w http.ResponseWriter, r *request, t *relayedTask) error 
 		case <-t.ended:
 			return t.conclude(w, t.outcome.seenBy(r), begun)
 		case <-r.Context().Done():
-			if t.cancel(); r.caller.Life().Err() != nil {
+			if t.cancel(); r.life.Err() != nil {
 				return t.conclude(w, outcome{err: wire.Errorf(wire.Unauthorized, "the token has been revoked, so its task was cancelled")}, begun)
 			}
 			return nil

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -21,7 +22,8 @@ const source = "http"
 // request is an HTTP request, with who sent it.
 type request struct {
 	*http.Request
-	caller  *access.Caller // nil without a token
+	caller  *access.Caller  // nil without a token
+	life    context.Context // ends when its token or pass does
 	roles   role
 	content []byte // the body as it was sent; Content-Type is ignored, so that a plain `curl -d` works
 }
@@ -36,8 +38,8 @@ func (r *request) callerName() string {
 
 // serve admits a request, reads its body, and runs its route.
 func (s *server) serve(w http.ResponseWriter, sent *http.Request, route route) error {
-	r := &request{Request: sent}
-	if r.caller, r.roles = s.auth.identify(sent); !r.roles.has(route.admits) {
+	r := s.auth.identify(sent)
+	if !r.roles.has(route.admits) {
 		return s.refuse(r, route)
 	}
 	kind := intake.Command
@@ -47,10 +49,13 @@ func (s *server) serve(w http.ResponseWriter, sent *http.Request, route route) e
 		kind = intake.Call
 	}
 	return s.bodies.Serve(w, sent, kind, func(w http.ResponseWriter, body []byte) error {
+		if r.life.Err() != nil {
+			return wire.Errorf(wire.Unauthorized, "the token was revoked while the request was on its way")
+		}
 		ctx := sent.Context()
-		if r.caller != nil && !r.caller.Rule().Generated && route.mayStream() {
+		if route.mayStream() {
 			var release func()
-			ctx, release = r.caller.Bind(ctx)
+			ctx, release = access.Bind(ctx, r.life)
 			defer release()
 		}
 		r.Request, r.content = sent.WithContext(ctx), body
@@ -59,13 +64,25 @@ func (s *server) serve(w http.ResponseWriter, sent *http.Request, route route) e
 	})
 }
 
-// refuse turns a request away. A known caller's try at a tool is a call, and so has a record.
+// refuse turns a request away. A known caller's try at a call has a record.
 func (s *server) refuse(r *request, route route) error {
 	err := s.auth.refusal(r, route.admits)
-	if tool := r.PathValue("tool"); tool != "" && r.caller != nil {
-		return s.host.NewTask(r.caller.TaskOptions(source)).Refuse(r.Context(), "tool", tool, nil, err)
+	switch {
+	case r.caller == nil:
+		return err
+	case r.PathValue("tool") != "":
+		return s.recorded(r, "tool", r.PathValue("tool"), err)
+	case r.PathValue("event") != "":
+		return s.recorded(r, "event", r.PathValue("event"), err)
+	case route.path == "/v1/run":
+		return s.recorded(r, "run", "", err)
 	}
 	return err
+}
+
+// recorded returns a refusal, once it has its record.
+func (s *server) recorded(r *request, kind, name string, refusal error) error {
+	return s.host.NewTask(r.caller.TaskOptions(source)).Refuse(r.Context(), kind, name, nil, refusal)
 }
 
 // jsonBody returns the body as UTF-8 text, and an empty one as {}. It does not check the syntax.

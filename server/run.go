@@ -28,18 +28,21 @@ func (s *server) runAgent(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	if err := r.caller.Spend(); err != nil {
-		return err
+		return s.recorded(r, "run", body.Agent, err)
 	}
 	t := newRelayedTask(r.caller, "/v1/run/", streamed)
 	return s.startTask(w, r, t, body.Input, func(ctx context.Context) outcome {
 		request := agent.Request{
 			Input: body.Input, Session: body.Session, Agent: body.Agent, Headers: body.Headers,
-			Caller: r.caller.Name, Source: source, Trace: traced, Confirm: s.asker(t),
+			Caller: r.caller.Name, Source: source, Trace: traced, ConfirmsLater: !r.caller.Rule().Generated,
 			Allow: r.caller.Allows, AllowAgent: r.caller.AllowsAgent, Limit: r.caller.Spend,
 		}
 		queued := s.queue.confirmer(r.caller)
-		if !r.caller.Rule().Generated && !r.confirmsItself() {
-			request.Confirm, request.ConfirmsLater = queued.confirm, true
+		request.Confirm = func(ctx context.Context, call host.Confirmation) (bool, error) {
+			if r.caller.Rule().Generated || r.confirmsItself() {
+				return s.asker(t)(ctx, call)
+			}
+			return queued.confirm(ctx, call)
 		}
 		if streamed {
 			request.Progress = func(p agent.Progress) { t.report(ctx, p) }

@@ -56,7 +56,7 @@ func New(h *host.Host, opts Options) http.Handler {
 	approvals := &queue{Access: opts.Access, store: cmp.Or(opts.Approvals, ApprovalStore(&memoryApprovals{}))}
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings, installer: opts.Installer, queue: approvals,
-		auth: newAuthenticator(opts, opts.Access.table), codes: newTickets(codeLifetime), metrics: metrics.Handler(h), mcp: mcpserver.New(h, opts.Agent, approvals.forMCP),
+		auth: newAuthenticator(h, opts), codes: newTickets(codeLifetime), metrics: metrics.Handler(h), mcp: mcpserver.New(h, opts.Agent, approvals.forMCP),
 		bodies: intake.New(h.Closing()), questions: pending.New[confirmation, string](confirmationTimeout, h.Closing()),
 		logins: pending.New[login, string](loginTimeout, h.Closing()),
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"maps"
@@ -60,15 +61,11 @@ type tickets struct {
 type ticket struct {
 	holder  *access.Caller
 	expires time.Time
+	life    context.Context // ends when the ticket does, or its holder is revoked
+	end     context.CancelFunc
 }
 
-// validFor returns the holder while the ticket holds, and then nil.
-func (t ticket) validFor() *access.Caller {
-	if !time.Now().Before(t.expires) || t.holder.Life().Err() != nil {
-		return nil
-	}
-	return t.holder
-}
+func (t ticket) holds() bool { return time.Now().Before(t.expires) && t.life.Err() == nil }
 
 func newTickets(lifetime time.Duration) *tickets {
 	return &tickets{lifetime: lifetime, issued: map[access.Digest]ticket{}}
@@ -77,25 +74,32 @@ func newTickets(lifetime time.Duration) *tickets {
 func (t *tickets) issue(holder *access.Caller) (secret string, expires time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	maps.DeleteFunc(t.issued, func(_ access.Digest, old ticket) bool { return old.validFor() == nil })
+	maps.DeleteFunc(t.issued, func(_ access.Digest, old ticket) bool { return !old.holds() })
 	now := time.Now().Round(0) // by the wall clock, which runs on while a laptop sleeps
 	secret, expires = rand.Text(), now.Add(t.lifetime)
-	t.issued[access.DigestOf(secret)] = ticket{holder, expires}
+	life, end := context.WithDeadline(holder.Life(), expires)
+	t.issued[access.DigestOf(secret)] = ticket{holder, expires, life, end}
 	return secret, expires
 }
 
-// holder returns whom a ticket was issued to, or nil unless it still holds.
-func (t *tickets) holder(secret string) *access.Caller {
+// find returns whom a ticket was issued to and its life, or nil unless it still holds.
+func (t *tickets) find(secret string) (*access.Caller, context.Context) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.issued[access.DigestOf(secret)].validFor()
+	if found := t.issued[access.DigestOf(secret)]; found.holds() {
+		return found.holder, found.life
+	}
+	return nil, nil
 }
 
-// spend is holder, and ends the ticket.
+// spend ends a ticket. It returns the holder if the ticket held until then.
 func (t *tickets) spend(secret string) *access.Caller {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	key := access.DigestOf(secret)
-	defer delete(t.issued, key)
-	return t.issued[key].validFor()
+	found := t.issued[access.DigestOf(secret)]
+	if !found.holds() {
+		return nil
+	}
+	found.end()
+	return found.holder
 }

@@ -14,11 +14,13 @@ func TestATicketHoldsUntilItExpires(t *testing.T) {
 		admin := access.NewTable().ByName("admin")
 		ticket, expires := tickets.issue(admin)
 		time.Sleep(time.Minute - time.Second)
-		if tickets.holder(ticket) != admin || tickets.holder("") != nil {
+		holder, life := tickets.find(ticket)
+		if stranger, _ := tickets.find(""); holder != admin || stranger != nil {
 			t.Error("the ticket, and only it, should be valid")
 		}
 		time.Sleep(time.Until(expires))
-		if tickets.holder(ticket) != nil || tickets.spend(ticket) != nil {
+		synctest.Wait()
+		if holder, _ := tickets.find(ticket); holder != nil || life.Err() == nil || tickets.spend(ticket) != nil {
 			t.Error("the ticket outlived its time")
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +31,9 @@ func (a *app) callsCommand() *cobra.Command {
 			terminal.Heading("TIME", "CALLER", "TOOL", "VERSION", "OUTCOME", "DURATION", "NOTE"))
 		if err == nil && count == 0 && !a.json {
 			a.errOut.Linef("No calls%s.", matching(query))
+			if tool := query.Get("tool"); tool != "" && !strings.ContainsAny(tool, "/*") {
+				a.errOut.Linef("If %s is a plugin, use --tool '%[1]s/*'.", tool)
+			}
 		}
 		return err
 	}

@@ -52,7 +52,7 @@ func (a *app) journalCommand() *cobra.Command {
 	}
 	query := url.Values{}
 	queryFlag(cmd, query, "search", "only the entries with all these `words`")
-	queryFlag(cmd, query, "outcome", "only those with one of these `outcomes`: replaced, reconfigured, rolled_back, refused, crashed, gap")
+	queryFlag(cmd, query, "outcome", "only those with one of these `outcomes`: replaced, reconfigured, rolled_back, refused, crashed, gap, installed, approved, denied")
 	follow, extent := followFlag(cmd), historyFlags(cmd, query)
 	cmd.MarkFlagsMutuallyExclusive("follow", "last", "all")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

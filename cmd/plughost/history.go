@@ -2,8 +2,10 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"math"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -72,6 +74,9 @@ func printHistory[Item any](a *app, cmd *cobra.Command, r client.Request, key st
 		r.Query.Set("last", strconv.Itoa(min(wanted, inspect.MaxPage)))
 		var answer map[string]json.RawMessage
 		if _, err := host.Do(cmd.Context(), r, &answer); err != nil {
+			if refusal, ok := errors.AsType[*client.Refusal](err); ok {
+				refusal.Cause.Message = queryOption.ReplaceAllString(refusal.Cause.Message, "--$1")
+			}
 			return 0, err
 		}
 		var page []Item
@@ -103,6 +108,9 @@ func printHistory[Item any](a *app, cmd *cobra.Command, r client.Request, key st
 	}
 	return len(items), nil
 }
+
+// queryOption is how the host names what is a flag here.
+var queryOption = regexp.MustCompile(`\?(\w+)=`)
 
 // matching ends a sentence that says that nothing was found.
 func matching(query url.Values) string {

@@ -97,8 +97,8 @@ func (a *app) mcpHosts() (mcpstdio.Hosts, error) {
 	s, _ := a.inputs.Load()
 	return &mcpstdio.Folder{
 		StateDir: string(s.StateDir), Token: options.Token, HasCallers: len(s.Callers) > 0,
-		Serve: func(ctx context.Context, adminToken string) error {
-			return daemon.Run(ctx, daemon.Options{Inputs: options.Inputs, Token: adminToken})
+		Serve: func(ctx context.Context) error {
+			return daemon.Run(ctx, daemon.Options{Inputs: options.Inputs, Token: options.Token})
 		},
 	}, err
 }

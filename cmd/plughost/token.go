@@ -2,14 +2,14 @@ package main
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/plughost/plughost/internal/statedir"
 )
 
 func roles() []string { return []string{"caller", "viewer", "approver", "admin"} }
@@ -47,8 +47,7 @@ works as soon as those lines are saved, and until they are taken out.`,
 		},
 		Run: func(_ *cobra.Command, args []string) {
 			token := rand.Text()
-			sum := sha256.Sum256([]byte(token))
-			made := newToken{args[0], role, token, hex.EncodeToString(sum[:])}
+			made := newToken{args[0], role, token, statedir.DigestOf(token)}
 			a.print(made, func() { a.printToken(made) })
 		},
 	}
@@ -70,6 +69,6 @@ func checkCallerName(name string) error {
 // printToken prints only the lines on standard output, so that they can be appended to the settings.
 func (a *app) printToken(made newToken) {
 	a.errOut.Linef("The token of %s, which is not shown again:\n%s", made.Caller, made.Token)
-	a.errOut.Linef(`Add this to the host's config.yaml. If that has "callers:" already, add only the second line, below it.`)
+	a.errOut.Linef(`Add this to the host's config.yaml. If that has "callers:" already, add only the second line below it, in place of any of that name.`)
 	a.out.Linef("callers:\n%s: {token_sha256: %s, role: %s}", made.Caller, made.TokenSHA256, made.Role)
 }

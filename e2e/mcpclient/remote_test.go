@@ -53,4 +53,10 @@ func TestACallersTokenNeverBecomesTheAdminsOfAnEmbeddedHost(t *testing.T) {
 	h.Set("callers.ada", M{"token": "another-token"})
 	h.Until("the relay ends", func() bool { return strings.Contains(h.Log(), "no longer takes this token") })
 	rig.Contains(t, h.CLIFails("mcp"), "revoked")
+
+	h.Write("config.yaml", "{}") // the last caller goes too
+	rig.Contains(t, h.CLIFails("mcp"), "revoked")
+	h.Start()
+	rig.Contains(t, h.CLIFails("mcp"), "revoked")
+	h.DoAs(adasToken, "GET", "/v1/caller", nil).Fails("unauthorized")
 }

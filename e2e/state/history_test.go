@@ -129,6 +129,11 @@ func TestTheJournalSaysWhoAndAPinWhy(t *testing.T) {
 	rig.Equal(t, "who edited it then", entries(h, "search=edited"), []string{"1.0.0 disabled pat"})
 	rig.Equal(t, "who enabled it", entries(h, "search=admin"), []string{"1.0.0 starting admin", "1.0.0 active admin"})
 	rig.Contains(t, h.CLI("journal", "--search", "rolled pat", "--until", "0s"), "it was rolled back", "(by pat)")
+
+	h.Stop()
+	h.Put(desk().At("3.0.0"))
+	h.Start()
+	rig.Equal(t, "a deployment while the host was down", entries(h, "outcome=replaced&last=1"), []string{"3.0.0 active replaced"})
 }
 
 // If this fails, users' history no longer opens. Mend the program, not the fixture.

@@ -36,12 +36,13 @@ func (r *Recorder) Transition(t Transition) {
 }
 
 func (r *Recorder) Call(c Call) {
-	if r.Calls != nil && (c.Err != nil || !isPlumbing(c.Kind)) {
+	if r.Calls != nil && (!isPlumbing(c.Kind) || c.Err != nil && c.Outcome != string(wire.NotFound)) {
 		r.Calls.AddCall(r.record(c))
 	}
 }
 
-// isPlumbing is true for the kinds that come by the dozen with each run or keystroke. Only their failures are of interest.
+// isPlumbing is true for the kinds that come by the dozen with each run or keystroke. Only their
+// failures are of interest, and it is none that a plugin lacks such a handler.
 func isPlumbing(kind string) bool {
 	return kind == "can_handle" || kind == "slot" || kind == wire.Completion
 }

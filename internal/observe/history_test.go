@@ -21,6 +21,7 @@ func TestPlumbingIsRecordedOnlyIfItFails(t *testing.T) {
 		o.Call(Call{Kind: kind, Name: kind, Version: "1.0.0"})
 	}
 	o.Call(Call{Kind: "slot", Name: "broken slot", Version: "1.0.0", Err: errors.New("no")})
+	o.Call(Call{Kind: "can_handle", Name: "optional", Err: errors.New("no such handler"), Outcome: "not_found"})
 	if want := (toolsCalled{"tool", "skill", "model", "broken slot"}); !slices.Equal(got, want) {
 		t.Errorf("recorded %q, want %q", got, want)
 	}

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,8 @@ type Rule struct {
 	Calls       int
 	Period      time.Duration
 	SelfApprove bool
+	// ShortToken says that its token could be guessed.
+	ShortToken bool
 	// Generated says that it holds a generated token, and that the settings do not name it.
 	Generated bool
 }
@@ -44,6 +47,7 @@ type Caller struct {
 	Name, Role string
 
 	token  Digest
+	seen   sync.Once
 	life   context.Context
 	revoke context.CancelFunc
 	rule   atomic.Pointer[ruleInForce]
@@ -58,15 +62,18 @@ type ruleInForce struct {
 // Life ends when the caller is revoked.
 func (c *Caller) Life() context.Context { return c.life }
 
-// Bind returns a context that also ends when the caller is revoked.
-func (c *Caller) Bind(ctx context.Context) (_ context.Context, release func()) {
+// Bind returns a context that also ends with life.
+func Bind(ctx, life context.Context) (_ context.Context, release func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(c.life, cancel)
+	stop := context.AfterFunc(life, cancel)
 	return ctx, func() {
 		stop()
 		cancel()
 	}
 }
+
+// NoteToken runs f when the caller's token is first shown, which is the first that is known of a hashed one.
+func (c *Caller) NoteToken(f func()) { c.seen.Do(f) }
 
 func (c *Caller) Rule() Rule { return c.rule.Load().Rule }
 

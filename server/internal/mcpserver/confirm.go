@@ -26,7 +26,7 @@ func (s *Server) confirmer(r *request, c *call) func(context.Context, host.Confi
 			return false, errNoElicitation
 		}
 		answers, err := s.questions.Ask(ctx, round{c, []host.Question{asked}}, c.questions)
-		return err == nil && textOf(jsondoc.Members(answers[0])["action"]) == "accept", err
+		return err == nil && s.caller.Rule().SelfApprove && textOf(jsondoc.Members(answers[0])["action"]) == "accept", err
 	}
 }
 

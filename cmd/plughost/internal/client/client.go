@@ -56,12 +56,6 @@ func newTransport(config *tls.Config, proxied bool) *http.Transport {
 // Remote reports whether the host was named by its URL, and so may not share this machine's files.
 func (c *Client) Remote() bool { return c.stateDir == "" }
 
-// Anonymous returns a client of the same host that sends no token.
-func (c Client) Anonymous() *Client {
-	c.token, c.ownToken = "", false
-	return &c
-}
-
 type Request struct {
 	Method string // GET by default
 	Path   string // not escaped
@@ -177,4 +171,4 @@ func (r Request) unanswered(err error) error {
 }
 
 // ErrUnknownOutcome is in the error of a request whose answer was lost.
-var ErrUnknownOutcome = errors.New(`the outcome is unknown: the host may have done it; see "plughost journal"`)
+var ErrUnknownOutcome = errors.New(`the outcome is unknown: the host may have done it; "plughost calls" and "plughost journal" show what it has recorded`)

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -74,10 +75,6 @@ func Run(ctx context.Context, opts Options) error {
 		d.log.Logger().Warn().Msg(warning)
 	}
 
-	if name := holderOf(d.Token, accessSettings); name != "" {
-		d.Token = "" // or it would become an admin's on the day that it is revoked
-		d.log.Logger().Warn().Str("caller", name).Msg("PLUGHOST_TOKEN is a named caller's, so it is not made an admin token")
-	}
 	if d.certificate, err = loadCertificate(initial.Admin.TLS); err != nil {
 		return fmt.Errorf("%s: %w", opts.Inputs.Name(), err)
 	}
@@ -96,6 +93,10 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	if d.access, err = server.NewAccess(d.host, accessSettings); err != nil {
 		return errors.Join(err, d.host.Close(forced))
+	}
+	if named := d.noteCallers(accessSettings); d.Token != "" && (slices.Contains(named, statedir.DigestOf(d.Token)) || statedir.WasCallers(d.host.StateDir(), d.Token)) {
+		d.Token = ""
+		d.log.Logger().Warn().Msg("PLUGHOST_TOKEN is or was a named caller's, so it is not made an admin token")
 	}
 	if d.agent, err = agent.New(d.host, agentSettings); err != nil {
 		return errors.Join(err, d.host.Close(forced))
@@ -247,5 +248,6 @@ func (d *daemon) apply(next settings.Settings) error {
 	}
 	d.directories.Store(&hostSettings.Dirs)
 	d.history.Configure(next.History.Limits())
+	d.noteCallers(accessSettings)
 	return errors.Join(d.access.Configure(accessSettings), d.agent.Configure(agentSettings))
 }

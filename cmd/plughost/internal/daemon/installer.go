@@ -7,6 +7,7 @@ import (
 
 	"github.com/plughost/plughost/cmd/plughost/internal/importer"
 	"github.com/plughost/plughost/cmd/plughost/internal/install"
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -24,7 +25,7 @@ func (i installer) Add(ctx context.Context, caller string, body json.RawMessage)
 		}
 		report, err := install.Add(ctx, dirs, options)
 		if err == nil {
-			i.log.Logger().Info().Str("plugin", report.Plugin).Str("source", report.Origin()).Str("by", caller).Msg("plugin added")
+			i.note(ctx, caller, report.Plugin, "added from "+report.Origin())
 		}
 		return report, err
 	})
@@ -44,7 +45,7 @@ func (i installer) Update(ctx context.Context, caller, plugin string, body json.
 		}
 		report, err := install.Update(ctx, status.Name, status.Dir, dirs, options)
 		if err == nil && report.Changed && !options.DryRun {
-			i.log.Logger().Info().Str("plugin", report.Plugin).Str("source", report.Origin()).Str("by", caller).Msg("plugin updated")
+			i.note(ctx, caller, report.Plugin, "updated from "+report.Origin())
 		}
 		return report, err
 	})
@@ -58,10 +59,14 @@ func (i installer) Import(ctx context.Context, caller string, body json.RawMessa
 			return nil, err
 		}
 		for _, done := range report.Imported {
-			i.log.Logger().Info().Str("plugin", done.Plugin).Str("by", caller).Msg("plugin imported")
+			i.note(ctx, caller, done.Plugin, "imported")
 		}
 		return report, nil
 	})
+}
+
+func (i installer) note(ctx context.Context, caller, plugin, how string) {
+	i.host.Note(host.OnBehalfOf(ctx, caller), plugin, "installed", "it was "+how)
 }
 
 // run decodes body into options, and calls work with the plugin directories. Work is

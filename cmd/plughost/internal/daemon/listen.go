@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
@@ -44,13 +43,17 @@ func issueTokens(stateDir, own string) (server.Options, error) {
 	return server.Options{Tokens: []string{token, own}, CallTokens: []string{callToken}}, errors.Join(tokenErr, callErr)
 }
 
-// holderOf returns the named caller that has a token, or "".
-func holderOf(token string, access server.AccessSettings) string {
-	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(token)))
-	for name, c := range access.Callers {
-		if token != "" && (c.Token == token || strings.EqualFold(c.TokenSHA256, digest)) {
-			return name
+// noteCallers keeps the digests of the callers' tokens in the state folder, and returns them.
+func (d *daemon) noteCallers(access server.AccessSettings) (digests []string) {
+	for _, c := range access.Callers {
+		if c.Token != "" {
+			digests = append(digests, statedir.DigestOf(c.Token))
+		} else if c.TokenSHA256 != "" {
+			digests = append(digests, strings.ToLower(c.TokenSHA256))
 		}
 	}
-	return ""
+	if err := statedir.NoteCallers(d.host.StateDir(), digests); err != nil { // a full disk must not hold up a revocation
+		d.log.Logger().Warn().Err(err).Msg("the callers cannot be noted in the state folder")
+	}
+	return digests
 }

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -199,4 +200,18 @@ func TestALaterSchemaIsRefusedAndLeftAlone(t *testing.T) {
 	}
 	after, _ := os.ReadFile(f.path())
 	f.equal("the file is as it was", bytes.Equal(before, after), true)
+}
+
+func TestARecordReachesTheFileUnaskedWithinFiftyMilliseconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t, t.TempDir())
+		for calls, idle := range []time.Duration{0, time.Millisecond, 990 * time.Millisecond, time.Minute} {
+			time.Sleep(idle)
+			f.AddCall(inspect.CallRecord{ID: fmt.Sprint(calls)})
+			time.Sleep(50 * time.Millisecond) // the other half of what a kill may cost is for the write, which takes no fake time
+			var written int
+			f.must(f.read(t.Context(), func(tx *sql.Tx) error { return tx.QueryRow(`SELECT count(*) FROM calls`).Scan(&written) }))
+			f.equal("the records in the file", written, calls+1)
+		}
+	})
 }

@@ -202,7 +202,7 @@ func (s *Store) setAside(damage error) error {
 
 // noteLoss journals that the database is gone. This host's entries are written again.
 func (s *Store) noteLoss(how string) {
-	s.noteGap(fmt.Sprintf("%s %s; the history lacks all that it held, up to %s", FileName, how, stamp(time.Now())))
+	s.noteGap(fmt.Sprintf("%s %s; the history lacks all that it held, up to %s, and approvals have to be asked for again", FileName, how, stamp(time.Now())))
 	s.written.Store(s.recent.After(0)[0].Place - 1)
 }
 

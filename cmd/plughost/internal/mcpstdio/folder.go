@@ -23,12 +23,11 @@ const (
 type Folder struct {
 	StateDir string
 	Token    string // the user's own, or ""
-	// Serve runs a host on StateDir until its context ends, with an admin token of the operator's or with "".
-	Serve func(ctx context.Context, adminToken string) error
-	// HasCallers says that the settings name callers. Token may then be one that was revoked.
+	// Serve runs a host on StateDir until its context ends.
+	Serve func(ctx context.Context) error
+	// HasCallers says that the settings name callers. An unknown Token is then a mistake.
 	HasCallers bool
 
-	named    bool       // a host has known Token as a named caller's
 	embedded chan error // receives the result of the embedded host; nil if there is none
 	stop     context.CancelFunc
 }
@@ -65,14 +64,10 @@ func (f *Folder) startEmbedded() {
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	f.embedded, f.stop = ended, stop
-	adminToken := f.Token
-	if f.HasCallers || f.named {
-		adminToken = ""
-	}
 	go func() {
 		defer close(ended)
 		defer stop()
-		if err := f.Serve(ctx, adminToken); !errors.Is(err, statedir.ErrInUse) {
+		if err := f.Serve(ctx); !errors.Is(err, statedir.ErrInUse) {
 			ended <- err
 		}
 	}()
@@ -93,18 +88,11 @@ func (f *Folder) join(ctx context.Context) (io.ReadWriteCloser, error) {
 		name, err := own.Caller(ctx)
 		switch {
 		case err == nil && name != "admin":
-			f.named = true
 			return dial(ctx, own)
-		case isShutOut(err) && !f.named && f.hasNoCallers(ctx): // the token was meant for a host of its own
+		case isShutOut(err) && !f.HasCallers && !statedir.WasCallers(f.StateDir, f.Token): // the token was meant for a host of its own
 		case err != nil:
 			return nil, err
 		}
 	}
 	return dial(ctx, client.Find(f.StateDir, "", statedir.CallToken))
-}
-
-// hasNoCallers reports whether the host lists its tools without a token, as none with named callers does.
-func (f *Folder) hasNoCallers(ctx context.Context) bool {
-	_, err := client.Find(f.StateDir, "", statedir.CallToken).Anonymous().Do(ctx, client.Request{Path: "/v1/tools"}, new(struct{}))
-	return err == nil
 }

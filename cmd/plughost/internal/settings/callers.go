@@ -6,13 +6,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/plughost/plughost/server"
 )
 
 // Access returns the part of the settings that package server takes, with the tokens read from the environment.
 func (s Settings) Access() (server.AccessSettings, error) {
-	result := server.AccessSettings{Callers: map[string]server.Caller{}, ApprovalExpiry: s.Approvals.Expire}
+	result := server.AccessSettings{Callers: map[string]server.Caller{}, ApprovalExpiry: time.Duration(s.Approvals.Expire)}
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(s.Callers)) {
 		c := s.Callers[name]

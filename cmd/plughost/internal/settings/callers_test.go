@@ -40,6 +40,8 @@ func TestAMistakeInACallerIsNamedWithoutItsToken(t *testing.T) {
 		"ann: {token:SECRET}":                            "a space is missing",
 		"ann: {token: a, SECRET}":                        "unknown setting",
 		"ann: {token: Bearer SECRET}":                    "callers.ann.token: must be one word",
+		"ann: {token: ${env:A}}":                         `quote a value such as "${env:NAME}"`,
+		"ann: {token: SECRET, tools: [*]}":               `quote a value that starts with "*"`,
 		"ann: {token: $SECRET}":                          `write "${env:NAME}"`,
 		`ann: {token: "${env:UNSET_TOKEN}"}`:             "the variable UNSET_TOKEN is not set",
 		"ann: {token_sha256: SECRET}":                    "64 hexadecimal digits",

@@ -56,6 +56,10 @@ func syntaxError(file string, err error) error {
 		message = `a value starts with "*", but names no anchor (quote it)`
 	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
 		message += " (indent with spaces, not tabs, and quote a value that starts with a symbol)"
+	case strings.Contains(message, "expected alphabetic or numeric"):
+		message += ` (quote a value that starts with "*")`
+	case strings.Contains(message, "expected ',' or"):
+		message += ` (here or on a later line; between braces or brackets, quote a value such as "${env:NAME}")`
 	case strings.Contains(message, "UTF-"), strings.Contains(message, "control characters"):
 		message += " (save the file as UTF-8)"
 	}

@@ -49,7 +49,7 @@ type Settings struct {
 	Slots     map[string]string
 	Callers   map[string]server.Caller
 	Approvals struct {
-		Expire time.Duration
+		Expire Age
 	}
 	Admin struct {
 		Listen Address
@@ -70,7 +70,7 @@ func Defaults() Settings {
 	s.Reload.Debounce, s.Reload.Rescan, s.Reload.Probation = reload.Debounce, reload.Rescan, DurationOrZero(reload.Probation)
 	s.Reload.BuildTimeout = reload.BuildTimeout
 	s.Tools.ConfirmFrom = "high"
-	s.Approvals.Expire = time.Hour
+	s.Approvals.Expire = Age(time.Hour)
 	s.Admin.Listen = "127.0.0.1:7420"
 	s.History = History{Keep: Age(30 * 24 * time.Hour), MaxSize: 1 << 30}
 	s.StateDir = ".plughost"

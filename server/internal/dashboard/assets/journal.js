@@ -68,6 +68,7 @@ const inWords = (outcome) => outcome.replace("_", " ");
 
 /** @param {JournalEntry} entry */
 function isOutcome({ state, reason, outcome }) {
+  if (outcome === "approved" || outcome === "denied") return false;
   return outcome || (toneOf(state) !== "busy" && reason !== "the old version ends");
 }
 

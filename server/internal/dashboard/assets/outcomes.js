@@ -8,6 +8,9 @@ export const outcomes = {
   rolled_back: { label: "rolled back", tone: "warn", sign: "▼", alarming: true },
   crashed: { label: "crashed", tone: "bad", sign: "×", alarming: true },
   gap: { label: "gap in the history", tone: "bad", sign: "◇", alarming: true },
+  installed: { label: "installed", tone: "busy" },
+  approved: { label: "call approved", tone: "good" },
+  denied: { label: "call denied", tone: "warn" },
 };
 
 /** Those that the chart marks. Each has a sign of its own, so that none relies on its colour. */
