@@ -203,6 +203,10 @@ func TestARetryIsAuthorisedAsAFreshCall(t *testing.T) {
 	_, err := s.NewTask(host.TaskOptions{Allow: func(name string) bool { return name == "a/run" }}).CallTool(t.Context(), "a/run", nil)
 	wantError(t, err, host.NotFound, "a/run failed, and the tool that a hook chose in its place is not among")
 	s.wantNotes("other/run not_found by <nil> at lookup")
+
+	_, err = s.NewTask(host.TaskOptions{Limit: func() error { return errors.New("slow down") }}).CallTool(t.Context(), "a/run", nil)
+	wantError(t, err, host.RateLimited, "slow down")
+	s.wantNotes("a/run rate_limited by <nil> at rate")
 }
 
 func TestAPluginCannotEmitTheHostsEvents(t *testing.T) {

@@ -45,7 +45,8 @@ type TaskOptions struct {
 	// hooks see. Anything else is NotFound, also to a hook's retry, and no error
 	// suggests it. It does not limit what plugins call in turn.
 	Allow func(name string) bool
-	// Limit, if set, is asked once for each such call. Its error refuses that.
+	// Limit, if set, is asked once for each such call. Its error refuses that,
+	// as RateLimited unless it is an *Error.
 	Limit func() error
 	// Client answers the questions of the MCP servers that the task calls.
 	Client Client

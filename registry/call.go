@@ -199,7 +199,11 @@ func (c *call) limit() error {
 		return nil
 	}
 	c.stage = stageRate
-	return limit()
+	err := limit()
+	if _, known := errors.AsType[*wire.Error](err); err != nil && !known {
+		return wire.Errorf(wire.RateLimited, "%v", err)
+	}
+	return err
 }
 
 // resolve finds the serving version of what is called, and authorises the call.

@@ -120,9 +120,11 @@ func (s *server) callerAlerts(plugins []host.Status) (alerts []alert) {
 
 // mixesCallers reports whether a plugin is a copy of an example from before there were callers.
 func mixesCallers(p host.Status) bool {
-	descriptions := map[string]string{
-		"storage": "Keeps JSON values in SQLite, with separate keys for each plugin that calls it",
-		"cache":   "Answers repeated calls of the tools that its config names",
+	switch {
+	case p.State == inspect.Disabled:
+		return false
+	case p.Name == "storage":
+		return p.Description == "Keeps JSON values in SQLite, with separate keys for each plugin that calls it" && p.Version < "1.2"
 	}
-	return strings.HasPrefix(p.Version, "1.0.") && p.State != inspect.Disabled && p.Description != "" && p.Description == descriptions[p.Name]
+	return p.Name == "cache" && p.Description == "Answers repeated calls of the tools that its config names" && p.Version < "1.1"
 }

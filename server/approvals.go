@@ -91,7 +91,8 @@ func (s *server) answerApproval(w http.ResponseWriter, r *request) error {
 		return wire.Errorf(wire.Conflict, "%s has just been answered by someone else, or has expired", a.ID)
 	}
 	plugin, _, _ := strings.Cut(a.Tool, "/")
-	s.host.Note(host.OnBehalfOf(r.Context(), a.AnsweredBy), plugin, string(a.State), fmt.Sprintf("the call of %s that %s asked for as %s", a.Tool, a.Caller, a.ID))
+	s.host.Note(host.OnBehalfOf(r.Context(), a.AnsweredBy), plugin, string(a.State),
+		fmt.Sprintf("the call of %s that %s asked for as %s was %s", a.Tool, a.Caller, a.ID, a.State))
 	return reply(w, a)
 }
 

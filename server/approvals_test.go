@@ -64,7 +64,7 @@ func TestAnApprovalIsGoodForExactlyThatCallOnce(t *testing.T) {
 		o.answer("pat", id, true).want(404)
 		o.answer("pat", next, false).want(200)
 		o.has(name, call("ann", "crm/erase", args), "pat refused to approve it")
-		o.admin("GET /v1/journal?outcome=denied&last=1", "").want(200, next, `"by":"pat"`, "crm/erase that ann asked for")
+		o.admin("GET /v1/journal?outcome=denied&last=1", "").want(200, next, `"by":"pat"`, "crm/erase that ann asked for", "was denied")
 		o.ran()
 	}
 }

@@ -250,11 +250,13 @@ func TestARevokedTokenLosesAllThatItHasOpen(t *testing.T) {
 func TestAReleasedExampleThatMixesCallersDrawsAnAlert(t *testing.T) {
 	s := start(t, true)
 	s.must(s.host.Register(t.Context(), `{"name": "cache", "version": "1.0.0", "description": "Answers repeated calls of the tools that its config names"}`, "", plugin.Plugin{}))
+	s.must(s.host.Register(t.Context(), `{"name": "storage", "version": "1.1.0",
+		"description": "Keeps JSON values in SQLite, with separate keys for each plugin that calls it"}`, "", plugin.Plugin{}))
 	if got := s.admin("GET /v1/plugins", ""); strings.Contains(got.text, "alerts") {
 		t.Errorf("without callers: %s", got.text)
 	}
 	s.name(callers{"ann": {Token: "short"}})
-	s.admin("GET /v1/plugins", "").want(200, `"shared_store"`, `"short_token"`)
+	s.admin("GET /v1/plugins", "").want(200, "cache 1.0.0 gives one caller", "storage 1.1.0 gives one caller", `"short_token"`)
 }
 
 func TestAPassTakesItsStreamsAlong(t *testing.T) {

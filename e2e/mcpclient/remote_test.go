@@ -59,4 +59,8 @@ func TestACallersTokenNeverBecomesTheAdminsOfAnEmbeddedHost(t *testing.T) {
 	h.Start()
 	rig.Contains(t, h.CLIFails("mcp"), "revoked")
 	h.DoAs(adasToken, "GET", "/v1/caller", nil).Fails("unauthorized")
+
+	h.Env = append(h.Env, "PLUGHOST_TOKEN="+callToken(h))
+	h.Restart()
+	h.DoAs(callToken(h), "GET", "/v1/journal", nil).Fails("denied")
 }

@@ -25,8 +25,9 @@ func NoteCallers(dir string, digests []string) error {
 	return callerDigests.Write(dir, strings.Join(all, " "))
 }
 
-// WasCallers reports whether a token has ever been a named caller's. If that cannot be read, it may have been.
+// WasCallers reports whether a token is the call token, or has ever been a named caller's. If that cannot be read, it may have been.
 func WasCallers(dir, token string) bool {
 	line, err := callerDigests.Read(dir)
-	return err != nil || strings.Contains(line, DigestOf(token))
+	callToken, callErr := CallToken.Read(dir)
+	return err != nil || callErr != nil || token == callToken || strings.Contains(line, DigestOf(token))
 }

@@ -96,7 +96,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	if named := d.noteCallers(accessSettings); d.Token != "" && (slices.Contains(named, statedir.DigestOf(d.Token)) || statedir.WasCallers(d.host.StateDir(), d.Token)) {
 		d.Token = ""
-		d.log.Logger().Warn().Msg("PLUGHOST_TOKEN is or was a named caller's, so it is not made an admin token")
+		d.log.Logger().Warn().Msg("PLUGHOST_TOKEN is or was a caller's, so it is not made an admin token")
 	}
 	if d.agent, err = agent.New(d.host, agentSettings); err != nil {
 		return errors.Join(err, d.host.Close(forced))
