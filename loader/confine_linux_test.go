@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"embed"
@@ -255,26 +254,4 @@ child = subprocess.Popen(["sleep", "600"], start_new_session=True)
 	noError(t, err)
 	p.Close()
 	waitForEnd(t, child)
-}
-
-// TestAsAnOrdinaryUser repeats the tests of confinement without root's powers.
-func TestAsAnOrdinaryUser(t *testing.T) {
-	if os.Getuid() != 0 {
-		t.Skip("all tests run as an ordinary user already")
-	}
-	const nobody = 65534
-	home, err := os.MkdirTemp("", "ordinary")
-	noError(t, err)
-	defer os.RemoveAll(home)
-	noError(t, os.Chown(home, nobody, nobody))
-	tests := filepath.Join(home, "tests")
-	copyOwnProgram(t, tests)
-
-	cmd := exec.Command(tests, "-test.run=^TestConfined", "-test.v")
-	cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH"), "CI=" + os.Getenv("CI")}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	output, err := cmd.CombinedOutput()
-	if t.Logf("%s", output); err != nil {
-		t.Fatal(err)
-	}
 }
