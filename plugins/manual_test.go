@@ -23,7 +23,8 @@ func TestProgram(t *testing.T) {
 	bin := t.TempDir()
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	if output, err := exec.Command("go", "build", "-race="+strconv.FormatBool(race), "-o", bin, "../cmd/plughost").CombinedOutput(); err != nil {
+	// Go keeps the program of a "go run" in its cache, so the one that the e2e tests linked will do.
+	if output, err := exec.Command("go", "run", "-race="+strconv.FormatBool(race), "-exec", "cp", "../cmd/plughost", bin).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 

@@ -22,6 +22,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/plughost/plughost/testdata/bare"
 )
 
 // program is the one build that all tests of a run share.
@@ -30,15 +32,6 @@ var program struct {
 	once sync.Once
 	err  error
 }
-
-// barePython makes a Python with no package but pip. Hundreds of hosts start it, and
-// a version manager's shim and the machine's own packages would slow each down.
-const barePython = `
-import glob, importlib.util, os, sys, venv
-venv.create(sys.argv[1], symlinks=True)
-if pip := importlib.util.find_spec("pip"):
-    os.symlink(os.path.dirname(pip.origin), glob.glob(sys.argv[1] + "/lib/*/site-packages")[0] + "/pip")
-`
 
 // Main runs a package's tests and removes the program afterwards. Call it from TestMain.
 func Main(m *testing.M) {
@@ -51,10 +44,7 @@ func Main(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	program.dir = dir
-	if bin := filepath.Join(dir, "python", "bin"); exec.Command("python3", "-c", barePython, filepath.Dir(bin)).Run() == nil {
-		os.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
-	}
-	m.Run()
+	bare.Main(m)
 }
 
 // Root returns the repository's top folder.

@@ -1,0 +1,9 @@
+package install
+
+import (
+	"testing"
+
+	"github.com/plughost/plughost/testdata/bare"
+)
+
+func TestMain(m *testing.M) { bare.Main(m) }

@@ -1,0 +1,9 @@
+package plugins_test
+
+import (
+	"testing"
+
+	"github.com/plughost/plughost/testdata/bare"
+)
+
+func TestMain(m *testing.M) { bare.Main(m) }
