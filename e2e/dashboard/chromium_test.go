@@ -6,8 +6,12 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/css"
+	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
@@ -26,7 +30,8 @@ func startChromium(t *testing.T) browser {
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP "+proxyName+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.IgnoreCertErrors,
 		// Each of these starts processes that no test needs.
-		chromedp.Flag("disable-site-isolation-trials", true),
+		chromedp.Flag("disable-site-isolation-trials", true), chromedp.Flag("in-process-gpu", true),
+		chromedp.Flag("enable-features", "NetworkServiceInProcess2"),
 		chromedp.Flag("disable-features", "Translate,BackForwardCache,SpareRendererForSitePerProcess,ProactivelySwapBrowsingInstance,"+
 			"WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,OptimizationHints"))
 	if os.Geteuid() == 0 {
@@ -40,6 +45,12 @@ func startChromium(t *testing.T) browser {
 	t.Cleanup(stop)
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatal(err)
+	}
+	// chromedp has asked to hear of each request, node and style sheet, which no test reads.
+	for _, stop := range []cdp.Command[cdp.Empty, cdp.Empty]{network.Disable, css.Disable, dom.Disable} {
+		if _, err := chromedp.Call(ctx, stop, cdp.Empty{}); err != nil {
+			t.Fatal(err)
+		}
 	}
 	c := &chromium{ctx: ctx}
 	messages := chromedp.Console(ctx)
