@@ -19,10 +19,9 @@ import (
 
 func TestReloadsLeakNothing(t *testing.T) {
 	const warmUp, reloads = 10, 500
-	rig.Need(t, "jq")
 	plugins := t.TempDir()
 	folder := filepath.Join(plugins, "shell")
-	must(t, os.CopyFS(folder, os.DirFS(rig.Fixture("shell"))))
+	must(t, os.CopyFS(folder, os.DirFS("testdata/shell")))
 	h, err := host.New(host.Options{Settings: host.Settings{Dirs: []string{plugins}}, StateDir: t.TempDir()})
 	must(t, err)
 	defer func() { must(t, h.Close(t.Context())) }()
@@ -54,7 +53,7 @@ func TestReloadsLeakNothing(t *testing.T) {
 			t.Fatalf("after %d reloads:%s", reloads, leak)
 		}
 	}
-	reply, err := h.CallTool(t.Context(), "shout", json.RawMessage(`{"text": ""}`))
+	reply, err := h.CallTool(t.Context(), "count", nil)
 	must(t, err)
 	var result struct{ Handovers int }
 	must(t, json.Unmarshal(reply, &result))
