@@ -185,7 +185,12 @@ func (b goBuild) linkSDK(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	edits = append(edits, "-require="+sdkfiles.GoModule+"@v0.0.0", "-replace="+sdkfiles.GoModule+"="+b.sdk)
+	// Go's cache goes by this path too. A relative one is the same in every state folder.
+	sdk, err := filepath.Rel(b.module, b.sdk)
+	if err != nil {
+		return err
+	}
+	edits = append(edits, "-require="+sdkfiles.GoModule+"@v0.0.0", "-replace="+sdkfiles.GoModule+"="+sdk)
 	_, err = b.goIn(ctx, b.module, append([]string{"mod", "edit"}, edits...)...)
 	return err
 }
