@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -41,6 +42,9 @@ func (l *Launcher) find(ctx context.Context, wanted interpreter) (string, error)
 	shim, err := wanted.onPath()
 	if err != nil {
 		return "", err
+	}
+	if strings.HasPrefix(wanted.name, "python") && realpath.Exists(filepath.Join(shim, "..", "..", "pyvenv.cfg")) {
+		return shim, nil // a virtual environment's Python is no shim, and would give this path
 	}
 	ctx, cancel := context.WithTimeout(ctx, toolTimeout)
 	defer cancel()
