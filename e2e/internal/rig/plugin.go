@@ -148,7 +148,10 @@ func (h *Host) probeCode(p Plugin) string {
 	h.t.Helper()
 	text, err := os.ReadFile(filepath.Join(Fixture("probe"), "plugin.py"))
 	h.must(err)
-	code := fmt.Sprintf("%s\nNAME, VERSION, STAGE = %q, %q, Path(%q)\n", text, p.Name, p.Version, h.Path("stage"))
+	code := fmt.Sprintf("%s\nNAME, VERSION, STAGE = %q, %q, %q\n", text, p.Name, p.Version, h.Path("stage"))
+	if strings.Contains(p.Code, "Path") || strings.Contains(p.Code, "STAGE") { // pathlib is slow to import
+		code += "from pathlib import Path\nSTAGE = Path(STAGE)\n"
+	}
 	if p.Stateful {
 		code += "on_unload = hand_over\n"
 	}

@@ -7,9 +7,8 @@ test opens it. e2e/internal/rig makes variants by appending code to this file.
 import os
 import threading
 import time
-from pathlib import Path
 
-NAME, VERSION, STAGE = "probe", "1.0.0", Path()
+NAME, VERSION, STAGE = "probe", "1.0.0", "."
 
 lock = threading.Lock()
 count = 0
@@ -18,13 +17,13 @@ state_version = None
 
 
 def note(text):
-    with (STAGE / "notes").open("a") as notes:
+    with open(f"{STAGE}/notes", "a") as notes:
         notes.write(f"{NAME} {VERSION} {text}\n")
 
 
 def wait(gate):
     note(f"waits at {gate}")
-    while not any((STAGE / f"{name}.open").exists() for name in (gate, "all")):
+    while not any(os.path.exists(f"{STAGE}/{name}.open") for name in (gate, "all")):
         time.sleep(0.01)
 
 
