@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,7 +13,6 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
-	"github.com/plughost/plughost/testdata/peers"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -73,14 +71,11 @@ func connect(t *testing.T, h *rig.Host, w way) *client {
 
 func launch(t *testing.T, h *rig.Host, w way) *client {
 	t.Helper()
-	dir := t.TempDir()
-	must(t, os.Symlink(peers.Modules(t), filepath.Join(dir, "node_modules")))
-	must(t, os.CopyFS(dir, os.DirFS("testdata")))
 	options := M{"revision": w.revision, "elicits": w.elicits, "command": rig.Program(t), "args": []string{"mcp"}}
 	if !w.stdio {
 		options["url"], options["token"] = h.URL+"/mcp", callToken(h)
 	}
-	cmd := exec.Command("node", filepath.Join(dir, "client.mjs"), jsonOf(options))
+	cmd := exec.Command("node", bundledClient(t), jsonOf(options))
 	log, err := os.OpenFile(h.Path("host.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	must(t, err)
 	defer log.Close()

@@ -5,11 +5,19 @@ import { createInterface } from "node:readline";
 
 const { revision, url, token, command, args, elicits } = JSON.parse(process.argv[2]);
 const stateless = revision >= "2026-07-28";
-const from = (modern, legacy) =>
-  import(`@modelcontextprotocol/${stateless ? `client${modern}` : `sdk/client/${legacy}.js`}`);
-const { Client } = await from("", "index");
-const { StdioClientTransport } = await from("/stdio", "stdio");
-const { StreamableHTTPClientTransport } = await from("", "streamableHttp");
+const [{ Client }, { StdioClientTransport }, { StreamableHTTPClientTransport }] = await Promise.all(
+  stateless
+    ? [
+        import("@modelcontextprotocol/client"),
+        import("@modelcontextprotocol/client/stdio"),
+        import("@modelcontextprotocol/client"),
+      ]
+    : [
+        import("@modelcontextprotocol/sdk/client/index.js"),
+        import("@modelcontextprotocol/sdk/client/stdio.js"),
+        import("@modelcontextprotocol/sdk/client/streamableHttp.js"),
+      ],
+);
 
 const seen = { changes: { tools: 0, prompts: 0, resources: 0 }, progress: [], questions: [] };
 const troubles = [];
