@@ -3,18 +3,14 @@ package main
 import (
 	"crypto/rand"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/plughost/plughost/internal/statedir"
+	"github.com/plughost/plughost/server"
 )
 
 func roles() []string { return []string{"caller", "viewer", "approver", "admin"} }
-
-var callerName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
 
 type newToken struct {
 	Caller      string `json:"caller"`
@@ -40,10 +36,8 @@ works as soon as those lines are saved, and until they are taken out.`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fmt.Errorf("want one NAME; the usage is: plughost %s", cmd.Use)
-			} else if !slices.Contains(roles(), role) {
-				return fmt.Errorf("found the role %q, want one of %s", role, strings.Join(roles(), ", "))
 			}
-			return checkCallerName(args[0])
+			return server.AccessSettings{Callers: map[string]server.Caller{args[0]: {Token: "any", Role: role}}}.Check()
 		},
 		Run: func(_ *cobra.Command, args []string) {
 			token := rand.Text()
@@ -54,16 +48,6 @@ works as soon as those lines are saved, and until they are taken out.`,
 	cmd.Flags().StringVar(&role, "role", "caller", "the `ROLE`: caller, viewer, approver or admin")
 	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(roles(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
-}
-
-func checkCallerName(name string) error {
-	switch {
-	case name == "admin" || name == "default":
-		return fmt.Errorf("%q is the caller of a token that the host generates; choose another name", name)
-	case !callerName.MatchString(name):
-		return fmt.Errorf(`found the name %q, want 1 to 64 ASCII letters and digits, with any of "._@-" after the first`, name)
-	}
-	return nil
 }
 
 // printToken prints only the lines on standard output, so that they can be appended to the settings.

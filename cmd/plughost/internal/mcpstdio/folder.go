@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/statedir"
 )
 
@@ -87,7 +88,7 @@ func (f *Folder) join(ctx context.Context) (io.ReadWriteCloser, error) {
 		own := client.Find(f.StateDir, f.Token, statedir.CallToken)
 		name, err := own.Caller(ctx)
 		switch {
-		case err == nil && name != "admin":
+		case err == nil && name != host.AdminCaller:
 			return dial(ctx, own)
 		case isShutOut(err) && !f.HasCallers && !statedir.WasCallers(f.StateDir, f.Token): // the token was meant for a host of its own
 		case err != nil:
