@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/hotreload"
 	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/wire"
@@ -32,6 +33,8 @@ type Options struct {
 	// History keeps the journal and a record of each call. If it is nil, the latest
 	// entries of the journal are kept in memory, and no calls.
 	History History
+	// Fleet keeps what is deployed, and may be shared with other hosts. If it is nil, nothing can be deployed.
+	Fleet fleet.Store
 	// TracerProvider, if set, gets an OpenTelemetry span for each run, model call, call
 	// and hook. The span in the context of a call is their parent.
 	TracerProvider trace.TracerProvider

@@ -676,6 +676,7 @@ components:
         last_crash: {type: string, description: "How its process last ended unasked, with its last output."}
         progress: {type: string, description: What a slow step is doing.}
         incoming: {type: string, description: "A version that will serve with no further edit, unless a rollback cancels it."}
+        deployed: {type: boolean, description: "It comes from a deployment, and so is the same on every host of the fleet."}
         pinned: {type: boolean, description: A rollback holds it at this version.}
         pin: {type: object, description: Why it is pinned., required: [reason, time], properties: {reason: *text, by: *text, time: *time}}
         probation_until: *time
