@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/plughost/plughost/hotreload/internal/source"
-	"github.com/plughost/plughost/hotreload/internal/watch"
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/watch"
 	"github.com/plughost/plughost/loader"
 )
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/depgraph"
-	"github.com/plughost/plughost/hotreload/internal/watch"
+	"github.com/plughost/plughost/internal/watch"
 	"github.com/plughost/plughost/loader"
 )
 

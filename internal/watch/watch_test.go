@@ -12,7 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/plughost/plughost/hotreload/internal/watch"
+	"github.com/plughost/plughost/internal/watch"
 	"github.com/plughost/plughost/testdata/alone"
 )
 
