@@ -37,7 +37,10 @@ type Folder struct {
 	Unmet error
 	// PackageWarnings include Unmet.
 	PackageWarnings []string
+	// Resolved is for [Spec.Resolved]. Only [Loader.LayOut] sets it.
+	Resolved []byte
 
+	stored   bool // its files are those of a stored version, which Dir only shows
 	rules    ignoreRules
 	snapshot *snapshot.Snapshot
 	tree     *versions.Tree
@@ -71,6 +74,9 @@ func ReadFolder(dir string, previous *Folder) *Folder {
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
+	if previous.Dir == dir && previous.stored {
+		return previous
+	}
 	if previous.Dir == dir && previous.Err == nil && previous.Unmet == nil && previous.snapshot.Unchanged() && !previous.linksChanged() {
 		return previous
 	}
@@ -79,7 +85,7 @@ func ReadFolder(dir string, previous *Folder) *Folder {
 
 	var filesErr, configErr error
 	if f.snapshot, filesErr = snapshot.Take(dir, f.rules.ignores, previous.snapshot, began); filesErr == nil {
-		f.tree, f.Digest, f.Files = f.snapshot.Tree, f.snapshot.Tree.Digest, f.snapshot.Files()
+		f.tree, f.Digest, f.Files = f.snapshot.Tree, f.snapshot.Tree.Digest, snapshot.Files(f.snapshot.Tree)
 	}
 	// The manifest is read after the digest is taken. An edit in between then
 	// shows as a new digest next time, and cannot leave a stale manifest in place.
@@ -133,7 +139,7 @@ func (f *Folder) AffectedBy(path string) bool {
 		return true
 	}
 	relative, err := filepath.Rel(f.Dir, path)
-	if err != nil || !filepath.IsLocal(relative) {
+	if err != nil || !filepath.IsLocal(relative) || f.stored {
 		return false
 	}
 	switch relative {

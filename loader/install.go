@@ -167,10 +167,10 @@ func (l *Loader) NeedsInstall(ctx context.Context, policy Sandbox, f *Folder, pr
 
 // readPackages notes what the folder asks of installers, and returns the mistakes in those files.
 func (f *Folder) readPackages() (err error) {
-	if f.Manifest == nil || f.tree == nil || !hasProcess(f.Manifest) || !packages.Declared(f.Dir) {
+	if f.Manifest == nil || f.tree == nil || !hasProcess(f.Manifest) || !packages.Declared(f.tree.Source) {
 		return nil
 	}
-	f.recipes, err = packages.Read(packages.Folder{Manifest: f.Manifest, Dir: f.Dir, SourceDir: f.Dir, Items: f.tree.Items()})
+	f.recipes, err = packages.Read(packages.Folder{Manifest: f.Manifest, Dir: f.tree.Source, SourceDir: f.Dir, Items: f.tree.Items()})
 	for _, recipe := range f.recipes {
 		if unmet := recipe.Unmet(); unmet != nil {
 			f.Unmet, f.awaited = unmet, recipe.InstallDirs()

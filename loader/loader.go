@@ -24,6 +24,7 @@ import (
 	"github.com/plughost/plughost/internal/workcopy"
 	"github.com/plughost/plughost/loader/internal/launch"
 	"github.com/plughost/plughost/loader/internal/sandbox"
+	"github.com/plughost/plughost/loader/internal/showcase"
 )
 
 // ErrChanged means that files were edited while they were being captured or replaced.
@@ -40,6 +41,7 @@ type Loader struct {
 
 	launcher *launch.Launcher
 	builds   *builds
+	deployed *showcase.Folders
 	system   func() sandbox.System // probes the kernel when a plugin is first confined
 }
 
@@ -56,6 +58,7 @@ func Open(stateDir string) (*Loader, error) {
 	return &Loader{
 		Dir: dir, Records: record.NewStore(dir, stored.Digests), Versions: stored, Copies: workcopy.NewManager(dir, stored),
 		SignIns: oauth.NewStore(dir.Path(), dir.WithReserve), launcher: launch.New(), builds: newBuilds(), system: sync.OnceValue(sandbox.Probe),
+		deployed: showcase.New(dir),
 	}, nil
 }
 

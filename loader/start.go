@@ -23,6 +23,8 @@ type Spec struct {
 	Digest string
 	// Previous is the digest of the plugin's last version, whose packages it keeps if it asks for the same.
 	Previous string
+	// Resolved is what [Loader.Resolved] gave for the version on another host. Exactly those packages are installed.
+	Resolved []byte
 	// SourceDir is the author's folder. Logs and errors name it in place of the working copy.
 	SourceDir string
 	// Code is a plugin registered in code. It runs in this process.

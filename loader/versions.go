@@ -22,6 +22,10 @@ func (l *Loader) Capture(ctx context.Context, f *Folder) error {
 	if f.tree == nil {
 		return errors.Join(fmt.Errorf("%s cannot be captured", f.Dir), f.Err)
 	}
+	if f.stored {
+		_, err := l.Versions.Files(f.Digest)
+		return err
+	}
 	return l.Versions.Put(ctx, f.tree, func() error {
 		if ReadFolder(f.Dir, f).Digest != f.Digest {
 			return ErrChanged
@@ -75,7 +79,7 @@ func (l *Loader) storedFiles(digest string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := stored.Files()
+	files := snapshot.Files(stored.Tree)
 	maps.Copy(files, packages)
 	return files, nil
 }

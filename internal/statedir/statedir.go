@@ -31,6 +31,9 @@ const (
 	Cache    = "cache"
 	Work     = "work"
 	Run      = "run"
+	// These are made when they are first needed.
+	Deployed = "deployed"
+	Fleet    = "fleet"
 )
 
 const (

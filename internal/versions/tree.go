@@ -139,6 +139,22 @@ func (t *Tree) Items() []Item {
 	return items
 }
 
+// Tree returns a stored version without its package folders, and reads none of its files.
+// The entries lack Size and Target.
+func (s *Store) Tree(digest string) (*Tree, error) {
+	dir, err := s.Files(digest)
+	if err != nil {
+		return nil, err
+	}
+	items, err := s.appendStored(nil, s.dir.Path(statedir.Versions, digest), "")
+	tree := &Tree{Digest: digest, Source: dir, Entries: make([]Entry, len(items))}
+	for i, item := range items {
+		tree.Entries[i] = Entry{Path: item.Path, Kind: item.Kind}
+		copy(tree.Entries[i].Sum[:], item.Sum[1:])
+	}
+	return tree, err
+}
+
 // List returns all items of a version and its packages, each folder before what it holds.
 func (s *Store) List(digest string) ([]Item, error) { return s.list(digest, s.Packages) }
 

@@ -20,7 +20,11 @@ import (
 type Snapshot struct {
 	Tree *versions.Tree // nil if Take failed
 	Dirs []string       // the folder and its captured directories, without packages
+	// Environments are the relative paths of those that TakeSources left out.
+	Environments []string
 
+	limits       Limits
+	onlySources  bool
 	ignores      func(path string) bool
 	stateFolders []string
 	sums         map[stamp][sha256.Size]byte
@@ -33,23 +37,34 @@ type Snapshot struct {
 // nil. With an error it still returns what can be watched. began is when the
 // caller began to read the folder.
 func Take(dir string, ignores func(path string) bool, previous *Snapshot, began time.Time) (*Snapshot, error) {
-	s := &Snapshot{Dirs: []string{dir}, ignores: ignores, began: began}
+	s := &Snapshot{Dirs: []string{dir}, ignores: ignores, began: began, limits: localLimits}
 	if previous != nil {
 		s.sums = previous.sums
 	}
+	return s, s.take(dir)
+}
+
+// TakeSources is Take for another machine. It leaves out package folders and virtual
+// environments of any name, lists them in Environments, and has lower limits.
+func TakeSources(dir string, ignores func(path string) bool) (*Snapshot, error) {
+	s := &Snapshot{ignores: ignores, began: time.Now(), limits: SourceLimits, onlySources: true}
+	return s, s.take(dir)
+}
+
+func (s *Snapshot) take(dir string) error {
 	w, err := list(s, dir)
 	if err != nil {
-		return s, err
+		return err
 	}
-	if s.sums, err = hashFiles(w.files, s.sums, began); err != nil {
-		return s, err
+	if s.sums, err = hashFiles(w.files, s.sums, s.began); err != nil {
+		return err
 	}
 	for _, packages := range w.version.Packages {
 		packages.Digest = digest("packages", packages)
 	}
 	w.version.Digest = digest("version", w.version)
 	s.Tree = w.version
-	return s, nil
+	return nil
 }
 
 // digest leaves directories out, as git does: an empty one is no new version.
@@ -71,14 +86,14 @@ func digest(domain string, tree *versions.Tree) string {
 }
 
 // Files maps each path that the digest covers to a hash. A package folder is one entry.
-func (s *Snapshot) Files() map[string]string {
-	files := make(map[string]string, len(s.Tree.Entries))
-	for _, entry := range s.Tree.Entries {
+func Files(tree *versions.Tree) map[string]string {
+	files := make(map[string]string, len(tree.Entries))
+	for _, entry := range tree.Entries {
 		if entry.Kind != versions.Directory {
 			files[printable(entry.Path)] = entry.Fingerprint()
 		}
 	}
-	for path, packages := range s.Tree.Packages {
+	for path, packages := range tree.Packages {
 		files[printable(path)] = "p:" + packages.Digest
 	}
 	return files

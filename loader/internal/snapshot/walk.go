@@ -19,10 +19,16 @@ import (
 	"github.com/plughost/plughost/manifest"
 )
 
-// The limits are checked before any file is read.
-const (
-	maxEntries = 250_000
-	maxBytes   = 32 << 30
+// Limits are checked before any file is read.
+type Limits struct {
+	Entries int
+	Bytes   int64
+}
+
+var (
+	localLimits = Limits{Entries: 250_000, Bytes: 32 << 30}
+	// SourceLimits bound what an upload expands to.
+	SourceLimits = Limits{Entries: 250_000, Bytes: 1 << 30}
 )
 
 // walk lists a folder without reading its files.
@@ -99,14 +105,22 @@ func (w *walk) visitAll(parent position, entries []fs.DirEntry) error {
 		if w.leavesOut(at.path, isLitter) {
 			continue
 		}
-		if w.entries++; w.entries > maxEntries {
-			return w.tooLarge(fmt.Sprintf("%d files and folders", maxEntries), at)
+		if w.onlySources && !entry.Type().IsRegular() && isEnvironment(w.source(at)) {
+			w.Environments = append(w.Environments, at.path)
+			continue
+		}
+		if w.entries++; w.entries > w.limits.Entries {
+			return w.tooLarge(fmt.Sprintf("%d files and folders", w.limits.Entries), at)
 		}
 		if err := w.visit(at, false); err != nil && !disk.Vanished(err) {
 			return err
 		}
 	}
 	return nil
+}
+
+func isEnvironment(dir string) bool {
+	return IsPackageFolder(path.Base(dir)) || disk.Exists(dir+"/pyvenv.cfg") || disk.Exists(dir+"/conda-meta/history")
 }
 
 // visit skips pipes, sockets and devices.
@@ -127,8 +141,8 @@ func (w *walk) visit(at position, follow bool) error {
 }
 
 func (w *walk) visitFile(at position, info *unix.Stat_t) error {
-	if w.bytes += info.Size; w.bytes > maxBytes {
-		return w.tooLarge(fmt.Sprintf("%d GiB", maxBytes>>30), at)
+	if w.bytes += info.Size; w.bytes > w.limits.Bytes {
+		return w.tooLarge(fmt.Sprintf("%d GiB", w.limits.Bytes>>30), at)
 	}
 	kind := versions.File
 	if info.Mode&0o111 != 0 {

@@ -14,11 +14,11 @@ func TestTooManyFilesAreRefused(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	w, err := list(&Snapshot{ignores: func(string) bool { return false }}, dir)
+	w, err := list(&Snapshot{limits: localLimits, ignores: func(string) bool { return false }}, dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	w.entries = maxEntries - 2
+	w.entries = localLimits.Entries - 2
 	err = w.visitDir(position{tree: w.version})
 	if err == nil || !strings.Contains(err.Error(), `more than 250000 files and folders (reached at "d")`) {
 		t.Errorf("got %v", err)
