@@ -68,6 +68,9 @@ func newAuthenticator(h *host.Host, opts Options) authenticator {
 // a proxy, the host cannot know its names, and has no data that is open without a token.
 // Under TLS the browser has checked the name against the certificate.
 func (a authenticator) checkSite(r *http.Request) error {
+	if _, forwarded := forwardedBy(r); forwarded { // the other host has checked it
+		return nil
+	}
 	if a.loopback && r.TLS == nil && !namesThisMachine(r.Host) && !proxied(r) {
 		return wire.Errorf(wire.Denied, "the Host %q is not this machine; use 127.0.0.1 or localhost, or have your proxy set X-Forwarded-For", r.Host)
 	}
@@ -85,7 +88,12 @@ func (a authenticator) checkSite(r *http.Request) error {
 // identify finds out who sent a request.
 func (a authenticator) identify(sent *http.Request) *request {
 	r, token := &request{Request: sent, roles: anyone, life: context.Background()}, bearerToken(sent)
-	if r.caller = a.holderOf(token); r.caller != nil {
+	if sender, forwarded := forwardedBy(sent); forwarded {
+		r.caller = a.callers.ByIdentity(sender)
+	} else {
+		r.caller = a.holderOf(token)
+	}
+	if r.caller != nil {
 		r.life = r.caller.Life()
 	} else if holder, life := a.passes.find(token); holder != nil {
 		r.caller, r.life = holder, life

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/agent"
+	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/tracing"
 	"github.com/plughost/plughost/internal/wire"
@@ -37,6 +38,8 @@ type Options struct {
 	Loopback bool
 	// Approvals keeps the queue of approvals. If it is nil, that is in memory.
 	Approvals ApprovalStore
+	// Fleet has what the hosts of a fleet share. It is nil on a single host.
+	Fleet fleet.Values
 	// Agent runs the tasks of /v1/run, and the skills of /mcp. It may be nil.
 	Agent *agent.Agent
 	// Installer adds, updates and imports plugins for admins. If it is nil, those routes are refused.
@@ -56,19 +59,20 @@ func New(h *host.Host, opts Options) http.Handler {
 	approvals := &queue{Access: opts.Access, store: cmp.Or(opts.Approvals, ApprovalStore(&memoryApprovals{}))}
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings, installer: opts.Installer, queue: approvals,
-		auth: newAuthenticator(h, opts), codes: newTickets(codeLifetime), metrics: metrics.Handler(h), mcp: mcpserver.New(h, opts.Agent, approvals.forMCP),
-		bodies: intake.New(h.Closing()), questions: pending.New[confirmation, string](confirmationTimeout, h.Closing()),
-		logins: pending.New[login, string](loginTimeout, h.Closing()),
+		auth: newAuthenticator(h, opts), codes: newTickets(codeLifetime), metrics: metrics.Handler(h),
+		bodies: intake.New(h.Closing()), mux: http.NewServeMux(),
 	}
+	s.desk = pending.NewDesk(opts.Fleet, h.Closing(), s.serveForwarded)
+	s.questions, s.logins = pending.New[confirmation, string](confirmationTimeout, s.desk), pending.New[login, string](loginTimeout, s.desk)
+	s.mcp = mcpserver.New(h, opts.Agent, approvals.forMCP, s.desk)
 	byPath := map[string][]route{"/": nil}
 	for _, r := range s.routes() {
 		byPath[r.path] = append(byPath[r.path], r)
 	}
-	mux := http.NewServeMux()
 	for path, routes := range byPath {
-		mux.Handle(path, s.pathHandler(routes))
+		s.mux.Handle(path, s.pathHandler(routes))
 	}
-	return mux
+	return s.mux
 }
 
 type server struct {
@@ -81,6 +85,8 @@ type server struct {
 	metrics   http.Handler
 	mcp       *mcpserver.Endpoint
 	queue     *queue
+	mux       *http.ServeMux
+	desk      *pending.Desk
 	questions *pending.Questions[confirmation, string]
 	logins    *pending.Questions[login, string]
 	backlog   intake.Backlog // the inputs of tasks that can outlast their requests
@@ -126,7 +132,7 @@ func (s *server) routes() []route {
 		{"POST", "/v1/plugins/{name}/update", admin, s.updatePlugin},
 		{"POST", "/v1/imports", admin, s.importServers},
 		{"POST", "/v1/plugins/{name}/login", admin, s.beginLogin},
-		{"POST", "/v1/logins/{login}", admin, s.finishLogin},
+		{"POST", "/v1/logins/{login}", admin, s.whereAsked("login", s.finishLogin)},
 		{"POST", "/v1/plugins/{name}/logout", admin, s.logout},
 		{"GET", "/v1/plugins/{name}/config", viewer, s.showConfig},
 		{"PUT", "/v1/plugins/{name}/config", admin, s.setConfig},
@@ -140,7 +146,7 @@ func (s *server) routes() []route {
 		{"GET", "/v1/tools", local | caller | viewer, s.listTools},
 		{"POST", "/v1/events/{event...}", caller, s.emit},
 		{"POST", "/v1/tools/{tool...}", caller, s.callTool},
-		{"POST", "/v1/confirmations/{confirmation}", caller, s.answerQuestion},
+		{"POST", "/v1/confirmations/{confirmation}", caller, s.whereAsked("confirmation", s.answerQuestion)},
 
 		{"GET", "/v1/approvals", viewer, s.listApprovals},
 		{"GET", "/v1/approvals/{approval}", caller | viewer, s.showApproval},
@@ -155,7 +161,7 @@ func (s *server) routes() []route {
 	}
 	return append(routes,
 		route{"POST", "/v1/run", caller, s.runAgent},
-		route{"POST", "/v1/run/{confirmation}", caller, s.answerQuestion},
+		route{"POST", "/v1/run/{confirmation}", caller, s.whereAsked("confirmation", s.answerQuestion)},
 		route{"GET", "/v1/skills", local | caller | viewer, s.listSkills},
 	)
 }

@@ -95,6 +95,22 @@ func (t *Table) ByName(name string) *Caller { return t.callers.Load().byName[nam
 // ByToken returns the named caller that has a token, or nil.
 func (t *Table) ByToken(token Digest) *Caller { return t.callers.Load().byToken[token] }
 
+// An Identity says who a caller is to another host of the fleet.
+type Identity struct {
+	Name, Role string
+	Token      Digest
+}
+
+func (c *Caller) Identity() Identity { return Identity{c.Name, c.Role, c.token} }
+
+// ByIdentity returns the caller that has the same name, role and token here, or nil.
+func (t *Table) ByIdentity(id Identity) *Caller {
+	if c := t.ByName(id.Name); c != nil && c.Identity() == id {
+		return c
+	}
+	return nil
+}
+
 // All returns the callers in the order of their names.
 func (t *Table) All() (all []*Caller) {
 	byName := t.callers.Load().byName

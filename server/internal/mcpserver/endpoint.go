@@ -10,6 +10,7 @@ import (
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/server/internal/access"
 	"github.com/plughost/plughost/server/internal/intake"
+	"github.com/plughost/plughost/server/internal/pending"
 )
 
 // startTimeout is how long requests wait for a new host's plugins, so that
@@ -22,6 +23,7 @@ type Endpoint struct {
 	host    *host.Host
 	agent   *agent.Agent // may be nil
 	queue   Queue
+	desk    *pending.Desk
 	backlog intake.Backlog // the arguments of calls, which can outlast their requests
 	started chan struct{}
 
@@ -33,8 +35,8 @@ type Endpoint struct {
 type Queue func(*access.Caller) func(context.Context, host.Confirmation) (bool, error)
 
 // New returns the endpoint of h. Without an agent it offers no skills.
-func New(h *host.Host, a *agent.Agent, queue Queue) *Endpoint {
-	e := &Endpoint{host: h, agent: a, queue: queue, started: make(chan struct{}), servers: map[*access.Caller]*Server{}}
+func New(h *host.Host, a *agent.Agent, queue Queue, desk *pending.Desk) *Endpoint {
+	e := &Endpoint{host: h, agent: a, queue: queue, desk: desk, started: make(chan struct{}), servers: map[*access.Caller]*Server{}}
 	go func() {
 		defer close(e.started)
 		ctx, cancel := context.WithTimeout(context.Background(), startTimeout)

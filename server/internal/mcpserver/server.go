@@ -59,7 +59,7 @@ type Server struct {
 }
 
 func newServer(e *Endpoint, caller *access.Caller) *Server {
-	s := &Server{Endpoint: e, caller: caller, questions: pending.New[round, []json.RawMessage](answerTimeout, e.host.Closing())}
+	s := &Server{Endpoint: e, caller: caller, questions: pending.New[round, []json.RawMessage](answerTimeout, e.desk)}
 	s.sessions.byID = map[string]*activity{}
 	s.sdk = mcp.NewServer(&mcp.Implementation{Name: "plughost", Version: version()}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{

@@ -2,11 +2,11 @@
 // confirmations, and what MCP servers ask.
 //
 // The call itself waits for each. So no hook runs twice, and an answer fits no other call.
+// In a fleet, the request that answers is brought to the host where the call waits: see [Desk].
 package pending
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"sync"
 	"time"
@@ -22,7 +22,7 @@ var ErrNoAnswer = errors.New("the user did not answer in time")
 // About is the door's own record of what is asked, and by which call.
 type Questions[About, Reply any] struct {
 	timeout time.Duration
-	closing <-chan struct{}
+	desk *Desk
 
 	mu   sync.Mutex
 	kept map[string]kept[About, Reply] // by id
@@ -31,11 +31,12 @@ type Questions[About, Reply any] struct {
 type kept[About, Reply any] struct {
 	question *Question[About, Reply]
 	release  func() bool
+	unexpect func()
 }
 
-// New returns a door's questions. Each is open for timeout, or until closing is closed.
-func New[About, Reply any](timeout time.Duration, closing <-chan struct{}) *Questions[About, Reply] {
-	return &Questions[About, Reply]{timeout: timeout, closing: closing, kept: map[string]kept[About, Reply]{}}
+// New returns a door's questions. Each is open for timeout, or until the desk closes.
+func New[About, Reply any](timeout time.Duration, desk *Desk) *Questions[About, Reply] {
+	return &Questions[About, Reply]{timeout: timeout, desk: desk, kept: map[string]kept[About, Reply]{}}
 }
 
 type Question[About, Reply any] struct {
@@ -56,14 +57,14 @@ type answer[Reply any] struct {
 func (qs *Questions[About, Reply]) Ask(ctx context.Context, about About, to chan<- *Question[About, Reply]) (none Reply, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, qs.timeout)
 	defer cancel()
-	q := &Question[About, Reply]{about, rand.Text(), ctx, make(chan answer[Reply], 1)}
+	q := &Question[About, Reply]{about, qs.desk.NewID(), ctx, make(chan answer[Reply], 1)}
 	for {
 		select {
 		case to <- q:
 			to = nil
 		case a := <-q.answers:
 			return a.reply, a.err
-		case <-qs.closing:
+		case <-qs.desk.closing:
 			return none, errors.New("the host is shutting down")
 		case <-ctx.Done():
 			if to == nil {
@@ -91,7 +92,7 @@ func (qs *Questions[About, Reply]) Keep(while context.Context, q *Question[About
 		return false
 	}
 	if while.Err() == nil {
-		qs.kept[q.ID] = kept[About, Reply]{q, context.AfterFunc(while, func() { qs.Take(q.ID) })}
+		qs.kept[q.ID] = kept[About, Reply]{q, context.AfterFunc(while, func() { qs.Take(q.ID) }), qs.desk.Expect(q.ID)}
 	}
 	return true
 }
@@ -110,6 +111,7 @@ func (qs *Questions[About, Reply]) Take(id string) *Question[About, Reply] {
 	k, found := qs.kept[id]
 	if found {
 		k.release()
+		k.unexpect()
 		delete(qs.kept, id)
 	}
 	return k.question
