@@ -40,6 +40,8 @@ type Options struct {
 	Approvals ApprovalStore
 	// Fleet has what the hosts of a fleet share. It is nil on a single host.
 	Fleet fleet.Values
+	// FleetSecret returns random bytes that all those hosts have, or nil until this one has joined. It is set if Fleet is.
+	FleetSecret func() []byte
 	// Agent runs the tasks of /v1/run, and the skills of /mcp. It may be nil.
 	Agent *agent.Agent
 	// Installer adds, updates and imports plugins for admins. If it is nil, those routes are refused.

@@ -13,6 +13,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/daemon"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/cmd/plughost/internal/mcpstdio"
+	"github.com/plughost/plughost/cmd/plughost/internal/settings"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -53,6 +54,9 @@ func (a *app) hostOptions() (daemon.Options, error) {
 	}
 	if a.json {
 		a.inputs.LogFormat = logging.JSON
+	}
+	if err := a.inputs.Database.UnmarshalText([]byte(os.Getenv(settings.DatabaseVariable))); err != nil {
+		return daemon.Options{}, fmt.Errorf("%s: %w", settings.DatabaseVariable, err)
 	}
 	options := daemon.Options{Inputs: a.inputs, Token: envToken()}
 	return options, os.Unsetenv(client.TokenVariable) // or a plugin could ask for it with ${env:}

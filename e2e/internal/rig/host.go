@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -27,12 +28,13 @@ type Host struct {
 	URL   string // set by Launch
 	Token string // set by Launch
 
-	t        testing.TB
-	settings map[string]M
-	client   *http.Client
-	process  *os.Process
-	exited   chan struct{} // closed once exitErr is set
-	exitErr  error
+	t         testing.TB
+	settings  M
+	listening atomic.Value // URL, for other goroutines
+	client    *http.Client
+	process   *os.Process
+	exited    chan struct{} // closed once exitErr is set
+	exitErr   error
 }
 
 // New makes a working folder, and starts nothing yet. When the test ends the
@@ -48,7 +50,7 @@ func New(t testing.TB, plugins ...Plugin) *Host {
 		Env: environment(t),
 		t:   t,
 		// Rescans are rare, so that they cannot cover for a lost file event.
-		settings: map[string]M{"reload": {"debounce": "30ms", "rescan": "1h"}},
+		settings: M{"reload": M{"debounce": "30ms", "rescan": "1h"}},
 		client:   &http.Client{Timeout: Patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}},
 	}
 	t.Cleanup(h.finish)
@@ -76,14 +78,16 @@ func environment(t testing.TB) []string {
 	return append(env, "PATH="+path, "GORACE=atexit_sleep_ms=0")
 }
 
-// Set writes one setting, named "section.key", to config.yaml.
+// Set writes one setting, named "key" or "section.key", to config.yaml.
 func (h *Host) Set(name string, value any) {
 	h.t.Helper()
-	section, key, _ := strings.Cut(name, ".")
-	if h.settings[section] == nil {
-		h.settings[section] = M{}
+	if section, key, nested := strings.Cut(name, "."); !nested {
+		h.settings[name] = value
+	} else if keys, ok := h.settings[section].(M); ok {
+		keys[key] = value
+	} else {
+		h.settings[section] = M{key: value}
 	}
-	h.settings[section][key] = value
 	text, err := yaml.Marshal(h.settings)
 	h.must(err)
 	h.Write("config.yaml", string(text))
@@ -120,6 +124,7 @@ func (h *Host) Launch(flags ...string) {
 		return h.Read(".plughost/address") != ""
 	})
 	h.URL = "http://" + strings.TrimSpace(h.Read(".plughost/address"))
+	h.listening.Store(h.URL)
 	h.Token = strings.TrimSpace(h.Read(".plughost/token"))
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/cmd/plughost/internal/certificate"
+	"github.com/plughost/plughost/cmd/plughost/internal/database"
 	"github.com/plughost/plughost/cmd/plughost/internal/history"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/cmd/plughost/internal/otlp"
@@ -39,12 +40,14 @@ type daemon struct {
 	Options
 	initial        settings.Settings
 	log            *logging.Log
+	database       *database.DB
 	history        *history.Store
 	host           *host.Host
 	agent          *agent.Agent
 	access         *server.Access
 	certificate    *certificate.Keeper // nil without TLS
 	httpServer     *http.Server
+	port           int
 	tasks          sync.WaitGroup
 	directories    atomic.Pointer[[]string] // the plugin directories in force
 	settingsStatus atomic.Pointer[server.SettingsStatus]
@@ -84,12 +87,20 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer listener.Close()
+	d.port = listener.Addr().(*net.TCPAddr).Port
+	if err := d.prepareDatabase(); err != nil {
+		return err
+	}
+	defer d.database.Close()
 	d.history = history.New(initial.History.Limits(), d.log.Logger)
 	traces, flushTraces := otlp.Start(d.log.Logger)
 	defer flushTraces(forced)
-	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered, History: d.history, TracerProvider: traces})
+	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered, History: d.history, Fleet: d.database, TracerProvider: traces})
 	if err != nil {
 		return err
+	}
+	if err := d.database.Open(d.host.StateDir()); err != nil {
+		return errors.Join(err, d.host.Close(forced))
 	}
 	if d.access, err = server.NewAccess(d.host, accessSettings); err != nil {
 		return errors.Join(err, d.host.Close(forced))
@@ -119,6 +130,9 @@ func (d *daemon) serve(stopping context.Context, listener net.Listener, follower
 	access.Loopback, access.Agent, access.Access = address.IP.IsLoopback(), d.agent, d.access
 	access.Settings, access.Installer = d.status, installer{d, stopping}
 	access.Approvals = d.history
+	if d.database.Shared() {
+		access.Fleet, access.FleetSecret = d.database.Values(), d.database.Secret
+	}
 	d.httpServer = &http.Server{
 		Handler:           server.New(d.host, access),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -219,6 +233,9 @@ func (d *daemon) reconfigure(next settings.Settings, err error) {
 	} else if d.certificate != nil {
 		d.certificate.Use(next.Admin.TLS.Files())
 	}
+	if next.Database != d.initial.Database {
+		needRestart = append(needRestart, "database")
+	}
 	if next.StateDir != d.initial.StateDir {
 		needRestart = append(needRestart, "state_dir")
 	}
@@ -248,6 +265,7 @@ func (d *daemon) apply(next settings.Settings) error {
 	}
 	d.directories.Store(&hostSettings.Dirs)
 	d.history.Configure(next.History.Limits())
+	d.database.SetName(d.name(next))
 	d.noteCallers(accessSettings)
 	return errors.Join(d.access.Configure(accessSettings), d.agent.Configure(agentSettings))
 }

@@ -26,6 +26,7 @@ type Inputs struct {
 	Directories []string
 	StateDir    string
 	Listen      Address
+	Database    Database
 	LogLevel    *logging.Level
 	LogFormat   logging.Format
 }
@@ -85,6 +86,7 @@ func (in Inputs) parse(r fileContent) (Settings, error) {
 	}
 	s.StateDir = cmp.Or(Path(in.StateDir), s.StateDir)
 	s.Admin.Listen = cmp.Or(in.Listen, s.Admin.Listen)
+	s.Database = cmp.Or(in.Database, s.Database)
 	s.Log.Level = *cmp.Or(in.LogLevel, &s.Log.Level)
 	s.Log.Format = cmp.Or(in.LogFormat, s.Log.Format)
 	return s, err

@@ -52,9 +52,12 @@ type Settings struct {
 		Expire Age
 	}
 	Admin struct {
-		Listen Address
-		TLS    TLS
+		Listen        Address
+		TLS           TLS
+		ShutdownDelay DurationOrZero
 	}
+	Database Database
+	Name     Name
 	History  History
 	StateDir Path
 	Log      struct {
@@ -72,6 +75,7 @@ func Defaults() Settings {
 	s.Tools.ConfirmFrom = "high"
 	s.Approvals.Expire = Age(time.Hour)
 	s.Admin.Listen = "127.0.0.1:7420"
+	s.Admin.ShutdownDelay = unset
 	s.History = History{Keep: Age(30 * 24 * time.Hour), MaxSize: 1 << 30}
 	s.StateDir = ".plughost"
 	s.Log.Level, s.Log.Format = logging.Info, logging.Auto
