@@ -27,7 +27,10 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 		s.Retried = earlier.Retried && (earlier.Handlers != nil || s.Handlers == nil)
 		return s
 	}
-	e.probationUntil, e.provenAt, e.record.Suspicion = time.Time{}, time.Time{}, nil
+	if e.probationUntil, e.provenAt, e.record.Suspicion = (time.Time{}), (time.Time{}), nil; e.deployed() != nil {
+		r.failFleetProbationLocked(e, cause, suspicion)
+		return
+	}
 	req := r.newRollbackLocked(e, e.record.Stack[0])
 	req.pin.Files, req.suspicion = bad.claim.Files, suspicion
 	deployed, edited, claim, sandbox := e.deployedConfig, bad.configText, e.claim, r.settings.Sandbox
@@ -45,7 +48,7 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 		case err != nil:
 			e.pastError = unrestored{fmt.Errorf("it failed its probation (%w), but cannot be rolled back: %w", cause, err), suspicion().Handlers}
 		case bad.sameCode(e.lastGood) && e.request == nil && e.present():
-			req.cause = fmt.Errorf("version %s failed its probation, and was rolled back%s: %w", bad.Version, takesBack(bad.configText, req.version.Config), cause)
+			req.cause = probationReason(bad.Version.String(), bad.configText, req.version.Config, cause)
 			req.release, req.reason, e.request = rel, req.cause.Error(), req
 			r.explainLocked(req.pin, req.reason, "")
 		}
@@ -56,10 +59,15 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 	})
 }
 
+func probationReason(version string, config, restoredConfig []byte, cause error) error {
+	return fmt.Errorf("version %s failed its probation, and was rolled back%s: %w", version, takesBack(config, restoredConfig), cause)
+}
+
 // mayRollBackLocked is false if newer code is on its way, as that may be the fix.
 func (r *Reconciler) mayRollBackLocked(e *entry) bool {
 	bad := e.lastGood
-	return len(e.record.Stack) > 0 && bad != nil && bad.claim != nil && e.request == nil && e.present() &&
+	replacedFolder := e.deployed() != nil && e.deployed().Pin == nil && e.claim.Shadowed != nil && len(e.record.Stack) > 0
+	return (len(e.stack()) > 0 || replacedFolder) && e.mayBeJudged() && !e.isBlamed() && bad != nil && bad.claim != nil && e.request == nil && e.present() &&
 		(e.target == nil || e.target.sameCode(bad)) && !r.isOrServesGuardLocked(e)
 }
 

@@ -78,10 +78,14 @@ func (r *Reconciler) learnSecretsLocked(e *entry) {
 			versions = append(versions, configedit.Version{Manifest: rel.manifest, Source: rel.configText})
 		}
 	}
-	for _, version := range e.record.Versions() {
+	for _, version := range e.versions() {
 		versions = append(versions, configedit.Version{Manifest: e.built.stored[version.Digest].manifest, Source: version.Config})
 	}
-	e.secrets = new(configedit.SecretsOf(versions, e.record.Concealed))
+	concealed := e.record.Concealed
+	if d := e.deployed(); d != nil {
+		concealed = slices.Concat(concealed, d.Concealed)
+	}
+	e.secrets = new(configedit.SecretsOf(versions, concealed))
 	r.observer.Secrets.Add(e.name, e.secrets.Values)
 	if !slices.Equal(e.secrets.Inherited, e.record.Concealed) {
 		e.record.Concealed = e.secrets.Inherited

@@ -71,6 +71,9 @@ func (r *Reconciler) SetEnabled(ctx context.Context, name string, enabled bool) 
 		defer cancel()
 		_ = r.registry.FlushNotices(flushing, name) // a listener that hangs must not keep itself from being disabled
 	}
+	if r.isDeployed(name) {
+		return r.setEnabledInFleet(ctx, name, enabled)
+	}
 	r.mu.Lock()
 	defer r.unlock()
 	e, err := r.findLocked(name)

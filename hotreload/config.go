@@ -64,8 +64,12 @@ func (r *Reconciler) revision(v *view) string {
 	if v.inForce == nil {
 		return ""
 	}
-	mac := hmac.New(sha256.New, []byte(r.revisionKey))
-	fmt.Fprintf(mac, "%s\n%s\n%s", v.name, v.inForce.config.JSON, v.configFile())
+	key, inForce := r.revisionKey, v.inForce.config.JSON
+	if v.isDeployed() { // the same on every host, whatever its environment
+		key, inForce = r.replica.Key(), []byte(v.inForce.digest)
+	}
+	mac := hmac.New(sha256.New, []byte(key))
+	fmt.Fprintf(mac, "%s\n%s\n%s", v.name, inForce, v.configFile())
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
@@ -136,7 +140,7 @@ func (r *Reconciler) editedCodeLocked(e *entry) (releaseSpec, error) {
 		return code, wire.Errorf(wire.Unavailable, "the host is shutting down")
 	case e.claim == nil:
 		return code, wire.Errorf(wire.Conflict, "plugin %q has been removed", e.name)
-	case e.claim.EditConfig == nil:
+	case e.claim.EditConfig == nil && e.deployed() == nil:
 		return code, wire.Errorf(wire.Conflict, "the config of plugin %q cannot be edited here: change it at its source", e.name)
 	case e.pinned() && e.lastGood != nil:
 		code = e.lastGood.releaseSpec

@@ -66,9 +66,9 @@ func (r *Reconciler) EditConfig(ctx context.Context, name string, edit configedi
 }
 
 func (r *Reconciler) editLocked(ctx context.Context, e *entry, edit configedit.Edit, revision string) (Saved, error) {
-	for range writeTries {
-		r.unlocked(func() { r.sources.Refresh(e.name) })
-		if err := errors.Join(r.awaitSettledLocked(ctx, e), ctx.Err()); err != nil {
+	// In a fleet each further try means that another host's edit has been made.
+	for try := 0; try < writeTries || e.deployed() != nil; try++ {
+		if err := r.awaitLatestLocked(ctx, e); err != nil {
 			return Saved{}, err
 		}
 		if revision != "" && revision != r.revision(new(r.viewLocked(e))) {
@@ -81,11 +81,29 @@ func (r *Reconciler) editLocked(ctx context.Context, e *entry, edit configedit.E
 		if d.release == nil {
 			return r.savedLocked(e, e.running() != nil), nil
 		}
-		if saved, err := r.saveDraftLocked(e, d, CallerOf(ctx)); !errors.Is(err, loader.ErrChanged) {
+		save := r.saveDraftLocked
+		if d.claim.Deployed != nil {
+			save = r.saveDraftInFleetLocked
+		}
+		if saved, err := save(ctx, e, d); !errors.Is(err, loader.ErrChanged) {
 			return saved, err
 		}
 	}
 	return Saved{}, wire.Errorf(wire.Conflict, "the config.json of plugin %q keeps changing; try again", e.name)
+}
+
+// awaitLatestLocked waits until a plugin has settled on what its source has now.
+func (r *Reconciler) awaitLatestLocked(ctx context.Context, e *entry) (err error) {
+	if e.deployed() != nil {
+		r.unlocked(func() { err = r.catchUp(ctx) })
+	} else {
+		r.unlocked(func() { r.sources.Refresh(e.name) })
+	}
+	if err != nil {
+		return err
+	}
+	proposed := func() bool { return e.claim != nil && e.claim.Proposed && !r.closing }
+	return errors.Join(r.awaitLocked(ctx, func() bool { return !e.unsettled() && !proposed() }), ctx.Err())
 }
 
 // runs reports whether the plugin serves with the config of rel.
@@ -94,8 +112,8 @@ func (e *entry) runs(rel *release) bool {
 }
 
 // saveDraftLocked writes a draft, and takes it back if the code that serves will not have it.
-func (r *Reconciler) saveDraftLocked(e *entry, d *configDraft, by string) (saved Saved, err error) {
-	serving := e.running().releaseOrNil()
+func (r *Reconciler) saveDraftLocked(ctx context.Context, e *entry, d *configDraft) (saved Saved, err error) {
+	serving, by := e.running().releaseOrNil(), CallerOf(ctx)
 	e.by = by
 	defer func() { e.by = "" }()
 	if r.unlocked(func() { err = d.write() }); err != nil {
@@ -125,9 +143,7 @@ func (r *Reconciler) saveDraftLocked(e *entry, d *configDraft, by string) (saved
 			saved.Reason, saved.Failed = "config.json was changed again before it could take effect", true
 		}
 		if !took { // no transition has told of it
-			t := transition(e, e.label.state, "its config was edited, which is not in force yet")
-			t.By = by
-			r.journalLocked(t)
+			r.journalIdleEditLocked(e, by)
 		}
 		return saved, nil
 	}
@@ -142,6 +158,12 @@ func (r *Reconciler) saveDraftLocked(e *entry, d *configDraft, by string) (saved
 	r.refreshLocked(e)
 	_ = r.awaitSettledLocked(r.life, e) // only a shutdown ends it
 	return Saved{}, refusal
+}
+
+func (r *Reconciler) journalIdleEditLocked(e *entry, by string) {
+	t := transition(e, e.label.state, "its config was edited, which is not in force yet")
+	t.By = by
+	r.journalLocked(t)
 }
 
 // refreshLocked has what an edit wrote count at once, and makes its part in a pin durable.

@@ -51,7 +51,9 @@ func (r *Reconciler) explainLocked(pin *record.Pin, reason, by string) {
 
 // pinStatus is zero unless a pin holds that has kept its reason.
 func (e *entry) pinStatus() inspect.Pin {
-	if !e.pinned() {
+	if d := e.deployed(); d != nil && d.Pin != nil {
+		return inspect.Pin{Reason: d.Pin.Reason, By: d.Pin.By, Time: d.Pin.Time}
+	} else if !e.pinned() {
 		return inspect.Pin{}
 	}
 	return inspect.Pin{Reason: e.record.Pin.Reason, By: e.record.Pin.By, Time: e.record.Pin.Time}

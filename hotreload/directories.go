@@ -41,7 +41,7 @@ func (r *Reconciler) checkStart() error {
 	for _, name := range slices.Sorted(maps.Keys(r.entries)) {
 		saved := r.entries[name].record
 		off := saved.Disabled || slices.Contains(r.settings.Disabled, name)
-		if off || saved.Current == nil || saved.Dir == "" || scanner.RootOf(saved.Dir, present) != "" {
+		if off || saved.Current == nil || saved.Dir == "" || saved.Dir == r.loader.DeployedDir(name) || scanner.RootOf(saved.Dir, present) != "" {
 			continue
 		}
 		m, _ := r.loader.Manifest(saved.Name, saved.Current.Digest, saved.Dir) // nil, and so no guard, if it is gone

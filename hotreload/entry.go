@@ -38,6 +38,7 @@ type entry struct {
 	deployment     deployment
 	deployedConfig []byte // the config.json that came with the code that serves
 	history        *history
+	following
 
 	// What does.
 	instances []*instance // the one that serves, and those that the registry is retiring
@@ -171,7 +172,7 @@ func (r *Reconciler) disabledByLocked(e *entry) string {
 		return "plugins.disabled in the settings"
 	case e.described != nil && !e.described.Enabled:
 		return `"enabled": false in its manifest`
-	case e.record.Disabled:
+	case e.disabled():
 		return "the disable command"
 	}
 	return ""

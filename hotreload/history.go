@@ -15,6 +15,7 @@ import (
 type history struct {
 	config   []byte          // of the current version
 	versions []storedVersion // newest first
+	with     []string        // the plugins that a rollback takes along if it must
 }
 
 type storedVersion struct {
@@ -23,11 +24,13 @@ type storedVersion struct {
 }
 
 func (e *entry) noteHistory() {
-	if e.history = nil; e.inProcess() || e.record.Current == nil {
+	if e.history = nil; e.inProcess() || e.record.Current == nil && e.deployed() == nil {
 		return
 	}
-	e.history = &history{config: e.record.Current.Config}
-	for _, v := range e.record.Stack {
+	if e.history = (&history{config: e.current().Config}); e.deployed() != nil {
+		e.history.with = e.deployed().Current.With
+	}
+	for _, v := range e.stack() {
 		e.history.versions = append(e.history.versions, storedVersion{v, e.built.stored[v.Digest]})
 	}
 }
@@ -60,7 +63,7 @@ func (all views) obstacle(v *view, to storedManifest) string {
 	}
 	for _, need := range to.manifest.Needs {
 		switch other := all[need.Name]; {
-		case need.Optional:
+		case need.Optional, slices.Contains(v.history.with, need.Name):
 		case other == nil || other.target == nil:
 			return fmt.Sprintf("it needs %q %s, which is not running", need.Name, need.Range)
 		case !need.Range.Allows(other.target.Version):
@@ -69,7 +72,7 @@ func (all views) obstacle(v *view, to storedManifest) string {
 	}
 	var vetoes []string
 	for _, other := range all {
-		if other.target == nil || other.target != other.lastGood {
+		if other.target == nil || other.target != other.lastGood || slices.Contains(v.history.with, other.name) {
 			continue
 		}
 		for _, need := range other.target.Needs {

@@ -41,6 +41,11 @@ type instance struct {
 // launch starts a process of a move's old or new release. It is in no table yet.
 func (m *move) launch(ctx context.Context, rel *release, replaces *loader.Instance) (_ *instance, err error) {
 	r, spec := m.step.Reconciler, m.spec(rel)
+	r.mu.Lock()
+	rejected := m.entry.rejects(rel)
+	if r.unlock(); rejected {
+		return nil, errRejected
+	}
 	if spec.DataDir, err = r.store.Dir.DataDir(rel.Name); err != nil {
 		return nil, err
 	}

@@ -78,12 +78,12 @@ func (m *move) settleLocked(now time.Time) {
 	}
 
 	m.noteDeployment(now)
-	if m.newCode {
+	if m.newCode && e.isOnTrial() {
 		e.probationUntil = now.Add(r.settings.Probation)
-	} else if m.request.restores() {
+	} else if m.newCode || m.request.restores() {
 		e.probationUntil = time.Time{}
 	}
-	if m.to.code != nil || e.record.Current.Proven {
+	if m.to.code != nil || e.current().Proven {
 		e.provenAt = time.Time{}
 	} else if m.next != nil {
 		e.provenAt = now.Add(r.settings.Probation)
@@ -158,7 +158,7 @@ func (s *step) finish(err error) {
 	signal(s.sweepDue)
 	for _, m := range s.moves {
 		switch m.entry.move = nil; {
-		case m.request == nil:
+		case m.request == nil, m.request.standing:
 		case err == nil || failures[m] != nil:
 			s.answerLocked(m.entry, m.request, failures[m])
 		case m.entry.request != m.request:

@@ -21,7 +21,7 @@ func (r *Reconciler) passLocked() {
 	for _, name := range next.Stops {
 		e := r.entries[name]
 		_, reason := r.whyStoppedLocked(e)
-		if e.record.Disabled {
+		if e.disabled() {
 			e.running().by = e.by
 		}
 		r.stopLocked(e, reason, "", r.forced)
@@ -50,7 +50,7 @@ func (r *Reconciler) passLocked() {
 			}
 		}
 	}
-	r.started = r.started || started
+	r.started = r.started || started && r.knowsFleet
 	r.publishLocked(maps.Values(r.entries), placeholders...)
 	for _, e := range r.entries {
 		if !e.listed() && e.reading == 0 && !e.editing {
@@ -92,7 +92,7 @@ func (r *Reconciler) wantedLocked(e *entry) *release {
 		return e.request.release
 	case running != nil && running.saving:
 		return running.release
-	case e.lastGood.usable() && (!e.desired.usable() || e.stale || e.mustAskAgain() || e.bridges()):
+	case e.fallback() != nil && (!e.desired.usable() || e.stale || e.mustAskAgain() || e.bridges()):
 		return e.lastGood
 	case e.desired.usable():
 		return e.desired
@@ -119,14 +119,12 @@ func (r *Reconciler) factsLocked(now time.Time) []plan.Fact {
 		f := plan.Fact{
 			Name:     e.name,
 			Wanted:   wanted.planned(),
+			Fallback: e.fallback().planned(),
 			Running:  running.releaseOrNil().planned(),
 			Busy:     e.move != nil || e.stopping() || e.reading > 0 || e.stale && wanted != nil && wanted != e.lastGood,
 			Restart:  e.request != nil || running.mustRestart() || running.missed() != "",
-			Demanded: e.demanded || e.request != nil || e.name == r.subject || slices.Contains(r.settings.Required, e.name),
+			Demanded: e.demanded || e.request != nil || e.name == r.subject || e.claim != nil && e.claim.Proposed || slices.Contains(r.settings.Required, e.name),
 			Resting:  now.Before(e.retryAt),
-		}
-		if e.lastGood.usable() {
-			f.Fallback = e.lastGood.planned()
 		}
 		if e.move != nil {
 			f.Becoming = e.move.to.planned()

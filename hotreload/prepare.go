@@ -60,12 +60,15 @@ func (m *move) install() error {
 	return nil
 }
 
+// unproven reports whether the move brings new code that no other host has proven.
+func (m *move) unproven() bool { return m.newCode && (m.following == nil || m.following.Proposed) }
+
 // testsLate reports whether the example calls must wait until the old process has ended.
 func (m *move) testsLate() bool { return m.mode == registry.Restart && m.to.exclusive() }
 
 // checkSyntax reads the author's folder, so it checks only code that is new there.
 func (m *move) checkSyntax() error {
-	if !m.newCode || m.claim == nil || m.step.inTrial() {
+	if !m.unproven() || m.claim == nil || m.step.inTrial() {
 		return nil
 	}
 	return m.step.loader.CheckSyntax(m.step.wanted, m.claim.Folder)
@@ -110,7 +113,12 @@ func (m *move) restore(ctx context.Context) (*registry.Version, error) {
 
 func (m *move) spec(rel *release) loader.Spec {
 	s := m.step
+	var resolved []byte
+	if m.following != nil && m.following.Digest == rel.digest {
+		resolved = m.following.Resolved
+	}
 	return loader.Spec{
+		Resolved: resolved,
 		Manifest: rel.manifest, Config: rel.config, Digest: rel.digest, Previous: m.previous, Code: rel.code,
 		SourceDir: m.dir, Sandbox: s.sandbox, BuildTimeout: s.buildTimeout, Throwaway: s.inTrial(), Progress: m.reportProgress,
 	}

@@ -35,7 +35,7 @@ type unrestored struct {
 
 // suspicion returns what is held against the version that serves, which may be nothing.
 func (e *entry) suspicion() record.Suspicion {
-	if s := e.record.Suspicion; s != nil && e.record.Current != nil && s.Digest == e.record.Current.Digest {
+	if s := e.doubt(); s != nil && e.record.Current != nil && s.Digest == e.record.Current.Digest {
 		return *s
 	}
 	return record.Suspicion{}
@@ -43,7 +43,7 @@ func (e *entry) suspicion() record.Suspicion {
 
 // isRestored reports whether the version that serves was restored by a rollback that is still in doubt.
 func (e *entry) isRestored() bool {
-	return e.record.Suspicion != nil && e.suspicion().Digest == "" && e.pinned() && e.move == nil && e.request == nil
+	return e.doubt() != nil && e.suspicion().Digest == "" && e.rolledBack() && e.mayBeJudged() && e.move == nil && e.request == nil
 }
 
 // judgeLocked weighs what calls have shown about a running version.
@@ -63,13 +63,23 @@ func (r *Reconciler) judgeLocked(e *entry, now time.Time) {
 		e.pastError = nil
 	}
 	if s.Digest != "" && !onProbation && (s.Handlers == nil || anySucceeded(ledger, s.Handlers)) {
-		e.record.Suspicion = nil
-		r.saveLaterLocked(e)
+		r.endDoubtLocked(e)
 	}
-	if due(e.provenAt, now) && e.suspicion().Digest == "" {
+	if due(e.provenAt, now) && e.suspicion().Digest == "" && !e.noting {
 		e.provenAt, e.record.Current.Proven = time.Time{}, true
-		r.saveLaterLocked(e)
+		if r.saveLaterLocked(e); e.deployed() != nil && e.mayBeJudged() {
+			r.noteInFleetLocked(e, markProven, nil)
+		}
 	}
+}
+
+func (r *Reconciler) endDoubtLocked(e *entry) {
+	if e.deployed() != nil {
+		r.noteInFleetLocked(e, endDoubt, nil)
+		return
+	}
+	e.record.Suspicion = nil
+	r.saveLaterLocked(e)
 }
 
 // judgeCrashLocked weighs the crash of a process.
@@ -79,7 +89,7 @@ func (r *Reconciler) judgeCrashLocked(e *entry, crashed *instance, cause error, 
 	}
 	how := crashKind(cause)
 	if e.isRestored() {
-		s := e.record.Suspicion
+		s := e.doubt()
 		if how == s.Crash && now.Sub(crashed.since) < r.settings.Probation && !anySucceeded(crashed.version.Evidence, s.Handlers) {
 			r.excuseLocked(e, how)
 		}
@@ -121,7 +131,7 @@ func anySucceeded(ledger *evidence.Ledger, handlers []string) bool {
 }
 
 func (r *Reconciler) judgeRestoredLocked(e *entry, now time.Time) {
-	ledger, s := e.running().version.Evidence, *e.record.Suspicion
+	ledger, s := e.running().version.Evidence, *e.doubt()
 	for _, h := range ledger.Where(evidence.Handler.Tripped) {
 		if same := h.Faults.Only(s.Faults...); s.Crash == "" && same.Enough() {
 			r.excuseLocked(e, same.Kinds()...)
@@ -137,14 +147,13 @@ func (r *Reconciler) judgeRestoredLocked(e *entry, now time.Time) {
 		s.Retried = true
 		r.bringBackLocked(e, s)
 	default:
-		e.record.Suspicion = nil
-		r.saveLaterLocked(e)
+		r.endDoubtLocked(e)
 	}
 }
 
 // restoredWorks reports whether the restored version has done what the newer one failed at.
 func (e *entry) restoredWorks() bool {
-	handlers := e.record.Suspicion.Handlers
+	handlers := e.doubt().Handlers
 	return handlers == nil || anySucceeded(e.running().version.Evidence, handlers)
 }
 
@@ -154,7 +163,7 @@ func (r *Reconciler) secondTryLocked(e *entry) time.Time {
 	if !e.isRestored() || e.running() == nil {
 		return time.Time{}
 	}
-	switch s, delay := e.record.Suspicion, min(r.settings.Probation, secondTryDelay); {
+	switch s, delay := e.doubt(), min(r.settings.Probation, secondTryDelay); {
 	case e.restoredWorks():
 		return e.running().since.Add(delay)
 	case !s.Retried && !s.Probed:
@@ -165,12 +174,16 @@ func (r *Reconciler) secondTryLocked(e *entry) time.Time {
 
 // excuseLocked brings the newer version back, and stops holding these kinds of failure against it.
 func (r *Reconciler) excuseLocked(e *entry, kinds ...string) {
-	s := e.record.Suspicion
+	s := e.doubt()
 	r.bringBackLocked(e, record.Suspicion{Digest: s.Digest, Handlers: s.Handlers, Excused: slices.Concat(s.Excused, kinds)})
 }
 
 // bringBackLocked lifts the pin, so that the folder is loaded like any upgrade.
 func (r *Reconciler) bringBackLocked(e *entry, s record.Suspicion) {
+	if e.deployed() != nil {
+		r.bringBackInFleetLocked(e, s)
+		return
+	}
 	e.record.Suspicion, e.record.Pin = &s, nil
 	r.chooseLocked(e)
 	r.saveLaterLocked(e)
@@ -184,12 +197,14 @@ func (m *move) returnReason() string {
 	case s.Retried, s.Probed:
 		return "it gets a second try, since what it failed at may have been a passing outage"
 	}
-	return "it returns, since the restored version failed in the same way"
+	return excusedReason
 }
+
+const excusedReason = "it returns, since the restored version failed in the same way"
 
 // probationNote says what is still open after an automatic rollback, or returns "".
 func (e *entry) probationNote() string {
-	switch s := e.record.Suspicion; {
+	switch s := e.doubt(); {
 	case s == nil:
 		return ""
 	case e.isRestored() && !s.Retried && e.secondTry.IsZero():

@@ -25,6 +25,7 @@ type view struct {
 	lastCrash     string
 	progress      string
 	probationNote string
+	lag           string // why it is not as the fleet wants it, or ""
 	whyOff        string // why no process of it may be asked for, or ""
 
 	claim                               *source.Claim
@@ -34,10 +35,10 @@ type view struct {
 	history                             *history
 	secrets                             *configedit.Secrets
 
-	pin                          inspect.Pin
-	pinned, required, hasSettled bool
-	retryAt, probationUntil      time.Time
-	crashes                      int64
+	pin                                    inspect.Pin
+	pinned, required, hasSettled, changing bool
+	retryAt, probationUntil                time.Time
+	crashes                                int64
 }
 
 // views has the view of each listed plugin, by name. It is replaced, never changed.
@@ -47,10 +48,20 @@ type views map[string]*view
 type published struct {
 	// mu is held only to exchange the fields, and to change the table and tell the
 	// observer at that same instant: whoever learns of one sees the others too.
-	mu      sync.RWMutex
-	views   views
-	started bool
+	mu       sync.RWMutex
+	views    views
+	started  bool
+	closing  bool
+	revision int64 // of the fleet's state
 }
+
+func (p *published) standing() (_ views, revision int64, closing bool) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.views, p.revision, p.closing
+}
+
+func (v *view) isDeployed() bool { return v.claim != nil && v.claim.Deployed != nil }
 
 func (p *published) load() (_ views, started bool) {
 	p.mu.RLock()
@@ -86,7 +97,10 @@ func (r *Reconciler) publishLocked(entries iter.Seq[*entry], placeholders ...reg
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.views, p.started = next, r.started
+	if copied || p.started != r.started || p.closing != r.closing || p.revision != r.fleetRevision {
+		signal(r.reportDue)
+	}
+	p.views, p.started, p.closing, p.revision = next, r.started, r.closing, r.fleetRevision
 	r.registry.SetPlaceholders(placeholders...)
 	for _, t := range r.transitions {
 		r.observer.Transition(t)
@@ -100,9 +114,10 @@ func (r *Reconciler) viewLocked(e *entry) view {
 		problem: errorText(errors.Join(e.problem(), e.syntaxError())), lastCrash: errorText(e.lastCrash), probationNote: e.probationNote(),
 		claim: e.claim, manifest: e.manifest(), hooks: r.hooksLocked(e),
 		inForce: e.inForce(), target: e.target, lastGood: e.lastGood, incoming: e.incoming(), history: e.history, secrets: e.secrets,
-		pin: e.pinStatus(), pinned: e.pinned(), required: slices.Contains(r.settings.Required, e.name), hasSettled: e.hasSettled,
+		pin: e.pinStatus(), pinned: e.rolledBack(), required: slices.Contains(r.settings.Required, e.name), hasSettled: e.hasSettled,
 		retryAt: e.nextTry(), probationUntil: e.probationUntil, crashes: e.allCrashes,
 	}
+	v.lag, v.changing = r.standingLocked(e)
 	if !r.mayRunLocked(e) {
 		_, v.whyOff = r.whyStoppedLocked(e)
 	}

@@ -63,7 +63,14 @@ func (r *Reconciler) rereadLocked(e *entry) {
 // readSources takes in the claims that have changed, all at one instant, and makes a
 // pass. It does its work on the disk without the lock, on copies.
 func (r *Reconciler) readSources() {
-	announced, claims := r.announced.Load(), r.sources.Changes()
+	announced, revision, known := r.announced.Load(), int64(0), true
+	if r.replica != nil {
+		revision, known = r.replica.Revision()
+	}
+	var claims map[string]*source.Claim
+	if known { // or else a folder could run that the fleet shadows, or without the fleet's guards
+		claims = r.sources.Changes()
+	}
 	r.mu.Lock()
 	defer r.unlock()
 	reads, sandbox := r.beginReadsLocked(claims), r.settings.Sandbox
@@ -79,7 +86,7 @@ func (r *Reconciler) readSources() {
 		_, claimed := claims[name]
 		r.finishReadLocked(rd, claimed)
 	}
-	r.read = announced
+	r.read, r.fleetRevision, r.knowsFleet = announced, revision, known
 	r.passLocked()
 }
 
@@ -116,7 +123,7 @@ func (r *Reconciler) makeReleases(rd *read, sandbox loader.Sandbox) {
 	}
 	known := rd.stored
 	rd.stored = map[string]storedManifest{}
-	for _, version := range rd.record.Versions() {
+	for _, version := range rd.versions() {
 		if rd.stored[version.Digest] = known[version.Digest]; known[version.Digest].manifest == nil {
 			m, err := r.storedManifest(rd.record.Name, version.Digest, rd.claim)
 			rd.stored[version.Digest] = storedManifest{m, err}
@@ -162,13 +169,14 @@ func (r *Reconciler) finishReadLocked(rd *read, claimed bool) {
 		}
 	}
 	r.chooseLocked(e)
+	r.beginReloadLocked(e)
 }
 
 // noteStored keeps the manifests of the record's versions, now that rel is one of them.
 func (e *entry) noteStored(rel *release) {
 	known := e.built.stored
 	e.built.stored = map[string]storedManifest{}
-	for _, version := range e.record.Versions() {
+	for _, version := range e.versions() {
 		if e.built.stored[version.Digest] = known[version.Digest]; version.Digest == rel.digest {
 			e.built.stored[version.Digest] = storedManifest{manifest: rel.manifest}
 		}
@@ -192,6 +200,7 @@ func (r *Reconciler) takeClaimLocked(e *entry, claim *source.Claim) {
 	if e.desired != nil && e.desired.failure == loader.ErrChanged {
 		e.desired.failure = nil
 	}
+	r.takeOrderLocked(e, claim)
 	e.claim, e.stale = claim, false
 	if claim != nil {
 		e.deployment.note(claim.Digest, time.Now())

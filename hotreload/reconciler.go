@@ -22,6 +22,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/plughost/plughost/fleet"
+	"github.com/plughost/plughost/hotreload/internal/replica"
 	"github.com/plughost/plughost/hotreload/internal/scanner"
 	"github.com/plughost/plughost/hotreload/internal/source"
 	"github.com/plughost/plughost/internal/oauth"
@@ -67,6 +69,8 @@ type Options struct {
 	Try func(context.Context, *Trial) error
 	// SignInsFrom is another state folder, whose sign-ins are used in place of this one's.
 	SignInsFrom string
+	// Fleet, if set, keeps what is deployed.
+	Fleet fleet.Store
 	// Tenant, if set, is open for as long as the state folder is locked.
 	Tenant Tenant
 }
@@ -78,25 +82,27 @@ type Reconciler struct {
 	observer  *observe.Observer
 	store     *loader.Loader // of its own state folder
 	temporary bool           // that folder is deleted by Close
-	tenant    Tenant         // nil unless one is open
+	tenants   []Tenant       // those that are open
 	loader    *loader.Loader // of the stored versions: store, or in a trial the real host's
 	// start is loader.Start, except in tests in fake time, which can run no process.
 	start   func(context.Context, loader.Spec) (*loader.Instance, error)
 	try     func(context.Context, *Trial) error
 	subject string // in a trial, the plugin that is tried: it runs even if it is lazy, or not enabled
 
-	sources   source.Source // these two, ranked
+	sources   source.Source // these three, ranked
 	memory    *source.Memory
+	replica   *replica.Replica // nil if nothing can be deployed
 	scanner   *scanner.Scanner
 	announced atomic.Int64 // how often a read of the sources has been asked for
 
-	passDue, readDue, sweepDue chan struct{}
-	life                       context.Context // ends when a shutdown is over, or out of time
-	end                        context.CancelFunc
-	quit                       chan struct{} // closed to end the three loops
-	tasks                      sync.WaitGroup
-	published                  published
-	revisionKey                string
+	passDue, readDue, sweepDue, reportDue chan struct{}
+	life                                  context.Context // ends when a shutdown is over, or out of time
+	end                                   context.CancelFunc
+	quit                                  chan struct{} // closed to end the three loops
+	tasks                                 sync.WaitGroup
+	published                             published
+	revisionKey                           string
+	member                                membership
 
 	// mu guards the fields below, and all of every entry. Use unlock to release it.
 	mu          sync.Mutex
@@ -109,6 +115,9 @@ type Reconciler struct {
 	passed      chan struct{} // closed and replaced by each pass
 	started     bool          // every plugin has settled once
 
+	fleetRevision int64 // that the entries reflect
+	knowsFleet    bool  // false while a new host has yet to reach its database
+
 	closing   bool
 	reachable map[string]bool // in a shutdown, the plugins that running calls may still need
 	retryOnly map[string]bool // those of them that only a retry of a failed call would
@@ -120,7 +129,7 @@ type Reconciler struct {
 func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 	r := &Reconciler{
 		registry: table, observer: table.Observer(), try: options.Try, revisionKey: rand.Text(), temporary: options.StateDir == "",
-		passDue: make(chan struct{}, 1), readDue: make(chan struct{}, 1), sweepDue: make(chan struct{}, 1), quit: make(chan struct{}),
+		passDue: make(chan struct{}, 1), readDue: make(chan struct{}, 1), sweepDue: make(chan struct{}, 1), reportDue: make(chan struct{}, 1), quit: make(chan struct{}),
 		settings: options.withDefaults(), entries: map[string]*entry{}, reread: map[string]bool{}, passed: make(chan struct{}),
 	}
 	if r.temporary {
@@ -139,20 +148,22 @@ func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 	if err := r.checkStart(); err != nil {
 		return nil, errors.Join(err, r.closeState())
 	}
-	if options.Tenant != nil {
-		if err := options.Tenant.Open(r.StateDir()); err != nil {
-			return nil, errors.Join(err, r.closeState())
-		}
-		r.tenant = options.Tenant
-	}
 	r.life, r.end = context.WithCancel(context.Background())
+	if err := r.openTenants(options); err != nil {
+		r.end()
+		return nil, errors.Join(err, r.closeState())
+	}
 	r.alarm = time.NewTimer(time.Hour)
 	r.memory = source.NewMemory(r.askForRead)
 	r.scanner = scanner.New(scanner.Options{
 		Settings: r.settings.forScanner(), Known: known, Changed: r.askForRead, CheckSyntax: r.store.CheckSyntax,
 		Warn: func(err error) { r.observer.Logger().Warn().Err(err).Msg("watching the plugin directories") },
 	})
-	r.sources = source.Rank(r.memory, r.scanner)
+	if r.sources = source.Rank(r.memory, r.scanner); r.replica != nil {
+		r.sources = source.Rank(r.memory, r.replica, r.scanner)
+	}
+	r.member.since = time.Now()
+	r.member.joined.Store(!r.InFleet())
 	return r, nil
 }
 
@@ -166,6 +177,10 @@ func (r *Reconciler) Run() {
 		r.readSources() // so that nobody is left waiting for one
 	})
 	r.tasks.Go(func() { r.whenever(r.sweepDue, r.sweep) })
+	if r.InFleet() {
+		r.tasks.Go(func() { r.replica.Follow(r.life) })
+		r.tasks.Go(r.report)
+	}
 }
 
 // decide makes a pass whenever something may have changed.

@@ -8,9 +8,6 @@ import (
 	"github.com/plughost/plughost/internal/record"
 )
 
-// stackDepth is how many earlier versions are kept to roll back to.
-const stackDepth = 3
-
 // saveLocked writes an entry's record as a new revision. It gives the lock up meanwhile.
 func (r *Reconciler) saveLocked(e *entry) (err error) {
 	e.record.Revision++
@@ -61,10 +58,13 @@ func (m *move) amend(rec *record.Record, now time.Time) (changed bool) {
 	case m.request.restores():
 		next.Proven = m.request.version.Proven
 		next.State = m.request.version.State
-		if rec.Suspicion = nil; m.request.automatic() {
+		rec.Stack, rec.Pin, rec.Suspicion = popTo(rec.Stack, m.request.version), nil, nil
+		if m.request.pin != nil {
+			rec.Pin = new(*m.request.pin)
+		}
+		if m.request.suspicion != nil {
 			rec.Suspicion = m.request.suspicion()
 		}
-		rec.Stack, rec.Pin = popTo(rec.Stack, m.request.version), new(*m.request.pin)
 	case was != nil && was.Digest == to.digest:
 		next = *was
 		if m.request != nil {
@@ -72,7 +72,7 @@ func (m *move) amend(rec *record.Record, now time.Time) (changed bool) {
 		}
 	case was != nil:
 		if rec.Pin = nil; !m.continues {
-			rec.Stack = push(rec.Stack, *was)
+			rec.Stack = record.Push(rec.Stack, *was, func(v record.Version) bool { return v.Proven })
 		}
 		if s := rec.Suspicion; s != nil && (s.Digest != to.digest || m.request != nil) {
 			rec.Suspicion = nil
@@ -86,19 +86,6 @@ func (m *move) amend(rec *record.Record, now time.Time) (changed bool) {
 	}
 	rec.Current, rec.Dir, rec.Pending = &next, m.dir, ""
 	return true
-}
-
-// push drops the oldest version of a full stack, unless that is the only proven one.
-func push(stack []record.Version, replaced record.Version) []record.Version {
-	stack = slices.Insert(stack, 0, replaced)
-	if len(stack) <= stackDepth {
-		return stack
-	}
-	drop := stackDepth
-	if slices.IndexFunc(stack, func(v record.Version) bool { return v.Proven }) == drop {
-		drop--
-	}
-	return slices.Delete(stack, drop, drop+1)
 }
 
 // popTo returns what lies below a version, which an earlier step may have taken

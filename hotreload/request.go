@@ -17,10 +17,14 @@ type request struct {
 	reason  string
 	by      string // the caller who asked
 
-	// A rollback has a pin, and restores version.
-	pin     *record.Pin
-	version record.Version
-	unhold  func() // lets version be swept
+	// standing says that it is the fleet's record that asks. It is not queued, and gets no answer.
+	standing bool
+
+	// A rollback restores version. Unless it is the fleet's, it has a pin.
+	restoring bool
+	pin       *record.Pin
+	version   record.Version
+	unhold    func() // lets version be swept
 
 	// One that nobody asked for also has these.
 	cause     error
@@ -31,7 +35,7 @@ type request struct {
 }
 
 // restores is false for a nil request.
-func (req *request) restores() bool { return req != nil && req.pin != nil }
+func (req *request) restores() bool { return req != nil && req.restoring }
 
 // automatic is false for a nil request.
 func (req *request) automatic() bool { return req != nil && req.cause != nil }
@@ -41,6 +45,9 @@ func (e *entry) carriesOut(req *request) bool { return e.move != nil && e.move.r
 // Reload loads what a plugin's folder holds, lifts its pin, and restarts it if
 // nothing has changed.
 func (r *Reconciler) Reload(ctx context.Context, name string, force bool) error {
+	if r.isDeployed(name) {
+		return r.reloadFleet(ctx, name, force)
+	}
 	r.sources.Refresh(name)
 	r.mu.Lock()
 	defer r.unlock()
@@ -56,8 +63,10 @@ func (r *Reconciler) Reload(ctx context.Context, name string, force bool) error 
 		return r.errorf(wire.Invalid, name, "plugin %q was not reloaded: %v", name, err)
 	}
 	e.crashes = 0
-	return r.askLocked(ctx, e, &request{release: e.intern(latest), reason: "a reload was asked for"}, force)
+	return r.askLocked(ctx, e, &request{release: e.intern(latest), reason: reloadReason}, force)
 }
+
+const reloadReason = "a reload was asked for"
 
 // awaitTurnLocked returns a plugin that is to run, once no request of its waits.
 // A forced request does not wait for that.

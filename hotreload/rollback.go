@@ -20,6 +20,9 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to, why string, force b
 	if why != "" {
 		why = ": " + why
 	}
+	if r.isDeployed(name) {
+		return r.rollBackFleet(ctx, name, to, why, force)
+	}
 	r.mu.Lock()
 	defer r.unlock()
 	for {
@@ -41,11 +44,7 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to, why string, force b
 		}
 		unchanged := e.record.Current == current && e.claim == claim && req.release.checkedAgainst(rulesOf(r.settings.Sandbox, name))
 		if unchanged && (force || e.request == nil) {
-			from, to := current.Version, version.Version
-			if from == to {
-				from, to = fmt.Sprintf("%s (%.12s)", from, current.Digest), fmt.Sprintf("%s (%.12s)", to, version.Digest)
-			}
-			r.explainLocked(req.pin, fmt.Sprintf("it was rolled back from %s to %s%s", from, to, why), CallerOf(ctx))
+			r.explainLocked(req.pin, rollbackReason(*current, version)+why, CallerOf(ctx))
 			req.reason += why
 			return r.askLocked(ctx, e, req, force)
 		}
@@ -53,28 +52,40 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to, why string, force b
 	}
 }
 
+func rollbackReason(from, to record.Version) string {
+	if from.Version == to.Version {
+		return fmt.Sprintf("it was rolled back from %s (%.12s) to %s (%.12s)", from.Version, from.Digest, to.Version, to.Digest)
+	}
+	return fmt.Sprintf("it was rolled back from %s to %s", from.Version, to.Version)
+}
+
 // newRollbackLocked returns a request that still lacks its release.
 func (r *Reconciler) newRollbackLocked(e *entry, version record.Version) *request {
 	files, state := r.store.Versions.Hold(version.Digest), r.store.Records.Keep(version.State)
 	return &request{
-		version: version, pin: e.pinFolder(), unhold: func() { files(); state() },
+		restoring: true, version: version, pin: e.pinFolder(), unhold: func() { files(); state() },
 		reason: "it was rolled back" + takesBack(e.record.Current.Config, version.Config),
 	}
 }
 
 func (r *Reconciler) chooseVersionLocked(e *entry, to string) (record.Version, error) {
-	stack := e.record.Stack
+	stack := e.stack()
 	if e.inProcess() || len(stack) == 0 {
 		return record.Version{}, r.errorf(wire.Conflict, e.name, "plugin %q has nothing left to roll back to", e.name)
 	}
+	at, err := r.findOnStack(e.name, stack, to)
+	return stack[at], err
+}
+
+func (r *Reconciler) findOnStack(name string, stack []record.Version, to string) (at int, _ error) {
 	var kept []string
-	for _, v := range stack {
+	for at, v := range stack {
 		if pastVersion(v).IsNamed(to) {
-			return v, nil
+			return at, nil
 		}
 		kept = append(kept, fmt.Sprintf("%s (%.12s)", v.Version, v.Digest))
 	}
-	return record.Version{}, r.errorf(wire.NotFound, e.name, "plugin %q cannot roll back to %q; it keeps %s", e.name, to, strings.Join(kept, ", "))
+	return 0, r.errorf(wire.NotFound, name, "plugin %q cannot roll back to %q; it keeps %s", name, to, strings.Join(kept, ", "))
 }
 
 // Diff lists the files that a rollback to the same version would change.
@@ -91,7 +102,7 @@ func (r *Reconciler) Diff(name, to string) (changes []inspect.Change, err error)
 	if err != nil {
 		return nil, err
 	}
-	current := *e.record.Current
+	current := e.current()
 	defer r.store.Versions.Hold(current.Digest)()
 	defer r.store.Versions.Hold(version.Digest)()
 	r.unlocked(func() { changes, err = r.loader.Diff(current.Digest, version.Digest) })
@@ -106,7 +117,7 @@ func (r *Reconciler) Diff(name, to string) (changes []inspect.Change, err error)
 // first call. One that has failed does not count: whoever then asks for a
 // rollback knows which version serves, and wants the one before it.
 func (e *entry) incoming() *release {
-	if e.inProcess() || e.claim == nil || e.record.Current == nil || !e.lastGood.usable() {
+	if e.inProcess() || e.claim == nil || e.deployed() != nil || e.record.Current == nil || !e.lastGood.usable() {
 		return nil
 	}
 	if m := e.move; m != nil && m.upgrade && m.to.failure == nil && !m.cancelled && !m.to.sameCode(e.lastGood) {
@@ -152,7 +163,7 @@ func (r *Reconciler) cancelUpgradeLocked(ctx context.Context, e *entry, why stri
 // pinned reports whether the folder still holds what a rollback rejected. A
 // missing file is no edit, since copying a folder back in passes through that.
 func (b *basis) pinned() bool {
-	if b.record.Pin == nil || !b.present() || b.inProcess() {
+	if b.record.Pin == nil || !b.present() || b.inProcess() || b.deployed() != nil {
 		return false
 	}
 	for path, now := range b.claim.Files {

@@ -3,6 +3,9 @@ package hotreload
 import (
 	"errors"
 	"os"
+	"slices"
+
+	"github.com/plughost/plughost/hotreload/internal/replica"
 )
 
 // A Tenant keeps files of its own in the state folder.
@@ -11,9 +14,25 @@ type Tenant interface {
 	Close() error
 }
 
+// openTenants opens the fleet's store before the history, which may use it to its end.
+func (r *Reconciler) openTenants(options Options) (err error) {
+	for _, tenant := range []Tenant{options.Fleet, options.Tenant} {
+		if tenant == nil {
+			continue
+		} else if err := tenant.Open(r.StateDir()); err != nil {
+			return err
+		}
+		r.tenants = append(r.tenants, tenant)
+	}
+	if options.Fleet != nil {
+		r.replica, err = replica.Open(r.life, replica.Options{Store: options.Fleet, Loader: r.store, Changed: r.askForRead, Log: r.observer.Logger})
+	}
+	return err
+}
+
 func (r *Reconciler) closeState() (err error) {
-	if r.tenant != nil {
-		err = r.tenant.Close()
+	for _, tenant := range slices.Backward(r.tenants) {
+		err = errors.Join(err, tenant.Close())
 	}
 	return errors.Join(err, r.store.Close(), r.removeTemporary(r.StateDir()))
 }

@@ -68,24 +68,28 @@ func (r *Reconciler) Describe(name string) (inspect.Status, error) {
 	return s, nil
 }
 
-// Ready returns an error until every plugin has settled once, and while a guard is down.
+// Ready returns an error until every plugin has settled once and the host has joined its fleet, and while a guard is down.
 func (r *Reconciler) Ready() error {
 	all, started := r.published.load()
-	if !started {
+	if r.member.leaving.Load() {
+		return wire.Errorf(wire.Unavailable, "the host is about to stop")
+	} else if err := r.FleetErr(); !started && len(all) == 0 && err != nil {
+		return wire.Errorf(wire.Unavailable, "it has yet to join its fleet: %v", err)
+	} else if !started {
 		starting := namesOf(all, func(v *view) bool { return !v.hasSettled })
 		return wire.Errorf(wire.Unavailable, "still starting: %s", strings.Join(starting, ", "))
 	}
 	if down := namesOf(all, (*view).guardIsDown); down != nil {
 		return r.errorf(wire.Unavailable, down[0], "guard %q is not serving, so the calls that it guards are refused; `plughost show %[1]s` says why", down[0])
 	}
-	return nil
+	return r.checkJoined(all)
 }
 
 func (r *Reconciler) status(all views, v *view) inspect.Status {
 	redact := r.observer.Redact
 	s := inspect.Status{
 		Name: v.name, State: v.state, Reason: redact(v.reason), Error: redact(v.problem), LastCrash: redact(v.lastCrash),
-		Progress: v.progress, Pinned: v.pinned, Pin: v.pin, RetryAt: v.retryAt, Dir: v.dir,
+		Progress: v.progress, Deployed: v.isDeployed(), Pinned: v.pinned, Pin: v.pin, RetryAt: v.retryAt, Dir: v.dir,
 		Guard: v.hooks.HasGuard(), Required: v.required, Refusing: v.refusing(),
 		Dependencies: map[string]string{}, OptionalDependencies: map[string]string{},
 		Events: []string{}, Tools: []string{}, Reads: []string{}, Writes: []string{},

@@ -37,19 +37,20 @@ type step struct {
 
 // A move is one plugin's part in a step.
 type move struct {
-	step     *step
-	entry    *entry
-	from     *instance // nil if nothing runs
-	old, to  *release  // old is that of from
-	request  *request  // nil unless somebody asked for it
-	reason   string
-	by       string // the caller whose command it carries out
-	dir      string
-	previous string        // the digest of the version that last served
-	claim    *source.Claim // that of to
-	upgrade  bool          // new code replaces code that has served
-	newCode  bool          // it is an upgrade, or the first code of its name
-	alone    bool          // the old process is to end first
+	step      *step
+	entry     *entry
+	from      *instance // nil if nothing runs
+	old, to   *release  // old is that of from
+	request   *request  // nil unless somebody asked for it
+	reason    string
+	by        string // the caller whose command it carries out
+	dir       string
+	previous  string        // the digest of the version that last served
+	claim     *source.Claim // that of to
+	following *source.Claim // the fleet's, if the plugin is deployed
+	upgrade   bool          // new code replaces code that has served
+	newCode   bool          // it is an upgrade, or the first code of its name
+	alone     bool          // the old process is to end first
 
 	burst     int  // of the deployment in which its files arrived
 	continues bool // it completes the deployment that serves, and so pushes nothing on the stack
@@ -79,16 +80,21 @@ func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *rele
 	s.wanted, s.supersede = context.WithCancel(s.handlerCtx)
 	for _, name := range names {
 		e := r.entries[name]
-		m := &move{step: s, entry: e, from: e.running(), to: targetOf(e), request: e.request, dir: e.dir(), previous: e.currentDigest(), burst: e.deployment.burst}
+		m := &move{step: s, entry: e, from: e.running(), to: targetOf(e), dir: e.dir(), previous: e.currentDigest(), burst: e.deployment.burst}
+		if m.request = e.requestFor(m.to, retry); e.deployed() != nil {
+			m.following = e.claim
+		}
 		m.old, m.claim, m.alone = m.from.releaseOrNil(), m.to.claim, m.mustStartAloneLocked()
 		m.upgrade = e.record.Current != nil && m.to.code == nil && m.to.digest != e.record.Current.Digest && !m.request.restores()
 		m.newCode = m.upgrade || e.record.Current == nil && m.to.code == nil
-		m.continues = m.upgrade && m.claim != nil && e.deployment.continues(m.burst, m.claim.Files, time.Now())
+		m.continues = m.upgrade && m.claim != nil && m.following == nil && e.deployment.continues(m.burst, m.claim.Files, time.Now())
 		m.reason, m.by = m.describe(), m.credit()
 		e.by = m.by
 		e.move, s.moves = m, append(s.moves, m)
 		s.force = s.force || m.request != nil && m.request.force
-		s.hold(m.to.digest)
+		if s.hold(m.to.digest); m.request.restores() {
+			s.holds = append(s.holds, s.store.Records.Keep(m.request.version.State))
+		}
 		for _, version := range e.record.Versions() { // it may have to go back to these
 			s.hold(version.Digest)
 		}

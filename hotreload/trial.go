@@ -40,7 +40,7 @@ func (r *Reconciler) inTrial() bool { return r.subject != "" }
 
 // runExamples gives a trial to a version that is new and asks for one.
 func (s *step) runExamples(m *move) error {
-	if s.try == nil || !m.newCode || !m.to.manifest.TestOnReload {
+	if s.try == nil || !m.unproven() || !m.to.manifest.TestOnReload {
 		return nil
 	}
 	m.reportProgress("running its example calls")
@@ -59,14 +59,26 @@ func (s *step) runTrialOf(m *move, try func(context.Context, *Trial) error) erro
 func (s *step) trialLocked() (map[string]candidate, Settings) {
 	settings := s.settings
 	settings.Sandbox = s.sandbox
-	candidates := map[string]candidate{}
-	for name, e := range s.entries {
-		rel := e.inForce()
+	return s.candidatesLocked(func(e *entry) *release {
 		if e.move != nil && e.move.step == s {
-			rel = e.move.to
-		} else if !s.enabledLocked(e) {
-			continue
+			return e.move.to
 		}
+		return s.enabledReleaseLocked(e)
+	}), settings
+}
+
+func (r *Reconciler) enabledReleaseLocked(e *entry) *release {
+	if !r.enabledLocked(e) {
+		return nil
+	}
+	return e.inForce()
+}
+
+// candidatesLocked returns the versions that a trial may run. Those of which releaseOf gives nil are left out.
+func (r *Reconciler) candidatesLocked(releaseOf func(*entry) *release) map[string]candidate {
+	candidates := map[string]candidate{}
+	for name, e := range r.entries {
+		rel := releaseOf(e)
 		if rel == nil {
 			continue
 		}
@@ -76,7 +88,7 @@ func (s *step) trialLocked() (map[string]candidate, Settings) {
 		}
 		candidates[name] = c
 	}
-	return candidates, settings
+	return candidates
 }
 
 // TryFolder gives a trial to the plugin in dir. The plugins that it needs are

@@ -80,6 +80,9 @@ func (l *Loader) LayOut(name, digest string, config, resolved []byte) *Folder {
 	return f
 }
 
+// DeployedDir returns the Dir of a Folder from [Loader.LayOut].
+func (l *Loader) DeployedDir(name string) string { return l.deployed.Dir(name) }
+
 // ClearAway deletes the folder of a plugin that is no longer deployed, but for what
 // the plugin has written there. It touches the disk.
 func (l *Loader) ClearAway(name string) error { return l.deployed.Clear(name) }

@@ -70,6 +70,22 @@ type Suspicion struct {
 	Excused  []string `json:"excused,omitempty"`  // the kinds of fault and crash that the restored version had too
 }
 
+// stackDepth is how many earlier versions are kept to roll back to.
+const stackDepth = 3
+
+// Push returns a new stack with a version on top. A full one loses its oldest, unless that is the only proven one.
+func Push[V any](stack []V, replaced V, proven func(V) bool) []V {
+	stack = append([]V{replaced}, stack...)
+	if len(stack) <= stackDepth {
+		return stack
+	}
+	drop := stackDepth
+	if slices.IndexFunc(stack, proven) == drop {
+		drop--
+	}
+	return slices.Delete(stack, drop, drop+1)
+}
+
 // Versions returns Current and the stack, newest first.
 func (r *Record) Versions() (versions []*Version) {
 	if r.Current != nil {

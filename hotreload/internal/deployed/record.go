@@ -76,6 +76,22 @@ func (r *Record) ID() string {
 	return r.Last.ID
 }
 
+// Digest is that of Current, or "" for a nil record.
+func (r *Record) Digest() string {
+	if r == nil {
+		return ""
+	}
+	return r.Current.Digest
+}
+
+// Earlier returns the stack as a host's own record would have it.
+func (r *Record) Earlier() (stack []record.Version) {
+	for _, v := range r.Stack {
+		stack = append(stack, v.Version)
+	}
+	return stack
+}
+
 // Versions returns all that the record names, Current first. A nil record has none.
 func (r *Record) Versions() []Version {
 	if r == nil {

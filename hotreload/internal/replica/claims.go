@@ -30,7 +30,9 @@ func (c *claim) release() {
 
 // claimAll brings the claims up to date with the agreed records and the proposals, all at one instant.
 func (r *Replica) claimAll(ctx context.Context) {
-	r.dropOvertaken()
+	if r.dropOvertaken(); r.isClosed() {
+		return
+	}
 	wanted := r.agreed.After(nil)
 	for name, p := range r.proposals {
 		wanted[name] = p.Changes[name]

@@ -71,8 +71,6 @@ func (r *Replica) fetch(ctx context.Context, sum string) ([]byte, error) {
 	content, err := r.readFile(sum)
 	if err == nil {
 		return content, nil
-	} else if err := r.Err(); err != nil {
-		return nil, err // or each file would wait for the database in its turn
 	}
 	if content, err = r.Store.File(ctx, sum); err != nil {
 		return nil, err

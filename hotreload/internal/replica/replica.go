@@ -50,8 +50,8 @@ type Replica struct {
 	closed   bool
 }
 
-// Open claims what the disk has. A host that has followed this database before first asks
-// it for news, so that it does not start what was rejected while it was away.
+// Open claims what the database has, so that the host does not start what was rejected while it
+// was away. In an outage it claims what the disk has. A new host then has nothing to go by.
 func Open(ctx context.Context, options Options) (*Replica, error) {
 	r := &Replica{Options: options, turn: make(chan struct{}, 1), proposals: map[string]*Proposal{}, claims: map[string]*claim{}, changes: map[string]*source.Claim{}}
 	saved, found := r.readState()
@@ -59,15 +59,14 @@ func Open(ctx context.Context, options Options) (*Replica, error) {
 		if err := r.adopt(saved); err != nil {
 			return nil, err
 		}
-	} else if r.Store.Shared() {
-		return r, nil // there may be much to fetch, which Follow does
 	}
-	if err := r.Sync(ctx); isForeign(err) {
+	switch err := r.Sync(ctx); {
+	case isForeign(err):
 		return nil, err
-	} else if err != nil && !found {
-		return nil, fmt.Errorf("reading what is deployed: %w", err)
-	} else if err != nil {
+	case err != nil && found:
 		r.claimAll(ctx)
+	case err != nil && !r.Store.Shared():
+		return nil, fmt.Errorf("reading what is deployed: %w", err)
 	}
 	return r, nil
 }
@@ -151,6 +150,12 @@ func (r *Replica) Close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closed = true
+}
+
+func (r *Replica) isClosed() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.closed
 }
 
 func (r *Replica) takeTurn(ctx context.Context) error {

@@ -146,7 +146,9 @@ func (r *Replica) Commit(ctx context.Context, edit Edit, files map[string][]byte
 }
 
 // Unreachable is the error of a commit that was not tried.
-type Unreachable struct{ error }
+type Unreachable struct{ Err error }
+
+func (e Unreachable) Error() string { return e.Err.Error() }
 
 func (r *Replica) commit(ctx context.Context, changes deployed.Records, files map[string][]byte) error {
 	for sum, content := range files {

@@ -57,6 +57,11 @@ func ReadGuards(dir, name string) *Guards {
 	return m
 }
 
+// GuardAll returns the guards of a plugin that is known to have some, while its manifest is not to be had.
+func GuardAll(name string) *Guards {
+	return &Guards{Manifest: &manifest.Manifest{Name: name, Enabled: true, Events: guardsIn("", name)}}
+}
+
 // add keeps one hook for each event.
 func (g *Guards) add(guard manifest.Event) {
 	if at := slices.IndexFunc(g.Events, func(e manifest.Event) bool { return e.Name == guard.Name }); at >= 0 {

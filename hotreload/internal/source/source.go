@@ -1,10 +1,11 @@
 // Package source says where the wanted version of a plugin comes from. The plugin
-// directories are one Source, and what a program has registered in code is another.
+// directories are one Source, and others are the fleet and what a program has registered in code.
 package source
 
 import (
 	"slices"
 
+	"github.com/plughost/plughost/hotreload/internal/deployed"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/sdk/plugin"
 )
@@ -29,6 +30,12 @@ type Claim struct {
 	*loader.Folder
 	// Code is set, in place of files, for a plugin that runs in this process.
 	Code *plugin.Plugin
+
+	// Deployed is set for a plugin of the fleet's. Proposed says that only this host has that record, to prove it.
+	Deployed *deployed.Record
+	Proposed bool
+	// Rejected has the digests of the versions that may not be started.
+	Rejected []string
 
 	// EditConfig changes the config where the source keeps it, as loader.EditConfig does.
 	// The next Refresh must then give a claim with the new Config. If it is nil, edits are refused.

@@ -1,0 +1,215 @@
+package hotreload
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/plughost/plughost/hotreload/internal/deployed"
+	"github.com/plughost/plughost/hotreload/internal/replica"
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/oauth"
+	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/record"
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/manifest"
+)
+
+// DeployOptions are described in package host.
+type DeployOptions struct {
+	Force, ReplaceConfig bool
+	Progress             func(inspect.Progress)
+}
+
+// Deploy proves uploads on this host, has the fleet take them, and waits for the other hosts.
+func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, options DeployOptions) (result inspect.Deployment, _ error) {
+	if err := r.checkDeployable(uploads); err != nil {
+		return result, err
+	}
+	ctx, leave, err := r.enter(ctx)
+	if err != nil {
+		return result, err
+	}
+	defer leave()
+	versions, archives := map[string]deployed.Version{}, map[string][]byte{}
+	for _, upload := range uploads {
+		defer signal(r.sweepDue) // one that is refused leaves nothing behind
+		defer r.store.Versions.Hold(upload.Digest)()
+		m, err := r.loader.Unpack(ctx, upload.Name, upload.Digest, upload.Archive)
+		if err != nil {
+			return result, err
+		}
+		versions[upload.Name] = versionOf(m, upload, uploads)
+		archives[versions[upload.Name].Upload] = upload.Archive
+	}
+
+	change, progress := deployed.NewChange("it was deployed", CallerOf(ctx), options.Force), r.named(ctx, options.Progress)
+	var wanted deployed.Records
+	a, err := r.agree(ctx, motion{
+		edit: func(agreed deployed.Records) (deployed.Records, error) {
+			changes := deployed.Records{}
+			result.Plugins, wanted = nil, deployed.Records{}
+			for _, name := range slices.Sorted(maps.Keys(versions)) {
+				next, plugin, err := r.deployOne(name, agreed[name], versions[name], change, options.ReplaceConfig)
+				if err != nil {
+					return nil, err
+				}
+				if result.Plugins, wanted[name] = append(result.Plugins, plugin), next; !plugin.Unchanged {
+					changes[name] = next
+				}
+			}
+			return changes, nil
+		},
+		uploads: archives, progress: progress,
+		excuses: func(e *entry) bool { return e.waitsForSignIn() || options.Force && e.lacksOnlyParts() },
+		refusal: func(e *entry, cause error) error {
+			return r.errorf(wire.Conflict, e.name, "version %s of %q was refused, and no other host was given it: %v", versions[e.name].Version.Version, e.name, cause)
+		},
+	})
+	if err != nil {
+		return inspect.Deployment{}, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.changes)) {
+		progress(inspect.Progress{Plugin: name, Version: versions[name].Version.Version, Stage: inspect.Proved})
+	}
+	result.Hosts, err = r.awaitHosts(ctx, agreement{a.revision, wanted}, progress)
+	return result, err
+}
+
+// waitsForSignIn excuses a version, since nobody can sign in for one that is not deployed.
+func (e *entry) waitsForSignIn() bool {
+	needed := new(*oauth.Needed)
+	return e.desired != nil && errors.As(e.desired.failure, needed) || e.runsDesired() && errors.As(e.running().partsErr, needed)
+}
+
+func (r *Reconciler) checkDeployable(uploads []loader.Upload) error {
+	if r.replica == nil {
+		return wire.Errorf(wire.Conflict, "nothing can be deployed to this host: the program that embeds it has set no host.Options.Fleet")
+	} else if len(uploads) == 0 {
+		return wire.Errorf(wire.Invalid, "a deployment needs at least one plugin")
+	}
+	all, _ := r.published.load()
+	seen := map[string]bool{}
+	for _, upload := range uploads {
+		switch v := all[upload.Name]; {
+		case seen[upload.Name]:
+			return wire.Errorf(wire.Invalid, "the deployment has two plugins named %q", upload.Name)
+		case v != nil && v.claim != nil && v.claim.Code != nil:
+			return wire.Errorf(wire.Conflict, "plugin %q is registered in code, which no deployment can replace", upload.Name)
+		case len(upload.Config) > manifest.MaxFileSize:
+			return wire.Errorf(wire.Invalid, "the config.json of %q has over %d bytes", upload.Name, manifest.MaxFileSize)
+		}
+		seen[upload.Name] = true
+	}
+	return nil
+}
+
+func versionOf(m *manifest.Manifest, upload loader.Upload, together []loader.Upload) deployed.Version {
+	v := deployed.Version{
+		Version: record.Version{Digest: upload.Digest, Version: m.Version.String()},
+		Upload:  replica.Sum(upload.Archive), Shipped: upload.Config, Needs: map[string]string{}, Guard: m.HasGuard(),
+	}
+	for _, need := range m.Needs {
+		if !need.Optional {
+			v.Needs[need.Name] = need.Range.String()
+		}
+	}
+	for _, other := range together {
+		if other.Name != upload.Name {
+			v.With = append(v.With, other.Name)
+		}
+	}
+	return v
+}
+
+// deployOne returns the record that deploying v makes of d, which is nil for a new plugin.
+func (r *Reconciler) deployOne(name string, d *deployed.Record, v deployed.Version, c deployed.Change, replaceConfig bool) (*deployed.Record, inspect.DeployedPlugin, error) {
+	plugin := inspect.DeployedPlugin{Name: name, Version: v.Version.Version, Digest: v.Digest}
+	shipped := v.Shipped
+	if v.Config = shipped; !replaceConfig {
+		v.Config, v.Shipped = d.ConfigFor(shipped)
+	}
+	if d == nil {
+		return d.Deploy(v, c), plugin, nil
+	}
+	// A pipeline that runs again must not undo a rollback.
+	if pin := d.Pin; pin != nil && !c.Force && pin.Rejected.Digest == v.Digest && (shipped == nil || jsondoc.Same(pin.Rejected.Shipped, shipped)) {
+		return nil, plugin, r.errorf(wire.Conflict, name, "nothing was deployed, because these files of %q are the ones that a rollback has rejected: %s\n"+
+			"Deploy a fix, or try them again with `plughost reload %[1]s`", name, pin.Reason)
+	}
+	for _, known := range d.Versions() {
+		if known.Digest == v.Digest { // the same files keep the same packages
+			v.Upload, v.Resolved = known.Upload, known.Resolved
+		}
+	}
+	plugin.Notes = configNotes(d.Current, v, shipped)
+	plugin.Unchanged = d.Pin == nil && !c.Force && v.Digest == d.Current.Digest && bytes.Equal(v.Config, d.Current.Config) && bytes.Equal(v.Shipped, d.Current.Shipped)
+	return d.Deploy(v, c), plugin, nil
+}
+
+// configNotes say what becomes of the settings that were edited through a host.
+func configNotes(was, is deployed.Version, shipped []byte) (notes []string) {
+	replaced := changedSettings(was.Config, is.Config)
+	lost := slices.DeleteFunc(changedSettings(was.Shipped, was.Config), func(key string) bool { return !slices.Contains(replaced, key) })
+	if len(lost) > 0 {
+		notes = append(notes, "its config.json replaces these settings, which were edited through a host: "+strings.Join(lost, ", "))
+	}
+	if kept := changedSettings(shipped, is.Config); kept != nil {
+		notes = append(notes, fmt.Sprintf("these settings stay as the fleet has them, and not as its folder does: %s (--replace-config takes the folder's)", strings.Join(kept, ", ")))
+	}
+	return notes
+}
+
+// Undeploy takes a plugin off every host. One that has a folder of that name loads it.
+func (r *Reconciler) Undeploy(ctx context.Context, name string) error {
+	if r.replica == nil {
+		return r.notDeployed(name, nil)
+	}
+	by := CallerOf(ctx)
+	a, err := r.detach(ctx, func(ctx context.Context) (agreement, error) {
+		return r.undeploy(ctx, name, "it was undeployed", by, func(*deployed.Record) bool { return true })
+	})
+	if err != nil {
+		return err
+	}
+	return r.awaitFollowed(ctx, a, fmt.Sprintf("plugin %q is undeployed", name))
+}
+
+var errMoot = errors.New("the fleet has moved on")
+
+func (r *Reconciler) undeploy(ctx context.Context, name, reason, by string, still func(*deployed.Record) bool) (agreement, error) {
+	before, _ := r.Plugin(name) // a host that has just joined may not list it yet
+	a, err := r.decree(ctx, func(agreed deployed.Records) (deployed.Records, error) {
+		if agreed[name] == nil {
+			return nil, r.notDeployed(name, agreed)
+		} else if !still(agreed[name]) {
+			return nil, errMoot
+		} else if dependents := agreed.Dependents(name); dependents != nil && before.Shadowed == nil {
+			return nil, r.errorf(wire.Conflict, name, "plugin %q is needed by %s: undeploy or disable that first", name, strings.Join(dependents, ", "))
+		}
+		return deployed.Records{name: nil}, nil
+	})
+	if err == nil {
+		r.mu.Lock()
+		defer r.unlock()
+		r.journalLocked(observe.Transition{Plugin: name, Version: before.Version, State: inspect.Stopping, Reason: reason, By: by})
+		r.passLocked()
+	}
+	return a, err
+}
+
+func (r *Reconciler) notDeployed(name string, agreed deployed.Records) error {
+	switch _, v, _ := r.published.find(name); {
+	case v == nil:
+		return notFound(name, slices.Sorted(maps.Keys(agreed)))
+	case v.claim != nil && v.claim.Proposed:
+		return r.errorf(wire.Conflict, name, "the first deployment of %q is still being proven; end that command to call it off", name)
+	}
+	return r.errorf(wire.Conflict, name, "plugin %q is not deployed, but this host's own: remove its folder, or disable it", name)
+}
