@@ -66,7 +66,7 @@ func New(h *host.Host, opts Options) http.Handler {
 	}
 	s.desk = pending.NewDesk(opts.Fleet, h.Closing(), s.serveForwarded)
 	s.questions, s.logins = pending.New[confirmation, string](confirmationTimeout, s.desk), pending.New[login, string](loginTimeout, s.desk)
-	s.mcp = mcpserver.New(h, opts.Agent, approvals.forMCP, s.desk)
+	s.mcp = mcpserver.New(h, opts.Agent, approvals.forMCP, mcpserver.Fleet{Values: opts.Fleet, Secret: opts.FleetSecret})
 	byPath := map[string][]route{"/": nil}
 	for _, r := range s.routes() {
 		byPath[r.path] = append(byPath[r.path], r)

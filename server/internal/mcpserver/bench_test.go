@@ -11,7 +11,6 @@ import (
 	"github.com/plughost/plughost/sdk/plugin"
 	"github.com/plughost/plughost/server/internal/access"
 	"github.com/plughost/plughost/server/internal/mcpserver"
-	"github.com/plughost/plughost/server/internal/pending"
 )
 
 // BenchmarkCall measures the endpoint alone: there is no socket, and the tool is in-process.
@@ -26,7 +25,7 @@ func BenchmarkCall(b *testing.B) {
 	if err := h.Register(b.Context(), manifest, "", plugin.Plugin{Tools: map[string]plugin.Func{"echo": echo}}); err != nil {
 		b.Fatal(err)
 	}
-	s, caller := mcpserver.New(h, nil, nil, pending.NewDesk(nil, h.Closing(), nil)), access.NewTable().ByName(host.DefaultCaller)
+	s, caller := mcpserver.New(h, nil, nil, mcpserver.Fleet{}), access.NewTable().ByName(host.DefaultCaller)
 	post := func(b *testing.B, revision, session, method, params string) *httptest.ResponseRecorder {
 		w := httptest.NewRecorder()
 		body := `{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":{` + params + `}}`

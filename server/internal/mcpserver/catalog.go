@@ -1,14 +1,11 @@
 package mcpserver
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
@@ -16,12 +13,14 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// catalog is what the host offers one caller at one moment. It never changes.
+// catalog is what the host offers one caller at one moment. Its content never changes.
 type catalog struct {
 	hostChanged, callerChanged <-chan struct{}
 
 	// The lists as clients get them, sorted, so that equal content is equal text.
 	tools, prompts, resources, templates json.RawMessage
+
+	served [lists]*moment // shared with the catalogs before that have the same list
 
 	targets        names.Index[target]
 	promptOffers   names.Index[host.Offer]
@@ -75,25 +74,8 @@ func (s *Server) current() *catalog {
 	if known != nil && isClosed(s.host.Closing()) {
 		return known
 	}
-	if s.catalog.Store(next); known != nil {
-		s.announce(known, next)
-	}
+	s.replaceCatalog(known, next)
 	return next
-}
-
-// announce has the SDK send list_changed, in each client's revision. It does
-// that for whatever is added to it, so it is given a token that nobody can reach.
-func (s *Server) announce(before, after *catalog) {
-	const token = "changed"
-	if !bytes.Equal(before.tools, after.tools) {
-		s.sdk.AddTool(&mcp.Tool{Name: token, InputSchema: object{"type": "object"}}, nil)
-	}
-	if !bytes.Equal(before.prompts, after.prompts) {
-		s.sdk.AddPrompt(&mcp.Prompt{Name: token}, nil)
-	}
-	if !bytes.Equal(before.resources, after.resources) || !bytes.Equal(before.templates, after.templates) {
-		s.sdk.AddResource(&mcp.Resource{URI: token}, nil)
-	}
 }
 
 func (s *Server) readCatalog() *catalog {

@@ -46,6 +46,10 @@ func (s *Server) setLogLevel(session *mcp.ServerSession, level string) (object, 
 	if !slices.Contains(logLevels(), level) {
 		return nil, invalidParams("%.40q is no log level; use one of %v", level, logLevels())
 	}
+	if c := s.sessions.replica(session.ID()); c != nil {
+		c.setLogLevel(level)
+		return object{}, nil
+	}
 	c := s.clientOf(session)
 	c.mu.Lock()
 	defer c.mu.Unlock()

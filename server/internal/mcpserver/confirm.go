@@ -25,7 +25,15 @@ func (s *Server) confirmer(r *request, c *call) func(context.Context, host.Confi
 			}
 			return false, errNoElicitation
 		}
-		answers, err := s.questions.Ask(ctx, round{c, []host.Question{asked}}, c.questions)
+		this := round{call: c, asked: []host.Question{asked}}
+		if s.inFleet() && r.direct && about.Source == source && about.RedirectedBy == "" && about.Failed == nil {
+			this.movable = &about
+		}
+		var err error
+		answers := r.movedAnswers(about, this.asked)
+		if answers == nil {
+			answers, err = s.ask(ctx, r, this)
+		}
 		return err == nil && s.caller.Rule().SelfApprove && textOf(jsondoc.Members(answers[0])["action"]) == "accept", err
 	}
 }

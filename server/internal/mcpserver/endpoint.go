@@ -2,7 +2,9 @@ package mcpserver
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,12 +22,16 @@ const startTimeout = 20 * time.Second
 // Endpoint is the MCP door of one host, and ends when that is closed. Each caller has a
 // Server of its own, so that no list, notice, session, link or question can reach another.
 type Endpoint struct {
-	host    *host.Host
-	agent   *agent.Agent // may be nil
-	queue   Queue
-	desk    *pending.Desk
-	backlog intake.Backlog // the arguments of calls, which can outlast their requests
-	started chan struct{}
+	host      *host.Host
+	agent     *agent.Agent // may be nil
+	queue     Queue
+	fleet     Fleet
+	desk      *pending.Desk
+	news      *news // nil on a single host
+	unshared  chan sharedLink
+	following sync.Once
+	backlog   intake.Backlog // the arguments of calls, which can outlast their requests
+	started   chan struct{}
 
 	mu      sync.Mutex
 	servers map[*access.Caller]*Server
@@ -35,8 +41,15 @@ type Endpoint struct {
 type Queue func(*access.Caller) func(context.Context, host.Confirmation) (bool, error)
 
 // New returns the endpoint of h. Without an agent it offers no skills.
-func New(h *host.Host, a *agent.Agent, queue Queue, desk *pending.Desk) *Endpoint {
-	e := &Endpoint{host: h, agent: a, queue: queue, desk: desk, started: make(chan struct{}), servers: map[*access.Caller]*Server{}}
+func New(h *host.Host, a *agent.Agent, queue Queue, fleet Fleet) *Endpoint {
+	e := &Endpoint{host: h, agent: a, queue: queue, fleet: fleet, started: make(chan struct{}), servers: map[*access.Caller]*Server{}}
+	questionsEnd := h.Closing()
+	if fleet.Values != nil {
+		e.news, questionsEnd = newNews(fleet.Values), e.afterGrace()
+		e.unshared = make(chan sharedLink, maxUnsharedLinks)
+		go e.shareLinks()
+	}
+	e.desk = pending.NewDesk(fleet.Values, questionsEnd, e.serveForwarded)
 	go func() {
 		defer close(e.started)
 		ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
@@ -51,11 +64,20 @@ func (e *Endpoint) Serve(w http.ResponseWriter, r *http.Request, caller *access.
 	return e.serverOf(caller).serve(w, r, body)
 }
 
+func (e *Endpoint) allServers() []*Server {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Collect(maps.Values(e.servers))
+}
+
 func (e *Endpoint) serverOf(caller *access.Caller) *Server {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if s := e.servers[caller]; s != nil {
 		return s
+	}
+	if e.inFleet() { // a host without MCP clients makes no queries for them
+		e.following.Do(func() { go e.news.follow(e.host.Done(), e.hear, e.catchUp) })
 	}
 	s := newServer(e, caller)
 	e.servers[caller] = s

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -27,40 +26,62 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, body []byte) erro
 		return err
 	}
 	if answer := s.refuseBadPrompt(r.Context(), body); answer != nil {
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(answer) // a client that has left cannot be told
+		writeJSON(w, answer)
 		return nil
 	}
 	if copied := withRawCopy(body); len(copied) != len(body) {
-		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(copied)), int64(len(copied))
+		setBody(r, copied)
 	}
+	if s.inFleet() {
+		return s.serveInFleet(w, r, body)
+	}
+	return s.serveAlone(w, r, body)
+}
+
+// serveAlone serves a request that concerns no other host.
+func (s *Server) serveAlone(w http.ResponseWriter, r *http.Request, body []byte) error {
 	switch {
 	case isClosed(s.host.Done()):
 		return wire.Errorf(wire.Unavailable, "the host has shut down")
 	case r.Header.Get("Upgrade") == wire.PipeProtocol:
 		return s.servePipe(w, r)
 	case r.Header.Get(revisionHeader) < firstStateless:
-		session := r.Header.Get("Mcp-Session-Id")
+		session := r.Header.Get(sessionHeader)
 		if len(body) > maxKeptRequest && session != "" {
-			defer s.releaseLastMessage(r)
+			defer releaseLastMessage(s.stateful, r)
 		}
 		defer s.sessions.use(session)()
 		s.stateful.ServeHTTP(w, r)
-	case bytes.Contains(body, []byte(`"progressToken"`)), bytes.Contains(body, []byte(`logLevel"`)): // a false match only costs a stream
-		s.statelessStream.ServeHTTP(w, r)
 	default:
-		s.statelessJSON.ServeHTTP(w, r)
+		s.serveStateless(w, r, body)
 	}
 	return nil
 }
 
+func (s *Server) serveStateless(w http.ResponseWriter, r *http.Request, body []byte) {
+	if bytes.Contains(body, []byte(`"progressToken"`)) || bytes.Contains(body, []byte(`logLevel"`)) { // a false match only costs a stream
+		s.statelessStream.ServeHTTP(w, r)
+	} else {
+		s.statelessJSON.ServeHTTP(w, r)
+	}
+}
+
+func setBody(r *http.Request, body []byte) {
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+}
+
+func writeJSON(w http.ResponseWriter, message []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(message) // a client that has left cannot be told
+}
+
 // releaseLastMessage sends r's session a notification that has no effect, because the SDK
 // keeps each session's latest message until the next.
-func (s *Server) releaseLastMessage(r *http.Request) {
+func releaseLastMessage(session http.Handler, r *http.Request) {
 	const notice = `{"jsonrpc":"2.0","method":"notifications/roots/list_changed"}`
 	r = r.Clone(context.WithoutCancel(r.Context()))
-	r.Body, r.ContentLength = io.NopCloser(strings.NewReader(notice)), int64(len(notice))
-	s.stateful.ServeHTTP(discard{}, r)
+	setBody(r, []byte(notice))
+	session.ServeHTTP(discard{}, r)
 }
 
 type discard struct{}

@@ -20,10 +20,10 @@ type links struct {
 	recent, older map[string]host.Offer // by URI: the tool, prompt or resource whose result had it
 }
 
-// note takes the links and embedded resources in a result. To have served a URI is not to have linked to it.
-func (l *links) note(from host.Offer, result json.RawMessage, served string) {
+// linksIn returns the URIs of the links and embedded resources in a result. To have served a URI is not to have linked to it.
+func linksIn(result json.RawMessage, served string) (uris []string) {
 	if !bytes.Contains(result, []byte(`"uri"`)) {
-		return
+		return nil
 	}
 	type content struct {
 		URI      string
@@ -38,15 +38,22 @@ func (l *links) note(from host.Offer, result json.RawMessage, served string) {
 	for _, message := range found.Messages {
 		all = append(all, message.Content)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	for _, c := range all {
 		if uri := c.URI + c.Resource.URI; uri != "" && uri != served && len(uri) <= maxLinkBytes {
-			if l.recent == nil || len(l.recent) >= maxLinks {
-				l.recent, l.older = map[string]host.Offer{}, l.recent
-			}
-			l.recent[uri] = host.Offer{Plugin: from.Plugin, Kind: from.Kind, Name: from.Name}
+			uris = append(uris, uri)
 		}
+	}
+	return uris
+}
+
+func (l *links) add(from host.Offer, uris ...string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, uri := range uris {
+		if l.recent == nil || len(l.recent) >= maxLinks {
+			l.recent, l.older = map[string]host.Offer{}, l.recent
+		}
+		l.recent[uri] = from
 	}
 }
 

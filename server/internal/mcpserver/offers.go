@@ -75,6 +75,12 @@ func (s *Server) places(uri string) (places []place) {
 // atResource makes a call of some kind at each place of a URI, until one knows it.
 func (s *Server) atResource(ctx context.Context, kind, uri string, call func(place) error) error {
 	places := s.places(uri)
+	if places == nil && s.inFleet() {
+		if err := s.fetchLink(ctx, uri); err != nil {
+			return s.refuse(ctx, kind, "resource", object{"uri": uri}, err)
+		}
+		places = s.places(uri)
+	}
 	if places == nil {
 		_ = s.refuse(ctx, kind, "resource", object{"uri": uri}, wire.Errorf(host.NotFound, "no plugin has this resource")) // MCP has an error of its own
 	}
@@ -100,7 +106,7 @@ func (s *Server) getPrompt(ctx context.Context, r *request) (object, error) {
 	}
 	return s.begin(ctx, r, "prompt", offer.Plugin+"/"+offer.Name, func(ctx context.Context, task *host.Task) (object, error) {
 		raw, err := task.Invoke(ctx, offer, object{"arguments": r.subject.args}, host.InvokeOptions{})
-		s.links.note(offer, raw, "")
+		s.noteLinks(offer, raw, "")
 		return passOn(raw), err
 	})
 }
@@ -156,7 +162,7 @@ func (s *Server) readResource(ctx context.Context, r *request) (object, error) {
 			} else {
 				raw, err = task.Invoke(ctx, at.Offer, object{"uri": uri}, host.InvokeOptions{})
 			}
-			s.links.note(at.Offer, raw, uri)
+			s.noteLinks(at.Offer, raw, uri)
 			return err
 		})
 		return uncached(passOn(raw), r.stateless), err

@@ -31,6 +31,8 @@ var (
 type round struct {
 	call  *call
 	asked []host.Question
+	// movable is set for a confirmation before which no tool has run, in a fleet.
+	movable *host.Confirmation
 }
 
 // A question is a round that waits for its answers, one for each that is asked.
@@ -40,7 +42,10 @@ type question = pending.Question[round, []json.RawMessage]
 func (s *Server) asker(r *request, c *call) func(context.Context, string, []host.Question) ([]json.RawMessage, error) {
 	// A stateless client may bring answers along unasked. They are good for one round, and never for a confirmation.
 	var first sync.Once
-	brought := r.answers
+	var brought map[string]json.RawMessage
+	if r.state == "" { // or they answer a confirmation that has moved here
+		brought = r.answers
+	}
 	return func(ctx context.Context, plugin string, asked []host.Question) (answers []json.RawMessage, _ error) {
 		for i, q := range asked {
 			if asked[i].Key = cmp.Or(q.Key, "question"); q.Method == wire.Elicitation {
@@ -51,8 +56,18 @@ func (s *Server) asker(r *request, c *call) func(context.Context, string, []host
 		if first.Do(func() { answers = answersTo(asked, brought) }); answers != nil {
 			return answers, nil
 		}
-		return s.questions.Ask(ctx, round{c, asked}, c.questions)
+		return s.ask(ctx, r, round{call: c, asked: asked})
 	}
+}
+
+// ask puts a round to the client of the call that r began, unless its answer could not get here.
+func (s *Server) ask(ctx context.Context, r *request, this round) ([]json.RawMessage, error) {
+	if s.inFleet() && !r.piped {
+		if err := s.news.outage(); err != nil {
+			return nil, needsDatabase("a question to an MCP client", err)
+		}
+	}
+	return s.questions.Ask(ctx, this, this.call.questions)
 }
 
 // marked says in _meta which plugin a message is from, and takes out what only the host may say there.
@@ -81,6 +96,10 @@ func (s *Server) askSession(ctx context.Context, session *mcp.ServerSession, q *
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(q.Open, cancel)()
+	if s.sessions.replica(session.ID()) != nil {
+		contact := s.news.inContact()
+		defer context.AfterFunc(contact, func() { q.Answer(nil, needsDatabase("a question to an MCP client", context.Cause(contact))) })()
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	answers := make([]json.RawMessage, len(q.About.asked))
 	for i, asked := range q.About.asked {
@@ -103,6 +122,9 @@ func (s *Server) keep(q *question) bool {
 		return false
 	}
 	context.AfterFunc(while, cancel)
+	if q.About.movable != nil {
+		go s.leaveOnClosing(q)
+	}
 	return true
 }
 
@@ -128,8 +150,14 @@ func (s *Server) resume(ctx context.Context, r *request) (object, error) {
 			q.Answer(answers, nil)
 			return s.relay(ctx, r, q.About.call)
 		}
+	} else if s.desk.Elsewhere(r.state) {
+		return s.resumeMoved(ctx, r)
 	}
-	return nil, invalidParams("this question has expired or been used; make the call again")
+	return nil, errQuestionOver()
+}
+
+func errQuestionOver() error {
+	return invalidParams("this question has expired or been used; make the call again")
 }
 
 // answersTo returns nil unless each question has an answer of its own kind.

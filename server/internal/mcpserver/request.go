@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"regexp"
+	"sync/atomic"
 	"weak"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -29,6 +30,9 @@ type request struct {
 	meta         map[string]any
 	state        string                     // the id of the question that it answers
 	answers      map[string]json.RawMessage // by the keys of the questions
+
+	direct bool                   // it calls a tool, and no skill
+	shown  atomic.Pointer[[]byte] // the digest of the moved confirmation that it answers
 }
 
 // A subject says which call a request is.
@@ -50,7 +54,10 @@ func newRequest[P mcp.Params](r *mcp.ServerRequest[P], about subject, state stri
 		}
 	}
 	delete(meta, rawKey)
-	return &request{about, r.Session, isStateless(r), r.Extra == nil, r.ClientCapabilities(), meta, state, jsondoc.Members(raw["inputResponses"])}
+	return &request{
+		subject: about, session: r.Session, stateless: isStateless(r), piped: r.Extra == nil,
+		capabilities: r.ClientCapabilities(), meta: meta, state: state, answers: jsondoc.Members(raw["inputResponses"]),
+	}
 }
 
 func (r *request) progressToken() any { return r.meta["progressToken"] }
@@ -62,11 +69,7 @@ func (r *request) client() host.Client {
 		client.Revision = lastStateful // the older ones ask in the same way
 	}
 	if has := r.capabilities; has != nil && (has.Elicitation != nil || has.Sampling != nil || has.RootsV2 != nil) {
-		client.Capabilities = jsondoc.Encode(struct {
-			Elicitation *mcp.ElicitationCapabilities `json:"elicitation,omitempty"`
-			Sampling    *mcp.SamplingCapabilities    `json:"sampling,omitempty"`
-			Roots       *mcp.RootCapabilities        `json:"roots,omitempty"`
-		}{has.Elicitation, has.Sampling, has.RootsV2})
+		client.Capabilities = jsondoc.Encode(capabilities{has.Elicitation, has.Sampling, has.RootsV2})
 	}
 	meta := maps.Clone(r.meta)
 	if maps.DeleteFunc(meta, func(key string, _ any) bool { return wire.IsOfOneHop(key) }); len(meta) > 0 {

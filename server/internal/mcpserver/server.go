@@ -33,6 +33,7 @@ const (
 	firstStateless = "2026-07-28"
 	lastStateful   = "2025-11-25"
 	revisionHeader = "Mcp-Protocol-Version"
+	sessionHeader  = "Mcp-Session-Id"
 	// source is what plugins see as the origin of a call.
 	source = "mcp"
 )
@@ -56,6 +57,7 @@ type Server struct {
 
 	refreshing sync.Mutex // held while catalog is replaced
 	catalog    atomic.Pointer[catalog]
+	announced  [lists]moment
 }
 
 func newServer(e *Endpoint, caller *access.Caller) *Server {
@@ -102,7 +104,12 @@ func (s *Server) run() {
 		case <-s.host.Closing():
 		case <-revoked:
 		case <-sweeps.C:
-			s.sessions.sweep(s.sdk.Sessions())
+			s.sessions.sweep(s.sdk.Sessions)
+		}
+	}
+	if c := s.catalog.Load(); c != nil && !isClosed(revoked) { // its successor may have other plugins
+		for l := range lists {
+			go s.tellOutdated(c, l)
 		}
 	}
 	select {
@@ -138,8 +145,8 @@ func (s *Server) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 
 // answerer returns what answers a request, or nil if that is the SDK.
 func (s *Server) answerer(ctx context.Context, method string, given mcp.Request) func() (object, error) {
-	list := func(field string, of func(*catalog) json.RawMessage) func() (object, error) {
-		return func() (object, error) { return uncached(object{field: of(s.current())}, isStateless(given)), nil }
+	listed := func(l list, field string, of func(*catalog) json.RawMessage) func() (object, error) {
+		return func() (object, error) { return uncached(object{field: of(s.serveList(l))}, isStateless(given)), nil }
 	}
 	call := func(begin func(context.Context, *request) (object, error), r *request) func() (object, error) {
 		if r.state != "" {
@@ -149,13 +156,13 @@ func (s *Server) answerer(ctx context.Context, method string, given mcp.Request)
 	}
 	switch r := given.(type) {
 	case *mcp.ListToolsRequest:
-		return list("tools", func(c *catalog) json.RawMessage { return c.tools })
+		return listed(toolList, "tools", func(c *catalog) json.RawMessage { return c.tools })
 	case *mcp.ListPromptsRequest:
-		return list("prompts", func(c *catalog) json.RawMessage { return c.prompts })
+		return listed(promptList, "prompts", func(c *catalog) json.RawMessage { return c.prompts })
 	case *mcp.ListResourcesRequest:
-		return list("resources", func(c *catalog) json.RawMessage { return c.resources })
+		return listed(resourceList, "resources", func(c *catalog) json.RawMessage { return c.resources })
 	case *mcp.ListResourceTemplatesRequest:
-		return list("resourceTemplates", func(c *catalog) json.RawMessage { return c.templates })
+		return listed(resourceList, "resourceTemplates", func(c *catalog) json.RawMessage { return c.templates })
 	case *mcp.CallToolRequest:
 		return call(s.callTool, newRequest(r, subject{method, r.Params.Name, r.Params.Arguments}, r.Params.RequestState))
 	case *mcp.GetPromptRequest:

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -28,6 +29,7 @@ type activity struct {
 	// present ends when the last one does.
 	present context.Context
 	leave   context.CancelFunc
+	replica *replica // nil on a single host
 }
 
 func (s *sessions) findLocked(id string) *activity {
@@ -54,6 +56,38 @@ func (s *sessions) use(id string) (release func()) {
 	}
 }
 
+// replica returns this host's part of a session, or nil.
+func (s *sessions) replica(id string) *replica {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.byID[id]; a != nil {
+		return a.replica
+	}
+	return nil
+}
+
+// addReplica makes one unless another request has.
+func (s *sessions) addReplica(id string, create func() (*replica, error)) (_ *replica, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	a := s.findLocked(id)
+	if a.replica == nil {
+		a.replica, err = create()
+	}
+	return a.replica, err
+}
+
+func (s *sessions) replicas() (all []*replica) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, a := range s.byID {
+		if a.replica != nil {
+			all = append(all, a.replica)
+		}
+	}
+	return all
+}
+
 // presence returns a context that ends when r's client is known to have gone: it has no connection
 // left. A stateless client has none between its requests over HTTP, so there it never ends.
 func (s *Server) presence(r *request) context.Context {
@@ -70,12 +104,13 @@ func (s *Server) presence(r *request) context.Context {
 
 // sweep ends the sessions that have been idle longest, and forgets those that
 // have ended. None counts as idle before a whole interval has passed.
-func (s *sessions) sweep(all iter.Seq[*mcp.ServerSession]) {
+func (s *sessions) sweep(all func() iter.Seq[*mcp.ServerSession]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	kept := map[string]*activity{}
+	kept := maps.Clone(s.byID)
+	maps.DeleteFunc(kept, func(_ string, a *activity) bool { return a.open == 0 })
 	var idle []*mcp.ServerSession
-	for session := range all {
+	for session := range all() {
 		if session.ID() == "" { // it ends with its connection
 			continue
 		}
@@ -88,6 +123,7 @@ func (s *sessions) sweep(all iter.Seq[*mcp.ServerSession]) {
 	s.byID = kept
 	slices.SortStableFunc(idle, func(a, b *mcp.ServerSession) int { return kept[b.ID()].idle - kept[a.ID()].idle })
 	for _, session := range idle[:max(0, len(idle)-maxIdleSessions)] {
-		go session.Close() // it waits for its calls
+		kept[session.ID()].replica = nil // the next request makes another
+		go session.Close()               // it waits for its calls
 	}
 }

@@ -40,18 +40,26 @@ func (s *Server) subscribe(ctx context.Context, r *request) (object, error) {
 	c, uri := s.clientOf(r.session), r.subject.name
 	until, end := context.WithCancel(c.life)
 	defer context.AfterFunc(ctx, end)()
-	follow, err := s.beginSubscription(until, r, uri)
+	sub, err := s.beginSubscription(until, r, uri)
 	if err != nil {
 		end()
 		return nil, err
 	}
+	if shared := s.sessions.replica(r.session.ID()); shared != nil {
+		defer end() // a server has accepted it, and the host with the stream takes it from the record
+		return object{}, shared.subscribe(uri)
+	}
 	c.replaceSubscription(uri, end)
-	go follow(nil)
+	go sub.report(until, nil)
 	return object{}, nil
 }
 
 func (s *Server) unsubscribe(session *mcp.ServerSession, uri string) (object, error) {
-	s.clientOf(session).replaceSubscription(uri, nil)
+	if shared := s.sessions.replica(session.ID()); shared != nil {
+		shared.unsubscribe(uri)
+	} else {
+		s.clientOf(session).replaceSubscription(uri, nil)
+	}
 	return object{}, nil
 }
 
@@ -72,7 +80,8 @@ type acknowledgedKey struct{}
 // The SDK does the rest, and acknowledges only those that are left in the request.
 func (s *Server) listen(ctx context.Context, r *mcp.SubscriptionsListenRequest, next func(context.Context) (mcp.Result, error)) (mcp.Result, error) {
 	wanted := r.Params.Notifications
-	if wanted == nil || len(wanted.ResourceSubscriptions) == 0 {
+	inFleet, _ := ctx.Value(listeningKey{}).(*listening)
+	if wanted == nil || len(wanted.ResourceSubscriptions) == 0 && inFleet == nil {
 		return next(ctx)
 	}
 	if err := s.awaitStart(ctx); err != nil {
@@ -80,22 +89,29 @@ func (s *Server) listen(ctx context.Context, r *mcp.SubscriptionsListenRequest, 
 	}
 	ctx, end := context.WithCancel(ctx)
 	defer end()
-	var follows []func(object)
+	begin := s.beginSubscription
+	if inFleet != nil && inFleet.resumed {
+		begin = s.takeUpSubscription
+	}
+	var subs []*subscription
 	begun, seen := newRequest(r, subject{}, ""), map[string]bool{}
 	wanted.ResourceSubscriptions = slices.DeleteFunc(wanted.ResourceSubscriptions, func(uri string) bool {
 		if seen[uri] {
 			return true
 		}
 		seen[uri] = true
-		follow, err := s.beginSubscription(ctx, begun, uri)
+		sub, err := begin(ctx, begun, uri)
 		if err == nil {
-			follows = append(follows, follow)
+			subs = append(subs, sub)
 		}
 		return err != nil
 	})
 	return next(context.WithValue(ctx, acknowledgedKey{}, func() { // no news may come before that
-		for _, follow := range follows {
-			go follow(object{mcp.MetaKeySubscriptionID: r.ID.Raw()})
+		if inFleet != nil {
+			tellAllChanged(ctx, r.Session)
+		}
+		for _, sub := range subs {
+			go sub.report(ctx, object{mcp.MetaKeySubscriptionID: r.ID.Raw()})
 		}
 	}))
 }
@@ -111,22 +127,30 @@ func (s *Server) watchSending(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-// beginSubscription subscribes until ctx ends, and returns what then sends the client its news, with
-// some _meta. A server that is away is no error: it is subscribed to once it is back.
-func (s *Server) beginSubscription(ctx context.Context, r *request, uri string) (follow func(meta object), _ error) {
+// beginSubscription subscribes until ctx ends. A server that is away is no error: it is subscribed to once it is back.
+func (s *Server) beginSubscription(ctx context.Context, r *request, uri string) (*subscription, error) {
+	return s.startSubscription(ctx, r, uri, (*subscription).renew)
+}
+
+// takeUpSubscription goes on with one that another host had, as if it had been lost.
+func (s *Server) takeUpSubscription(ctx context.Context, r *request, uri string) (*subscription, error) {
+	return s.startSubscription(ctx, r, uri, func(*subscription, context.Context) (<-chan struct{}, error) { return nil, nil })
+}
+
+func (s *Server) startSubscription(ctx context.Context, r *request, uri string, first func(*subscription, context.Context) (lost <-chan struct{}, _ error)) (*subscription, error) {
 	if s.subscriptions.Add(1) > maxSubscriptions {
 		s.subscriptions.Add(-1)
 		return nil, wire.Errorf(host.TooLarge, "this caller has %d subscriptions already", maxSubscriptions)
 	}
 	sub := &subscription{server: s, request: r, uri: uri, changed: map[string]bool{}, news: make(chan struct{}, 1)}
-	lost, err := sub.renew(ctx)
+	lost, err := first(sub, ctx)
 	if err != nil && !isOutage(err) {
 		s.subscriptions.Add(-1)
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { s.subscriptions.Add(-1) })
 	go sub.keep(ctx, lost)
-	return func(meta object) { sub.report(ctx, meta) }, nil
+	return sub, nil
 }
 
 func isOutage(err error) bool {
@@ -195,6 +219,7 @@ func (sub *subscription) note(uri string) {
 	signal(sub.news)
 }
 
+// report sends the client its news, with some _meta.
 func (sub *subscription) report(ctx context.Context, meta object) {
 	for sub.server.await(ctx, sub.news, nil) {
 		sub.mu.Lock()

@@ -24,6 +24,7 @@ func (s *Server) callTool(ctx context.Context, r *request) (object, error) {
 	if len(args) == 0 || string(args) == "null" {
 		args = json.RawMessage("{}")
 	}
+	r.direct = !t.skill
 	return s.begin(ctx, r, "tool", t.name, func(ctx context.Context, task *host.Task) (_ object, err error) {
 		var raw json.RawMessage
 		if t.skill {
@@ -42,7 +43,7 @@ func (s *Server) callTool(ctx context.Context, r *request) (object, error) {
 			return latest.output.result(raw), nil
 		}
 		if t.whole || latest.whole {
-			s.links.note(t.offer(), raw, "")
+			s.noteLinks(t.offer(), raw, "")
 		}
 		return toolResult(raw, t.whole || latest.whole), nil
 	})

@@ -173,7 +173,7 @@ func (b *bridge) post(ctx context.Context, message *jsonrpc.Request, body []byte
 	case answered, ctx.Err() != nil, response.StatusCode == http.StatusAccepted:
 	case response.StatusCode != http.StatusOK:
 		b.refused(message, request, response)
-	case message.Method == listen: // a proxy has ended a quiet stream
+	case message.Method == listen: // a proxy has ended a quiet stream, or a host of a fleet is stopping
 		return true
 	default:
 		b.fail(message, jsonrpc.CodeInternalError, connectionLost)

@@ -124,6 +124,7 @@ func (r *relay) fromHost(line []byte) {
 // attach switches to a host, and sends it the client's handshake and open requests.
 func (r *relay) attach(pipe io.ReadWriteCloser) {
 	r.host, r.hostLines, r.closing = pipe, lines(pipe), false
+	r.hostIDs.abandon()
 	r.repeatHandshake()
 	r.sendOpen()
 }
@@ -132,7 +133,6 @@ func (r *relay) attach(pipe io.ReadWriteCloser) {
 // tool calls: those fail, since they may have run.
 func (r *relay) detach() {
 	r.disconnect()
-	r.hostIDs.abandon()
 	r.fail("the host ended during this call, which may or may not have taken effect", func(q *request) bool {
 		return q.sent && q.Method == "tools/call"
 	})

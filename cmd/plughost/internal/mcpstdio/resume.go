@@ -78,36 +78,39 @@ func listChanged(list string, params json.RawMessage) *jsonrpc.Request {
 	return &jsonrpc.Request{Method: "notifications/" + list + "/list_changed", Params: params}
 }
 
-// hostRequestIDs renumbers the requests that hosts make of the client. Each host counts
-// from 1, and a late approval must not answer the next host's question.
-type hostRequestIDs struct{ base, last int64 }
+// hostRequestIDs numbers the requests that hosts make of the client. Two hosts may use
+// the same id, and a late approval must not answer the next host's question.
+type hostRequestIDs struct {
+	last float64
+	open map[jsonrpc.ID]jsonrpc.ID // the present host's, by the client's
+}
 
 // abandon makes every request so far belong to an earlier host.
-func (ids *hostRequestIDs) abandon() { ids.base = ids.last }
+func (ids *hostRequestIDs) abandon() { ids.open = map[jsonrpc.ID]jsonrpc.ID{} }
 
 // renumber gives a host's request, or its cancellation, the client's number.
 func (ids *hostRequestIDs) renumber(m *jsonrpc.Request) {
 	if m.IsCall() {
-		m.ID = shift(m.ID, ids.base)
-		ids.last = max(ids.last, number(m.ID))
+		ids.last++
+		id, _ := jsonrpc.MakeID(ids.last) // any number is one
+		ids.open[id], m.ID = m.ID, id
 	} else if fields := jsondoc.Members(m.Params); m.Method == cancelled && fields != nil {
-		fields["requestId"], _ = json.Marshal(number(readID(fields["requestId"])) + ids.base)
-		m.Params, _ = json.Marshal(fields)
+		withdrawn := readID(fields["requestId"])
+		fields["requestId"] = json.RawMessage("0") // which no request has
+		for clients, hosts := range ids.open {
+			if hosts == withdrawn {
+				delete(ids.open, clients)
+				fields["requestId"] = jsondoc.Encode(clients.Raw())
+			}
+		}
+		m.Params = jsondoc.Encode(fields)
 	}
 }
 
-// answer reports whether m is for the present host, and gives it that host's number.
+// answer reports whether the present host waits for m, and gives it that host's id.
 func (ids *hostRequestIDs) answer(m *jsonrpc.Response) bool {
-	m.ID = shift(m.ID, -ids.base)
-	return number(m.ID) > 0
-}
-
-func number(id jsonrpc.ID) int64 {
-	n, _ := id.Raw().(int64)
-	return n
-}
-
-func shift(id jsonrpc.ID, by int64) jsonrpc.ID {
-	shifted, _ := jsonrpc.MakeID(float64(number(id) + by))
-	return shifted
+	id, open := ids.open[m.ID]
+	delete(ids.open, m.ID)
+	m.ID = id
+	return open
 }

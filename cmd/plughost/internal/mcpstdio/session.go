@@ -22,7 +22,7 @@ func (b *bridge) begin(session, revision string) {
 	b.mu.Unlock()
 	stream := b.openStream() // before the client goes on, so that it misses no notice
 	go func() {
-		defer b.end()
+		defer b.drain() // calls may be running at other hosts of a fleet
 		for stream != nil {
 			for line := range messagesIn(stream) {
 				b.pass(line)
