@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/wire"
 )
 
 // begin notes a session, and listens for its notices for as long as it lasts.
@@ -23,6 +24,7 @@ func (b *bridge) begin(session, revision string) {
 	stream := b.openStream() // before the client goes on, so that it misses no notice
 	go func() {
 		defer b.drain() // calls may be running at other hosts of a fleet
+		defer b.pass(encode(&jsonrpc.Request{Method: wire.PipeClosing}))
 		for stream != nil {
 			for line := range messagesIn(stream) {
 				b.pass(line)
