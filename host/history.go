@@ -35,6 +35,14 @@ type History interface {
 	Err() error
 }
 
+// A SharedHistory is a History that shows other hosts too.
+type SharedHistory interface {
+	History
+	// FollowAll does the work of [Host.FollowJournal]. For as long as it cannot
+	// follow the other hosts it goes on with this one, after an entry that says so.
+	FollowAll(context.Context, inspect.JournalQuery) iter.Seq[inspect.JournalEntry]
+}
+
 // A journal is the part of a History that every host has.
 type journal interface {
 	AddEntry(inspect.JournalEntry)
@@ -85,6 +93,9 @@ func (h *Host) FollowJournal(ctx context.Context, query inspect.JournalQuery) it
 func (h *Host) readJournal(ctx context.Context, query inspect.JournalQuery, follow bool) iter.Seq[JournalEntry] {
 	query.Newest = true
 	return untilClosed(ctx, h, func(ctx context.Context) iter.Seq[JournalEntry] {
+		if shared, ok := h.history.(SharedHistory); ok && follow {
+			return shared.FollowAll(ctx, query)
+		}
 		return func(yield func(JournalEntry) bool) {
 			place := query.After
 			page, _ := h.journal.Entries(context.WithoutCancel(ctx), query) // if that fails, Follow still has this host's

@@ -19,6 +19,8 @@ type JournalEntry struct {
 	// "installed", "approved" and "denied" tell of a caller's deed, and of no change of state.
 	// An entry of no plugin with the outcome "gap" says what the history lacks.
 	Outcome string `json:"outcome,omitempty"`
+	// Host names the host that made the entry. It is empty outside a fleet.
+	Host string `json:"host,omitempty"`
 	// Place rises with each entry. It is what [Paging] and [Cursors] refer to.
 	Place int64 `json:"-"`
 	// Routine says that every start or stop of the host brings such an entry.

@@ -24,6 +24,8 @@ type CallRecord struct {
 	Outcome    string  `json:"outcome"`
 	DurationMS float64 `json:"duration_ms"`
 	ApprovedBy string  `json:"approved_by"`
+	// Host names the host that served the call. It is empty outside a fleet.
+	Host string `json:"host,omitempty"`
 }
 
 // UnknownOutcome is that of an approved call whose end the host did not live to record.
@@ -58,6 +60,7 @@ type Cursors struct {
 
 // CallQuery selects records of calls. A field that is empty selects all.
 type CallQuery struct {
+	Host   string
 	Caller string
 	// Tool is a name or a glob. One without a slash stands for that tool of any plugin.
 	Tool     string
@@ -84,12 +87,16 @@ type CallPage struct {
 	Cursors
 	// Unwritten counts the latest calls that no page can show, for as long as the history cannot be written.
 	Unwritten int64 `json:"unwritten,omitempty"`
+	// Partial says why this is not the answer for the whole fleet, if it is not.
+	Partial string `json:"partial,omitempty"`
 }
 
 // CallSummary counts calls in steps of time.
 type CallSummary struct {
 	StepMS  int64        `json:"step_ms"`
 	Buckets []CallBucket `json:"buckets"`
+	// Partial is as in [CallPage].
+	Partial string `json:"partial,omitempty"`
 }
 
 // CallBucket covers the calls that ended in the step that begins at Time.
@@ -105,6 +112,7 @@ type CallBucket struct {
 
 // JournalQuery selects entries of the journal. A field that is empty selects all.
 type JournalQuery struct {
+	Host   string
 	Plugin string
 	// Search has words that must all occur in an entry, in any field and any case.
 	Search   string
@@ -115,13 +123,14 @@ type JournalQuery struct {
 
 // Has reports whether the query, apart from its paging, selects an entry.
 func (q JournalQuery) Has(e JournalEntry) bool {
-	if q.Plugin != "" && e.Plugin != q.Plugin || len(q.Outcomes) > 0 && !slices.Contains(q.Outcomes, e.Outcome) || !q.Period.Has(e.Time) {
+	if q.Host != "" && e.Host != q.Host || q.Plugin != "" && e.Plugin != q.Plugin ||
+		len(q.Outcomes) > 0 && !slices.Contains(q.Outcomes, e.Outcome) || !q.Period.Has(e.Time) {
 		return false
 	}
 	if q.Search == "" {
 		return true
 	}
-	text := strings.ToLower(strings.Join([]string{e.Plugin, e.Version, e.State, e.Reason, e.By, e.Outcome}, " "))
+	text := strings.ToLower(strings.Join([]string{e.Plugin, e.Version, e.State, e.Reason, e.By, e.Outcome, e.Host}, " "))
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(q.Search)), func(word string) bool { return !strings.Contains(text, word) })
 }
 
@@ -129,4 +138,6 @@ func (q JournalQuery) Has(e JournalEntry) bool {
 type JournalPage struct {
 	Entries []JournalEntry `json:"entries"`
 	Cursors
+	// Partial is as in [CallPage].
+	Partial string `json:"partial,omitempty"`
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -20,6 +21,49 @@ type ApprovalStore interface {
 	AnswerApproval(ctx context.Context, answered inspect.Approval) (bool, error)
 	// TakeApproval deletes an approval. It reports true to only one of those who try.
 	TakeApproval(ctx context.Context, id string) (bool, error)
+}
+
+// A SharedApprovalStore is an ApprovalStore that several hosts use at once.
+type SharedApprovalStore interface {
+	ApprovalStore
+	// AddApprovalWithin reports false, and adds nothing, if the caller has an approval of the same
+	// Digest, or would have more than maxCount, or more than maxBytes of Args. Check and change are one step.
+	AddApprovalWithin(ctx context.Context, approval inspect.Approval, maxCount, maxBytes int) (bool, error)
+}
+
+// shareable returns a store, which may be nil, as the queue needs it.
+func shareable(store ApprovalStore) SharedApprovalStore {
+	if shared, ok := store.(SharedApprovalStore); ok {
+		return shared
+	}
+	return &ownApprovals{ApprovalStore: cmp.Or(store, ApprovalStore(&memoryApprovals{}))}
+}
+
+// ownApprovals are one host's, so a mutex makes one step of two.
+type ownApprovals struct {
+	ApprovalStore
+	adding sync.Mutex
+}
+
+func (o *ownApprovals) AddApprovalWithin(ctx context.Context, approval inspect.Approval, maxCount, maxBytes int) (bool, error) {
+	o.adding.Lock()
+	defer o.adding.Unlock()
+	own, err := o.Approvals(ctx, approval.Caller)
+	if err != nil || indexOfCall(own, approval.Digest) >= 0 || len(own) >= maxCount || sizeOfArgs(own)+len(approval.Args) > maxBytes {
+		return false, err
+	}
+	return true, o.AddApproval(ctx, approval)
+}
+
+func indexOfCall(approvals []inspect.Approval, digest string) int {
+	return slices.IndexFunc(approvals, func(a inspect.Approval) bool { return a.Digest == digest })
+}
+
+func sizeOfArgs(approvals []inspect.Approval) (size int) {
+	for _, a := range approvals {
+		size += len(a.Args)
+	}
+	return size
 }
 
 // memoryApprovals is the ApprovalStore of a program that gives none.

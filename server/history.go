@@ -17,7 +17,7 @@ import (
 const callsPerPage = 1000
 
 func (s *server) listCalls(w http.ResponseWriter, r *request) error {
-	q := r.query("caller", "tool", "outcome", "since", "until", "limit", "after", "last", "before")
+	q := r.query("caller", "tool", "host", "outcome", "since", "until", "limit", "after", "last", "before")
 	selection := s.selectCalls(q)
 	if selection.Paging = q.paging(inspect.Paging{Limit: callsPerPage}); q.err != nil {
 		return q.err
@@ -30,7 +30,7 @@ func (s *server) listCalls(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) summariseCalls(w http.ResponseWriter, r *request) error {
-	q := r.query("caller", "tool", "outcome", "since", "until")
+	q := r.query("caller", "tool", "host", "outcome", "since", "until")
 	selection := s.selectCalls(q)
 	if q.err != nil {
 		return q.err
@@ -43,9 +43,9 @@ func (s *server) summariseCalls(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) journal(w http.ResponseWriter, r *request) error {
-	q := r.query("plugin", "search", "outcome", "since", "until", "follow", "last", "before")
+	q := r.query("plugin", "host", "search", "outcome", "since", "until", "follow", "last", "before")
 	selection := inspect.JournalQuery{
-		Plugin: q.Get("plugin"), Search: q.Get("search"), Period: q.period(), Paging: q.paging(inspect.Paging{Newest: true}),
+		Host: s.selectHost(q), Plugin: q.Get("plugin"), Search: q.Get("search"), Period: q.period(), Paging: q.paging(inspect.Paging{Newest: true}),
 		Outcomes: q.choices("outcome", "replaced", "reconfigured", "rolled_back", "refused", "crashed", "gap", "installed", "approved", "denied"),
 	}
 	follow := q.follows(r, "last", "before")
@@ -83,10 +83,17 @@ func (s *server) selectCalls(q *query) inspect.CallQuery {
 		q.refuse(`?tool= must be a name or a glob such as crm/*, not %.40q; put a backslash before a "[" that is part of a name`, q.Get("tool"))
 	}
 	return inspect.CallQuery{
-		Caller: q.Get("caller"), Tool: s.unalias(q.Get("tool")), Period: q.period(),
+		Host: s.selectHost(q), Caller: q.Get("caller"), Tool: s.unalias(q.Get("tool")), Period: q.period(),
 		Outcomes: q.choices("outcome", "ok", "invalid", "unauthorized", "denied", "not_found", "conflict", "too_large", "tool_error", "confirmation_required",
 			"rate_limited", "plugin_fault", "unavailable", "timeout", "canceled", inspect.UnknownOutcome),
 	}
+}
+
+func (s *server) selectHost(q *query) string {
+	if q.Get("host") != "" && !s.host.InFleet() {
+		q.refuse("?host= picks one host of a fleet, and this host is in none")
+	}
+	return q.Get("host")
 }
 
 // choices reads an option that lists some of these values, with commas between.

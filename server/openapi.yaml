@@ -354,6 +354,7 @@ paths:
       summary: The newest 10,000 entries of the journal that match, oldest first
       parameters:
         - {name: plugin, in: query, schema: *text}
+        - &byHost {name: host, in: query, description: The name of one host of a fleet., schema: *text}
         - {name: search, in: query, description: "Words that must all occur, in any case.", schema: *text}
         - &outcomes {name: outcome, in: query, description: "One or more, with commas between.", schema: *text}
         - &since {name: since, in: query, description: "An RFC 3339 time, or how long ago, such as 2h or 7d.", schema: *text}
@@ -366,7 +367,7 @@ paths:
           description: The entries. A stream's schema is that of each line.
           content:
             application/x-ndjson: {schema: &journalEntry {$ref: "#/components/schemas/JournalEntry"}}
-            application/json: {schema: {type: object, required: [entries], properties: {entries: {type: array, items: *journalEntry}, previous: *text}}}
+            application/json: {schema: {type: object, required: [entries], properties: {entries: {type: array, items: *journalEntry}, previous: *text, partial: &partial {type: string, description: "Why this is not the answer for the whole fleet, if it is not."}}}}
         default: *error
   /v1/calls:
     get:
@@ -376,6 +377,7 @@ paths:
       parameters:
         - &byCaller {name: caller, in: query, schema: *text}
         - &byTool {name: tool, in: query, description: "A name, or a glob such as crm/*.", schema: *text}
+        - *byHost
         - *outcomes
         - *since
         - *until
@@ -396,19 +398,20 @@ paths:
                   next: *text
                   previous: *text
                   unwritten: {type: integer, description: "The latest calls that no page can show, while the history cannot be written."}
+                  partial: *partial
         default: *error
   /v1/calls/summary:
     get:
       operationId: summariseCalls
       security: *viewers
       summary: The number, errors and durations of calls, in about 120 steps of time at most
-      parameters: [*byCaller, *byTool, *outcomes, *since, *until]
+      parameters: [*byCaller, *byTool, *byHost, *outcomes, *since, *until]
       responses:
         "200":
           description: The steps, oldest first.
           content:
             application/json:
-              schema: {type: object, required: [step_ms, buckets], properties: {step_ms: {type: integer}, buckets: {type: array, items: {$ref: "#/components/schemas/CallBucket"}}}}
+              schema: {type: object, required: [step_ms, buckets], properties: {step_ms: {type: integer}, buckets: {type: array, items: {$ref: "#/components/schemas/CallBucket"}}, partial: *partial}}
         default: *error
 
   /v1/events:
@@ -787,6 +790,7 @@ components:
         reason: *text
         by: {type: string, description: The caller whose command led to it.}
         outcome: {type: string, enum: [replaced, reconfigured, rolled_back, refused, crashed, gap, installed, approved, denied]}
+        host: &hostName {type: string, description: "In a fleet, the name of the host that it comes from."}
     CallRecord:
       type: object
       required: [id, time, caller, tool, kind, source, version, outcome, duration_ms, approved_by]
@@ -801,6 +805,7 @@ components:
         outcome: {type: string, description: "ok, canceled, an error's code, or unknown."}
         duration_ms: *number
         approved_by: *text
+        host: *hostName
     CallBucket:
       type: object
       required: [time, calls, errors, p50_ms, p95_ms]

@@ -29,8 +29,7 @@ const (
 // No call waits in it: its caller makes it again, so an approval outlasts a restart.
 type queue struct {
 	*Access
-	store  ApprovalStore
-	adding sync.Mutex // so that two equal calls ask once
+	store SharedApprovalStore
 }
 
 // A confirmer confirms the calls of one task through the queue.
@@ -80,13 +79,11 @@ func (q *queue) forMCP(who *access.Caller) confirmFunc {
 // use lets a call run if exactly that one has been approved, and uses the approval up.
 // Otherwise the error says what to do, and pending is the approval that the call needs, if one can come.
 func (q *queue) use(ctx context.Context, who *access.Caller, call host.Confirmation, digest string) (pending *inspect.Approval, _ error) {
-	q.adding.Lock()
-	defer q.adding.Unlock()
 	own, err := q.store.Approvals(ctx, who.Name)
 	if err != nil {
 		return nil, storeFailure(err)
 	}
-	if at := slices.IndexFunc(own, func(a inspect.Approval) bool { return a.Digest == digest }); at >= 0 {
+	if at := indexOfCall(own, digest); at >= 0 {
 		found := own[at]
 		if found.State == inspect.Pending {
 			return &found, approvalNeeded(who, found)
@@ -113,19 +110,21 @@ func (q *queue) add(ctx context.Context, who *access.Caller, call host.Confirmat
 		ID: rand.Text()[:idLength], Caller: who.Name, Tool: call.Tool, Risk: call.Risk, Args: jsondoc.Encode(decode(call.MaskedArgs())), Plugin: callingPlugin(call),
 		RedirectedBy: call.RedirectedBy, Digest: digest, State: inspect.Pending, Time: time.Now().Truncate(time.Millisecond), Expires: q.expiry(),
 	}
-	size := len(a.Args)
-	for _, other := range own {
-		size += len(other.Args)
-	}
 	switch {
 	case len(a.Args) > maxApprovalBytes:
 		return nil, wire.Errorf(wire.TooLarge, "%s did not run: it needs approval, and an approver is shown at most %d MB of arguments", subject(who, a.Tool), maxApprovalBytes>>20)
-	case len(own) >= maxApprovals || size > maxApprovalBytes:
+	case len(own) >= maxApprovals || sizeOfArgs(own)+len(a.Args) > maxApprovalBytes:
 		return nil, wire.Errorf(wire.Unavailable, "%s did not run: it needs approval, and %q has no room for another beside its %d. Try again once those are used or have expired",
 			subject(who, a.Tool), who.Name, len(own))
 	}
-	if err := q.store.AddApproval(ctx, a); err != nil {
+	// A caller who hangs up must not leave an approval of which nobody is told.
+	switch added, err := q.store.AddApprovalWithin(context.WithoutCancel(ctx), a, maxApprovals, maxApprovalBytes); {
+	case err != nil:
 		return nil, storeFailure(err)
+	case !added && ctx.Err() != nil:
+		return nil, ctx.Err()
+	case !added: // another call has asked for the same, or has taken the last room
+		return q.use(ctx, who, call, digest)
 	}
 	go func() { // the caller need not wait for a chat service, and a listener's faults are in its own log
 		task := q.host.NewTask(host.TaskOptions{Caller: who.Name, Source: "host"})

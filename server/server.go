@@ -3,7 +3,6 @@
 package server
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -58,7 +57,7 @@ func New(h *host.Host, opts Options) http.Handler {
 	if opts.Access == nil {
 		opts.Access, _ = NewAccess(h, AccessSettings{}) // only what is set can be wrong
 	}
-	approvals := &queue{Access: opts.Access, store: cmp.Or(opts.Approvals, ApprovalStore(&memoryApprovals{}))}
+	approvals := &queue{Access: opts.Access, store: shareable(opts.Approvals)}
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings, installer: opts.Installer, queue: approvals,
 		auth: newAuthenticator(h, opts), codes: newTickets(codeLifetime), metrics: metrics.Handler(h),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,8 +28,7 @@ func (a *app) callsCommand() *cobra.Command {
 	queryFlag(cmd, query, "outcome", "only those with one of these `outcomes`, such as ok or denied,timeout")
 	extent := historyFlags(cmd, query)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		count, err := printHistory(a, cmd, client.Request{Path: "/v1/calls", Query: query}, "calls", *extent, callRow,
-			terminal.Heading("TIME", "CALLER", "TOOL", "VERSION", "OUTCOME", "DURATION", "NOTE"))
+		count, err := printHistory(a, cmd, client.Request{Path: "/v1/calls", Query: query}, "calls", *extent, callTable)
 		if err == nil && count == 0 && !a.json {
 			a.errOut.Linef("No calls%s.", matching(query))
 			if tool := query.Get("tool"); tool != "" && !strings.ContainsAny(tool, "/*") {
@@ -38,6 +38,18 @@ func (a *app) callsCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func callTable(calls []inspect.CallRecord) []terminal.Row {
+	rows := []terminal.Row{terminal.Heading("TIME", "CALLER", "TOOL", "VERSION", "OUTCOME", "DURATION", "NOTE")}
+	if calls[0].Host != "" {
+		rows[0] = withHost(rows[0], terminal.Heading("HOST")[0])
+		slices.SortStableFunc(calls, func(a, b inspect.CallRecord) int { return a.Time.Compare(b.Time) }) // a fleet's pages may overlap in time
+	}
+	for _, c := range calls {
+		rows = append(rows, withHost(callRow(c), terminal.Cell{Text: c.Host}))
+	}
+	return rows
 }
 
 func callRow(c inspect.CallRecord) terminal.Row {

@@ -2,7 +2,9 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,9 +61,9 @@ func (a *app) journalCommand() *cobra.Command {
 		query.Set("plugin", strings.Join(args, ""))
 		r := client.Request{Path: "/v1/journal", Query: query}
 		if *follow {
-			return followFeed(a, cmd, r, journalRow)
+			return inFlags(followFeed(a, cmd, r, journalRow))
 		}
-		count, err := printHistory(a, cmd, r, "entries", *extent, journalRow)
+		count, err := printHistory(a, cmd, r, "entries", *extent, journalTable)
 		if err == nil && count == 0 && !a.json {
 			return a.explainEmptyJournal(cmd, query)
 		}
@@ -98,6 +100,37 @@ func (a *app) explainEmptyJournal(cmd *cobra.Command, query url.Values) error {
 	return nil
 }
 
+// journalTable has one row for the same step on several hosts, or a fleet's journal would be mostly repetition.
+func journalTable(entries []host.JournalEntry) (rows []terminal.Row) {
+	const together = 10 * time.Second
+	type group struct {
+		first host.JournalEntry
+		hosts []string
+	}
+	if entries[0].Host != "" { // a fleet's pages may overlap in time
+		slices.SortStableFunc(entries, func(a, b host.JournalEntry) int { return a.Time.Compare(b.Time) })
+	}
+	var groups []*group
+	latest := map[host.JournalEntry]*group{}
+	for _, e := range entries {
+		step := e
+		step.Time, step.Host = time.Time{}, ""
+		g := latest[step]
+		if g == nil || e.Time.Sub(g.first.Time) > together || slices.Contains(g.hosts, e.Host) {
+			g = &group{first: e}
+			latest[step], groups = g, append(groups, g)
+		}
+		g.hosts = append(g.hosts, e.Host)
+	}
+	for _, g := range groups {
+		if len(g.hosts) > 1 {
+			g.first.Host += fmt.Sprintf(" +%d", len(g.hosts)-1)
+		}
+		rows = append(rows, journalRow(g.first))
+	}
+	return rows
+}
+
 func journalRow(e host.JournalEntry) terminal.Row {
 	state := stateCell(string(e.State))
 	state.Width = len("unloading")
@@ -106,7 +139,7 @@ func journalRow(e host.JournalEntry) terminal.Row {
 	if e.By != "" {
 		reason.Text += " (by " + e.By + ")"
 	}
-	return terminal.Row{timeCell(e.Time), {Text: e.Plugin, Width: 16}, {Text: e.Version, Width: 6}, state, reason}
+	return withHost(terminal.Row{timeCell(e.Time), {Text: e.Plugin, Width: 16}, {Text: e.Version, Width: 6}, state, reason}, terminal.Cell{Text: e.Host})
 }
 
 func logRow(e host.LogEntry) terminal.Row {

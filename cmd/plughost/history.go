@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,6 +47,10 @@ func historyFlags(cmd *cobra.Command, query url.Values) *extent {
 			return nil
 		})
 	}
+	cmd.Flags().Func("on", "in a fleet, only from the host with this `name`", func(name string) error {
+		query.Set("host", name) // --host says whom to ask
+		return nil
+	})
 	e := &extent{}
 	cmd.Flags().IntVarP(&e.last, "last", "n", 1000, "only the newest `N`")
 	cmd.Flags().BoolVar(&e.all, "all", false, "all that is kept, not only the newest")
@@ -64,26 +69,24 @@ func withZone(text string) string {
 }
 
 // printHistory prints the newest items that a route lists under key, and returns how many.
-func printHistory[Item any](a *app, cmd *cobra.Command, r client.Request, key string, e extent, row func(Item) terminal.Row, heading ...terminal.Row) (int, error) {
+func printHistory[Item any](a *app, cmd *cobra.Command, r client.Request, key string, e extent, table func([]Item) []terminal.Row) (int, error) {
 	if e.all {
 		e.last = math.MaxInt
 	}
 	var pages [][]Item // the newest first
-	var previous, unwritten string
+	var previous, unwritten, partial string
 	for host, wanted := a.connect(), e.last; ; r.Query.Set("before", previous) {
 		r.Query.Set("last", strconv.Itoa(min(wanted, inspect.MaxPage)))
 		var answer map[string]json.RawMessage
 		if _, err := host.Do(cmd.Context(), r, &answer); err != nil {
-			if refusal, ok := errors.AsType[*client.Refusal](err); ok {
-				refusal.Cause.Message = queryOption.ReplaceAllString(refusal.Cause.Message, "--$1")
-			}
-			return 0, err
+			return 0, inFlags(err)
 		}
 		var page []Item
 		if err := json.Unmarshal(answer[key], &page); err != nil {
 			return 0, err
 		}
 		unwritten = string(answer["unwritten"])
+		_ = json.Unmarshal(answer["partial"], &partial) // most answers have none
 		previous, pages, wanted = "", append(pages, page), wanted-len(page)
 		if json.Unmarshal(answer["previous"], &previous) != nil || wanted <= 0 {
 			break
@@ -91,14 +94,17 @@ func printHistory[Item any](a *app, cmd *cobra.Command, r client.Request, key st
 	}
 	slices.Reverse(pages)
 	items := append([]Item{}, slices.Concat(pages...)...)
+	whole := map[string]any{key: items}
+	if partial != "" {
+		whole["partial"] = partial
+	}
 	if a.json {
-		a.out.JSON(map[string]any{key: items})
+		a.out.JSON(whole)
 	} else if len(items) > 0 {
-		rows := heading
-		for _, item := range items {
-			rows = append(rows, row(item))
-		}
-		a.out.Table(rows...)
+		a.out.Table(table(items)...)
+	}
+	if partial != "" {
+		a.errOut.Linef("This is not all: %s.", partial)
 	}
 	if previous != "" && !cmd.Flag("last").Changed {
 		a.errOut.Linef("These are the newest %d; --all shows the earlier ones too.", len(items))
@@ -107,6 +113,22 @@ func printHistory[Item any](a *app, cmd *cobra.Command, r client.Request, key st
 		a.errOut.Linef(`The history cannot be written, so this lacks the latest calls, %s in all; "plughost list" says why.`, unwritten)
 	}
 	return len(items), nil
+}
+
+// inFlags has a refusal name flags, where the host names options.
+func inFlags(err error) error {
+	if refusal, ok := errors.AsType[*client.Refusal](err); ok {
+		refusal.Cause.Message = queryOption.ReplaceAllString(strings.Replace(refusal.Cause.Message, "?host=", "--on", 1), "--$1")
+	}
+	return err
+}
+
+// withHost puts a cell after the time of a row, unless it is empty, as it is outside a fleet.
+func withHost(row terminal.Row, host terminal.Cell) terminal.Row {
+	if host.Text == "" {
+		return row
+	}
+	return slices.Insert(row, 1, host)
 }
 
 // queryOption is how the host names what is a flag here.

@@ -18,7 +18,6 @@ import (
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/cmd/plughost/internal/certificate"
 	"github.com/plughost/plughost/cmd/plughost/internal/database"
-	"github.com/plughost/plughost/cmd/plughost/internal/history"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/cmd/plughost/internal/otlp"
 	"github.com/plughost/plughost/cmd/plughost/internal/settings"
@@ -41,7 +40,7 @@ type daemon struct {
 	initial        settings.Settings
 	log            *logging.Log
 	database       *database.DB
-	history        *history.Store
+	history        keeper
 	host           *host.Host
 	agent          *agent.Agent
 	access         *server.Access
@@ -92,7 +91,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer d.database.Close()
-	d.history = history.New(initial.History.Limits(), d.log.Logger)
+	d.history = d.newHistory()
 	traces, flushTraces := otlp.Start(d.log.Logger)
 	defer flushTraces(forced)
 	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered, History: d.history, Fleet: d.database, TracerProvider: traces})

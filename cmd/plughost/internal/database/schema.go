@@ -15,7 +15,7 @@ type migration struct {
 }
 
 func migrations() [schemaVersion]migration {
-	return [...]migration{{both: deployedTables, postgres: sharedTables}}
+	return [...]migration{{both: deployedTables, postgres: sharedTables + historyTables}}
 }
 
 const deployedTables = `

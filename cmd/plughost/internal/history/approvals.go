@@ -14,17 +14,33 @@ import (
 // own, which SQLite wipes. Of a row's first page it may leave copies, as it moves rows about.
 const argsPadding = 4096
 
+const approvalColumns = `state, answered_by, expires, digest, details, args`
+
+// An approvalRow is what approvalColumns are scanned into.
+type approvalRow struct {
+	state, answeredBy, digest string
+	expires                   int64
+	details, args             []byte
+}
+
+func (r *approvalRow) fields() []any {
+	return []any{&r.state, &r.answeredBy, &r.expires, &r.digest, &r.details, &r.args}
+}
+
+func (r *approvalRow) approval() (a inspect.Approval, err error) {
+	err = json.Unmarshal(r.details, &a)
+	a.State, a.AnsweredBy, a.Expires, a.Digest, a.Args = inspect.ApprovalState(r.state), r.answeredBy, time.UnixMicro(r.expires), r.digest, r.args
+	return a, err
+}
+
 func (s *Store) Approvals(ctx context.Context, caller string) (approvals []inspect.Approval, _ error) {
 	s.catchUp(ctx) // which also replaces a file that is gone
 	err := s.read(ctx, func(tx *sql.Tx) error {
-		var state, answeredBy, digest string
-		var expires int64
-		var details, args []byte
-		return eachRow(tx, `SELECT state, answered_by, expires, digest, details, args FROM approvals WHERE expires > ? AND ? IN ('', caller) ORDER BY time, rowid`,
-			[]any{time.Now().UnixMicro(), caller}, []any{&state, &answeredBy, &expires, &digest, &details, &args}, func() bool {
-				var a inspect.Approval
-				if json.Unmarshal(details, &a) == nil && len(args) >= argsPadding { // or else its caller has to ask again
-					a.State, a.AnsweredBy, a.Expires, a.Digest, a.Args = inspect.ApprovalState(state), answeredBy, time.UnixMicro(expires), digest, args[argsPadding:]
+		var row approvalRow
+		return eachRow(tx, `SELECT `+approvalColumns+` FROM approvals WHERE expires > ? AND ? IN ('', caller) ORDER BY time, rowid`,
+			[]any{time.Now().UnixMicro(), caller}, row.fields(), func() bool {
+				if a, err := row.approval(); err == nil && len(a.Args) >= argsPadding { // or else its caller has to ask again
+					a.Args = a.Args[argsPadding:]
 					approvals = append(approvals, a)
 				}
 				return true

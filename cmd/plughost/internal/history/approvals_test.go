@@ -26,23 +26,24 @@ func (f fixture) did(changed bool, err error) bool {
 }
 
 func TestApprovalsAreAnsweredAndTakenOnce(t *testing.T) {
-	t.Parallel()
-	f, ctx := open(t, t.TempDir()), t.Context()
-	first, second, expired := approval("z", `{"n": 12345678901234567890, "tag": "<ä>"}`), approval("a", `{}`), approval("x", `{}`)
-	second.Caller, expired.Expires = "bob", time.Now()
-	for _, a := range []inspect.Approval{first, second, expired} {
-		f.must(f.AddApproval(ctx, a))
-	}
-	first.State, first.AnsweredBy, first.Expires = inspect.Approved, "pat", first.Expires.Add(time.Hour)
-	expired.Expires = first.Expires
-	f.equal("answered", []bool{f.did(f.AnswerApproval(ctx, first)), f.did(f.AnswerApproval(ctx, first)), f.did(f.AnswerApproval(ctx, expired))}, []bool{true, false, false})
-	f = f.reopen()
-	for caller, want := range map[string][]inspect.Approval{"": {first, second}, "bob": {second}, "eve": nil} {
-		got, err := f.Approvals(ctx, caller)
-		f.must(err)
-		f.equal("the approvals of "+caller, got, want)
-	}
-	f.equal("taken", []bool{f.did(f.TakeApproval(ctx, "z")), f.did(f.TakeApproval(ctx, "z")), f.did(f.TakeApproval(ctx, "x"))}, []bool{true, false, false})
+	onBoth(t, func(t *testing.T, f fixture) {
+		ctx := t.Context()
+		first, second, expired := approval("z", `{"n": 12345678901234567890, "tag": "<ä>"}`), approval("a", `{}`), approval("x", `{}`)
+		second.Caller, expired.Expires = "bob", time.Now()
+		for _, a := range []inspect.Approval{first, second, expired} {
+			f.must(f.AddApproval(ctx, a))
+		}
+		first.State, first.AnsweredBy, first.Expires = inspect.Approved, "pat", first.Expires.Add(time.Hour)
+		expired.Expires = first.Expires
+		f.equal("answered", []bool{f.did(f.AnswerApproval(ctx, first)), f.did(f.AnswerApproval(ctx, first)), f.did(f.AnswerApproval(ctx, expired))}, []bool{true, false, false})
+		f = f.reopen()
+		for caller, want := range map[string][]inspect.Approval{"": {first, second}, "bob": {second}, "eve": nil} {
+			got, err := f.Approvals(ctx, caller)
+			f.must(err)
+			f.equal("the approvals of "+caller, got, want)
+		}
+		f.equal("taken", []bool{f.did(f.TakeApproval(ctx, "z")), f.did(f.TakeApproval(ctx, "z")), f.did(f.TakeApproval(ctx, "x"))}, []bool{true, false, false})
+	})
 }
 
 func TestArgumentsLeaveTheFilesWithTheirApproval(t *testing.T) {

@@ -15,13 +15,19 @@ import (
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/pgtest"
 	"github.com/plughost/plughost/server"
 )
 
 // BenchmarkMillion queries a million calls of 20 callers and 200 tools over 29 days, and 100,000 entries.
 func BenchmarkMillion(b *testing.B) {
+	b.Run("sqlite", func(b *testing.B) { million(b, open(b, b.TempDir())) })
+	b.Run("postgres", func(b *testing.B) { million(b, join(b, pgtest.URL(b), b.TempDir(), "web-1")) })
+}
+
+func million(b *testing.B, f fixture) {
 	const total, span = 1_000_000, 29 * 24 * time.Hour
-	f, random, start := open(b, b.TempDir()), rand.New(rand.NewPCG(1, 2)), time.Now().Add(-span)
+	random, start := rand.New(rand.NewPCG(1, 2)), time.Now().Add(-span)
 	var batch []inspect.CallRecord
 	for i := range total {
 		c := call(i)
@@ -44,7 +50,11 @@ func BenchmarkMillion(b *testing.B) {
 			f.settle()
 		}
 	}
-	f = f.reopen()
+	if f = f.reopen(); f.fleet != nil {
+		b.Logf("recording, shipping and packing took %v", time.Since(start.Add(span)))
+		pgtest.Exec(b, f.url, `ANALYZE`)
+		size = pgtest.Query[int64](b, f.url, `SELECT pg_total_relation_size('plughost_calls') + pg_total_relation_size('plughost_packs')`)
+	}
 	day, page := inspect.Period{Since: time.Now().Add(-24 * time.Hour)}, inspect.Paging{Limit: 1000}
 	run := func(name string, query func() (any, error)) {
 		b.Run(name, func(b *testing.B) {
@@ -72,6 +82,14 @@ func BenchmarkMillion(b *testing.B) {
 		run(row.name, func() (any, error) { return f.Calls(b.Context(), row.query) })
 	}
 	run("summary_all", func() (any, error) { return f.Summary(b.Context(), inspect.CallQuery{}) })
+	if f.fleet != nil {
+		run("summary_all_uncached", func() (any, error) {
+			f.fleet.packs.mu.Lock()
+			f.fleet.packs.packs, f.fleet.packs.size = nil, 0
+			f.fleet.packs.mu.Unlock()
+			return f.Summary(b.Context(), inspect.CallQuery{})
+		})
+	}
 	run("summary_day", func() (any, error) { return f.Summary(b.Context(), inspect.CallQuery{Period: day}) })
 	run("journal_search", func() (any, error) { return f.Entries(b.Context(), inspect.JournalQuery{Search: "crash"}) })
 	run("journal_outcome", func() (any, error) {

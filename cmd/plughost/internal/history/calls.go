@@ -17,15 +17,27 @@ func callValues(c inspect.CallRecord) []any {
 	return []any{c.ID, c.Time.UnixMicro(), c.Caller, c.Tool, c.Kind, c.Source, c.Version, c.Outcome, int64(math.Round(c.DurationMS * 1000)), c.ApprovedBy}
 }
 
+// A callRow is what callColumns are scanned into.
+type callRow struct {
+	inspect.CallRecord
+	ended, duration int64
+}
+
+func (r *callRow) fields() []any {
+	return []any{&r.ID, &r.ended, &r.Caller, &r.Tool, &r.Kind, &r.Source, &r.Version, &r.Outcome, &r.duration, &r.ApprovedBy}
+}
+
+func (r *callRow) record() inspect.CallRecord {
+	r.Time, r.DurationMS = time.UnixMicro(r.ended), float64(r.duration)/1000
+	return r.CallRecord
+}
+
 // selectCalls returns the records that the rest of a query, from its FROM on, gives.
 func selectCalls(tx *sql.Tx, from string, args ...any) ([]inspect.CallRecord, error) {
 	calls := []inspect.CallRecord{}
-	var c inspect.CallRecord
-	var ended, duration int64
-	fields := []any{&c.ID, &ended, &c.Caller, &c.Tool, &c.Kind, &c.Source, &c.Version, &c.Outcome, &duration, &c.ApprovedBy}
-	err := eachRow(tx, `SELECT `+callColumns+` `+from, args, fields, func() bool {
-		c.Time, c.DurationMS = time.UnixMicro(ended), float64(duration)/1000
-		calls = append(calls, c)
+	var row callRow
+	err := eachRow(tx, `SELECT `+callColumns+` `+from, args, row.fields(), func() bool {
+		calls = append(calls, row.record())
 		return true
 	})
 	return calls, err
@@ -80,17 +92,22 @@ func unendedCalls(tx *sql.Tx) ([]inspect.CallRecord, error) {
 	return unended, err
 }
 
+// findPlaces returns those of the calls on a page. It is given the way to run a scan.
+func findPlaces(q inspect.CallQuery, run func(*scan) error) ([]int64, inspect.Cursors, error) {
+	page := observe.NewPage[int64](q.Paging)
+	err := run(newScan(q, func(p *pack, c *packedCall) bool { return page.Offer(p.first+c.offset(), p.first+c.offset()) }))
+	places, cursors := page.End()
+	return places, cursors, err
+}
+
 func (s *Store) Calls(ctx context.Context, q inspect.CallQuery) (found inspect.CallPage, _ error) {
 	s.catchUp(ctx)
 	q.Period, found.Unwritten = s.kept(q.Period), s.unwritten()
 	err := s.read(ctx, func(tx *sql.Tx) (err error) {
-		page := observe.NewPage[int64](q.Paging)
-		offer := func(p *pack, c *packedCall) bool { return page.Offer(p.first+c.offset(), p.first+c.offset()) }
-		if err := scanCalls(tx, q, offer); err != nil {
+		var places []int64
+		if places, found.Cursors, err = findPlaces(q, func(s *scan) error { return s.run(tx) }); err != nil {
 			return err
 		}
-		var places []int64
-		places, found.Cursors = page.End()
 		list, _ := json.Marshal(places)
 		found.Calls, err = selectCalls(tx, `FROM calls WHERE place IN (SELECT value FROM json_each(?)) ORDER BY place`, string(list))
 		return err

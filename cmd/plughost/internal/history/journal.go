@@ -11,7 +11,32 @@ import (
 	"github.com/plughost/plughost/internal/observe"
 )
 
-const entryColumns = `place, time, plugin, version, state, reason, caller, outcome, routine`
+const (
+	entryFields  = `time, plugin, version, state, reason, caller, outcome, routine`
+	entryColumns = `place, ` + entryFields
+	entryText    = `plugin || ' ' || version || ' ' || state || ' ' || reason || ' ' || caller || ' ' || outcome`
+	// maxConditions bounds those of a search in SQL, which only spare visits.
+	maxConditions = 16
+)
+
+func entryValues(e inspect.JournalEntry) []any {
+	return []any{e.Place, e.Time.UnixMicro(), e.Plugin, e.Version, e.State, e.Reason, e.By, e.Outcome, e.Routine}
+}
+
+// An entryRow is what entryColumns are scanned into.
+type entryRow struct {
+	inspect.JournalEntry
+	at int64
+}
+
+func (r *entryRow) fields() []any {
+	return []any{&r.Place, &r.at, &r.Plugin, &r.Version, &r.State, &r.Reason, &r.By, &r.Outcome, &r.Routine}
+}
+
+func (r *entryRow) entry() inspect.JournalEntry {
+	r.Time = time.UnixMicro(r.at)
+	return r.JournalEntry
+}
 
 func (d *database) addEntries(entries []inspect.JournalEntry) error {
 	return d.write(func(tx *sql.Tx) error {
@@ -22,7 +47,7 @@ func (d *database) addEntries(entries []inspect.JournalEntry) error {
 		}
 		defer insert.Close()
 		for _, e := range entries {
-			if _, err := insert.Exec(e.Place, e.Time.UnixMicro(), e.Plugin, e.Version, e.State, e.Reason, e.By, e.Outcome, e.Routine); err != nil {
+			if _, err := insert.Exec(entryValues(e)...); err != nil {
 				return err
 			}
 			size := int64(len(e.Reason) + 2*len(e.Plugin) + entryOverhead)
@@ -62,7 +87,6 @@ func (s *Store) Entries(ctx context.Context, q inspect.JournalQuery) (found insp
 
 // scanEntries visits the entries between two places that the query may select.
 func scanEntries(tx *sql.Tx, q inspect.JournalQuery, after, before int64, visit func(inspect.JournalEntry) bool) error {
-	const maxConditions = 16 // they only spare visits
 	since, until := microseconds(q.Period)
 	// The plus keeps SQLite from reading in the order of time, and then having to sort it all.
 	where, args := `place > ? AND place < ? AND +time >= ? AND +time < ?`, []any{after, before, since, until}
@@ -77,16 +101,12 @@ func scanEntries(tx *sql.Tx, q inspect.JournalQuery, after, before int64, visit 
 	}
 	words := strings.Fields(q.Search)
 	for _, word := range words[:min(len(words), maxConditions)] {
-		where += ` AND (plugin || ' ' || version || ' ' || state || ' ' || reason || ' ' || caller || ' ' || outcome) LIKE ?`
+		where += ` AND (` + entryText + `) LIKE ?`
 		args = append(args, likePattern(word))
 	}
-	var e inspect.JournalEntry
-	var at int64
+	var row entryRow
 	return eachRow(tx, `SELECT `+entryColumns+` FROM journal WHERE `+where+` ORDER BY place `+direction(q.Newest), args,
-		[]any{&e.Place, &at, &e.Plugin, &e.Version, &e.State, &e.Reason, &e.By, &e.Outcome, &e.Routine}, func() bool {
-			e.Time = time.UnixMicro(at)
-			return visit(e)
-		})
+		row.fields(), func() bool { return visit(row.entry()) })
 }
 
 // likePattern matches at least the texts that have word in any case. LIKE knows only the cases of ASCII.

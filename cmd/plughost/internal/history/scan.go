@@ -25,12 +25,17 @@ type scan struct {
 }
 
 // A fit says in which parts of a query a name would be selected.
-type fit struct{ caller, tool, outcome bool }
+type fit struct{ caller, tool, outcome, host bool }
 
-func scanCalls(tx *sql.Tx, q inspect.CallQuery, visit func(*pack, *packedCall) (goOn bool)) error {
+func newScan(q inspect.CallQuery, visit func(*pack, *packedCall) (goOn bool)) *scan {
 	s := &scan{query: q, after: q.After, before: cmp.Or(q.Before, math.MaxInt64), visit: visit, known: map[string]fit{}}
 	s.since, s.until = microseconds(q.Period)
-	for _, part := range observe.InOrder([]func(*sql.Tx) error{s.packed, s.unpacked}, q.Newest) {
+	return s
+}
+
+// run scans history.db.
+func (s *scan) run(tx *sql.Tx) error {
+	for _, part := range observe.InOrder([]func(*sql.Tx) error{s.packed, s.unpacked}, s.query.Newest) {
 		if err := part(tx); err != nil || s.done {
 			return cmp.Or(err, s.err)
 		}
@@ -82,25 +87,31 @@ func (s *scan) unpacked(tx *sql.Tx) error {
 		}
 		packs, after = append(packs, p), p.last()
 	}
+	s.searchAll(packs)
+	return nil
+}
+
+// searchAll takes packs in the order of their places.
+func (s *scan) searchAll(packs []*pack) {
 	for _, p := range observe.InOrder(packs, s.query.Newest) {
 		if s.fitNames(p.names) && !s.search(p) {
-			break
+			return
 		}
 	}
-	return nil
 }
 
 // search visits the calls of the pack whose names were fitted last, and reports whether to go on.
 func (s *scan) search(p *pack) bool {
 	for i, n := 0, p.len(); i < n && !s.done; i++ {
-		c := p.at(i)
+		at := i
 		if s.query.Newest {
-			c = p.at(n - 1 - i)
+			at = n - 1 - i
 		}
-		switch {
+		switch c := p.at(at); {
 		case max(c.caller(), c.tool(), c.outcome()) >= len(s.fits):
 			s.done, s.err = true, damage("a pack of calls cannot be read")
 		case !s.fits[c.tool()].tool || !s.fits[c.caller()].caller || !s.fits[c.outcome()].outcome:
+		case s.query.Host != "" && p.hosts != nil && !s.fits[p.host(at)].host:
 		case s.since <= c.time() && c.time() < s.until:
 			s.done = !s.visit(p, c)
 		}
@@ -116,14 +127,14 @@ func (s *scan) fitNames(names []string) bool {
 	for _, name := range names {
 		f, ok := s.known[name]
 		if q := &s.query; !ok {
-			f = fit{q.Caller == "" || q.Caller == name, q.HasTool(name), len(q.Outcomes) == 0 || slices.Contains(q.Outcomes, name)}
+			f = fit{q.Caller == "" || q.Caller == name, q.HasTool(name), len(q.Outcomes) == 0 || slices.Contains(q.Outcomes, name), q.Host == "" || q.Host == name}
 			if len(s.known) < maxKnown {
 				s.known[strings.Clone(name)] = f
 			}
 		}
-		s.fits, some = append(s.fits, f), fit{some.caller || f.caller, some.tool || f.tool, some.outcome || f.outcome}
+		s.fits, some = append(s.fits, f), fit{some.caller || f.caller, some.tool || f.tool, some.outcome || f.outcome, some.host || f.host}
 	}
-	return some == fit{true, true, true}
+	return some == fit{true, true, true, true}
 }
 
 // microseconds gives the ends of a period as the database has times.

@@ -3,6 +3,8 @@
 //
 // Entries and records wait in memory, and one goroutine writes them in batches. Whatever
 // goes wrong with the file, nobody waits for long, and what was missed is journalled.
+//
+// In a fleet that file is also the outbox from which they are shipped to PostgreSQL: see [Fleet].
 package history
 
 import (
@@ -31,6 +33,7 @@ type Store struct {
 	dir    string
 
 	recent  *observe.Journal // this host's latest entries
+	start   int64            // the place before the first of those
 	written atomic.Int64     // the place of the last entry in the database
 
 	mu      sync.Mutex
@@ -38,8 +41,9 @@ type Store struct {
 	gap     gap
 	failure error // why the last write failed
 
-	wake chan struct{}
-	stop func() // ends the writer, and waits for it
+	wake    chan struct{}
+	flushed chan struct{} // tells a Fleet of new rows; nil without one
+	stop    func()        // ends the writer, and waits for it
 
 	// turn is held to write. It guards the fields below, and those of db that change.
 	turn      chan struct{}
@@ -72,7 +76,7 @@ func (s *Store) Open(stateDir string) error {
 	if s.db = db; err == nil {
 		start = max(start, db.lastEntry)
 	}
-	s.recent = observe.NewJournal(start)
+	s.start, s.recent = start, observe.NewJournal(start)
 	s.written.Store(start)
 	s.gap = loadGap(s.dir)
 	ctx, cancel := context.WithCancel(context.Background())
@@ -104,12 +108,7 @@ func (s *Store) Configure(limits Limits) {
 	s.signal()
 }
 
-func (s *Store) signal() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
+func (s *Store) signal() { signal(s.wake) }
 
 func (s *Store) AddEntry(e inspect.JournalEntry) {
 	s.recent.AddEntry(e)

@@ -14,20 +14,63 @@ import (
 
 	"github.com/rs/zerolog"
 
+	postgres "github.com/plughost/plughost/cmd/plughost/internal/database"
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/pgtest"
+	"github.com/plughost/plughost/server"
 )
 
-// A fixture is an open Store.
+// A fixture is an open Store, or a Fleet.
 type fixture struct {
 	testing.TB
-	*Store
+	subject
+	inner
+
+	fleet  *Fleet // nil for a Store alone
+	shared *postgres.DB
+	url    string
+}
+
+type subject interface {
+	host.History
+	server.ApprovalStore
+}
+
+// inner puts the Store's methods behind those of the subject.
+type inner struct{ *Store }
+
+func quiet() *zerolog.Logger { return new(zerolog.Nop()) }
+
+// onBoth runs a test on SQLite alone, and on PostgreSQL.
+func onBoth(t *testing.T, test func(*testing.T, fixture)) {
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) { test(t, open(t, t.TempDir())) })
+	t.Run("postgres", func(t *testing.T) { test(t, join(t, pgtest.URL(t), t.TempDir(), "")) })
+}
+
+// join opens the history of a host in a fleet.
+func join(t testing.TB, url, dir, name string) fixture {
+	t.Helper()
+	f := fixture{TB: t, inner: inner{New(roomy(), quiet)}, url: url}
+	var err error
+	f.shared, err = postgres.New(url, quiet)
+	f.must(err)
+	f.shared.SetName(name)
+	f.fleet = Share(f.Store, f.shared)
+	f.subject = f.fleet
+	f.must(f.shared.Open(dir))
+	f.must(f.Open(dir))
+	t.Cleanup(func() { _, _ = f.Close(), f.shared.Close() })
+	return f
 }
 
 func roomy() Limits { return Limits{Keep: 30 * 24 * time.Hour, MaxSize: 1 << 30} }
 
 func open(t testing.TB, dir string) fixture {
 	t.Helper()
-	f := fixture{t, New(roomy(), func() *zerolog.Logger { return new(zerolog.Nop()) })}
+	store := New(roomy(), quiet)
+	f := fixture{TB: t, subject: store, inner: inner{store}}
 	f.must(f.Open(dir))
 	t.Cleanup(func() { _ = f.Close() })
 	return f
@@ -59,8 +102,11 @@ func (f fixture) until(what string, holds func() bool) {
 func (f fixture) path() string { return filepath.Join(f.dir, FileName) }
 
 func (f fixture) reopen() fixture {
-	f.must(f.Close())
-	return open(f.TB, f.dir)
+	if f.must(f.Close()); f.fleet == nil {
+		return open(f.TB, f.dir)
+	}
+	f.must(f.shared.Close())
+	return join(f.TB, f.url, f.dir, f.fleet.name())
 }
 
 // settle does all the upkeep that is due.
@@ -72,6 +118,21 @@ func (f fixture) settle() {
 		}
 		return f.Err()
 	}))
+	if f.fleet == nil {
+		return
+	}
+	f.until("all is shipped", func() bool { return f.fleet.ship(f.Context()) == nil })
+	f.until("the fleet's upkeep is done", func() bool {
+		f.exec(`UPDATE plughost_upkeep SET done = now() - interval '10 seconds'`)
+		f.must(f.fleet.tidyShared(f.Context()))
+		return f.did(f.fleet.change(f.Context(), `SELECT FROM plughost_upkeep WHERE done > now() - interval '10 seconds'`))
+	})
+}
+
+// exec runs a statement in the fleet's database.
+func (f fixture) exec(statement string) {
+	f.Helper()
+	f.did(f.fleet.change(f.Context(), statement))
 }
 
 // put stores calls with times of their own.

@@ -11,32 +11,37 @@ import (
 
 const maxSteps = 120
 
-func (s *Store) Summary(ctx context.Context, q inspect.CallQuery) (inspect.CallSummary, error) {
+func (s *Store) Summary(ctx context.Context, q inspect.CallQuery) (found inspect.CallSummary, _ error) {
 	s.catchUp(ctx)
-	from, to := q.Since, q.Until
+	err := s.read(ctx, func(tx *sql.Tx) (err error) {
+		found, err = s.summarise(q, func(oldest *sql.NullInt64) error {
+			return tx.QueryRow(`SELECT coalesce((SELECT min(oldest) FROM packs), (SELECT min(time) FROM calls))`).Scan(oldest)
+		}, func(s *scan) error { return s.run(tx) })
+		return err
+	})
+	return found, err
+}
+
+// summarise is given the ways to find the time of the oldest call, and to run a scan.
+func (s *Store) summarise(q inspect.CallQuery, findOldest func(*sql.NullInt64) error, run func(*scan) error) (inspect.CallSummary, error) {
+	open, to := q.Since.IsZero(), q.Until
 	if now := time.Now(); to.IsZero() || to.After(now) {
 		to = now.Add(time.Microsecond)
 	}
-	q.Period, q.Paging = s.kept(inspect.Period{Since: from, Until: to}), inspect.Paging{}
-	var t *tally
-	if !from.IsZero() {
-		t = newTally(q.Since, to)
-	}
-	err := s.read(ctx, func(tx *sql.Tx) error {
-		if t == nil {
-			var oldest int64
-			err := tx.QueryRow(`SELECT coalesce((SELECT min(oldest) FROM packs), (SELECT min(time) FROM calls), ?)`, to.UnixMicro()).Scan(&oldest)
-			if err != nil {
-				return err
-			}
-			t = newTally(time.UnixMicro(max(oldest, q.Since.UnixMicro())), to)
+	q.Period, q.Paging = s.kept(inspect.Period{Since: q.Since, Until: to}), inspect.Paging{}
+	from := q.Since
+	if open {
+		var oldest sql.NullInt64
+		if err := findOldest(&oldest); err != nil {
+			return inspect.CallSummary{}, err
 		}
-		return scanCalls(tx, q, t.add)
-	})
-	if err != nil {
-		return inspect.CallSummary{}, err
+		if from = to.Truncate(time.Microsecond); oldest.Valid {
+			from = time.UnixMicro(max(oldest.Int64, q.Since.UnixMicro()))
+		}
 	}
-	return t.summary(), nil
+	t := newTally(from, to)
+	err := run(newScan(q, t.add))
+	return t.summary(), err
 }
 
 // stepFor returns the shortest round step of which about maxSteps cover a span.

@@ -25,22 +25,15 @@ const (
 
 // run is the writer.
 func (s *Store) run(ctx context.Context) {
-	sleep := func(d time.Duration, wake <-chan struct{}) {
-		select {
-		case <-time.After(d):
-		case <-wake:
-		case <-ctx.Done():
-		}
-	}
 	for ctx.Err() == nil {
 		s.turn <- struct{}{}
 		more := s.work()
 		<-s.turn
 		if s.Err() != nil {
-			sleep(retryDelay, nil)
+			sleep(ctx, retryDelay, nil)
 		} else if !more {
-			sleep(idleDelay, s.wake)
-			sleep(batchDelay, nil)
+			sleep(ctx, idleDelay, s.wake)
+			sleep(ctx, batchDelay, nil)
 		}
 	}
 }
@@ -121,6 +114,7 @@ func (s *Store) flush() error {
 			return err
 		}
 		s.noteLostEntries(entries[0].Place - s.written.Swap(entries[len(entries)-1].Place) - 1)
+		signal(s.flushed)
 	}
 	s.mu.Lock()
 	waiting := s.waiting
@@ -129,6 +123,7 @@ func (s *Store) flush() error {
 		if err := s.db.addCalls(calls); err != nil {
 			return err
 		}
+		signal(s.flushed)
 		s.mu.Lock()
 		if s.waiting = s.waiting[len(calls):]; len(s.waiting) > 0 {
 			s.signal()
@@ -202,7 +197,11 @@ func (s *Store) setAside(damage error) error {
 
 // noteLoss journals that the database is gone. This host's entries are written again.
 func (s *Store) noteLoss(how string) {
-	s.noteGap(fmt.Sprintf("%s %s; the history lacks all that it held, up to %s, and approvals have to be asked for again", FileName, how, stamp(time.Now())))
+	lacks := "the history lacks all that it held, up to " + stamp(time.Now()) + ", and approvals have to be asked for again"
+	if s.flushed != nil {
+		lacks = "the fleet's history lacks whatever had not been shipped from it by " + stamp(time.Now())
+	}
+	s.noteGap(fmt.Sprintf("%s %s; %s", FileName, how, lacks))
 	s.written.Store(s.recent.After(0)[0].Place - 1)
 }
 
@@ -214,5 +213,22 @@ func (s *Store) BeginCall(ctx context.Context, c inspect.CallRecord) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.gap.extend(c.Time, err.Error())
+	}
+}
+
+// signal wakes whoever waits, or will next wait, on a channel with room for one.
+func signal(waiter chan<- struct{}) {
+	select {
+	case waiter <- struct{}{}:
+	default:
+	}
+}
+
+// sleep returns early if wake gets a value, or ctx ends.
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
+	select {
+	case <-time.After(d):
+	case <-wake:
+	case <-ctx.Done():
 	}
 }

@@ -1,15 +1,26 @@
 // The record of calls: a chart, and a list with the newest on top.
 
+/** @import { Child } from "./dom.js" */
 /** @import { Call, JournalEntry, Summary, ViewData } from "./types.js" */
 
 import { get, signedIn } from "./api.js";
 import { chart } from "./chart.js";
 import { h } from "./dom.js";
 import { speltOut } from "./exact.js";
+import { folded } from "./fold.js";
 import { dateTime, duration, moment } from "./format.js";
 import { markedOutcomes } from "./outcomes.js";
 import { hrefWith } from "./route.js";
-import { cursorOf, menu, optionsOf, pager, periodMenu, searchFailure } from "./search.js";
+import {
+  cursorOf,
+  hostFilter,
+  menu,
+  optionsOf,
+  pager,
+  partialNotice,
+  periodMenu,
+  searchFailure,
+} from "./search.js";
 import { signInPrompt } from "./signin.js";
 import * as ui from "./ui.js";
 
@@ -48,6 +59,7 @@ export async function callsView({ query }) {
       "Newest first, refused ones too",
       ui.filterBox(query, "Caller", "caller"),
       ui.filterBox(query, "Tool, such as crm/*", "tool"),
+      hostFilter(query),
       menu(query, "outcome", "Outcome", choices),
       periodMenu(query),
     ),
@@ -57,14 +69,15 @@ export async function callsView({ query }) {
 
 /** @param {URLSearchParams} query */
 async function results(query) {
-  const { caller, tool, outcome, since, until } = Object.fromEntries(query);
-  const filters = { caller, tool, outcome, since, until };
-  /** @type {[{calls: Call[], previous?: string}, Summary, {entries: JournalEntry[], previous?: string}]} */
+  const { caller, tool, host, outcome, since, until } = Object.fromEntries(query);
+  const filters = { caller, tool, host, outcome, since, until };
+  /** @type {[{calls: Call[], previous?: string, partial?: string}, Summary,
+   *   {entries: JournalEntry[], previous?: string}]} */
   const [page, summary, changes] = await Promise.all([
     get(`v1/calls?${optionsOf({ ...filters, last: pageSize, before: cursorOf(query) })}`),
     get(`v1/calls/summary?${optionsOf(filters)}`),
     get(
-      `v1/journal?${optionsOf({ since, until, last: maxMarks, outcome: markedOutcomes.join() })}`,
+      `v1/journal?${optionsOf({ host, since, until, last: maxMarks, outcome: markedOutcomes.join() })}`,
     ),
   ]);
   const none = optionsOf(filters).size
@@ -72,16 +85,20 @@ async function results(query) {
     : "No call has been made yet.";
   const list = page.calls.length ? callTable(page.calls.reverse()) : ui.empty(none);
   return [
+    partialNotice(page.partial ?? summary.partial),
     summary.buckets.some(({ calls }) => calls > 0) &&
-      chart(summary, changes.entries, Boolean(changes.previous)),
+      chart(summary, folded(changes.entries), Boolean(changes.previous)),
     h("section", { class: "panel calls", "data-key": "calls" }, list, pager(query, page.previous)),
   ];
 }
 
 /** @param {Call[]} calls */
 function callTable(calls) {
+  /** @type {[string, (call: Call) => Child][]} */
+  const inFleet = [["Host", ({ host = "" }) => narrowTo({ host }, host)]];
   return ui.table(calls, ({ id, time }) => id + time, [
     ["Time", ({ time }) => h("time", { datetime: time, title: dateTime(time) }, moment(time))],
+    ...(calls[0].host ? inFleet : []),
     ["Caller", ({ caller }) => (caller ? narrowTo({ caller }, caller) : ui.muted("–"))],
     ["Tool", toolOf, "grow"],
     ["Version", ({ version }) => ui.muted(version), "wide"],

@@ -1,14 +1,25 @@
 // The journal, as a timeline with the newest entry on top.
 
+/** @import { Step } from "./fold.js" */
 /** @import { JournalEntry, Plugin, ViewData } from "./types.js" */
 
 import { get, signedIn } from "./api.js";
 import { h } from "./dom.js";
+import { folded } from "./fold.js";
 import { clock, dateTime, day, relative } from "./format.js";
 import { toneOf } from "./health.js";
 import { outcomes } from "./outcomes.js";
 import { href } from "./route.js";
-import { cursorOf, menu, optionsOf, pager, periodMenu, searchFailure } from "./search.js";
+import {
+  cursorOf,
+  hostFilter,
+  menu,
+  optionsOf,
+  pager,
+  partialNotice,
+  periodMenu,
+  searchFailure,
+} from "./search.js";
 import { signInPrompt } from "./signin.js";
 import * as ui from "./ui.js";
 
@@ -20,8 +31,8 @@ const none = "Nothing has happened yet.";
  * @param {Parameters<typeof optionsOf>[0]} options
  */
 async function read(plugins, options) {
-  /** @type {{entries: JournalEntry[], previous?: string}} */
-  const { entries, previous } = await get(
+  /** @type {{entries: JournalEntry[], previous?: string, partial?: string}} */
+  const { entries, previous, partial } = await get(
     `v1/journal?${optionsOf({ last: pageSize, ...options })}`,
   );
   const byName = new Map(plugins.map((each) => [each.name, each]));
@@ -29,18 +40,19 @@ async function read(plugins, options) {
     ...e,
     reason: relative(e.reason, byName.get(e.plugin)),
   }));
-  return { entries: shortened.reverse(), previous };
+  return { entries: folded(shortened).reverse(), previous, partial };
 }
 
 /** @param {ViewData} data */
 export async function journalView({ plugins, path: [plugin = ""], query }) {
   if (!signedIn()) return signInPrompt("read the journal");
-  const { q: search, outcome, since, until } = Object.fromEntries(query);
-  const filters = { search, outcome, since, until };
+  const { q: search, host, outcome, since, until } = Object.fromEntries(query);
+  const filters = { search, host, outcome, since, until };
   const list = await read(plugins, { ...filters, plugin, before: cursorOf(query) }).then(
-    ({ entries, previous }) => {
+    ({ entries, previous, partial }) => {
       const nothing = ui.empty(optionsOf(filters).size ? "Nothing matches the filters." : none);
-      return ui.card(entries.length ? timeline(entries, "roomy") : nothing, pager(query, previous));
+      const found = entries.length ? timeline(entries, "roomy") : nothing;
+      return [partialNotice(partial), ui.card(found, pager(query, previous))];
     },
     searchFailure,
   );
@@ -56,6 +68,7 @@ export async function journalView({ plugins, path: [plugin = ""], query }) {
       plugin ? ["Journal of ", ui.pluginLink(plugin)] : "Journal",
       "Every change of state, newest first",
       ui.filterBox(query, "Search all of it"),
+      hostFilter(query),
       menu(query, "outcome", "Outcome", choices),
       periodMenu(query),
     ),
@@ -79,17 +92,28 @@ function isOutcome({ state, reason, outcome }) {
  */
 export async function recentJournal(plugins, plugin = "") {
   if (!signedIn()) return ui.panel("Recent changes", signInPrompt("see more, and to act"));
-  const entries = (await read(plugins, { plugin, last: 100 })).entries
-    .filter(isOutcome)
-    .slice(0, 7);
+  const page = await read(plugins, { plugin, last: 100 });
+  const entries = page.entries.filter(isOutcome).slice(0, 7);
+  const title = page.partial ? "Recent changes on this host" : "Recent changes";
   const all = h("a", { href: plugin ? href("journal", plugin) : href("journal") }, "Journal");
-  return ui.panel("Recent changes", entries.length ? timeline(entries) : ui.empty(none), all);
+  return ui.panel(title, entries.length ? timeline(entries) : ui.empty(none), all);
 }
 
-/** @param {JournalEntry[]} entries */
+/** @param {string[]} hosts Those that took a step. Outside a fleet there are none. */
+function where(hosts) {
+  if (hosts.length > 1) {
+    return h("span", { class: "muted", title: hosts.join(", ") }, ` on ${hosts.length} hosts`);
+  }
+  const only = `${href("journal")}?${optionsOf({ host: hosts[0] })}`;
+  return (
+    hosts.length > 0 && h("span", { class: "muted" }, " on ", h("a", { href: only }, hosts[0]))
+  );
+}
+
+/** @param {Step[]} entries */
 function timeline(entries, style = "compact") {
   let shownDay = day(Date.now());
-  const items = entries.map(({ time, plugin, version, state, reason, by, outcome = "" }) => {
+  const items = entries.map(({ time, plugin, version, state, reason, by, outcome = "", hosts }) => {
     const divider = day(time) !== shownDay && h("li", { class: "day" }, day(time));
     shownDay = day(time);
     const { tone = toneOf(state), alarming } = outcomes[outcome] ?? {};
@@ -112,6 +136,7 @@ function timeline(entries, style = "compact") {
         subject,
         outcome && [ui.tag(inWords(outcome), tone), " "],
         by && h("span", { class: "by muted" }, `by ${by}`),
+        where(hosts),
       ),
       h("p", { class: "reason" }, reason),
     );

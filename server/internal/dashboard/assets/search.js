@@ -109,6 +109,15 @@ export function pager(query, previous) {
   );
 }
 
+/** @param {string} [partial] Why an answer is not that of the whole fleet, if it is not. */
+export const partialNotice = (partial) => partial && ui.failure("This is not all", partial);
+
+/**
+ * The filter by host has no box until a click on a host's name has set it.
+ * @param {URLSearchParams} query
+ */
+export const hostFilter = (query) => query.has("host") && ui.filterBox(query, "Host", "host");
+
 /**
  * Shows a refusal below the filters and not in their place, since one of them may be the cause.
  * @param {unknown} error

@@ -53,11 +53,12 @@
  * @typedef {{plugin: string, version: string, event: string, outcome: string,
  *   duration_ms: number}} TraceEntry
  * @typedef {{time: string, plugin: string, version: string, state: string,
- *   reason: string, by?: string, outcome?: string}} JournalEntry
+ *   reason: string, by?: string, outcome?: string, host?: string}} JournalEntry
  * @typedef {{id: string, time: string, caller: string, tool: string, kind: string, source: string,
- *   version: string, outcome: string, duration_ms: number, approved_by?: string}} Call
+ *   version: string, outcome: string, duration_ms: number, approved_by?: string,
+ *   host?: string}} Call
  * @typedef {{time: string, calls: number, errors: number, p50_ms: number, p95_ms: number}} Bucket
- * @typedef {{step_ms: number, buckets: Bucket[]}} Summary
+ * @typedef {{step_ms: number, buckets: Bucket[], partial?: string}} Summary
  * @typedef {{id: string, caller: string, tool: string, risk: string, args: unknown,
  *   plugin?: string, redirected_by?: string, state: "pending" | "approved" | "denied",
  *   answered_by?: string, time: string, expires: string}} Approval

@@ -1,0 +1,236 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/plughost/plughost/inspect"
+)
+
+const (
+	// shipDelay is the pause after a batch. It bounds the commits that a busy host asks of the database.
+	shipDelay    = 100 * time.Millisecond
+	shipAtOnce   = packSize
+	complainWait = 10 * time.Second
+	// An idle host ships an empty batch this often. That shows it alive, and notices a database that was restored.
+	beatEvery = 5 * time.Second
+)
+
+// A mark names the last row of a table of history.db that has been shipped. Its time tells
+// it from a row that has the same place in a file that was deleted or restored.
+type mark struct{ place, time int64 }
+
+// The database has the marks of each run of a host, and moves them in the commit of each batch. So
+// nothing is lost, whatever either side has forgotten. Unique keys keep what is sent again from being doubled.
+type marks struct{ call, entry mark }
+
+type shipper struct {
+	run string // names this process among the marks
+
+	mu    sync.Mutex // held for a batch
+	marks marks
+	sure  bool      // that the database has these marks
+	beat  time.Time // of the last batch
+
+	lastEntry atomic.Int64 // the place of marks.entry
+	calls     atomic.Int64 // those shipped since upkeep was last woken
+}
+
+var (
+	errBacklog = errors.New("it is still shipping earlier ones")
+	errMoved   = errors.New("the database has other marks")
+)
+
+func (f *Fleet) keepShipping(grown chan<- struct{}) {
+	f.catchUp(f.running) // which deals with what the last host left
+	complained, worked := false, time.Now()
+	for f.running.Err() == nil {
+		err := f.ship(f.running)
+		if f.shipper.calls.Load() >= packSize {
+			f.shipper.calls.Store(0)
+			signal(grown)
+		}
+		switch {
+		case errors.Is(err, errBacklog):
+			complained, worked = false, time.Now()
+		case err == nil:
+			sleep(f.running, shipDelay, nil)
+			sleep(f.running, beatEvery, f.flushed)
+			complained, worked = false, time.Now()
+		case !complained && time.Since(worked) > complainWait:
+			complained = true
+			f.log().Warn().Err(err).Msg("records do not reach the fleet's history, and wait in " + FileName)
+		default:
+			sleep(f.running, retryDelay, nil)
+		}
+	}
+}
+
+// ship sends the next batch. If more may wait it returns errBacklog.
+func (f *Fleet) ship(ctx context.Context) error {
+	s := &f.shipper
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.sure {
+		if err := f.resume(ctx); err != nil {
+			return err
+		}
+	}
+	var b batch
+	if err := f.read(ctx, func(tx *sql.Tx) error { return b.load(tx, s.marks) }); err != nil {
+		return err
+	}
+	if b.marks == s.marks && time.Since(s.beat) < beatEvery {
+		return nil
+	}
+	err := f.shared.Write(ctx, func(ctx context.Context, tx *sql.Tx) error { return f.send(ctx, tx, b) })
+	if s.sure = err == nil; errors.Is(err, errMoved) {
+		return errBacklog
+	} else if err != nil {
+		return err
+	}
+	f.noteUnshipped(s.marks.call, b)
+	s.marks, s.beat = b.marks, time.Now()
+	s.lastEntry.Store(b.marks.entry.place)
+	if s.calls.Add(int64(len(b.calls))); len(b.calls) == shipAtOnce || len(b.entries) == shipAtOnce {
+		return errBacklog
+	}
+	return nil
+}
+
+// noteUnshipped journals the calls that history.max_size pushed out while they waited.
+// A new file would have begun at a place from the clock, after the time of the mark.
+func (f *Fleet) noteUnshipped(from mark, b batch) {
+	lost, since := b.firstCall-from.place-1, time.UnixMicro(from.time)
+	if lost > 0 && b.firstCall <= from.time && time.Since(since) < f.limits.Load().Keep {
+		f.noteGap(fmt.Sprintf("%s reached history.max_size before its calls from %s to %s could be shipped; calls not recorded: %d",
+			FileName, stamp(since), stamp(b.calls[0].Time), lost))
+	}
+}
+
+// resume goes on from the furthest marks of this host that history.db bears out.
+func (f *Fleet) resume(ctx context.Context) error {
+	s := &f.shipper
+	id, _ := f.shared.Self()
+	var all []marks
+	err := f.shared.Read(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		var m marks
+		return eachShared(ctx, tx, `SELECT call_place, call_time, entry_place, entry_time FROM plughost_marks WHERE host = $1 OR run = $2 ORDER BY seen DESC LIMIT 100`,
+			[]any{id, s.run}, []any{&m.call.place, &m.call.time, &m.entry.place, &m.entry.time}, func() { all = append(all, m) })
+	})
+	if err != nil {
+		return err
+	}
+	var best marks
+	err = f.read(ctx, func(tx *sql.Tx) error {
+		var call, entry int64
+		for _, m := range all {
+			if m.call.time > best.call.time && call == 0 { // even one that is not borne out tells what may be lost
+				best.call = m.call
+			}
+			places, err := m.find(tx)
+			if err != nil {
+				return err
+			}
+			if places.call > call {
+				call, best.call = places.call, m.call
+			}
+			if places.entry > entry {
+				entry, best.entry = places.entry, m.entry
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	err = f.shared.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `INSERT INTO plughost_marks VALUES ($1, $2, now(), $3, $4, $5, $6) ON CONFLICT (run) DO UPDATE
+			SET seen = now(), call_place = $3, call_time = $4, entry_place = $5, entry_time = $6`,
+			s.run, id, best.call.place, best.call.time, best.entry.place, best.entry.time)
+		return err
+	})
+	s.marks, s.sure, s.beat = best, err == nil, time.Now()
+	s.lastEntry.Store(best.entry.place)
+	return err
+}
+
+// find returns the places of the marks in history.db, or 0 for one that it lacks.
+func (m marks) find(tx *sql.Tx) (places struct{ call, entry int64 }, _ error) {
+	err := tx.QueryRow(`SELECT coalesce((SELECT place FROM calls WHERE place = ? AND time = ?), 0), coalesce((SELECT place FROM journal WHERE place = ? AND time = ?), 0)`,
+		m.call.place, m.call.time, m.entry.place, m.entry.time).Scan(&places.call, &places.entry)
+	return places, err
+}
+
+// A batch is what follows some marks in history.db.
+type batch struct {
+	calls     []inspect.CallRecord
+	firstCall int64 // its place
+	entries   []inspect.JournalEntry
+	marks     marks // at its end
+}
+
+func (b *batch) load(tx *sql.Tx, from marks) error {
+	after, err := from.find(tx)
+	if err != nil {
+		return err
+	}
+	b.marks = from
+	if b.calls, err = selectCalls(tx, `FROM calls WHERE place > ? ORDER BY place LIMIT ?`, after.call, shipAtOnce); err != nil {
+		return err
+	}
+	if n := len(b.calls); n > 0 {
+		b.marks.call.time = b.calls[n-1].Time.UnixMicro()
+		err := tx.QueryRow(`SELECT min(place), max(place) FROM (SELECT place FROM calls WHERE place > ? ORDER BY place LIMIT ?)`, after.call, n).
+			Scan(&b.firstCall, &b.marks.call.place)
+		if err != nil {
+			return err
+		}
+	}
+	return scanEntries(tx, inspect.JournalQuery{}, after.entry, math.MaxInt64, func(e inspect.JournalEntry) bool {
+		b.entries, b.marks.entry = append(b.entries, e), mark{e.Place, e.Time.UnixMicro()}
+		return len(b.entries) < shipAtOnce
+	})
+}
+
+// takePlaces is the statement that reserves the places after `after` for $1 rows, if a condition that follows holds. Its lock
+// lasts until the commit, so places become visible in their order, and no cursor skips a late record.
+// They keep up with the clock, so a database that was restored gives none out twice.
+const takePlaces = `UPDATE plughost_places SET last = greatest(last, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint) + $1::bigint
+	WHERE $1::bigint > 0 AND `
+
+// send is one statement, so that it takes no lock before all of the batch has arrived.
+func (f *Fleet) send(ctx context.Context, tx *sql.Tx, b batch) error {
+	calls, entries := make(columns, 10), make(columns, 9)
+	for _, c := range b.calls {
+		calls.add(callValues(c)...)
+	}
+	for _, e := range b.entries {
+		entries.add(entryValues(e)...)
+	}
+	from, to := f.shipper.marks, b.marks
+	args := []any{max(len(b.calls), len(b.entries)), f.shipper.run, from.call.place, from.entry.place,
+		to.call.place, to.call.time, to.entry.place, to.entry.time, plain(f.name()), f.kept(inspect.Period{}).Since.UnixMicro()}
+	var moved bool
+	err := tx.QueryRowContext(ctx, `WITH
+		marked AS (UPDATE plughost_marks SET seen = now(), call_place = $5, call_time = $6, entry_place = $7, entry_time = $8
+			WHERE run = $2 AND call_place = $3 AND entry_place = $4 RETURNING 1),
+		taken AS (`+takePlaces+`EXISTS (SELECT FROM marked) RETURNING last - $1::bigint AS after),
+		calls AS (INSERT INTO plughost_calls (place, host, `+callColumns+`) SELECT after + n, $9::text, `+callColumns+` FROM taken,
+			unnest($11::text[], $12::bigint[], $13::text[], $14::text[], $15::text[], $16::text[], $17::text[], $18::text[], $19::bigint[], $20::text[])
+			WITH ORDINALITY AS c (`+callColumns+`, n) WHERE time >= $10::bigint ON CONFLICT (time, id) DO NOTHING),
+		entries AS (INSERT INTO plughost_journal (place, host, origin, `+entryFields+`) SELECT after + n, $9::text, origin, `+entryFields+` FROM taken,
+			unnest($21::bigint[], $22::bigint[], $23::text[], $24::text[], $25::text[], $26::text[], $27::text[], $28::text[], $29::boolean[])
+			WITH ORDINALITY AS e (origin, `+entryFields+`, n) WHERE time >= $10::bigint ON CONFLICT (time, origin) DO NOTHING)
+		SELECT NOT EXISTS (SELECT FROM marked)`, entries.appendTo(calls.appendTo(args))...).Scan(&moved)
+	if moved {
+		return errMoved
+	}
+	return err
+}
