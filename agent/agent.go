@@ -22,8 +22,8 @@ type Agent struct {
 	host     *host.Host
 	settings atomic.Pointer[Settings]
 	client   *provider.Client
-	sessions history.Store // the default of the session slot
-	saving   sync.Map      // session to a channel that is closed when its turn is saved
+	sessions history.Conversations // the default of the session slot
+	saving   sync.Map              // session to a channel that is closed when its turn is saved
 	cooldown cooldown
 
 	mu      sync.Mutex // orders the start of a task against Close
@@ -36,6 +36,9 @@ type Agent struct {
 // New returns the agent of h, and from then on answers its plugins' call_skill.
 func New(h *host.Host, settings Settings) (*Agent, error) {
 	a := &Agent{host: h, client: provider.NewClient(), cooldown: cooldown{since: map[string]time.Time{}}}
+	if a.sessions = new(history.Store); h.FleetValues() != nil {
+		a.sessions = history.NewShared(h.FleetValues())
+	}
 	if err := a.Configure(settings); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/agent"
+	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/sdk/plugin"
 	"github.com/plughost/plughost/testdata/modelserver"
@@ -36,13 +37,19 @@ type testAgent struct {
 
 func newWorld(t *testing.T, steps ...modelserver.Step) *testAgent {
 	t.Helper()
+	return newWorldIn(t, nil, steps...)
+}
+
+// newWorldIn joins a fleet, unless that is nil.
+func newWorldIn(t *testing.T, values fleet.Values, steps ...modelserver.Step) *testAgent {
+	t.Helper()
 	w := &testAgent{T: t, settings: agent.Settings{Models: map[string]agent.Model{}, Agents: map[string]agent.Profile{}, Slots: map[string]string{}}}
 	if steps != nil {
 		w.model = modelserver.Start(t, steps...)
 		w.settings.Models["scripted"] = agent.Model{BaseURL: w.model.URL}
 	}
 	var err error
-	w.host, err = host.New(host.Options{})
+	w.host, err = host.New(host.Options{Values: values})
 	w.must(err)
 	w.agent, err = agent.New(w.host, w.settings)
 	w.must(err)

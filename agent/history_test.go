@@ -2,13 +2,17 @@ package agent_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/plughost/plughost/agent"
+	"github.com/plughost/plughost/fleet"
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/sdk/plugin"
+	"github.com/plughost/plughost/testdata/flaky"
 	"github.com/plughost/plughost/testdata/modelserver"
 )
 
@@ -62,4 +66,27 @@ func TestACallerWhoHangsUpDoesNotWaitForAnothersSave(t *testing.T) {
 	w.hook("last", "after_run", func(M) (any, error) { time.AfterFunc(10*time.Millisecond, hangUp); return nil, nil })
 	_, err := w.agent.Run(ctx, agent.Request{Input: "two", Session: "a"})
 	w.equal(err, context.Canceled)
+}
+
+func TestAConversationGoesOnAtAnotherHostOrSaysWhyNot(t *testing.T) {
+	var values fleet.Memory
+	line := &flaky.Line{To: &values}
+	first, second := newWorldIn(t, &values, modelserver.Repeat), newWorldIn(t, line, modelserver.Repeat, modelserver.Repeat, modelserver.Repeat, modelserver.Repeat)
+	first.run(agent.Request{Input: "one", Session: "a", Caller: "ann"})
+	second.run(agent.Request{Input: "two", Session: "a", Caller: "ann"})
+	second.equal(second.lastRequest().Contents("user"), []string{"one", "two"})
+	second.run(agent.Request{Input: "his", Session: "a", Caller: "bob"})
+	second.equal(second.lastRequest().Contents("user"), []string{"his"})
+
+	refused := func(why string) {
+		t.Helper()
+		if _, err := second.agent.Run(t.Context(), agent.Request{Input: "three", Session: "a"}); !errors.Is(err, host.Unavailable) || !strings.Contains(err.Error(), why) {
+			t.Errorf("got %v", err)
+		}
+	}
+	line.Deaf.Store(true)
+	refused("may lack its turn")
+	line.Down.Store(true)
+	refused("did not run")
+	second.run(agent.Request{Input: "alone"})
 }

@@ -35,18 +35,36 @@ func ownSession(owner, session string) string {
 }
 
 func (r *run) loadHistory(ctx context.Context) error {
-	session := r.request.Session
-	if session == "" {
+	if r.request.Session == "" {
 		return nil
 	}
-	filled, err := r.slot(ctx, sessionStore, object{"action": "load", "session": session}, func(decision json.RawMessage) (err error) {
+	if filled, err := r.loadFromSlot(ctx); filled || err != nil {
+		return err
+	}
+	return r.useDefault(ctx, "the session's history cannot be read, so the task did not run", func(owner string) ([]json.RawMessage, error) {
+		return r.sessions.Load(ctx, owner, r.request.Session)
+	})
+}
+
+func (r *run) loadFromSlot(ctx context.Context) (filled bool, _ error) {
+	return r.slot(ctx, sessionStore, object{"action": "load", "session": r.request.Session}, func(decision json.RawMessage) (err error) {
 		r.history, err = chat.Messages(chat.Encode(decision))
 		return err
 	})
-	if !filled {
-		r.history = r.sessions.Load(session)
+}
+
+// useDefault takes the history from the default store, which in a fleet can fail.
+// No hook may repeat that, since a turn whose save has failed may be stored all the same.
+func (r *run) useDefault(ctx context.Context, failure string, use func(owner string) ([]json.RawMessage, error)) error {
+	history, err := use(ownerOf(r.request.Caller))
+	switch {
+	case err == nil:
+		r.history = history
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
 	}
-	return err
+	return r.fail(ctx, sessionStore, errorf(host.Unavailable, "%s: %v", failure, err))
 }
 
 // saveTurn reads the session's history again, since another task may have added to it meanwhile.
@@ -62,16 +80,17 @@ func (r *run) saveTurn(ctx context.Context, output json.RawMessage) error {
 		return err
 	}
 	defer unlock()
-	if err := r.loadHistory(ctx); err != nil {
+	filled, err := r.loadFromSlot(ctx)
+	if filled && err == nil {
+		filled, err = r.slot(ctx, sessionStore, object{"action": "save", "session": session, "messages": slices.Concat(r.history, r.turn)},
+			func(json.RawMessage) error { return nil })
+	}
+	if filled || err != nil {
 		return err
 	}
-	messages := slices.Concat(r.history, r.turn)
-	filled, err := r.slot(ctx, sessionStore, object{"action": "save", "session": session, "messages": messages},
-		func(json.RawMessage) error { return nil })
-	if !filled {
-		r.sessions.Save(ownerOf(r.request.Caller), session, messages)
-	}
-	return err
+	return r.useDefault(ctx, "the task has run, but the session may lack its turn", func(owner string) ([]json.RawMessage, error) {
+		return r.sessions.Append(ctx, owner, session, r.turn)
+	})
 }
 
 // endTurn ends the turn with the output as the caller gets it, so that what a hook removed is not kept.

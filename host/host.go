@@ -35,6 +35,8 @@ type Options struct {
 	History History
 	// Fleet keeps what is deployed, and may be shared with other hosts. If it is nil, nothing can be deployed.
 	Fleet fleet.Store
+	// Values has what the hosts of a fleet share besides: sign-ins, and the agent's conversations. It is nil on a single host.
+	Values fleet.Values
 	// TracerProvider, if set, gets an OpenTelemetry span for each run, model call, call
 	// and hook. The span in the context of a call is their parent.
 	TracerProvider trace.TracerProvider
@@ -44,7 +46,8 @@ type Options struct {
 type Host struct {
 	logger     zerolog.Logger
 	journal    journal
-	history    History // may be nil
+	history    History      // may be nil
+	values     fleet.Values // may be nil
 	metrics    observe.Metrics
 	observer   *observe.Observer
 	registry   *registry.Registry
@@ -73,7 +76,7 @@ func New(options Options) (*Host, error) {
 
 // open joins the parts of a host whose settings have been checked, and sets it going.
 func open(options Options, newReconciler func(*Host) (*hotreload.Reconciler, error)) (_ *Host, err error) {
-	h := &Host{logger: zerolog.Nop()}
+	h := &Host{logger: zerolog.Nop(), values: options.Values}
 	if options.Logger != nil {
 		h.logger = *options.Logger
 	}
@@ -108,6 +111,9 @@ func (h *Host) Configure(settings Settings) error {
 
 // StateDir returns the absolute path of the state folder.
 func (h *Host) StateDir() string { return h.reconciler.StateDir() }
+
+// FleetValues returns [Options.Values].
+func (h *Host) FleetValues() fleet.Values { return h.values }
 
 // Settle waits until no plugin is starting or being replaced.
 func (h *Host) Settle(ctx context.Context) error { return h.reconciler.Settle(ctx) }

@@ -1,8 +1,9 @@
-// Package history keeps recent conversations in memory.
+// Package history keeps recent conversations: in memory, or for a whole fleet.
 package history
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"slices"
 	"sync"
@@ -18,6 +19,13 @@ const (
 	maxOldTurn = 128 << 10
 )
 
+// Conversations are by session, whose name is unique among all owners.
+type Conversations interface {
+	Load(ctx context.Context, owner, session string) ([]json.RawMessage, error)
+	// Append adds a turn, and returns what came before it.
+	Append(ctx context.Context, owner, session string, turn []json.RawMessage) (before []json.RawMessage, _ error)
+}
+
 // Store makes room with the oldest session of the owner who has most, so that a busy one
 // cannot push out the others'. Of a long session it shortens the longest messages, and
 // then forgets the oldest turns. The zero value is ready for use.
@@ -29,10 +37,17 @@ type Store struct {
 
 type saved struct{ owner, session string }
 
-func (s *Store) Load(session string) []json.RawMessage {
+func (s *Store) Load(_ context.Context, _, session string) ([]json.RawMessage, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.messages[session])
+	return slices.Clone(s.messages[session]), nil
+}
+
+// Append must not be called twice at once for one session.
+func (s *Store) Append(ctx context.Context, owner, session string, turn []json.RawMessage) (before []json.RawMessage, _ error) {
+	before, _ = s.Load(ctx, owner, session)
+	s.Save(owner, session, slices.Concat(before, turn))
+	return before, nil
 }
 
 func (s *Store) Save(owner, session string, messages []json.RawMessage) {

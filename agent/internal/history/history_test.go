@@ -1,6 +1,7 @@
 package history_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -19,13 +20,13 @@ func TestTheStoreIsBounded(t *testing.T) {
 		turns = append(turns, question, result)
 	}
 	store.Save("", "long", turns)
-	if kept := store.Load("long"); len(kept) != 20 || string(kept[0]) != string(question) || string(kept[1]) != string(result) {
+	if kept := load(&store, "long"); len(kept) != 20 || string(kept[0]) != string(question) || string(kept[1]) != string(result) {
 		t.Errorf("kept %d messages, want the last ten turns whole", len(kept))
 	}
 	for i := range 500 {
 		store.Save("", fmt.Sprint(i), []json.RawMessage{question})
 	}
-	if store.Load("long") != nil || store.Load("0") == nil {
+	if load(&store, "long") != nil || load(&store, "0") == nil {
 		t.Error("want only the oldest session forgotten")
 	}
 }
@@ -34,7 +35,7 @@ func TestEarlierLongTurnsAreShortenedBeforeAnyIsForgotten(t *testing.T) {
 	var store history.Store
 	first, long := chat.Message("user", "first"), chat.Message("user", strings.Repeat("x", 400<<10))
 	store.Save("", "a", []json.RawMessage{first, long, long, long})
-	kept := store.Load("a")
+	kept := load(&store, "a")
 	if len(kept) != 4 || history.Size(kept) > 1<<20 || string(kept[0]) != string(first) || string(kept[3]) != string(long) {
 		t.Errorf("kept %d messages of %d bytes, want all, and the last whole", len(kept), history.Size(kept))
 	}
@@ -76,7 +77,12 @@ func TestABusyOwnerPushesOutOnlyItsOwnSessions(t *testing.T) {
 	for i := range 600 {
 		store.Save("bob", fmt.Sprint(i), turn)
 	}
-	if store.Load("hers") == nil || store.Load("0") != nil {
+	if load(&store, "hers") == nil || load(&store, "0") != nil {
 		t.Error("the wrong session was forgotten")
 	}
+}
+
+func load(store *history.Store, session string) []json.RawMessage {
+	messages, _ := store.Load(context.Background(), "", session)
+	return messages
 }

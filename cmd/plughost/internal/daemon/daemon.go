@@ -94,7 +94,7 @@ func Run(ctx context.Context, opts Options) error {
 	d.history = d.newHistory()
 	traces, flushTraces := otlp.Start(d.log.Logger)
 	defer flushTraces(forced)
-	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered, History: d.history, Fleet: d.database, TracerProvider: traces})
+	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered, History: d.history, Fleet: d.database, Values: d.database.Values(), TracerProvider: traces})
 	if err != nil {
 		return err
 	}
