@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
@@ -42,17 +43,19 @@ func rolesOf(c *access.Caller) role {
 
 // An authenticator decides who gets in.
 type authenticator struct {
-	callers   *access.Table
-	generated map[access.Digest]string // to the name of its caller
-	passes    *tickets                 // of browsers that have signed in
-	loopback  bool
-	redact    func(secrets ...string)
+	callers      *access.Table
+	generated    map[access.Digest]string // to the name of its caller
+	tickets      *access.Tickets          // of browsers that sign in
+	passLifetime time.Duration
+	inFleet      bool
+	loopback     bool
+	redact       func(secrets ...string)
 }
 
 func newAuthenticator(h *host.Host, opts Options) authenticator {
 	a := authenticator{
-		callers: opts.Access.table, generated: map[access.Digest]string{}, passes: newTickets(cmp.Or(opts.PassLifetime, passLifetime)),
-		loopback: opts.Loopback, redact: h.Redact,
+		callers: opts.Access.table, generated: map[access.Digest]string{}, passLifetime: cmp.Or(opts.PassLifetime, passLifetime),
+		loopback: opts.Loopback, inFleet: opts.Fleet != nil, redact: h.Redact,
 	}
 	for _, token := range opts.CallTokens {
 		a.generated[access.DigestOf(token)] = host.DefaultCaller
@@ -60,7 +63,32 @@ func newAuthenticator(h *host.Host, opts Options) authenticator {
 	for _, token := range opts.Tokens {
 		a.generated[access.DigestOf(token)] = host.AdminCaller
 	}
+	a.tickets = access.NewTickets(a.holders)
+	if a.inFleet {
+		ctx, cancel := context.WithCancel(context.Background())
+		go func() {
+			<-h.Done()
+			cancel()
+		}()
+		a.tickets.Share(ctx, opts.Fleet)
+		go a.callers.ShareRates(ctx, opts.Fleet)
+	}
 	return a
+}
+
+// holders returns a caller once for each of its tokens.
+func (a authenticator) holders(name string) (holders []access.Holder) {
+	c := a.callers.ByName(name)
+	if c == nil {
+		return nil
+	}
+	holders = append(holders, access.Holder{Caller: c, Token: c.Identity().Token})
+	for token, owner := range a.generated {
+		if owner == name {
+			holders = append(holders, access.Holder{Caller: c, Token: token})
+		}
+	}
+	return slices.DeleteFunc(holders, func(h access.Holder) bool { return h.Token == access.Digest{} })
 }
 
 // checkSite refuses what a page of another site makes a browser send: directly
@@ -95,9 +123,10 @@ func (a authenticator) identify(sent *http.Request) *request {
 	}
 	if r.caller != nil {
 		r.life = r.caller.Life()
-	} else if holder, life := a.passes.find(token); holder != nil {
+	} else if holder, life, err := a.tickets.Find(sent.Context(), access.Pass, token); holder != nil {
 		r.caller, r.life = holder, life
 	} else if token != "" {
+		r.unchecked = err
 		return r
 	}
 	if r.caller != nil {
@@ -124,9 +153,14 @@ func (a authenticator) holderOf(token string) *access.Caller {
 
 // refusal says why a route that admits some roles is closed to a request.
 func (a authenticator) refusal(r *request, admits role) error {
+	_, forwarded := forwardedBy(r.Request)
 	switch {
+	case r.unchecked != nil: // at a 401 the dashboard would drop a pass that may be good
+		return wire.Errorf(wire.Unavailable, "this host has not seen the pass, and cannot look it up: %v", r.unchecked)
+	case r.caller == nil && forwarded:
+		return a.unknown("the token is not one of the host's that waits for this answer")
 	case r.caller == nil && bearerToken(r.Request) != "":
-		return wire.Errorf(wire.Unauthorized, "the token is not one of this host's")
+		return a.unknown("the token is not one of this host's")
 	case r.caller == nil && a.callers.HasNamed():
 		return wire.Errorf(wire.Unauthorized, `this route needs the header "Authorization: Bearer TOKEN", with the token of a caller`)
 	case r.caller == nil:
@@ -145,6 +179,14 @@ func (a authenticator) refusal(r *request, admits role) error {
 		needed = "caller or admin"
 	}
 	return wire.Errorf(wire.Denied, "%q has the role %s, and this needs the role %s", r.caller.Name, r.caller.Role, needed)
+}
+
+// unknown refuses a secret. In a fleet it may be good on another host, by mistake.
+func (a authenticator) unknown(refusal string) error {
+	if a.inFleet {
+		refusal += `; all hosts of a fleet need the same PLUGHOST_TOKEN and "callers", since the generated tokens are each host's own`
+	}
+	return wire.Errorf(wire.Unauthorized, "%s", refusal)
 }
 
 func (s *server) showCaller(w http.ResponseWriter, r *request) error {

@@ -22,10 +22,11 @@ const source = "http"
 // request is an HTTP request, with who sent it.
 type request struct {
 	*http.Request
-	caller  *access.Caller  // nil without a token
-	life    context.Context // ends when its token or pass does
-	roles   role
-	content []byte // the body as it was sent; Content-Type is ignored, so that a plain `curl -d` works
+	caller    *access.Caller  // nil without a token
+	life      context.Context // ends when its token or pass does
+	roles     role
+	unchecked error  // why this host cannot tell whether its pass holds
+	content   []byte // the body as it was sent; Content-Type is ignored, so that a plain `curl -d` works
 }
 
 // callerName names who sent the request. It is "" without a token.

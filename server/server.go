@@ -60,7 +60,7 @@ func New(h *host.Host, opts Options) http.Handler {
 	approvals := &queue{Access: opts.Access, store: shareable(opts.Approvals)}
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings, installer: opts.Installer, queue: approvals,
-		auth: newAuthenticator(h, opts), codes: newTickets(codeLifetime), metrics: metrics.Handler(h),
+		auth: newAuthenticator(h, opts), metrics: metrics.Handler(h),
 		bodies: intake.New(h.Closing()), mux: http.NewServeMux(),
 	}
 	s.desk = pending.NewDesk(opts.Fleet, h.Closing(), s.serveForwarded)
@@ -82,7 +82,6 @@ type server struct {
 	settings  func() SettingsStatus
 	installer Installer
 	auth      authenticator
-	codes     *tickets
 	metrics   http.Handler
 	mcp       *mcpserver.Endpoint
 	queue     *queue

@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 )
@@ -51,11 +49,12 @@ type Caller struct {
 	life   context.Context
 	revoke context.CancelFunc
 	rule   atomic.Pointer[ruleInForce]
+	spent  chan<- struct{} // its table's
 }
 
 type ruleInForce struct {
 	Rule
-	limiter  *rate.Limiter // nil for no limit
+	bucket   *bucket // nil for no limit
 	replaced chan struct{}
 }
 
@@ -118,11 +117,16 @@ func (c *Caller) AllowsAgent(name string, autoApproves bool) bool {
 
 // Spend counts one call against its rate, or says when to try again.
 func (c *Caller) Spend() error {
-	rule, now := c.rule.Load(), time.Now()
-	if rule.limiter == nil || rule.limiter.AllowN(now, 1) {
+	rule := c.rule.Load()
+	if rule.bucket == nil {
 		return nil
 	}
-	seconds := max(1, math.Ceil((1-rule.limiter.TokensAt(now))/float64(rule.limiter.Limit())))
+	wait := rule.bucket.take()
+	if wait == 0 {
+		signal(c.spent)
+		return nil
+	}
+	seconds := math.Ceil(wait.Seconds())
 	err := wire.Errorf(wire.RateLimited, "the caller %q is over its rate of %d calls in %g s, so this did not run; try again in %g s",
 		c.Name, rule.Calls, rule.Period.Seconds(), seconds)
 	err.RetryAfter = time.Duration(seconds) * time.Second

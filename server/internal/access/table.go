@@ -8,8 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/time/rate"
-
 	"github.com/plughost/plughost/host"
 )
 
@@ -30,6 +28,7 @@ type Entry struct {
 type Table struct {
 	setting sync.Mutex
 	callers atomic.Pointer[callers]
+	spent   chan struct{} // gets a value when a call is counted against a rate
 }
 
 type callers struct {
@@ -39,7 +38,7 @@ type callers struct {
 }
 
 func NewTable() *Table {
-	t := &Table{}
+	t := &Table{spent: make(chan struct{}, 1)}
 	t.callers.Store(&callers{})
 	t.Set(nil)
 	return t
@@ -56,7 +55,7 @@ func (t *Table) Set(entries map[string]Entry) {
 	before := t.callers.Load()
 	next := &callers{byName: map[string]*Caller{}, byToken: map[Digest]*Caller{}, named: len(entries) > 0}
 	for name, entry := range all {
-		c := successor(before.byName[name], name, entry)
+		c := t.successor(before.byName[name], name, entry)
 		next.byName[name], next.byToken[entry.Token] = c, c
 	}
 	delete(next.byToken, Digest{})
@@ -69,18 +68,18 @@ func (t *Table) Set(entries map[string]Entry) {
 }
 
 // successor returns the caller of an entry: the earlier one of its name, if that has its token and role.
-func successor(earlier *Caller, name string, entry Entry) *Caller {
+func (t *Table) successor(earlier *Caller, name string, entry Entry) *Caller {
 	rule := &ruleInForce{Rule: entry.Rule, replaced: make(chan struct{})}
 	if earlier != nil && earlier.Rule().Calls == entry.Calls && earlier.Rule().Period == entry.Period {
-		rule.limiter = earlier.rule.Load().limiter // or any edit would refill it
+		rule.bucket = earlier.rule.Load().bucket // or any edit would refill it
 	} else if entry.Calls > 0 {
-		rule.limiter = rate.NewLimiter(rate.Limit(float64(entry.Calls)/entry.Period.Seconds()), entry.Calls)
+		rule.bucket = newBucket(entry.Calls, entry.Period)
 	}
 	if earlier != nil && earlier.token == entry.Token && earlier.Role == entry.Role {
 		close(earlier.rule.Swap(rule).replaced)
 		return earlier
 	}
-	c := &Caller{Name: name, Role: entry.Role, token: entry.Token}
+	c := &Caller{Name: name, Role: entry.Role, token: entry.Token, spent: t.spent}
 	c.life, c.revoke = context.WithCancel(context.Background())
 	c.rule.Store(rule)
 	return c
