@@ -23,7 +23,7 @@ type action struct {
 
 func (s *server) preview(w http.ResponseWriter, r *request) error {
 	q := r.query("action", "to", "reason", "force")
-	a, err := readAction(r, q, q.choice("action", "reload", "rollback", "enable", "disable"))
+	a, err := readAction(r, q, q.choice("action", "reload", "rollback", "enable", "disable", "undeploy"))
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (s *server) preview(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	return reply(w, object{"effects": list(foreseen)})
+	return reply(w, object{"effects": list(append(foreseen, s.reachOf(a.plugin)...))})
 }
 
 // act carries out the action that ends its route's path, and answers with the plugin and the effects.
@@ -53,7 +53,7 @@ func (s *server) act(w http.ResponseWriter, r *request) error {
 	return reply(w, struct {
 		host.Status
 		Effects []effects.Effect `json:"effects"`
-	}{status, list(foreseen)})
+	}{status, list(append(foreseen, s.reachOf(a.plugin)...))})
 }
 
 func (s *server) carryOut(ctx context.Context, a action) error {
@@ -82,6 +82,8 @@ func (s *server) effectsOf(a action) ([]effects.Effect, error) {
 		return effects.Rollback(p, a.To, a.Force)
 	case "disable":
 		return effects.Disable(p, s.host.Plugins(), s.host.Events()), nil
+	case "undeploy":
+		return effects.Undeploy(p, s.host.Plugins(), s.host.Events())
 	}
 	return nil, nil
 }

@@ -50,18 +50,13 @@ func (s *server) alerts(plugins []host.Status, roles role) (alerts []alert) {
 	if s.settings != nil {
 		settings = s.settings()
 	}
-	why := func(err error) string {
-		if roles.has(admin) {
-			return err.Error()
-		}
-		return public.Withheld // the error may quote the file
-	}
 	if settings.Refused != nil {
-		alerts = append(alerts, alert{Kind: "settings_refused", Message: "the earlier settings stay in force: " + why(settings.Refused)})
+		alerts = append(alerts, alert{Kind: "settings_refused", Message: "the earlier settings stay in force: " + textFor(roles, settings.Refused)})
 	}
 	if settings.Certificate != nil {
-		alerts = append(alerts, alert{Kind: "bad_certificate", Message: why(settings.Certificate)})
+		alerts = append(alerts, alert{Kind: "bad_certificate", Message: textFor(roles, settings.Certificate)})
 	}
+	alerts = append(alerts, s.fleetAlerts(roles)...)
 	if err := s.host.HistoryErr(); err != nil {
 		why := public.Withheld
 		if roles.has(viewer) {

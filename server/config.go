@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/server/internal/effects"
 )
 
 // inForceHeader says of a PUT, whose body is only the config, whether the plugin serves with it.
@@ -28,7 +29,10 @@ func (s *server) editConfig(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	return reply(w, saved)
+	return reply(w, struct {
+		host.SavedConfig
+		Effects []effects.Effect `json:"effects,omitempty"`
+	}{saved, s.reachOf(r.PathValue("name"))})
 }
 
 func (s *server) setConfig(w http.ResponseWriter, r *request) error {

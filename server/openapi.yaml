@@ -105,6 +105,7 @@ paths:
                 properties:
                   plugins: {type: array, items: {$ref: "#/components/schemas/Plugin"}}
                   alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+                  host: {type: string, description: "In a fleet, the name of the host that answers."}
         default: *error
     post:
       operationId: addPlugin
@@ -168,6 +169,71 @@ paths:
                   imported: {type: array, items: {type: object, properties: {server: *text, plugin: *text, dir: *text, enabled: *flag, secrets: *lines, notes: *lines}}}
                   skipped: {type: array, items: {type: object, properties: {server: *text, reason: *text}}}
         default: *error
+  /v1/deployments:
+    post:
+      operationId: deploy
+      summary: Prove plugins on this host, and have every host serve them
+      description: All are deployed or none. To hang up before the proof is done calls the deployment off.
+      parameters:
+        - {name: stream, in: query, description: "Stream the progress, and then the answer, as lines.", schema: *flag}
+        - {name: force, in: query, description: As in a reload., schema: *flag}
+        - {name: replace_config, in: query, description: Drop the settings that were edited through a host., schema: *flag}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [plugins]
+              properties:
+                plugins:
+                  type: array
+                  minItems: 1
+                  items:
+                    type: object
+                    required: [name, digest, archive]
+                    properties:
+                      name: *text
+                      digest: {type: string, description: Of the files in the archive.}
+                      archive: {type: string, contentEncoding: base64, description: "The folder as a gzipped tar file, without config.json."}
+                      config: {type: string, contentEncoding: base64, description: "config.json, if there is one."}
+      responses:
+        "200":
+          description: The fleet has taken it, though a host may be stuck. A stream's schema is that of each line, and an empty line only keeps it open.
+          content:
+            application/json: {schema: &deployment {$ref: "#/components/schemas/Deployment"}}
+            application/x-ndjson:
+              schema: {oneOf: [{$ref: "#/components/schemas/HostProgress"}, {const: {}}, *deployment, {$ref: "#/components/schemas/Failure"}]}
+        default: *error
+  /v1/deployments/{name}:
+    parameters: [{name: name, in: path, required: true, schema: *text}]
+    delete:
+      operationId: undeploy
+      summary: Remove a deployed plugin from every host
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema: {type: object, required: [name, effects], properties: {name: *text, effects: {type: array, items: {$ref: "#/components/schemas/Effect"}}}}
+        default: *error
+  /v1/hosts:
+    get:
+      operationId: listHosts
+      security: *viewers
+      summary: What each host of the fleet serves
+      responses:
+        "200":
+          description: The hosts, by name. Only admins get the texts of errors.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [hosts]
+                properties:
+                  hosts: {type: array, items: {$ref: "#/components/schemas/Host"}}
+                  problem: {type: string, description: Why only this host is listed.}
+        default: *error
   /v1/plugins/{name}:
     parameters: &name [{name: name, in: path, required: true, schema: *text}]
     get:
@@ -217,7 +283,7 @@ paths:
       operationId: effects
       security: *viewers
       summary: What an action would stop or discard
-      parameters: [{name: action, in: query, required: true, schema: {type: string, enum: [reload, rollback, enable, disable]}}, *to, *force]
+      parameters: [{name: action, in: query, required: true, schema: {type: string, enum: [reload, rollback, enable, disable, undeploy]}}, *to, *force]
       responses:
         "200":
           description: Its effects.
@@ -330,6 +396,7 @@ paths:
                   in_force: *flag
                   reason: {type: string, description: Why the edit is not in force.}
                   failed: {type: boolean, description: That is because the folder does not load.}
+                  effects: *effects
         default: *error
   /v1/plugins/{name}/logs:
     parameters: *name
@@ -718,14 +785,53 @@ components:
       type: object
       required: *pluginRequires
       properties: {<<: *pluginFields, effects: *effects}
+    Deployment:
+      type: object
+      required: [plugins, hosts]
+      properties:
+        plugins: {type: array, items: {$ref: "#/components/schemas/DeployedPlugin"}}
+        hosts: {type: array, description: The final stage of each plugin on each host., items: {$ref: "#/components/schemas/HostProgress"}}
+    DeployedPlugin:
+      type: object
+      required: [name, version, digest, unchanged]
+      properties: {name: *text, version: *text, digest: *text, unchanged: {type: boolean, description: The fleet had this version and config already.}, notes: *lines}
+    HostProgress:
+      type: object
+      required: [host, plugin, version, stage]
+      properties:
+        host: *text
+        plugin: *text
+        version: *text
+        stage: {type: string, enum: [proving, proved, following, serving, disabled, stuck, silent]}
+        detail: {type: string, description: "What the host is doing, or why the version does not serve there."}
+    Host:
+      type: object
+      required: [id, name, self, started, seen, silent, ready, stopping, revision, lagging, plugins]
+      properties:
+        id: *text
+        name: *text
+        self: {type: boolean, description: It is the one that answers.}
+        started: *time
+        seen: *time
+        silent: {type: boolean, description: "It has died, or is cut off from the database."}
+        ready: *flag
+        stopping: *flag
+        revision: {type: integer, description: The last of the fleet's changes that it has taken in.}
+        lagging: {type: boolean, description: It does not serve all that the fleet has agreed on.}
+        reason: {type: string, description: Why it lags.}
+        plugins: {type: array, items: {$ref: "#/components/schemas/HostPlugin"}}
+    HostPlugin:
+      type: object
+      required: [name, version, digest, state, deployed, pinned, lagging, changing]
+      properties: {name: *text, version: *text, digest: *text, state: *state, deployed: *flag, pinned: *flag, lagging: *flag, changing: *flag, progress: *text, error: *text}
     Effect:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, sets_aside, unpins, cancels]}, message: *text}
+      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, sets_aside, unpins, cancels, uncovers, one_host]}, message: *text}
     Alert:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [calls_refused, settings_refused, history_failing, bad_certificate, restart_needed, not_ready, unmatched_pattern, short_token, shared_store]}, message: *text, plugin: *text}
+      properties: {kind: {type: string, enum: [calls_refused, settings_refused, history_failing, bad_certificate, cut_off, hosts_lagging, restart_needed, not_ready, unmatched_pattern, short_token, shared_store]}, message: *text, plugin: *text}
     PastVersion:
       type: object
       required: [version, digest, time, proven]

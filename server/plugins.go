@@ -26,6 +26,9 @@ func (s *server) listPlugins(w http.ResponseWriter, r *request) error {
 	if alerts != nil {
 		answer["alerts"] = alerts
 	}
+	if s.host.InFleet() {
+		answer["host"] = s.name()
+	}
 	return reply(w, answer)
 }
 

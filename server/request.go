@@ -44,10 +44,13 @@ func (s *server) serve(w http.ResponseWriter, sent *http.Request, route route) e
 		return s.refuse(r, route)
 	}
 	kind := intake.Command
-	if r.caller == nil {
+	switch {
+	case r.caller == nil:
 		kind = intake.Anonymous
-	} else if route.admits != admin {
+	case route.admits != admin:
 		kind = intake.Call
+	case route.path == deploymentsPath:
+		kind = intake.Upload
 	}
 	return s.bodies.Serve(w, sent, kind, func(w http.ResponseWriter, body []byte) error {
 		if r.life.Err() != nil {

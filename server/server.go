@@ -17,6 +17,7 @@ import (
 	"github.com/plughost/plughost/server/internal/mcpserver"
 	"github.com/plughost/plughost/server/internal/metrics"
 	"github.com/plughost/plughost/server/internal/pending"
+	"github.com/plughost/plughost/server/internal/roster"
 )
 
 // Options says who may use the API. With the zero value nobody may, beyond
@@ -58,9 +59,10 @@ func New(h *host.Host, opts Options) http.Handler {
 		opts.Access, _ = NewAccess(h, AccessSettings{}) // only what is set can be wrong
 	}
 	approvals := &queue{Access: opts.Access, store: shareable(opts.Approvals)}
+	hosts := roster.New(h.Hosts)
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings, installer: opts.Installer, queue: approvals,
-		auth: newAuthenticator(h, opts), metrics: metrics.Handler(h),
+		auth: newAuthenticator(h, opts), metrics: metrics.Handler(h, hosts), roster: hosts,
 		bodies: intake.New(h.Closing()), mux: http.NewServeMux(),
 	}
 	s.desk = pending.NewDesk(opts.Fleet, h.Closing(), s.serveForwarded)
@@ -83,6 +85,7 @@ type server struct {
 	installer Installer
 	auth      authenticator
 	metrics   http.Handler
+	roster    *roster.Roster
 	mcp       *mcpserver.Endpoint
 	queue     *queue
 	mux       *http.ServeMux
@@ -131,6 +134,9 @@ func (s *server) routes() []route {
 		{"POST", "/v1/plugins", admin, s.addPlugin},
 		{"POST", "/v1/plugins/{name}/update", admin, s.updatePlugin},
 		{"POST", "/v1/imports", admin, s.importServers},
+		{"POST", deploymentsPath, admin, s.deploy},
+		{"DELETE", deploymentsPath + "/{name}", admin, s.undeploy},
+		{"GET", "/v1/hosts", viewer, s.listHosts},
 		{"POST", "/v1/plugins/{name}/login", admin, s.beginLogin},
 		{"POST", "/v1/logins/{login}", admin, s.whereAsked("login", s.finishLogin)},
 		{"POST", "/v1/plugins/{name}/logout", admin, s.logout},

@@ -16,7 +16,7 @@ const forceUsage = "cancel running calls, end the old process first, and go ahea
 func (a *app) reloadCommand() *cobra.Command {
 	cmd := a.actionCommand(&cobra.Command{
 		Use:   "reload NAME",
-		Short: "Load what the plugin's folder holds now, and lift its pin",
+		Short: "Load what the plugin's folder holds now, or what was deployed last, and lift its pin",
 		Example: `  plughost reload weather
   plughost reload weather --force`,
 		SuggestFor: []string{"restart", "unpin"},
@@ -32,8 +32,9 @@ func (a *app) rollbackCommand() *cobra.Command {
 		Long: `Bring back the previous version, with its config.
 
 The plugin's folder is not touched. The plugin is pinned to the restored version
-until its code is edited or it is reloaded. "plughost show NAME" lists the
-versions that it can go back to. Those that it passes over are dropped.`,
+until its code is edited, a fix is deployed, or it is reloaded. "plughost show NAME"
+lists the versions that it can go back to. Those that it passes over are dropped.
+A deployed plugin is rolled back on every host.`,
 		Example: `  plughost rollback weather --reason "forecasts are a day off"
   plughost rollback weather --to 1.1.0 --dry-run`,
 		SuggestFor: []string{"revert", "undo"},

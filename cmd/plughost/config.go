@@ -101,7 +101,7 @@ func readConfigChange(cmd *cobra.Command, args []string) (change configChange, e
 
 func (a *app) changeConfig(cmd *cobra.Command, name string, change configChange) error {
 	c := a.connect()
-	config, dir, err := describeConfig(cmd.Context(), c, name)
+	config, status, err := describeConfig(cmd.Context(), c, name)
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,10 @@ func (a *app) changeConfig(cmd *cobra.Command, name string, change configChange)
 		return err
 	}
 
-	var saved host.SavedConfig
+	var saved struct {
+		host.SavedConfig
+		effects
+	}
 	raw, err := c.Do(cmd.Context(), client.Request{Method: http.MethodPatch, Path: configPath(name), Body: bytes.NewReader(jsondoc.Encode(patch))}, &saved)
 	if errors.Is(err, client.ErrUnknownOutcome) {
 		return fmt.Errorf("%w, and \"plughost config %s\" for the config in force", err, name)
@@ -130,6 +133,7 @@ func (a *app) changeConfig(cmd *cobra.Command, name string, change configChange)
 		} else {
 			a.out.Linef("The config of %s is saved, but is not in force: %s", name, saved.Reason)
 		}
+		a.printEffects(saved.effects)
 	})
 	config.Shown, _ = jsondoc.Decode(saved.Config) // nil if none is in force
 	for _, assignment := range change.set {
@@ -137,29 +141,38 @@ func (a *app) changeConfig(cmd *cobra.Command, name string, change configChange)
 			a.errOut.Linef(`plughost: warning: the plugin's schema does not mark %s "writeOnly", so it is shown; %[1]s='${env:NAME}' is secret anywhere`, assignment.Key)
 		}
 	}
-	if dir != "" && !c.Remote() && storesSecret(dir, change) {
-		if warning := exposure.Warning(dir); warning != "" {
-			a.errOut.Linef("plughost: warning: %s", warning)
-		}
+	var warning string
+	if secrets := secretsSet(config, change); status.Deployed && secrets != nil {
+		warning = exposure.InDatabase(secrets)
+	} else if !status.Deployed && status.Dir != "" && !c.Remote() && (secrets != nil || holdsSecret(status.Dir)) {
+		warning = exposure.Warning(status.Dir)
+	}
+	if warning != "" {
+		a.errOut.Linef("plughost: warning: %s", warning)
 	}
 	return failUnless(!saved.Failed)
 }
 
-// storesSecret reports whether config.json holds a secret after a change.
-func storesSecret(dir string, change configChange) bool {
-	if slices.ContainsFunc(change.set, func(a configkeys.Assignment) bool { return a.Secret && exposure.IsLiteral(a.Text) }) {
-		return true
+// secretsSet returns the keys to which a change gives a secret itself, and not a reference to one.
+func secretsSet(config configkeys.Config, change configChange) (keys []string) {
+	for _, a := range change.set {
+		if (a.Secret || config.Hides(a.Path)) && exposure.IsLiteral(a.Text) {
+			keys = append(keys, a.Key)
+		}
 	}
-	m, err := manifest.Read(dir)
-	text, _ := jsondoc.ReadFile(filepath.Join(dir, manifest.ConfigFileName))
-	return err == nil && exposure.HoldsSecret(m, text)
+	return keys
 }
 
-// describeConfig asks for a plugin's schema and folder, and for its config if it has one in force.
-func describeConfig(ctx context.Context, c *client.Client, name string) (config configkeys.Config, dir string, err error) {
-	var status host.Status
+func holdsSecret(dir string) bool {
+	m, err := manifest.Read(dir)
+	text, _ := jsondoc.ReadFile(filepath.Join(dir, manifest.ConfigFileName))
+	return err == nil && exposure.Secrets(m, text) != nil
+}
+
+// describeConfig asks for a plugin's status and schema, and for its config if it has one in force.
+func describeConfig(ctx context.Context, c *client.Client, name string) (config configkeys.Config, status host.Status, err error) {
 	if _, err := c.Do(ctx, client.Request{Path: pluginPath(name)}, &status); err != nil {
-		return config, "", err
+		return config, status, err
 	}
 	shown, err := c.Do(ctx, client.Request{Path: configPath(name)}, new(json.RawMessage))
 	if refusal, ok := errors.AsType[*client.Refusal](err); ok && refusal.Cause.Code == host.Conflict {
@@ -167,7 +180,7 @@ func describeConfig(ctx context.Context, c *client.Client, name string) (config 
 	}
 	config.Schema, _ = jsondoc.Decode(status.ConfigSchema) // each is nil if there is none
 	config.Shown, _ = jsondoc.Decode(shown)
-	return config, status.Dir, err
+	return config, status, err
 }
 
 // readSecret returns standard input. The line break that ends a single line is

@@ -21,6 +21,7 @@ const noPlugins = `No plugins. Put a plugin's folder in a plugin directory, or m
 type pluginList struct {
 	Plugins []host.Status
 	Alerts  []alert
+	Host    string // that has answered, in a fleet
 }
 
 type alert struct{ Kind, Message string }
@@ -42,6 +43,9 @@ func (a *app) listCommand() *cobra.Command {
 					a.printPlugins(list)
 				}
 				a.printAlerts(list.Alerts)
+				if list.Host != "" {
+					a.errOut.Linef(`This is the list of %s. "plughost hosts" shows all hosts.`, list.Host)
+				}
 			})
 		},
 	}
@@ -77,6 +81,8 @@ func (a *app) printAlerts(alerts []alert) {
 		"restart_needed":    {Text: "The settings need a restart:", Colour: terminal.Yellow},
 		"unmatched_pattern": {Text: "A caller's list:", Colour: terminal.Yellow},
 		"not_ready":         {Text: "Not ready:", Colour: terminal.Yellow},
+		"cut_off": {Text: "Cut off from the database:", Colour: terminal.Red},
+		"hosts_lagging": {Text: "Hosts lag:", Colour: terminal.Yellow},
 		"history_failing":   {Text: "The history is failing:", Colour: terminal.Red},
 	}
 	var rows []terminal.Row
@@ -161,6 +167,9 @@ func stateCell(state string) terminal.Cell {
 func noteCell(p host.Status) terminal.Cell {
 	var notes []string
 	cell := terminal.Cell{Colour: terminal.Yellow}
+	if p.Deployed {
+		notes = append(notes, "deployed")
+	}
 	if p.Pinned {
 		notes = append(notes, "pinned by a rollback")
 	}
@@ -176,10 +185,15 @@ func noteCell(p host.Status) terminal.Cell {
 	if p.Progress != "" {
 		notes = append(notes, p.Progress)
 	}
-	if len(p.Shadowed) > 0 {
+	if len(p.Shadowed) > 0 && p.Deployed {
+		notes = append(notes, "a save has no effect in "+strings.Join(p.Shadowed, ", "))
+	} else if len(p.Shadowed) > 0 {
 		notes = append(notes, "shadowed: "+strings.Join(p.Shadowed, ", "))
 	}
 	notes = append(notes, p.Warnings...)
+	if p.Deployed && len(notes) == 1 {
+		cell.Colour = terminal.Faint
+	}
 	if p.Error != "" {
 		notes, cell.Colour = append(notes, abridge(p.Error, "... more in: plughost show "+p.Name)), terminal.Red
 	} else if p.State != "active" && p.Progress == "" && p.Reason != "" {

@@ -84,6 +84,7 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Run", annotate(a.serveCommand(), standsAlone), a.mcpCommand())
 	group("Add", a.addCommand(), a.updateCommand(), a.importCommand())
+	group("Deploy", a.deployCommand(), a.undeployCommand(), a.hostsCommand())
 	group("Write", annotate(a.newCommand(), worksHere), annotate(a.checkCommand(), worksHere), annotate(a.testCommand(), worksHere))
 	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand(), a.callsCommand(), a.uiCommand())
 	group("Change", a.configCommand(), a.reloadCommand(), a.rollbackCommand(), a.enableCommand(), a.disableCommand(), a.loginCommand(), a.logoutCommand())
@@ -105,17 +106,22 @@ func (a *app) report(err error) {
 	if errors.Is(err, errReported) {
 		return
 	}
-	refusal, refused := errors.AsType[*client.Refusal](err)
-	if !refused {
-		refusal = &client.Refusal{}
-		refusal.Cause.Code, refusal.Cause.Message = "failed", err.Error()
-	}
+	refusal := asRefusal(err)
 	if a.json {
 		a.out.JSON(refusal)
 	} else if refusal.Trace != nil {
 		a.printTrace(refusal.Trace)
 	}
 	a.errOut.Linef("plughost: %v", err)
+}
+
+func asRefusal(err error) *client.Refusal {
+	refusal, refused := errors.AsType[*client.Refusal](err)
+	if !refused {
+		refusal = &client.Refusal{}
+		refusal.Cause.Code, refusal.Cause.Message = "failed", err.Error()
+	}
+	return refusal
 }
 
 // failUnless ends a command whose report has been printed.

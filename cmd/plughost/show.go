@@ -74,7 +74,8 @@ func (a *app) printPlugin(p host.Status, namespaces []namespace.Namespace) {
 	}
 	field("Last crash", terminal.Yellow, p.LastCrash)
 	if p.Pinned {
-		field("Pinned", terminal.Yellow, "until its code is edited, or: plughost reload "+p.Name)
+		until := map[bool]string{false: "its code is edited", true: "a fix is deployed"}[p.Deployed]
+		field("Pinned", terminal.Yellow, "until "+until+", or: plughost reload "+p.Name)
 		field("Pinned for", terminal.Yellow, p.Pin.Reason)
 		field("Pinned by", "", pinnedBy(p.Pin))
 	}
@@ -85,7 +86,11 @@ func (a *app) printPlugin(p host.Status, namespaces []namespace.Namespace) {
 	field("PID", "", formatPID(p))
 	field("Confinement", "", p.Confinement)
 	field("Digest", "", shortDigest(p.Digest))
-	field("Folder", "", p.Dir)
+	if p.Deployed {
+		field("Deployed", "", "to every host; to change it, run: plughost deploy DIR")
+	} else {
+		field("Folder", "", p.Dir)
+	}
 	field("Shadowed", terminal.Yellow, p.Shadowed...)
 	field("Written", "", markIfCut(p.Written)...)
 	var setAside, needs, history []string

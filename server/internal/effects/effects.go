@@ -34,6 +34,8 @@ const (
 	SetsAside Kind = "sets_aside" // files that the plugin wrote
 	Unpins    Kind = "unpins"     // what a rollback restored
 	Cancels   Kind = "cancels"    // running calls, or an upgrade
+	Uncovers  Kind = "uncovers"   // a folder that a deployment shadowed
+	OneHost   Kind = "one_host"   // of a fleet is changed, and no other
 )
 
 func effect(kind Kind, format string, args ...any) Effect {
@@ -42,12 +44,26 @@ func effect(kind Kind, format string, args ...any) Effect {
 
 func Reload(p host.Status, force bool) (effects []Effect) {
 	if p.Pinned {
-		effects = append(effects, effect(Unpins, "It undoes the rollback to %s, and loads what the folder holds.", p.Version))
+		effects = append(effects, effect(Unpins, "It undoes the rollback to %s, and loads %s.", p.Version, wanted(p)))
 	}
 	if len(p.WouldSetAside) > 0 {
 		effects = append(effects, effect(SetsAside, "It sets aside what the plugin wrote, for the folder's files: %s.", joined(p.WouldSetAside)))
 	}
 	return append(effects, forcing(p, force)...)
+}
+
+// wanted names what a reload loads.
+func wanted(p host.Status) string {
+	if p.Deployed {
+		return "what was deployed last"
+	}
+	return "what the folder holds"
+}
+
+// OnOneHost is the effect of any change, in a fleet, of a plugin that is not deployed.
+func OnOneHost(plugin, host string) Effect {
+	return effect(OneHost, "%s is not deployed, so this holds on one host only: %s. Behind a balancer, the next request may reach another. "+
+		"Deploy its folder, and changes hold on all.", plugin, host)
 }
 
 // Rollback returns the effects of rolling p back to the version that to names, or why that would be refused.
@@ -103,7 +119,24 @@ func forcing(p host.Status, force bool) []Effect {
 
 func joined(names []string) string { return strings.Join(names, ", ") }
 
-func Disable(p host.Status, plugins []host.Status, hooks map[string][]host.HookInfo) (effects []Effect) {
+func Disable(p host.Status, plugins []host.Status, hooks map[string][]host.HookInfo) []Effect {
+	return stopping(p, "enabled", plugins, hooks)
+}
+
+// Undeploy returns the effects of undeploying p, or why that would be refused.
+func Undeploy(p host.Status, plugins []host.Status, hooks map[string][]host.HookInfo) ([]Effect, error) {
+	if !p.Deployed {
+		return nil, wire.Errorf(wire.Conflict, "plugin %q is not deployed; to stop it, disable it or remove its folder", p.Name)
+	}
+	drops := effect(Drops, "It drops the deployed versions and config, which no rollback can then restore.")
+	if len(p.Shadowed) > 0 {
+		return []Effect{drops, effect(Uncovers, "On a host that has a folder of its name, that folder serves again: %s.", joined(p.Shadowed))}, nil
+	}
+	return append([]Effect{drops}, stopping(p, "deployed again", plugins, hooks)...), nil
+}
+
+// stopping returns the effects of stopping p until it is enabled, or the like.
+func stopping(p host.Status, until string, plugins []host.Status, hooks map[string][]host.HookInfo) (effects []Effect) {
 	if p.State == inspect.Disabled {
 		return nil
 	}
@@ -114,14 +147,14 @@ func Disable(p host.Status, plugins []host.Status, hooks map[string][]host.HookI
 	for _, stopped := range append([]host.Status{p}, dependents...) {
 		switch name := stopped.Name; {
 		case stopped.Required:
-			effects = append(effects, effect(Refuses, "%s is required: all calls are refused until %s is enabled.", name, p.Name))
+			effects = append(effects, effect(Refuses, "%s is required: all calls are refused until %s is %s.", name, p.Name, until))
 		case !stopped.Guard && len(stopped.Events) > 0:
 			effects = append(effects, effect(Unhooks, "Calls go on without the hooks of %s: %s.", name, joined(stopped.Events)))
 		case !stopped.Guard:
 		case name == p.Name: // a guard that is disabled guards nothing, while one that is blocked fails closed
-			effects = append(effects, effect(Unguards, "%s is a guard: it checks no call until it is enabled%s.", name, scopeOf(name, hooks)))
+			effects = append(effects, effect(Unguards, "%s is a guard: it checks no call until it is %s%s.", name, until, scopeOf(name, hooks)))
 		default:
-			effects = append(effects, effect(Refuses, "%s is a guard: the calls that it guards are refused until %s is enabled%s.", name, p.Name, scopeOf(name, hooks)))
+			effects = append(effects, effect(Refuses, "%s is a guard: the calls that it guards are refused until %s is %s%s.", name, p.Name, until, scopeOf(name, hooks)))
 		}
 	}
 	return effects

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/loader"
 )
 
 // The largest body of each size.
@@ -23,6 +24,7 @@ const (
 	small  = 64 << 10
 	medium = 1 << 20
 	large  = wire.MaxMessage
+	upload = loader.MaxUpload * 3 / 2 // the largest archive in base64, and its config
 )
 
 const (
@@ -36,12 +38,23 @@ const (
 	Anonymous Kind = iota // it has no token, so its body must be small
 	Call
 	Command // the operator's
+	Upload  // of a deployment, which may take minutes to be answered
 )
+
+func (k Kind) limit() int64 {
+	switch k {
+	case Anonymous:
+		return small
+	case Upload:
+		return upload
+	}
+	return large
+}
 
 // Intake is safe for concurrent use.
 type Intake struct {
 	closing                           <-chan struct{}
-	mediumCalls, largeCalls, commands *semaphore.Weighted
+	mediumCalls, largeCalls, commands, uploads *semaphore.Weighted
 }
 
 // New returns an Intake that keeps nobody waiting once closing is closed.
@@ -51,17 +64,15 @@ func New(closing <-chan struct{}) *Intake {
 		mediumCalls: semaphore.NewWeighted(32 * medium),
 		largeCalls:  semaphore.NewWeighted(3 * large),
 		commands:    semaphore.NewWeighted(large),
+		uploads:     semaphore.NewWeighted(2 * upload),
 	}
 }
 
 // Serve reads r's body, and holds its room while handle runs. It returns a refusal, or handle's error.
 func (in *Intake) Serve(w http.ResponseWriter, r *http.Request, kind Kind, handle func(w http.ResponseWriter, body []byte) error) error {
-	limit := int64(large)
-	if kind == Anonymous {
-		limit = small
-	}
+	limit := kind.limit()
 	if r.ContentLength > limit {
-		return tooLarge(limit)
+		return tooLarge(kind)
 	}
 	if r.Body == nil || r.Body == http.NoBody {
 		return handle(&pacedWriter{ResponseWriter: w}, nil)
@@ -75,19 +86,19 @@ func (in *Intake) Serve(w http.ResponseWriter, r *http.Request, kind Kind, handl
 	case len(body) <= small:
 		return handle(&pacedWriter{ResponseWriter: w}, body)
 	case kind == Anonymous:
-		return tooLarge(limit)
+		return tooLarge(kind)
 	}
 
 	lane, room := in.laneFor(kind, r.ContentLength)
 	if err := in.await(r.Context(), lane, room); err != nil {
-		_, _ = io.CopyN(io.Discard, source.restarted(), large) // a client that is cut off while it sends may never read the answer
+		_, _ = io.CopyN(io.Discard, source.restarted(), limit) // a client that is cut off while it sends may never read the answer
 		return err
 	}
 	defer func() { lane.Release(room) }()
-	if body, err = source.restarted().fill(body, r.ContentLength, large); err != nil {
+	if body, err = source.restarted().fill(body, r.ContentLength, int(limit)); err != nil {
 		return err
-	} else if len(body) > large {
-		return tooLarge(limit)
+	} else if len(body) > int(limit) {
+		return tooLarge(kind)
 	}
 	spare := max(room-int64(cap(body)), 0)
 	lane.Release(spare)
@@ -98,11 +109,13 @@ func (in *Intake) Serve(w http.ResponseWriter, r *http.Request, kind Kind, handl
 // laneFor takes a length of -1, which is unknown, for the largest.
 func (in *Intake) laneFor(kind Kind, length int64) (lane *semaphore.Weighted, room int64) {
 	if length <= small {
-		length = large
+		length = kind.limit()
 	}
 	switch {
 	case kind == Command:
 		return in.commands, length
+	case kind == Upload:
+		return in.uploads, length
 	case length <= medium:
 		return in.mediumCalls, length
 	}
@@ -134,11 +147,14 @@ func busy() error {
 		Message: "the host is busy with other large requests, and has not begun this one; send it again later"}
 }
 
-func tooLarge(limit int64) error {
-	if limit == small {
+func tooLarge(kind Kind) error {
+	switch kind {
+	case Anonymous:
 		return wire.Errorf(wire.TooLarge, "the body is over the limit of %d KB for a request without a token", small>>10)
+	case Upload:
+		return wire.Errorf(wire.TooLarge, "the body is over the limit of %d MB for a deployment; deploy fewer plugins at once", upload>>20)
 	}
-	return wire.Errorf(wire.TooLarge, "the body is over the limit of %d MB", limit>>20)
+	return wire.Errorf(wire.TooLarge, "the body is over the limit of %d MB", large>>20)
 }
 
 // maxBacklog is more than the lanes let through at once.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/redact"
 )
@@ -34,6 +35,21 @@ func Plugin(p host.Status) host.Status {
 func ForViewer(p host.Status) host.Status {
 	p.ConfigSchema = withoutSecrets(p.ConfigSchema)
 	return p
+}
+
+// Host withholds the texts of a host's report, which may quote a log or a file.
+func Host(h inspect.Host) inspect.Host {
+	open := inspect.Host{
+		ID: h.ID, Name: h.Name, Self: h.Self, Started: h.Started, Seen: h.Seen, Silent: h.Silent, Ready: h.Ready, Stopping: h.Stopping,
+		Revision: h.Revision, Lagging: h.Lagging, Reason: redact.Withhold(h.Reason, Withheld), Plugins: make([]inspect.HostPlugin, len(h.Plugins)),
+	}
+	for i, p := range h.Plugins {
+		open.Plugins[i] = inspect.HostPlugin{
+			Name: p.Name, Version: p.Version, Digest: p.Digest, State: p.State, Deployed: p.Deployed, Pinned: p.Pinned,
+			Lagging: p.Lagging, Changing: p.Changing, Error: redact.Withhold(p.Error, Withheld),
+		}
+	}
+	return open
 }
 
 func Tool(t host.Tool) host.Tool {

@@ -52,8 +52,11 @@ func Run(paths []string, policy Policy) *Report {
 	r := &Report{Plugins: []*Plugin{}, Problems: []string{}}
 	var folders, siblings []string
 	for _, path := range paths {
-		found, beside := r.find(path, policy)
-		folders, siblings = append(folders, found...), append(siblings, beside...)
+		found, single := r.find(path, policy)
+		if folders = append(folders, found...); single {
+			beside, _, _ := loader.Scan([]string{filepath.Dir(found[len(found)-1])}, nil)
+			siblings = append(siblings, beside...)
+		}
 	}
 	slices.Sort(folders)
 	folders = slices.Compact(folders)
@@ -80,9 +83,21 @@ func Run(paths []string, policy Policy) *Report {
 	return r
 }
 
-// find returns the plugin folders that path stands for. For a single plugin it
-// also returns the folders beside it.
-func (r *Report) find(path string, policy Policy) (folders, siblings []string) {
+// Find returns the plugin folders that paths stand for, sorted and absolute, and checks none.
+func Find(paths []string) (folders, warnings []string, err error) {
+	var r Report
+	for _, path := range paths {
+		found, _ := r.find(path, Policy{})
+		folders = append(folders, found...)
+	}
+	if slices.Sort(folders); r.Problems != nil {
+		err = errors.New(strings.Join(r.Problems, "\n"))
+	}
+	return slices.Compact(folders), r.Warnings, err
+}
+
+// find returns the plugin folders that path stands for. If it is a single plugin, that comes last.
+func (r *Report) find(path string, policy Policy) (folders []string, single bool) {
 	dir, err := filepath.Abs(path)
 	info, statErr := os.Stat(path)
 	name := manifest.Detect(dir)
@@ -96,10 +111,9 @@ func (r *Report) find(path string, policy Policy) (folders, siblings []string) {
 	case !info.IsDir():
 		r.Problems = append(r.Problems, path+": is a file; name the plugin's folder")
 	case name != "" && (!policy.AreDirectories || disk.Exists(filepath.Join(dir, name))):
-		siblings, _, _ = loader.Scan([]string{filepath.Dir(dir)}, nil)
 		listed, _, _ := loader.Scan([]string{dir}, func(known string) bool { return known == dir }) // a marketplace may be a plugin too
 		r.noteMarketplace(dir)
-		return append(listed, dir), siblings
+		return append(listed, dir), true
 	default:
 		folders, groups, problems := loader.Scan([]string{dir}, nil)
 		for _, problem := range problems {
@@ -109,7 +123,7 @@ func (r *Report) find(path string, policy Policy) (folders, siblings []string) {
 		r.noteBundles(groups)
 		if len(folders)+len(problems) == 0 {
 			r.Problems = append(r.Problems, noPluginIn(path))
-			return nil, nil
+			return nil, false
 		}
 		// The host silently skips a folder whose manifest is missing or misnamed.
 		for _, group := range groups {
@@ -118,9 +132,9 @@ func (r *Report) find(path string, policy Policy) (folders, siblings []string) {
 				r.Warnings = append(r.Warnings, noPluginIn(filepath.Join(path, filepath.Base(group))))
 			}
 		}
-		return folders, nil
+		return folders, false
 	}
-	return nil, nil
+	return nil, false
 }
 
 func noPluginIn(path string) string {
@@ -158,7 +172,7 @@ func checkFolder(dir string, policy Policy) *Plugin {
 			_, err := examples.Read(dir, dir)
 			p.addProblem(err)
 		}
-		if exposure.HoldsSecret(m, folder.Config) {
+		if exposure.Secrets(m, folder.Config) != nil {
 			if warning := exposure.Warning(dir); warning != "" {
 				p.Warnings = append(p.Warnings, warning)
 			}

@@ -71,6 +71,9 @@ func Refused(err error, code wire.Code) bool {
 	return ok && refusal.Cause.Code == code
 }
 
+// ErrProxyLimit is in the error of a request that was too large for a proxy.
+var ErrProxyLimit = errors.New("a proxy in front of the host refuses a request of this size; in nginx, raise client_max_body_size")
+
 // Explain turns an answer that is no success into an error: a Refusal if it is the host's own.
 func (c *Client) Explain(r Request, response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 4*wire.MaxMessage)) // what is cut off is no Refusal
@@ -88,7 +91,7 @@ func (c *Client) Explain(r Request, response *http.Response) error {
 		location.User, location.RawQuery = nil, ""
 		return answered(", with a redirect that the token does not follow\nif you trust that address, use --host " + strings.TrimSuffix(location.String(), r.Path))
 	case response.StatusCode == http.StatusRequestEntityTooLarge:
-		return answered("\na proxy in front of the host refuses a request of this size; in nginx, raise client_max_body_size")
+		return fmt.Errorf("%w\n%w", answered(""), ErrProxyLimit)
 	case response.StatusCode == http.StatusGatewayTimeout:
 		return r.unanswered(answered("\na proxy gave up waiting for the host; in nginx, raise proxy_read_timeout"))
 	case response.StatusCode == http.StatusBadGateway, response.StatusCode == http.StatusServiceUnavailable:

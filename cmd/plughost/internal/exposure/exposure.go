@@ -1,4 +1,4 @@
-// Package exposure finds secrets that git would commit.
+// Package exposure finds secrets that git would commit, or a database would hold.
 package exposure
 
 import (
@@ -16,18 +16,23 @@ import (
 	"github.com/plughost/plughost/manifest"
 )
 
-// HoldsSecret reports whether the text of a config.json has a secret itself, and not only a reference to one.
-func HoldsSecret(m *manifest.Manifest, config []byte) bool {
+// Secrets returns the keys at which the text of a config.json has a secret itself, and not only a reference to one.
+func Secrets(m *manifest.Manifest, config []byte) (keys []string) {
 	written, _ := jsondoc.ParseOptional(config)
 	if written == nil {
-		return false
+		return nil
 	}
 	for _, pointer := range m.SecretPaths(written.Value) {
 		if node := written.Find(jsondoc.ParsePointer(pointer)...); node != nil && isLiteral(node) {
-			return true
+			keys = append(keys, strings.Join(jsondoc.ParsePointer(pointer), "."))
 		}
 	}
-	return false
+	return keys
+}
+
+// InDatabase is the warning for secrets in the config of a deployed plugin.
+func InDatabase(keys []string) string {
+	return fmt.Sprintf("the database holds the secret in %s in the clear; write ${env:NAME} for it, and set that variable on each host", strings.Join(keys, ", "))
 }
 
 func isLiteral(node *jsondoc.Node) bool {

@@ -3,10 +3,12 @@
 package terminal
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -18,10 +20,13 @@ import (
 const gutter = 2
 
 // Printer escapes all that it prints. After a failed write it prints no more, and Err says why.
+// It is safe for concurrent use.
 type Printer struct {
 	out    io.Writer
 	colour bool
-	err    error
+
+	mu  sync.Mutex
+	err error
 }
 
 // NewPrinter returns a Printer that uses colour if WantsColour(out).
@@ -29,9 +34,15 @@ func NewPrinter(out io.Writer) *Printer {
 	return &Printer{out: out, colour: WantsColour(out)}
 }
 
-func (p *Printer) Err() error { return p.err }
+func (p *Printer) Err() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.err
+}
 
 func (p *Printer) write(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.err == nil {
 		_, p.err = io.WriteString(p.out, text)
 	}
@@ -53,8 +64,10 @@ func (p *Printer) encode(value any, indent string) {
 	var text strings.Builder
 	encoder := jsondoc.NewEncoder(&text)
 	encoder.SetIndent("", indent)
-	if err := encoder.Encode(value); err != nil && p.err == nil {
-		p.err = err
+	if err := encoder.Encode(value); err != nil {
+		p.mu.Lock()
+		p.err = cmp.Or(p.err, err)
+		p.mu.Unlock()
 	}
 	p.write(Escape(text.String()))
 }
