@@ -17,6 +17,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
 	"github.com/plughost/plughost/cmd/plughost/internal/install"
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/statedir"
 )
 
@@ -31,7 +32,8 @@ func (a *app) addCommand() *cobra.Command {
 SOURCE is npm:PACKAGE[@VERSION], pypi:PACKAGE[==VERSION], a git URL or a .mcpb file.
 ARGS go to a package's program. Nothing is overwritten, and none of the plugin's
 code is run. A host that watches the directory starts it at once.
-With --host, that host fetches it and writes the folder.`,
+With --host, that host fetches it and writes the folder.
+For a fleet, add it to a directory of your own, and deploy that.`,
 		Example: `  plughost add npm:@modelcontextprotocol/server-memory
   plughost add pypi:mcp-server-time --name time -- --local-timezone Europe/Oslo
   plughost add https://example.com/team/plugins.git --ref v2 --path weather
@@ -48,7 +50,7 @@ With --host, that host fetches it and writes the folder.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Source, options.Args = args[0], args[1:]
-			return a.add(cmd, dir, options)
+			return a.deployInstead(cmd, "", a.add(cmd, dir, options))
 		},
 	}
 	flags := cmd.Flags()
@@ -131,15 +133,25 @@ func (a *app) addHere(ctx context.Context, dir string, options install.AddOption
 	if err != nil {
 		return nil, err
 	}
-	var loaded pluginList // a host may have been given other directories than the settings have
-	s, _ := a.inputs.Load()
-	_, _ = client.Find(string(s.StateDir), envToken(), statedir.Token).Do(ctx, client.Request{Path: "/v1/plugins"}, &loaded)
-	for _, p := range loaded.Plugins {
-		if p.Dir != "" {
+	loaded := a.loadedHere(ctx) // a host may have been given other directories than the settings have
+	for _, p := range loaded {
+		if p.Dir != "" && !p.Deployed {
 			dirs = append(dirs, p.Dir)
 		}
 	}
-	return install.Add(ctx, dirs, options)
+	report, err := install.Add(ctx, dirs, options)
+	if err == nil {
+		report.Notes = append(report.Notes, install.Shadowed(report.Plugin, loaded)...)
+	}
+	return report, err
+}
+
+// loadedHere returns the plugins of this machine's host, if one runs.
+func (a *app) loadedHere(ctx context.Context) []host.Status {
+	var loaded pluginList
+	s, _ := a.inputs.Load()
+	_, _ = client.Find(string(s.StateDir), envToken(), statedir.Token).Do(ctx, client.Request{Path: "/v1/plugins"}, &loaded)
+	return loaded.Plugins
 }
 
 // A fact is a row of a report. Without lines it says ifNone, or else is left out.

@@ -26,7 +26,9 @@ A host that watches DIR starts the servers at once. With --host the folders are
 written there, and a server that needs files of this machine is skipped.`,
 		Example: `  plughost import .mcp.json
   plughost import ~/.codex/config.toml --plugins /opt/plugins`,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.importServers(cmd, args[0], dir) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.deployInstead(cmd, "", a.importServers(cmd, args[0], dir))
+		},
 	}
 	targetFlag(cmd, &dir)
 	return cmd
@@ -57,7 +59,15 @@ func (a *app) importHere(ctx context.Context, servers importer.Servers, dir stri
 	if err != nil {
 		return nil, err
 	}
-	return servers.Write(dirs, func(dir, name string) ([]string, error) { return install.Pin(ctx, dir, name) })
+	report, err := servers.Write(dirs, func(dir, name string) ([]string, error) { return install.Pin(ctx, dir, name) })
+	if err != nil {
+		return nil, err
+	}
+	loaded := a.loadedHere(ctx)
+	for i, done := range report.Imported {
+		report.Imported[i].Notes = append(done.Notes, install.Shadowed(done.Plugin, loaded)...)
+	}
+	return report, nil
 }
 
 func (a *app) printImport(report *importer.Report) {

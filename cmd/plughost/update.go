@@ -33,7 +33,9 @@ A server that npx, uvx or pipx run fetches is pinned, with all that it needs.`,
   plughost update weather --ref v3 --dry-run`,
 		SuggestFor:        []string{"upgrade", "pin"},
 		ValidArgsFunction: a.completePlugins(),
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.update(cmd, args[0], options) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.deployInstead(cmd, args[0], a.update(cmd, args[0], options))
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.To, "to", "", "hold a package at this `VERSION`, or free it with \"latest\"; for a bundle, another file")
@@ -75,6 +77,8 @@ func (a *app) update(cmd *cobra.Command, name string, options install.UpdateOpti
 	switch _, hostErr := running.Do(ctx, client.Request{Path: pluginPath(name)}, &status); {
 	case options.DryRun:
 		a.errOut.Linef("Nothing was changed.")
+	case status.Deployed:
+		a.errOut.Linef("%s is deployed, so the hosts load this folder only after: plughost deploy %s", name, shellQuote(report.Dir))
 	case running.Remote() && hostErr == nil, isSameFolder(status.Dir, report.Dir):
 		if answer.Status = &status; report.Changed && status.State != "disabled" {
 			if terminal.IsTerminal(os.Stderr) {
@@ -99,9 +103,11 @@ func (a *app) updateHere(ctx context.Context, name string, options install.Updat
 	var status host.Status
 	_, _ = running.Do(ctx, client.Request{Path: pluginPath(name)}, &status) // without a host, the directories have it
 	folder := status.Dir
-	if folder == "" || len(a.inputs.Directories) > 0 {
+	if folder == "" || status.Deployed || len(a.inputs.Directories) > 0 {
 		var err error
-		if folder, err = install.Find(ctx, name, dirs); err != nil {
+		if folder, err = install.Find(ctx, name, dirs); err != nil && status.Deployed && len(a.inputs.Directories) == 0 {
+			return nil, nil, fmt.Errorf("%s is deployed, so the host has no folder to update; %s", name, install.DeployInstead)
+		} else if err != nil {
 			return nil, nil, cmp.Or(settingsErr, err)
 		}
 	}

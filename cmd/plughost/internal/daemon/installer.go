@@ -25,6 +25,7 @@ func (i installer) Add(ctx context.Context, caller string, body json.RawMessage)
 		}
 		report, err := install.Add(ctx, dirs, options)
 		if err == nil {
+			report.Notes = append(report.Notes, install.Shadowed(report.Plugin, i.host.Plugins())...)
 			i.note(ctx, caller, report.Plugin, "added from "+report.Origin())
 		}
 		return report, err
@@ -35,6 +36,8 @@ func (i installer) Update(ctx context.Context, caller, plugin string, body json.
 	status, err := i.host.Plugin(plugin)
 	if err != nil {
 		return nil, err
+	} else if status.Deployed {
+		return nil, wire.Errorf(wire.Conflict, "%s is deployed, so the host has no folder to update; %s", status.Name, install.DeployInstead)
 	} else if status.Dir == "" {
 		return nil, wire.Errorf(wire.Conflict, "%s has no folder to update", plugin)
 	}
@@ -58,7 +61,8 @@ func (i installer) Import(ctx context.Context, caller string, body json.RawMessa
 		if err != nil {
 			return nil, err
 		}
-		for _, done := range report.Imported {
+		for n, done := range report.Imported {
+			report.Imported[n].Notes = append(done.Notes, install.Shadowed(done.Plugin, i.host.Plugins())...)
 			i.note(ctx, caller, done.Plugin, "imported")
 		}
 		return report, nil
@@ -76,6 +80,9 @@ func (i installer) run(ctx context.Context, body json.RawMessage, options any, w
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(options); err != nil {
 		return nil, wire.Errorf(wire.Invalid, "the body does not fit this route, which /openapi.json describes: %v", err)
+	}
+	if i.host.InFleet() {
+		return nil, wire.Errorf(wire.Conflict, "this host is one of a fleet, and no other would get what it writes; %s", install.DeployInstead)
 	}
 	dirs := *i.directories.Load()
 	if len(dirs) == 0 {

@@ -9,6 +9,7 @@ import { ask } from "./dialog.js";
 import { div, h, patch } from "./dom.js";
 import { count, dateTime, messageOf, short } from "./format.js";
 import { restorable } from "./health.js";
+import { href } from "./route.js";
 import { askToSignIn } from "./signin.js";
 import { button, empty, failure, muted, tag } from "./ui.js";
 
@@ -49,6 +50,11 @@ async function confirmAction(name, verb, content, options = () => ({}), title = 
     if (own === asked) patch(effects, notices);
   };
   const act = async () => {
+    if (route === "undeploy") {
+      await send("DELETE", `v1/deployments/${encodeURIComponent(name)}`);
+      location.hash = href("plugins");
+      return `${name} is undeployed.`;
+    }
     /** @type {Plugin} */
     const plugin = await send("POST", `${pluginPath(name)}/${route}`, { body: options() });
     const partly = route === "rollback" && plugin.not_restored ? " Not all was restored." : "";
@@ -73,10 +79,11 @@ function forceOption() {
 }
 
 /** @param {Plugin} plugin */
-export function reloadButton({ name }) {
+export function reloadButton({ name, deployed }) {
   return action("Reload", () => {
     const force = forceOption();
-    const text = "This loads what the folder holds, or restarts the plugin if nothing has changed.";
+    const source = deployed ? "on every host what was deployed last" : "what the folder holds";
+    const text = `This loads ${source}, or restarts the plugin if nothing has changed.`;
     const content = [h("p", {}, text), force.label];
     confirmAction(name, "Reload", content, () => ({ force: force.box.checked }));
   });
@@ -89,6 +96,12 @@ export function enableOrDisableButton({ name, state }) {
       ? ["Enable", "It starts, and so do the plugins that wait for it."]
       : ["Disable", "Its tools and hooks stop until you enable it, also over a restart."];
   return action(verb, () => confirmAction(name, verb, h("p", {}, text)));
+}
+
+/** @param {Plugin} plugin */
+export function undeployButton({ name, deployed }) {
+  const text = "This removes it from every host. To stop it for a while, disable it.";
+  return deployed && action("Undeploy", () => confirmAction(name, "Undeploy", h("p", {}, text)));
 }
 
 /**
@@ -105,7 +118,7 @@ export function rollbackButton(plugin, first = restorable(plugin)[0]) {
  * @param {Plugin} plugin
  * @param {PastVersion} first
  */
-function askToRollBack({ name, version, history }, first) {
+function askToRollBack({ name, version, history, deployed }, first) {
   const files = h("div", { class: "files", "aria-live": "polite" });
   const force = forceOption();
   let chosen = "";
@@ -146,7 +159,11 @@ function askToRollBack({ name, version, history }, first) {
     h("fieldset", { class: "stack tight" }, h("legend", {}, "Restore"), choices),
     div("stack tight", h("h3", {}, "Files that differ"), files),
     h("label", { class: "stack tight" }, "Why? The journal keeps this.", reason),
-    muted("Your folder is not touched. The plugin stays there until you edit or reload it."),
+    muted(
+      deployed
+        ? "This holds on every host, until you deploy a fix or reload the plugin."
+        : "Your folder is not touched. The plugin stays there until you edit or reload it.",
+    ),
     force.label,
   ];
   const options = () => ({ to: chosen, reason: reason.value, force: force.box.checked });

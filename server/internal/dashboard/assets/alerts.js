@@ -12,10 +12,35 @@ const kinds = {
   calls_refused: { title: "Calls are refused", tone: "bad" },
   settings_refused: { title: "The settings are refused", tone: "bad" },
   bad_certificate: { title: "The certificate needs attention", tone: "bad" },
+  cut_off: { title: "Cut off from the database", tone: "bad" },
+  hosts_lagging: { title: "Hosts lag", tone: "warn" },
   history_failing: { title: "The history is failing", tone: "bad" },
   restart_needed: { title: "The settings need a restart", tone: "warn" },
   not_ready: { title: "Not ready", tone: "warn" },
+  shared_store: { title: "Callers share a store", tone: "warn" },
+  short_token: { title: "A token is easy to guess", tone: "warn" },
+  unmatched_pattern: { title: "A caller's list needs attention", tone: "warn" },
 };
+
+/** How long the alerts of a host that has not answered again are shown, in ms. */
+const heldFor = 10_000;
+/** @type {Map<string, {alerts: Alert[], at: number}>} By the host that gave them. */
+const held = new Map();
+addEventListener("signout", () => held.clear());
+
+/**
+ * Behind a balancer each reading may come from another host. This joins their alerts,
+ * which would otherwise come and go with every reading.
+ * @param {{alerts?: Alert[], host?: string}} reading
+ */
+export function steadyAlerts({ alerts = [], host = "" }) {
+  held.set(host, { alerts, at: Date.now() });
+  const all = [...held.keys()].sort().flatMap((name) => {
+    const { alerts = [], at = 0 } = held.get(name) ?? {};
+    return Date.now() - at < heldFor ? alerts : [];
+  });
+  return [...new Map(all.map((alert) => [alert.message, alert])).values()];
+}
 
 /**
  * Returns the words for a heading or a tab's title, or "" if nothing is wrong.

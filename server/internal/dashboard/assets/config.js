@@ -161,7 +161,8 @@ async function save(plugin, edits, seen) {
       });
       saves.set(name, { ...answer, tag: headers.get("ETag") });
       const effect = answer.in_force ? " and in force" : ", but is not in force";
-      return `The config of ${name} is saved${effect}.`;
+      const where = answer.effects?.length ? " That holds on one host only." : "";
+      return `The config of ${name} is saved${effect}.${where}`;
     } catch (error) {
       if (error instanceof NoAnswer) return verifySaved(plugin, changes);
       const before = latest;

@@ -13,6 +13,15 @@ export const count = (n) => numbers.format(n);
  */
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+/**
+ * Names a few, and counts the rest.
+ * @param {string[]} names
+ */
+export const some = (names) =>
+  names.length > 4
+    ? `${names.slice(0, 3).join(", ")} and ${count(names.length - 3)} more`
+    : names.join(", ");
+
 /** @param {number} ms */
 export function duration(ms) {
   const [amount, unit] = ms < 1000 ? [ms, "ms"] : [ms / 1000, "s"];

@@ -37,7 +37,9 @@ export function problemOf(plugin) {
   const orBack = restorable(plugin).length ? ", or roll back" : "";
   const next = retry_at
     ? `The host tries again by itself at ${clock(retry_at)}.`
-    : "Fix its folder, and it loads by itself.";
+    : plugin.deployed
+      ? "Deploy a fix."
+      : "Fix its folder, and it loads by itself.";
   const tone = refusing ? "bad" : "warn";
   if (state === "disabled") {
     const advice = "Enable it, or take it out of plugins.required in the settings.";
@@ -57,7 +59,9 @@ export function problemOf(plugin) {
   }
   if (pinned) {
     const headline = `was rolled back to ${version}${not_restored.length ? ", but not wholly" : ""}`;
-    const advice = "It stays there until you edit its code, or reload what its folder holds.";
+    const advice = plugin.deployed
+      ? "It stays there until you deploy a fix, or reload what was deployed last."
+      : "It stays there until you edit its code, or reload what its folder holds.";
     const lines = [
       whyPinned(plugin),
       ...not_restored.map((what) => `Not restored: ${what}`),

@@ -12,7 +12,7 @@ import * as ui from "./ui.js";
  * @param {Plugin} plugin
  * @param {ViewData} data
  */
-export async function logTab({ name }, { query }) {
+export async function logTab({ name }, { query, host }) {
   if (!signedIn()) return signInPrompt("read the log");
   /** @type {{entries: LogEntry[]}} */
   const { entries } = await get(`${pluginPath(name)}/logs`);
@@ -21,7 +21,11 @@ export async function logTab({ name }, { query }) {
   const content = shown.length
     ? h("div", { class: "log", tabindex: 0 }, h("ol", {}, shown.map(line)))
     : ui.empty(none);
-  return ui.panel("Log", content, ui.filterBox(query, "Filter the log"));
+  return ui.panel(
+    host ? "Log of the host that answers" : "Log",
+    content,
+    ui.filterBox(query, "Filter the log"),
+  );
 }
 
 /** @param {LogEntry} entry */

@@ -3,7 +3,7 @@
 /** @import { Child } from "./dom.js" */
 /** @import { ViewData } from "./types.js" */
 
-import { alertNotices, headlineOf } from "./alerts.js";
+import { alertNotices, headlineOf, steadyAlerts } from "./alerts.js";
 import { get, NoAnswer, Refusal, signedIn } from "./api.js";
 import { approvalsView, countWaiting } from "./approvals.js";
 import { bar } from "./bar.js";
@@ -15,6 +15,7 @@ import { eventsView } from "./events.js";
 import { messageOf } from "./format.js";
 import { graphView } from "./graph.js";
 import { problemOf } from "./health.js";
+import { hostsView } from "./hosts.js";
 import { journalView } from "./journal.js";
 import { overview } from "./overview.js";
 import { pluginView } from "./plugin.js";
@@ -26,6 +27,7 @@ import { empty, failure } from "./ui.js";
 /** @type {Record<string, (data: ViewData) => Child | Promise<Child>>} */
 const views = {
   plugins: (data) => (data.path[0] ? pluginView(data) : overview(data)),
+  hosts: hostsView,
   graph: graphView,
   events: eventsView,
   tools: toolsView,
@@ -46,6 +48,7 @@ let live;
 /** Whether the host shows this tab anything. */
 let admitted = signedIn();
 let waiting = 0;
+let inFleet = false;
 
 /** Reads the host and draws the page. A later call supersedes an earlier one. */
 async function update() {
@@ -75,6 +78,7 @@ async function update() {
 function show(content, data) {
   const { plugins, alerts, view, path } = data;
   [live, lastAnswerAt, admitted, waiting] = [true, Date.now(), data.admitted, data.waiting];
+  inFleet ||= Boolean(data.host);
   const focused = document.activeElement;
   const key = href(view, ...path);
   const notices = key !== href("plugins") && alertNotices(alerts); // the overview has them below its headline
@@ -102,10 +106,8 @@ function showNoAnswer() {
 
 /** Draws what does not wait for the host. */
 function drawFrame() {
-  patch(
-    byId("bar"),
-    bar({ views: admitted ? Object.keys(views) : [], waiting, live, lastAnswerAt }),
-  );
+  const offered = Object.keys(views).filter((view) => admitted && (view !== "hosts" || inFleet));
+  patch(byId("bar"), bar({ views: offered, waiting, live, lastAnswerAt }));
   patch(byId("session"), signOutNotice());
   document.body.classList.toggle("stale", live === false);
 }
@@ -128,7 +130,7 @@ function clearPage() {
 async function load(data) {
   try {
     const [status, waiting] = await Promise.all([get("v1/plugins"), countWaiting(), readCaller()]);
-    Object.assign(data, status, { waiting });
+    Object.assign(data, status, { waiting, alerts: steadyAlerts(status) });
     if (!Object.hasOwn(views, data.view)) return empty("There is no such page.");
     return await views[data.view](data);
   } catch (error) {

@@ -14,7 +14,7 @@ import * as ui from "./ui.js";
 const maxNotices = 3;
 
 /** @param {ViewData} data */
-export async function overview({ plugins, alerts, query }) {
+export async function overview({ plugins, alerts, query, host }) {
   const recent = await recentJournal(plugins);
   const withProblems = plugins.filter(problemOf).sort((a, b) => urgency(b) - urgency(a));
   const omitted = withProblems.length - maxNotices;
@@ -24,7 +24,7 @@ export async function overview({ plugins, alerts, query }) {
   return [
     ui.heading(
       headlineOf(alerts) || summary(plugins, withProblems),
-      totals(plugins),
+      totals(plugins, host),
       stateFilter(plugins, query),
     ),
     alertNotices(alerts, headlineOf(alerts)),
@@ -47,12 +47,15 @@ function summary(plugins, { length }) {
   return plugins.length ? "Nothing needs attention" : "No plugins yet";
 }
 
-/** @param {Plugin[]} plugins */
-function totals(plugins) {
+/**
+ * @param {Plugin[]} plugins
+ * @param {string} [host]
+ */
+function totals(plugins, host = "the host") {
   /** @param {keyof Plugin["counts"]} key */
   const sum = (key) => plugins.reduce((total, { counts }) => total + counts[key], 0);
   const [calls, faults] = [plural(sum("calls"), "call"), plural(sum("faults"), "fault")];
-  return `${calls}, ${faults} and ${plural(sum("reloads"), "reload")} since the host started`;
+  return `${calls}, ${faults} and ${plural(sum("reloads"), "reload")} since ${host} started`;
 }
 
 /**
@@ -139,12 +142,19 @@ function pluginTable(plugins) {
   return ui.table(plugins, (p) => p.name, [
     ["Plugin", (p) => ui.withNote(ui.pluginLink(p.name), ...noteOn(p)), "grow"],
     ["State", (p) => ui.badge(p.state)],
-    ["Version", (p) => [p.version, p.pinned && [" ", ui.tag("pinned", "warn")]]],
+    ["Version", versionOf],
     ["Calls", (p) => count(p.counts.calls), "number wide"],
     ["Faults", (p) => ui.errorCount(p.counts.faults), "number wide"],
     ["Worst p95", worstLatency, "number wide"],
   ]);
 }
+
+/** @param {Plugin} plugin */
+const versionOf = ({ version, deployed, pinned }) => [
+  version,
+  deployed && [" ", ui.tag("deployed")],
+  pinned && [" ", ui.tag("pinned", "warn")],
+];
 
 /** @param {Plugin} plugin */
 function worstLatency({ usage }) {

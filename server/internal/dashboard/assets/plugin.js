@@ -3,7 +3,13 @@
 /** @import { Child } from "./dom.js" */
 /** @import { Plugin, ViewData, Usage } from "./types.js" */
 
-import { enableOrDisableButton, obstacleNote, reloadButton, rollbackButton } from "./actions.js";
+import {
+  enableOrDisableButton,
+  obstacleNote,
+  reloadButton,
+  rollbackButton,
+  undeployButton,
+} from "./actions.js";
 import { get, pluginPath, signedIn } from "./api.js";
 import { configTab } from "./config.js";
 import { div, h } from "./dom.js";
@@ -19,11 +25,15 @@ import * as ui from "./ui.js";
 /** @type {Map<string, (plugin: Plugin, data: ViewData) => Promise<Child>>} */
 const tabs = new Map(Object.entries({ status: statusTab, config: configTab, log: logTab }));
 
+const notDeployed =
+  "This plugin is not deployed, so each host has its own, and a change here reaches one host only. " +
+  "Deploy its folder, and changes hold on all.";
+
 /** @param {ViewData} data */
 export async function pluginView(data) {
   const [name, current = "status"] = data.path;
   const listed = data.plugins.find((other) => other.name === name);
-  if (!listed) return ui.empty(`The host has no plugin named ${name}.`);
+  if (!listed) return ui.empty(`${data.host ?? "The host"} has no plugin named ${name}.`);
   /** @type {Plugin} The list says nothing of its files. */
   const plugin = current === "status" && signedIn() ? await get(pluginPath(name)) : listed;
   const links = [...tabs.keys()].map((tab) =>
@@ -36,7 +46,9 @@ export async function pluginView(data) {
       rollbackButton(plugin),
       plugin.state !== "disabled" && reloadButton(plugin),
       enableOrDisableButton(plugin),
+      undeployButton(plugin),
     ),
+    data.host && !plugin.deployed && h("p", { class: "notice warn" }, notDeployed),
     problemNotice(plugin),
     h("nav", { class: "tabs ruled", "aria-label": name }, links),
     (await tabs.get(current)?.(plugin, data)) ?? ui.empty("There is no such page."),
@@ -44,7 +56,8 @@ export async function pluginView(data) {
 }
 
 /** @param {Plugin} plugin */
-const roleTags = ({ guard, required }) => [
+const roleTags = ({ guard, required, deployed }) => [
+  deployed && [" ", ui.tag("deployed")],
   guard && [" ", ui.tag("guard", "busy")],
   required && [" ", ui.tag("required", "busy")],
 ];
@@ -53,10 +66,11 @@ const roleTags = ({ guard, required }) => [
  * @param {Plugin} plugin
  * @param {ViewData} data
  */
-async function statusTab(plugin, { plugins }) {
+async function statusTab(plugin, { plugins, host }) {
   const { usage, last_crash } = plugin;
   const main = [
     counters(plugin),
+    host && h("small", {}, "Counts, latency and the process are those of the host that answers."),
     usage.length > 0 && ui.panel("Calls and latency", usageTable(plugin)),
     ui.panel("Versions", versionTable(plugin)),
     last_crash && ui.panel("Last crash", ui.output(last_crash)),
@@ -166,7 +180,7 @@ function details(plugin, plugins) {
     Category: [plugin.category],
     Process: [plugin.pid],
     Confinement: [plugin.confinement],
-    Folder: [plugin.dir && h("code", {}, plugin.dir)],
+    Folder: [!plugin.deployed && plugin.dir && h("code", {}, plugin.dir)],
     Shadows: (plugin.shadowed ?? []).map((dir) => h("code", {}, dir)),
   };
   const rows = Object.entries(facts)

@@ -7,6 +7,7 @@
  * @property {string} state
  * @property {string} description
  * @property {string} category
+ * @property {boolean} deployed
  * @property {boolean} pinned
  * @property {{reason: string, by?: string, time?: string}} [pin]
  * @property {boolean} guard
@@ -44,6 +45,11 @@
  *   obstacle?: string}} PastVersion
  * @typedef {{kind: string, message: string, plugin?: string}} Alert
  * @typedef {{kind: string, message: string}} Effect
+ * @typedef {{id: string, name: string, started: string, seen: string, silent: boolean,
+ *   ready: boolean, stopping: boolean, revision: number, lagging: boolean, reason?: string,
+ *   plugins: HostPlugin[]}} Host
+ * @typedef {{name: string, version: string, digest: string, state: string, deployed: boolean,
+ *   pinned: boolean, lagging: boolean}} HostPlugin
  * @typedef {{id?: string, tool: string, args: unknown, risk: string,
  *   redirected_by?: string}} Confirmation
  * @typedef {{name: string, plugin: string, description: string, parameters?: Schema,
@@ -83,6 +89,7 @@
  * @typedef {object} ViewData What a view is drawn from.
  * @property {Plugin[]} plugins
  * @property {Alert[]} alerts
+ * @property {string} [host] In a fleet, the one that gave the plugins and the alerts.
  * @property {number} waiting How many calls wait for an approver.
  * @property {boolean} admitted Whether the host shows this tab anything.
  * @property {string} view
