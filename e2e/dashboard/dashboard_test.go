@@ -54,6 +54,7 @@ func TestChromium(t *testing.T) {
 		{"a pass expires", endsWithThePass},
 		{"calls, their chart and the journal", searchesTheHistory},
 		{"nginx with TLS in front", worksBehindNginx},
+		{"a fleet behind a balancer", showsAFleetThroughABalancer},
 		{"1,000 plugins below a prefix", handlesManyBelowAPrefix},
 	}...))
 }
