@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/plughost/plughost/agent"
+	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/sdk/plugin"
 	"github.com/plughost/plughost/server"
@@ -36,7 +37,7 @@ type testServer struct {
 func start(t *testing.T, loopback bool, required ...string) testServer {
 	t.Helper()
 	dir := t.TempDir()
-	h, err := host.New(host.Options{Settings: host.Settings{Dirs: []string{dir}, ManualScan: true, Required: required}, History: newHistory()})
+	h, err := host.New(host.Options{Settings: host.Settings{Dirs: []string{dir}, ManualScan: true, Required: required}, History: newHistory(), Fleet: new(fleet.Memory)})
 	if err != nil {
 		t.Fatal(err)
 	}

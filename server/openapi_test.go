@@ -180,6 +180,7 @@ func TestOpenAPIHasExactlyTheFieldsOfTheTypes(t *testing.T) {
 		"Plugin": host.Status{}, "Usage": host.Usage{}, "Change": host.Change{}, "Tool": host.Tool{}, "Hook": host.HookInfo{},
 		"LogEntry": host.LogEntry{}, "JournalEntry": host.JournalEntry{}, "CallRecord": inspect.CallRecord{}, "CallBucket": inspect.CallBucket{},
 		"Skill": agent.Skill{}, "Approval": inspect.Approval{}, "Progress": agent.Progress{},
+		"Host": inspect.Host{}, "HostPlugin": inspect.HostPlugin{}, "HostProgress": inspect.Progress{}, "DeployedPlugin": inspect.DeployedPlugin{},
 	} {
 		var fields []string
 		for field := range reflect.TypeOf(value).Fields() {
@@ -264,6 +265,12 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 
 	id = d.exchange(428, "POST /v1/tools/kit/wipe?confirm=ask", "").field("id")
 	d.exchange(200, "POST /v1/confirmations/"+id, `{"approve": true}`)
+
+	d.exchange(200, "POST /v1/deployments?force=true", s.deploymentOfNote())
+	d.exchange(200, "POST /v1/deployments?stream=true&replace_config=true", s.deploymentOfNote())
+	d.exchange(200, "GET /v1/hosts", "")
+	d.exchange(200, "GET /v1/plugins/note/effects?action=undeploy", "")
+	d.exchange(200, "DELETE /v1/deployments/note", "")
 
 	s.putTracker()
 	begun := d.exchange(200, "POST /v1/plugins/tracker/login", `{"redirect_url": "http://127.0.0.1:1/back"}`)

@@ -50,7 +50,7 @@ Litter, node_modules and .venv are left out.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&watch, "watch", false, "go on, and deploy each edit and each folder that is dropped in")
-	flags.BoolVar(&options.Force, "force", false, forceUsage)
+	flags.BoolVar(&options.Force, "force", false, "deploy even files that a rollback has rejected; "+forceUsage)
 	flags.BoolVar(&options.ReplaceConfig, "replace-config", false, "drop the settings that were edited through a host, for the folder's config.json")
 	return cmd
 }
@@ -154,8 +154,7 @@ func (a *app) reportHosts(d inspect.Deployment) (stuck bool) {
 		switch hosts := strings.Join(g.Hosts, ", "); g.Stage {
 		case inspect.Stuck:
 			stuck = true
-			a.errOut.Linef("plughost: %s %s is stuck on %s: %s\nwhat served there serves on; mend that, or take it back on all with \"plughost rollback %[1]s\"",
-				g.Plugin, g.Version, hosts, g.Detail)
+			a.errOut.Linef("plughost: %s %s is stuck on %s: %s\n\"plughost hosts\" shows what serves there", g.Plugin, g.Version, hosts, g.Detail)
 		case inspect.SwitchedOff:
 			why := fmt.Sprintf(`"plughost enable %s" starts it`, g.Plugin)
 			if g.Detail != "" {
@@ -178,7 +177,7 @@ func (a *app) undeployCommand() *cobra.Command {
 		Short: "Remove a deployed plugin from every host",
 		Long: `Remove a deployed plugin from every host, with its earlier versions and its config.
 
-To stop it and keep those, disable it.`,
+Its data stays. To stop it and keep those, disable it.`,
 		Example: `  plughost undeploy tax
   plughost undeploy tax --dry-run`,
 		SuggestFor: []string{"remove", "delete", "uninstall"},

@@ -49,10 +49,15 @@ func (a *app) printHosts(hosts []inspect.Host) {
 			notes = append(notes, "last heard from at "+h.Seen.Local().Format(time.DateTime))
 		}
 		if h.Lagging {
-			notes = append(notes, "lags: "+abridge(h.Reason, "... more with --json"))
+			notes = append(notes, "lags: "+h.Reason)
+		}
+		for _, p := range h.Plugins {
+			if why := cmp.Or(p.Error, p.Progress); p.Lagging && why != "" {
+				notes = append(notes, p.Name+": "+abridge(why, "... more with --json"))
+			}
 		}
 		rows = append(rows, terminal.Row{
-			{Text: h.Name}, hostStateCell(h), {Text: strconv.FormatInt(h.Revision, 10)}, {Text: strings.Join(notes, "; "), Colour: terminal.Yellow},
+			{Text: h.Name}, hostStateCell(h), {Text: strconv.FormatInt(h.Revision, 10)}, {Text: strings.Join(notes, "\n"), Colour: terminal.Yellow},
 		})
 	}
 	a.out.Table(rows...)
@@ -75,7 +80,7 @@ func (a *app) printServed(hosts []inspect.Host) {
 	servedBy := map[inspect.HostPlugin][]string{}
 	for _, h := range hosts {
 		for _, p := range h.Plugins {
-			p.Error, p.Progress, p.Changing = "", "", false // a host that lags has said why
+			p.Error, p.Progress, p.Changing = "", "", false // those are beside the host
 			servedBy[p] = append(servedBy[p], h.Name)
 		}
 	}

@@ -63,7 +63,7 @@ func TestMistakesInDeployingGetTheirFix(t *testing.T) {
 
 	afar.Put(tax.At("2.0.0").With("raise ValueError('no rates')"))
 	refusal := afar.CLIFails("deploy", "plugins/tax")
-	rig.Contains(t, refusal, "no rates", `"plugins/tax/plugin.py"`)
+	rig.Contains(t, refusal, "no rates", "(plugins/tax/plugin.py:")
 	rig.Lacks(t, refusal, h.Dir)
 
 	tax.Config = `{"key": "open-sesame"}`

@@ -132,6 +132,11 @@ func Undeploy(p host.Status, plugins []host.Status, hooks map[string][]host.Hook
 	if len(p.Shadowed) > 0 {
 		return []Effect{drops, effect(Uncovers, "On a host that has a folder of its name, that folder serves again: %s.", joined(p.Shadowed))}, nil
 	}
+	for _, other := range plugins {
+		if _, needs := other.Dependencies[p.Name]; needs && other.Deployed && other.State != inspect.Disabled {
+			return nil, wire.Errorf(wire.Conflict, "plugin %q is needed by %s: undeploy or disable that first", p.Name, other.Name)
+		}
+	}
 	return append([]Effect{drops}, stopping(p, "deployed again", plugins, hooks)...), nil
 }
 

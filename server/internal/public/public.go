@@ -7,6 +7,7 @@ package public
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/plughost/plughost/agent"
 	"github.com/plughost/plughost/host"
@@ -37,11 +38,14 @@ func ForViewer(p host.Status) host.Status {
 	return p
 }
 
-// Host withholds the texts of a host's report, which may quote a log or a file.
+// Host withholds the errors in a host's report, which may quote a log or a file.
 func Host(h inspect.Host) inspect.Host {
+	if reason, _, quotes := strings.Cut(h.Reason, ": "); quotes {
+		h.Reason = reason + ": " + Withheld
+	}
 	open := inspect.Host{
 		ID: h.ID, Name: h.Name, Self: h.Self, Started: h.Started, Seen: h.Seen, Silent: h.Silent, Ready: h.Ready, Stopping: h.Stopping,
-		Revision: h.Revision, Lagging: h.Lagging, Reason: redact.Withhold(h.Reason, Withheld), Plugins: make([]inspect.HostPlugin, len(h.Plugins)),
+		Revision: h.Revision, Lagging: h.Lagging, Reason: h.Reason, Plugins: make([]inspect.HostPlugin, len(h.Plugins)),
 	}
 	for i, p := range h.Plugins {
 		open.Plugins[i] = inspect.HostPlugin{

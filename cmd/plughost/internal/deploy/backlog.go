@@ -91,7 +91,12 @@ func (b backlog) failed(batch []*save, err error, now time.Time) (pause time.Dur
 	}
 	mayPass := slices.Contains([]wire.Code{"", wire.Unavailable, wire.Timeout, wire.RateLimited, "internal"}, cause.Code)
 	if i := slices.IndexFunc(batch, func(s *save) bool { return s.Name == cause.Plugin }); i >= 0 {
-		batch = batch[i : i+1]
+		blamed := batch[i]
+		if slices.ContainsFunc(batch, func(s *save) bool { return s != blamed && s.needs(blamed.Plugin) }) { // it may only not suit that one
+			blamed.alone = true
+			return 0
+		}
+		batch = []*save{blamed}
 	} else if len(batch) > 1 && (!mayPass || errors.Is(err, client.ErrProxyLimit)) {
 		for _, s := range batch {
 			s.alone = true

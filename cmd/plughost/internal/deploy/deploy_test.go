@@ -130,6 +130,12 @@ func TestTheBacklogKeepsNoPluginWaitingForAnother(t *testing.T) {
 	save(plugin("top", "base"))
 	try("top base", nil)
 
+	save(plugin("base"), plugin("top", "base")) // top asks for a base that is not there
+	try("base top", refusalOf("base"))
+	try("base", nil)
+	try("top", refusalOf("base"))
+	try("", nil)
+
 	save(plugin("a"), plugin("b"))
 	try("a b", refusalOf(""))
 	try("a", refusalOf(""))

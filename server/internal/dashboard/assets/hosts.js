@@ -67,10 +67,14 @@ function stateOf({ silent, stopping, ready, lagging }) {
 /** @param {Host[]} hosts */
 function hostTable(hosts) {
   /** @param {Host} host */
-  const about = ({ name, silent, seen, reason }) => [
+  const about = ({ name, silent, seen, reason, plugins }) => [
     h("strong", {}, name),
     silent && h("small", { class: "why" }, `Last heard from at ${moment(seen)}`),
-    reason && h("pre", { class: "why toned warn" }, reason),
+    reason && h("small", { class: "why toned warn" }, `It lags: ${reason}`),
+    plugins.map(({ name, lagging, error, progress }) => {
+      const why = lagging && (error || progress);
+      return why && h("pre", { class: "why" }, `${name}: ${why}`);
+    }),
   ];
   /** @param {Host} host */
   const badge = (host) => h("span", { class: `badge ${stateOf(host)[1]}` }, stateOf(host)[0]);

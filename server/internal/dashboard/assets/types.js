@@ -49,7 +49,7 @@
  *   ready: boolean, stopping: boolean, revision: number, lagging: boolean, reason?: string,
  *   plugins: HostPlugin[]}} Host
  * @typedef {{name: string, version: string, digest: string, state: string, deployed: boolean,
- *   pinned: boolean, lagging: boolean}} HostPlugin
+ *   pinned: boolean, lagging: boolean, progress?: string, error?: string}} HostPlugin
  * @typedef {{id?: string, tool: string, args: unknown, risk: string,
  *   redirected_by?: string}} Confirmation
  * @typedef {{name: string, plugin: string, description: string, parameters?: Schema,
