@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/plughost/plughost/agent"
-	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/sdk/plugin"
 	"github.com/plughost/plughost/server"
@@ -31,13 +30,14 @@ type testServer struct {
 	host     *host.Host
 	agent    *agent.Agent
 	access   *server.Access
+	store    *store
 	url, dir string
 }
 
 func start(t *testing.T, loopback bool, required ...string) testServer {
 	t.Helper()
-	dir := t.TempDir()
-	h, err := host.New(host.Options{Settings: host.Settings{Dirs: []string{dir}, ManualScan: true, Required: required}, History: newHistory(), Fleet: new(fleet.Memory)})
+	dir, deployed := t.TempDir(), &store{}
+	h, err := host.New(host.Options{Settings: host.Settings{Dirs: []string{dir}, ManualScan: true, Required: required}, History: newHistory(), Fleet: deployed})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +61,7 @@ func start(t *testing.T, loopback bool, required ...string) testServer {
 	if err := h.Settle(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	return testServer{t, h, a, access, web.URL, dir}
+	return testServer{t, h, a, access, deployed, web.URL, dir}
 }
 
 // withKit registers a plugin that has a tool or hook for each kind of answer.
