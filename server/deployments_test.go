@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/plughost/plughost/fleet"
@@ -17,8 +18,9 @@ import (
 	"github.com/plughost/plughost/inspect"
 )
 
-// store is a fleet.Store in memory, for one host.
+// store is a fleet.Store in memory.
 type store struct {
+	shared atomic.Bool
 	mu     sync.Mutex
 	state  fleet.State
 	others []inspect.Host
@@ -27,7 +29,7 @@ type store struct {
 
 func (*store) Open(string) error                            { return nil }
 func (*store) Close() error                                 { return nil }
-func (*store) Shared() bool                                 { return false }
+func (s *store) Shared() bool                               { return s.shared.Load() }
 func (*store) Changed() <-chan struct{}                     { return nil }
 func (*store) Report(context.Context, inspect.Host) error   { return nil }
 func (*store) File(context.Context, string) ([]byte, error) { return nil, errors.ErrUnsupported }

@@ -55,6 +55,8 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 	}
 
 	s.admin("POST /v1/plugins/note/disable", "").want(200) // by now a drain has ended
+	s.store.shared.Store(true)
+	s.admin("POST /v1/deployments", s.deploymentOfNote()).want(200)
 	manual, err := os.ReadFile("../docs/dashboard.md")
 	s.must(err)
 	text = s.scrape()
