@@ -92,11 +92,8 @@ func (s *Server) serveInFleet(w http.ResponseWriter, r *http.Request, body []byt
 	return serve(w)
 }
 
-// needsDatabase is the refusal of something in an outage. A host that says when to try again has not gone.
 func needsDatabase(what string, cause error) error {
-	err := wire.Errorf(wire.Unavailable, "%s needs the fleet's database: %v", what, cause)
-	err.RetryAfter = shortOutage
-	return err
+	return wire.Errorf(wire.Unavailable, "%s needs the fleet's database: %v", what, cause)
 }
 
 // forwardRetry takes a stateless client's answers to the host where their call waits. It declines if none does.
@@ -115,20 +112,30 @@ func writeError(w http.ResponseWriter, id json.RawMessage, err error) {
 	writeJSON(w, jsondoc.Encode(object{"jsonrpc": "2.0", "id": id, "error": err}))
 }
 
-// forwardAnswer takes a session's answer to the host that asked. One that nobody waits for is dropped.
+// forwardAnswer takes a session's answer to the host that asked, or drops it if nobody waits for it.
+// It goes on in the background, since some clients send nothing else while an answer is under way.
 func (s *Server) forwardAnswer(w http.ResponseWriter, r *http.Request, body []byte, id string) error {
-	for began := time.Now(); ; {
-		served, err := s.desk.Forward(w, r, s.caller, body, id)
-		if err == nil {
-			if !served {
-				w.WriteHeader(http.StatusAccepted)
-			}
-			return nil
-		}
-		if time.Since(began) > answerPatience || !s.await(r.Context(), nil, time.After(answerInterval)) {
-			return needsDatabase("an answer to another host's question", err)
-		}
+	release, err := s.backlog.Add(len(body))
+	if err != nil {
+		return err
 	}
+	ctx, done := context.WithTimeout(s.caller.Life(), answerPatience)
+	r = r.Clone(ctx)
+	go func() {
+		defer release()
+		defer done()
+		for ; ctx.Err() == nil; time.Sleep(answerInterval) {
+			if _, err := s.desk.Forward(discard{}, r, s.caller, body, id); err == nil {
+				return
+			}
+		}
+	}()
+	select { // this host may be about to stop
+	case <-ctx.Done():
+	case <-time.After(answerInterval):
+	}
+	w.WriteHeader(http.StatusAccepted)
+	return nil
 }
 
 // serveForwarded serves what another host has got for a call that waits here.
