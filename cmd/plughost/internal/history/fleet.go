@@ -1,11 +1,13 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +28,8 @@ const (
 	catchUpWait = 2 * time.Second
 	// lastShipWait is how long a host that stops goes on shipping.
 	lastShipWait = 10 * time.Second
+	// silenceTold is how long answers tell of a silent host, which is as long as the list of hosts has it.
+	silenceTold = time.Hour
 )
 
 // Fleet is a host.SharedHistory and a server.SharedApprovalStore. Entries and records
@@ -104,16 +108,53 @@ func (f *Fleet) shipForQuery(ctx context.Context) (lacks string) {
 	return fmt.Sprintf("it lacks the latest records of host %s: %v", f.name(), err)
 }
 
-// answer reads the database. Failing that, it has this host's own Store give a first page, and partial says so.
-// A cursor of that page would be of no use on another host, so own must drop them.
-func (f *Fleet) answer(ctx context.Context, host string, paging inspect.Paging, shared func(context.Context, *sql.Tx) error, own func() error) (partial string, _ error) {
-	partial = f.shipForQuery(ctx)
-	err := f.shared.Read(ctx, shared)
+// A scope is what all kinds of queries say of the records that they want.
+type scope struct {
+	host string
+	inspect.Period
+	inspect.Paging
+}
+
+// answer reads the database. Failing that, it has this host's own Store give a first page. Partial says what
+// either lacks. A cursor of the Store's would be of no use on another host, so own must drop them.
+func (f *Fleet) answer(ctx context.Context, q scope, shared func(context.Context, *sql.Tx) error, own func() error) (partial string, _ error) {
+	unshipped := f.shipForQuery(ctx)
+	var silent []string
+	err := f.shared.Read(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		if silent, err = f.silentHosts(ctx, tx, q); err != nil {
+			return err
+		}
+		return shared(ctx, tx)
+	})
 	switch {
 	case err == nil || ctx.Err() != nil:
-		return partial, err
-	case paging.After != 0 || paging.Before != 0 || host != "" && host != f.name() || own() != nil:
+		return cmp.Or(unshipped, lacksThoseOf(silent)), err
+	case q.After != 0 || q.Before != 0 || q.host != "" && q.host != f.name() || own() != nil:
 		return "", wire.Errorf(wire.Unavailable, "the fleet's history cannot be read: %v", err)
 	}
 	return fmt.Sprintf("it has only the records of host %s, and one page at most, since %v", f.name(), err), nil
+}
+
+// silentHosts names the other hosts that may have records for a query, and cannot ship them.
+func (f *Fleet) silentHosts(ctx context.Context, tx *sql.Tx, q scope) (names []string, _ error) {
+	id, _ := f.shared.Self()
+	var name string
+	var seen time.Time
+	err := eachShared(ctx, tx, `SELECT name, seen FROM plughost_hosts WHERE seen BETWEEN now() - $1::interval AND now() - $2::interval
+		AND id <> $3 AND $4 IN ('', name) ORDER BY name`, []any{silenceTold, inspect.SilentAfter, id, q.host}, []any{&name, &seen}, func() {
+		if q.Until.IsZero() || q.Until.After(seen) {
+			names = append(names, name)
+		}
+	})
+	return names, err
+}
+
+func lacksThoseOf(silent []string) string {
+	const named = 3
+	if len(silent) == 0 {
+		return ""
+	} else if len(silent) > named {
+		silent = append(silent[:named], fmt.Sprintf("and %d more", len(silent)-named))
+	}
+	return "it lacks whatever these hosts have recorded since they fell silent: " + strings.Join(silent, ", ")
 }

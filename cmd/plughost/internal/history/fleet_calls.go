@@ -25,7 +25,7 @@ func (f *Fleet) BeginCall(ctx context.Context, c inspect.CallRecord) {
 // Calls pages in the order in which the records reached the database, and sorts each page by time.
 func (f *Fleet) Calls(ctx context.Context, q inspect.CallQuery) (found inspect.CallPage, _ error) {
 	q.Period = f.kept(q.Period)
-	partial, err := f.answer(ctx, q.Host, q.Paging, func(ctx context.Context, tx *sql.Tx) error {
+	partial, err := f.answer(ctx, scope{q.Host, q.Period, q.Paging}, func(ctx context.Context, tx *sql.Tx) error {
 		places, cursors, err := findPlaces(q, func(s *scan) error { return f.scanShared(ctx, tx, s) })
 		if err != nil {
 			return err
@@ -47,7 +47,7 @@ func (f *Fleet) Calls(ctx context.Context, q inspect.CallQuery) (found inspect.C
 }
 
 func (f *Fleet) Summary(ctx context.Context, q inspect.CallQuery) (found inspect.CallSummary, _ error) {
-	partial, err := f.answer(ctx, q.Host, inspect.Paging{}, func(ctx context.Context, tx *sql.Tx) (err error) {
+	partial, err := f.answer(ctx, scope{host: q.Host, Period: q.Period}, func(ctx context.Context, tx *sql.Tx) (err error) {
 		found, err = f.summarise(q, func(oldest *sql.NullInt64) error {
 			return tx.QueryRowContext(ctx, `SELECT min(time) FROM plughost_calls`).Scan(oldest)
 		}, func(s *scan) error { return f.scanShared(ctx, tx, s) })

@@ -26,7 +26,7 @@ type sharedEntry struct {
 
 // Entries pages in the order in which they reached the database, and sorts each page by time.
 func (f *Fleet) Entries(ctx context.Context, q inspect.JournalQuery) (found inspect.JournalPage, _ error) {
-	partial, err := f.answer(ctx, q.Host, q.Paging, func(ctx context.Context, tx *sql.Tx) error {
+	partial, err := f.answer(ctx, scope{q.Host, q.Period, q.Paging}, func(ctx context.Context, tx *sql.Tx) error {
 		entries, cursors, err := f.sharedEntries(ctx, tx, q)
 		found = inspect.JournalPage{Entries: make([]inspect.JournalEntry, len(entries)), Cursors: cursors}
 		for i, e := range entries {

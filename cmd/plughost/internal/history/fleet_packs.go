@@ -107,7 +107,7 @@ func (f *Fleet) fetchPacks(ctx context.Context, tx *sql.Tx, keys []packKey) ([]*
 	if missing == nil {
 		return packs, nil
 	}
-	var p pack
+	var p pack // Scan gives it new slices for each row
 	var key packKey
 	var names []byte
 	return packs, eachShared(ctx, tx, `SELECT last, count, first, names, calls, hosts FROM plughost_packs WHERE last = ANY ($1)`,

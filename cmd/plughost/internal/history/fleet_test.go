@@ -61,6 +61,12 @@ func TestAnOutageIsSaidAndThenCaughtUpWith(t *testing.T) {
 		_, err = a.Calls(t.Context(), q)
 		a.equal("what it cannot know is refused", errors.Is(err, wire.Unavailable), true)
 	}
+	b.equal("what the other host lacks before it can know", page.Partial, "")
+	b.exec(`INSERT INTO plughost_hosts VALUES ('id', 'a', 1, now() - interval '1 minute', '', '')`)
+	for want, q := range map[string]inspect.CallQuery{"it lacks whatever these hosts have recorded since they fell silent: a": {}, "": {Host: "b"}} {
+		page, _ = b.Calls(t.Context(), q)
+		b.equal("what it lacks", page.Partial, want)
+	}
 	proxy.Mend()
 	b.until("it has caught up unasked", func() bool { return b.count() == 6 })
 	a.equal("what follows the other host's cursor", len(a.all(rest)), 3)

@@ -33,7 +33,7 @@ func (f *Fleet) keepTidy(grown <-chan struct{}) {
 		}
 		f.packs.expire()
 		err := f.tidyShared(f.running)
-		if err != nil && !complained && f.running.Err() == nil {
+		if err != nil && !complained && f.ship(f.running) == nil { // an outage is in the log already
 			f.log().Warn().Err(err).Msg("the fleet's history cannot be indexed or cut back for now")
 		}
 		complained = err != nil

@@ -24,17 +24,22 @@ import { signInPrompt } from "./signin.js";
 import * as ui from "./ui.js";
 
 const pageSize = 50;
+const maxEntries = 2000;
 const none = "Nothing has happened yet.";
 
 /**
  * @param {Plugin[]} plugins
  * @param {Parameters<typeof optionsOf>[0]} options
+ * @param {number} [steps] About how many to read.
  */
-async function read(plugins, options) {
-  /** @type {{entries: JournalEntry[], previous?: string, partial?: string}} */
-  const { entries, previous, partial } = await get(
-    `v1/journal?${optionsOf({ last: pageSize, ...options })}`,
-  );
+async function read(plugins, options, steps = pageSize) {
+  /** @type {(last: number) => Promise<{entries: JournalEntry[], previous?: string, partial?: string}>} */
+  const newest = (last) => get(`v1/journal?${optionsOf({ ...options, last })}`);
+  const first = await newest(steps);
+  // A step takes an entry for each host.
+  const hosts = new Set(first.entries.map(({ host }) => host)).size;
+  const { entries, previous, partial } =
+    hosts > 1 && first.previous ? await newest(Math.min(steps * hosts, maxEntries)) : first;
   const byName = new Map(plugins.map((each) => [each.name, each]));
   const shortened = entries.map((e) => ({
     ...e,
@@ -92,9 +97,9 @@ function isOutcome({ state, reason, outcome }) {
  */
 export async function recentJournal(plugins, plugin = "") {
   if (!signedIn()) return ui.panel("Recent changes", signInPrompt("see more, and to act"));
-  const page = await read(plugins, { plugin, last: 100 });
+  const page = await read(plugins, { plugin }, 100);
   const entries = page.entries.filter(isOutcome).slice(0, 7);
-  const title = page.partial ? "Recent changes on this host" : "Recent changes";
+  const title = page.partial ? "Recent changes, not of all hosts" : "Recent changes";
   const all = h("a", { href: plugin ? href("journal", plugin) : href("journal") }, "Journal");
   return ui.panel(title, entries.length ? timeline(entries) : ui.empty(none), all);
 }

@@ -110,7 +110,8 @@ export function pager(query, previous) {
 }
 
 /** @param {string} [partial] Why an answer is not that of the whole fleet, if it is not. */
-export const partialNotice = (partial) => partial && ui.failure("This is not all", partial);
+export const partialNotice = (partial) =>
+  partial && h("p", { class: "notice warn", role: "status" }, `This is not all: ${partial}.`);
 
 /**
  * The filter by host has no box until a click on a host's name has set it.
