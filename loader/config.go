@@ -102,7 +102,7 @@ func (f *Folder) checkConfigName() error {
 	if f.Config != nil || m == nil || !m.Configurable() || !m.HasGuard() && m.ConfigSchema == nil {
 		return nil
 	}
-	entries, _ := os.ReadDir(f.Dir) // the snapshot reports a folder that cannot be read
+	entries, _ := os.ReadDir(f.filesDir()) // the snapshot reports a folder that cannot be read
 	for _, entry := range entries {
 		if entry.IsDir() || !resemblesConfig(entry.Name()) {
 			continue

@@ -113,6 +113,14 @@ func ReadFolder(dir string, previous *Folder) *Folder {
 	return f
 }
 
+// filesDir returns where the version's files are to be read.
+func (f *Folder) filesDir() string {
+	if f.tree == nil {
+		return f.Dir
+	}
+	return f.tree.Source
+}
+
 func (f *Folder) readIgnoreRules() error {
 	source, err := readSettingsFile(filepath.Join(f.Dir, cmp.Or(manifest.Detect(f.Dir), manifest.FileName)))
 	if err != nil || f.rules.manifest != nil && bytes.Equal(source, f.rules.source) {

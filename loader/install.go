@@ -3,11 +3,13 @@ package loader
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/plughost/plughost/internal/disk"
+	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/versions"
 	"github.com/plughost/plughost/loader/internal/launch"
 	"github.com/plughost/plughost/loader/internal/packages"
@@ -34,7 +36,11 @@ func (l *Loader) Install(ctx context.Context, spec Spec) error {
 		return err
 	}
 	earlier, err := l.Versions.Attached(spec.Digest)
-	if err != nil || l.allFit(ctx, earlier...) {
+	if err != nil || len(spec.Resolved) == 0 && l.allFit(ctx, earlier...) {
+		return err
+	}
+	exactly, err := parseResolved(spec.Resolved)
+	if err != nil {
 		return err
 	}
 	items, err := l.Versions.Shipped(spec.Digest)
@@ -45,11 +51,14 @@ func (l *Loader) Install(ctx context.Context, spec Spec) error {
 	if recipes = slices.DeleteFunc(recipes, func(r *packages.Recipe) bool { return r.Own }); err != nil || len(recipes) == 0 {
 		return err
 	}
+	if l.allServe(ctx, recipes, exactly, earlier) {
+		return nil
+	}
 	spec = l.newStarter(spec).Spec
 	defer spec.Progress("")
 	var all []versions.Built
 	for _, recipe := range recipes {
-		built, release, err := l.environment(ctx, spec, recipe, earlier)
+		built, release, err := l.environment(ctx, spec, order{recipe, exactly.Environments[recipe.Name]}, earlier)
 		if err != nil {
 			return err
 		}
@@ -64,21 +73,44 @@ func (l *Loader) allFit(ctx context.Context, all ...versions.Built) bool {
 	return len(all) > 0 && !slices.ContainsFunc(all, func(built versions.Built) bool { return !packages.Fits(ctx, l.launcher, built) })
 }
 
-// environment returns the stored environment for a recipe, and builds it if there is none. It is held until release is called.
-func (l *Loader) environment(ctx context.Context, spec Spec, recipe *packages.Recipe, earlier []versions.Built) (_ versions.Built, release func(), _ error) {
-	key := recipe.Key(spec.Sandbox.reachOf(spec.Manifest))
+// An order asks for an environment of a recipe.
+type order struct {
+	*packages.Recipe
+	exactly *packages.Resolution // nil if any will do
+}
+
+func (l *Loader) hasPackages(built versions.Built, o order) bool {
+	return built.Packages[o.Name] != "" && o.Differs(o.exactly, l.packageDirs(built)) == ""
+}
+
+// allServe reports whether a version's environments still work, and have what was resolved.
+func (l *Loader) allServe(ctx context.Context, recipes []*packages.Recipe, exactly resolved, attached []versions.Built) bool {
+	return l.allFit(ctx, attached...) && !slices.ContainsFunc(recipes, func(recipe *packages.Recipe) bool {
+		o := order{recipe, exactly.Environments[recipe.Name]}
+		return o.exactly != nil && !slices.ContainsFunc(attached, func(built versions.Built) bool { return l.hasPackages(built, o) })
+	})
+}
+
+// environment returns the stored environment for an order, and builds it if there is none. It is held until release is called.
+func (l *Loader) environment(ctx context.Context, spec Spec, o order, earlier []versions.Built) (_ versions.Built, release func(), _ error) {
+	key := o.Key(spec.Sandbox.reachOf(spec.Manifest))
+	if o.exactly != nil {
+		key += fmt.Sprintf("%x", sha256.Sum256(jsondoc.Encode(o.exactly)))
+	}
 	for tried := false; ; tried = true {
-		if built, release := l.findEnvironment(spec, recipe, tried); release != nil && (tried || l.allFit(ctx, built)) {
-			return built, release, nil
-		} else if release != nil {
-			defer release()
-			earlier = append([]versions.Built{built}, earlier...) // the version's own comes last, and wins
+		built, release := l.findEnvironment(spec, o, tried)
+		if built != nil && (tried || l.allFit(ctx, *built)) {
+			return *built, release, nil
+		}
+		defer release()
+		if built != nil {
+			earlier = append([]versions.Built{*built}, earlier...) // the version's own comes last, and wins
 		}
 		err := l.builds.await(ctx, spec.Progress, job{
-			owner: spec.Manifest.Name + "/" + recipe.Name, key: key,
+			owner: spec.Manifest.Name + "/" + o.Name, key: key,
 			hold: func() func() { return l.Versions.Hold(spec.Digest) },
 			install: func(ctx context.Context, progress func(doing, line string)) (func(), error) {
-				return l.build(ctx, spec, recipe, earlier, progress)
+				return l.build(ctx, spec, o, earlier, progress)
 			},
 		})
 		if err != nil {
@@ -87,23 +119,30 @@ func (l *Loader) environment(ctx context.Context, spec Spec, recipe *packages.Re
 	}
 }
 
-// findEnvironment prefers the plugin's own, under whatever confinement that was built: its code has had that reach already.
-func (l *Loader) findEnvironment(spec Spec, recipe *packages.Recipe, justBuilt bool) (built versions.Built, release func()) {
-	if !justBuilt {
-		if built, release = l.Versions.FindAttached(spec.Previous, recipe.Key("")); release != nil {
-			return built, release
+// findEnvironment returns nil if there is none. It prefers the plugin's own, under whatever
+// confinement that was built: its code has had that reach already.
+func (l *Loader) findEnvironment(spec Spec, o order, justBuilt bool) (_ *versions.Built, release func()) {
+	if justBuilt {
+		spec.Previous = ""
+	}
+	own, releaseOwn := l.Versions.FindAttached(spec.Previous, o.Key(""))
+	alike, releaseAlike := l.Versions.FindBuilt(o.Key(spec.Sandbox.reachOf(spec.Manifest)))
+	release = func() { releaseOwn(); releaseAlike() }
+	for _, built := range append(own, alike...) {
+		if l.hasPackages(built, o) {
+			return &built, release
 		}
 	}
-	return l.Versions.FindBuilt(recipe.Key(spec.Sandbox.reachOf(spec.Manifest)))
+	return nil, release
 }
 
-func (l *Loader) build(ctx context.Context, spec Spec, recipe *packages.Recipe, earlier []versions.Built, progress func(doing, line string)) (release func(), err error) {
+func (l *Loader) build(ctx context.Context, spec Spec, recipe order, earlier []versions.Built, progress func(doing, line string)) (release func(), err error) {
 	var confined launch.Plugin
 	spec.DataDir = "" // what the plugin has stored is not the installer's to read
 	if _, err := l.confine(&confined, spec); err != nil {
 		return nil, err
 	}
-	options := packages.Options{Launcher: l.launcher, Sandbox: confined.Sandbox, Private: confined.Private, Progress: progress}
+	options := packages.Options{Launcher: l.launcher, Sandbox: confined.Sandbox, Private: confined.Private, Exactly: recipe.exactly, Progress: progress}
 	for _, built := range earlier {
 		if tree, ok := built.Packages[recipe.Name]; ok {
 			options.Earlier = l.Versions.PackageDir(tree)
@@ -153,24 +192,23 @@ func (s Sandbox) reachOf(m *manifest.Manifest) string {
 
 // NeedsInstall reports whether an installer must run before a folder can follow the version previous. It touches the disk.
 func (l *Loader) NeedsInstall(ctx context.Context, policy Sandbox, f *Folder, previous string) bool {
-	if attached, _ := l.Versions.Attached(f.Digest); len(f.recipes) == 0 || l.allFit(ctx, attached...) {
+	exactly, _ := parseResolved(f.Resolved) // Install reports it
+	if attached, _ := l.Versions.Attached(f.Digest); len(f.recipes) == 0 || l.allServe(ctx, f.recipes, exactly, attached) {
 		return false
 	}
 	return slices.ContainsFunc(f.recipes, func(recipe *packages.Recipe) bool {
-		built, release := l.findEnvironment(Spec{Manifest: f.Manifest, Sandbox: policy, Previous: previous}, recipe, false)
-		if release != nil {
-			defer release()
-		}
-		return !recipe.Own && (release == nil || !l.allFit(ctx, built))
+		built, release := l.findEnvironment(Spec{Manifest: f.Manifest, Sandbox: policy, Previous: previous}, order{recipe, exactly.Environments[recipe.Name]}, false)
+		defer release()
+		return !recipe.Own && (built == nil || !l.allFit(ctx, *built))
 	})
 }
 
 // readPackages notes what the folder asks of installers, and returns the mistakes in those files.
 func (f *Folder) readPackages() (err error) {
-	if f.Manifest == nil || f.tree == nil || !hasProcess(f.Manifest) || !packages.Declared(f.tree.Source) {
+	if f.Manifest == nil || f.tree == nil || !hasProcess(f.Manifest) || !packages.Declared(f.filesDir()) {
 		return nil
 	}
-	f.recipes, err = packages.Read(packages.Folder{Manifest: f.Manifest, Dir: f.tree.Source, SourceDir: f.Dir, Items: f.tree.Items()})
+	f.recipes, err = packages.Read(packages.Folder{Manifest: f.Manifest, Dir: f.filesDir(), SourceDir: f.Dir, Items: f.tree.Items()})
 	for _, recipe := range f.recipes {
 		if unmet := recipe.Unmet(); unmet != nil {
 			f.Unmet, f.awaited = unmet, recipe.InstallDirs()

@@ -107,6 +107,12 @@ func (s starter) describe(work *workcopy.Copy) (version launch.Plugin, confineme
 			return version, "", err
 		}
 	}
+	if launch.Compiled(version.Entry) {
+		exactly, err := parseResolved(s.Resolved)
+		if version.Modules = exactly.GoModules; err != nil {
+			return version, "", err
+		}
+	}
 	if server := s.expanded.Server; server != nil {
 		version.Command, version.WorkDir = append([]string{server.Command}, server.Args...), server.Dir
 	}

@@ -25,7 +25,7 @@ type Built struct {
 	// It works only on that System, and only while Runtime, if set, is what it was.
 	System  string `json:"system"`
 	Runtime string `json:"runtime,omitempty"`
-	// Made decides between two with one key, of which the earlier no longer worked.
+	// Made decides between two with one key that both would do.
 	Made time.Time `json:"made"`
 	// SkippedScripts names the packages whose install scripts were not run.
 	SkippedScripts []string `json:"skipped_scripts,omitempty"`
@@ -45,42 +45,52 @@ func (s *Store) PutBuilt(ctx context.Context, built Built, trees map[string]*Tre
 	}
 	if err != nil {
 		release()
-		return built, nil, s.explainFull(err)
+		return built, nil, s.ExplainFull(err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.built[built.Key] = built
+	s.noteBuilt(built)
 	return built, release, nil
 }
 
-// FindBuilt returns the stored environment with a key, and holds it until release is called. That is nil if there is none.
-func (s *Store) FindBuilt(key string) (built Built, release func()) {
+// noteBuilt keeps the environments of each key in order, the latest first.
+func (s *Store) noteBuilt(built Built) {
+	all := s.built[built.Key]
+	if i := slices.IndexFunc(all, func(other Built) bool { return maps.Equal(other.Packages, built.Packages) }); i < 0 {
+		all = append(all, built)
+	} else if all[i].Made.Before(built.Made) {
+		all[i] = built
+	}
+	slices.SortStableFunc(all, func(a, b Built) int { return b.Made.Compare(a.Made) })
+	s.built[built.Key] = all
+}
+
+// FindBuilt returns the stored environments with a key, the latest first, and holds them until release is called.
+func (s *Store) FindBuilt(key string) (all []Built, release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if built, ok := s.built[key]; ok && s.isWhole(built) {
-		return built, s.holdBuilt(built)
-	}
-	return Built{}, nil
+	all = slices.DeleteFunc(slices.Clone(s.built[key]), func(built Built) bool { return !s.isWhole(built) })
+	return all, s.holdBuilt(all...)
 }
 
 // FindAttached is FindBuilt for the environment of a version that has a recipe.
-func (s *Store) FindAttached(digest, recipe string) (built Built, release func()) {
+func (s *Store) FindAttached(digest, recipe string) (all []Built, release func()) {
 	if digest == "" {
-		return Built{}, nil
+		return nil, func() {}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	attached, _ := s.Attached(digest) // it can be built again
-	if i := slices.IndexFunc(attached, func(built Built) bool { return built.Recipe == recipe }); i >= 0 {
-		return attached[i], s.holdBuilt(attached[i])
-	}
-	return Built{}, nil
+	all, _ = s.Attached(digest) // it can be built again
+	all = slices.DeleteFunc(all, func(built Built) bool { return built.Recipe != recipe })
+	return all, s.holdBuilt(all...)
 }
 
-func (s *Store) holdBuilt(built Built) (release func()) {
+func (s *Store) holdBuilt(all ...Built) (release func()) {
 	var holds []func()
-	for _, tree := range built.Packages {
-		holds = append(holds, s.Hold(tree))
+	for _, built := range all {
+		for _, tree := range built.Packages {
+			holds = append(holds, s.Hold(tree))
+		}
 	}
 	return func() {
 		for _, release := range holds {

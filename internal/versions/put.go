@@ -31,10 +31,11 @@ func (s *Store) Put(ctx context.Context, version *Tree, confirm func() error) er
 	if _, err := s.shippedPackages(version.Digest); err == nil {
 		return nil
 	}
-	return s.explainFull(s.putVersion(ctx, version, confirm))
+	return s.ExplainFull(s.putVersion(ctx, version, confirm))
 }
 
-func (s *Store) explainFull(err error) error {
+// ExplainFull says what to do, if err is that of a full disk.
+func (s *Store) ExplainFull(err error) error {
 	if disk.Full(err) {
 		return fmt.Errorf("the disk of the state folder %s is full: free some space to load a new version (%w)", s.dir.Path(), err)
 	}

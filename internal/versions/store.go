@@ -37,7 +37,7 @@ type Store struct {
 	mu       sync.Mutex
 	versions map[string][]string // stored version -> its package trees
 	packages map[string]bool     // stored package trees
-	built    map[string]Built    // by key
+	built    map[string][]Built  // by key
 
 	holding sync.Mutex     // taken after mu
 	held    map[string]int // version or package tree -> its holders; a 0 stays until the next Sweep begins
@@ -45,7 +45,7 @@ type Store struct {
 
 // Open lists what is stored, so that a sweep need not read the disk.
 func Open(dir *statedir.Dir) (*Store, error) {
-	s := &Store{dir: dir, versions: map[string][]string{}, packages: map[string]bool{}, built: map[string]Built{}, held: map[string]int{}}
+	s := &Store{dir: dir, versions: map[string][]string{}, packages: map[string]bool{}, built: map[string][]Built{}, held: map[string]int{}}
 	for _, parent := range []string{statedir.Cache, statedir.Versions, statedir.Packages} {
 		entries, err := os.ReadDir(dir.Path(parent))
 		if err != nil {
@@ -68,9 +68,7 @@ func Open(dir *statedir.Dir) (*Store, error) {
 				}
 				for _, built := range attached {
 					s.versions[digest] = slices.AppendSeq(s.versions[digest], maps.Values(built.Packages))
-					if !built.Made.Before(s.built[built.Key].Made) {
-						s.built[built.Key] = built
-					}
+					s.noteBuilt(built)
 				}
 			}
 		}
@@ -233,8 +231,13 @@ func (s *Store) trashUnused(inUse []string) (trash []string, err error) {
 			delete(s.packages, tree)
 		}
 	}
-	maps.DeleteFunc(s.built, func(_ string, built Built) bool {
+	isGone := func(built Built) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Values(built.Packages)), func(tree string) bool { return !s.packages[tree] })
-	})
+	}
+	for key, all := range s.built {
+		if s.built[key] = slices.DeleteFunc(all, isGone); len(s.built[key]) == 0 {
+			delete(s.built, key)
+		}
+	}
 	return trash, err
 }

@@ -58,6 +58,19 @@ type Tree struct {
 	Packages map[string]*Tree // by path; these are stored once for all versions
 }
 
+// AllEntries lists a tree with its packages.
+func (t *Tree) AllEntries() []Entry {
+	entries := slices.Clone(t.Entries)
+	for _, dir := range slices.Sorted(maps.Keys(t.Packages)) {
+		entries = append(entries, Entry{Path: dir, Kind: Directory})
+		for _, entry := range t.Packages[dir].Entries {
+			entry.Path = dir + "/" + entry.Path
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
 // Sum is equal for items of the same kind and content. It is "" for no item.
 type Sum string
 
@@ -139,18 +152,22 @@ func (t *Tree) Items() []Item {
 	return items
 }
 
-// Tree returns a stored version without its package folders, and reads none of its files.
-// The entries lack Size and Target.
+// Tree returns a stored version, and reads none of its files. So the entries lack
+// Size and Target, and its package trees have only their Digest and Source.
 func (s *Store) Tree(digest string) (*Tree, error) {
-	dir, err := s.Files(digest)
+	packages, err := s.shippedPackages(digest)
 	if err != nil {
 		return nil, err
 	}
-	items, err := s.appendStored(nil, s.dir.Path(statedir.Versions, digest), "")
-	tree := &Tree{Digest: digest, Source: dir, Entries: make([]Entry, len(items))}
+	dir := s.dir.Path(statedir.Versions, digest)
+	items, err := s.appendStored(nil, dir, "")
+	tree := &Tree{Digest: digest, Source: filepath.Join(dir, FilesDir), Entries: make([]Entry, len(items)), Packages: map[string]*Tree{}}
 	for i, item := range items {
 		tree.Entries[i] = Entry{Path: item.Path, Kind: item.Kind}
 		copy(tree.Entries[i].Sum[:], item.Sum[1:])
+	}
+	for path, digest := range packages {
+		tree.Packages[path] = &Tree{Digest: digest, Source: s.PackageDir(digest)}
 	}
 	return tree, err
 }

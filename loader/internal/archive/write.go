@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/versions"
@@ -21,27 +22,47 @@ import (
 // MaxSize bounds an archive, in bytes.
 const MaxSize = 64 << 20
 
-var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d MiB for an upload", MaxSize>>20)
+var errTooLarge = fmt.Errorf("packed, it is larger than the limit of %d MiB for an upload", MaxSize>>20)
 
-// Write packs a tree without its packages. It fails with versions.ErrChanged if a file no longer matches its entry.
+// Write packs a tree. It fails with versions.ErrChanged if a file no longer matches its entry.
 func Write(tree *versions.Tree) ([]byte, error) {
+	entries, check := tree.AllEntries(), newChecker()
+	for _, entry := range entries {
+		if err := check.admit(headerOf(entry)); err != nil {
+			return nil, err
+		}
+	}
 	var packed boundedBuffer
 	compressor := gzip.NewWriter(&packed)
 	writer := tar.NewWriter(compressor)
-	for _, entry := range tree.Entries {
-		if err := writer.WriteHeader(headerOf(entry)); err != nil {
-			return nil, err
+	write := func(entry versions.Entry) error {
+		if err := writer.WriteHeader(headerOf(entry)); err != nil || entry.Kind == versions.Directory || entry.Kind == versions.Link {
+			return err
 		}
-		if entry.Kind == versions.File || entry.Kind == versions.Executable {
-			if err := writeContent(writer, filepath.Join(tree.Source, entry.Path), entry); err != nil {
-				return nil, err
-			}
-		}
+		return writeContent(writer, filepath.Join(tree.Source, entry.Path), entry)
 	}
-	if err := cmp.Or(writer.Close(), compressor.Close()); err != nil {
+	var err error
+	for i := 0; err == nil && i < len(entries); i++ {
+		err = write(entries[i])
+	}
+	switch err = cmp.Or(err, writer.Close(), compressor.Close()); {
+	case errors.Is(err, errTooLarge):
+		return nil, fmt.Errorf(`%w (the largest part is %s): move data out of the folder, or list it under "ignore" in the manifest`, err, largestPart(entries))
+	case err != nil:
 		return nil, err
 	}
 	return packed.Bytes(), nil
+}
+
+func largestPart(entries []versions.Entry) string {
+	sizes, largest := map[string]int64{}, ""
+	for _, entry := range entries {
+		top, _, _ := strings.Cut(entry.Path, "/")
+		if sizes[top] += entry.Size; sizes[top] > sizes[largest] {
+			largest = top
+		}
+	}
+	return fmt.Sprintf("%q, with %d MiB", largest, sizes[largest]>>20)
 }
 
 // headerOf uses GNU's format, in which a name is bytes of any length and encoding.
@@ -78,7 +99,7 @@ type boundedBuffer struct{ bytes.Buffer }
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
 	if b.Len()+len(p) > MaxSize {
-		return 0, ErrTooLarge
+		return 0, errTooLarge
 	}
 	return b.Buffer.Write(p)
 }

@@ -33,11 +33,13 @@ var sdkFingerprint = sync.OnceValue(func() string {
 	return fmt.Sprintf("%.8x", sum.Sum(nil))
 })
 
+const confinedSuffix = "-confined"
+
 // goBinary returns where a plugin's program is kept. There is one for each version of the plugin and of the SDK.
 func goBinary(p Plugin) string {
 	path := filepath.Join(p.CacheDir, "plugin-"+sdkFingerprint())
 	if p.confined() {
-		path += "-confined" // an unconfined build may embed files that this plugin must not read
+		path += confinedSuffix // an unconfined build may embed files that this plugin must not read
 	}
 	if p.Debugger != nil {
 		path += "-debug"
@@ -151,6 +153,9 @@ func (b goBuild) run(ctx context.Context) error {
 	if info, err := os.Stat(built); err != nil || info.Mode()&0o100 == 0 {
 		return fmt.Errorf("%s must be in package main, with a main function that calls plugin.Serve", filepath.Join(b.Dir, b.Entry))
 	}
+	if err := b.checkModules(built); err != nil {
+		return err
+	}
 	return os.Rename(built, goBinary(b.Plugin))
 }
 
@@ -190,6 +195,7 @@ func (b goBuild) linkSDK(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	edits = append(edits, b.requireModules()...)
 	edits = append(edits, "-require="+sdkfiles.GoModule+"@v0.0.0", "-replace="+sdkfiles.GoModule+"="+sdk)
 	_, err = b.goIn(ctx, b.module, append([]string{"mod", "edit"}, edits...)...)
 	return err

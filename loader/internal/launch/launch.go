@@ -33,8 +33,10 @@ type Plugin struct {
 	CacheDir     string   // kept as long as this version is
 	VenvCacheDir string   // kept as long as its .venv is; "" without one
 	SDKDir       string   // shared by all plugins
-	Progress     func(text string)
-	Debugger     *Debugger // nil unless it is being debugged
+	// Modules has the versions that a Go program's modules must have, by path.
+	Modules  map[string]string
+	Progress func(text string)
+	Debugger *Debugger // nil unless it is being debugged
 	// Relocate turns the paths in a text that lead into SourceDir into paths into Dir.
 	Relocate func(text string) string
 

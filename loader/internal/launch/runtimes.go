@@ -45,4 +45,7 @@ func (l *Launcher) Build(ctx context.Context, p Plugin) error {
 }
 
 // Built reports whether Build has been done for a [Compiled] plugin. It needs no Dir.
-func Built(p Plugin) bool { return realpath.Exists(runtimeOf(p.Entry).binary(p)) }
+func Built(p Plugin) bool {
+	program := runtimeOf(p.Entry).binary(p)
+	return realpath.Exists(program) && p.checkModules(program) == nil
+}

@@ -46,9 +46,11 @@ func (n *node) install(ctx context.Context, s *site) (abi string, err error) {
 
 	common := []string{"--prefix", s.project, "--omit=dev", "--global=false", "--dry-run=false", "--bin-links", "--no-audit", "--no-fund",
 		"--no-update-notifier", "--no-progress", "--no-color", "--logs-max=0", "--foreground-scripts", "--globalconfig", s.privateFile("npmrc-global", "")}
-	args := []string{"install", "--no-save", "--package-lock-only=false"}
+	args := []string{"install", "--save", "--package-lock", "--lockfile-version=3", "--package-lock-only=false"}
 	if n.lockFile != "" {
 		args = []string{"ci", "--package-lock", "--package-lock-only=false"}
+	} else if s.Exactly != nil {
+		s.failure = cmp.Or(s.failure, n.lockExactly(s))
 	}
 	scripts := n.Manifest.InstallScripts
 	fetch := s.fetching(npm, append(args, common...)...)
@@ -56,9 +58,12 @@ func (n *node) install(ctx context.Context, s *site) (abi string, err error) {
 		// Some releases of npm prepare a folder or a repository whatever they are told, under that one's own settings.
 		fetch.Env = append(fetch.Env, "npm_config_ignore_scripts=true", "npm_config_script_shell=true", "npm_config_git=git")
 	}
-	if err := s.run(ctx, fetch); errors.Is(err, errFailed) && strings.Contains(err.Error(), "code EUSAGE") {
+	if err = s.run(ctx, fetch); errors.Is(err, errFailed) && strings.Contains(err.Error(), "code EUSAGE") {
 		return "", refuse("%s is stale: run `npm install --package-lock-only`%s", n.shown(n.lockFile), s.output.LastOutput())
-	} else if err != nil || !scripts {
+	} else if err == nil && n.lockFile == "" {
+		err = keepLock(s)
+	}
+	if err != nil || !scripts {
 		return "", err
 	}
 	if s.separate() {
@@ -78,7 +83,7 @@ func (r *Recipe) skippedScripts(trees map[string]*versions.Tree) (names []string
 		return nil
 	}
 	var installed npmLock
-	text, _ := readText(filepath.Join(trees[modulesName].Source, ".package-lock.json"))
+	text, _ := readText(filepath.Join(trees[modulesName].Source, installedFile))
 	_ = json.Unmarshal(text, &installed) // it serves only a hint
 	for _, at := range slices.Sorted(maps.Keys(installed.Packages)) {
 		if installed.Packages[at].HasInstallScript {

@@ -82,6 +82,7 @@ func (p *python) readProject() error {
 		if !requirement.MatchString(text) || strings.ContainsAny(text, "\r\n") {
 			return p.problem(pyprojectFile, 0, `project.dependencies: found %s, want a name with versions, such as "httpx>=0.28"`, jsondoc.Describe(withoutLogins(text)))
 		}
+		p.noteChoices(text)
 		if p.noteVariables(text); p.add(pyprojectFile, text, false) {
 			p.dependencies = append(p.dependencies, text)
 		}
@@ -162,6 +163,7 @@ func (p *python) readLock() error {
 	p.note(string(p.files[uvLockFile]), p.project.Project.Version)
 	for _, entry := range lock.Package {
 		p.locked[entry.Name] = append(p.locked[entry.Name], entry.Version)
+		p.conditional = append(p.conditional, pythonNeed(uvLockFile, entry.Name, "=="+entry.Version))
 		for _, kind := range slices.Sorted(maps.Keys(entry.Source)) {
 			switch target, isPath := localPath(entry.Source[kind]); {
 			case kind == "registry":

@@ -22,7 +22,8 @@ type python struct {
 	*Recipe
 	wanted   bool // there is something to install
 	declared []need
-	seen     []string // the files in pip's format
+	extras   map[string]string // by package, such as "[cli]"
+	seen     []string          // the files in pip's format
 
 	project         pyproject
 	dependencies    []string // the project's
@@ -42,7 +43,7 @@ type python struct {
 var pythonVersion = regexp.MustCompile(`(?m)^(3\.\d+)(?:\.\d+)?\s*$`)
 
 func readPython(r *Recipe) (_ language, err error) {
-	p := &python{Recipe: r}
+	p := &python{Recipe: r, extras: map[string]string{}}
 	r.Name, r.Own = venvName, r.has(venvName)
 	isOtherVenv := func(item versions.Item) bool { return path.Base(item.Path) == "pyvenv.cfg" }
 	if !r.Own && r.Manifest.Entry == "" && slices.ContainsFunc(r.Items, isOtherVenv) {

@@ -88,14 +88,14 @@ func (b *pythonBuild) findTools(ctx context.Context) (string, error) {
 	if b.uv = launch.Beside(interpreter, "uv"); b.uv != "" {
 		b.installs("Python packages with uv")
 		b.readable = append(b.readable, b.uv)
-		for _, request := range []string{b.version, b.python.project.Project.RequiresPython} {
+		for _, request := range []string{b.preferredPython(), b.version, b.python.project.Project.RequiresPython} {
 			if request == "" || strings.Trim(request, "0123456789.*<>=!~, ") != "" {
 				continue
 			}
 			if found, failure := b.Launcher.Ask(ctx, b.uv, "python", "find", "--system", "--no-project", "--no-config", request); failure == nil {
 				found, err = b.Launcher.Ask(ctx, found, "-IS", "-c", "import sys; print(sys.executable)") // it may be a shim
 				return realpath.Of(found), err
-			} else if request != b.version {
+			} else if request == b.python.project.Project.RequiresPython {
 				return "", fmt.Errorf("%s asks for Python %q, which is not installed: `uv python install` gets it", pyprojectFile, request)
 			}
 		}
@@ -162,16 +162,10 @@ func (b *pythonBuild) requirements(ctx context.Context) (lines, args []string, e
 	case b.asksBackend(), b.needsUV && !b.python.project.dynamic():
 		args = append(args, "--requirement", pyprojectFile)
 	default:
-		lines = b.dependencies
+		lines = slices.Clone(b.dependencies)
 	}
-	var pins []string
-	for name, versions := range installedInPython(b.Earlier) {
-		pins = append(pins, name+"=="+versions[0])
-	}
-	if b.Earlier != "" {
-		args = append(args, "--constraint", b.privateFile("earlier.txt", strings.Join(pins, "\n")))
-	}
-	return lines, args, nil
+	kept, err := b.keepVersions(lines)
+	return lines, append(args, kept...), err
 }
 
 // exportLock has uv check the lock without the host's index, which would make it look

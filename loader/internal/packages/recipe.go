@@ -69,7 +69,10 @@ type Recipe struct {
 	facts     []string          // all that decides what is installed
 	local     bool              // the installer needs the rest of the folder too
 	outside   []string          // the paths that it needs elsewhere, as they are written
+	linked    []string          // the folders of its own whose code is used in place
 	variables []string          // those of the host that the files name
+
+	conditional []need // the versions of Python packages that it asks for only on some platforms
 }
 
 type language interface {
@@ -207,7 +210,9 @@ func (r *Recipe) use(name string, linked bool) {
 		r.note(r.shown(name))
 		return
 	}
-	r.local = true
+	if r.local = true; linked {
+		r.linked = append(r.linked, name)
+	}
 	for _, item := range r.Items {
 		describes := description.MatchString(item.Path)
 		if within(item.Path, name) && item.Kind != versions.Directory && !item.Packaged && (!linked || describes) {

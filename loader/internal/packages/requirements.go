@@ -76,6 +76,7 @@ func (p *python) readLine(file string, number int, line string, constraint bool)
 		if mistyped.MatchString(line) && !p.has(line) {
 			return false, p.problem(file, number, `found %s, want a name with versions, such as "httpx==0.28.1"`, jsondoc.Describe(line))
 		}
+		p.noteChoices(line)
 		return constraint || p.add(file, line, false), nil
 	}
 	value := strings.Trim(match[2], `"'`)
@@ -102,6 +103,16 @@ func (p *python) readLine(file string, number int, line string, constraint bool)
 		p.ownIndex = true
 	}
 	return true, err
+}
+
+// noteChoices takes in a requirement's extras, and whether its versions hold only under a marker.
+func (p *python) noteChoices(text string) {
+	if match := requirement.FindStringSubmatch(text); match != nil && match[3] != "" && match[4] != "" {
+		p.conditional = append(p.conditional, pythonNeed("", match[1], strings.TrimSpace(match[3])))
+	}
+	if match := extras.FindStringSubmatch(text); match != nil {
+		p.extras[normalName(match[1])] = match[2]
+	}
 }
 
 // add takes in one requirement, and reports whether the installer is to get it as written.

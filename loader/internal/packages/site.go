@@ -37,6 +37,8 @@ type Options struct {
 	Private func(path string) bool
 	// Earlier is an environment that no longer fits this system, whose versions are to be kept.
 	Earlier string
+	// Exactly, if not nil, is what to install in place of the latest releases.
+	Exactly *Resolution
 	// Progress gets what is being done, and the installer's latest line.
 	Progress func(doing, line string)
 }
@@ -82,9 +84,14 @@ func (r *Recipe) Build(ctx context.Context, options Options) (built versions.Bui
 	if err == nil {
 		trees, err = s.collect()
 	}
+	if err == nil {
+		err = s.checkExact(trees)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return built, nil, fmt.Errorf("%s: %w%s", s.doing, context.Cause(ctx), s.output.LastOutput())
+	case err != nil && s.Exactly != nil:
+		return built, nil, fmt.Errorf("%s, at the versions that were resolved for %s: %w", s.doing, s.Exactly.Platform, err)
 	case err != nil:
 		return built, nil, fmt.Errorf("%s: %w", s.doing, err)
 	}

@@ -46,13 +46,18 @@ func New(sourceDir, stateDir string, directories []string, privateFiles ...strin
 // Private reports whether a path, free of links, must not even be read.
 func (p Policy) Private(path string) bool { return p.objection(path, false) != "" }
 
+// isDeployed reports whether the plugin's folder is the one that the state folder has for it.
+func (p Policy) isDeployed() bool {
+	return filepath.Dir(p.own) == filepath.Join(p.state, statedir.Deployed)
+}
+
 // objection says why a path, free of links, cannot be granted, or is "".
 func (p Policy) objection(path string, write bool) string {
 	covers := func(inner string) bool { return realpath.Within(inner, path) }
 	switch {
 	case covers(p.state):
 		return "contains the state folder, " + p.state
-	case realpath.Within(path, p.state):
+	case realpath.Within(path, p.state) && !(p.isDeployed() && realpath.Within(path, p.own)):
 		return "is in the state folder"
 	case slices.ContainsFunc(p.tokens, covers):
 		return "contains a token"

@@ -6,15 +6,12 @@
 package showcase
 
 import (
-	"cmp"
-	"crypto/rand"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/plughost/plughost/internal/disk"
@@ -32,8 +29,8 @@ func New(state *statedir.Dir) *Folders { return &Folders{state: state} }
 
 // A ledger is stored as gob, so the names of its fields are part of the format.
 type ledger struct {
-	Digest string                    // of the version that is shown; "" until all of it is
-	Sums   map[string][]versions.Sum // by path
+	Digest string                  // of the version that is shown; "" until all of it is
+	Copies map[string]versions.Sum // by path
 }
 
 // Dir returns a plugin's folder, which may not exist.
@@ -46,11 +43,22 @@ func (f *Folders) ledgerFile(name string) string {
 	return f.state.Path(statedir.Deployed, "."+statedir.FileName(name))
 }
 
-// Show makes a plugin's folder show a stored version. After a failure the next call goes on.
-func (f *Folders) Show(name string, version *versions.Tree) error {
+// Show makes a plugin's folder show a stored version without its package folders, and have some
+// more folders. When that is done, it returns the version's paths at which there is other data.
+// After a failure or a kill the next call goes on.
+func (f *Folders) Show(name string, version *versions.Tree, folders []string) (inTheWay []string, err error) {
+	items := slices.DeleteFunc(version.Items(), func(item versions.Item) bool { return item.Packaged })
+	for _, folder := range folders {
+		at := ""
+		for part := range strings.SplitSeq(folder, "/") {
+			if at = path.Join(at, part); !slices.ContainsFunc(items, func(item versions.Item) bool { return item.Path == at }) {
+				items = append(items, versions.Item{Path: at, Kind: versions.Directory, Sum: versions.DirSum})
+			}
+		}
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.show(name, version)
+	return f.show(name, version.Digest, items)
 }
 
 // Clear deletes a plugin's folder, but for its data.
@@ -60,110 +68,52 @@ func (f *Folders) Clear(name string) error {
 	if !disk.Exists(f.ledgerFile(name)) {
 		return nil
 	}
-	if err := f.show(name, &versions.Tree{}); err != nil {
+	if _, err := f.show(name, "", nil); err != nil {
 		return err
 	}
 	_ = os.Remove(f.Dir(name)) // unless it holds data
 	return os.Remove(f.ledgerFile(name))
 }
 
-func (f *Folders) show(name string, version *versions.Tree) error {
-	var old ledger
-	if err := disk.ReadGob(f.ledgerFile(name), &old); disk.Unreadable(err) {
-		return err
+func (f *Folders) show(name, digest string, items []versions.Item) (inTheWay []string, err error) {
+	shown := ledger{Copies: map[string]versions.Sum{}}
+	if err := disk.ReadGob(f.ledgerFile(name), &shown); disk.Unreadable(err) {
+		return nil, err
 	}
-	if old.Digest != "" && old.Digest == version.Digest && disk.Exists(f.Dir(name)) {
-		return nil
+	if digest != "" && shown.Digest == digest && disk.Exists(f.Dir(name)) {
+		return nil, nil
 	}
-	dir, err := f.state.MakeDir(statedir.Deployed, statedir.FileName(name))
+	if _, err := f.state.MakeDir(statedir.Deployed, statedir.FileName(name)); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(f.Dir(name)) // the plugin could have left a link anywhere
 	if err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir) // the plugin could have left a link anywhere
-	if err != nil {
-		return err
+		return nil, err
 	}
 	defer root.Close()
-
-	items := version.Items()
-	wanted, either := map[string][]versions.Sum{}, map[string][]versions.Sum{}
-	maps.Copy(either, old.Sums)
-	for _, item := range items {
-		if wanted[item.Path] = []versions.Sum{item.Sum}; !slices.Contains(either[item.Path], item.Sum) {
-			either[item.Path] = append(either[item.Path], item.Sum)
+	// None of this is worth the reserve of a full disk.
+	save := func(digest string) error {
+		return disk.WriteGob(f.ledgerFile(name), f.state.Temp(), ledger{digest, shown.Copies})
+	}
+	if shown.Digest != "" {
+		if err := save(""); err != nil {
+			return nil, err
 		}
 	}
-	save := func(l ledger) error {
-		return f.state.WithReserve(func() error { return disk.WriteGob(f.ledgerFile(name), f.state.Temp(), l) })
+	dir := folder{root, shown.Copies}
+	if err := dir.removeAllBut(items); err != nil {
+		return nil, err
 	}
-	if err := save(ledger{Sums: either}); err != nil {
-		return err
+	missing, inTheWay := dir.plan(items)
+	if err := save(""); err != nil {
+		return nil, err
 	}
-	if err := cmp.Or(removeCopies(root, old.Sums, wanted), f.addCopies(root, items)); err != nil {
-		return err
-	}
-	return save(ledger{version.Digest, wanted})
-}
-
-// removeCopies deletes what the host put there and no longer wants.
-func removeCopies(root *os.Root, shown, wanted map[string][]versions.Sum) error {
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(shown))) {
-		if slices.Equal(shown[name], wanted[name]) || !inRealFolder(root, name) {
-			continue
-		}
-		sum, err := versions.ReadSum(filepath.Join(root.Name(), name))
-		if err != nil || !slices.Contains(shown[name], sum) || slices.Contains(wanted[name], sum) {
-			continue
-		}
-		if err := root.Remove(name); err != nil && sum != versions.DirSum { // a folder may hold data
-			return err
+	for _, item := range missing {
+		if err := dir.add(item); errors.Is(err, fs.ErrExist) {
+			delete(shown.Copies, item.Path) // the plugin came first
+		} else if err != nil {
+			return nil, err
 		}
 	}
-	return nil
-}
-
-func (f *Folders) addCopies(root *os.Root, items []versions.Item) error {
-	for _, item := range items {
-		if _, err := root.Lstat(item.Path); !errors.Is(err, fs.ErrNotExist) || !inRealFolder(root, item.Path) {
-			continue
-		}
-		if err := f.addCopy(root, item); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-	}
-	return nil
-}
-
-func (f *Folders) addCopy(root *os.Root, item versions.Item) error {
-	switch item.Kind {
-	case versions.Directory:
-		return root.Mkdir(item.Path, 0o755)
-	case versions.Link:
-		target, err := os.Readlink(item.StoredAt)
-		if err != nil {
-			return err
-		}
-		return root.Symlink(target, item.Path)
-	}
-	// Half a copy would pass for data.
-	staged := filepath.Join(f.state.Temp(), "shown-"+rand.Text())
-	defer os.Remove(staged)
-	mode := fs.FileMode(0o644)
-	if item.Kind == versions.Executable {
-		mode = 0o755
-	}
-	if err := cmp.Or(disk.CopyFile(item.StoredAt, staged), os.Chmod(staged, mode)); err != nil {
-		return err
-	}
-	return os.Link(staged, filepath.Join(root.Name(), item.Path))
-}
-
-// inRealFolder reports whether all above a path are folders, and none a link.
-func inRealFolder(root *os.Root, name string) bool {
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if info, err := root.Lstat(dir); err != nil || !info.IsDir() {
-			return false
-		}
-	}
-	return true
+	return inTheWay, save(digest)
 }

@@ -38,20 +38,20 @@ type Snapshot struct {
 // caller began to read the folder.
 func Take(dir string, ignores func(path string) bool, previous *Snapshot, began time.Time) (*Snapshot, error) {
 	s := &Snapshot{Dirs: []string{dir}, ignores: ignores, began: began, limits: localLimits}
-	if previous != nil {
-		s.sums = previous.sums
-	}
-	return s, s.take(dir)
+	return s, s.take(dir, previous)
 }
 
 // TakeSources is Take for another machine. It leaves out package folders and virtual
 // environments of any name, lists them in Environments, and has lower limits.
-func TakeSources(dir string, ignores func(path string) bool) (*Snapshot, error) {
+func TakeSources(dir string, ignores func(path string) bool, previous *Snapshot) (*Snapshot, error) {
 	s := &Snapshot{ignores: ignores, began: time.Now(), limits: SourceLimits, onlySources: true}
-	return s, s.take(dir)
+	return s, s.take(dir, previous)
 }
 
-func (s *Snapshot) take(dir string) error {
+func (s *Snapshot) take(dir string, previous *Snapshot) error {
+	if previous != nil {
+		s.sums = previous.sums
+	}
 	w, err := list(s, dir)
 	if err != nil {
 		return err

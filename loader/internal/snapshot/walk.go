@@ -105,7 +105,7 @@ func (w *walk) visitAll(parent position, entries []fs.DirEntry) error {
 		if w.leavesOut(at.path, isLitter) {
 			continue
 		}
-		if w.onlySources && !entry.Type().IsRegular() && isEnvironment(w.source(at)) {
+		if w.onlySources && !entry.Type().IsRegular() && w.staysBehind(at) {
 			w.Environments = append(w.Environments, at.path)
 			continue
 		}
@@ -119,8 +119,13 @@ func (w *walk) visitAll(parent position, entries []fs.DirEntry) error {
 	return nil
 }
 
-func isEnvironment(dir string) bool {
-	return IsPackageFolder(path.Base(dir)) || disk.Exists(dir+"/pyvenv.cfg") || disk.Exists(dir+"/conda-meta/history")
+// staysBehind reports whether there is an environment that is not for another machine.
+// Those of an MCP bundle are: it brings them, and no host builds them.
+func (w *walk) staysBehind(at position) bool {
+	if strings.HasPrefix(at.path, "bundle/") && disk.Exists(w.dir+"/bundle/"+manifest.FileName) {
+		return false
+	}
+	return IsPackageFolder(path.Base(at.path)) || disk.Exists(w.source(at)+"/pyvenv.cfg") || disk.Exists(w.source(at)+"/conda-meta/history")
 }
 
 // visit skips pipes, sockets and devices.
