@@ -159,7 +159,7 @@ func checkVariable(name string) error {
 	case !reference.IsVariable(name):
 		// Not quoted: ${env:NAME:-fallback} may well hold a secret.
 		return errors.New(`want a variable name of letters, digits and "_" that does not start with a digit`)
-	case name == "PLUGHOST_TOKEN", name == "PLUGHOST_CALL_TOKEN":
+	case name == "PLUGHOST_TOKEN", name == "PLUGHOST_CALL_TOKEN", name == "PLUGHOST_DATABASE":
 		return fmt.Errorf("%s belongs to the host, and no plugin may have it", name)
 	case reference.HoldsCollectorKey(name):
 		return fmt.Errorf("%s has the host's key for its collector; give the plugin a variable of its own", name)
@@ -182,6 +182,9 @@ func (h *hostEnvironment) read(name string) (string, error) {
 			h.values = append(h.values, value)
 			return value, nil
 		}
+	}
+	if name == "PGPASSWORD" {
+		return "", reference.Unset("the environment variable PGPASSWORD is not set, or a host with a database keeps it to itself; give the plugin a variable of its own")
 	}
 	return "", reference.Unset("the environment variable " + jsondoc.Shorten(name) + " is not set; set it where plughost starts")
 }

@@ -35,6 +35,7 @@ type app struct {
 
 func main() {
 	a := &app{out: terminal.NewPrinter(os.Stdout), errOut: terminal.NewPrinter(os.Stderr)}
+	a.inputs.TakeDatabase()
 	cmd, err := a.root().ExecuteC()
 	switch err = errors.Join(err, a.out.Err()); {
 	case err == nil:

@@ -13,7 +13,6 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/daemon"
 	"github.com/plughost/plughost/cmd/plughost/internal/logging"
 	"github.com/plughost/plughost/cmd/plughost/internal/mcpstdio"
-	"github.com/plughost/plughost/cmd/plughost/internal/settings"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -24,7 +23,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Run the host: load the plugins, follow their folders, and serve the HTTP API.
 
 Flags beat config.yaml. Ctrl-C or SIGTERM lets running calls finish and unloads
-every plugin; a second signal stops at once.`,
+every plugin; a second signal stops at once. A host of a fleet first turns
+unready, and serves on for admin.shutdown_delay or until the next signal.`,
 		Example: `  plughost serve
   plughost serve --plugins ./plugins --plugins /opt/plugins --listen 127.0.0.1:0
   LOG_LEVEL=debug plughost serve --config /etc/plughost/config.yaml --strict`,
@@ -54,9 +54,6 @@ func (a *app) hostOptions() (daemon.Options, error) {
 	}
 	if a.json {
 		a.inputs.LogFormat = logging.JSON
-	}
-	if err := a.inputs.Database.UnmarshalText([]byte(os.Getenv(settings.DatabaseVariable))); err != nil {
-		return daemon.Options{}, fmt.Errorf("%s: %w", settings.DatabaseVariable, err)
 	}
 	options := daemon.Options{Inputs: a.inputs, Token: envToken()}
 	return options, os.Unsetenv(client.TokenVariable) // or a plugin could ask for it with ${env:}

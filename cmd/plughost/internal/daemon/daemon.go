@@ -46,7 +46,8 @@ type daemon struct {
 	access         *server.Access
 	certificate    *certificate.Keeper // nil without TLS
 	httpServer     *http.Server
-	port           int
+	front          front
+	delay          atomic.Int64 // admin.shutdown_delay
 	tasks          sync.WaitGroup
 	directories    atomic.Pointer[[]string] // the plugin directories in force
 	settingsStatus atomic.Pointer[server.SettingsStatus]
@@ -67,9 +68,10 @@ func Run(ctx context.Context, opts Options) error {
 		return fmt.Errorf("%s: %w", opts.Inputs.Name(), err)
 	}
 	keepDescriptorsPrivate()
-	stopping, forced, release := watchSignals(ctx)
-	defer release()
 	d := &daemon{Options: opts, initial: initial, log: logging.New(os.Stderr, initial.Log.Level, initial.Log.Format)}
+	signals, release := watchSignals(ctx, func() bool { return d.delay.Load() > 0 })
+	defer release()
+	forced := signals.forced
 	defer d.log.Close()
 	d.settingsStatus.Store(&server.SettingsStatus{})
 	d.directories.Store(new(initial.Directories()))
@@ -86,11 +88,12 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer listener.Close()
-	d.port = listener.Addr().(*net.TCPAddr).Port
+	d.front.listener = listener
 	if err := d.prepareDatabase(); err != nil {
 		return err
 	}
 	defer d.database.Close()
+	defer initial.Database.Withhold()()
 	d.history = d.newHistory()
 	traces, flushTraces := otlp.Start(d.log.Logger)
 	defer flushTraces(forced)
@@ -101,6 +104,7 @@ func Run(ctx context.Context, opts Options) error {
 	if err := d.database.Open(d.host.StateDir()); err != nil {
 		return errors.Join(err, d.host.Close(forced))
 	}
+	d.host.Redact(d.database.Passwords()...)
 	if d.access, err = server.NewAccess(d.host, accessSettings); err != nil {
 		return errors.Join(err, d.host.Close(forced))
 	}
@@ -111,13 +115,15 @@ func Run(ctx context.Context, opts Options) error {
 	if d.agent, err = agent.New(d.host, agentSettings); err != nil {
 		return errors.Join(err, d.host.Close(forced))
 	}
-	err = d.serve(stopping, listener, follower)
+	err = d.serve(signals, listener, follower)
 	return errors.Join(err, d.stop(forced))
 }
 
 // serve starts the HTTP server, and returns when the host is to stop. The host
 // has the state folder locked throughout.
-func (d *daemon) serve(stopping context.Context, listener net.Listener, follower *settings.Follower) error {
+func (d *daemon) serve(signals *signals, listener net.Listener, follower *settings.Follower) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
 	stateDir, address := d.host.StateDir(), listener.Addr().(*net.TCPAddr)
 	if err := statedir.Address.Remove(stateDir); err != nil { // left by a host that was killed
 		return err
@@ -127,19 +133,18 @@ func (d *daemon) serve(stopping context.Context, listener net.Listener, follower
 		return fmt.Errorf("writing the tokens: %w", err)
 	}
 	access.Loopback, access.Agent, access.Access = address.IP.IsLoopback(), d.agent, d.access
-	access.Settings, access.Installer = d.status, installer{d, stopping}
+	access.Settings, access.Installer = d.status, installer{d, ctx}
 	access.Approvals = d.history
 	if d.database.Shared() {
 		access.Fleet, access.FleetSecret = d.database.Values(), d.database.Secret
 	}
 	d.httpServer = &http.Server{
-		Handler:           server.New(d.host, access),
+		Handler:           d.front.handler(server.New(d.host, access)),
+		ConnState:         d.front.count,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          d.log.Warnings("HTTP server"),
 	}
-	ctx, cancel := context.WithCancel(stopping)
-	defer cancel()
 	if listener, err = d.secure(ctx, listener); err != nil {
 		return fmt.Errorf("writing the address: %w", err)
 	}
@@ -148,7 +153,7 @@ func (d *daemon) serve(stopping context.Context, listener net.Listener, follower
 	d.tasks.Go(func() { follower.Run(ctx, d.reconfigure) })
 
 	if d.Strict {
-		if err := d.requireCleanStart(ctx); err != nil && ctx.Err() == nil {
+		if err := d.requireCleanStart(signals.stopping); err != nil && signals.stopping.Err() == nil {
 			return err
 		}
 	}
@@ -158,7 +163,9 @@ func (d *daemon) serve(stopping context.Context, listener net.Listener, follower
 	d.log.Logger().Info().Str("address", address.String()).Bool("tls", d.certificate != nil).Str("state_dir", stateDir).
 		Strs("directories", d.initial.Directories()).Msg("listening")
 	select {
-	case <-ctx.Done():
+	case <-signals.stopping.Done():
+		d.leave(signals)
+		signals.hurry()
 		d.log.Logger().Info().Msg("stopping: running calls finish first; a second signal forces it")
 		return nil
 	case err := <-serveErr:
@@ -264,7 +271,7 @@ func (d *daemon) apply(next settings.Settings) error {
 	}
 	d.directories.Store(&hostSettings.Dirs)
 	d.history.Configure(next.History.Limits())
-	d.database.SetName(d.name(next))
+	d.applyFleet(next)
 	d.noteCallers(accessSettings)
 	return errors.Join(d.access.Configure(accessSettings), d.agent.Configure(agentSettings))
 }

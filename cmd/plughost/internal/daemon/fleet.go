@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"fmt"
+	"net"
 	"os"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/database"
@@ -18,11 +19,15 @@ func (d *daemon) prepareDatabase() error {
 	if d.database, err = database.New(url, d.log.Logger); err != nil {
 		return err
 	}
-	d.database.SetName(d.name(d.initial))
+	d.applyFleet(d.initial)
 	return nil
 }
 
-func (d *daemon) name(s settings.Settings) string {
+// applyFleet puts the host's name and its shutdown delay in force.
+func (d *daemon) applyFleet(s settings.Settings) {
 	machine, _ := os.Hostname()
-	return cmp.Or(string(s.Name), fmt.Sprintf("%s:%d", cmp.Or(machine, "localhost"), d.port))
+	port := d.front.listener.Addr().(*net.TCPAddr).Port
+	d.database.SetName(cmp.Or(string(s.Name), fmt.Sprintf("%s:%d", cmp.Or(machine, "localhost"), port)))
+	s.Database = d.initial.Database // which holds until a restart
+	d.delay.Store(int64(s.ShutdownDelay()))
 }

@@ -5,29 +5,49 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 )
 
-// watchSignals cancels stopping with ctx or the first SIGINT or SIGTERM, and forced with the second.
-func watchSignals(ctx context.Context) (stopping, forced context.Context, release func()) {
-	forced, force := context.WithCancel(context.Background())
-	stopping, stop := context.WithCancel(ctx)
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+// signals are the steps by which SIGINT and SIGTERM end a host.
+type signals struct {
+	stopping context.Context // ends with the first, or with the context of Run
+	hurried  context.Context // ends with one during the shutdown delay, or with that delay
+	forced   context.Context // ends with one after that
+	hurry    context.CancelFunc
+	received atomic.Bool
+}
+
+func watchSignals(ctx context.Context, hasDelay func() bool) (s *signals, release func()) {
+	s = &signals{}
+	var stop, force context.CancelFunc
+	s.stopping, stop = context.WithCancel(ctx)
+	s.forced, force = context.WithCancel(context.Background())
+	s.hurried, s.hurry = context.WithCancel(s.forced)
+	arrivals := make(chan os.Signal, 3)
+	signal.Notify(arrivals, os.Interrupt, syscall.SIGTERM)
 	// The host must survive the end of whatever reads its log. signal.Ignore
 	// would do that too, but plugins would inherit it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
-		for _, cancel := range []context.CancelFunc{stop, force} {
+		defer stop()
+		for s.forced.Err() == nil {
 			select {
-			case <-signals:
-			case <-forced.Done():
+			case <-arrivals:
+			case <-s.forced.Done():
 			}
-			cancel()
+			switch {
+			case !s.received.Swap(true):
+				stop()
+			case hasDelay() && s.hurried.Err() == nil:
+				s.hurry()
+			default:
+				force()
+			}
 		}
 	}()
-	return stopping, forced, func() {
-		signal.Stop(signals)
+	return s, func() {
+		signal.Stop(arrivals)
 		force()
 	}
 }

@@ -105,8 +105,15 @@ func placeOf(config *pgx.ConnConfig) string {
 	return net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))) + "/" + cmp.Or(config.Database, config.User)
 }
 
-// Password returns the password in a URL, or "".
-func Password(text string) string {
-	a, _ := parseURL(text)
-	return a.password
+// Passwords returns the password as it is and as a URL has it, for a redactor. One that is also
+// the name of the user or the database is left out: errors show those, and a gap would give it away.
+func (d *DB) Passwords() []string {
+	if !d.Shared() {
+		return nil
+	}
+	c := d.postgres.config
+	if c.Password == c.User || c.Password == c.Database {
+		return nil
+	}
+	return []string{c.Password, url.QueryEscape(c.Password), strings.TrimPrefix(url.UserPassword("", c.Password).String(), ":")}
 }

@@ -2,6 +2,8 @@ package settings
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"strings"
 	"time"
 	"unicode"
@@ -10,8 +12,8 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/database"
 )
 
-// DatabaseVariable beats the setting `database`.
-const DatabaseVariable = "PLUGHOST_DATABASE"
+// databaseVariable beats the setting `database`.
+const databaseVariable = "PLUGHOST_DATABASE"
 
 // fleetDelay outlasts the health checks of a balancer, and leaves most of Kubernetes' 30 s to the drain.
 const fleetDelay = 10 * time.Second
@@ -31,6 +33,45 @@ func (d *Database) UnmarshalText(text []byte) error {
 
 // URL returns "" for a host that is in no fleet.
 func (d Database) URL() (string, error) { return readSecret("database", string(d)) }
+
+// Withhold takes the variables that lead into the database out of the environment, where
+// plugins and installers could ask for them. Without a database they are anybody's.
+func (d Database) Withhold() (restore func()) {
+	var names []string
+	if d != "" {
+		names = []string{"PGPASSWORD", "PGSSLPASSWORD"}
+	}
+	if name, ok := strings.CutPrefix(string(d), "${env:"); ok {
+		names = append(names, strings.TrimSuffix(name, "}"))
+	}
+	taken := map[string]string{}
+	for _, name := range names {
+		if value, ok := os.LookupEnv(name); ok && os.Unsetenv(name) == nil {
+			taken[name] = value
+		}
+	}
+	return func() {
+		for name, value := range taken {
+			_ = os.Setenv(name, value) // it was there before
+		}
+	}
+}
+
+// TakeDatabase moves PLUGHOST_DATABASE from the environment to the inputs, so that no other program gets it.
+func (in *Inputs) TakeDatabase() {
+	in.database = strings.TrimSpace(os.Getenv(databaseVariable))
+	_ = os.Unsetenv(databaseVariable) // it fails only for a bad name
+}
+
+func (in Inputs) overrideDatabase(s *Settings) error {
+	if in.database == "" {
+		return nil
+	}
+	if err := s.Database.UnmarshalText([]byte(in.database)); err != nil {
+		return fmt.Errorf("%s: %w", databaseVariable, err)
+	}
+	return nil
+}
 
 // ShutdownDelay is how long a host that was told to stop serves on, while it says that it is not ready.
 func (s Settings) ShutdownDelay() time.Duration {

@@ -26,9 +26,9 @@ type Inputs struct {
 	Directories []string
 	StateDir    string
 	Listen      Address
-	Database    Database
 	LogLevel    *logging.Level
 	LogFormat   logging.Format
+	database    string
 }
 
 func (in Inputs) Name() string { return cmp.Or(in.File, defaultFile) }
@@ -86,7 +86,7 @@ func (in Inputs) parse(r fileContent) (Settings, error) {
 	}
 	s.StateDir = cmp.Or(Path(in.StateDir), s.StateDir)
 	s.Admin.Listen = cmp.Or(in.Listen, s.Admin.Listen)
-	s.Database = cmp.Or(in.Database, s.Database)
+	err = errors.Join(err, in.overrideDatabase(&s))
 	s.Log.Level = *cmp.Or(in.LogLevel, &s.Log.Level)
 	s.Log.Format = cmp.Or(in.LogFormat, s.Log.Format)
 	return s, err

@@ -44,7 +44,7 @@ func shownKey(key string, value *yaml.Node, section string) string {
 func mayHoldSecret(field string) bool {
 	section, _, _ := strings.Cut(field, ".")
 	last := field[strings.LastIndexByte(field, '.')+1:]
-	return section == "models" || section == "callers" && !slices.Contains([]string{"rate", "tools", "agents", "self_approve"}, last)
+	return section == "models" || section == "database" || section == "callers" && !slices.Contains([]string{"rate", "tools", "agents", "self_approve"}, last)
 }
 
 var settingName = regexp.MustCompile(`^[a-z_]{1,12}$`)
