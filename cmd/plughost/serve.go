@@ -99,7 +99,7 @@ func (a *app) mcpHosts() (mcpstdio.Hosts, error) {
 	return &mcpstdio.Folder{
 		StateDir: string(s.StateDir), Token: options.Token, HasCallers: len(s.Callers) > 0,
 		Serve: func(ctx context.Context) error {
-			return daemon.Run(ctx, daemon.Options{Inputs: options.Inputs, Token: options.Token})
+			return daemon.Run(ctx, daemon.Options{Inputs: options.Inputs, Token: options.Token, Private: true})
 		},
 	}, err
 }

@@ -1,14 +1,49 @@
 package fleet
 
 import (
+	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
+	"github.com/plughost/plughost/internal/pgtest"
 )
 
-func TestHostsJoin(t *testing.T) {
+func TestTheDatabasesPasswordIsInNoOutputAndReachesNoPlugin(t *testing.T) {
 	t.Parallel()
-	f := rig.NewFleet(t, 2)
-	f.Start()
-	f.Front().Do("GET", "/v1/plugins", nil).OK()
+	const password = "hunter2/x@y+z"
+	// The host starts though nothing answers there, so this needs no server.
+	address := (&url.URL{Scheme: "postgres", User: url.UserPassword("me", password), Host: freeAddress(t), Path: "/app"}).String()
+	h := rig.New(t)
+	h.Env = append(h.Env, "OUR_DATABASE="+address, "PGPASSWORD=hunter3-too")
+	for name, variable := range map[string]string{"a": "OUR_DATABASE", "b": "PGPASSWORD", "c": "PLUGHOST_DATABASE"} {
+		h.Put(rig.Plugin{Name: name})
+		h.Write("plugins/"+name+"/config.json", `{"value": "${env:`+variable+`}"}`)
+	}
+	h.Put(rig.Plugin{Name: "d", Code: "raise RuntimeError('" + address + " " + password + "')"})
+
+	h.Set("database", strings.ReplaceAll(address, "%2F", "/"))
+	output := h.CLIFails("check") + h.CLIFails("serve", "--listen", "127.0.0.1:0")
+	rig.Contains(t, output, "config.yaml:", "database: must be a URL", "percent-encoded")
+	h.Set("database", "${env:OUR_DATABASE}")
+	h.Set("admin.shutdown_delay", "0s")
+	h.Launch()
+	h.Until("all have failed", func() bool {
+		list := h.Do("GET", "/v1/plugins", nil).Body
+		return strings.Contains(list, "OUR_DATABASE is not set") && strings.Contains(list, "keeps it to itself") &&
+			strings.Contains(list, "PLUGHOST_DATABASE belongs to the host") && strings.Contains(list, "RuntimeError")
+	})
+	h.Set("database", address+"2")
+	h.Until("the edit is noticed", func() bool { return strings.Contains(h.Log(), "database has changed, which takes a restart") })
+	output += h.CLI("list", "--json") + h.Exec(rig.Program(t), "hosts").Text() + h.Do("GET", "/readyz", nil).Body
+	h.Stop()
+	rig.Contains(t, h.Log(), "cannot be reached: connection refused")
+	rig.Lacks(t, output+h.Log(), "hunter")
+}
+
+func TestAMistakeInTheDatabaseSettingEndsANewHost(t *testing.T) {
+	t.Parallel()
+	h := rig.New(t)
+	h.Env = append(h.Env, "PLUGHOST_DATABASE="+pgtest.Edit(t, pgtest.Need(t), func(u *url.URL) { u.Path = "/" + pgtest.Name() }))
+	rig.Contains(t, h.CLIFails("serve", "--listen", "127.0.0.1:0"), "database: ", "does not exist", "CREATE DATABASE")
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Inputs settings.Inputs
 	Token  string // an admin token of the operator's own, or ""
 	Strict bool   // a plugin that fails at start-up ends the host
+	// Private says that the host serves only the process that it is in, so no balancer needs a shutdown delay.
+	Private bool
 }
 
 type daemon struct {

@@ -28,6 +28,8 @@ func (d *daemon) applyFleet(s settings.Settings) {
 	machine, _ := os.Hostname()
 	port := d.front.listener.Addr().(*net.TCPAddr).Port
 	d.database.SetName(cmp.Or(string(s.Name), fmt.Sprintf("%s:%d", cmp.Or(machine, "localhost"), port)))
-	s.Database = d.initial.Database // which holds until a restart
-	d.delay.Store(int64(s.ShutdownDelay()))
+	if !d.Private {
+		s.Database = d.initial.Database // which holds until a restart
+		d.delay.Store(int64(s.ShutdownDelay()))
+	}
 }

@@ -47,7 +47,7 @@ func (f *front) count(_ net.Conn, state http.ConnState) {
 // nginx, goes to the next host only if its connection is refused.
 func (d *daemon) leave(signals *signals) {
 	delay := time.Duration(d.delay.Load())
-	if delay == 0 || !signals.received.Load() {
+	if delay == 0 {
 		return
 	}
 	d.front.leaving.Store(true)

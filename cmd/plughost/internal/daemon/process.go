@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
-	"sync/atomic"
 	"syscall"
 )
 
@@ -15,7 +14,6 @@ type signals struct {
 	hurried  context.Context // ends with one during the shutdown delay, or with that delay
 	forced   context.Context // ends with one after that
 	hurry    context.CancelFunc
-	received atomic.Bool
 }
 
 func watchSignals(ctx context.Context, hasDelay func() bool) (s *signals, release func()) {
@@ -31,13 +29,13 @@ func watchSignals(ctx context.Context, hasDelay func() bool) (s *signals, releas
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		defer stop()
-		for s.forced.Err() == nil {
+		for first := true; s.forced.Err() == nil; first = false {
 			select {
 			case <-arrivals:
 			case <-s.forced.Done():
 			}
 			switch {
-			case !s.received.Swap(true):
+			case first:
 				stop()
 			case hasDelay() && s.hurried.Err() == nil:
 				s.hurry()

@@ -52,7 +52,10 @@ func parseURL(text string) (a address, err error) {
 	}
 	var kept []string
 	for pair := range strings.FieldsFuncSeq(parts[4], func(c rune) bool { return c == '&' }) {
-		switch name, value, _ := strings.Cut(pair, "="); {
+		name, value, _ := strings.Cut(pair, "=")
+		switch _, err := url.PathUnescape(value); {
+		case err != nil:
+			return a, errEscapes
 		case name == "password":
 			password = value
 		case slices.Contains(strings.Fields(parameters), name):
