@@ -33,8 +33,7 @@ func TestAHostServesOnThroughItsShutdownDelay(t *testing.T) {
 	answer.Body.Close()
 	rig.Equal(t, "it is alive, and closes the connection", answer.StatusCode == http.StatusOK && answer.Close, true)
 
-	running := h.Begin("a/info", rig.M{"wait": "gate"})
-	h.Noted("a", "1.0.0", "waiting")
+	running := h.Hold("a", "gate")
 	h.Signal(syscall.SIGTERM)
 	h.Until("it drains", func() bool { return strings.Contains(h.Log(), "running calls finish first") })
 	if conn, err := net.Dial("tcp", strings.TrimPrefix(h.URL, "http://")); err == nil {

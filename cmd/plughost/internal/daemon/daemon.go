@@ -94,7 +94,6 @@ func Run(ctx context.Context, opts Options) error {
 	if err := d.prepareDatabase(); err != nil {
 		return err
 	}
-	defer d.database.Close()
 	defer initial.Database.Withhold()()
 	d.history = d.newHistory()
 	traces, flushTraces := otlp.Start(d.log.Logger)
@@ -102,9 +101,6 @@ func Run(ctx context.Context, opts Options) error {
 	d.host, err = host.New(host.Options{Settings: initial.Host(), StateDir: string(initial.StateDir), Logger: &d.log.Unfiltered, History: d.history, Fleet: d.database, Values: d.database.Values(), TracerProvider: traces})
 	if err != nil {
 		return err
-	}
-	if err := d.database.Open(d.host.StateDir()); err != nil {
-		return errors.Join(err, d.host.Close(forced))
 	}
 	d.host.Redact(d.database.Passwords()...)
 	if d.access, err = server.NewAccess(d.host, accessSettings); err != nil {
