@@ -83,6 +83,17 @@ admin:
   # Serves TLS with these PEM files, and picks up renewed ones, such as
   # {cert: cert.pem, key: key.pem}. Turning it on or off takes a restart.
   tls:
+  # How long the host serves on after SIGTERM while /readyz fails, so that a load
+  # balancer can take it out. The default is 0s, or 10s with a database.
+  shutdown_delay:
+
+# The PostgreSQL database that the hosts of a fleet share, such as
+# postgres://plughost@db.example.com/plughost?sslmode=verify-full or ${env:NAME}.
+# The variable PLUGHOST_DATABASE beats it. A change takes a restart.
+database:
+
+# What the fleet's lists call this host. The default is HOSTNAME:PORT.
+name:
 
 # Stored versions, plugins' data and the tokens. A change takes a restart.
 state_dir: ./.plughost

@@ -94,12 +94,13 @@ func (a authenticator) holders(name string) (holders []access.Holder) {
 // checkSite refuses what a page of another site makes a browser send: directly
 // (Origin), or by pointing its own name at this machine (Host). Off loopback, and behind
 // a proxy, the host cannot know its names, and has no data that is open without a token.
-// Under TLS the browser has checked the name against the certificate.
+// Under TLS the browser has checked the name against the certificate. Only a program,
+// such as HAProxy in its health check, sends no Host.
 func (a authenticator) checkSite(r *http.Request) error {
 	if _, forwarded := forwardedBy(r); forwarded { // the other host has checked it
 		return nil
 	}
-	if a.loopback && r.TLS == nil && !namesThisMachine(r.Host) && !proxied(r) {
+	if a.loopback && r.TLS == nil && r.Host != "" && !namesThisMachine(r.Host) && !proxied(r) {
 		return wire.Errorf(wire.Denied, "the Host %q is not this machine; use 127.0.0.1 or localhost, or have your proxy set X-Forwarded-For", r.Host)
 	}
 	origin := r.Header.Get("Origin")

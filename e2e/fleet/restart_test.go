@@ -57,6 +57,10 @@ func TestNoCallFailsInARollingRestart(t *testing.T) {
 		h.Put(rig.Plugin{Name: "a"})
 		h.Set("admin.shutdown_delay", "1h")
 		h.Start("--listen", addresses[i])
+		t.Cleanup(func() {
+			h.Set("admin.shutdown_delay", "0s")
+			h.Until("the edit is in force", func() bool { return strings.Contains(h.Log(), "settings reloaded") })
+		})
 	}
 	config := func(program string, front *rig.Host) string {
 		_, text, _ := strings.Cut(string(page), "```"+program+"\n")
@@ -90,9 +94,6 @@ func TestNoCallFailsInARollingRestart(t *testing.T) {
 	}
 	for _, crowd := range traffic {
 		t.Log(crowd.Stop(), "calls")
-	}
-	for _, h := range f.Hosts {
-		h.Kill()
 	}
 }
 

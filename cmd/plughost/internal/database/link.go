@@ -89,11 +89,7 @@ func (p *postgres) note(err error) {
 	if err != nil {
 		err = p.explain(err)
 	}
-	switch before := p.link.set(err); {
-	case err != nil && (before == nil || before == errClosed):
-		p.log().Warn().Err(err).Msg("the database cannot be used; calls go on, and changes are refused")
-	case err == nil && before != nil && before != errClosed:
-		p.log().Info().Str("database", p.place).Msg("the database can be used again")
+	if p.link.set(err) != nil && err == nil {
 		p.wakeUps.all()
 	}
 }
