@@ -12,8 +12,13 @@ import (
 func TestTheDatabasesPasswordIsInNoOutputAndReachesNoPlugin(t *testing.T) {
 	t.Parallel()
 	const password = "hunter2/x@y+z"
-	// The host starts though nothing answers there, so this needs no server.
-	address := (&url.URL{Scheme: "postgres", User: url.UserPassword("me", password), Host: freeAddress(t), Path: "/app"}).String()
+	role := pgtest.Name()
+	pgtest.Exec(t, pgtest.Need(t), "CREATE ROLE "+role+" LOGIN PASSWORD '"+password+"'")
+	t.Cleanup(func() { pgtest.Exec(t, pgtest.Need(t), "DROP ROLE "+role) })
+	database := pgtest.URL(t)
+	pgtest.Exec(t, database, "GRANT CREATE ON SCHEMA public TO "+role)
+	proxy := pgtest.NewProxy(t, database)
+	address := pgtest.Edit(t, proxy.URL, func(u *url.URL) { u.User = url.UserPassword(role, password) })
 	h := rig.New(t)
 	h.Env = append(h.Env, "OUR_DATABASE="+address, "PGPASSWORD=hunter3-too")
 	for name, variable := range map[string]string{"a": "OUR_DATABASE", "b": "PGPASSWORD", "c": "PLUGHOST_DATABASE"} {
@@ -33,11 +38,12 @@ func TestTheDatabasesPasswordIsInNoOutputAndReachesNoPlugin(t *testing.T) {
 		return strings.Contains(list, "OUR_DATABASE is not set") && strings.Contains(list, "keeps it to itself") &&
 			strings.Contains(list, "PLUGHOST_DATABASE belongs to the host") && strings.Contains(list, "RuntimeError")
 	})
+	proxy.Cut()
+	h.Until("the outage is logged", func() bool { return strings.Contains(h.Log(), "the database at 127.0.0.1:") })
 	h.Set("database", address+"2")
 	h.Until("the edit is noticed", func() bool { return strings.Contains(h.Log(), "database has changed, which takes a restart") })
 	output += h.CLI("list", "--json") + h.Exec(rig.Program(t), "hosts").Text() + h.Do("GET", "/readyz", nil).Body
 	h.Stop()
-	rig.Contains(t, h.Log(), "cannot be reached: connection refused")
 	rig.Lacks(t, output+h.Log(), "hunter")
 }
 

@@ -162,7 +162,7 @@ func (d *daemon) serve(signals *signals, listener net.Listener, follower *settin
 		Strs("directories", d.initial.Directories()).Msg("listening")
 	select {
 	case <-signals.stopping.Done():
-		d.leave(signals)
+		d.leave(signals, serveErr)
 		signals.hurry()
 		d.log.Logger().Info().Msg("stopping: running calls finish first; a second signal forces it")
 		return nil

@@ -8,12 +8,8 @@ import (
 	"time"
 )
 
-const (
-	// handshakeTime lets the connections that are being made reach Accept.
-	handshakeTime = 50 * time.Millisecond
-	// admitTime is the longest wait for the last requests to become calls. Streams use it up.
-	admitTime = time.Second
-)
+// admitTime is the longest wait for the last requests to become calls. Streams use it up.
+const admitTime = time.Second
 
 // A front is the host's side of a load balancer.
 type front struct {
@@ -45,7 +41,7 @@ func (f *front) count(_ net.Conn, state http.ConnState) {
 // leave takes the host out of a balancer's turn before the drain, which refuses calls.
 // One that checks /readyz has the delay to notice. One that does not, such as
 // nginx, goes to the next host only if its connection is refused.
-func (d *daemon) leave(signals *signals) {
+func (d *daemon) leave(signals *signals, served <-chan error) {
 	delay := time.Duration(d.delay.Load())
 	if delay == 0 {
 		return
@@ -55,16 +51,20 @@ func (d *daemon) leave(signals *signals) {
 	d.log.Logger().Info().Stringer("admin.shutdown_delay", delay).Msg("leaving: the host is not ready, and serves on for the delay; a second signal skips that")
 	pause(signals.hurried, delay)
 
-	// Closing a listener resets the connections in its queue, which may have sent a call already.
-	if ignoreNewConnections(d.front.listener) {
-		pause(signals.forced, handshakeTime)
-	}
+	// The connections that wait to be accepted may have sent a call already.
+	emptyQueue(signals.forced, d.front.listener)
 	_ = d.front.listener.Close() // the server has no more use for it
+	<-served
 	d.httpServer.SetKeepAlivesEnabled(false)
-	admitting, cancel := context.WithTimeout(signals.forced, admitTime)
+	await(signals.forced, func() bool { return d.front.conns.Load() == 0 })
+}
+
+// await waits for a condition, for admitTime at most.
+func await(ctx context.Context, holds func() bool) {
+	ctx, cancel := context.WithTimeout(ctx, admitTime)
 	defer cancel()
-	for admitting.Err() == nil && d.front.conns.Load() > 0 {
-		pause(admitting, 5*time.Millisecond)
+	for ctx.Err() == nil && !holds() {
+		pause(ctx, 5*time.Millisecond)
 	}
 }
 

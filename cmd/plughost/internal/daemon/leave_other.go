@@ -2,6 +2,10 @@
 
 package daemon
 
-import "net"
+import (
+	"context"
+	"net"
+)
 
-func ignoreNewConnections(net.Listener) bool { return false }
+// emptyQueue can do nothing on this system.
+func emptyQueue(context.Context, net.Listener) {}

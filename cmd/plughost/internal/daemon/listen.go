@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -13,7 +14,9 @@ import (
 )
 
 func listen(address settings.Address) (net.Listener, error) {
-	listener, err := net.Listen("tcp", string(address))
+	var config net.ListenConfig
+	config.SetMultipathTCP(false) // such a socket takes no filter, which emptyQueue needs
+	listener, err := config.Listen(context.Background(), "tcp", string(address))
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("the address %s is already in use, perhaps by another plughost\n"+
 			"stop that program, or choose another address with --listen (port 0 takes any free one)", address)
