@@ -88,6 +88,7 @@ func (r *Reconciler) readSources() {
 	}
 	r.read, r.fleetRevision, r.knowsFleet = announced, revision, known
 	r.passLocked()
+	r.registry.SetUnjoined(!known)
 }
 
 func (r *Reconciler) beginReadsLocked(claims map[string]*source.Claim) map[string]*read {

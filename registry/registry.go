@@ -33,6 +33,7 @@ type Registry struct {
 	serve         func(ctx context.Context, from Task, request string, params json.RawMessage) (json.RawMessage, error)
 	attention     chan struct{}
 	table         atomic.Pointer[table]
+	unjoined      atomic.Bool
 	observer      *observe.Observer
 	outside       outsideCalls
 	announcements queue    // of the notices about peers

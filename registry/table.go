@@ -146,8 +146,14 @@ func (c *chain) forTool(tool string) []*handler {
 	return hooks.([]*handler)
 }
 
-// CheckRequired returns an error unless every required plugin serves.
+// SetUnjoined says whether the host has yet to learn what its fleet runs, guards included.
+func (r *Registry) SetUnjoined(unjoined bool) { r.unjoined.Store(unjoined) }
+
+// CheckRequired returns an error unless every required plugin serves, and the host knows which plugins there are.
 func (r *Registry) CheckRequired() error {
+	if r.unjoined.Load() {
+		return wire.Errorf(wire.Unavailable, "this host has yet to join its fleet")
+	}
 	t := r.table.Load()
 	for _, name := range t.policy.Required {
 		if v := t.versions[name]; v == nil || !v.loadGate().serves() {

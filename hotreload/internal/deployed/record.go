@@ -13,7 +13,7 @@ import (
 // Records are by the plugin's name. Among changes, a nil one undeploys.
 type Records map[string]*Record
 
-// A Record is immutable: each change returns a new one. docs/database.md describes its JSON.
+// A Record is immutable: each change returns a new one. docs/state.md describes its JSON.
 type Record struct {
 	Current Version   `json:"current"`
 	Stack   []Version `json:"stack,omitempty"` // newest first
