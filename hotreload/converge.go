@@ -25,7 +25,7 @@ func (r *Reconciler) awaitHosts(ctx context.Context, a agreement, progress func(
 	told := map[place]inspect.Progress{}
 	var others []inspect.Host
 	for heard := time.Now(); ; {
-		hosts, err := r.Hosts(ctx)
+		hosts, err := r.reports(ctx)
 		if err == nil {
 			heard, others = time.Now(), slices.DeleteFunc(slices.Clone(hosts), func(h inspect.Host) bool { return h.Self })
 		} else {
@@ -68,14 +68,14 @@ func (r *Reconciler) stageOn(h inspect.Host, name string, a agreement) inspect.P
 	p, _ := pluginOn(h, name)
 	now := inspect.Progress{Host: h.Name, Plugin: name, Stage: inspect.Serving}
 	if wanted != nil {
-		now.Version = wanted.Current.Version.Version
+		now.Version = wanted.Current.Version
 	}
 	revision, _ := r.replica.Revision()
 	behind := h.Revision < a.revision || p.Changing
 	switch {
 	case h.Silent && (behind || wanted != nil):
 		now.Stage = inspect.Unheard
-	case h.Revision == 0 && h.Lagging && len(h.Plugins) > 0: // it follows another fleet
+	case h.Lagging:
 		now.Stage, now.Detail = inspect.Stuck, h.Reason
 	case behind:
 		now.Stage, now.Detail = inspect.Following, p.Progress
@@ -96,7 +96,7 @@ func overtakenBy(d *deployed.Record) string {
 	if d == nil {
 		return "a later change has undeployed it"
 	}
-	return fmt.Sprintf("a later change has put version %s in its place: %s", d.Current.Version.Version, credited(d.Last))
+	return fmt.Sprintf("a later change has put version %s in its place: %s", d.Current.Version, credited(d.Last))
 }
 
 // awaitFollowed is awaitHosts with an error, which begins with done, if a host is stuck.
@@ -121,7 +121,7 @@ func (r *Reconciler) named(ctx context.Context, progress func(inspect.Progress))
 	if progress == nil {
 		return func(inspect.Progress) {}
 	}
-	hosts, _ := r.Hosts(ctx) // it has this one in any case
+	hosts, _ := r.reports(ctx) // it has this one in any case
 	self := hosts[slices.IndexFunc(hosts, func(h inspect.Host) bool { return h.Self })]
 	return func(p inspect.Progress) {
 		p.Host = cmp.Or(p.Host, self.Name)

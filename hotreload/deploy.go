@@ -15,7 +15,6 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/oauth"
 	"github.com/plughost/plughost/internal/observe"
-	"github.com/plughost/plughost/internal/record"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/manifest"
@@ -69,14 +68,14 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 		uploads: archives, progress: progress,
 		excuses: func(e *entry) bool { return e.waitsForSignIn() || options.Force && e.lacksOnlyParts() },
 		refusal: func(e *entry, cause error) error {
-			return r.errorf(wire.Conflict, e.name, "version %s of %q was refused, and no other host was given it: %v", versions[e.name].Version.Version, e.name, cause)
+			return r.errorf(wire.Conflict, e.name, "version %s of %q was refused, and no other host was given it: %v", versions[e.name].Version, e.name, cause)
 		},
 	})
 	if err != nil {
 		return inspect.Deployment{}, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.changes)) {
-		progress(inspect.Progress{Plugin: name, Version: versions[name].Version.Version, Stage: inspect.Proved})
+		progress(inspect.Progress{Plugin: name, Version: versions[name].Version, Stage: inspect.Proved})
 	}
 	result.Hosts, err = r.awaitHosts(ctx, agreement{a.revision, wanted}, progress)
 	return result, err
@@ -112,8 +111,8 @@ func (r *Reconciler) checkDeployable(uploads []loader.Upload) error {
 
 func versionOf(m *manifest.Manifest, upload loader.Upload, together []loader.Upload) deployed.Version {
 	v := deployed.Version{
-		Version: record.Version{Digest: upload.Digest, Version: m.Version.String()},
-		Upload:  replica.Sum(upload.Archive), Shipped: upload.Config, Needs: map[string]string{}, Guard: m.HasGuard(),
+		Digest: upload.Digest, Version: m.Version.String(),
+		Upload: replica.Sum(upload.Archive), Shipped: upload.Config, Needs: map[string]string{}, Guard: m.HasGuard(),
 	}
 	for _, need := range m.Needs {
 		if !need.Optional {
@@ -130,7 +129,7 @@ func versionOf(m *manifest.Manifest, upload loader.Upload, together []loader.Upl
 
 // deployOne returns the record that deploying v makes of d, which is nil for a new plugin.
 func (r *Reconciler) deployOne(name string, d *deployed.Record, v deployed.Version, c deployed.Change, replaceConfig bool) (*deployed.Record, inspect.DeployedPlugin, error) {
-	plugin := inspect.DeployedPlugin{Name: name, Version: v.Version.Version, Digest: v.Digest}
+	plugin := inspect.DeployedPlugin{Name: name, Version: v.Version, Digest: v.Digest}
 	shipped := v.Shipped
 	if v.Config = shipped; !replaceConfig {
 		v.Config, v.Shipped = d.ConfigFor(shipped)

@@ -73,7 +73,7 @@ func (r *Reconciler) rollBackFleet(ctx context.Context, name, to, why string, fo
 		if first == nil {
 			first = d
 		} else if to == "" && d.Current.Digest != first.Current.Digest {
-			return nil, r.errorf(wire.Conflict, name, "plugin %q was not rolled back, because another change came first: %s. It is now at version %s", name, credited(d.Last), d.Current.Version.Version)
+			return nil, r.errorf(wire.Conflict, name, "plugin %q was not rolled back, because another change came first: %s. It is now at version %s", name, credited(d.Last), d.Current.Version)
 		}
 		if len(d.Stack) == 0 {
 			return nil, r.errorf(wire.Conflict, name, "plugin %q has nothing left to roll back to; `plughost undeploy %[1]s` takes it off the hosts, which then load any folder of that name", name)
@@ -82,7 +82,7 @@ func (r *Reconciler) rollBackFleet(ctx context.Context, name, to, why string, fo
 		if err != nil {
 			return nil, err
 		}
-		change.Reason = r.observer.Redact(rollbackReason(d.Current.Version, d.Stack[at].Version) + takesBack(d.Current.Config, d.Stack[at].Config) + why)
+		change.Reason = r.observer.Redact(rollbackReason(d.Current.Stored(), d.Stack[at].Stored()) + takesBack(d.Current.Config, d.Stack[at].Config) + why)
 		return agreed.RollBack(name, at, change), nil
 	})
 }

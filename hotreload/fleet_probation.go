@@ -48,7 +48,7 @@ func (r *Reconciler) failFleetProbationLocked(e *entry, cause error, suspicion f
 		return d != nil && d.Pin == nil && d.Current.Digest == bad.Current.Digest
 	}
 	if len(bad.Stack) == 0 {
-		reason := fmt.Sprintf("version %s failed its probation, and was undeployed, so that the folder that it had replaced serves again: %v", bad.Current.Version.Version, cause)
+		reason := fmt.Sprintf("version %s failed its probation, and was undeployed, so that the folder that it had replaced serves again: %v", bad.Current.Version, cause)
 		r.tasks.Go(func() {
 			failed(r.persist(func() error {
 				_, err := r.undeploy(r.life, e.name, reason, "", isBad)
@@ -64,8 +64,8 @@ func (r *Reconciler) failFleetProbationLocked(e *entry, cause error, suspicion f
 		if !isBad(d) || len(d.Stack) == 0 {
 			return nil, errMoot
 		}
-		restored := r.keepEdits(e.name, d.Stack[0].Version, first, d.Current.Config, claim, sandbox)
-		change.Reason = r.observer.Redact(probationReason(d.Current.Version.Version, d.Current.Config, restored.Config, cause).Error())
+		restored := r.keepEdits(e.name, d.Stack[0].Stored(), first, d.Current.Config, claim, sandbox)
+		change.Reason = r.observer.Redact(probationReason(d.Current.Version, d.Current.Config, restored.Config, cause).Error())
 		changes := agreed.RollBack(e.name, 0, change)
 		next := changes[e.name] // nobody else has it yet
 		next.Current.Config, next.Pin.Config, next.Suspicion = restored.Config, restored.Config, suspicion()

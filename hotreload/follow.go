@@ -34,7 +34,7 @@ func (b *basis) deployed() *deployed.Record {
 // current returns the version that a rollback would replace. There must be one.
 func (b *basis) current() record.Version {
 	if d := b.deployed(); d != nil {
-		return d.Current.Version
+		return d.Current.Stored()
 	}
 	return *b.record.Current
 }
@@ -51,7 +51,7 @@ func (b *basis) stack() []record.Version {
 func (b *basis) versions() []*record.Version {
 	versions := b.record.Versions()
 	for _, v := range b.deployed().Versions() {
-		versions = append(versions, &v.Version)
+		versions = append(versions, new(v.Stored()))
 	}
 	return versions
 }
@@ -142,7 +142,7 @@ func (e *entry) requestFor(to *release, retry bool) *request {
 	// To go back from what the fleet lacks is a rollback too, as after a proposal that came to nothing.
 	at := slices.IndexFunc(e.record.Stack, func(v record.Version) bool { return v.Digest == to.digest })
 	lacks := !slices.ContainsFunc(d.Stack, func(v deployed.Version) bool { return v.Digest == e.currentDigest() })
-	if req.restoring, req.version = d.Pin != nil || at >= 0 && lacks, d.Current.Version; at >= 0 {
+	if req.restoring, req.version = d.Pin != nil || at >= 0 && lacks, d.Current.Stored(); at >= 0 {
 		req.version = e.record.Stack[at]
 	}
 	if req.restoring && e.order.Automatic {

@@ -134,6 +134,16 @@ func (r *Reconciler) self() inspect.Host {
 
 // Hosts returns what each host of the fleet serves. With an error it still has this one.
 func (r *Reconciler) Hosts(ctx context.Context) ([]inspect.Host, error) {
+	hosts, err := r.reports(ctx)
+	if r.replica != nil {
+		revision, _ := r.replica.Revision()
+		markLagging(hosts, revision, r.FleetErr())
+	}
+	return hosts, err
+}
+
+// reports returns what the hosts say of themselves. In those only a host that follows another fleet is Lagging.
+func (r *Reconciler) reports(ctx context.Context) ([]inspect.Host, error) {
 	self := r.self()
 	if self.Seen = time.Now(); r.replica == nil {
 		return []inspect.Host{self}, nil
@@ -148,8 +158,6 @@ func (r *Reconciler) Hosts(ctx context.Context) ([]inspect.Host, error) {
 	} else {
 		hosts = append(hosts, self)
 	}
-	revision, _ := r.replica.Revision()
-	markLagging(hosts, revision, r.FleetErr())
 	if err != nil {
 		return hosts, r.errorf(wire.Unavailable, "", "%v", err)
 	}

@@ -56,7 +56,7 @@ func (r *Reconciler) awaitProofLocked(ctx context.Context, m motion, changes dep
 		err := r.awaitLocked(ctx, func() bool {
 			done, failure = r.verdictLocked(m, changes)
 			for name, d := range changes {
-				now := inspect.Progress{Plugin: name, Version: d.Current.Version.Version, Stage: inspect.Proving}
+				now := inspect.Progress{Plugin: name, Version: d.Current.Version, Stage: inspect.Proving}
 				if e := r.entries[name]; e != nil && e.move != nil {
 					now.Detail = r.observer.Redact(e.move.progress)
 				}

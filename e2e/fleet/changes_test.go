@@ -12,13 +12,13 @@ import (
 )
 
 // ship deploys plugins from a working folder, in one command.
-func ship(from *rig.Host, plugins ...rig.Plugin) rig.Output {
+func ship(t *testing.T, from *rig.Host, plugins ...rig.Plugin) rig.Output {
 	from.Put(plugins...)
 	args := []string{"deploy"}
 	for _, p := range plugins {
 		args = append(args, "plugins/"+p.Name)
 	}
-	return from.Exec("plughost", args...)
+	return from.Exec(rig.Program(t), args...)
 }
 
 // release deploys each version of a plugin in turn.
@@ -39,7 +39,7 @@ func allRun(t *testing.T, hosts []*rig.Host, name, version string) {
 
 func shipFails(t *testing.T, from *rig.Host, plugins []rig.Plugin, parts ...string) {
 	t.Helper()
-	out := ship(from, plugins...)
+	out := ship(t, from, plugins...)
 	rig.Equal(t, "exit status", out.Exit, 1)
 	rig.Contains(t, out.Text(), parts...)
 }
@@ -148,7 +148,7 @@ func TestChangesAtOnceHaveOneOrderAndNoneIsLost(t *testing.T) {
 
 	front.SetKey("a", "ttl", 70).OK()
 	a.Config = `{"ttl": 80, "key": "${env:HOME}"}`
-	rig.Contains(t, ship(front, a.At("4.0.0")).Text(), "edited through a host: ttl", "from0, from1, from2")
+	rig.Contains(t, ship(t, front, a.At("4.0.0")).Text(), "edited through a host: ttl", "from0, from1, from2")
 	config := f.Hosts[2].Info("a").Config
 	rig.Equal(t, "config after a deployment", []any{config["ttl"], config["from1"]}, []any{80.0, true})
 
@@ -179,7 +179,7 @@ func TestPluginsThatNeedEachOtherGoTogether(t *testing.T) {
 		allRun(t, f.Hosts, "app", version)
 	}
 	shipFails(t, front, pair("1")[1:], "lib", "missing")
-	rig.Equal(t, "exit status", ship(front, pair("1")...).Exit, 0)
+	rig.Equal(t, "exit status", ship(t, front, pair("1")...).Exit, 0)
 	traffic := front.Traffic(2, "app/relay", rig.M{"tool": "lib/info"})
 	shipFails(t, front, pair("2")[:1], `"app" needs "lib" ^1`)
 	halfBroken := pair("2")
@@ -187,7 +187,7 @@ func TestPluginsThatNeedEachOtherGoTogether(t *testing.T) {
 	shipFails(t, front, halfBroken, "no good")
 	both("1.0.0")
 
-	rig.Equal(t, "exit status", ship(front, pair("2")...).Exit, 0)
+	rig.Equal(t, "exit status", ship(t, front, pair("2")...).Exit, 0)
 	both("2.0.0")
 	front.CLI("rollback", "lib")
 	both("1.0.0")
@@ -204,7 +204,7 @@ func TestARollbackDoesNotWaitForADeploymentThatIsBeingProven(t *testing.T) {
 	prover := f.Hosts[0].Afar(f.Hosts[0].URL, f.Token)
 	prover.PutFiles("a", front.Files(a.At("3.0.0").With("wait('start')")))
 	deployed := make(chan rig.Output)
-	go func() { deployed <- prover.Exec("plughost", "deploy", "plugins/a") }()
+	go func() { deployed <- prover.Exec(rig.Program(t), "deploy", "plugins/a") }()
 	front.Reached("start")
 
 	f.Hosts[1].CLI("rollback", "a")

@@ -7,11 +7,10 @@ import (
 	"testing"
 
 	"github.com/plughost/plughost/internal/jsondoc"
-	"github.com/plughost/plughost/internal/record"
 )
 
 func version(number string) Version {
-	return Version{Version: record.Version{Digest: "digest of " + number, Version: number}}
+	return Version{Digest: "digest of " + number, Version: number}
 }
 
 func TestWhatIsRolledBackStaysRejectedUntilItIsDeployedAgain(t *testing.T) {

@@ -26,7 +26,7 @@ func (all Records) Mismatch(changes Records) *Mismatch {
 				continue
 			}
 			allowed, _ := depgraph.ParseRange(needs[need]) // both come from manifests that were read
-			version, _ := depgraph.ParseVersion(after[need].Current.Version.Version)
+			version, _ := depgraph.ParseVersion(after[need].Current.Version)
 			if !allowed.Allows(version) {
 				return &Mismatch{name, need, needs[need], version.String()}
 			}

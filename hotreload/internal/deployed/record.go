@@ -28,9 +28,13 @@ type Record struct {
 	Last Change `json:"last"`
 }
 
-// A Version is one that has been deployed. Its Time is that of the deployment.
+// A Version is one that has been deployed.
 type Version struct {
-	record.Version
+	Digest  string    `json:"digest"`
+	Version string    `json:"version"`
+	Time    time.Time `json:"time"`             // of its deployment
+	Config  []byte    `json:"config,omitempty"` // as written, so ${env:} stays unresolved
+	Proven  bool      `json:"proven,omitempty"` // it has served a whole probation period on some host
 	// Upload and Resolved are the sums of its archive, and of the list of its packages if it has any.
 	Upload   string `json:"upload"`
 	Resolved string `json:"resolved,omitempty"`
@@ -84,10 +88,15 @@ func (r *Record) Digest() string {
 	return r.Current.Digest
 }
 
-// Earlier returns the stack as a host's own record would have it.
+// Stored returns the version as a host's own record would have it.
+func (v Version) Stored() record.Version {
+	return record.Version{Digest: v.Digest, Version: v.Version, Time: v.Time, Config: v.Config, Proven: v.Proven}
+}
+
+// Earlier returns the stack in the same form.
 func (r *Record) Earlier() (stack []record.Version) {
 	for _, v := range r.Stack {
-		stack = append(stack, v.Version)
+		stack = append(stack, v.Stored())
 	}
 	return stack
 }

@@ -83,7 +83,7 @@ func (r *Replica) claim(ctx context.Context, name string, record *deployed.Recor
 	if err == nil {
 		c.Folder = r.Loader.LayOut(name, current.Digest, current.Config, resolved)
 	} else {
-		c.Folder = &loader.Folder{Dir: r.Loader.DeployedDir(name), Config: current.Config, Err: fmt.Errorf("version %s cannot be fetched: %w", current.Version.Version, err)}
+		c.Folder = &loader.Folder{Dir: r.Loader.DeployedDir(name), Config: current.Config, Err: fmt.Errorf("version %s cannot be fetched: %w", current.Version, err)}
 	}
 	if c.whole = c.Err == nil; current.Guard && c.Manifest == nil {
 		c.Guards = source.GuardAll(name)
