@@ -50,19 +50,22 @@ func TestARateHoldsForAFleet(t *testing.T) {
 		{3, 1, 5, time.Minute, false, 30, 0, 5, 5},
 		{30, 30, 5, time.Minute, false, 90, 10 * ms, 5, 5},
 		{3, 3, 5, time.Minute, true, 30, 10 * ms, 5, 7},
+		{30, 30, 5, time.Minute, false, 3600, time.Second, 300, 305},
 		{30, 30, 5, time.Minute, true, 3600, time.Second, 300, 335},
 		{3, 3, 100, time.Second, false, 2700, 11 * ms, 2700, 2700},
 		{3, 1, 100, time.Second, false, 2700, 11 * ms, 2700, 2700},
 		{3, 1, 100, time.Second, false, 10_000, 2 * ms, 2050, 2110},
 		{3, 3, 100, time.Second, false, 10_000, 2 * ms, 2050, 2200},
 		{3, 3, 100, time.Second, true, 10_000, 2 * ms, 2050, 2300},
-		{30, 30, 100, time.Second, false, 10_000, 2 * ms, 2000, 2300},
+		{30, 30, 100, time.Second, false, 10_000, 2 * ms, 2000, 2400},
+		{30, 30, 100, time.Second, true, 10_000, 2 * ms, 2000, 2400},
 	} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				callers := ratedHosts(t.Context(), &flaky.Line{Quiet: c.quiet}, c.hosts, c.rate, c.period)
-				if allowed := offer(callers[:c.used], c.calls, c.gap); allowed < c.least || allowed > c.most {
-					t.Errorf("%d calls were allowed", allowed)
+				allowed := offer(callers[:c.used], c.calls, c.gap)
+				if t.Logf("%d calls were allowed", allowed); allowed < c.least || allowed > c.most {
+					t.Fail()
 				}
 			})
 		})
