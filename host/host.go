@@ -70,7 +70,7 @@ func New(options Options) (*Host, error) {
 		return nil, err
 	}
 	return open(options, func(h *Host) (*hotreload.Reconciler, error) {
-		return hotreload.New(h.registry, hotreload.Options{Settings: settings, StateDir: options.StateDir, Try: h.testOnReload, Fleet: options.Fleet, Tenant: options.History})
+		return hotreload.New(h.registry, hotreload.Options{Settings: settings, StateDir: options.StateDir, Try: h.testOnReload, Fleet: options.Fleet, Values: options.Values, Tenant: options.History})
 	})
 }
 

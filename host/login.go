@@ -58,9 +58,13 @@ func Login(ctx context.Context, host Options, name string, options LoginOptions)
 	return oauth.NewStore(host.StateDir, nil).Login(ctx, name, servers, oauth.Login(options), new(redact.Set))
 }
 
-// Logout is [Host.Logout] for a host that does not run.
+// Logout is [Host.Logout] for a host that does not run. It refuses a fleet's sign-in, which would come back.
 func Logout(ctx context.Context, host Options, name string) error {
-	found, err := oauth.NewStore(host.StateDir, nil).Logout(ctx, name)
+	signIns := oauth.NewStore(host.StateDir, nil)
+	if signIns.IsShared(name) {
+		return wire.Errorf(Conflict, "the sign-in of %q is a fleet's, so only a running host can end it: start this one, or name another with --host", name)
+	}
+	found, err := signIns.Logout(ctx, name)
 	if err == nil && !found {
 		_, err = hotreload.FindServers(host.Dirs, name) // a mistyped name must not pass for a sign-out
 	}

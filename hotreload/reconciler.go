@@ -71,6 +71,8 @@ type Options struct {
 	SignInsFrom string
 	// Fleet, if set, keeps what is deployed.
 	Fleet fleet.Store
+	// Values, if set, has the sign-ins of a fleet.
+	Values fleet.Values
 	// Tenant, if set, is open for as long as the state folder is locked.
 	Tenant Tenant
 }
@@ -163,6 +165,9 @@ func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 		r.sources = source.Rank(r.memory, r.replica, r.scanner)
 	}
 	r.member.since = time.Now()
+	if options.Values != nil {
+		r.shareSignIns(options.Values)
+	}
 	r.member.joined.Store(!r.InFleet())
 	return r, nil
 }

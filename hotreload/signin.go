@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/internal/oauth"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
@@ -41,16 +42,45 @@ func (r *Reconciler) Login(ctx context.Context, name string, login oauth.Login) 
 	r.mu.Lock()
 	defer r.unlock()
 	r.observer.Queue(r.observer.Logger().Info().Str("plugin", name), "signed in")
-	e := r.entries[name]
-	if e == nil {
-		return nil
+	if e := r.entries[name]; e != nil {
+		return r.trySignInLocked(ctx, e, e.clearFailure)
 	}
+	return nil
+}
+
+// shareSignIns has each plugin that waits for a sign-in start when another host of the fleet gets one.
+func (r *Reconciler) shareSignIns(values fleet.Values) {
+	r.store.SignIns.Share(values, func(concerns func(plugin string) bool) {
+		go func() {
+			r.mu.Lock()
+			defer r.unlock()
+			for name, e := range r.entries {
+				if concerns(name) && (e.move != nil || e.running() != nil || e.signInNeeded() != nil) {
+					_ = r.trySignInLocked(r.life, e, e.forgetSignInNeeded) // it fails only in a shutdown
+					return
+				}
+			}
+		}()
+	})
+}
+
+// forgetSignInNeeded leaves any other failure as it is.
+func (e *entry) forgetSignInNeeded() {
+	for _, rel := range [...]*release{e.desired, e.lastGood} {
+		if rel != nil && oauth.IsNeeded(rel.failure) {
+			rel.failure = nil
+		}
+	}
+}
+
+// trySignInLocked lets what has failed try again, and waits for that.
+func (r *Reconciler) trySignInLocked(ctx context.Context, e *entry, forgetFailure func()) error {
 	// A try that is under way may have begun without the token.
 	triesAreOver := func() bool { return e.move == nil && !e.unsettled() && !e.running().retriesParts() }
 	if err := r.awaitLocked(ctx, triesAreOver); err != nil {
 		return err
 	}
-	e.clearFailure()
+	forgetFailure()
 	if i := e.running(); i != nil && i.partsRetryable {
 		i.partsRetry.at = time.Now()
 	}

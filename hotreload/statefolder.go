@@ -31,6 +31,7 @@ func (r *Reconciler) openTenants(options Options) (err error) {
 }
 
 func (r *Reconciler) closeState() (err error) {
+	r.store.SignIns.Close() // while the fleet can still be told of a renewal
 	for _, tenant := range slices.Backward(r.tenants) {
 		err = errors.Join(err, tenant.Close())
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/internal/statedir"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -121,6 +122,8 @@ func (c *Client) send(next http.RoundTripper, request *http.Request) (*http.Resp
 			widened = true
 		case asked.forScopes && token != "":
 			return nil, c.lacksScopes(ctx, asked)
+		case token == "" && !machine && !renewed && c.fleetHasTokens(ctx):
+			renewed = true
 		case token == "" && !machine:
 			return nil, c.note(ctx, asked, c.server.needed("the server needs a sign-in"))
 		case renewed || token != "" && token == *c.rejected.Load():
@@ -132,6 +135,12 @@ func (c *Client) send(next http.RoundTripper, request *http.Request) (*http.Resp
 		token, err = c.renew(ctx, token, asked)
 	}
 	return nil, err
+}
+
+// fleetHasTokens looks for a sign-in that has not reached this host yet, as when it is new.
+func (c *Client) fleetHasTokens(ctx context.Context) (found bool) {
+	sh := c.store.sharing
+	return sh != nil && sh.agree(ctx, statedir.FileName(c.server.Plugin), func(s *signIns) { found = s.Grants[c.server.key()].hasTokens() }) == nil && found
 }
 
 // mayHaveToken is false outside the server's origin, and after a redirect to another
@@ -206,7 +215,7 @@ func (c *Client) token(ctx context.Context) (string, error) {
 		return "", err
 	case c.usable(g):
 		return c.handOut(g), nil
-	case g.Access == "" && g.Refresh == "":
+	case !g.hasTokens():
 		c.lose()
 		return "", nil
 	default:
@@ -251,7 +260,7 @@ func (c *Client) watch() {
 		}
 		switch g, err := read(c.file); {
 		case err != nil:
-		case g.Refresh != "" && passed(g.RenewAt):
+		case g.Refresh != "" && g.due():
 			_, _ = c.renew(context.Background(), g.Access, nil) // the next request reports a failure that lasts
 		case g.Access == "", g.Refresh == "" && passed(g.Expiry):
 			c.lose()

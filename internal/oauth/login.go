@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/plughost/plughost/internal/redact"
+	"github.com/plughost/plughost/internal/statedir"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -25,6 +26,11 @@ type Login struct {
 // Login signs in to one of a plugin's servers, and saves the grant. The servers are those of
 // all versions that may run, the newest first. A failure leaves an earlier grant as it is.
 func (s *Store) Login(ctx context.Context, plugin string, servers []Server, login Login, secrets *redact.Set) error {
+	if s.sharing != nil { // also so that nobody signs in for nothing
+		if err := s.sharing.agree(ctx, statedir.FileName(plugin), func(*signIns) {}); err != nil {
+			return err
+		}
+	}
 	server, before, err := s.choose(plugin, servers, login.Server)
 	if err != nil {
 		return err
@@ -50,6 +56,10 @@ func (s *Store) Login(ctx context.Context, plugin string, servers []Server, logi
 	hide(secrets, server, granted)
 	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTimeout)
 	defer cancel()
+	if s.sharing != nil {
+		return s.sharing.agree(saving, statedir.FileName(plugin), func(all *signIns) { all.signIn(server.key(), granted) })
+	}
+	granted.SignedIn = granted.Changed
 	if _, err := s.update(saving, server, func(g *grant) error { *g = granted; return nil }); err != nil {
 		return err
 	}

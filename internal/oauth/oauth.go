@@ -3,6 +3,7 @@
 // A [Store] keeps one grant for each [Server]. [Store.Login] gets it, with a person's
 // consent, and a [Client] spends and renews it. The grant's file is the only truth, and
 // changes under a file lock, so all versions of a plugin and all processes agree on it.
+// In a fleet, [Store.Share] keeps the files of all hosts the same.
 //
 // No error holds a token, a code, a secret or the server's URL.
 package oauth

@@ -26,12 +26,22 @@ func (c *Client) renew(ctx context.Context, stale string, asked *challenge) (str
 		defer c.store.renewals.Done()
 		waiting, cancel := context.WithTimeout(context.Background(), 2*requestTimeout)
 		defer cancel()
+		wish := renewal{
+			server:  c.server,
+			settled: func(g grant) bool { return g.Access != stale && c.usable(g) && (asked == nil || !asked.forScopes) },
+			urgent:  func(g grant) bool { return asked != nil || !c.usable(g) },
+		}
+		permit, release := c.store.permit(waiting, wish)
+		defer release()
 		g, err := c.store.update(waiting, c.server, func(g *grant) error {
 			switch {
-			case g.Access != stale && c.usable(*g) && (asked == nil || !asked.forScopes):
+			case wish.settled(*g):
 				return nil
 			case c.server.OAuth.ClientCredentials:
 				return c.fetch(context.Background(), g, asked)
+			}
+			if err := permit(*g); err != nil {
+				return err
 			}
 			return c.refresh(context.Background(), g)
 		})
@@ -53,8 +63,9 @@ func (c *Client) renew(ctx context.Context, stale string, asked *challenge) (str
 
 // refresh spends the refresh token. It gives that up only when the issuer says that it is void.
 func (c *Client) refresh(ctx context.Context, g *grant) error {
+	keep := g.Refresh
 	ended := func(why string) error {
-		g.Access, g.Asked = "", g.Asked.with(nil)
+		g.end(keep)
 		return c.server.needed("the sign-in has ended%s", why)
 	}
 	if g.Refresh == "" {
@@ -77,7 +88,7 @@ func (c *Client) refresh(ctx context.Context, g *grant) error {
 	case code == "invalid_client" && c.server.OAuth.ClientID != "":
 		return wire.Errorf(wire.Unavailable, `the token cannot be renewed: %s (check "client_secret" in "oauth")`, why)
 	case code == "invalid_grant":
-		g.Refresh = ""
+		keep = ""
 	}
 	return ended(", since " + why)
 }
@@ -115,6 +126,7 @@ func (c *Client) fetch(ctx context.Context, g *grant, asked *challenge) error {
 		return wire.Errorf(wire.Unavailable, "the client's credentials got no token: %s", f.explain(err))
 	}
 	*g = f.grant(token)
+	g.Machine = true
 	g.ClientID, g.Refresh, g.Asked = c.server.OAuth.ClientID, "", &challenge{Metadata: asked.Metadata}
 	return nil
 }

@@ -14,51 +14,18 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/oauth2"
 
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/statedir"
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// A grant is all that is kept of one server's sign-in. With the zero value there is none.
-type grant struct {
-	Issuer    string           `json:"issuer,omitempty"`
-	TokenURL  string           `json:"token_url,omitempty"`
-	Resource  string           `json:"resource,omitempty"`
-	Scopes    []string         `json:"scopes,omitempty"` // as asked for
-	ClientID  string           `json:"client_id,omitempty"`
-	AuthStyle oauth2.AuthStyle `json:"auth_style,omitempty"`
-	// Secret is that of a client which the host has registered. Of one from the
-	// manifest only SecretSum is kept, by which an edit of it is noticed.
-	Secret    string `json:"client_secret,omitempty"`
-	SecretSum string `json:"secret_sum,omitempty"`
-
-	Access  string    `json:"access_token,omitempty"`
-	Refresh string    `json:"refresh_token,omitempty"`
-	RenewAt time.Time `json:"renew_at,omitzero"`
-	Expiry  time.Time `json:"expiry,omitzero"`
-
-	// Asked is what the server has asked for since the last sign-in, or nil.
-	Asked *challenge `json:"asked,omitempty"`
-}
-
-func (g *grant) take(token *oauth2.Token, server Server) {
-	g.Access, g.Refresh, g.SecretSum = token.AccessToken, token.RefreshToken, sum(server.OAuth.ClientSecret)
-	if g.Expiry, g.RenewAt = token.Expiry, (time.Time{}); !g.Expiry.IsZero() {
-		g.RenewAt = g.Expiry.Add(-time.Until(g.Expiry) / 5)
-	}
-}
-
-func (g grant) secrets() []string { return []string{g.Access, g.Refresh, g.Secret} }
-
-func passed(t time.Time) bool { return !t.IsZero() && time.Now().After(t) }
-
 // Store keeps the grants of one state folder. It is safe for concurrent use, also by several processes.
 type Store struct {
 	dir      string
 	withRoom func(write func() error) error
 	renewals sync.WaitGroup
+	sharing  *sharing // nil unless the host is in a fleet
 
 	mu      sync.Mutex
 	closed  bool
@@ -75,7 +42,7 @@ func NewStore(stateDir string, withRoom func(write func() error) error) *Store {
 	return &Store{dir: filepath.Join(stateDir, "sign-ins"), withRoom: withRoom, clients: map[*Client]bool{}, unsaved: map[string]unsavedGrant{}}
 }
 
-// Close waits for the renewals under way. To drop one could lose a rotated refresh token.
+// Close waits for the renewals under way. To drop one could lose a rotated refresh token. It is safe to call twice.
 func (s *Store) Close() {
 	s.mu.Lock()
 	s.closed = true
@@ -88,6 +55,9 @@ func (s *Store) Close() {
 	defer cancel()
 	for _, u := range unsaved {
 		_, _ = s.update(ctx, u.server, func(*grant) error { return nil }) // it is the last chance
+	}
+	if s.sharing != nil {
+		s.sharing.stop()
 	}
 }
 
@@ -112,12 +82,12 @@ func (s *Store) file(server Server) string {
 	return filepath.Join(s.folder(server.Plugin), server.key()+".json")
 }
 
-// files returns those of all grants of a plugin.
-func (s *Store) files(plugin string) (files []string, err error) {
-	entries, err := os.ReadDir(s.folder(plugin))
+// filesIn returns those of all grants of a plugin.
+func filesIn(folder string) (files []string, err error) {
+	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), ".json") {
-			files = append(files, filepath.Join(s.folder(plugin), entry.Name()))
+			files = append(files, filepath.Join(folder, entry.Name()))
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -137,12 +107,12 @@ func read(file string) (g grant, _ error) {
 	return grant{}, nil
 }
 
-// lock keeps all others, in this process too, from changing any grant of a plugin.
-func (s *Store) lock(ctx context.Context, plugin string) (unlock func() error, _ error) {
-	lock := flock.New(filepath.Join(s.folder(plugin), "lock"))
+// lock keeps all others, in this process too, from changing any grant in a plugin's folder.
+func (s *Store) lock(ctx context.Context, folder string) (unlock func() error, _ error) {
+	lock := flock.New(filepath.Join(folder, "lock"))
 	err := s.withRoom(func() error {
 		if !disk.Exists(lock.Path()) {
-			if err := errors.Join(os.MkdirAll(s.folder(plugin), 0o700), disk.Sync(s.dir), disk.Sync(filepath.Dir(s.dir))); err != nil {
+			if err := errors.Join(os.MkdirAll(folder, 0o700), disk.Sync(s.dir), disk.Sync(filepath.Dir(s.dir))); err != nil {
 				return err
 			}
 		}
@@ -158,7 +128,7 @@ func (s *Store) lock(ctx context.Context, plugin string) (unlock func() error, _
 // update lets change work on a server's grant, under the lock. What it leaves is
 // on the disk before anybody gets it, also if it returns an error.
 func (s *Store) update(ctx context.Context, server Server, change func(*grant) error) (grant, error) {
-	unlock, err := s.lock(ctx, server.Plugin)
+	unlock, err := s.lock(ctx, s.folder(server.Plugin))
 	if err != nil {
 		return grant{}, err
 	}
@@ -168,11 +138,15 @@ func (s *Store) update(ctx context.Context, server Server, change func(*grant) e
 	if err != nil {
 		return grant{}, err
 	}
-	g := s.takeUnsaved(file, saved)
+	g := s.latest(file, saved)
+	s.mu.Lock()
+	delete(s.unsaved, file+fingerprint(saved))
+	s.mu.Unlock()
 	if err = change(&g); fingerprint(g) == fingerprint(saved) {
 		return g, err
 	}
-	if failure := s.withRoom(func() error { return disk.WriteJSON(file, filepath.Dir(file), g) }); failure != nil {
+	defer s.sharing.hurry()
+	if failure := s.write(file, g); failure != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.unsaved[file+fingerprint(saved)] = unsavedGrant{g, server}
@@ -181,45 +155,51 @@ func (s *Store) update(ctx context.Context, server Server, change func(*grant) e
 	return g, err
 }
 
-// takeUnsaved returns what failed to replace saved, or else saved.
-func (s *Store) takeUnsaved(file string, saved grant) grant {
+// write deletes the file of a zero grant.
+func (s *Store) write(file string, g grant) error {
+	if g.isZero() {
+		return errors.Join(os.RemoveAll(file), disk.Sync(filepath.Dir(file)))
+	}
+	return s.withRoom(func() error { return disk.WriteJSON(file, filepath.Dir(file), g) })
+}
+
+// latest returns what failed to replace saved, or else saved.
+func (s *Store) latest(file string, saved grant) grant {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := file + fingerprint(saved)
-	if newer, ok := s.unsaved[key]; ok {
-		delete(s.unsaved, key)
+	if newer, ok := s.unsaved[file+fingerprint(saved)]; ok {
 		return newer.grant
 	}
 	return saved
 }
 
-func fingerprint(g grant) string {
-	text, _ := disk.EncodeJSON(g) // a grant always encodes
-	return string(text)
+// IsShared reports whether a plugin's tokens are a copy of a fleet's.
+func (s *Store) IsShared(plugin string) bool {
+	copies, _ := s.copies(statedir.FileName(plugin)) // what cannot be read is nobody's
+	return slices.ContainsFunc(slices.Collect(maps.Values(copies)), func(c diskCopy) bool { return c.saved.Shared })
 }
 
 // Logout deletes all tokens of a plugin, and reports whether there were any.
 func (s *Store) Logout(ctx context.Context, plugin string) (found bool, _ error) {
+	if s.sharing != nil {
+		if err := s.sharing.agree(ctx, statedir.FileName(plugin), func(all *signIns) { found = all.signOut() }); err != nil {
+			return false, err
+		}
+	}
 	if !disk.Exists(s.folder(plugin)) {
 		return false, nil
 	}
-	unlock, err := s.lock(ctx, plugin)
+	unlock, err := s.lock(ctx, s.folder(plugin))
 	if err != nil {
 		return false, err
 	}
 	defer unlock()
-	files, err := s.files(plugin)
+	files, err := filesIn(s.folder(plugin))
 	for _, file := range files {
 		g, _ := read(file) // what cannot be read is deleted
-		if found = found || g.Access+g.Refresh != ""; g.SecretSum == "" || g.SecretSum == sum("") {
-			err = errors.Join(err, os.Remove(file))
-			continue
-		}
-		// checkIssuer still needs to know where the manifest's secret belongs.
-		kept := grant{Issuer: g.Issuer, ClientID: g.ClientID, SecretSum: g.SecretSum}
-		err = errors.Join(err, s.withRoom(func() error { return disk.WriteJSON(file, filepath.Dir(file), kept) }))
+		found, err = found || g.hasTokens(), errors.Join(err, s.write(file, g.signedOut()))
 	}
-	if err = errors.Join(err, disk.Sync(s.folder(plugin))); err != nil {
+	if err != nil {
 		return false, fmt.Errorf("deleting the sign-in: %w", err)
 	}
 	s.eachClient(func(c *Client) {
@@ -245,7 +225,7 @@ func (s *Store) checkIssuer(server Server, issuer string) error {
 	if server.OAuth.ClientID == "" || server.OAuth.Issuer != "" {
 		return nil
 	}
-	files, err := s.files(server.Plugin)
+	files, err := filesIn(s.folder(server.Plugin))
 	var other string
 	for _, file := range files {
 		switch g, err := read(file); {
