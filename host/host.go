@@ -149,6 +149,10 @@ func (h *Host) Close(ctx context.Context) error {
 	return h.reconciler.Close(ctx)
 }
 
+// Hold has [Host.Close] wait until release is called, as for a running call. A door
+// that passes a request or its reply through the fleet's store keeps that open in this way.
+func (h *Host) Hold() (release func()) { return h.registry.Hold() }
+
 // checkOpen returns an error once Close has begun.
 func (h *Host) checkOpen() error {
 	select {

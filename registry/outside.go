@@ -58,10 +58,22 @@ func (f *callFrame) enter(target string) error {
 }
 
 func (f *callFrame) leave(target string) {
-	if !f.isRoot() {
-		return
+	if f.isRoot() {
+		f.task.registry.outside.leave(target)
 	}
-	o := &f.task.registry.outside
+}
+
+// Hold has [Registry.FinishCalls] wait until release is called, as for a call of no plugin.
+func (r *Registry) Hold() (release func()) {
+	const noTarget = ""
+	o := &r.outside
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.byTarget[noTarget]++
+	return func() { o.leave(noTarget) }
+}
+
+func (o *outsideCalls) leave(target string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.byTarget[target]--; o.byTarget[target] == 0 {

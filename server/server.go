@@ -65,7 +65,7 @@ func New(h *host.Host, opts Options) http.Handler {
 		auth: newAuthenticator(h, opts), metrics: metrics.Handler(h, hosts), roster: hosts,
 		bodies: intake.New(h.Closing()), mux: http.NewServeMux(),
 	}
-	s.desk = pending.NewDesk(opts.Fleet, h.Closing(), s.serveForwarded)
+	s.desk = pending.NewDesk(opts.Fleet, h.Closing(), h.Hold, s.serveForwarded)
 	s.questions, s.logins = pending.New[confirmation, string](confirmationTimeout, s.desk), pending.New[login, string](loginTimeout, s.desk)
 	s.mcp = mcpserver.New(h, opts.Agent, approvals.forMCP, mcpserver.Fleet{Values: opts.Fleet, Secret: opts.FleetSecret})
 	byPath := map[string][]route{"/": nil}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"errors"
 	"maps"
 	"net/http"
 	"strings"
@@ -138,10 +139,11 @@ func (f mcpFleet) restart(t *testing.T) {
 	moved := stateless.call(f.a, "wipe").retry(rig.M{"name": "s__wipe"})
 	slow := rig.M{"name": "s__wipe", "arguments": rig.M{"wait": true}}
 	slow = stateless.request(f.a, "tools/call", slow).retry(slow)
-	forwarded := background(t, func() { rig.Contains(t, stateless.request(f.b, "tools/call", slow).all(), "wiped") })
+	forwarded := background(t, func() { rig.Contains(t, stateless.request(f.c, "tools/call", slow).all(), "wiped") })
 	f.a.Until("the forwarded call runs", func() bool { return f.wipes.Load() == before+1 })
 
 	f.a.Signal(syscall.SIGTERM)
+	f.c.Signal(syscall.SIGTERM) // it only passes a reply on
 	stream.all()
 	rig.Lacks(t, listen.all(), `"result"`)
 	rig.Equal(t, "a call that comes too late", old.call(f.a, "log").StatusCode, http.StatusServiceUnavailable)
@@ -149,7 +151,8 @@ func (f mcpFleet) restart(t *testing.T) {
 	rig.Contains(t, asked.all(), "wiped")
 	f.release <- struct{}{}
 	forwarded()
-	rig.Equal(t, "how the host ended", f.a.Wait(), nil)
+	rig.Equal(t, "how the hosts ended", errors.Join(f.a.Wait(), f.c.Wait()), nil)
+	f.c.Start()
 
 	old.send(f.b, "GET", nil, "Last-Event-ID", streamID).until("tools/list_changed")
 	listen = stateless.send(f.b, "GET", nil, "Last-Event-ID", listenID)

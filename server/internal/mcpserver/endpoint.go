@@ -49,7 +49,7 @@ func New(h *host.Host, a *agent.Agent, queue Queue, fleet Fleet) *Endpoint {
 		e.unshared = make(chan sharedLink, maxUnsharedLinks)
 		go e.shareLinks()
 	}
-	e.desk = pending.NewDesk(fleet.Values, questionsEnd, e.serveForwarded)
+	e.desk = pending.NewDesk(fleet.Values, questionsEnd, h.Hold, e.serveForwarded)
 	go func() {
 		defer close(e.started)
 		ctx, cancel := context.WithTimeout(context.Background(), startTimeout)

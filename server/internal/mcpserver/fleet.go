@@ -77,7 +77,7 @@ func (s *Server) serveInFleet(w http.ResponseWriter, r *http.Request, body []byt
 		return nil
 	case stateless && s.questions.Find(m.Params.RequestState) != nil: // its call is under way, even if the host is stopping
 		return serve(w)
-	case stateless && s.desk.Elsewhere(m.Params.RequestState) && s.forwardRetry(w, r, body, m):
+	case stateless && s.desk.Elsewhere(m.Params.RequestState) && !isClosed(s.host.Closing()) && s.forwardRetry(w, r, body, m):
 		return nil
 	case !stateless && session != "":
 		serve = func(w http.ResponseWriter) error { return s.serveSession(w, r, body, m) }
@@ -115,14 +115,23 @@ func writeError(w http.ResponseWriter, id json.RawMessage, err error) {
 // forwardAnswer takes a session's answer to the host that asked, or drops it if nobody waits for it.
 // It goes on in the background, since some clients send nothing else while an answer is under way.
 func (s *Server) forwardAnswer(w http.ResponseWriter, r *http.Request, body []byte, id string) error {
+	if isClosed(s.host.Closing()) { // there may be no time for that, and a balancer can try another host
+		if _, err := s.desk.Forward(discard{}, r, s.caller, body, id); err != nil {
+			return errShuttingDown()
+		}
+		w.WriteHeader(http.StatusAccepted)
+		return nil
+	}
 	release, err := s.backlog.Add(len(body))
 	if err != nil {
 		return err
 	}
 	ctx, done := context.WithTimeout(s.caller.Life(), answerPatience)
 	r = r.Clone(ctx)
+	unhold := s.host.Hold()
 	go func() {
 		defer release()
+		defer unhold()
 		defer done()
 		for ; ctx.Err() == nil; time.Sleep(answerInterval) {
 			if _, err := s.desk.Forward(discard{}, r, s.caller, body, id); err == nil {
@@ -130,10 +139,6 @@ func (s *Server) forwardAnswer(w http.ResponseWriter, r *http.Request, body []by
 			}
 		}
 	}()
-	select { // this host may be about to stop
-	case <-ctx.Done():
-	case <-time.After(answerInterval):
-	}
 	w.WriteHeader(http.StatusAccepted)
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 // answer serves a forwarded request, and sends the reply. Id is "" if it is not expected.
 func (d *Desk) answer(id, ticket string, sealed []byte) {
+	defer d.hold()()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	l, err := unseal[letter](id, ticket, sealed)

@@ -25,6 +25,7 @@ type Desk struct {
 	values  fleet.Values // nil on a single host
 	name    string
 	closing <-chan struct{}
+	hold    func() (release func())
 	serve   Handler
 
 	mu       sync.Mutex
@@ -36,8 +37,9 @@ type Desk struct {
 type Handler func(http.ResponseWriter, *http.Request, access.Identity)
 
 // NewDesk returns a host's desk, which is open until closing is closed. Values is nil unless it is in a fleet.
-func NewDesk(values fleet.Values, closing <-chan struct{}, serve Handler) *Desk {
-	d := &Desk{values: values, closing: closing, serve: serve, expected: map[string]*string{}, busy: make(chan struct{}, 1)}
+// Hold keeps the host from letting go of them while a reply is on its way, at either end.
+func NewDesk(values fleet.Values, closing <-chan struct{}, hold func() (release func()), serve Handler) *Desk {
+	d := &Desk{values: values, closing: closing, hold: hold, serve: serve, expected: map[string]*string{}, busy: make(chan struct{}, 1)}
 	if values != nil {
 		d.name = rand.Text()[:nameLength]
 		go d.attend()

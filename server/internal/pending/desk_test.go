@@ -34,7 +34,8 @@ func withPair(t *testing.T, serve pending.Handler, test func(*testing.T, *pair))
 	synctest.Test(t, func(t *testing.T) {
 		p, closing := &pair{}, make(chan struct{})
 		p.hereLine, p.farLine = flaky.Line{To: &p.values, Quiet: true}, flaky.Line{To: &p.values, Quiet: true}
-		p.here, p.there = pending.NewDesk(&p.hereLine, closing, nil), pending.NewDesk(&p.farLine, closing, serve)
+		hold := func() func() { return func() {} }
+		p.here, p.there = pending.NewDesk(&p.hereLine, closing, hold, nil), pending.NewDesk(&p.farLine, closing, hold, serve)
 		p.id = p.there.NewID()
 		p.unexpect = p.there.Expect(p.id)
 		test(t, p)

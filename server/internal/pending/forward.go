@@ -22,6 +22,7 @@ func (d *Desk) Forward(w http.ResponseWriter, r *http.Request, caller *access.Ca
 	if !d.Elsewhere(id) {
 		return false, nil
 	}
+	defer d.hold()()
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	ticket := rand.Text()

@@ -25,7 +25,7 @@ func ask(t *testing.T, questions *pending.Questions[string, bool]) (*question, <
 }
 
 func TestAnIDIsGoodForOneAnswer(t *testing.T) {
-	questions := pending.New[string, bool](time.Minute, pending.NewDesk(nil, nil, nil))
+	questions := pending.New[string, bool](time.Minute, pending.NewDesk(nil, nil, nil, nil))
 	q, ended := ask(t, questions)
 	if !questions.Keep(q.Open, q) || questions.Take(q.ID) != q || questions.Take(q.ID) != nil {
 		t.Fatal("want the kept question from the first Take alone")
@@ -38,7 +38,7 @@ func TestAnIDIsGoodForOneAnswer(t *testing.T) {
 
 func TestQuestionsAreBoundedAndFreeTheirRoomWhenTheyExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		questions, began := pending.New[string, bool](time.Minute, pending.NewDesk(nil, nil, nil)), time.Now()
+		questions, began := pending.New[string, bool](time.Minute, pending.NewDesk(nil, nil, nil, nil)), time.Now()
 		for range pending.Max {
 			if q, _ := ask(t, questions); !questions.Keep(q.Open, q) {
 				t.Fatal("a question within the limit was not kept")
