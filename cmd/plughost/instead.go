@@ -44,9 +44,9 @@ func (a *app) deployInstead(cmd *cobra.Command, folder string, err error) error 
 			deploy += " --" + name + " " + shellQuote(flag.Value.String())
 		}
 	}
-	lead := "with"
+	lead := "these commands do that"
 	if folder != "" {
-		lead = "if its folder is in " + dir + ", that is"
+		lead = "if you keep it in " + dir + ", " + lead
 	}
-	return fmt.Errorf("%w; %s:\n%s\n%s", err, lead, strings.Join(write, " "), deploy)
+	return fmt.Errorf("%w\n%s:\n%s\n%s", err, lead, strings.Join(write, " "), deploy)
 }

@@ -74,8 +74,11 @@ func TestThirtyHostsTakeAFewLines(t *testing.T) {
 		say(1, 1, inspect.Proved, "")
 		say(2, 30, inspect.Following, "")
 		say(1, 28, inspect.Serving, "")
-		say(29, 30, inspect.Following, "building")
+		say(29, 29, inspect.Following, "building: 1 of 9")
+		say(30, 30, inspect.Following, "building: 2 of 9")
 		time.Sleep(remindAfter + time.Second)
+		say(30, 30, inspect.Following, "building: 9 of 9")
+		time.Sleep(time.Second)
 		say(29, 30, inspect.Stuck, "told at the end")
 		progress.Close()
 		const want = `tax 2  proving    w01

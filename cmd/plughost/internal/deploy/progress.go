@@ -46,14 +46,24 @@ func NewProgress(out *terminal.Printer, plugins []Plugin) *Progress {
 func (p *Progress) Add(step inspect.Progress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	// An installer's last line differs from host to host, and a final stage is explained at the end.
+	atWork := step.Stage == inspect.Proving || step.Stage == inspect.Following
+	if step.Detail, _, _ = strings.Cut(step.Detail, ": "); !atWork {
+		step.Detail = ""
+	}
+	same := func(old inspect.Progress) bool { return old.Host == step.Host && old.Plugin == step.Plugin }
+	if slices.ContainsFunc(p.working, func(old inspect.Progress) bool {
+		return same(old) && old.Stage == step.Stage && (step.Detail == "" || step.Detail == old.Detail)
+	}) {
+		return
+	}
 	if len(p.unsaid) == 0 {
 		p.timer.Reset(gatherFor)
 	}
-	same := func(old inspect.Progress) bool { return old.Host == step.Host && old.Plugin == step.Plugin }
 	p.unsaid = append(slices.DeleteFunc(p.unsaid, func(old inspect.Progress) bool {
 		return same(old) && (old.Stage == inspect.Following || old.Stage == inspect.Proving && old.Detail != "")
 	}), step)
-	if p.working = slices.DeleteFunc(p.working, same); step.Stage == inspect.Proving || step.Stage == inspect.Following {
+	if p.working = slices.DeleteFunc(p.working, same); atWork {
 		p.working = append(p.working, step)
 	}
 }
@@ -87,8 +97,8 @@ func (p *Progress) print(steps []inspect.Progress) {
 	}
 	for _, g := range GroupsOf(steps) {
 		text := Some(g.Hosts)
-		if detail, _, _ := strings.Cut(g.Detail, "\n"); detail != "" && colours[g.Stage] == "" { // a final stage is explained at the end
-			text += ": " + detail
+		if g.Detail != "" {
+			text += ": " + g.Detail
 		}
 		p.out.Table(terminal.Row{
 			{Text: g.Plugin + " " + g.Version, Width: p.width}, {Text: string(g.Stage), Colour: colours[g.Stage], Width: len(inspect.Following)}, {Text: text},
