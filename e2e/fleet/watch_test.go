@@ -48,10 +48,12 @@ func TestDeployWatchKeepsTheHabitOfDroppingInAFolder(t *testing.T) {
 	h.Write("team/tax/node_modules/a/index.js", "")
 	put(rates)
 	says("rates 1.0.0 is deployed")
+	rig.Equal(t, "the error", os.Rename(h.Path("team/tax"), h.Path("team/moved")), nil)
 	h.Remove("team/rates")
 	says(`run "plughost undeploy rates"`)
 	h.Serving("rates", "1.0.0")
 	h.Serving("tax", "1.0.0")
+	rig.Lacks(t, h.Read("watch.log"), "both hold", "undeploy tax", "rejected")
 	rig.Equal(t, "the deployments of tax 4.0.0", strings.Count(h.Read("watch.log"), "tax 4.0.0 is"), 1)
 
 	rig.Equal(t, "the error", watch.Process.Signal(os.Interrupt), nil)

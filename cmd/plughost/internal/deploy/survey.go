@@ -75,7 +75,7 @@ func newSurvey(paths []string, wakeIn func(time.Duration), note func(string)) (*
 	return s, nil
 }
 
-// look returns the settled contents, by path. If more is true others are about to settle, which may belong with them.
+// look returns the settled contents. If more is true others are about to settle, which may belong with them.
 func (s *survey) look() (contents []content, problems []error, more bool) {
 	found, groups, problems := loader.Scan(s.paths, func(dir string) bool { return s.folders[dir] != nil })
 	s.watcher.Watch(watch.RootKey, watch.Target{Dirs: groups})
@@ -85,6 +85,7 @@ func (s *survey) look() (contents []content, problems []error, more bool) {
 		}
 	}
 	began := time.Now()
+	var leaving []content
 	for _, dir := range slices.Sorted(maps.Keys(s.folders)) {
 		f := s.folders[dir]
 		if !s.watcher.Busy(dir) { // or it calls again once the folder is quiet
@@ -95,11 +96,20 @@ func (s *survey) look() (contents []content, problems []error, more bool) {
 				f.settled = f.latest
 			}
 		}
-		if f.settled.id != "" {
+		switch {
+		case slices.Contains(found, dir):
 			contents = append(contents, f.settled)
-		} else if f.latest.id == "" && !slices.Contains(found, dir) {
+		case f.settled.id != "":
+			leaving = append(leaving, f.settled)
+		default:
 			s.watcher.Forget(dir)
 			delete(s.folders, dir)
+		}
+	}
+	contents = slices.DeleteFunc(contents, func(c content) bool { return c.id == "" })
+	for _, c := range leaving {
+		if !slices.ContainsFunc(contents, func(moved content) bool { return moved.Name == c.Name }) {
+			contents = append(contents, c)
 		}
 	}
 	return contents, problems, more

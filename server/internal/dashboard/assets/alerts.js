@@ -22,26 +22,6 @@ const kinds = {
   unmatched_pattern: { title: "A caller's list needs attention", tone: "warn" },
 };
 
-/** How long the alerts of a host that has not answered again are shown, in ms. */
-const heldFor = 10_000;
-/** @type {Map<string, {alerts: Alert[], at: number}>} By the host that gave them. */
-const held = new Map();
-addEventListener("signout", () => held.clear());
-
-/**
- * Behind a balancer each reading may come from another host. This joins their alerts,
- * which would otherwise come and go with every reading.
- * @param {{alerts?: Alert[], host?: string}} reading
- */
-export function steadyAlerts({ alerts = [], host = "" }) {
-  held.set(host, { alerts, at: Date.now() });
-  const all = [...held.keys()].sort().flatMap((name) => {
-    const { alerts = [], at = 0 } = held.get(name) ?? {};
-    return Date.now() - at < heldFor ? alerts : [];
-  });
-  return [...new Map(all.map((alert) => [alert.message, alert])).values()];
-}
-
 /**
  * Returns the words for a heading or a tab's title, or "" if nothing is wrong.
  * @param {Alert[]} alerts

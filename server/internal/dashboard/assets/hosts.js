@@ -73,7 +73,7 @@ function hostTable(hosts) {
     reason && h("small", { class: "why toned warn" }, `It lags: ${reason}`),
     plugins.map(({ name, lagging, error, progress }) => {
       const why = lagging && (error || progress);
-      return why && h("pre", { class: "why" }, `${name}: ${why}`);
+      return why && h("pre", { class: "why", tabindex: 0 }, `${name}: ${why}`);
     }),
   ];
   /** @param {Host} host */

@@ -3,7 +3,7 @@
 /** @import { Child } from "./dom.js" */
 /** @import { ViewData } from "./types.js" */
 
-import { alertNotices, headlineOf, steadyAlerts } from "./alerts.js";
+import { alertNotices, headlineOf } from "./alerts.js";
 import { get, NoAnswer, Refusal, signedIn } from "./api.js";
 import { approvalsView, countWaiting } from "./approvals.js";
 import { bar } from "./bar.js";
@@ -21,6 +21,7 @@ import { overview } from "./overview.js";
 import { pluginView } from "./plugin.js";
 import { currentRoute, href } from "./route.js";
 import { followSignInLink, signInPrompt, signOutNotice } from "./signin.js";
+import { steady } from "./steady.js";
 import { toolsView } from "./tools.js";
 import { empty, failure } from "./ui.js";
 
@@ -130,7 +131,7 @@ function clearPage() {
 async function load(data) {
   try {
     const [status, waiting] = await Promise.all([get("v1/plugins"), countWaiting(), readCaller()]);
-    Object.assign(data, status, { waiting, alerts: steadyAlerts(status) });
+    Object.assign(data, steady(status), { waiting });
     if (!Object.hasOwn(views, data.view)) return empty("There is no such page.");
     return await views[data.view](data);
   } catch (error) {

@@ -98,6 +98,7 @@ export function problemNotice(plugin, brief) {
   const problem = problemOf(plugin);
   if (!problem) return undefined;
   const { name, state, pinned } = plugin;
+  const where = plugin.host && ui.muted(` on ${plugin.host}`);
   const remedies = state !== "blocked" && [
     h("a", { class: "button", href: href("plugins", name, "log") }, "Log"),
     state === "disabled"
@@ -111,7 +112,7 @@ export function problemNotice(plugin, brief) {
     h(
       "div",
       {},
-      h("h2", {}, brief ? ui.pluginLink(name) : name, ` ${problem.headline}`),
+      h("h2", {}, brief ? ui.pluginLink(name) : name, ` ${problem.headline}`, where),
       problem.detail && h("pre", {}, relative(problem.detail, plugin)),
       h("p", { class: "muted" }, problem.advice),
     ),

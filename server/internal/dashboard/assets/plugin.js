@@ -34,8 +34,11 @@ export async function pluginView(data) {
   const [name, current = "status"] = data.path;
   const listed = data.plugins.find((other) => other.name === name);
   if (!listed) return ui.empty(`${data.host ?? "The host"} has no plugin named ${name}.`);
+  // In a fleet, a second request may reach a host that has another, or none.
+  const sameOnAll = !data.host || (listed.deployed && !listed.host);
+  const wantsFiles = current === "status" && signedIn() && sameOnAll;
   /** @type {Plugin} The list says nothing of its files. */
-  const plugin = current === "status" && signedIn() ? await get(pluginPath(name)) : listed;
+  const plugin = wantsFiles ? await get(pluginPath(name)) : listed;
   const links = [...tabs.keys()].map((tab) =>
     h("a", { href: href("plugins", name, tab), "aria-current": tab === current && "page" }, tab),
   );

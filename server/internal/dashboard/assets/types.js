@@ -8,6 +8,7 @@
  * @property {string} description
  * @property {string} category
  * @property {boolean} deployed
+ * @property {string} [host] Whose reading this is, if other hosts may differ. The page adds it.
  * @property {boolean} pinned
  * @property {{reason: string, by?: string, time?: string}} [pin]
  * @property {boolean} guard
