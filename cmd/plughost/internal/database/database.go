@@ -16,7 +16,7 @@ import (
 
 const (
 	queryLimit  = 5 * time.Second
-	bulkLimit   = time.Minute      // for a file, or a transaction of another package
+	bulkLimit   = time.Minute      // for all records, or a transaction of another package
 	commitLimit = 10 * time.Minute // each of its statements has a limit too
 )
 

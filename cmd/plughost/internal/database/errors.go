@@ -114,6 +114,9 @@ func trouble(err error) string {
 	if call, ok := errors.AsType[*os.SyscallError](err); ok {
 		return "cannot be reached: " + call.Err.Error()
 	}
+	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "cannot be trusted: " + certificate.Err.Error()
+	}
 	switch {
 	case isSilence(err):
 		return "does not answer"

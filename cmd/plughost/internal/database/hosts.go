@@ -23,7 +23,7 @@ type roll struct {
 	last atomic.Pointer[inspect.Host]
 
 	sending sync.Mutex
-	run     int64 // tells this process from others with its id; a later one has a higher number
+	run     int64 // the time of its first report, in ns; it tells this process from others with its id
 	gone    bool
 }
 
@@ -57,6 +57,11 @@ func (d *DB) Report(ctx context.Context, report inspect.Host) error {
 	return err
 }
 
+// hostsQuery leaves out a silent host whose name another has taken since, as when a machine comes back with an empty disk.
+const hostsQuery = `SELECT id, name, seen, silent, report FROM (
+	SELECT *, seen < now() - $1::interval AS silent, to_timestamp(max(run) OVER (PARTITION BY name) / 1e9) > seen AND run < max(run) OVER (PARTITION BY name) AS replaced
+	FROM plughost_hosts WHERE seen > now() - $2::interval) AS hosts WHERE NOT (silent AND replaced)`
+
 func (d *DB) Hosts(ctx context.Context) (hosts []inspect.Host, err error) {
 	var own inspect.Host
 	if last := d.roll.last.Load(); last != nil {
@@ -70,15 +75,14 @@ func (d *DB) Hosts(ctx context.Context) (hosts []inspect.Host, err error) {
 	var row inspect.Host
 	var text sql.RawBytes
 	err = d.postgres.use(ctx, queryLimit, func(ctx context.Context, conn *sql.Conn) error {
-		return eachRow(ctx, conn, `SELECT id, name, seen, seen < now() - $1::interval, report FROM plughost_hosts WHERE seen > now() - $2::interval`,
-			[]any{inspect.SilentAfter, forgetAfter}, []any{&row.ID, &row.Name, &row.Seen, &row.Silent, &text}, func() {
-				var h inspect.Host
-				if json.Unmarshal(text, &h) != nil {
-					h = inspect.Host{Lagging: true, Reason: "its report cannot be read"}
-				}
-				h.ID, h.Name, h.Seen, h.Silent, h.Self = row.ID, row.Name, row.Seen, row.Silent, row.ID == own.ID
-				hosts = append(hosts, h)
-			})
+		return eachRow(ctx, conn, hostsQuery, []any{inspect.SilentAfter, forgetAfter}, []any{&row.ID, &row.Name, &row.Seen, &row.Silent, &text}, func() {
+			var h inspect.Host
+			if json.Unmarshal(text, &h) != nil {
+				h = inspect.Host{Lagging: true, Reason: "its report cannot be read"}
+			}
+			h.ID, h.Name, h.Seen, h.Silent, h.Self = row.ID, row.Name, row.Seen, row.Silent, row.ID == own.ID
+			hosts = append(hosts, h)
+		})
 	})
 	if err != nil {
 		return []inspect.Host{own}, err

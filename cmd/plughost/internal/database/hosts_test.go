@@ -62,6 +62,11 @@ func TestReports(t *testing.T) {
 		report(t, a, "a", 1)
 		must(t, b.Close())
 		equal(t, "hosts", listed(t, a), []string{"a at 1, self"})
+
+		pgtest.Exec(t, url, `UPDATE plughost_hosts SET seen = seen - interval '11 s'`)
+		successor := open(t, url)
+		report(t, successor, "a", 3)
+		equal(t, "hosts once a new one has the silent one's name", listed(t, successor), []string{"a at 3, self"})
 	})
 }
 

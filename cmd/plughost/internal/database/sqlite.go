@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	driver "modernc.org/sqlite"
@@ -24,8 +25,9 @@ var errNoFile = errors.New("nothing has been deployed to this host")
 
 // sqlite has no file until the first commit.
 type sqlite struct {
-	path string
-	pool *sql.DB
+	path      string
+	pool      *sql.DB
+	preparing sync.Mutex
 }
 
 func (s *sqlite) open(stateDir string) error {
@@ -49,13 +51,14 @@ func (s *sqlite) close() {
 }
 
 func (s *sqlite) prepare(ctx context.Context) error {
+	s.preparing.Lock()
+	defer s.preparing.Unlock()
 	if disk.Exists(s.path) {
 		return s.migrate(ctx)
 	}
 	// The file appears with its tables, or not at all.
-	draft := &sqlite{}
-	dir, err := os.MkdirTemp(filepath.Dir(s.path), "."+FileName)
-	if err != nil {
+	draft, dir := &sqlite{}, s.path+".draft"
+	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil { // a kill may have left one
 		return err
 	}
 	defer os.RemoveAll(dir)

@@ -217,21 +217,23 @@ func filesOnlyIn(a, b fleet.State) []string {
 	return slices.Sorted(maps.Keys(only))
 }
 
-func (d *DB) File(ctx context.Context, sum string) (content []byte, err error) {
+// File asks for a few parts at a time, so that a slow link takes longer but does not fail.
+func (d *DB) File(ctx context.Context, sum string) (content []byte, _ error) {
+	const batch = 8
 	var part sql.RawBytes
-	var found bool
-	err = d.engine.use(ctx, bulkLimit, func(ctx context.Context, conn *sql.Conn) error {
-		return eachRow(ctx, conn, `SELECT data FROM plughost_files WHERE sum = $1 ORDER BY part`, []any{sum}, []any{&part}, func() {
-			content, found = append(content, part...), true
+	for first, parts := 0, 0; parts == first; first += batch {
+		err := d.engine.use(ctx, statementLimit, func(ctx context.Context, conn *sql.Conn) error {
+			return eachRow(ctx, conn, `SELECT data FROM plughost_files WHERE sum = $1 AND part >= $2 ORDER BY part LIMIT $3`,
+				[]any{sum, first, batch}, []any{&part}, func() { content, parts = append(content, part...), parts+1 })
 		})
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case !found:
-		return nil, fmt.Errorf("the database has no file %s", sum)
-	case sumOf(content) != sum:
-		return nil, fmt.Errorf("the file %s is damaged in the database", sum)
+		if err != nil {
+			return nil, err
+		} else if parts == 0 {
+			return nil, fmt.Errorf("the database has no file %s", sum)
+		}
+	}
+	if sumOf(content) != sum {
+		return nil, fmt.Errorf("the file %s is damaged in the database, or has just been deleted", sum)
 	}
 	return content, nil
 }

@@ -55,7 +55,7 @@ func wholeOrNotAtAll(t *testing.T, d *DB) {
 }
 
 func filesLastWhileNamed(t *testing.T, d *DB) {
-	large := strings.Repeat("0123456", partSize/3)
+	large := strings.Repeat("0123456", partSize*9/7)
 	put(t, d, "a", "1", large, "shared", "")
 	put(t, d, "b", "1", "shared")
 	equal(t, "the files are there", hasFile(t, d, large) && hasFile(t, d, ""), true)
