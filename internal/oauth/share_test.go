@@ -127,8 +127,8 @@ func TestWhatAJoiningHostBringsAlong(t *testing.T) {
 		expectTokens(t, "first+", older)
 		older.line.Down.Store(false)
 		expectTokens(t, "", stale.join(values), first, older, other)
-		if stored, _ := values.List(t.Context(), ""); strings.Contains(fmt.Sprintf("%s", stored), "_token") {
-			t.Errorf("the fleet still holds %s", stored)
+		if stored, _ := values.Get(t.Context(), sharedPrefix+"+tracker"); stored.Version == 0 || strings.Contains(string(stored.Data), "_token") {
+			t.Errorf("the fleet holds %q", stored.Data)
 		}
 		expectTokens(t, "later", newMember(t, "later").join(values), first)
 	})

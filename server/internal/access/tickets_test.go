@@ -93,7 +93,11 @@ func TestACodeIsSpentOnceInAFleet(t *testing.T) {
 		doors := []*door{newDoor(t, values, "t"), newDoor(t, values, "t"), newDoor(t, values, "t")}
 		code := doors[0].issue(access.Code)
 		stored, _ := values.List(t.Context(), "")
-		if text := fmt.Sprintf("%s", stored); len(stored) != 1 || strings.Contains(text, code[len(access.Code):]) || strings.Contains(text, fmt.Sprintf("%x", access.DigestOf("t"))) {
+		var text string
+		for key, value := range stored {
+			text += key + string(value.Data)
+		}
+		if len(stored) != 1 || strings.Contains(text, code[len(access.Code):]) || strings.Contains(text, fmt.Sprintf("%x", access.DigestOf("t"))) {
 			t.Errorf("the fleet holds %s", text)
 		}
 		var spent atomic.Int64
