@@ -45,9 +45,10 @@ func TestDeployWatchKeepsTheHabitOfDroppingInAFolder(t *testing.T) {
 
 	h.CLI("rollback", "tax")
 	h.Write("team/tax/.plugin.py.swp", "litter")
-	h.Write("team/tax/node_modules/a/index.js", "")
+	h.Write("team/tax/__pycache__/plugin.pyc", "")
 	put(rates)
 	says("rates 1.0.0 is deployed")
+	h.Write("team/tax/node_modules/a/index.js", "") // no file declares it, so the folder cannot be packed
 	rig.Equal(t, "the error", os.Rename(h.Path("team/tax"), h.Path("team/moved")), nil)
 	h.Remove("team/rates")
 	says(`run "plughost undeploy rates"`)

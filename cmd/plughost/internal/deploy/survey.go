@@ -42,7 +42,7 @@ type folder struct {
 
 // content is what a folder held at one moment. With the zero value it held nothing.
 type content struct {
-	Plugin       // after an error, it is still the last one that could be packed
+	Plugin       // after an error, it only says which plugin the folder is for
 	err    error // why it cannot be packed
 	id     string
 }
@@ -125,7 +125,7 @@ func (s *survey) read(dir string, f *folder, present bool) {
 		if f.reading == previous {
 			return
 		}
-		now = contentOf(asTyped(dir, s.paths), f.settled.Plugin)
+		now = f.pack(asTyped(dir, s.paths))
 	}
 	if errors.Is(now.err, loader.ErrChanged) {
 		f.reading = nil
@@ -140,10 +140,14 @@ func (s *survey) read(dir string, f *folder, present bool) {
 	s.wakeIn(wait)
 }
 
-func contentOf(dir string, last Plugin) content {
+func (f *folder) pack(dir string) content {
 	p, err := pack(dir)
-	if err != nil {
-		return content{last, err, err.Error()}
+	if err == nil {
+		return content{p, nil, fmt.Sprintf("%s %x", p.Digest, sha256.Sum256(p.Config))}
 	}
-	return content{p, nil, fmt.Sprintf("%s %x", p.Digest, sha256.Sum256(p.Config))}
+	p = f.settled.Plugin
+	if p.Dir = dir; f.reading.Manifest != nil {
+		p.Name = f.reading.Manifest.Name
+	}
+	return content{p, err, err.Error()}
 }
