@@ -70,6 +70,14 @@ func (s testServer) deploymentOfNote() string {
 	return string(body)
 }
 
+func (d description) deployAndUndeployNote() {
+	d.exchange(200, "POST /v1/deployments?force=true", d.deploymentOfNote())
+	d.exchange(200, "POST /v1/deployments?stream=true&replace_config=true", d.deploymentOfNote())
+	d.exchange(200, "GET /v1/hosts", "")
+	d.exchange(200, "GET /v1/plugins/note/effects?action=undeploy", "")
+	d.exchange(200, "DELETE /v1/deployments/note", "")
+}
+
 func TestASlowDeploymentKeepsItsStreamAlive(t *testing.T) {
 	t.Parallel()
 	s := start(t, true)

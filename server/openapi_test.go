@@ -266,12 +266,7 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 	id = d.exchange(428, "POST /v1/tools/kit/wipe?confirm=ask", "").field("id")
 	d.exchange(200, "POST /v1/confirmations/"+id, `{"approve": true}`)
 
-	d.exchange(200, "POST /v1/deployments?force=true", s.deploymentOfNote())
-	d.exchange(200, "POST /v1/deployments?stream=true&replace_config=true", s.deploymentOfNote())
-	d.exchange(200, "GET /v1/hosts", "")
-	d.exchange(200, "GET /v1/plugins/note/effects?action=undeploy", "")
-	d.exchange(200, "DELETE /v1/deployments/note", "")
-
+	d.deployAndUndeployNote()
 	s.putTracker()
 	begun := d.exchange(200, "POST /v1/plugins/tracker/login", `{"redirect_url": "http://127.0.0.1:1/back"}`)
 	state := regexp.MustCompile(`state=\w+`).FindString(begun.field("url"))
