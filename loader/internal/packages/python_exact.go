@@ -104,7 +104,7 @@ func (b *pythonBuild) override(name string, p Package) string {
 func (b *pythonBuild) rewriteRevision(p Package, lines []string) error {
 	edit := func(text string) string {
 		return fromRepository.ReplaceAllStringFunc(text, func(written string) string {
-			if address := fromRepository.FindStringSubmatch(written)[1]; withoutLogins(address) == p.Repository {
+			if address := fromRepository.FindStringSubmatch(written)[1]; sameRepository(address, p.Repository) {
 				return address + "@" + p.Content
 			}
 			return written
@@ -121,4 +121,12 @@ func (b *pythonBuild) rewriteRevision(p Package, lines []string) error {
 		}
 	}
 	return nil
+}
+
+// sameRepository passes over what installers write differently.
+func sameRepository(a, b string) bool {
+	plainly := func(address string) string {
+		return strings.TrimSuffix(strings.TrimRight(strings.Replace(withoutLogins(address), "file://localhost/", "file:///", 1), "/"), ".git")
+	}
+	return strings.EqualFold(plainly(a), plainly(b))
 }
