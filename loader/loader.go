@@ -2,6 +2,7 @@
 //
 //   - [Scan] finds the plugin folders, and [ReadFolder] reads one.
 //   - [Loader.Capture] stores its files as a version, which later edits cannot change.
+//   - For another machine, [Pack], [Loader.Unpack] and [Loader.LayOut] take the place of those.
 //   - [Loader.Install] adds the packages that the version asks for.
 //   - [Loader.Permit] checks what the plugin asks for against a [Sandbox].
 //   - [Loader.Start] runs the version, confined and in a working copy, as an [Instance].
