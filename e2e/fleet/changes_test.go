@@ -60,7 +60,7 @@ func TestOneDeploymentAndOneRollbackHoldOnAll(t *testing.T) {
 	for _, version := range []string{"1.0.0", "2.0.0"} {
 		front.Put(tax.At(version))
 		examples(version)
-		rig.Contains(t, front.CLI("deploy", "plugins/tax"), "host1", "host2", "host3")
+		rig.Contains(t, front.Exec(rig.Program(t), "deploy", "plugins/tax").Text(), "host1", "host2", "host3", "serves on 3 hosts")
 		allRun(t, f.Hosts, "tax", version)
 	}
 	rig.Equal(t, "loads of 2.0.0: one on each host, and one for the examples", len(front.Notes("2.0.0 on_load")), 4)
