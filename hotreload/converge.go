@@ -79,6 +79,8 @@ func (r *Reconciler) stageOn(h inspect.Host, name string, a agreement) inspect.P
 		now.Stage, now.Detail = inspect.Stuck, h.Reason
 	case behind:
 		now.Stage, now.Detail = inspect.Following, p.Progress
+	case wanted == nil && !p.Deployed && p.Error != "" && (p.State == inspect.Active || p.State == inspect.Idle):
+		now.Stage, now.Detail = inspect.Stuck, "the deployed version serves on there, as the folder that it shadowed does not load: "+p.Error
 	case wanted == nil:
 	case p.Lagging:
 		now.Stage, now.Detail = inspect.Stuck, p.Error
