@@ -238,7 +238,9 @@ func (m *move) reportProgress(progress string) {
 	m.step.mu.Lock()
 	defer m.step.unlock()
 	m.progressLocked(progress)
-	m.step.publishLocked(m.step.entriesOfMoves)
+	if m.step.publishLocked(m.step.entriesOfMoves); m.following != nil && m.following.Proposed {
+		signal(m.step.passDue) // whoever waits for the proof passes it on
+	}
 }
 
 func (m *move) progressLocked(progress string) {
