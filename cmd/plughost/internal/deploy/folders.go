@@ -13,6 +13,7 @@ import (
 	"github.com/plughost/plughost/cmd/plughost/internal/exposure"
 	"github.com/plughost/plughost/depgraph"
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/statedir"
 	"github.com/plughost/plughost/manifest"
 )
 
@@ -80,13 +81,13 @@ func (p Plugin) isTiedTo(other Plugin) bool { return p.needs(other) || other.nee
 
 // deployedPath finds deployed/NAME in any host's state folder. A part of the path may
 // have spaces, but cannot end in one, or it would join two paths of one sentence.
-var deployedPath = regexp.MustCompile(`(^|[\s"'(\[=]|file://)(?:/[^/\n"':]*[^/\s"':])*?/deployed/([\w.-]*\w)`)
+var deployedPath = regexp.MustCompile(`(^|[\s"'(\[=]|file://)(?:/[^/\n"':]*[^/\s"':])*?/deployed/([\w.+-]*\w)`)
 
 // localPaths turns a host's paths in text into those of the plugins' folders.
 func localPaths(text string, plugins []Plugin) string {
 	return deployedPath.ReplaceAllStringFunc(text, func(found string) string {
 		parts := deployedPath.FindStringSubmatch(found)
-		if i := slices.IndexFunc(plugins, func(p Plugin) bool { return p.Name == parts[2] }); i >= 0 {
+		if i := slices.IndexFunc(plugins, func(p Plugin) bool { return statedir.FileName(p.Name) == parts[2] }); i >= 0 {
 			return strings.TrimSuffix(parts[1], "file://") + plugins[i].Dir
 		}
 		return found
