@@ -38,7 +38,7 @@ func (r *Reconciler) agree(ctx context.Context, m motion) (agreement, error) {
 		if err := r.catchUp(ctx); err != nil {
 			return agreement{}, err
 		}
-		p, err := r.replica.Propose(ctx, m.checked(r), m.urgent)
+		p, err := r.propose(ctx, m)
 		if err != nil {
 			return agreement{}, err
 		}
@@ -53,6 +53,44 @@ func (r *Reconciler) agree(ctx context.Context, m motion) (agreement, error) {
 			return a, cmp.Or(waitErr, r.fleetError(err))
 		}
 	}
+}
+
+var errBehind = errors.New("this host has yet to follow the fleet")
+
+// propose begins the proof of a motion. A proof may be slow, and takes the place of the step under
+// way. So one that is not urgent first lets this host finish a rollback, or the rejected version would serve on.
+func (r *Reconciler) propose(ctx context.Context, m motion) (*replica.Proposal, error) {
+	for {
+		var changes deployed.Records
+		isBehind := func(agreed deployed.Records) bool {
+			all, _ := r.published.load()
+			return slices.ContainsFunc(slices.Collect(maps.Keys(changes)), func(name string) bool { return all[name].isBehind(agreed[name]) })
+		}
+		p, err := r.replica.Propose(ctx, func(agreed deployed.Records) (_ deployed.Records, err error) {
+			if changes, err = m.checked(r)(agreed); err == nil && !m.urgent && isBehind(agreed) {
+				err = errBehind
+			}
+			return changes, err
+		}, m.urgent)
+		if err != errBehind {
+			return p, err
+		}
+		r.mu.Lock()
+		if err = r.awaitLocked(ctx, func() bool { return r.closing || !isBehind(r.replica.Agreed()) }); r.closing {
+			err = r.errClosing("")
+		}
+		if r.unlock(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// isBehind reports whether the host has yet to take a record in, or to carry out its rollback. Either may be nil.
+func (v *view) isBehind(d *deployed.Record) bool {
+	if v == nil || !v.isDeployed() {
+		return d != nil && (v == nil || v.claim == nil || v.claim.Code == nil)
+	}
+	return v.claim.Deployed.ID() != d.ID() || d.Pin != nil && v.changing && v.lastGood != nil && v.lastGood.digest != d.Digest()
 }
 
 func (r *Reconciler) carry(ctx context.Context, m motion, p *replica.Proposal) (agreement, error) {

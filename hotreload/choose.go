@@ -31,6 +31,7 @@ func (r *Reconciler) chooseLocked(e *entry) {
 	}
 	e.desired, e.desiredErr = e.intern(desired), err
 	e.noteHistory()
+	r.noteRejectionLocked(e)
 	r.learnSecretsLocked(e)
 
 	// An edit that makes the folder hold the restored code takes no step, but ends the pin too.

@@ -71,7 +71,10 @@ func (r *Reconciler) stageOn(h inspect.Host, name string, a agreement) inspect.P
 		now.Version = wanted.Current.Version
 	}
 	revision, _ := r.replica.Revision()
+	agreed := r.replica.Agreed()[name]
 	behind := h.Revision < a.revision || p.Changing
+	// A host may also show another version because it is proving that.
+	differs := wanted != nil && (!p.Deployed || p.Digest != wanted.Digest())
 	switch {
 	case h.Silent && (behind || wanted != nil):
 		now.Stage = inspect.Unheard
@@ -84,10 +87,14 @@ func (r *Reconciler) stageOn(h inspect.Host, name string, a agreement) inspect.P
 	case wanted == nil:
 	case p.Lagging:
 		now.Stage, now.Detail = inspect.Stuck, p.Error
-	case (!p.Deployed || p.Digest != wanted.Current.Digest) && h.Revision > revision && r.replica.Err() == nil:
+	case differs && h.Revision > revision && r.replica.Err() == nil:
 		now.Stage = inspect.Following // until this host knows why
-	case !p.Deployed || p.Digest != wanted.Current.Digest:
-		now.Stage, now.Detail = inspect.Stuck, overtakenBy(r.replica.Agreed()[name])
+	case differs && agreed.Digest() != wanted.Digest():
+		now.Stage, now.Detail = inspect.Stuck, overtakenBy(agreed)
+	case differs && h.Revision > revision:
+		now.Stage, now.Detail = inspect.Stuck, "a later change has put another version in its place"
+	case differs && !p.Deployed:
+		now.Stage, now.Detail = inspect.Stuck, "a plugin of that name is registered in its code"
 	case p.State == inspect.Disabled:
 		now.Stage = inspect.SwitchedOff
 	}

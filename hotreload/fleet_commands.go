@@ -135,6 +135,10 @@ func (r *Reconciler) saveDraftInFleetLocked(ctx context.Context, e *entry, d *co
 	var a agreement
 	var err, unfollowed error
 	r.unlocked(func() {
+		if !wasWell { // if the trouble is this host's own, the others are not to get an edit that it cannot prove
+			hosts, _ := r.reports(r.life) // in an outage the edit is refused anyway
+			wasWell = worksElsewhere(hosts, e.name)
+		}
 		a, err = r.agree(r.life, motion{
 			edit: func(agreed deployed.Records) (deployed.Records, error) {
 				now := agreed[e.name]

@@ -76,8 +76,30 @@ func (b *basis) disabled() bool {
 	return b.record.Disabled
 }
 
-func (b *basis) rejects(rel *release) bool {
-	return b.claim != nil && slices.Contains(b.claim.Rejected, rel.digest)
+// rejects reports whether a release must not be started.
+func (e *entry) rejects(rel *release) bool {
+	if e.claim == nil || rel.sameCode(e.desired) {
+		return false
+	}
+	return slices.Contains(e.claim.Rejected, rel.digest) || e.record.Current != nil && e.record.Current.Withdrawn && rel.digest == e.currentDigest()
+}
+
+// noteRejectionLocked has the host's record say whether the fleet has rejected
+// what last served, since an undeploy makes the fleet forget that.
+func (r *Reconciler) noteRejectionLocked(e *entry) {
+	switch digest := e.currentDigest(); {
+	case digest == e.agreed.Digest(), e.deployed() == nil && e.desired != nil && e.desired.digest == digest:
+		r.setWithdrawnLocked(e, false)
+	case e.agreed != nil && slices.Contains(e.agreed.Rejected, digest):
+		r.setWithdrawnLocked(e, true)
+	}
+}
+
+func (r *Reconciler) setWithdrawnLocked(e *entry, withdrawn bool) {
+	if last := e.record.Current; last != nil && last.Withdrawn != withdrawn {
+		last.Withdrawn = withdrawn
+		r.saveLaterLocked(e)
+	}
 }
 
 var errRejected = errors.New("the fleet has rolled this version back, so it is not started again")
@@ -95,6 +117,9 @@ func (r *Reconciler) takeOrderLocked(e *entry, claim *source.Claim) {
 	if claim == nil || claim.Deployed == nil {
 		e.following = following{}
 		return
+	}
+	if r.started && !e.present() { // a first deployment that fails must not bring back what had gone
+		r.setWithdrawnLocked(e, true)
 	}
 	was, is := e.deployed(), claim.Deployed
 	switch {

@@ -71,11 +71,16 @@ func (r *Reconciler) forgive() {
 		if v.changing || err != nil {
 			return !v.changing && v.lastGood != nil
 		}
-		return !slices.ContainsFunc(hosts, func(h inspect.Host) bool {
-			p, ok := pluginOn(h, v.name)
-			return ok && !h.Self && !h.Silent && p.Deployed && (!p.Lagging || p.Changing)
-		})
+		return !worksElsewhere(hosts, v.name)
 	})))
+}
+
+// worksElsewhere reports whether another host has a plugin as the fleet wants it, or may be about to.
+func worksElsewhere(hosts []inspect.Host, name string) bool {
+	return slices.ContainsFunc(hosts, func(h inspect.Host) bool {
+		p, ok := pluginOn(h, name)
+		return ok && !h.Self && !h.Silent && p.Deployed && (!p.Lagging || p.Changing)
+	})
 }
 
 // report keeps the fleet told of what this host serves.
@@ -85,7 +90,8 @@ func (r *Reconciler) report() {
 			r.forgive()
 		}
 		wait := heartbeat
-		if r.replica.Store.Report(r.life, r.self()) != nil {
+		// One that cannot read the fleet's changes falls silent, or each command would wait for it.
+		if self := r.self(); r.replica.Err() != nil && !self.Lagging || r.replica.Store.Report(r.life, self) != nil {
 			wait = reportRetry
 		}
 		for _, due := range []struct {

@@ -98,10 +98,12 @@ func TestARejectedVersionIsNotStartedAgainWhereTheRestoredOneFails(t *testing.T)
 	f, _ := started(t, 2)
 	well, unwell := f.Hosts[0], f.Hosts[1]
 	author := well.Afar(well.URL, f.Token)
-	release(author, rig.Plugin{Name: "a"}.With(`
+	fussy := rig.Plugin{Name: "a"}.With(`
+note("imported")
 def on_load(ctx, state):
     if (Path(ctx.data_dir) / "migrated").exists():
-        raise RuntimeError("the data is too new")`), "1.0.0")
+        raise RuntimeError("the data is too new")`)
+	release(author, fussy, "1.0.0")
 	release(author, rig.Plugin{Name: "a"}, "2.0.0")
 	unwell.Write(".plughost/data/a/migrated", "")
 	rig.Contains(t, author.CLIFails("rollback", "a"), "is rolled back, but host2 could not follow", "the data is too new")
@@ -115,6 +117,20 @@ def on_load(ctx, state):
 	unwell.InState("a", "failed")
 	rig.Equal(t, "loads of 2.0.0", len(author.Notes("2.0.0 on_load")), 2)
 	unwell.Do("GET", "/readyz", nil).Fails("unavailable", "the data is too new")
+	unwell.SetKey("a", "refuse", true).Fails("invalid", "the data is too new")
+	rig.Equal(t, "what the others have of an edit that could not be proven", strings.Contains(well.CLI("config", "a"), "refuse"), false)
+
+	// The fleet forgets an undeployed plugin's rejections.
+	author.CLI("undeploy", "a")
+	unwell.Stop()
+	release(author, fussy, "3.0.0")
+	unwell.Launch()
+	unwell.InState("a", "failed")
+	rig.Equal(t, "loads of 2.0.0", len(author.Notes("2.0.0 on_load")), 2)
+
+	author.CLI("undeploy", "a")
+	shipFails(t, author, []rig.Plugin{fussy.At("4.0.0").With("raise RuntimeError('no good')")}, "no good")
+	rig.Equal(t, "loads of 3.0.0, which was undeployed", len(author.Notes("3.0.0 imported")), 2)
 }
 
 func TestADatabaseThatHasLostChangesGetsThemBack(t *testing.T) {

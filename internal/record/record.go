@@ -43,6 +43,8 @@ type Version struct {
 	Config  []byte    `json:"config,omitempty"` // config.json as written, so ${env:} stays unresolved
 	State   *State    `json:"-"`                // what the last on_unload returned; see storedVersion
 	Proven  bool      `json:"proven,omitempty"` // it served a whole probation period
+	// Withdrawn says that the fleet has rolled it back or undeployed it. That outlasts the fleet's record.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 }
 
 // Pin describes the folder as a rollback rejected it. Its map and slices are replaced, never changed.

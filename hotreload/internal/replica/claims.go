@@ -29,7 +29,7 @@ func (c *claim) release() {
 }
 
 // claimAll brings the claims up to date with the agreed records and the proposals, all at one instant.
-func (r *Replica) claimAll(ctx context.Context) {
+func (r *Replica) claimAll() {
 	if r.dropOvertaken(); r.isClosed() {
 		return
 	}
@@ -44,7 +44,7 @@ func (r *Replica) claimAll(ctx context.Context) {
 		if old != nil && old.Deployed == record && old.agreed == r.agreed[name] && old.whole {
 			continue
 		}
-		next := r.claim(ctx, name, record)
+		next := r.claim(r.life, name, record)
 		if r.claims[name], changes[name] = next, next.Claim; old != nil {
 			old.release()
 		}

@@ -58,7 +58,7 @@ func (r *Replica) propose(ctx context.Context, edit Edit, urgent bool) (p, earli
 		}
 		r.proposals[name] = p
 	}
-	r.claimAll(ctx)
+	r.claimAll()
 	return p, nil, nil
 }
 
@@ -82,7 +82,7 @@ func (p *Proposal) Withdraw() {
 	defer r.endTurn()
 	if p.over.Err() == nil {
 		r.drop(p)
-		r.claimAll(context.Background())
+		r.claimAll()
 	}
 }
 

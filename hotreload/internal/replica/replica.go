@@ -31,6 +31,8 @@ type Options struct {
 // Replica is a source.Source. It is safe for concurrent use.
 type Replica struct {
 	Options
+	// life is that of the host. A command that is called off must not leave another's version unfetched.
+	life context.Context
 
 	// turn is held to use the store's state or the disk. It guards the fields below.
 	turn       chan struct{}
@@ -52,8 +54,9 @@ type Replica struct {
 
 // Open claims what the database has, so that the host does not start what was rejected while it
 // was away. In an outage it claims what the disk has. A new host then has nothing to go by.
+// The replica fetches nothing once ctx has ended.
 func Open(ctx context.Context, options Options) (*Replica, error) {
-	r := &Replica{Options: options, turn: make(chan struct{}, 1), proposals: map[string]*Proposal{}, claims: map[string]*claim{}, changes: map[string]*source.Claim{}}
+	r := &Replica{Options: options, life: ctx, turn: make(chan struct{}, 1), proposals: map[string]*Proposal{}, claims: map[string]*claim{}, changes: map[string]*source.Claim{}}
 	saved, found := r.readState()
 	if found {
 		if err := r.adopt(saved); err != nil {
@@ -64,7 +67,7 @@ func Open(ctx context.Context, options Options) (*Replica, error) {
 	case isForeign(err):
 		return nil, err
 	case err != nil && found:
-		r.claimAll(ctx)
+		r.claimAll()
 	case err != nil && !r.Store.Shared():
 		return nil, fmt.Errorf("reading what is deployed: %w", err)
 	}

@@ -28,7 +28,7 @@ func (r *Replica) Sync(ctx context.Context) error {
 func (r *Replica) sync(ctx context.Context) error {
 	state, err := r.load(ctx)
 	if err == nil {
-		err = r.takeIn(ctx, state)
+		err = r.takeIn(state)
 	}
 	if ctx.Err() == nil {
 		r.noteErr(err)
@@ -100,7 +100,7 @@ func (r *Replica) checkForeign(state fleet.State) error {
 }
 
 // takeIn makes the claims follow a state.
-func (r *Replica) takeIn(ctx context.Context, state fleet.State) error {
+func (r *Replica) takeIn(state fleet.State) error {
 	_, known := r.Revision()
 	news := state.ID != r.state.ID || state.Revision != r.state.Revision || !maps.EqualFunc(state.Records, r.state.Records, sameRecord)
 	if news {
@@ -112,7 +112,7 @@ func (r *Replica) takeIn(ctx context.Context, state fleet.State) error {
 		r.saveState()
 	}
 	if news || !known || !r.retryFiles.IsZero() && time.Now().After(r.retryFiles) {
-		r.claimAll(ctx)
+		r.claimAll()
 	}
 	return nil
 }
@@ -184,7 +184,7 @@ func (r *Replica) commit(ctx context.Context, changes deployed.Records, files ma
 	if loaded, err := r.Store.Load(ctx, r.state); err == nil && loaded.Revision >= next.Revision {
 		next = loaded // a new store has made its ID
 	}
-	return r.takeIn(ctx, next)
+	return r.takeIn(next)
 }
 
 // has reports whether the fleet has agreed on these changes.
