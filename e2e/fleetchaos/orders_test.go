@@ -92,12 +92,14 @@ func (w *world) drawOrder(dice *rand.Rand) *order {
 			o.key = "refuse"
 		}
 	case deploy:
-		plugins := []string{plugin}
-		if (plugin == lib || plugin == app) && dice.IntN(3) > 0 {
-			plugins, w.major = []string{lib, app}, w.major+1
+		plugins, major := []string{plugin}, 1
+		if plugin == lib || plugin == app {
+			if major = 1 + dice.IntN(2); dice.IntN(3) > 0 {
+				plugins = []string{lib, app}
+			}
 		}
 		for _, name := range plugins {
-			o.versions = append(o.versions, version{name, fmt.Sprintf("%d.%d.0", w.major, o.id), oneOf(dice, traits...)})
+			o.versions = append(o.versions, version{name, fmt.Sprintf("%d.%d.0", major, o.id), oneOf(dice, traits...)})
 		}
 		if dice.IntN(10) == 0 {
 			o.hangUp = 1 + upTo(dice, 200*time.Millisecond)
@@ -186,6 +188,8 @@ func (o *order) interpret(status int) {
 	case status == http.StatusOK, o.stuck != nil, strings.Contains(text, "the fleet has taken the change"):
 		o.outcome = taken
 	case status == 0, strings.Contains(text, "may or may not hold"):
+		o.outcome = unknown
+	case status == http.StatusNotFound && o.kind != undeploy: // it may have been undeployed between the change and the answer
 		o.outcome = unknown
 	default:
 		o.outcome = refused

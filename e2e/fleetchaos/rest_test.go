@@ -55,10 +55,10 @@ func (m *member) compare(name string, want *record) string {
 // checkLeftovers expects no upload that no record names, and no process but those that serve.
 func (w *world) checkLeftovers() {
 	w.until("something is left over", func() (complaint string) {
-		var uploads, digests, names, serving []string
+		var uploads, digests, folders, serving []string
 		for name, r := range w.readCommits() {
 			for _, v := range r.versions() {
-				uploads, digests, names = append(uploads, v.Upload), append(digests, v.Digest), append(names, name)
+				uploads, digests, folders = append(uploads, v.Upload), append(digests, v.Digest), append(folders, name, "."+name)
 			}
 			if r != nil && !r.Disabled {
 				serving = append(serving, fmt.Sprint(len(w.members), " of ", name, " ", r.Current.Version))
@@ -67,7 +67,7 @@ func (w *world) checkLeftovers() {
 		inDatabase := pgtest.Query[string](w.t, w.database.URL, `SELECT coalesce(string_agg(DISTINCT sum, ' '), '') FROM plughost_files`)
 		complaint = differ("the database's files", strings.Fields(inDatabase), uploads) + differ("the processes", w.processes(), serving)
 		for _, m := range w.members {
-			complaint += differ(m.name+"'s uploads", m.list("fleet/files"), uploads) + differ(m.name+"'s deployed folders", m.list("deployed"), names) +
+			complaint += differ(m.name+"'s uploads", m.list("fleet/files"), uploads) + differ(m.name+"'s deployed folders", m.list("deployed"), folders) +
 				differ(m.name+"'s versions", m.list("versions"), slices.Concat(digests, m.ownVersions()))
 		}
 		return complaint

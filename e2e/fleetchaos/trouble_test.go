@@ -166,7 +166,8 @@ func (m *member) launch() {
 		told.revision = max(told.revision, other.revisionAt(told.time))
 	}
 	m.mu.Unlock()
-	m.host.Env = append(m.host.Env, "CHAOS_HOST="+m.name, fmt.Sprint("CHAOS_RUN=", told.run))
+	// A longer value would be taken for a secret, and masked in answers.
+	m.host.Env = append(m.host.Env, "CHAOS_HOST="+strings.TrimPrefix(m.name, "host"), fmt.Sprint("CHAOS_RUN=", told.run))
 	logged := len(m.host.Log())
 	if m.host.Launch(); !strings.Contains(m.host.Log()[logged:], "cut off from the fleet's database") {
 		m.mu.Lock()

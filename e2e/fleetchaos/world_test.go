@@ -46,7 +46,6 @@ type world struct {
 
 	mu      sync.Mutex // also guards what changes in a member
 	orders  []*order
-	major   int // of the last lib and app that were drawn together
 	calls   []call
 	trouble []*trouble
 }
@@ -67,7 +66,7 @@ type member struct {
 func newWorld(t *testing.T) *world {
 	const admins = 12
 	w := &world{
-		t: t, database: pgtest.NewServer(t), stage: t.TempDir(), admins: make(chan string, admins), major: 1,
+		t: t, database: pgtest.NewServer(t), stage: t.TempDir(), admins: make(chan string, admins),
 		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: admins}},
 	}
 	if out, err := exec.Command(rig.Need(t, "go"), "build", "-buildvcs=false", "-o", w.path("actor"), "./testdata/actor").CombinedOutput(); err != nil {

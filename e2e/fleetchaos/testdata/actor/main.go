@@ -1,7 +1,7 @@
 // Actor plays every plugin of the fleet's chaos test. It notes each start and each
 // crash, so that the test need not take a host's word for them.
 //
-//	HOST=NAME RUN=N actor STAGE PLUGIN VERSION TRAIT
+//	HOST=N RUN=N actor STAGE PLUGIN VERSION TRAIT
 package main
 
 import (
@@ -29,7 +29,7 @@ type answer struct {
 }
 
 func main() {
-	a := &actor{stage: os.Args[1], host: os.Getenv("HOST"), run: os.Getenv("RUN"), name: os.Args[2], version: os.Args[3], trait: os.Args[4]}
+	a := &actor{stage: os.Args[1], host: "host" + os.Getenv("HOST"), run: os.Getenv("RUN"), name: os.Args[2], version: os.Args[3], trait: os.Args[4]}
 	if a.note("start"); a.trait == "exits" {
 		os.Exit(1)
 	}
