@@ -16,7 +16,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "seed of the commands, the calls and the trouble")
-	length = flag.Duration("length", 10*time.Second, "how long the trouble goes on")
+	length = flag.Duration("length", 5*time.Second, "deal out all kinds of trouble again and again, until this long has passed")
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -43,7 +43,7 @@ func TestFleetChaos(t *testing.T) {
 		repeat(25*time.Millisecond, func(*rand.Rand) { m.look() })
 		repeat(15*time.Millisecond, m.call)
 	}
-	repeat(90*time.Millisecond, func(dice *rand.Rand) {
+	repeat(45*time.Millisecond, func(dice *rand.Rand) {
 		if o := w.drawOrder(dice); o != nil {
 			crowd.Go(func() { w.give(o) })
 		}
@@ -51,7 +51,6 @@ func TestFleetChaos(t *testing.T) {
 	w.makeTrouble(rand.New(rand.NewPCG(*seed, 0)))
 	stop()
 	crowd.Wait()
-
 	w.checkConvergence()
 	w.readNotes()
 	w.checkOrders()

@@ -78,12 +78,15 @@ func (w *world) drawOrder(dice *rand.Rand) *order {
 	kinds := []kind{deploy, deploy, deploy, deploy, deploy, rollback, rollback, rollback, reload, edit, edit}
 	traits := []string{good, good, good, good, "slow", "exits", "throws"}
 	if plugin == moody {
-		kinds, traits = append(kinds, deploy, deploy, disable, enable, enable, enable, undeploy), append(traits, "crashes", "crashes")
+		kinds, traits = append(kinds, deploy, deploy, deploy, disable, undeploy), append(traits, "crashes", "crashes", "crashes")
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if m.address == "" || len(w.admins) == 0 {
 		return nil
+	}
+	if plugin == moody && w.remedy != "" && dice.IntN(4) > 0 {
+		kinds = []kind{w.remedy}
 	}
 	o := w.newOrder(oneOf(dice, kinds...), plugin, m, <-w.admins)
 	switch o.kind {
@@ -120,7 +123,21 @@ func (w *world) give(o *order) {
 	o.from = time.Now()
 	status, answer := o.member.send(ctx, tokenOf(o.admin), method, path, body)
 	o.to, o.answer = time.Now(), answer
-	o.interpret(status)
+	if o.interpret(status); o.outcome == taken {
+		w.taken.Add(1)
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case o.plugin != moody:
+	case status == http.StatusNotFound, o.outcome == taken && o.kind == undeploy:
+		w.remedy = deploy
+	case strings.Contains(answer, "disabled"):
+		w.remedy = enable
+	case o.outcome == taken:
+		w.remedy = ""
+	}
 }
 
 func (w *world) requestFor(o *order) (method, path string, body any) {

@@ -60,8 +60,8 @@ func (w *world) deeds(dice *rand.Rand) []deed {
 	}
 }
 
-// makeTrouble deals the deeds out like cards, so that even a short run has them all. Several
-// go on at once. A host's process, its link and each of its plugins have one trouble at a time.
+// makeTrouble deals the deeds out like cards, so that even the shortest run has them all. Several go on
+// at once, but a host's process, its link and its plugins each have one at a time.
 func (w *world) makeTrouble(dice *rand.Rand) {
 	type pending struct {
 		due time.Time
@@ -69,27 +69,30 @@ func (w *world) makeTrouble(dice *rand.Rand) {
 	}
 	busy := map[string]pending{}
 	var deck []deed
-	for over, next := time.Now().Add(*length), time.Now(); time.Now().Before(over) && !w.t.Failed() || len(busy) > 0; time.Sleep(10 * time.Millisecond) {
+	var last time.Time
+	var quota int64 // of commands taken, for which the next deed waits, so that a slow machine has as many
+	for over := time.Now().Add(*length); ; time.Sleep(10 * time.Millisecond) {
 		for target, p := range busy {
 			if time.Now().After(p.due) {
 				p.end()
 				delete(busy, target)
 			}
 		}
-		if now := time.Now(); now.Before(next) || now.After(over) || w.t.Failed() {
+		switch done := w.t.Failed() || len(deck) == 0 && time.Now().After(over); {
+		case done && len(busy) == 0:
+			w.check(os.WriteFile(w.path("calm"), nil, 0o600))
+			return
+		case done, time.Since(last) < 200*time.Millisecond, w.taken.Load() < quota && time.Since(last) < 3*time.Second:
 			continue
-		}
-		if len(deck) == 0 {
+		case len(deck) == 0:
 			deck = w.deeds(dice)
 			dice.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
-		d, m := deck[0], oneOf(dice, w.members...)
-		if target := d.target(m); busy[target].end == nil {
-			busy[target] = pending{time.Now().Add(d.length(dice)), d.do(m)}
-			deck, next = deck[1:], time.Now().Add(upTo(dice, 1400*time.Millisecond))
+		if d, m := deck[0], oneOf(dice, w.members...); busy[d.target(m)].end == nil {
+			busy[d.target(m)] = pending{time.Now().Add(d.length(dice)), d.do(m)}
+			deck, last, quota = deck[1:], time.Now(), w.taken.Load()+dice.Int64N(8)
 		}
 	}
-	w.check(os.WriteFile(w.path("calm"), nil, 0o600))
 }
 
 func (d deed) target(m *member) string {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,6 +40,7 @@ type world struct {
 	token    string
 	client   *http.Client
 	admins   chan string // those who have no command under way
+	taken    atomic.Int64
 
 	// These are read once the trouble is over.
 	commits []*commit
@@ -46,6 +48,7 @@ type world struct {
 
 	mu      sync.Mutex // also guards what changes in a member
 	orders  []*order
+	remedy  kind // what moody seems to need in order to run, so that it mostly does
 	calls   []call
 	trouble []*trouble
 }
