@@ -139,7 +139,7 @@ func (h *Host) awaitStart(ctx context.Context, name string) error {
 	if subject, _ := h.Plugin(name); subject.State == inspect.Active {
 		return nil
 	}
-	problems := []string{"the example calls cannot be made, because the plugin does not start"}
+	problems := []string{"the plugin does not start"}
 	for _, p := range h.Plugins() {
 		if p.Error != "" {
 			problems = append(problems, p.Name+": "+p.Error)

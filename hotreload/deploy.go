@@ -1,7 +1,6 @@
 package hotreload
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"github.com/plughost/plughost/hotreload/internal/deployed"
 	"github.com/plughost/plughost/hotreload/internal/replica"
 	"github.com/plughost/plughost/inspect"
-	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/oauth"
 	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/wire"
@@ -49,13 +47,14 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 	}
 
 	change, progress := deployed.NewChange("it was deployed", CallerOf(ctx), options.Force), r.named(ctx, options.Progress)
+	local, _ := r.published.load() // as it is before the proof
 	var wanted deployed.Records
 	a, err := r.agree(ctx, motion{
 		edit: func(agreed deployed.Records) (deployed.Records, error) {
 			changes := deployed.Records{}
 			result.Plugins, wanted = nil, deployed.Records{}
 			for _, name := range slices.Sorted(maps.Keys(versions)) {
-				next, plugin, err := r.deployOne(name, agreed[name], versions[name], change, options.ReplaceConfig)
+				next, plugin, err := r.deployOne(name, agreed[name], versions[name], local[name], change, options.ReplaceConfig)
 				if err != nil {
 					return nil, err
 				}
@@ -125,44 +124,6 @@ func versionOf(m *manifest.Manifest, upload loader.Upload, together []loader.Upl
 		}
 	}
 	return v
-}
-
-// deployOne returns the record that deploying v makes of d, which is nil for a new plugin.
-func (r *Reconciler) deployOne(name string, d *deployed.Record, v deployed.Version, c deployed.Change, replaceConfig bool) (*deployed.Record, inspect.DeployedPlugin, error) {
-	plugin := inspect.DeployedPlugin{Name: name, Version: v.Version, Digest: v.Digest}
-	shipped := v.Shipped
-	if v.Config = shipped; !replaceConfig {
-		v.Config, v.Shipped = d.ConfigFor(shipped)
-	}
-	if d == nil {
-		return d.Deploy(v, c), plugin, nil
-	}
-	// A pipeline that runs again must not undo a rollback.
-	if pin := d.Pin; pin != nil && !c.Force && pin.Rejected.Digest == v.Digest && (shipped == nil || jsondoc.Same(pin.Rejected.Shipped, shipped)) {
-		return nil, plugin, r.errorf(wire.Conflict, name, "nothing was deployed, because these files of %q are the ones that a rollback has rejected: %s\n"+
-			"Deploy a fix, or try them again with `plughost reload %[1]s`", name, pin.Reason)
-	}
-	for _, known := range d.Versions() {
-		if known.Digest == v.Digest { // the same files keep the same packages
-			v.Upload, v.Resolved = known.Upload, known.Resolved
-		}
-	}
-	plugin.Notes = configNotes(d.Current, v, shipped)
-	plugin.Unchanged = d.Pin == nil && !c.Force && v.Digest == d.Current.Digest && bytes.Equal(v.Config, d.Current.Config) && bytes.Equal(v.Shipped, d.Current.Shipped)
-	return d.Deploy(v, c), plugin, nil
-}
-
-// configNotes say what becomes of the settings that were edited through a host.
-func configNotes(was, is deployed.Version, shipped []byte) (notes []string) {
-	replaced := changedSettings(was.Config, is.Config)
-	lost := slices.DeleteFunc(changedSettings(was.Shipped, was.Config), func(key string) bool { return !slices.Contains(replaced, key) })
-	if len(lost) > 0 {
-		notes = append(notes, "its config.json replaces these settings, which were edited through a host: "+strings.Join(lost, ", "))
-	}
-	if kept := changedSettings(shipped, is.Config); kept != nil {
-		notes = append(notes, fmt.Sprintf("these settings stay as the fleet has them, and not as its folder does: %s (--replace-config takes the folder's)", strings.Join(kept, ", ")))
-	}
-	return notes
 }
 
 // Undeploy takes a plugin off every host. One that has a folder of that name loads it.

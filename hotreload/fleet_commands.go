@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/plughost/plughost/hotreload/internal/deployed"
+	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
 )
@@ -85,6 +88,27 @@ func (r *Reconciler) rollBackFleet(ctx context.Context, name, to, why string, fo
 		change.Reason = r.observer.Redact(rollbackReason(d.Current.Stored(), d.Stack[at].Stored()) + takesBack(d.Current.Config, d.Stack[at].Config) + why)
 		return agreed.RollBack(name, at, change), nil
 	})
+}
+
+// reportCompanions says in a status which other plugins a rollback or a reload would take along.
+func (r *Reconciler) reportCompanions(s *inspect.Status) {
+	if !s.Deployed {
+		return
+	}
+	agreed := r.replica.Agreed()
+	d := agreed[s.Name]
+	others := func(changes deployed.Records) []string {
+		delete(changes, s.Name)
+		return slices.Sorted(maps.Keys(changes))
+	}
+	if d == nil {
+		return
+	} else if d.Pin != nil {
+		s.PinnedWith = others(agreed.LiftPin(s.Name, deployed.Change{}))
+	}
+	for at := range min(len(s.History), len(d.Stack)) {
+		s.History[at].With = others(agreed.RollBack(s.Name, at, deployed.Change{}))
+	}
 }
 
 func credited(c deployed.Change) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
@@ -24,6 +25,9 @@ func (m *move) prepare() error {
 			return err
 		}
 	}
+	if err := m.checkData(); err != nil {
+		return err
+	}
 	if err := m.install(); err != nil {
 		return err
 	}
@@ -42,6 +46,18 @@ func (m *move) prepare() error {
 		return syntaxError{err}
 	}
 	return s.loader.Build(s.wanted, m.spec(m.to))
+}
+
+// checkData keeps a file from its author's machine from taking the place of a deployed plugin's data, on every host at once.
+func (m *move) checkData() error {
+	if m.following == nil || m.claim == nil || !m.upgrade || m.following.Deployed.Last.Force {
+		return nil
+	}
+	if paths := m.step.store.WouldSetAside(m.claim.Folder); paths != nil {
+		return wire.Errorf(wire.Invalid, `it would replace what the plugin has written on this host: %s. Delete that from its folder, or list it under "ignore" in the manifest. `+
+			"With --force the folder's files take its place, and it is set aside", strings.Join(paths, ", "))
+	}
+	return nil
 }
 
 func (m *move) install() error {

@@ -55,6 +55,7 @@ func (r *Reconciler) Describe(name string) (inspect.Status, error) {
 		folder = v.claim.Folder
 	}
 	r.store.Report(&s, folder)
+	r.reportCompanions(&s)
 	warnOfSetAside(&s)
 	redact := func(sentences []string) {
 		for i, sentence := range sentences {

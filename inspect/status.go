@@ -32,7 +32,9 @@ type Status struct {
 	// Pinned says that a rollback keeps what the folder holds from being loaded.
 	Pinned bool `json:"pinned"`
 	// Pin says why.
-	Pin            Pin       `json:"pin,omitzero"`
+	Pin Pin `json:"pin,omitzero"`
+	// PinnedWith names the plugins whose pins a reload would lift too. Only Host.Describe fills it.
+	PinnedWith     []string  `json:"pinned_with,omitempty"`
 	ProbationUntil time.Time `json:"probation_until,omitzero"`
 	// RetryAt is when the host will by itself try again what failed.
 	RetryAt time.Time `json:"retry_at,omitzero"`
@@ -130,6 +132,8 @@ type PastVersion struct {
 	Obstacle string `json:"obstacle,omitempty"`
 	// Settings names the keys of the config that a rollback to it would take back.
 	Settings []string `json:"settings,omitempty"`
+	// With names the plugins that a rollback to it would take along. Only Host.Describe fills it.
+	With []string `json:"with,omitempty"`
 	// NotRestored says what a rollback to it could not take back.
 	NotRestored []string `json:"not_restored,omitempty"`
 }

@@ -94,7 +94,7 @@ func (l *Loader) Report(s *inspect.Status, last *Folder) {
 	s.Written, s.SetAside = l.Copies.Written(s.Name), l.Copies.SetAside(s.Name)
 	if len(s.Written) > 0 && s.Dir != "" {
 		if f := ReadFolder(s.Dir, last); f.Err == nil && f.Digest != s.Digest {
-			s.WouldSetAside = l.Copies.WouldSetAside(s.Name, f.tree, programOf(f.Manifest))
+			s.WouldSetAside = l.WouldSetAside(f)
 		}
 	}
 	if s.Pinned && s.Digest != "" {
@@ -103,6 +103,11 @@ func (l *Loader) Report(s *inspect.Status, last *Folder) {
 	for i, past := range s.History {
 		s.History[i].NotRestored = l.notRestored(s.Name, past.Digest, s.Dir)
 	}
+}
+
+// WouldSetAside lists the files that a plugin has written, and that would give way to those of a readable folder. It touches the disk.
+func (l *Loader) WouldSetAside(f *Folder) []string {
+	return l.Copies.WouldSetAside(f.Manifest.Name, f.tree, programOf(f.Manifest))
 }
 
 // notRestored says what a rollback to a stored version does not bring back:

@@ -748,6 +748,7 @@ components:
         incoming: {type: string, description: "A version that will serve with no further edit, unless a rollback cancels it."}
         deployed: {type: boolean, description: "It comes from a deployment, and so is the same on every host of the fleet."}
         pinned: {type: boolean, description: A rollback holds it at this version.}
+        pinned_with: {type: array, items: *text, description: The plugins whose pins a reload would lift too.}
         pin: {type: object, description: Why it is pinned., required: [reason, time], properties: {reason: *text, by: *text, time: *time}}
         probation_until: *time
         retry_at: {type: string, format: date-time, description: When the host will by itself try again what failed.}
@@ -827,7 +828,7 @@ components:
     Effect:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, sets_aside, unpins, cancels, uncovers, one_host]}, message: *text}
+      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, sets_aside, unpins, cancels, uncovers, takes_along, one_host]}, message: *text}
     Alert:
       type: object
       required: [kind, message]
@@ -841,6 +842,7 @@ components:
         time: *time
         proven: {type: boolean, description: It served a whole probation period.}
         obstacle: {type: string, description: Why a rollback to it would be refused.}
+        with: {type: array, items: *text, description: The plugins that a rollback to it would take along.}
         settings: {type: array, items: *text, description: The keys of the config that a rollback to it would take back.}
         not_restored: {type: array, items: *text, description: What a rollback to it could not take back.}
     Usage:

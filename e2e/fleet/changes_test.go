@@ -190,9 +190,9 @@ func TestPluginsThatNeedEachOtherGoTogether(t *testing.T) {
 
 	rig.Equal(t, "exit status", ship(t, front, pair("2")...).Exit, 0)
 	both("2.0.0")
-	front.CLI("rollback", "lib")
+	rig.Contains(t, front.CLI("rollback", "lib"), "also rolls back app")
 	both("1.0.0")
-	front.CLI("reload", "app")
+	rig.Contains(t, front.CLI("reload", "app"), "also undoes the rollback of lib")
 	both("2.0.0")
 	traffic.Stop()
 	rig.Contains(t, front.CLIFails("undeploy", "lib"), "needed by app")

@@ -23,19 +23,20 @@ type Kind string
 
 // The kinds of effect.
 const (
-	Stops     Kind = "stops"      // other plugins
-	Refuses   Kind = "refuses"    // calls, from then on
-	Unguards  Kind = "unguards"   // calls that were checked
-	Unhooks   Kind = "unhooks"    // events that were heard
-	Restores  Kind = "restores"   // a version
-	Drops     Kind = "drops"      // stored versions
-	TakesBack Kind = "takes_back" // settings
-	Keeps     Kind = "keeps"      // what a rollback does not restore
-	SetsAside Kind = "sets_aside" // files that the plugin wrote
-	Unpins    Kind = "unpins"     // what a rollback restored
-	Cancels   Kind = "cancels"    // running calls, or an upgrade
-	Uncovers  Kind = "uncovers"   // a folder that a deployment shadowed
-	OneHost   Kind = "one_host"   // of a fleet is changed, and no other
+	Stops      Kind = "stops"       // other plugins
+	Refuses    Kind = "refuses"     // calls, from then on
+	Unguards   Kind = "unguards"    // calls that were checked
+	Unhooks    Kind = "unhooks"     // events that were heard
+	Restores   Kind = "restores"    // a version
+	Drops      Kind = "drops"       // stored versions
+	TakesBack  Kind = "takes_back"  // settings
+	Keeps      Kind = "keeps"       // what a rollback does not restore
+	SetsAside  Kind = "sets_aside"  // files that the plugin wrote
+	Unpins     Kind = "unpins"      // what a rollback restored
+	Cancels    Kind = "cancels"     // running calls, or an upgrade
+	Uncovers   Kind = "uncovers"    // a folder that a deployment shadowed
+	TakesAlong Kind = "takes_along" // plugins of the same deployment
+	OneHost    Kind = "one_host"    // of a fleet is changed, and no other
 )
 
 func effect(kind Kind, format string, args ...any) Effect {
@@ -45,6 +46,9 @@ func effect(kind Kind, format string, args ...any) Effect {
 func Reload(p host.Status, force bool) (effects []Effect) {
 	if p.Pinned {
 		effects = append(effects, effect(Unpins, "It undoes the rollback to %s, and loads %s.", p.Version, wanted(p)))
+	}
+	if p.PinnedWith != nil {
+		effects = append(effects, effect(TakesAlong, "It also undoes the rollback of %s, since the versions would not fit otherwise.", joined(p.PinnedWith)))
 	}
 	if len(p.WouldSetAside) > 0 {
 		effects = append(effects, effect(SetsAside, "It sets aside what the plugin wrote, for the folder's files: %s.", joined(p.WouldSetAside)))
@@ -83,6 +87,9 @@ func Rollback(p host.Status, to string, force bool) (effects []Effect, err error
 		return nil, wire.Errorf(wire.Conflict, "cannot roll back %q to %s: %s", p.Name, target.Version, target.Obstacle)
 	}
 	effects = append(effects, effect(Restores, "It restores %s.", label(target.Version, target.Digest)))
+	if target.With != nil {
+		effects = append(effects, effect(TakesAlong, "It also rolls back %s, since the versions would not fit otherwise.", joined(target.With)))
+	}
 	var dropped []string
 	// Otherwise the folder holds the version in force, and a reload brings it back.
 	if p.Pinned || p.Incoming != "" || p.Error != "" && p.Digest != "" {
@@ -128,7 +135,7 @@ func Undeploy(p host.Status, plugins []host.Status, hooks map[string][]host.Hook
 	if !p.Deployed {
 		return nil, wire.Errorf(wire.Conflict, "plugin %q is not deployed; to stop it, disable it or remove its folder", p.Name)
 	}
-	drops := effect(Drops, "It drops the deployed versions and config, which no rollback can then restore.")
+	drops := effect(Drops, "It drops the deployed versions, the config and any disabled mark, which no rollback can then restore.")
 	if len(p.Shadowed) > 0 {
 		return []Effect{drops, effect(Uncovers, "On a host that has a folder of its name, that folder serves again: %s.", joined(p.Shadowed))}, nil
 	}

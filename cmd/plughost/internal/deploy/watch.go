@@ -114,7 +114,7 @@ func (w *Watcher) look() (more bool) {
 // replace calls off the deployment of a save that is out of date.
 func (w *Watcher) replace(old *save) {
 	if w.running != nil && slices.Contains(w.running.batch, old) && w.callOff() {
-		w.Note(old.Dir + " has changed, so the deployment that was under way is given up")
+		w.Note(old.Dir + " has changed, so the deployment that was under way is given up, unless it was proved already")
 	}
 }
 
