@@ -152,7 +152,10 @@ func (e *entry) unsettled() bool {
 
 // inForce returns the release that runs, or else the one most likely to, or nil.
 func (e *entry) inForce() *release {
-	return cmp.Or(e.running().releaseOrNil(), e.target, e.desired, e.lastGood)
+	if rel := cmp.Or(e.running().releaseOrNil(), e.target, e.desired); rel != nil || e.lastGood == nil || e.rejects(e.lastGood) {
+		return rel
+	}
+	return e.lastGood
 }
 
 // manifest describes the plugin as well as is known. It may be nil.

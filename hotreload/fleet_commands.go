@@ -177,7 +177,7 @@ func (r *Reconciler) saveDraftInFleetLocked(ctx context.Context, e *entry, d *co
 			refusal: func(e *entry, cause error) error { return d.refusal(e, cause) },
 		})
 		if err == nil {
-			unfollowed = r.awaitFollowed(ctx, a, "the fleet has it")
+			unfollowed = r.awaitFollowed(ctx, a, "other hosts serve with it")
 		}
 	})
 	if err != nil {

@@ -115,7 +115,9 @@ func (e *entry) fallback() *release {
 // takeOrderLocked notes what a new claim asks for beyond a release.
 func (r *Reconciler) takeOrderLocked(e *entry, claim *source.Claim) {
 	if claim == nil || claim.Deployed == nil {
-		e.following = following{}
+		if e.following = (following{}); claim == nil && e.deployed() != nil {
+			r.setWithdrawnLocked(e, true)
+		}
 		return
 	}
 	if r.started && !e.present() { // a first deployment that fails must not bring back what had gone

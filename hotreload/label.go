@@ -105,6 +105,9 @@ func (e *entry) syntaxError() error {
 func (r *Reconciler) whyMissingLocked(name string) string {
 	e := r.entries[name]
 	if e == nil || !e.present() {
+		if r.replica != nil && len(r.replica.Agreed()) > 0 || r.InFleet() {
+			return "missing: it is not deployed, and no plugin directory has it"
+		}
 		return "missing: no plugin directory has it"
 	}
 	if by := r.disabledByLocked(e); by != "" {

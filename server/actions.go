@@ -31,7 +31,7 @@ func (s *server) preview(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	return reply(w, object{"effects": list(append(foreseen, s.reachOf(a.plugin)...))})
+	return reply(w, object{"effects": list(append(foreseen, s.reachOf(r.Context(), a.plugin)...))})
 }
 
 // act carries out the action that ends its route's path, and answers with the plugin and the effects.
@@ -53,7 +53,7 @@ func (s *server) act(w http.ResponseWriter, r *request) error {
 	return reply(w, struct {
 		host.Status
 		Effects []effects.Effect `json:"effects"`
-	}{status, list(append(foreseen, s.reachOf(a.plugin)...))})
+	}{status, list(append(foreseen, s.reachOf(r.Context(), a.plugin)...))})
 }
 
 func (s *server) carryOut(ctx context.Context, a action) error {

@@ -32,7 +32,7 @@ func (s *server) editConfig(w http.ResponseWriter, r *request) error {
 	return reply(w, struct {
 		host.SavedConfig
 		Effects []effects.Effect `json:"effects,omitempty"`
-	}{saved, s.reachOf(r.PathValue("name"))})
+	}{saved, s.reachOf(r.Context(), r.PathValue("name"))})
 }
 
 func (s *server) setConfig(w http.ResponseWriter, r *request) error {

@@ -97,5 +97,5 @@ func (s *server) undeploy(w http.ResponseWriter, r *request) error {
 	if err := s.host.Undeploy(host.OnBehalfOf(r.Context(), r.callerName()), name); err != nil {
 		return err
 	}
-	return reply(w, object{"name": name, "effects": list(foreseen)})
+	return reply(w, object{"name": name, "effects": list(append(foreseen, s.unheard(r.Context())...))})
 }

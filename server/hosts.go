@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -56,12 +57,26 @@ func isLeftBehind(h inspect.Host) bool {
 	return h.Lagging && !h.Stopping && (h.Silent || stuck)
 }
 
-// reachOf warns, in a fleet, that a change of a plugin that is not deployed stays on one host.
-func (s *server) reachOf(plugin string) []effects.Effect {
-	if p, err := s.host.Plugin(plugin); err != nil || p.Deployed || !s.host.InFleet() {
+// reachOf says, in a fleet, which hosts a change does not reach.
+func (s *server) reachOf(ctx context.Context, plugin string) []effects.Effect {
+	if p, err := s.host.Plugin(plugin); err == nil && !p.Deployed && s.host.InFleet() {
+		return []effects.Effect{effects.OnOneHost(plugin, s.name())}
+	}
+	return s.unheard(ctx)
+}
+
+func (s *server) unheard(ctx context.Context) []effects.Effect {
+	if !s.host.InFleet() {
 		return nil
 	}
-	return []effects.Effect{effects.OnOneHost(plugin, s.name())}
+	hosts, _ := s.host.Hosts(ctx) // an outage refuses the change itself
+	var silent []string
+	for _, h := range hosts {
+		if h.Silent {
+			silent = append(silent, h.Name)
+		}
+	}
+	return effects.OnSilentHosts(silent)
 }
 
 // textFor withholds the text of an error from all but admins.

@@ -828,7 +828,7 @@ components:
     Effect:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, sets_aside, unpins, cancels, uncovers, takes_along, one_host]}, message: *text}
+      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, sets_aside, unpins, cancels, uncovers, takes_along, unheard, one_host]}, message: *text}
     Alert:
       type: object
       required: [kind, message]

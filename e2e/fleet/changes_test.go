@@ -323,3 +323,27 @@ func lagging(h *rig.Host) (names []string) {
 	}
 	return names
 }
+
+func TestAnUndeployedGuardDoesNotStandInForALaterOne(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t, 2)
+	able, unable := f.Hosts[0], f.Hosts[1]
+	able.Env = append(able.Env, "RULES=strict")
+	f.Start()
+	author := able.Afar(able.URL, f.Token)
+	guarding := func(tools string) rig.Plugin {
+		return rig.Plugin{Name: "guard", Manifest: rig.M{"events": []rig.M{{"name": "pre_tool_call", "guard": true, "tools": []string{tools}}}}}.
+			With("def pre_tool_call(ctx, event): pass")
+	}
+	release(author, rig.Plugin{Name: "a"}, "1.0.0")
+	release(author, guarding("b/*"), "1.0.0")
+	author.CLI("undeploy", "guard")
+	unable.Stop()
+	next := guarding("a/*")
+	next.Config = `{"rules": "${env:RULES}"}`
+	release(author, next, "2.0.0")
+	unable.Launch()
+	unable.InState("guard", "failed")
+	unable.Call("a/info", nil).Fails("unavailable", "guard")
+	rig.Equal(t, "loads of the undeployed guard", len(author.Notes("guard 1.0.0 on_load")), 2)
+}

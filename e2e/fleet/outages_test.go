@@ -53,7 +53,7 @@ func TestWithoutTheDatabaseCallsGoOnAndChangesAreRefused(t *testing.T) {
 	shipFails(t, cut.Afar(cut.URL, f.Token), []rig.Plugin{a.At("4.0.0")}, "cut off")
 	rig.Equal(t, "its process", cut.Info("a").PID, status.PID)
 
-	author.CLI("rollback", "a")
+	rig.Contains(t, author.CLI("rollback", "a"), "Nothing was heard from host2")
 	rig.Equal(t, "the version on the host that is cut off", cut.Info("a").Version, "2.0.0")
 	rig.Equal(t, "who lags", lagging(cut), []string{"host2"})
 	proxy.Mend()

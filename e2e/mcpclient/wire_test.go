@@ -146,3 +146,12 @@ func TestClientsShareOneServer(t *testing.T) {
 	await("the server has been told of the first", "0")
 	ofFirst.Wait()
 }
+
+func TestACallDoesNotWaitForAnotherPluginsStart(t *testing.T) {
+	t.Parallel()
+	h := rig.New(t, rig.Plugin{Name: "a"}, rig.Plugin{Name: "slow", Manifest: M{"timeout": "18s"}}.With("wait('start')"))
+	h.Launch()
+	body, headers := stateless("tools/call", M{"name": "a__info"})
+	rig.Contains(t, post(t, h, body, headers...).body, "state_version")
+	rig.Equal(t, "the other plugin", h.Status("slow").State, "starting")
+}

@@ -93,6 +93,7 @@ func isForeign(err error) bool { return errors.As(err, new(Foreign)) }
 func (r *Replica) checkForeign(state fleet.State) error {
 	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(r.agreed)), func(name string) bool { return state.Records[name].Data != nil })
 	if len(lost) == 0 {
+		r.Log().Warn().Msg("the database is another fleet's than this host has followed: its versions and configs take the place of this host's")
 		return nil
 	}
 	return Foreign{fmt.Errorf("the database is another fleet's than this host has followed, and lacks %s: mend the `database` setting, or deploy "+

@@ -36,6 +36,7 @@ const (
 	Cancels    Kind = "cancels"     // running calls, or an upgrade
 	Uncovers   Kind = "uncovers"    // a folder that a deployment shadowed
 	TakesAlong Kind = "takes_along" // plugins of the same deployment
+	Unheard    Kind = "unheard"     // hosts have not been reached
 	OneHost    Kind = "one_host"    // of a fleet is changed, and no other
 )
 
@@ -70,6 +71,14 @@ func OnOneHost(plugin, host string) Effect {
 		"Deploy its folder, and changes hold on all.", plugin, host)
 }
 
+// OnSilentHosts is the effect of a change of a deployed plugin while these hosts are silent. There is none without any.
+func OnSilentHosts(hosts []string) []Effect {
+	if len(hosts) == 0 {
+		return nil
+	}
+	return []Effect{effect(Unheard, "Nothing was heard from %s. A host that is cut off serves what it had, until it reaches the database again.", joined(hosts))}
+}
+
 // Rollback returns the effects of rolling p back to the version that to names, or why that would be refused.
 func Rollback(p host.Status, to string, force bool) (effects []Effect, err error) {
 	at := slices.IndexFunc(p.History, func(past inspect.PastVersion) bool { return past.IsNamed(to) })
@@ -92,7 +101,7 @@ func Rollback(p host.Status, to string, force bool) (effects []Effect, err error
 	}
 	var dropped []string
 	// Otherwise the folder holds the version in force, and a reload brings it back.
-	if p.Pinned || p.Incoming != "" || p.Error != "" && p.Digest != "" {
+	if p.Deployed && p.Pinned && p.Digest != target.Digest || !p.Deployed && (p.Pinned || p.Incoming != "" || p.Error != "" && p.Digest != "") {
 		dropped = append(dropped, label(p.Version, p.Digest))
 	}
 	for _, past := range p.History[:at] {

@@ -132,7 +132,7 @@ func (s *Server) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 			result, err := next(ctx, method, request)
 			return result, cmp.Or(err, s.addInstructions(ctx, result))
 		}
-		if err := s.awaitStart(ctx); err != nil {
+		if err := s.awaitStartOf(ctx, request); err != nil {
 			return nil, err
 		}
 		fields, err := answer()

@@ -6,9 +6,31 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 )
+
+// awaitStartOf is awaitStart, but a call goes ahead once its tool is listed, whatever other plugins are still starting.
+func (s *Server) awaitStartOf(ctx context.Context, request mcp.Request) error {
+	call, _ := request.(*mcp.CallToolRequest)
+	for call != nil && call.Params != nil && !isClosed(s.started) {
+		c := s.current()
+		if _, listed := c.targets.Qualified(call.Params.Name); listed {
+			return nil
+		}
+		select {
+		case <-c.hostChanged:
+		case <-s.host.Closing():
+			return s.awaitStart(ctx)
+		case <-s.started:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return s.awaitStart(ctx)
+}
 
 func (s *Server) callTool(ctx context.Context, r *request) (object, error) {
 	name, args := r.subject.name, r.subject.args
