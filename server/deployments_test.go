@@ -71,7 +71,7 @@ func (s testServer) deploymentOfNote() string {
 }
 
 func (d description) deployAndUndeployNote() {
-	d.exchange(200, "POST /v1/deployments?force=true", d.deploymentOfNote())
+	d.exchange(200, "POST /v1/deployments?force=true&replace_config=true", d.deploymentOfNote())
 	d.exchange(200, "POST /v1/deployments?stream=true&replace_config=true", d.deploymentOfNote())
 	d.exchange(200, "GET /v1/hosts", "")
 	d.exchange(200, "GET /v1/plugins/note/effects?action=undeploy", "")
