@@ -81,8 +81,8 @@ func (a *app) printAlerts(alerts []alert) {
 		"restart_needed":    {Text: "The settings need a restart:", Colour: terminal.Yellow},
 		"unmatched_pattern": {Text: "A caller's list:", Colour: terminal.Yellow},
 		"not_ready":         {Text: "Not ready:", Colour: terminal.Yellow},
-		"cut_off": {Text: "Cut off from the database:", Colour: terminal.Red},
-		"hosts_lagging": {Text: "Hosts lag:", Colour: terminal.Yellow},
+		"cut_off":           {Text: "Cut off from the database:", Colour: terminal.Red},
+		"hosts_lagging":     {Text: "Hosts lag:", Colour: terminal.Yellow},
 		"history_failing":   {Text: "The history is failing:", Colour: terminal.Red},
 	}
 	var rows []terminal.Row

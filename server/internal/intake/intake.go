@@ -53,7 +53,7 @@ func (k Kind) limit() int64 {
 
 // Intake is safe for concurrent use.
 type Intake struct {
-	closing                           <-chan struct{}
+	closing                                    <-chan struct{}
 	mediumCalls, largeCalls, commands, uploads *semaphore.Weighted
 }
 

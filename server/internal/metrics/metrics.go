@@ -24,7 +24,7 @@ func Handler(h *host.Host, hosts *roster.Roster) http.Handler {
 }
 
 type collector struct {
-	host *host.Host
+	host  *host.Host
 	hosts *roster.Roster
 }
 

@@ -22,7 +22,7 @@ var ErrNoAnswer = errors.New("the user did not answer in time")
 // About is the door's own record of what is asked, and by which call.
 type Questions[About, Reply any] struct {
 	timeout time.Duration
-	desk *Desk
+	desk    *Desk
 
 	mu   sync.Mutex
 	kept map[string]kept[About, Reply] // by id

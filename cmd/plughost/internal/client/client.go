@@ -46,7 +46,7 @@ func newTransport(config *tls.Config, proxied bool) *http.Transport {
 	transport := &http.Transport{
 		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSClientConfig: config, TLSHandshakeTimeout: connectTimeout,
 		ExpectContinueTimeout: 2 * time.Second,
-		IdleConnTimeout: time.Second, // so that the other end never closes one as a request sets out on it
+		IdleConnTimeout:       time.Second, // so that the other end never closes one as a request sets out on it
 	}
 	if proxied {
 		transport.Proxy = http.ProxyFromEnvironment
