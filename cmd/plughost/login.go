@@ -106,7 +106,7 @@ func (a *app) withoutHost(name, outcome string, work func(host.Options) error) e
 	if err != nil {
 		return err
 	}
-	s.Database.Withhold()
+	s.Withhold()
 	if err := os.Unsetenv(client.TokenVariable); err != nil { // or a plugin could ask for it with ${env:}
 		return err
 	}

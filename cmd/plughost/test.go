@@ -50,7 +50,7 @@ func (a *app) test(ctx context.Context, dir string, debug bool) error {
 	if err := checkPluginFolder(dir, s.Directories()); err != nil {
 		return err
 	}
-	s.Database.Withhold()
+	s.Withhold()
 	if err := os.Unsetenv(client.TokenVariable); err != nil { // or a plugin could ask for it with ${env:}
 		return err
 	}

@@ -94,7 +94,7 @@ func Run(ctx context.Context, opts Options) error {
 	if err := d.prepareDatabase(); err != nil {
 		return err
 	}
-	defer initial.Database.Withhold()()
+	defer initial.Withhold()()
 	d.history = d.newHistory()
 	traces, flushTraces := otlp.Start(d.log.Logger)
 	defer flushTraces(forced)

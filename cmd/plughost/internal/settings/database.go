@@ -36,13 +36,15 @@ func (d Database) URL() (string, error) { return readSecret("database", string(d
 
 // Withhold takes the variables that lead into the database out of the environment, where
 // plugins and installers could ask for them. Without a database they are anybody's.
-func (d Database) Withhold() (restore func()) {
+func (s Settings) Withhold() (restore func()) {
 	var names []string
-	if d != "" {
+	if s.Database != "" {
 		names = []string{"PGPASSWORD", "PGSSLPASSWORD"}
 	}
-	if name, ok := strings.CutPrefix(string(d), "${env:"); ok {
-		names = append(names, strings.TrimSuffix(name, "}"))
+	for _, d := range []Database{s.Database, s.overridden} {
+		if name, ok := strings.CutPrefix(string(d), "${env:"); ok {
+			names = append(names, strings.TrimSuffix(name, "}"))
+		}
 	}
 	taken := map[string]string{}
 	for _, name := range names {
@@ -67,6 +69,7 @@ func (in Inputs) overrideDatabase(s *Settings) error {
 	if in.database == "" {
 		return nil
 	}
+	s.overridden = s.Database
 	if err := s.Database.UnmarshalText([]byte(in.database)); err != nil {
 		return fmt.Errorf("%s: %w", databaseVariable, err)
 	}

@@ -61,3 +61,17 @@ func TestTheVariableBeatsTheFileAndLeavesTheEnvironment(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFilesVariableIsWithheldThoughItIsBeaten(t *testing.T) {
+	if _, err := load(t, "database: ${env:DB_URL}"); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("DB_URL", "postgres://file/app")
+	t.Setenv("PLUGHOST_DATABASE", "postgres://variable/app")
+	var in settings.Inputs
+	in.TakeDatabase()
+	s, err := in.Load()
+	if s.Withhold(); err != nil || os.Getenv("DB_URL") != "" {
+		t.Errorf("got %v, and DB_URL=%s", err, os.Getenv("DB_URL"))
+	}
+}

@@ -144,6 +144,9 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, field string) {
 func (d *decoder) section(node *yaml.Node, target reflect.Value, field string) {
 	known := map[string]reflect.Value{}
 	for f, value := range target.Fields() {
+		if !f.IsExported() {
+			continue
+		}
 		known[snakeCase(f.Name)] = value
 	}
 	d.eachKey(node, field, func(key, value *yaml.Node, field string) {

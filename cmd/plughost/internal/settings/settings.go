@@ -60,7 +60,9 @@ type Settings struct {
 	Name     Name
 	History  History
 	StateDir Path
-	Log      struct {
+
+	overridden Database // the file's, if PLUGHOST_DATABASE has taken its place
+	Log        struct {
 		Level  logging.Level
 		Format logging.Format
 	}
