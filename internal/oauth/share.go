@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -145,22 +144,19 @@ func (sh *sharing) agree(ctx context.Context, folder string, edit func(*signIns)
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryLimit)
 	defer cancel()
-	for {
-		stored, err := sh.values.Get(ctx, sharedPrefix+folder)
-		if err != nil {
-			return cutOff(err)
-		}
+	var next signIns
+	err = fleet.Update(ctx, sh.values, sharedPrefix+folder, func(stored fleet.Value) ([]byte, time.Duration, error) {
 		fleets := decode(stored)
-		next := sh.merged(fleets, copies)
-		if edit(&next); !bytes.Equal(encode(next), encode(fleets)) {
-			if err := sh.values.Put(ctx, sharedPrefix+folder, stored.Version, encode(next), 0); errors.Is(err, fleet.ErrStale) {
-				continue
-			} else if err != nil {
-				return cutOff(err)
-			}
+		next = sh.merged(fleets, copies)
+		if edit(&next); bytes.Equal(encode(next), encode(fleets)) {
+			return nil, 0, nil
 		}
-		return sh.adopt(folder, copies, next)
+		return encode(next), 0, nil
+	})
+	if err != nil {
+		return cutOff(err)
 	}
+	return sh.adopt(folder, copies, next)
 }
 
 func cutOff(err error) error {

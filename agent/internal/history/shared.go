@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -18,27 +18,29 @@ import (
 )
 
 const (
-	// A fleet keeps maxShared conversations of each owner, and each until it has lain idle for sharedLifetime.
-	maxShared      = 2000
-	sharedLifetime = 30 * 24 * time.Hour
-	// trimEvery is after how many new conversations of an owner a host deletes those that are too many.
-	trimEvery = 50
+	// A fleet keeps maxShared conversations of each owner, of maxSharedBytes in all, and each until it has lain idle for sharedLifetime.
+	maxShared, maxSharedBytes = 2000, 128 << 20
+	sharedLifetime            = 30 * 24 * time.Hour
+	// A host deletes what an owner has too much of once that has begun trimEvery conversations there, or added trimEveryBytes.
+	trimEvery, trimEveryBytes = 50, 4 << 20
 	// queryLimit bounds one load or save, with its retries.
 	queryLimit = 5 * time.Second
 )
 
 // Shared keeps the conversations of a fleet. Each has a mark beside it with the time of
-// its last turn, so that the oldest can be found without reading any.
+// its last turn and its size, so that the oldest can be found without reading any.
 type Shared struct {
 	values fleet.Values
-	limit  int // of each owner's conversations
+	limit  amount // of each owner
 
 	mu    sync.Mutex
-	begun map[string]int // how many conversations each owner has begun here
+	added map[string]amount // by each owner here, since its last trim
 }
 
+type amount struct{ conversations, bytes int }
+
 func NewShared(values fleet.Values) *Shared {
-	return &Shared{values: values, limit: maxShared, begun: map[string]int{}}
+	return &Shared{values: values, limit: amount{maxShared, maxSharedBytes}, added: map[string]amount{}}
 }
 
 const messagesPrefix, markPrefix = "conversation/messages/", "conversation/used/"
@@ -52,16 +54,18 @@ func nameOf(owner, session string) string {
 func (s *Shared) Load(ctx context.Context, owner, session string) ([]json.RawMessage, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryLimit)
 	defer cancel()
-	messages, _, err := s.read(ctx, nameOf(owner, session))
-	return messages, err
+	stored, err := s.values.Get(ctx, messagesPrefix+nameOf(owner, session))
+	if err != nil {
+		return nil, err
+	}
+	return messagesIn(stored)
 }
 
-func (s *Shared) read(ctx context.Context, name string) (messages []json.RawMessage, version int64, _ error) {
-	stored, err := s.values.Get(ctx, messagesPrefix+name)
-	if err == nil && stored.Version != 0 {
+func messagesIn(stored fleet.Value) (messages []json.RawMessage, err error) {
+	if stored.Version != 0 {
 		err = json.Unmarshal(stored.Data, &messages)
 	}
-	return messages, stored.Version, err
+	return messages, err
 }
 
 // Append tries again when another host has added a turn meanwhile, so that neither is lost.
@@ -69,43 +73,52 @@ func (s *Shared) Append(ctx context.Context, owner, session string, turn []json.
 	ctx, cancel := context.WithTimeout(ctx, queryLimit)
 	defer cancel()
 	name := nameOf(owner, session)
-	for {
-		before, version, err := s.read(ctx, name)
-		if err == nil {
-			err = s.values.Put(ctx, messagesPrefix+name, version, chat.Encode(makeRoom(slices.Concat(before, turn))), sharedLifetime)
-		}
-		if errors.Is(err, fleet.ErrStale) {
-			time.Sleep(rand.N(10 * time.Millisecond))
-			continue
-		}
-		// The turn is safe without these, and the conversation expires in any case.
-		if err == nil && s.mark(ctx, name) == nil && version == 0 && s.dueForTrim(owner) {
-			_ = s.trim(ctx, owner)
-		}
-		return before, err
+	var oldSize, size int
+	err := fleet.Update(ctx, s.values, messagesPrefix+name, func(stored fleet.Value) (data []byte, _ time.Duration, err error) {
+		before, err = messagesIn(stored)
+		data = chat.Encode(makeRoom(slices.Concat(before, turn)))
+		oldSize, size = len(stored.Data), len(data)
+		return data, sharedLifetime, err
+	})
+	// The turn is safe without these, and the conversation expires in any case.
+	if err == nil && s.mark(ctx, name, size) == nil && s.dueForTrim(owner, oldSize, size) {
+		_ = s.trim(ctx, owner)
 	}
+	return before, err
 }
 
-func (s *Shared) mark(ctx context.Context, name string) error {
-	old, err := s.values.Get(ctx, markPrefix+name)
-	if err != nil {
-		return err
-	}
-	return s.values.Put(ctx, markPrefix+name, old.Version, fmt.Appendf(nil, "%020d", time.Now().UnixNano()), sharedLifetime)
+func (s *Shared) mark(ctx context.Context, name string, size int) error {
+	return fleet.Update(ctx, s.values, markPrefix+name, func(fleet.Value) ([]byte, time.Duration, error) {
+		return fmt.Appendf(nil, "%020d %d", time.Now().UnixNano(), size), sharedLifetime, nil
+	})
 }
 
-func (s *Shared) dueForTrim(owner string) bool {
+func (s *Shared) dueForTrim(owner string, oldSize, size int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.begun[owner]++
-	return s.begun[owner]%trimEvery == 1
+	added, known := s.added[owner]
+	if added.bytes += max(size-oldSize, 0); oldSize == 0 {
+		added.conversations++
+	}
+	due := !known || added.conversations >= trimEvery || added.bytes >= trimEveryBytes
+	if due {
+		added = amount{}
+	}
+	s.added[owner] = added
+	return due
 }
 
 // trim deletes an owner's oldest conversations, but none that has had a turn since the marks were read.
 func (s *Shared) trim(ctx context.Context, owner string) error {
 	marks, err := s.values.List(ctx, markPrefix+folderOf(owner))
-	oldestFirst := slices.SortedFunc(maps.Keys(marks), func(a, b string) int { return slices.Compare(marks[a].Data, marks[b].Data) })
-	for _, key := range oldestFirst[:max(len(marks)-s.limit, 0)] {
+	newestFirst := slices.SortedFunc(maps.Keys(marks), func(a, b string) int { return slices.Compare(marks[b].Data, marks[a].Data) })
+	total := 0
+	for i, key := range newestFirst {
+		_, digits, _ := strings.Cut(string(marks[key].Data), " ")
+		size, _ := strconv.Atoi(digits) // a damaged mark counts for nothing
+		if total += size; i < s.limit.conversations && total <= s.limit.bytes {
+			continue
+		}
 		messagesKey := messagesPrefix + strings.TrimPrefix(key, markPrefix)
 		stored, err := s.values.Get(ctx, messagesKey)
 		if err == nil {

@@ -3,6 +3,7 @@ package history
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -47,7 +48,7 @@ func TestAFleetForgetsTheOldestOfAnOwnerWhoHasTooMany(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		store.limit = 10
+		store.limit.conversations = 10
 		say("ann", "hers")
 		for i := range trimEvery {
 			say("bob", i)
@@ -57,6 +58,26 @@ func TestAFleetForgetsTheOldestOfAnOwnerWhoHasTooMany(t *testing.T) {
 		for session, want := range map[[2]string]int{{"ann", "hers"}: 1, {"bob", "0"}: 2, {"bob", "1"}: 0, {"bob", "41"}: 0, {"bob", "42"}: 1, {"ann", "42"}: 0} {
 			if messages, _ := store.Load(t.Context(), session[0], session[1]); len(messages) != want {
 				t.Errorf("%v has %d messages, not %d", session, len(messages), want)
+			}
+		}
+	})
+}
+
+func TestAFleetBoundsTheBytesOfAnOwnersConversations(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := NewShared(new(fleet.Memory))
+		store.limit.bytes = 1 << 20
+		for _, text := range []string{"short", strings.Repeat("x", 430_000)} { // they grow once all have begun
+			for session := range 10 {
+				time.Sleep(time.Second)
+				if _, err := store.Append(t.Context(), "ann", fmt.Sprint(session), said(text)); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+		for session, want := range map[string]int{"0": 0, "7": 0, "8": 2, "9": 2} {
+			if messages, _ := store.Load(t.Context(), "ann", session); len(messages) != want {
+				t.Errorf("%s has %d messages, not %d", session, len(messages), want)
 			}
 		}
 	})

@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -75,7 +74,7 @@ func (s *rateShare) round(ctx context.Context, buckets map[string]*bucket) {
 	for key, b := range buckets {
 		known[b] = s.known[b].updated(stored[key])
 		if since, taken := b.takeReport(); taken > 0 && err == nil {
-			s.report(ctx, key, b, known[b], since, taken)
+			s.report(ctx, key, stored[key], b, known[b], since, taken)
 		} else {
 			b.learn(known[b].full)
 		}
@@ -83,21 +82,15 @@ func (s *rateShare) round(ctx context.Context, buckets map[string]*bucket) {
 	s.known = known
 }
 
-func (s *rateShare) report(ctx context.Context, key string, b *bucket, base knownLevel, since time.Time, taken time.Duration) {
-	for {
+func (s *rateShare) report(ctx context.Context, key string, stored fleet.Value, b *bucket, base knownLevel, since time.Time, taken time.Duration) {
+	_ = fleet.UpdateFrom(ctx, s.values, key, stored, func(stored fleet.Value) ([]byte, time.Duration, error) {
+		base = base.updated(stored)
 		full, now := later(base.full, since).Add(taken), time.Now()
 		b.learn(full)
-		data, _ := json.Marshal(level{now, full.Sub(now)}) // a level always encodes
+		data, err := json.Marshal(level{now, full.Sub(now)})
 		// It is kept even if full, since other hosts have yet to report the same stretch of time.
-		if err := s.values.Put(ctx, key, base.version, data, max(full.Sub(now), 0)+queryLimit); !errors.Is(err, fleet.ErrStale) {
-			return
-		}
-		stored, err := s.values.Get(ctx, key)
-		if err != nil {
-			return
-		}
-		base = base.updated(stored)
-	}
+		return data, max(full.Sub(now), 0) + queryLimit, err
+	})
 }
 
 // updated takes a level from a clock that is ahead as written just now.

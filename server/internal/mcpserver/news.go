@@ -20,6 +20,7 @@ const (
 	shortOutage  = 4 * time.Second
 	newsLifetime = 2 * shortOutage
 	maxRequestID = 1 << 10 // of a request that can be cancelled through another host
+	maxUntold    = 256
 )
 
 // An item is something that one host tells all others, since it cannot know which it concerns.
@@ -35,6 +36,7 @@ type item struct {
 type news struct {
 	values fleet.Values
 	self   string
+	untold chan item
 	missed atomic.Bool // a record may have changed unheard, or is yet to be saved
 
 	mu      sync.Mutex
@@ -44,7 +46,7 @@ type news struct {
 }
 
 func newNews(values fleet.Values) *news {
-	n := &news{values: values, self: rand.Text()}
+	n := &news{values: values, self: rand.Text(), untold: make(chan item, maxUntold)}
 	n.contact, n.lose = context.WithCancelCause(context.Background())
 	return n
 }
@@ -55,6 +57,25 @@ func (n *news) tell(i item) {
 	defer cancel()
 	i.From = n.self
 	_ = n.values.Put(ctx, newsPrefix+rand.Text(), 0, jsondoc.Encode(i), newsLifetime)
+}
+
+// tellSoon does not wait, and drops an item if too many do.
+func (n *news) tellSoon(i item) {
+	select {
+	case n.untold <- i:
+	default:
+	}
+}
+
+func (n *news) keepTelling(done <-chan struct{}) {
+	for {
+		select {
+		case i := <-n.untold:
+			n.tell(i)
+		case <-done:
+			return
+		}
+	}
 }
 
 // outage returns why the database could not be reached a moment ago, or nil.
@@ -76,6 +97,7 @@ func (n *news) inContact() context.Context {
 func (n *news) follow(done <-chan struct{}, hear func(item), catchUp func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	go n.keepTelling(done)
 	woken := n.values.Watch(ctx, newsPrefix)
 	var seen map[string]fleet.Value
 	for reached, caughtUp := time.Now(), time.Now(); ; time.Sleep(newsPause) {
@@ -131,7 +153,7 @@ func (e *Endpoint) hear(i item) {
 			case i.Cancelled != nil:
 				go c.cancel(i.Cancelled)
 			default:
-				go c.refresh()
+				c.refreshSoon()
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package mcpserver
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"time"
 
@@ -39,6 +38,19 @@ func (c *replica) refresh() {
 	_ = c.syncLocked() // it is tried again once the database is back
 }
 
+// refreshSoon has at most one refresh wait, however much news comes.
+func (c *replica) refreshSoon() {
+	if c.refreshDue.Swap(true) {
+		return
+	}
+	go func() {
+		c.syncing.Lock()
+		defer c.syncing.Unlock()
+		c.refreshDue.Store(false)
+		_ = c.syncLocked() // as in refresh
+	}()
+}
+
 // save makes an edit for every host. If that fails it holds at this one, and is saved
 // after the outage, unless a later edit of the same name has replaced it.
 func (c *replica) save(name string, change edit) error {
@@ -62,9 +74,6 @@ func (c *replica) syncLocked() error {
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
 	latest, err := c.exchange(ctx)
-	for errors.Is(err, fleet.ErrStale) {
-		latest, err = c.exchange(ctx)
-	}
 	if err != nil {
 		c.server.news.missed.Store(true)
 		return err
@@ -82,23 +91,21 @@ func (c *replica) syncLocked() error {
 
 // exchange returns the stored record, once that has this host's edits.
 func (c *replica) exchange(ctx context.Context) (r record, _ error) {
-	values, key := c.server.fleet.Values, "mcp/session/"+c.key
-	found, err := values.Get(ctx, key)
-	if err != nil {
-		return r, err
-	}
-	_ = json.Unmarshal(found.Data, &r) // there may be none
-	if due := found.Version != 0 && time.Since(r.Saved) > renewInterval/2; r.Ended || len(c.unsaved) == 0 && !due {
-		return r, nil
-	}
-	for change := range maps.Values(c.unsaved) {
-		change(&r)
-	}
-	lifetime := recordLifetime
-	if r.Saved = time.Now(); r.Ended {
-		lifetime = endedLifetime
-	}
-	return r, values.Put(ctx, key, found.Version, jsondoc.Encode(r), lifetime)
+	err := fleet.Update(ctx, c.server.fleet.Values, "mcp/session/"+c.key, func(found fleet.Value) ([]byte, time.Duration, error) {
+		r = record{}
+		_ = json.Unmarshal(found.Data, &r) // there may be none
+		if due := found.Version != 0 && time.Since(r.Saved) > renewInterval/2; r.Ended || len(c.unsaved) == 0 && !due {
+			return nil, 0, nil
+		}
+		for change := range maps.Values(c.unsaved) {
+			change(&r)
+		}
+		if r.Saved = time.Now(); r.Ended {
+			return jsondoc.Encode(r), endedLifetime, nil
+		}
+		return jsondoc.Encode(r), recordLifetime, nil
+	})
+	return r, err
 }
 
 // setLogLevel never fails, since some clients ask for it as they connect, and give up on an error.

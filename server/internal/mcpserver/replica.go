@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -28,8 +29,9 @@ type replica struct {
 	session   *mcp.ServerSession
 	ready     context.Context // ends when requests need not wait for the record
 
-	syncing sync.Mutex // held while the record is read or written; no call takes it
-	unsaved map[string]edit
+	syncing    sync.Mutex // held while the record is read or written; no call takes it
+	unsaved    map[string]edit
+	refreshDue atomic.Bool
 
 	mu     sync.Mutex
 	record record
@@ -60,7 +62,7 @@ func (s *Server) serveSession(w http.ResponseWriter, r *http.Request, body []byt
 	case m.isAnswer() && s.desk.Elsewhere(textOf(m.ID)):
 		return s.forwardAnswer(w, r, body, textOf(m.ID))
 	case m.Method == cancelledMethod && len(m.Params.RequestID) <= maxRequestID:
-		go s.news.tell(item{Session: c.key, Cancelled: m.Params.RequestID})
+		s.news.tellSoon(item{Session: c.key, Cancelled: m.Params.RequestID})
 	}
 	if len(body) > maxKeptRequest {
 		defer releaseLastMessage(c.transport, r)
