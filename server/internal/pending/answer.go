@@ -3,38 +3,50 @@ package pending
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
 )
 
 // answer serves a forwarded request, and sends the reply. Id is "" if it is not expected.
+// The request is cancelled only if its client is known to have left: it may be a call that was confirmed, and is half done.
 func (d *Desk) answer(id, ticket string, sealed []byte) {
 	defer d.hold()()
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
+	sending, stopSending := context.WithCancel(context.Background())
+	defer stopSending()
 	l, err := unseal[letter](id, ticket, sealed)
 	var request *http.Request
 	if err == nil {
-		request, err = http.NewRequestWithContext(ctx, l.Method, l.URL, bytes.NewReader(l.Body))
+		request, err = http.NewRequest(l.Method, l.URL, bytes.NewReader(l.Body))
 	}
 	if id == "" || err != nil {
-		d.send(ctx, ticket, []byte(markUnexpected), nil)
+		_ = d.send(sending, ticket, []byte(markUnexpected), nil) // or else the sender runs out of patience
 		return
 	}
 	if l.Header != nil {
 		request.Header = l.Header
 	}
-	w := &replyWriter{read: ctx, header: http.Header{}, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	serving, cancel := context.WithCancel(context.Background())
+	w := &replyWriter{sending: sending, header: http.Header{}, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
 	go func() {
+		defer cancel()
 		defer func() {
 			if recover() != nil { // as an http.Server would
-				cancel()
+				stopSending()
 			}
 		}()
-		d.serve(w, request, l.From)
+		d.serve(w, request.WithContext(serving), l.From)
 		w.end()
 	}()
+	if errors.Is(d.sendAll(sending, id, ticket, w), errLeft) {
+		cancel()
+	}
+}
+
+var errLeft = errors.New("the client has left")
+
+func (d *Desk) sendAll(ctx context.Context, id, ticket string, w *replyWriter) error {
 	changed := d.values.Watch(ctx, replyKey(ticket))
 	for number := 1; ; number++ {
 		select {
@@ -42,34 +54,35 @@ func (d *Desk) answer(id, ticket string, sealed []byte) {
 		case <-time.After(heartbeat):
 		}
 		p := w.take()
-		if p.Number = number; !d.send(ctx, ticket, seal(id, ticket, p), changed) || p.Last {
-			return
+		p.Number = number
+		if err := d.send(ctx, ticket, seal(id, ticket, p), changed); err != nil || p.Last {
+			return err
 		}
 	}
 }
 
-// send puts the next part of a reply once the last has been read. It reports false if nobody reads them.
-func (d *Desk) send(ctx context.Context, ticket string, data []byte, changed <-chan struct{}) bool {
+// send puts the next part of a reply once the last has been read.
+func (d *Desk) send(ctx context.Context, ticket string, data []byte, changed <-chan struct{}) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for ctx.Err() == nil {
 		if d.values.Put(ctx, replyKey(ticket), 0, data, 2*patience) == nil {
-			return true
+			return nil
 		}
 		if found, _ := d.values.Get(ctx, replyKey(ticket)); string(found.Data) == markLeft {
-			break
+			return errLeft
 		}
 		select {
 		case <-changed:
 		case <-time.After(replyInterval):
 		}
 	}
-	return false
+	return ctx.Err()
 }
 
 // A replyWriter gathers what a handler writes into the next part.
 type replyWriter struct {
-	read        context.Context // ends when nobody reads the reply
+	sending     context.Context // once it has ended, what is written is dropped
 	header      http.Header
 	ready, room chan struct{} // get a value when next should be sent, and when it has been taken
 
@@ -87,9 +100,9 @@ func (w *replyWriter) WriteHeader(status int) {
 	}
 }
 
-func (w *replyWriter) Write(body []byte) (written int, _ error) {
+func (w *replyWriter) Write(body []byte) (int, error) {
 	w.WriteHeader(http.StatusOK)
-	for w.read.Err() == nil {
+	for written := 0; w.sending.Err() == nil; {
 		w.mu.Lock()
 		fits := min(len(body)-written, maxPart-len(w.next.Body))
 		w.next.Body = append(w.next.Body, body[written:written+fits]...)
@@ -100,10 +113,10 @@ func (w *replyWriter) Write(body []byte) (written int, _ error) {
 		w.Flush()
 		select {
 		case <-w.room:
-		case <-w.read.Done():
+		case <-w.sending.Done():
 		}
 	}
-	return written, w.read.Err()
+	return len(body), nil
 }
 
 func (w *replyWriter) Flush() {

@@ -123,8 +123,11 @@ func TestWhatNoOtherHostExpectsIsDeclined(t *testing.T) {
 func TestEachEndNoticesThatTheOtherHasGone(t *testing.T) {
 	var cancelled time.Time
 	wait := func(_ http.ResponseWriter, r *http.Request, _ access.Identity) {
-		<-r.Context().Done()
-		cancelled = time.Now()
+		select {
+		case <-r.Context().Done():
+			cancelled = time.Now()
+		case <-time.After(time.Minute):
+		}
 	}
 	withPair(t, wait, func(t *testing.T, p *pair) {
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
@@ -143,4 +146,25 @@ func TestEachEndNoticesThatTheOtherHasGone(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestARequestRunsToItsEndThroughAnOutage(t *testing.T) {
+	for name, length := range map[string]time.Duration{"long": time.Hour, "until the sender has given up": 10 * time.Second} {
+		ended := errors.New("it has not ended")
+		withPair(t, func(w http.ResponseWriter, r *http.Request, _ access.Identity) {
+			time.Sleep(30 * time.Second)
+			_, err := w.Write(make([]byte, 3<<20))
+			ended = errors.Join(err, r.Context().Err())
+		}, func(t *testing.T, p *pair) {
+			time.AfterFunc(2*time.Second, func() { p.farLine.Down.Store(true) })
+			time.AfterFunc(2*time.Second+length, func() { p.farLine.Down.Store(false) })
+			if _, _, err := p.forward(t.Context(), p.id); !errors.Is(err, wire.Unavailable) {
+				t.Errorf("%s: the client got %v", name, err)
+			}
+			time.Sleep(time.Minute)
+			if synctest.Wait(); ended != nil {
+				t.Errorf("%s: %v", name, ended)
+			}
+		})
+	}
 }

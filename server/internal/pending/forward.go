@@ -14,7 +14,7 @@ import (
 )
 
 // Forward has the host that an id is from serve an admitted request, as if it had been sent there,
-// and copies the reply to w as it comes. Body is what r.Body held. If r ends, so does the request there.
+// and copies the reply to w as it comes. Body is what r.Body held. If r ends, so does the request there; if the database fails, that goes on.
 //
 // It declines, with false and nil, unless another host expects the id. With an error nothing has been
 // written. A reply that breaks off later aborts the handler, as a lost connection would.
@@ -27,7 +27,12 @@ func (d *Desk) Forward(w http.ResponseWriter, r *http.Request, caller *access.Ca
 	defer cancel()
 	ticket := rand.Text()
 	f := &forwarding{values: d.values, id: id, ticket: ticket, changed: d.values.Watch(ctx, replyKey(ticket))}
-	defer f.leave()
+	unwritable := false
+	defer func() {
+		if unwritable || r.Context().Err() != nil {
+			f.leave()
+		}
+	}()
 	header := r.Header.Clone()
 	header.Del("Authorization")
 	header.Del("Cookie")
@@ -51,7 +56,7 @@ func (d *Desk) Forward(w http.ResponseWriter, r *http.Request, caller *access.Ca
 			maps.Copy(w.Header(), p.Header)
 			w.WriteHeader(p.Status)
 		}
-		if write(w, p.Body) != nil || p.Last {
+		if unwritable = write(w, p.Body) != nil; unwritable || p.Last {
 			return true, nil
 		}
 	}
@@ -139,7 +144,7 @@ func (f *forwarding) next(ctx context.Context) (part, error) {
 	return part{}, why
 }
 
-// leave tells the desk that nobody reads its reply. If that fails, the desk runs out of patience.
+// leave tells the desk that the client has gone. If that fails, the request runs to its end.
 func (f *forwarding) leave() {
 	if !f.open {
 		return
@@ -147,11 +152,8 @@ func (f *forwarding) leave() {
 	go func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		for err := fleet.ErrStale; errors.Is(err, fleet.ErrStale); {
-			var unread fleet.Value
-			if unread, err = f.values.Get(ctx, replyKey(f.ticket)); err == nil {
-				err = f.values.Put(ctx, replyKey(f.ticket), unread.Version, []byte(markLeft), patience)
-			}
-		}
+		_ = fleet.Update(ctx, f.values, replyKey(f.ticket), func(fleet.Value) ([]byte, time.Duration, error) {
+			return []byte(markLeft), patience, nil
+		})
 	}()
 }
