@@ -85,3 +85,18 @@ func must(t testing.TB, err error) {
 		t.Fatal(err)
 	}
 }
+
+// Lock keeps all others from a table, until the test ends or unlock is called.
+func Lock(t testing.TB, address, table string) (unlock func()) {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	unlock = func() { _ = conn.Close(context.Background()) } // which ends the transaction in any case
+	t.Cleanup(unlock)
+	if _, err := conn.Exec(t.Context(), "BEGIN; LOCK TABLE "+table); err != nil {
+		t.Fatal(err)
+	}
+	return unlock
+}

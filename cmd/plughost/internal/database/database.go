@@ -16,7 +16,7 @@ import (
 
 const (
 	queryLimit  = 5 * time.Second
-	bulkLimit   = time.Minute      // for all records, or a transaction of another package
+	bulkLimit   = time.Minute      // for all records, or a transaction of the history
 	commitLimit = 10 * time.Minute // each of its statements has a limit too
 )
 
@@ -24,8 +24,8 @@ const (
 type engine interface {
 	open(stateDir string) error
 	close()
-	// use lends work a connection, and puts its error in words for people.
-	use(ctx context.Context, limit time.Duration, work func(context.Context, *sql.Conn) error) error
+	// use lends work a connection, and puts its error in words for people. The limit includes the wait for that.
+	use(ctx context.Context, kind lane, limit time.Duration, work func(context.Context, *sql.Conn) error) error
 	// prepare makes the tables, if that has been put off until the first commit.
 	prepare(context.Context) error
 	// begin starts a transaction, and checks the schema's version in it.
@@ -45,7 +45,6 @@ type DB struct {
 	self     *identity
 	roll     roll
 	wakeUps  *wakeUps
-	bulk     chan struct{} // a place for each transaction of another package
 	opened   sync.Once
 	closed   sync.Once
 }
@@ -55,7 +54,7 @@ var _ fleet.Store = (*DB)(nil)
 // New returns the database at a PostgreSQL URL or, for "", the state folder's. It
 // reads PGPASSWORD and its kin now, but connects only in Open.
 func New(url string, log func() *zerolog.Logger) (*DB, error) {
-	d := &DB{engine: &sqlite{}, self: newIdentity(log), wakeUps: newWakeUps(), bulk: make(chan struct{}, poolSize/2)}
+	d := &DB{engine: &sqlite{}, self: newIdentity(log), wakeUps: newWakeUps()}
 	if url != "" {
 		var err error
 		if d.postgres, err = newPostgres(url, d.self, d.wakeUps, log); err != nil {
@@ -106,27 +105,21 @@ func (d *DB) Secret() []byte {
 // fails at once in a known outage, and lasts a minute at most. Work must use the context
 // that it is given, and PostgreSQL ends a transaction that is left idle for five seconds.
 func (d *DB) Read(ctx context.Context, work func(context.Context, *sql.Tx) error) error {
-	return d.lend(ctx, true, work)
+	return d.transact(ctx, historyLane, bulkLimit, true, work)
 }
 
 // Write runs work in a transaction of a shared database, and commits that if work returns nil.
 func (d *DB) Write(ctx context.Context, work func(context.Context, *sql.Tx) error) error {
-	return d.lend(ctx, false, work)
+	return d.transact(ctx, historyLane, bulkLimit, false, work)
 }
 
-// lend leaves half of the pool to the fleet's own queries.
-func (d *DB) lend(ctx context.Context, readOnly bool, work func(context.Context, *sql.Tx) error) error {
-	select {
-	case d.bulk <- struct{}{}:
-		defer func() { <-d.bulk }()
-		return d.transact(ctx, bulkLimit, readOnly, work)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+// Brief is Write for work that a call waits for. It does not queue behind Read and Write, and lasts five seconds at most.
+func (d *DB) Brief(ctx context.Context, work func(context.Context, *sql.Tx) error) error {
+	return d.transact(ctx, approvalLane, queryLimit, false, work)
 }
 
-func (d *DB) transact(ctx context.Context, limit time.Duration, readOnly bool, work func(context.Context, *sql.Tx) error) error {
-	return d.engine.use(ctx, limit, func(ctx context.Context, conn *sql.Conn) error {
+func (d *DB) transact(ctx context.Context, kind lane, limit time.Duration, readOnly bool, work func(context.Context, *sql.Tx) error) error {
+	return d.engine.use(ctx, kind, limit, func(ctx context.Context, conn *sql.Conn) error {
 		tx, err := d.engine.begin(ctx, conn, readOnly)
 		if err != nil {
 			return err
@@ -139,14 +132,14 @@ func (d *DB) transact(ctx context.Context, limit time.Duration, readOnly bool, w
 	})
 }
 
-// A querier is a connection or a transaction.
-type querier interface {
+// A Querier is a connection or a transaction.
+type Querier interface {
 	QueryContext(context.Context, string, ...any) (*sql.Rows, error)
 	QueryRowContext(context.Context, string, ...any) *sql.Row
 }
 
-// eachRow scans each row of a query into fields, and then calls visit.
-func eachRow(ctx context.Context, q querier, query string, args, fields []any, visit func()) error {
+// EachRow scans each row of a query into fields, and then calls visit.
+func EachRow(ctx context.Context, q Querier, query string, args, fields []any, visit func()) error {
 	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err

@@ -20,6 +20,11 @@ var (
 	errReadOnly = errors.New("it is read-only, as a standby is")
 )
 
+// An encodingError is the encoding of a database that cannot hold every text.
+type encodingError string
+
+func (e encodingError) Error() string { return "its encoding is " + string(e) + ", and not UTF8" }
+
 // PostgreSQL's codes of errors.
 const (
 	protocolViolation  = "08P01" // PgBouncer's code for all its refusals
@@ -38,6 +43,13 @@ func codeOf(err error) string {
 		return refusal.Code
 	}
 	return ""
+}
+
+// RefusesData reports whether an error is about the values of a statement, so that to send them again is of no use.
+func RefusesData(err error) bool {
+	const badData, brokenConstraint, overLimit = "22", "23", "54" // classes of codes
+	code := codeOf(err)
+	return strings.HasPrefix(code, badData) || strings.HasPrefix(code, brokenConstraint) || strings.HasPrefix(code, overLimit)
 }
 
 func isSilence(err error) bool {
@@ -69,6 +81,8 @@ func advice(err error) string {
 		return "correct the user or sslmode in the URL, or let them in on the server"
 	case code == unknownDatabase, pooler("no such database"):
 		return "create it with CREATE DATABASE, or correct its name in the URL"
+	case errors.As(err, new(encodingError)):
+		return "make one with CREATE DATABASE ... ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0"
 	case code == noPrivilege, code == unknownSchema:
 		return "make the URL's user the owner of the database, or grant it CREATE on a schema in its search_path and all rights to the plughost_ tables"
 	case code == duplicateTable:
@@ -118,6 +132,8 @@ func trouble(err error) string {
 		return "cannot be trusted: " + certificate.Err.Error()
 	}
 	switch {
+	case errors.Is(err, errBusy):
+		return errBusy.Error()
 	case isSilence(err):
 		return "does not answer"
 	case isHangUp(err):

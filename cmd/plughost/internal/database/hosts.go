@@ -39,12 +39,12 @@ func (d *DB) Report(ctx context.Context, report inspect.Host) error {
 	}
 	d.roll.run = cmp.Or(d.roll.run, time.Now().UnixNano())
 	sum := sumOf(text)
-	touched, err := d.postgres.change(ctx, `UPDATE plughost_hosts SET seen = now() WHERE id = $1 AND run = $2 AND sum = $3 AND `+isCurrent(), report.ID, d.roll.run, sum)
+	touched, err := d.postgres.change(ctx, hostsLane, `UPDATE plughost_hosts SET seen = now() WHERE id = $1 AND run = $2 AND sum = $3 AND `+isCurrent(), report.ID, d.roll.run, sum)
 	if touched || err != nil {
 		return err
 	}
 	put := func(id string) (bool, error) {
-		return d.postgres.change(ctx, `INSERT INTO plughost_hosts AS h (id, name, run, seen, sum, report) SELECT $1, $2, $3, now(), $4, $5 WHERE `+isCurrent()+`
+		return d.postgres.change(ctx, hostsLane, `INSERT INTO plughost_hosts AS h (id, name, run, seen, sum, report) SELECT $1, $2, $3, now(), $4, $5 WHERE `+isCurrent()+`
 			ON CONFLICT (id) DO UPDATE SET name = $2, run = $3, seen = now(), sum = $4, report = $5 WHERE h.run <= $3 OR h.seen < now() - $6::interval`,
 			id, report.Name, d.roll.run, sum, text, inspect.SilentAfter)
 	}
@@ -74,8 +74,8 @@ func (d *DB) Hosts(ctx context.Context) (hosts []inspect.Host, err error) {
 	}
 	var row inspect.Host
 	var text sql.RawBytes
-	err = d.postgres.use(ctx, queryLimit, func(ctx context.Context, conn *sql.Conn) error {
-		return eachRow(ctx, conn, hostsQuery, []any{inspect.SilentAfter, forgetAfter}, []any{&row.ID, &row.Name, &row.Seen, &row.Silent, &text}, func() {
+	err = d.postgres.use(ctx, hostsLane, queryLimit, func(ctx context.Context, conn *sql.Conn) error {
+		return EachRow(ctx, conn, hostsQuery, []any{inspect.SilentAfter, forgetAfter}, []any{&row.ID, &row.Name, &row.Seen, &row.Silent, &text}, func() {
 			var h inspect.Host
 			if json.Unmarshal(text, &h) != nil {
 				h = inspect.Host{Lagging: true, Reason: "its report cannot be read"}
@@ -105,5 +105,5 @@ func (d *DB) signOff() {
 	defer cancel()
 	id, _ := d.Self()
 	// In an outage it stays there, as silent.
-	_, _ = d.postgres.change(ctx, `DELETE FROM plughost_hosts WHERE id = $1 AND run = $2 AND `+isCurrent(), id, d.roll.run)
+	_, _ = d.postgres.change(ctx, hostsLane, `DELETE FROM plughost_hosts WHERE id = $1 AND run = $2 AND `+isCurrent(), id, d.roll.run)
 }

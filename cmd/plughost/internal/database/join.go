@@ -32,14 +32,15 @@ func (p *postgres) introduce(ctx context.Context) error {
 	defer cancel()
 	joined := membership{Database: p.place}
 	err := p.withConn(ctx, func(ctx context.Context, conn *sql.Conn) error {
-		if err := checkSchema(ctx, conn); err != nil {
+		if err := checkServer(ctx, conn); err != nil {
 			return err
 		}
-		var standby bool
-		err := conn.QueryRowContext(ctx, `SELECT id, secret, current_setting('transaction_read_only')::boolean FROM plughost_state, plughost_secret`).
-			Scan(&joined.Fleet, &joined.Secret, &standby)
-		if standby { // it may be behind, and a host that followed it would go back
-			return errReadOnly
+		err := checkSchema(ctx, conn)
+		if err == nil {
+			err = conn.QueryRowContext(ctx, `SELECT id, secret FROM plughost_state, plughost_secret`).Scan(&joined.Fleet, &joined.Secret)
+		}
+		if isSilence(err) { // though it has just answered
+			return errBusy
 		}
 		return err
 	})
@@ -47,6 +48,22 @@ func (p *postgres) introduce(ctx context.Context) error {
 		p.self.join(joined)
 	}
 	return err
+}
+
+// checkServer reads no table, so no lock holds it up.
+func checkServer(ctx context.Context, conn *sql.Conn) error {
+	var encoding string
+	var standby bool
+	err := conn.QueryRowContext(ctx, `SELECT current_setting('server_encoding'), current_setting('transaction_read_only')::boolean`).Scan(&encoding, &standby)
+	switch {
+	case err != nil:
+		return err
+	case encoding != "UTF8":
+		return encodingError(encoding)
+	case standby: // it may be behind, and a host that followed it would go back
+		return errReadOnly
+	}
+	return nil
 }
 
 // migrate finds nothing to do if another host had the lock first.

@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -60,7 +61,9 @@ func (p *postgres) keepJoined(ctx context.Context) {
 		case <-ctx.Done():
 		}
 		err := p.join(ctx)
-		if err != nil && ctx.Err() == nil && p.link.current().Err() == nil {
+		if p.link.current().Err() == nil && p.isBusy(err) {
+			err = nil
+		} else if err != nil && ctx.Err() == nil && p.link.current().Err() == nil {
 			// The connection may have been one from before a restart or a failover.
 			p.dropIdle()
 			if !isSilence(err) {
@@ -77,6 +80,11 @@ func (p *postgres) keepJoined(ctx context.Context) {
 		}
 		pause(ctx, wait/2+rand.N(wait)) // hosts do not all come back at once
 	}
+}
+
+// isBusy reports whether a check has failed for a reason that the queries under way may outlast.
+func (p *postgres) isBusy(err error) bool {
+	return errors.Is(err, errBusy) || codeOf(err) == tooManyConnections && p.pool.Stats().InUse > 0
 }
 
 func (p *postgres) dropIdle() {

@@ -95,7 +95,7 @@ func TestAHostThatIsTooOldIsShutOut(t *testing.T) {
 		dir := t.TempDir()
 		d := openIn(t, url, dir)
 		base := put(t, d, "a", "{}")
-		must(t, d.engine.use(t.Context(), queryLimit, func(ctx context.Context, conn *sql.Conn) error {
+		must(t, d.engine.use(t.Context(), changeLane, queryLimit, func(ctx context.Context, conn *sql.Conn) error {
 			_, err := conn.ExecContext(ctx, `UPDATE plughost_schema SET version = 99; ALTER TABLE plughost_state RENAME COLUMN sum TO later`)
 			return err
 		}))

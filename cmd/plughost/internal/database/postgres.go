@@ -16,7 +16,7 @@ import (
 
 const (
 	// A host at rest uses one connection of its pool, and one more to listen.
-	poolSize = 4
+	poolSize = sharedConns + 1
 	poolIdle = 5 * time.Second
 
 	// The server ends a transaction whose host has been quiet for idleLimit. Those that
@@ -30,6 +30,7 @@ type postgres struct {
 	config  *pgx.ConnConfig
 	place   string // host, port and database
 	pool    *sql.DB
+	lanes   *lanes
 	link    *link
 	self    *identity
 	wakeUps *wakeUps
@@ -43,7 +44,7 @@ func newPostgres(url string, self *identity, wakeUps *wakeUps, log func() *zerol
 	if err != nil {
 		return nil, fmt.Errorf("database: %w", err)
 	}
-	return &postgres{config: config, place: placeOf(config), link: newLink(), self: self, wakeUps: wakeUps, log: log, stop: func() {}}, nil
+	return &postgres{config: config, place: placeOf(config), lanes: newLanes(), link: newLink(), self: self, wakeUps: wakeUps, log: log, stop: func() {}}, nil
 }
 
 func (p *postgres) open(string) error {
@@ -81,7 +82,7 @@ func (p *postgres) close() {
 
 func (p *postgres) prepare(context.Context) error { return nil }
 
-func (p *postgres) use(ctx context.Context, limit time.Duration, work func(context.Context, *sql.Conn) error) error {
+func (p *postgres) use(ctx context.Context, kind lane, limit time.Duration, work func(context.Context, *sql.Conn) error) error {
 	up := p.link.current()
 	if up.Err() != nil {
 		return context.Cause(up)
@@ -90,7 +91,7 @@ func (p *postgres) use(ctx context.Context, limit time.Duration, work func(conte
 	defer cancel()
 	defer context.AfterFunc(up, cancel)()
 	defer time.AfterFunc(slowAfter, p.link.doubt).Stop()
-	err := p.withConn(bounded, work)
+	err := p.lanes.run(bounded, kind, func() error { return p.withConn(bounded, work) })
 	switch {
 	case err == nil:
 		return nil
@@ -98,6 +99,8 @@ func (p *postgres) use(ctx context.Context, limit time.Duration, work func(conte
 		return ctx.Err()
 	case up.Err() != nil:
 		return context.Cause(up)
+	case errors.Is(err, errBusy):
+		return p.explain(err)
 	case bounded.Err() != nil:
 		err = context.DeadlineExceeded
 	case !isDatabases(err):
@@ -172,8 +175,8 @@ func (p *postgres) loaded(id string) {
 func isCurrent() string { return fmt.Sprintf("(%s) = %d", versionQuery, schemaVersion) }
 
 // change runs one statement that has the condition isCurrent, and reports whether it found a row.
-func (p *postgres) change(ctx context.Context, statement string, args ...any) (found bool, err error) {
-	err = p.use(ctx, queryLimit, func(ctx context.Context, conn *sql.Conn) error {
+func (p *postgres) change(ctx context.Context, kind lane, statement string, args ...any) (found bool, err error) {
+	err = p.use(ctx, kind, queryLimit, func(ctx context.Context, conn *sql.Conn) error {
 		rows, err := rowsAffected(conn.ExecContext(ctx, statement, args...))
 		if found = rows > 0; found || err != nil {
 			return err

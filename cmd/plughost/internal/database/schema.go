@@ -67,7 +67,7 @@ func checkVersion(version int) error {
 
 const versionQuery = `SELECT version FROM plughost_schema`
 
-func checkSchema(ctx context.Context, q querier) error {
+func checkSchema(ctx context.Context, q Querier) error {
 	var version int
 	if err := q.QueryRowContext(ctx, versionQuery).Scan(&version); err != nil {
 		return err

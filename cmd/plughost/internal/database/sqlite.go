@@ -77,7 +77,7 @@ func (s *sqlite) prepare(ctx context.Context) error {
 }
 
 func (s *sqlite) migrate(ctx context.Context) error {
-	return s.use(ctx, bulkLimit, func(ctx context.Context, conn *sql.Conn) error {
+	return s.use(ctx, changeLane, bulkLimit, func(ctx context.Context, conn *sql.Conn) error {
 		var tables int
 		if err := conn.QueryRowContext(ctx, `SELECT count(*) FROM sqlite_schema`).Scan(&tables); err != nil {
 			return err
@@ -95,7 +95,7 @@ func (s *sqlite) migrate(ctx context.Context) error {
 }
 
 // use sets no limit, since it may wait behind a commit, and a local file does not go silent.
-func (s *sqlite) use(ctx context.Context, _ time.Duration, work func(context.Context, *sql.Conn) error) error {
+func (s *sqlite) use(ctx context.Context, _ lane, _ time.Duration, work func(context.Context, *sql.Conn) error) error {
 	if s.pool == nil {
 		return errClosed
 	}

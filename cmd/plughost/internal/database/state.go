@@ -40,7 +40,7 @@ func recordSum(r fleet.Record) string {
 
 func sumOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-func readHead(ctx context.Context, q querier) (h head, err error) {
+func readHead(ctx context.Context, q Querier) (h head, err error) {
 	var version int
 	err = q.QueryRowContext(ctx, `SELECT version, id, revision, sum FROM plughost_schema, plughost_state`).Scan(&version, &h.id, &h.revision, &h.sum)
 	if err != nil { // a later schema may lack these columns
@@ -54,12 +54,12 @@ func readHead(ctx context.Context, q querier) (h head, err error) {
 
 func (d *DB) Load(ctx context.Context, known fleet.State) (state fleet.State, err error) {
 	var now head
-	err = d.engine.use(ctx, queryLimit, func(ctx context.Context, conn *sql.Conn) (err error) {
+	err = d.engine.use(ctx, pollLane, queryLimit, func(ctx context.Context, conn *sql.Conn) (err error) {
 		now, err = readHead(ctx, conn)
 		return err
 	})
 	if state = known; err == nil && now != headOf(known) {
-		err = d.transact(ctx, bulkLimit, true, func(ctx context.Context, tx *sql.Tx) (err error) {
+		err = d.transact(ctx, changeLane, bulkLimit, true, func(ctx context.Context, tx *sql.Tx) (err error) {
 			state, err = readState(ctx, tx, known)
 			return err
 		})
@@ -82,7 +82,7 @@ func readState(ctx context.Context, tx *sql.Tx, known fleet.State) (fleet.State,
 	state := fleet.State{ID: now.id, Revision: now.revision, Records: map[string]fleet.Record{}}
 	var name, sum, files string
 	var changed []string
-	err = eachRow(ctx, tx, `SELECT name, sum FROM plughost_records`, nil, []any{&name, &sum}, func() {
+	err = EachRow(ctx, tx, `SELECT name, sum FROM plughost_records`, nil, []any{&name, &sum}, func() {
 		if record, ok := known.Records[name]; ok && recordSum(record) == sum {
 			state.Records[name] = record
 		} else {
@@ -120,7 +120,7 @@ func (d *DB) Commit(ctx context.Context, base fleet.State, change fleet.Change) 
 			next.Records[name] = *record
 		}
 	}
-	err := d.transact(ctx, commitLimit, false, func(ctx context.Context, tx *sql.Tx) error {
+	err := d.transact(ctx, changeLane, commitLimit, false, func(ctx context.Context, tx *sql.Tx) error {
 		return commit{d.engine, tx, base, next, change}.run(ctx)
 	})
 	if err == nil {
@@ -222,8 +222,8 @@ func (d *DB) File(ctx context.Context, sum string) (content []byte, _ error) {
 	const batch = 8
 	var part sql.RawBytes
 	for first, parts := 0, 0; parts == first; first += batch {
-		err := d.engine.use(ctx, statementLimit, func(ctx context.Context, conn *sql.Conn) error {
-			return eachRow(ctx, conn, `SELECT data FROM plughost_files WHERE sum = $1 AND part >= $2 ORDER BY part LIMIT $3`,
+		err := d.engine.use(ctx, changeLane, statementLimit, func(ctx context.Context, conn *sql.Conn) error {
+			return EachRow(ctx, conn, `SELECT data FROM plughost_files WHERE sum = $1 AND part >= $2 ORDER BY part LIMIT $3`,
 				[]any{sum, first, batch}, []any{&part}, func() { content, parts = append(content, part...), parts+1 })
 		})
 		if err != nil {

@@ -32,8 +32,8 @@ func (v values) between(ctx context.Context, first, end string) (map[string]flee
 	found := map[string]fleet.Value{}
 	var key []byte
 	var value fleet.Value
-	err := v.use(ctx, queryLimit, func(ctx context.Context, conn *sql.Conn) error {
-		return eachRow(ctx, conn, `SELECT key, version, data FROM plughost_values WHERE key >= $1 AND key < $2 AND expires > now()`,
+	err := v.use(ctx, valuesLane, queryLimit, func(ctx context.Context, conn *sql.Conn) error {
+		return EachRow(ctx, conn, `SELECT key, version, data FROM plughost_values WHERE key >= $1 AND key < $2 AND expires > now()`,
 			[]any{[]byte(first), []byte(end)}, []any{&key, &value.Version, &value.Data}, func() { found[string(key)] = value })
 	})
 	if err != nil {
@@ -66,7 +66,7 @@ func (v values) Delete(ctx context.Context, key string, version int64) error {
 
 // write runs a statement whose first parameter is the key, and wakes those who watch that.
 func (v values) write(ctx context.Context, key, statement string, args ...any) error {
-	done, err := v.change(ctx, `WITH changed AS (`+statement+` RETURNING key) SELECT pg_notify('`+valueChannel+`', encode(key, 'hex')) FROM changed`,
+	done, err := v.change(ctx, valuesLane, `WITH changed AS (`+statement+` RETURNING key) SELECT pg_notify('`+valueChannel+`', encode(key, 'hex')) FROM changed`,
 		append([]any{[]byte(key)}, args...)...)
 	if !done {
 		return cmp.Or(err, fleet.ErrStale)
@@ -88,11 +88,11 @@ func (p *postgres) sweep(ctx context.Context) {
 
 func (p *postgres) sweepOnce(ctx context.Context) (err error) {
 	for more := true; more; {
-		more, err = p.change(ctx, `DELETE FROM plughost_values WHERE key IN (
+		more, err = p.change(ctx, valuesLane, `DELETE FROM plughost_values WHERE key IN (
 			SELECT key FROM plughost_values WHERE expires <= now() LIMIT $1 FOR UPDATE SKIP LOCKED) AND `+isCurrent(), sweepBatch)
 	}
 	if err == nil {
-		_, err = p.change(ctx, `DELETE FROM plughost_hosts WHERE seen < now() - $1::interval AND `+isCurrent(), forgetAfter)
+		_, err = p.change(ctx, hostsLane, `DELETE FROM plughost_hosts WHERE seen < now() - $1::interval AND `+isCurrent(), forgetAfter)
 	}
 	return err
 }

@@ -21,6 +21,8 @@ type Database interface {
 	// Read runs work in a transaction that sees one moment, and Write in one that sees each commit.
 	Read(ctx context.Context, work func(context.Context, *sql.Tx) error) error
 	Write(ctx context.Context, work func(context.Context, *sql.Tx) error) error
+	// Brief is Write for what a call waits for. It has a short limit, and does not queue behind the other two.
+	Brief(ctx context.Context, work func(context.Context, *sql.Tx) error) error
 }
 
 const (
@@ -48,7 +50,7 @@ type Fleet struct {
 // Share returns a Fleet for a host to open in place of own.
 func Share(own *Store, shared Database) *Fleet {
 	own.flushed = make(chan struct{}, 1)
-	f := &Fleet{Store: own, shared: shared, shipper: shipper{run: rand.Text()}}
+	f := &Fleet{Store: own, shared: shared, shipper: shipper{run: rand.Text(), limit: fullBatch}}
 	f.running, f.end = context.WithCancel(context.Background())
 	return f
 }
@@ -91,11 +93,10 @@ func (f *Fleet) name() string {
 // shipForQuery ships what waits, so that a query sees it. It returns what the answer will lack, or "".
 func (f *Fleet) shipForQuery(ctx context.Context) (lacks string) {
 	f.catchUp(ctx)
-	done := make(chan error, 1)
-	go func() { done <- f.ship(f.running) }() // a reader who gives up does not undo a batch
 	err := errors.New("the database is slow to take them")
 	select {
-	case err = <-done:
+	case shipped := <-f.shipNext():
+		err = shipped.Err
 	case <-time.After(catchUpWait):
 	case <-ctx.Done():
 	}

@@ -15,7 +15,7 @@ import (
 const approvalLocks = 0x61707072 // "appr"
 
 func (f *Fleet) Approvals(ctx context.Context, caller string) (approvals []inspect.Approval, _ error) {
-	err := f.shared.Read(ctx, func(ctx context.Context, tx *sql.Tx) error {
+	err := f.shared.Brief(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		var row approvalRow
 		var unreadable error
 		err := eachShared(ctx, tx, `SELECT `+approvalColumns+` FROM plughost_approvals WHERE expires > $1 AND $2 IN ('', caller) ORDER BY time, place`,
@@ -40,7 +40,7 @@ func (f *Fleet) AddApprovalWithin(ctx context.Context, a inspect.Approval, maxCo
 	if err != nil {
 		return false, err
 	}
-	err = f.shared.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+	err = f.shared.Brief(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		// The row comes before the lock, so that a host that is cut off halfway through the arguments holds up nobody.
 		_, err := change(ctx, tx, `INSERT INTO plughost_approvals (id, time, caller, `+approvalColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
 			a.ID, a.Time.UnixMicro(), a.Caller, string(a.State), a.AnsweredBy, a.Expires.UnixMicro(), a.Digest, details, args)
@@ -70,7 +70,7 @@ func (f *Fleet) TakeApproval(ctx context.Context, id string) (bool, error) {
 
 // change reports true only of a commit that the database has confirmed.
 func (f *Fleet) change(ctx context.Context, statement string, args ...any) (changed bool, _ error) {
-	err := f.shared.Write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+	err := f.shared.Brief(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
 		changed, err = change(ctx, tx, statement, args...)
 		return err
 	})

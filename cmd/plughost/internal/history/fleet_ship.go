@@ -5,18 +5,20 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/plughost/plughost/inspect"
+	"golang.org/x/sync/singleflight"
+
+	postgres "github.com/plughost/plughost/cmd/plughost/internal/database"
 )
 
 const (
 	// shipDelay is the pause after a batch. It bounds the commits that a busy host asks of the database.
 	shipDelay    = 100 * time.Millisecond
 	shipAtOnce   = packSize
+	fullBatch    = 2 * shipAtOnce // calls and entries
 	complainWait = 10 * time.Second
 	// An idle host ships an empty batch this often. That shows it alive, and notices a database that was restored.
 	beatEvery = 5 * time.Second
@@ -31,12 +33,14 @@ type mark struct{ place, time int64 }
 type marks struct{ call, entry mark }
 
 type shipper struct {
-	run string // names this process among the marks
+	run  string             // names this process among the marks
+	next singleflight.Group // the batch that queries wait for
 
 	mu    sync.Mutex // held for a batch
 	marks marks
 	sure  bool      // that the database has these marks
 	beat  time.Time // of the last batch
+	limit int       // of the next batch; below fullBatch while a record that the database refuses is sought
 
 	lastEntry atomic.Int64 // the place of marks.entry
 	calls     atomic.Int64 // those shipped since upkeep was last woken
@@ -74,22 +78,48 @@ func (f *Fleet) keepShipping(grown chan<- struct{}) {
 
 // ship sends the next batch. If more may wait it returns errBacklog.
 func (f *Fleet) ship(ctx context.Context) error {
+	f.shipper.mu.Lock()
+	defer f.shipper.mu.Unlock()
+	return f.shipLocked(ctx)
+}
+
+// shipNext gives the result of a batch that begins after the call. All who wait share it, and none can undo it by giving up.
+func (f *Fleet) shipNext() <-chan singleflight.Result {
 	s := &f.shipper
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	return s.next.DoChan("", func() (any, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.next.Forget("")
+		return nil, f.shipLocked(f.running)
+	})
+}
+
+func (f *Fleet) shipLocked(ctx context.Context) error {
+	s := &f.shipper
 	if !s.sure {
 		if err := f.resume(ctx); err != nil {
 			return err
 		}
 	}
 	var b batch
-	if err := f.read(ctx, func(tx *sql.Tx) error { return b.load(tx, s.marks) }); err != nil {
+	if err := f.read(ctx, func(tx *sql.Tx) error { return b.load(tx, s.marks, s.limit) }); err != nil {
 		return err
 	}
 	if b.marks == s.marks && time.Since(s.beat) < beatEvery {
 		return nil
 	}
-	err := f.shared.Write(ctx, func(ctx context.Context, tx *sql.Tx) error { return f.send(ctx, tx, b) })
+	send := func(b batch) error {
+		return f.shared.Write(ctx, func(ctx context.Context, tx *sql.Tx) error { return f.send(ctx, tx, b) })
+	}
+	err := send(b)
+	if refusal := err; postgres.RefusesData(refusal) && b.len() > 1 {
+		s.limit = b.len() / 2
+		return errBacklog
+	} else if postgres.RefusesData(refusal) && b.len() == 1 {
+		if err = send(batch{marks: b.marks}); err == nil {
+			f.noteRefused(b, refusal)
+		}
+	}
 	if s.sure = err == nil; errors.Is(err, errMoved) {
 		return errBacklog
 	} else if err != nil {
@@ -98,7 +128,9 @@ func (f *Fleet) ship(ctx context.Context) error {
 	f.noteUnshipped(s.marks.call, b)
 	s.marks, s.beat = b.marks, time.Now()
 	s.lastEntry.Store(b.marks.entry.place)
-	if s.calls.Add(int64(len(b.calls))); len(b.calls) == shipAtOnce || len(b.entries) == shipAtOnce {
+	s.calls.Add(int64(len(b.calls)))
+	full := b.len() == s.limit || len(b.calls) == shipAtOnce || len(b.entries) == shipAtOnce
+	if s.limit = min(2*s.limit, fullBatch); full {
 		return errBacklog
 	}
 	return nil
@@ -166,71 +198,4 @@ func (m marks) find(tx *sql.Tx) (places struct{ call, entry int64 }, _ error) {
 	err := tx.QueryRow(`SELECT coalesce((SELECT place FROM calls WHERE place = ? AND time = ?), 0), coalesce((SELECT place FROM journal WHERE place = ? AND time = ?), 0)`,
 		m.call.place, m.call.time, m.entry.place, m.entry.time).Scan(&places.call, &places.entry)
 	return places, err
-}
-
-// A batch is what follows some marks in history.db.
-type batch struct {
-	calls     []inspect.CallRecord
-	firstCall int64 // its place
-	entries   []inspect.JournalEntry
-	marks     marks // at its end
-}
-
-func (b *batch) load(tx *sql.Tx, from marks) error {
-	after, err := from.find(tx)
-	if err != nil {
-		return err
-	}
-	b.marks = from
-	if b.calls, err = selectCalls(tx, `FROM calls WHERE place > ? ORDER BY place LIMIT ?`, after.call, shipAtOnce); err != nil {
-		return err
-	}
-	if n := len(b.calls); n > 0 {
-		b.marks.call.time = b.calls[n-1].Time.UnixMicro()
-		err := tx.QueryRow(`SELECT min(place), max(place) FROM (SELECT place FROM calls WHERE place > ? ORDER BY place LIMIT ?)`, after.call, n).
-			Scan(&b.firstCall, &b.marks.call.place)
-		if err != nil {
-			return err
-		}
-	}
-	return scanEntries(tx, inspect.JournalQuery{}, after.entry, math.MaxInt64, func(e inspect.JournalEntry) bool {
-		b.entries, b.marks.entry = append(b.entries, e), mark{e.Place, e.Time.UnixMicro()}
-		return len(b.entries) < shipAtOnce
-	})
-}
-
-// takePlaces is the statement that reserves the places after `after` for $1 rows, if a condition that follows holds. Its lock
-// lasts until the commit, so places become visible in their order, and no cursor skips a late record.
-// They keep up with the clock, so a database that was restored gives none out twice.
-const takePlaces = `UPDATE plughost_places SET last = greatest(last, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint) + $1::bigint
-	WHERE $1::bigint > 0 AND `
-
-// send is one statement, so that it takes no lock before all of the batch has arrived.
-func (f *Fleet) send(ctx context.Context, tx *sql.Tx, b batch) error {
-	calls, entries := make(columns, 10), make(columns, 9)
-	for _, c := range b.calls {
-		calls.add(callValues(c)...)
-	}
-	for _, e := range b.entries {
-		entries.add(entryValues(e)...)
-	}
-	from, to := f.shipper.marks, b.marks
-	args := []any{max(len(b.calls), len(b.entries)), f.shipper.run, from.call.place, from.entry.place,
-		to.call.place, to.call.time, to.entry.place, to.entry.time, plain(f.name()), f.kept(inspect.Period{}).Since.UnixMicro()}
-	var moved bool
-	err := tx.QueryRowContext(ctx, `WITH
-		marked AS (UPDATE plughost_marks SET seen = now(), call_place = $5, call_time = $6, entry_place = $7, entry_time = $8
-			WHERE run = $2 AND call_place = $3 AND entry_place = $4 RETURNING 1),
-		taken AS (`+takePlaces+`EXISTS (SELECT FROM marked) RETURNING last - $1::bigint AS after),
-		calls AS (INSERT INTO plughost_calls (place, host, `+callColumns+`) SELECT after + n, $9::text, `+callColumns+` FROM taken,
-			unnest($11::text[], $12::bigint[], $13::text[], $14::text[], $15::text[], $16::text[], $17::text[], $18::text[], $19::bigint[], $20::text[])
-			WITH ORDINALITY AS c (`+callColumns+`, n) WHERE time >= $10::bigint ON CONFLICT (time, id) DO NOTHING),
-		entries AS (INSERT INTO plughost_journal (place, host, origin, `+entryFields+`) SELECT after + n, $9::text, origin, `+entryFields+` FROM taken,
-			unnest($21::bigint[], $22::bigint[], $23::text[], $24::text[], $25::text[], $26::text[], $27::text[], $28::text[], $29::boolean[])
-			WITH ORDINALITY AS e (origin, `+entryFields+`, n) WHERE time >= $10::bigint ON CONFLICT (time, origin) DO NOTHING)
-		SELECT NOT EXISTS (SELECT FROM marked)`, entries.appendTo(calls.appendTo(args))...).Scan(&moved)
-	if moved {
-		return errMoved
-	}
-	return err
 }

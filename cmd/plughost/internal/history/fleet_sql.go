@@ -3,8 +3,9 @@ package history
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"strings"
+
+	postgres "github.com/plughost/plughost/cmd/plughost/internal/database"
 )
 
 // columns hold rows as one array for each column, which is how unnest takes them.
@@ -35,17 +36,7 @@ func plainValues(values []any) []any {
 
 // eachShared scans each row of a query of PostgreSQL into fields, and then calls visit.
 func eachShared(ctx context.Context, tx *sql.Tx, query string, args, fields []any, visit func()) error {
-	rows, err := tx.QueryContext(ctx, query, plainValues(args)...)
-	if err != nil {
-		return err
-	}
-	for rows.Next() {
-		if err := rows.Scan(fields...); err != nil {
-			return errors.Join(err, rows.Close())
-		}
-		visit()
-	}
-	return rows.Err()
+	return postgres.EachRow(ctx, tx, query, plainValues(args), fields, visit)
 }
 
 // change runs a statement of PostgreSQL, and reports whether it changed a row.

@@ -46,6 +46,7 @@ func (f *Fleet) tidyShared(ctx context.Context) (err error) {
 		more = false
 		err = f.shared.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 			t := tidying{ctx: ctx, tx: tx, limits: *f.limits.Load()}
+			t.change(`SET LOCAL lock_timeout = '1s'`) // readers need the connection more
 			var due bool
 			t.each(`SELECT done < now() - $1::interval FROM plughost_upkeep FOR UPDATE SKIP LOCKED`, []any{tidyEvery / 2}, []any{&due}, func() { more = true })
 			more = more && (t.packNext() || due && t.step())
