@@ -13,6 +13,7 @@ import (
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/access"
+	"github.com/plughost/plughost/server/internal/spent"
 )
 
 // role is a set of things that a request has shown about its sender.
@@ -52,7 +53,8 @@ type authenticator struct {
 	redact       func(secrets ...string)
 }
 
-func newAuthenticator(h *host.Host, opts Options) authenticator {
+// newAuthenticator shares tickets and rates with a fleet until ctx ends.
+func newAuthenticator(ctx context.Context, h *host.Host, opts Options, ended *spent.List) authenticator {
 	a := authenticator{
 		callers: opts.Access.table, generated: map[access.Digest]string{}, passLifetime: cmp.Or(opts.PassLifetime, passLifetime),
 		loopback: opts.Loopback, inFleet: opts.Fleet != nil, redact: h.Redact,
@@ -65,12 +67,7 @@ func newAuthenticator(h *host.Host, opts Options) authenticator {
 	}
 	a.tickets = access.NewTickets(a.holders)
 	if a.inFleet {
-		ctx, cancel := context.WithCancel(context.Background())
-		go func() {
-			<-h.Done()
-			cancel()
-		}()
-		a.tickets.Share(ctx, opts.Fleet)
+		a.tickets.Share(ctx, opts.Fleet, ended)
 		go a.callers.ShareRates(ctx, opts.Fleet)
 	}
 	return a

@@ -17,6 +17,7 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/access"
+	"github.com/plughost/plughost/server/internal/spent"
 )
 
 // What one caller may have in the queue.
@@ -30,6 +31,37 @@ const (
 type queue struct {
 	*Access
 	store SharedApprovalStore
+	spent *spent.List
+}
+
+// unspent is a store without the used approvals that a restore has brought back.
+type unspent struct {
+	SharedApprovalStore
+	spent *spent.List
+}
+
+func approvalKey(id string) string { return "approval/" + id }
+
+// Approvals deletes those again, or they would keep their calls from being asked for anew.
+func (s unspent) Approvals(ctx context.Context, caller string) (kept []inspect.Approval, _ error) {
+	all, err := s.SharedApprovalStore.Approvals(ctx, caller)
+	for _, a := range all {
+		if !s.spent.Has(approvalKey(a.ID)) {
+			kept = append(kept, a)
+		} else if err == nil {
+			_, err = s.TakeApproval(ctx, a.ID)
+		}
+	}
+	return kept, err
+}
+
+// take reports whether it was this call that used an approval up.
+func (q *queue) take(ctx context.Context, a inspect.Approval) (bool, error) {
+	taken, err := q.store.TakeApproval(ctx, a.ID)
+	if taken {
+		q.spent.Add(approvalKey(a.ID), a.Expires)
+	}
+	return taken, err
 }
 
 // A confirmer confirms the calls of one task through the queue.
@@ -88,7 +120,7 @@ func (q *queue) use(ctx context.Context, who *access.Caller, call host.Confirmat
 		if found.State == inspect.Pending {
 			return &found, approvalNeeded(who, found)
 		}
-		switch taken, err := q.store.TakeApproval(ctx, found.ID); {
+		switch taken, err := q.take(ctx, found); {
 		case err != nil:
 			return nil, storeFailure(err)
 		case taken && found.State == inspect.Denied:

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/plughost/plughost/server/internal/metrics"
 	"github.com/plughost/plughost/server/internal/pending"
 	"github.com/plughost/plughost/server/internal/roster"
+	"github.com/plughost/plughost/server/internal/spent"
 )
 
 // Options says who may use the API. With the zero value nobody may, beyond
@@ -58,16 +60,22 @@ func New(h *host.Host, opts Options) http.Handler {
 	if opts.Access == nil {
 		opts.Access, _ = NewAccess(h, AccessSettings{}) // only what is set can be wrong
 	}
-	approvals := &queue{Access: opts.Access, store: shareable(opts.Approvals)}
+	ctx, store := context.Background(), shareable(opts.Approvals)
+	var used *spent.List
+	if opts.Fleet != nil {
+		ctx = lifeOf(h)
+		used = spent.Share(ctx, opts.Fleet, h.StateDir())
+	}
+	approvals := &queue{Access: opts.Access, store: unspent{store, used}, spent: used}
 	hosts := roster.New(h.Hosts)
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings, installer: opts.Installer, queue: approvals,
-		auth: newAuthenticator(h, opts), metrics: metrics.Handler(h, hosts), roster: hosts,
+		auth: newAuthenticator(ctx, h, opts, used), metrics: metrics.Handler(h, hosts), roster: hosts,
 		bodies: intake.New(h.Closing()), mux: http.NewServeMux(),
 	}
 	s.desk = pending.NewDesk(opts.Fleet, h.Closing(), h.Hold, s.serveForwarded)
 	s.questions, s.logins = pending.New[confirmation, string](confirmationTimeout, s.desk), pending.New[login, string](loginTimeout, s.desk)
-	s.mcp = mcpserver.New(h, opts.Agent, approvals.forMCP, mcpserver.Fleet{Values: opts.Fleet, Secret: opts.FleetSecret})
+	s.mcp = mcpserver.New(h, opts.Agent, approvals.forMCP, mcpserver.Fleet{Values: opts.Fleet, Secret: opts.FleetSecret, Spent: used})
 	byPath := map[string][]route{"/": nil}
 	for _, r := range s.routes() {
 		byPath[r.path] = append(byPath[r.path], r)
@@ -76,6 +84,16 @@ func New(h *host.Host, opts Options) http.Handler {
 		s.mux.Handle(path, s.pathHandler(routes))
 	}
 	return s.mux
+}
+
+// lifeOf returns a context that ends when h has closed.
+func lifeOf(h *host.Host) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		<-h.Done()
+		cancel()
+	}()
+	return ctx
 }
 
 type server struct {

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 
@@ -52,4 +53,19 @@ func TestAMistakeInTheDatabaseSettingEndsANewHost(t *testing.T) {
 	h := rig.New(t)
 	h.Env = append(h.Env, "PLUGHOST_DATABASE="+pgtest.Edit(t, pgtest.Need(t), func(u *url.URL) { u.Path = "/" + pgtest.Name() }))
 	rig.Contains(t, h.CLIFails("serve", "--listen", "127.0.0.1:0"), "database: ", "does not exist", "CREATE DATABASE")
+}
+
+// backUp copies a table. Restore puts the copy in its place, and deletes what hosts have noted as spent.
+func backUp(t *testing.T, database, table string) (restore func()) {
+	copied := pgtest.Name()
+	pgtest.Exec(t, database, "CREATE TABLE "+copied+" AS TABLE "+table)
+	return func() {
+		pgtest.Exec(t, database, "LOCK TABLE "+table+"; DELETE FROM plughost_values WHERE key LIKE 'spent/%'; DELETE FROM "+table+
+			"; INSERT INTO "+table+" OVERRIDING SYSTEM VALUE TABLE "+copied)
+	}
+}
+
+func hasSpent(h *rig.Host, part string) bool {
+	text, _ := os.ReadFile(h.Path(".plughost/spent.json"))
+	return strings.Contains(string(text), part)
 }

@@ -55,9 +55,15 @@ def erase(ctx, args):
 	for id := range asked {
 		rig.Contains(t, front.CLI("approvals"), id)
 		front.CLI("approve", id)
+		restore := backUp(t, proxy.URL, "plughost_approvals")
 		rig.Equal(t, "the approvals for the calls that came second", len(eraseOnBoth()), 1)
 		one.Until("the plugin is told of both", func() bool { return len(notes("told of")) >= 2 })
 		rig.Equal(t, "notices and runs", []int{len(notes("told of " + id)), len(notes("erased"))}, []int{1, 1})
+		for _, h := range f.Hosts {
+			h.Until("it knows that the approval is used", func() bool { return hasSpent(h, id) })
+		}
+		restore()
+		rig.Equal(t, "after a restore: approvals, and runs", []int{len(eraseOnBoth()), len(notes("erased"))}, []int{1, 1})
 	}
 	rig.Contains(t, front.CLI("journal", "crm"), "host", " +1 ")
 	rig.Lacks(t, front.CLI("journal", "--on", "host2"), "host1")

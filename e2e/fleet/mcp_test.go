@@ -162,7 +162,11 @@ func (f mcpFleet) restart(t *testing.T) {
 	other := maps.Clone(moved)
 	other["arguments"] = rig.M{"all": true}
 	rig.Contains(t, stateless.request(f.c, "tools/call", other).all(), "expired or been used")
+	restore := backUp(t, f.database.URL, "plughost_values")
 	rig.Contains(t, stateless.request(f.c, "tools/call", moved).all(), "wiped")
+	rig.Contains(t, stateless.request(f.b, "tools/call", moved).all(), "expired or been used")
+	f.b.Until("it knows that the confirmation is used", func() bool { return hasSpent(f.b, "confirmation") })
+	restore()
 	rig.Contains(t, stateless.request(f.b, "tools/call", moved).all(), "expired or been used")
 	rig.Equal(t, "runs", f.wipes.Load(), before+3)
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/plughost/plughost/fleet"
+	"github.com/plughost/plughost/server/internal/spent"
 )
 
 const (
@@ -38,9 +39,9 @@ type round struct {
 }
 
 // Share makes the tickets those of a fleet, until ctx ends. It must be called before any is issued.
-func (ts *Tickets) Share(ctx context.Context, values fleet.Values) {
+func (ts *Tickets) Share(ctx context.Context, values fleet.Values, ended *spent.List) {
 	m := &mirror{values: values, due: make(chan struct{}, 1), next: &round{done: make(chan struct{})}}
-	ts.mirror = m
+	ts.mirror, ts.spent = m, ended
 	changed, pace := values.Watch(ctx, ticketPrefix), rate.NewLimiter(roundsPerSecond, roundsAtOnce)
 	go func() {
 		for pace.Wait(ctx) == nil {
@@ -128,7 +129,7 @@ func (ts *Tickets) refresh(ctx context.Context) error {
 	return nil
 }
 
-// takeIn returns the keys to delete. An ended ticket is kept until the fleet's is gone, or it would come back.
+// takeIn returns the keys to delete.
 func (ts *Tickets) takeIn(before map[string]*ticket, stored map[string]fleet.Value) (ended []string) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -147,7 +148,7 @@ func (ts *Tickets) takeIn(before map[string]*ticket, stored map[string]fleet.Val
 			_ = json.Unmarshal(value.Data, &t.stub) // a damaged one has expired
 			ts.issued[key] = t
 		}
-		if t.over() {
+		if t.over() || ts.spent.Has(key) {
 			ended = append(ended, key)
 		} else {
 			byCaller[t.Caller] = append(byCaller[t.Caller], key)

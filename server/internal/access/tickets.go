@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/plughost/plughost/server/internal/spent"
 )
 
 // A Kind begins the secret of each ticket of that kind.
@@ -30,7 +32,8 @@ type Holder struct {
 // the host's own tokens. A host has them in memory, and in a fleet those of all hosts: see [Tickets.Share].
 type Tickets struct {
 	holders func(name string) []Holder
-	mirror  *mirror // nil on a single host
+	mirror  *mirror     // nil on a single host
+	spent   *spent.List // the shared ones that have ended early
 
 	mu     sync.Mutex
 	issued map[string]*ticket // by key
@@ -87,16 +90,19 @@ func (ts *Tickets) Issue(ctx context.Context, kind Kind, holder Holder, lifetime
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	maps.DeleteFunc(ts.issued, func(_ string, old *ticket) bool { return old.over() && !old.shared })
-	ts.bind(t, holder)
+	ts.bind(keyOf(secret), t, holder)
 	ts.issued[keyOf(secret)] = t
 	return secret, expires
 }
 
-func (ts *Tickets) bind(t *ticket, holder Holder) {
+func (ts *Tickets) bind(key string, t *ticket, holder Holder) {
 	t.holder = holder
 	t.life, t.end = context.WithDeadline(holder.Life(), t.Expires)
 	if t.shared {
-		context.AfterFunc(t.life, func() { signal(ts.mirror.due) })
+		context.AfterFunc(t.life, func() {
+			ts.spent.Add(key, t.Expires)
+			signal(ts.mirror.due)
+		})
 	}
 }
 
@@ -125,6 +131,9 @@ func (ts *Tickets) find(ctx context.Context, kind Kind, secret string) (*ticket,
 
 // lookUp returns nil for a ticket that does not hold here, though it may be known.
 func (ts *Tickets) lookUp(secret string) (_ *ticket, known bool) {
+	if ts.spent.Has(keyOf(secret)) {
+		return nil, true
+	}
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	t := ts.issued[keyOf(secret)]
@@ -134,7 +143,7 @@ func (ts *Tickets) lookUp(secret string) (_ *ticket, known bool) {
 	if t.life == nil {
 		for _, holder := range ts.holders(t.Caller) {
 			if t.life == nil && proofOf(secret, holder) == t.Proof {
-				ts.bind(t, holder)
+				ts.bind(keyOf(secret), t, holder)
 			}
 		}
 	}
@@ -154,6 +163,7 @@ func (ts *Tickets) Spend(ctx context.Context, kind Kind, secret string) (Holder,
 	first := true
 	if t.shared {
 		first, err = ts.mirror.withdraw(ctx, keyOf(secret))
+		ts.spent.Add(keyOf(secret), t.Expires)
 	}
 	ts.mu.Lock()
 	defer ts.mu.Unlock()

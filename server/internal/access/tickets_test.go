@@ -12,6 +12,7 @@ import (
 
 	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/server/internal/access"
+	"github.com/plughost/plughost/server/internal/spent"
 	"github.com/plughost/plughost/testdata/flaky"
 )
 
@@ -19,16 +20,22 @@ import (
 type door struct {
 	*access.Tickets
 	ctx   context.Context
+	stop  func()
 	table *access.Table
 	line  flaky.Line
 }
 
 func newDoor(t *testing.T, values fleet.Values, token string) *door {
-	d := &door{ctx: t.Context(), table: access.NewTable(), line: flaky.Line{To: values, Quiet: true}}
+	return newDoorIn(t, t.TempDir(), values, token)
+}
+
+func newDoorIn(t *testing.T, dir string, values fleet.Values, token string) *door {
+	d := &door{table: access.NewTable(), line: flaky.Line{To: values, Quiet: true}}
+	d.ctx, d.stop = context.WithCancel(t.Context())
 	d.give(token)
 	d.Tickets = access.NewTickets(func(string) []access.Holder { return []access.Holder{d.ann()} })
 	if values != nil {
-		d.Share(t.Context(), &d.line)
+		d.Share(d.ctx, &d.line, spent.Share(d.ctx, &d.line, dir))
 	}
 	return d
 }
@@ -167,8 +174,52 @@ func TestMadeUpPassesShareAFewQueries(t *testing.T) {
 			go verdicts(fmt.Sprint(access.Pass, i), a)
 		}
 		expect(t, "a real one meanwhile", verdicts(b.issue(access.Pass), a), "yes")
-		if queries := a.line.Queries.Load(); queries > 65 {
+		if queries := a.line.Queries.Load(); queries > 68 {
 			t.Errorf("%d queries in 10 s", queries)
 		}
+	})
+}
+
+func TestASignOutInAnOutageOutlastsARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		values, dir := new(fleet.Memory), t.TempDir()
+		a, b := newDoorIn(t, dir, values, "t"), newDoor(t, values, "t")
+		pass := a.issue(access.Pass)
+		a.line.Down.Store(true)
+		a.Spend(a.ctx, access.Pass, pass)
+		a.stop()
+		a = newDoorIn(t, dir, values, "t")
+		expect(t, "at once", verdicts(pass, a), "no")
+		time.Sleep(2 * time.Second)
+		expect(t, "on the other host", verdicts(pass, b), "no")
+	})
+}
+
+func TestARestoreBringsNoTicketBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		values := new(fleet.Memory)
+		a, b := newDoor(t, values, "t"), newDoor(t, values, "t")
+		code, ended, revoked, kept := a.issue(access.Code), a.issue(access.Pass), a.issue(access.Pass), b.issue(access.Pass)
+		backup, _ := values.List(t.Context(), "")
+		a.Spend(a.ctx, access.Code, code)
+		a.Spend(a.ctx, access.Pass, ended)
+		a.give("new")
+		time.Sleep(10 * time.Second)
+		a.stop() // for good, so only what b has seen is left
+
+		later, _ := values.List(t.Context(), "")
+		for key, value := range later {
+			values.Delete(t.Context(), key, value.Version)
+		}
+		for key, value := range backup {
+			values.Put(t.Context(), key, 0, value.Data, time.Hour)
+		}
+		check := func(when string, d *door) {
+			holder, _ := d.Spend(d.ctx, access.Code, code)
+			expect(t, when, fmt.Sprintln(holder.Caller != nil, verdicts(ended, d), verdicts(revoked, d), verdicts(kept, d)), "false no no yes\n")
+		}
+		check("at once", b)
+		time.Sleep(6 * time.Second)
+		check("on a new host", newDoor(t, values, "t"))
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/access"
+	"github.com/plughost/plughost/server/internal/spent"
 )
 
 const (
@@ -30,6 +31,7 @@ type Fleet struct {
 	Values fleet.Values
 	// Secret returns the key of session ids, or nil until the host has joined.
 	Secret func() []byte
+	Spent  *spent.List
 }
 
 func (e *Endpoint) inFleet() bool { return e.news != nil }

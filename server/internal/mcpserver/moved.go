@@ -22,6 +22,7 @@ var errMoved = errors.New("the host is shutting down, so another makes the call 
 // A note holds digests that are keyed by the question's id, which the database does not have.
 type note struct {
 	Request, Confirmation []byte
+	Expires               time.Time
 }
 
 func noteKey(id string) string { return fmt.Sprintf("mcp/confirmation/%x", sha256.Sum256([]byte(id))) }
@@ -53,7 +54,7 @@ func (s *Server) leaveOnClosing(q *question) {
 	ctx, cancel := context.WithTimeout(q.Open, queryTimeout)
 	defer cancel()
 	deadline, _ := q.Open.Deadline()
-	left := note{s.requestDigest(q.ID, q.About.call.subject), confirmationDigest(q.ID, *q.About.movable)}
+	left := note{s.requestDigest(q.ID, q.About.call.subject), confirmationDigest(q.ID, *q.About.movable), deadline}
 	if err := s.fleet.Values.Put(ctx, noteKey(q.ID), 0, jsondoc.Encode(left), max(time.Until(deadline), time.Second)); err != nil {
 		q.Answer(nil, errShuttingDown())
 	} else {
@@ -62,6 +63,9 @@ func (s *Server) leaveOnClosing(q *question) {
 }
 
 func (s *Server) findNote(ctx context.Context, id string) (fleet.Value, error) {
+	if s.fleet.Spent.Has(noteKey(id)) { // a restore may have brought it back
+		return fleet.Value{}, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	return s.fleet.Values.Get(ctx, noteKey(id))
@@ -90,6 +94,7 @@ func (s *Server) resumeMoved(ctx context.Context, r *request) (object, error) {
 	} else if err != nil {
 		return nil, needsDatabase("an answer to another host's question", err)
 	}
+	s.fleet.Spent.Add(noteKey(r.state), left.Expires)
 	r.shown.Store(&left.Confirmation)
 	return s.callTool(ctx, r)
 }
