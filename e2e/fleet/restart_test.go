@@ -9,8 +9,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
 	"github.com/plughost/plughost/internal/pgtest"
@@ -56,6 +60,7 @@ func TestNoCallFailsInARollingRestart(t *testing.T) {
 	for i, h := range f.Hosts {
 		h.Put(rig.Plugin{Name: "a"})
 		h.Set("admin.shutdown_delay", "1h")
+		h.Set("callers", rig.M{"ada": rig.M{"token": mcpToken}})
 		h.Start("--listen", addresses[i])
 		t.Cleanup(func() {
 			h.Set("admin.shutdown_delay", "0s")
@@ -80,6 +85,9 @@ func TestNoCallFailsInARollingRestart(t *testing.T) {
 	var traffic []*rig.Traffic
 	for _, front := range []*rig.Host{nginx, haproxy} {
 		traffic = append(traffic, front.Traffic(3, "a/info", nil))
+		for _, revision := range []string{withSessions, withoutSessions} {
+			defer keepCalling(t, front, revision)()
+		}
 	}
 	for i, h := range f.Hosts {
 		name := fmt.Sprint("host", i+1)
@@ -95,6 +103,40 @@ func TestNoCallFailsInARollingRestart(t *testing.T) {
 	for _, crowd := range traffic {
 		t.Log(crowd.Stop(), "calls")
 	}
+}
+
+// keepCalling has the official MCP client call a tool until stop is called.
+func keepCalling(t *testing.T, front *rig.Host, revision string) (stop func()) {
+	transport := &mcp.StreamableClientTransport{Endpoint: front.URL + "/mcp", HTTPClient: &http.Client{Transport: asAda{}, Timeout: rig.Patience}}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var stopped atomic.Bool
+	wait := background(t, func() {
+		defer session.Close()
+		calls := 0
+		for ; !stopped.Load(); calls++ {
+			if result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "a__info"}); err != nil || result.IsError {
+				t.Errorf("a call of %s through %s: %v, %s", revision, front.URL, err, mcpJSON(result))
+				return
+			}
+			time.Sleep(2 * time.Millisecond)
+		}
+		t.Log(calls, "calls of", revision)
+	})
+	return func() {
+		stopped.Store(true)
+		wait()
+	}
+}
+
+type asAda struct{}
+
+func (asAda) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+mcpToken)
+	return http.DefaultTransport.RoundTrip(r)
 }
 
 // runBalancer runs a program in front's folder until the test ends, and waits until it answers at front's URL.
