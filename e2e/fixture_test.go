@@ -66,6 +66,34 @@ func TestStateFolderOfAKilledReleaseOpens(t *testing.T) {
 	rig.Equal(t, "a config that only failed to start", tell("locker"), "second")
 }
 
+func TestStateFolderWithADeployedPluginOpens(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "python3")
+	// Each of the two would make up for the other if that no longer opened.
+	for _, lost := range []string{"", "fleet.db", "fleet"} {
+		h := rig.New(t)
+		must(t, os.CopyFS(h.Path(".plughost"), os.DirFS(filepath.Join(rig.Root(), "testdata", "state-fleet-v1", "state"))))
+		if lost != "" {
+			h.Remove(".plughost/" + lost)
+			h.Remove(".plughost/versions")
+		}
+		h.Start()
+		tell := func() (text string) {
+			h.Call("tax/tell", nil).Result(&text)
+			return text
+		}
+		tax := h.Serving("tax", "2.0.0")
+		rig.Equal(t, "pin and stack", []any{tax.Pinned, tax.Stack()}, []any{true, []string{"1.0.0"}})
+		rig.Contains(t, h.CLI("show", "tax"), "wrong rates")
+		rig.Equal(t, "the pinned version", tell(), "2.0.0, größe 2.0.0, rate 7, call 5")
+		h.CLI("rollback", "tax")
+		rig.Equal(t, "the oldest version", tell(), "1.0.0, größe 1.0.0, rate 19, call 6")
+		h.CLI("reload", "tax")
+		rig.Equal(t, "the rejected version", tell(), "3.0.0, größe 3.0.0, rate 7, call 7")
+		h.Stop()
+	}
+}
+
 // startOn starts a host on the plugins and the state of a fixture.
 func startOn(t *testing.T, fixture string) *rig.Host {
 	rig.Need(t, "python3")
