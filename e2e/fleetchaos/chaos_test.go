@@ -43,9 +43,12 @@ func TestFleetChaos(t *testing.T) {
 		repeat(25*time.Millisecond, func(*rand.Rand) { m.look() })
 		repeat(15*time.Millisecond, m.call)
 	}
-	repeat(45*time.Millisecond, func(dice *rand.Rand) {
-		if o := w.drawOrder(dice); o != nil {
-			crowd.Go(func() { w.give(o) })
+	repeat(75*time.Millisecond, func(dice *rand.Rand) {
+		plugin := oneOf(dice, lib, app, desk, moody, moody)
+		for range oneOf(dice, 1, 1, 2, 3) {
+			if o := w.drawOrder(dice, plugin); o != nil {
+				crowd.Go(func() { w.give(o) })
+			}
 		}
 	})
 	w.makeTrouble(rand.New(rand.NewPCG(*seed, 0)))

@@ -16,6 +16,7 @@ CREATE TABLE chaos_log (place serial, revision bigint, time timestamptz, plugin 
 CREATE FUNCTION chaos_log() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
 	INSERT INTO chaos_log (revision, time, plugin, record)
 		SELECT revision, clock_timestamp(), coalesce(NEW.name, OLD.name), convert_from(NEW.data, 'UTF8')::json FROM plughost_state;
+	PERFORM pg_sleep(0.02); -- so that commits collide, and trouble lands in the middle of one
 	RETURN NULL;
 END $$;
 CREATE TRIGGER chaos_log AFTER INSERT OR UPDATE OR DELETE ON plughost_records FOR EACH ROW EXECUTE FUNCTION chaos_log();`

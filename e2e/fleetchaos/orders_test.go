@@ -73,8 +73,8 @@ func (w *world) newOrder(k kind, plugin string, m *member, admin string) *order 
 }
 
 // drawOrder returns nil if the host is down, or all admins are waiting.
-func (w *world) drawOrder(dice *rand.Rand) *order {
-	m, plugin := oneOf(dice, w.members...), oneOf(dice, lib, app, desk, moody, moody)
+func (w *world) drawOrder(dice *rand.Rand, plugin string) *order {
+	m := oneOf(dice, w.members...)
 	kinds := []kind{deploy, deploy, deploy, deploy, deploy, rollback, rollback, rollback, reload, edit, edit}
 	traits := []string{good, good, good, good, "slow", "exits", "throws"}
 	if plugin == moody {
