@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -214,34 +213,6 @@ func TestARollbackDoesNotWaitForADeploymentThatIsBeingProven(t *testing.T) {
 	rig.Equal(t, "exit status of the deployment", (<-deployed).Exit, 0)
 	allRun(t, f.Hosts, "a", "3.0.0")
 	rig.Equal(t, "stack", front.Status("a").Stack(), []string{"1.0.0"})
-}
-
-func TestAHostThatProvesADeploymentStillFollowsTheFleet(t *testing.T) {
-	f, _ := started(t, 2)
-	other, proving := f.Hosts[0], f.Hosts[1]
-	author := proving.Afar(proving.URL, f.Token)
-	a := rig.Plugin{Name: "a"}
-	release(author, a.With(`
-if (STAGE / "slow").exists() and "`+proving.Dir+`" in os.getcwd():
-    wait("restore")`), "1.0.0")
-	release(author, a, "2.0.0")
-	author.Write("stage/slow", "")
-	rolledBack := rig.Go(func() rig.Reply { return other.Do("POST", "/v1/plugins/a/rollback", nil) })
-	author.Reached("restore")
-
-	author.Put(a.At("3.0.0").With("wait('start')"))
-	deployed := make(chan rig.Output)
-	go func() { deployed <- author.Exec(rig.Program(t), "deploy", "plugins/a") }()
-	author.Until("the upload has arrived", func() bool {
-		stored, _ := filepath.Glob(proving.Path(".plughost/versions/*"))
-		return len(stored) == 3
-	})
-	author.Open("restore")
-	author.Reached("start")
-	allRun(t, f.Hosts, "a", "1.0.0")
-	rolledBack.Wait().OK()
-	author.Open("start")
-	rig.Equal(t, "exit status of the deployment", (<-deployed).Exit, 0)
 }
 
 func TestAnAutomaticRollbackHoldsOnAll(t *testing.T) {

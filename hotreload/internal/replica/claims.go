@@ -39,6 +39,7 @@ func (r *Replica) claimAll() {
 	}
 	changes := map[string]*source.Claim{}
 	r.retryFiles = time.Time{}
+	again := false // a first failure to fetch is most often an outage, and no reason to call this host stuck
 	for name, record := range wanted {
 		old := r.claims[name]
 		if old != nil && old.Deployed == record && old.agreed == r.agreed[name] && old.whole {
@@ -51,6 +52,7 @@ func (r *Replica) claimAll() {
 		if !next.whole {
 			r.retryFiles = time.Now().Add(fileRetry)
 		}
+		again = again || next.Err != nil && !next.Proposed && (old == nil || old.Err == nil) && r.Store.Shared()
 	}
 	for name, old := range r.claims {
 		if wanted[name] == nil {
@@ -64,7 +66,11 @@ func (r *Replica) claimAll() {
 
 	r.mu.Lock()
 	maps.Copy(r.changes, changes)
-	r.revision, r.known = r.state.Revision, true
+	if r.known = true; again {
+		r.retryFiles = time.Now()
+	} else {
+		r.revision = r.state.Revision
+	}
 	r.mu.Unlock()
 	r.Changed()
 }
