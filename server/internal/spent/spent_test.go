@@ -12,18 +12,17 @@ import (
 
 func TestTheLatestAreKeptUntilTheyExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		values := new(fleet.Memory)
+		stored := map[string]fleet.Value{}
 		for i := range maxKept {
 			data, _ := json.Marshal(tombstone{time.Now().Add(time.Duration(i) - time.Hour), time.Now().Add(time.Hour)})
-			values.Put(t.Context(), fmt.Sprint(prefix, i), 0, data, time.Hour)
+			stored[fmt.Sprint(prefix, i)] = fleet.Value{Data: data, Version: 1}
 		}
-		l := Share(t.Context(), values, t.TempDir())
-		l.Add("brief", time.Now().Add(2*time.Second))
+		l := &List{known: map[string]tombstone{"brief": {time.Now(), time.Now().Add(time.Second)}}}
+		if known, surplus := l.takeIn(stored); len(known) != maxKept || fmt.Sprint(surplus) != "[0]" || !l.Has("brief") {
+			t.Errorf("%d are kept, and %v dropped", len(known), surplus)
+		}
 		time.Sleep(time.Second)
-		if stored, _ := values.List(t.Context(), prefix); len(stored) != maxKept || l.Has("0") || !l.Has("1") || !l.Has("brief") {
-			t.Errorf("%d are stored; the oldest, the next and the latest: %t, %t, %t", len(stored), l.Has("0"), l.Has("1"), l.Has("brief"))
-		}
-		if time.Sleep(2 * interval); l.Has("brief") {
+		if l.takeIn(nil); l.Has("brief") {
 			t.Error("it is kept after it has expired")
 		}
 	})
