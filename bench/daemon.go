@@ -20,12 +20,17 @@ func (hn *harness) serve(plugins string) (d daemon, err error) {
 	if err := hn.build("..", "./cmd/plughost"); err != nil {
 		return d, err
 	}
-	dir, err := hn.folder(nil)
+	return hn.launch(plugins, nil)
+}
+
+// launch is serve for a program that is built, with files for its working folder and more variables.
+func (hn *harness) launch(plugins string, contents files, env ...string) (d daemon, err error) {
+	dir, err := hn.folder(contents)
 	if err != nil {
 		return d, err
 	}
 	cmd := exec.Command(hn.program("plughost"), "serve", "--plugins", plugins, "--state", "state", "--listen", "127.0.0.1:0")
-	cmd.Dir = dir
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
 	if err := hn.spawn(cmd); err != nil {
 		return d, err
 	}

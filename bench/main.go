@@ -1,4 +1,4 @@
-// Bench measures plughost beside its peers, and as its plugins grow in number.
+// Bench measures plughost beside its peers, as its plugins grow in number, and as a fleet.
 // Run it in its own folder, on Linux. docs/performance.md describes the method.
 package main
 
@@ -17,8 +17,15 @@ func main() {
 	asJSON := flag.Bool("json", false, `print {"ratios": {KEY: number}}, where above 1 means that plughost is ahead`)
 	keys := flag.String("keys", "", "measure only the keys that begin with one of these `prefixes`, separated by commas")
 	profile := flag.String("cpuprofile", "", "write a profile of this process, which is the host, to `file`")
+	fleets := flag.String("fleet", "", "measure only fleets, of these `sizes`, such as 3,30")
 	flag.Parse()
-	if err := run(*quick, *asJSON, *keys, *profile); err != nil {
+	var err error
+	if *fleets != "" {
+		err = runFleets(*fleets, *quick, *asJSON)
+	} else {
+		err = run(*quick, *asJSON, *keys, *profile)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
