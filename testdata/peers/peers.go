@@ -56,6 +56,12 @@ func NPMCache(t testing.TB) string {
 	return dir
 }
 
+// KubernetesWheel returns a zip file with the JSON schemas that are made from Kubernetes' OpenAPI files.
+func KubernetesWheel(t testing.TB) string {
+	t.Helper()
+	return installed(t, "kubernetes/kubernetes_validate-1.37.0-py3-none-any.whl")
+}
+
 func installed(t testing.TB, name string) string {
 	t.Helper()
 	_, file, _, _ := runtime.Caller(0)
