@@ -65,8 +65,13 @@ func (r *Reconciler) checkJoined(all views) error {
 // forgive lets a host be ready without the plugins that fail on all the others too. If the
 // database cannot say which those are, it may be ready without those that have served here.
 func (r *Reconciler) forgive() {
-	hosts, err := r.replica.Store.Hosts(r.life)
 	all, _ := r.published.load()
+	if namesOf(all, func(v *view) bool { return v.lag != "" && !v.changing }) == nil {
+		r.member.forgiven.Store(nil) // which spares each starting host reading all reports, again and again
+		return
+	}
+	hosts, err := r.replica.Store.Hosts(r.life)
+	all, _ = r.published.load()
 	r.member.forgiven.Store(new(namesOf(all, func(v *view) bool {
 		if v.changing || err != nil {
 			return !v.changing && v.lastGood != nil
