@@ -59,6 +59,9 @@ func (h *Host) Undeploy(ctx context.Context, name string) error {
 // Hosts returns what each host of the fleet serves. With an error it still has this one.
 func (h *Host) Hosts(ctx context.Context) ([]inspect.Host, error) { return h.reconciler.Hosts(ctx) }
 
+// Standing returns what this host tells the fleet of itself, without its ID and name. It makes no query.
+func (h *Host) Standing() inspect.Host { return h.reconciler.Standing() }
+
 // InFleet reports whether other hosts may share [Options.Fleet].
 func (h *Host) InFleet() bool { return h.reconciler.InFleet() }
 

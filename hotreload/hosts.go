@@ -143,6 +143,9 @@ func (r *Reconciler) self() inspect.Host {
 	return h
 }
 
+// Standing returns what this host reports.
+func (r *Reconciler) Standing() inspect.Host { return r.self() }
+
 // Hosts returns what each host of the fleet serves. With an error it still has this one.
 func (r *Reconciler) Hosts(ctx context.Context) ([]inspect.Host, error) {
 	hosts, err := r.reports(ctx)

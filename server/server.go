@@ -67,10 +67,9 @@ func New(h *host.Host, opts Options) http.Handler {
 		used = spent.Share(ctx, opts.Fleet, h.StateDir())
 	}
 	approvals := &queue{Access: opts.Access, store: unspent{store, used}, spent: used}
-	hosts := roster.New(h.Hosts)
 	s := &server{
 		host: h, agent: opts.Agent, settings: opts.Settings, installer: opts.Installer, queue: approvals,
-		auth: newAuthenticator(ctx, h, opts, used), metrics: metrics.Handler(h, hosts), roster: hosts,
+		auth: newAuthenticator(ctx, h, opts, used), metrics: metrics.Handler(h), roster: roster.New(h.Hosts),
 		bodies: intake.New(h.Closing()), mux: http.NewServeMux(),
 	}
 	s.desk = pending.NewDesk(opts.Fleet, h.Closing(), h.Hold, s.serveForwarded)

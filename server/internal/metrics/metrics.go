@@ -13,20 +13,16 @@ import (
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/server/internal/public"
-	"github.com/plughost/plughost/server/internal/roster"
 )
 
 // Handler serves the metrics of h and of this process, from a registry of its own.
-func Handler(h *host.Host, hosts *roster.Roster) http.Handler {
+func Handler(h *host.Host) http.Handler {
 	r := prometheus.NewRegistry()
-	r.MustRegister(collector{h, hosts}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	r.MustRegister(collector{h}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(r, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
 
-type collector struct {
-	host  *host.Host
-	hosts *roster.Roster
-}
+type collector struct{ host *host.Host }
 
 // Describe announces nothing, which lets Collect describe each metric where it is read.
 func (collector) Describe(chan<- *prometheus.Desc) {}
@@ -44,15 +40,12 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	}
 	if c.host.InFleet() {
 		out.flag("fleet_cut_off", "1 if the host cannot reach the fleet's database.", c.host.FleetErr() != nil)
-		collectSelf(out, c.hosts.Self())
+		collectSelf(out, c.host.Standing())
 	}
 }
 
 // collectSelf leaves out the other hosts, each of which is scraped itself.
 func collectSelf(out sink, self inspect.Host) {
-	if !self.Self {
-		return
-	}
 	out.gauge("fleet_revision", "The last of the fleet's changes that the host has taken in.", self.Revision)
 	for _, p := range self.Plugins {
 		if p.Deployed || p.Lagging {

@@ -1,4 +1,4 @@
-// Package roster keeps a recent list of a fleet's hosts. Alerts and metrics read that,
+// Package roster keeps a recent list of a fleet's hosts. Alerts read that,
 // so however many ask, they cost the database one query and hardly wait for it.
 package roster
 
