@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -173,16 +174,22 @@ func (c *cluster) awaitVersion(want int) error {
 	return nil
 }
 
-// traffic spreads callRate over the hosts, for some time.
-func (c *cluster) traffic(token string, length time.Duration) error {
+// traffic spreads callRate over the hosts for some time, and returns how many calls it made.
+// Each host has one caller, so a machine that cannot keep up gets fewer, and no pile of them.
+func (c *cluster) traffic(token string, length time.Duration) (int64, error) {
 	var group errgroup.Group
-	start := time.Now()
-	for i := range int(length.Seconds() * callRate) {
-		time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second / callRate)))
-		group.Go(func() error {
-			_, err := c.call(c.hosts[i%len(c.hosts)], token)
+	var made atomic.Int64
+	start, gap := time.Now(), time.Second/callRate
+	for i, d := range c.hosts {
+		group.Go(func() (err error) {
+			for due := time.Duration(i) * gap; err == nil && max(due, time.Since(start)) < length; due += time.Duration(len(c.hosts)) * gap {
+				time.Sleep(time.Until(start.Add(due)))
+				_, err = c.call(d, token)
+				made.Add(1)
+			}
 			return err
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	return made.Load(), err
 }

@@ -56,7 +56,7 @@ func runFleets(sizes string, quick, asJSON bool) error {
 		return err
 	}
 	if hn.rounds, hn.window = 7, 15*time.Second; quick {
-		hn.rounds, hn.window = 3, 3*time.Second
+		hn.rounds, hn.window = 3, 6*time.Second
 	}
 	if err := hn.build("..", "./cmd/plughost"); err != nil {
 		return err
@@ -73,6 +73,7 @@ func runFleets(sizes string, quick, asJSON bool) error {
 			if err := errors.Join(r.measure(hn), hn.cleanUp()); err != nil {
 				return fmt.Errorf("%d hosts, %s: %w", size, through, err)
 			}
+			_ = printFleets(os.Stderr, []fleetResult{r}) // a run is long, and a later fleet may fail
 			results = append(results, r)
 		}
 	}
@@ -176,14 +177,18 @@ func (c *cluster) costs() (costs []cost, _ error) {
 	costs = append(costs, costOf("a deployment, beyond that", used.less(rest, used.seconds/rest.seconds), connections, float64(c.rounds)))
 
 	for _, caller := range []struct{ name, token string }{{"calls", c.admin}, {"calls with a rate", c.rated}} {
-		if err := c.traffic(caller.token, c.window/5); err != nil { // the pools fill
+		if _, err := c.traffic(caller.token, c.window/5); err != nil { // the pools fill
 			return nil, err
 		}
-		used, connections, err := c.db.during(func() error { return c.traffic(caller.token, c.window) })
+		var made int64
+		used, connections, err := c.db.during(func() (err error) {
+			made, err = c.traffic(caller.token, c.window)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
-		costs = append(costs, costOf(fmt.Sprintf("a second of %d %s", callRate, caller.name), used, connections, used.seconds))
+		costs = append(costs, costOf(fmt.Sprintf("a second of %.0f %s", float64(made)/used.seconds, caller.name), used, connections, used.seconds))
 	}
 	return costs, nil
 }
