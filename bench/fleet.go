@@ -71,9 +71,9 @@ func runFleets(sizes string, quick, asJSON bool) error {
 			fmt.Fprintf(os.Stderr, "measuring %d hosts, %s\n", size, through)
 			r := fleetResult{Hosts: size, Through: through}
 			if err := errors.Join(r.measure(hn), hn.cleanUp()); err != nil {
+				_ = printFleets(os.Stderr, results) // they have taken minutes
 				return fmt.Errorf("%d hosts, %s: %w", size, through, err)
 			}
-			_ = printFleets(os.Stderr, []fleetResult{r}) // a run is long, and a later fleet may fail
 			results = append(results, r)
 		}
 	}
