@@ -77,7 +77,7 @@ listen_port = %s
 unix_socket_dir =
 auth_type = any
 pool_mode = transaction
-max_client_conn = 5000
+max_client_conn = 6000
 `, db.name, server.Host, server.Port, login, through.Port())})
 	if err != nil {
 		return "", err
