@@ -118,7 +118,7 @@ type kubernetesObject struct {
 	Spec struct {
 		Template struct {
 			Spec struct {
-				TerminationGracePeriodSeconds time.Duration
+				TerminationGracePeriodSeconds float64
 				Containers                    []struct {
 					Command                                     []string
 					Ports                                       []struct{ ContainerPort int }
@@ -149,7 +149,7 @@ func TestTheKubernetesManifestRunsAHost(t *testing.T) {
 	}
 	rig.Equal(t, "the error", yaml.Unmarshal([]byte(settings), &read), nil)
 	rig.Equal(t, "the address", read.Admin.Listen, fmt.Sprint("0.0.0.0:", container.Ports[0].ContainerPort))
-	if needed := read.Admin.Delay + time.Minute + 10*time.Second; pod.TerminationGracePeriodSeconds*time.Second < needed {
+	if needed := read.Admin.Delay + time.Minute + 10*time.Second; pod.TerminationGracePeriodSeconds < needed.Seconds() {
 		t.Errorf("the grace period is under %v", needed)
 	}
 
