@@ -14,6 +14,9 @@ import (
 // ErrStale is the error of a write that another has come before.
 var ErrStale = errors.New("another change came first")
 
+// ErrRefused is among the causes of an error that waiting will not mend, such as a wrong password.
+var ErrRefused = errors.New("the database refuses this host")
+
 // A Store keeps the deployed plugins, and what each host says of itself. It must be
 // safe for concurrent use, and its errors must hold no password.
 type Store interface {
@@ -22,8 +25,8 @@ type Store interface {
 	Open(stateDir string) error
 	// Close also takes this host off the list of hosts.
 	Close() error
-	// Shared says that other hosts may use the same store.
-	Shared() bool
+	// Address says where the store is, with no password. It is "" for one that no other host can use.
+	Address() string
 
 	// Load returns the present state. It may return known, or share records with it, and changes neither.
 	Load(ctx context.Context, known State) (State, error)

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/hotreload/internal/replica"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
@@ -33,7 +34,7 @@ type membership struct {
 }
 
 // InFleet reports whether other hosts may share what is deployed.
-func (r *Reconciler) InFleet() bool { return r.replica != nil && r.replica.Store.Shared() }
+func (r *Reconciler) InFleet() bool { return r.replica != nil && r.replica.Store.Address() != "" }
 
 // FleetErr says why the fleet's changes do not reach this host, or returns nil.
 func (r *Reconciler) FleetErr() error {
@@ -53,6 +54,9 @@ func (r *Reconciler) Leave() {
 func (r *Reconciler) checkJoined(all views) error {
 	if r.member.joined.Load() {
 		return nil
+	}
+	if errors.Is(r.replica.Err(), fleet.ErrRefused) { // unlike an outage, that would leave it behind for good, and unseen
+		return r.FleetErr()
 	}
 	forgiven := *cmp.Or(r.member.forgiven.Load(), new([]string))
 	if behind := namesOf(all, func(v *view) bool { return v.lag != "" && !slices.Contains(forgiven, v.name) }); behind != nil {

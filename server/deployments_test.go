@@ -29,7 +29,7 @@ type store struct {
 
 func (*store) Open(string) error                            { return nil }
 func (*store) Close() error                                 { return nil }
-func (s *store) Shared() bool                               { return s.shared.Load() }
+func (s *store) Address() string                            { return map[bool]string{true: "db"}[s.shared.Load()] }
 func (*store) Changed() <-chan struct{}                     { return nil }
 func (*store) Report(context.Context, inspect.Host) error   { return nil }
 func (*store) File(context.Context, string) ([]byte, error) { return nil, errors.ErrUnsupported }

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"net/http"
+	"net/url"
 	"os/exec"
 	"slices"
 	"strings"
@@ -165,6 +166,21 @@ func TestADatabaseThatHasLostChangesGetsThemBack(t *testing.T) {
 	other.Start()
 	release(other.Front(), rig.Plugin{Name: "b"}, "1.0.0")
 	second.Stop()
-	second.Env = append(second.Env, "PLUGHOST_DATABASE="+other.Database)
-	rig.Contains(t, second.CLIFails("serve", "--listen", "127.0.0.1:0"), "another fleet's", "lacks a")
+	for database, want := range map[string]string{other.Database: "another fleet's", pgtest.URL(t): "nothing was ever deployed", "": "no `database` setting"} {
+		second.Env = append(second.Env, "PLUGHOST_DATABASE="+database)
+		rig.Contains(t, second.CLIFails("serve", "--listen", "127.0.0.1:0"), want)
+	}
+
+	second.Env = append(second.Env, "PLUGHOST_DATABASE="+pgtest.Edit(t, f.Database, func(u *url.URL) { u.User = url.User("mistyped") }))
+	second.Launch()
+	rig.Equal(t, "the version on a host that the database refuses", second.Info("a").Version, "2.0.0")
+	second.Serving("a", "2.0.0")
+	second.Do("GET", "/readyz", nil).Fails("unavailable", "correct the user")
+	second.Stop()
+
+	second.Remove(".plughost/fleet/address")
+	second.Env = append(second.Env, "PLUGHOST_DATABASE=")
+	second.Start()
+	second.CLI("rollback", "a")
+	rig.Equal(t, "versions, once it has left", []string{first.Info("a").Version, second.Info("a").Version}, []string{"2.0.0", "1.0.0"})
 }

@@ -52,7 +52,7 @@ func (r *Replica) claimAll() {
 		if !next.whole {
 			r.retryFiles = time.Now().Add(fileRetry)
 		}
-		again = again || next.Err != nil && !next.Proposed && (old == nil || old.Err == nil) && r.Store.Shared()
+		again = again || next.Err != nil && !next.Proposed && (old == nil || old.Err == nil) && r.Store.Address() != ""
 	}
 	for name, old := range r.claims {
 		if wanted[name] == nil {

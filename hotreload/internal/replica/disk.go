@@ -14,8 +14,9 @@ import (
 
 // The replica's part of the state folder has these.
 const (
-	stateFile = "state.json"
-	filesDir  = "files"
+	stateFile   = "state.json"
+	addressFile = "address"
+	filesDir    = "files"
 )
 
 // Sum is the name of a file with this content.
@@ -30,10 +31,19 @@ func (r *Replica) readState() (state fleet.State, found bool) {
 	return state, err == nil
 }
 
+func (r *Replica) readAddress() string {
+	address, _ := os.ReadFile(r.Loader.Dir.Path(statedir.Fleet, addressFile)) // a host that is in no fleet has none
+	return string(address)
+}
+
 func (r *Replica) saveState() {
 	dir := r.Loader.Dir
+	r.address = r.Store.Address()
 	err := dir.WithReserve(func() error {
 		folder, err := dir.MakeDir(statedir.Fleet)
+		if err == nil && r.address != r.readAddress() {
+			err = disk.WriteFile(filepath.Join(folder, addressFile), dir.Temp(), []byte(r.address))
+		}
 		if err != nil {
 			return err
 		}

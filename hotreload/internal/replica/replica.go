@@ -37,7 +37,8 @@ type Replica struct {
 	// turn is held to use the store's state or the disk. It guards the fields below.
 	turn       chan struct{}
 	state      fleet.State
-	unsaved    bool // the disk has an earlier state
+	address    string // of the shared store that the state came from, or ""
+	unsaved    bool   // the disk has an earlier state
 	proposals  map[string]*Proposal
 	claims     map[string]*claim
 	retryFiles time.Time // when to try again for those that could not be fetched, or zero
@@ -58,6 +59,7 @@ type Replica struct {
 func Open(ctx context.Context, options Options) (*Replica, error) {
 	r := &Replica{Options: options, life: ctx, turn: make(chan struct{}, 1), proposals: map[string]*Proposal{}, claims: map[string]*claim{}, changes: map[string]*source.Claim{}}
 	saved, found := r.readState()
+	r.address = r.readAddress()
 	if found {
 		if err := r.adopt(saved); err != nil {
 			return nil, err
@@ -68,7 +70,7 @@ func Open(ctx context.Context, options Options) (*Replica, error) {
 		return nil, err
 	case err != nil && found:
 		r.claimAll()
-	case err != nil && !r.Store.Shared():
+	case err != nil && r.Store.Address() == "":
 		return nil, fmt.Errorf("reading what is deployed: %w", err)
 	}
 	return r, nil

@@ -60,8 +60,10 @@ func (r *Replica) load(ctx context.Context) (fleet.State, error) {
 		switch ours := r.state; {
 		case err != nil, ours.Revision == 0, state.ID == ours.ID && state.Revision >= ours.Revision:
 			return state, err
-		case state.ID != ours.ID && state.Revision > 0 && r.Store.Shared():
+		case state.ID != ours.ID && state.Revision > 0 && r.Store.Address() != "":
 			return state, r.checkForeign(state)
+		case state.ID != ours.ID && r.address != "" && r.address != r.Store.Address():
+			return state, r.errSplit()
 		}
 		if state, err = r.writeBack(ctx, state); !errors.Is(err, fleet.ErrStale) {
 			return state, err
@@ -80,7 +82,7 @@ func (r *Replica) writeBack(ctx context.Context, behind fleet.State) (fleet.Stat
 	if err := r.Store.Commit(ctx, behind, change); err != nil {
 		return behind, fmt.Errorf("the database lacks changes that this host knows of, and they cannot be written to it: %w", err)
 	}
-	r.Log().Warn().Int64("from", behind.Revision).Int64("to", change.Revision).Msg("the database lacked changes that this host knows of, and has been given them")
+	r.Log().Warn().Str("database", r.Store.Address()).Int64("from", behind.Revision).Int64("to", change.Revision).Msg("the database lacked changes that this host knows of, and has been given them")
 	return r.Store.Load(ctx, behind)
 }
 
@@ -88,6 +90,16 @@ func (r *Replica) writeBack(ctx context.Context, behind fleet.State) (fleet.Stat
 type Foreign struct{ error }
 
 func isForeign(err error) bool { return errors.As(err, new(Foreign)) }
+
+// errSplit refuses to found a second fleet with what the first has deployed. That is most often a slip in one host's settings.
+func (r *Replica) errSplit() error {
+	now := "it has no `database` setting"
+	if r.Store.Address() != "" {
+		now = "nothing was ever deployed to the one at " + r.Store.Address()
+	}
+	return Foreign{fmt.Errorf("this host has followed the database at %s, but %s: mend the setting, or to leave that fleet and keep its plugins, stop this host and delete %s",
+		r.address, now, r.Loader.Dir.Path(statedir.Fleet, addressFile))}
+}
 
 // checkForeign refuses to join another fleet if plugins, perhaps guards, would go for it.
 func (r *Replica) checkForeign(state fleet.State) error {
@@ -109,7 +121,7 @@ func (r *Replica) takeIn(state fleet.State) error {
 			return err
 		}
 	}
-	if news || r.unsaved {
+	if news || r.unsaved || r.address != r.Store.Address() {
 		r.saveState()
 	}
 	if news || !known || !r.retryFiles.IsZero() && time.Now().After(r.retryFiles) {

@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -159,7 +160,7 @@ func (d *daemon) serve(signals *signals, listener net.Listener, follower *settin
 		return fmt.Errorf("writing the address: %w", err)
 	}
 	d.log.Logger().Info().Str("address", address.String()).Bool("tls", d.certificate != nil).Str("state_dir", stateDir).
-		Strs("directories", d.initial.Directories()).Msg("listening")
+		Strs("directories", d.initial.Directories()).Str("database", cmp.Or(d.database.Address(), "none")).Msg("listening")
 	select {
 	case <-signals.stopping.Done():
 		d.leave(signals, serveErr)

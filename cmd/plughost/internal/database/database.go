@@ -83,7 +83,15 @@ func (d *DB) Close() error {
 	return nil
 }
 
+// Shared says that other hosts may use the same database.
 func (d *DB) Shared() bool { return d.postgres != nil }
+
+func (d *DB) Address() string {
+	if !d.Shared() {
+		return ""
+	}
+	return d.postgres.place
+}
 
 // Values returns nil unless the database is shared.
 func (d *DB) Values() fleet.Values {

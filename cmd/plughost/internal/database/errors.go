@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/plughost/plughost/fleet"
 )
 
 var (
@@ -105,6 +107,8 @@ type failure struct {
 
 func (f failure) Error() string { return f.text }
 func (f failure) Unwrap() error { return f.cause }
+
+func (f failure) Is(target error) bool { return target == fleet.ErrRefused && advice(f.cause) != "" }
 
 func (p *postgres) explain(err error) error {
 	if newer, ok := errors.AsType[newerError](err); ok {
