@@ -166,11 +166,6 @@ func TestADatabaseThatHasLostChangesGetsThemBack(t *testing.T) {
 	other.Start()
 	release(other.Front(), rig.Plugin{Name: "b"}, "1.0.0")
 	second.Stop()
-	for database, want := range map[string]string{other.Database: "another fleet's", pgtest.URL(t): "nothing was ever deployed", "": "no `database` setting"} {
-		second.Env = append(second.Env, "PLUGHOST_DATABASE="+database)
-		rig.Contains(t, second.CLIFails("serve", "--listen", "127.0.0.1:0"), want)
-	}
-
 	second.Env = append(second.Env, "PLUGHOST_DATABASE="+pgtest.Edit(t, f.Database, func(u *url.URL) { u.User = url.User("mistyped") }))
 	second.Launch()
 	rig.Equal(t, "the version on a host that the database refuses", second.Info("a").Version, "2.0.0")
@@ -178,6 +173,10 @@ func TestADatabaseThatHasLostChangesGetsThemBack(t *testing.T) {
 	second.Do("GET", "/readyz", nil).Fails("unavailable", "correct the user")
 	second.Stop()
 
+	for database, want := range map[string]string{other.Database: "another fleet's", pgtest.URL(t): "nothing was ever deployed", "": "no `database` setting"} {
+		second.Env = append(second.Env, "PLUGHOST_DATABASE="+database)
+		rig.Contains(t, second.CLIFails("serve", "--listen", "127.0.0.1:0"), want)
+	}
 	second.Remove(".plughost/fleet/address")
 	second.Env = append(second.Env, "PLUGHOST_DATABASE=")
 	second.Start()
