@@ -23,6 +23,7 @@ func (w *world) checkConvergence() {
 		for _, m := range w.members {
 			if self := m.look(); !self.Ready || self.Lagging {
 				complaint += fmt.Sprintf("\n%s says %+v", m.name, self)
+				continue // a balancer would send it no call
 			}
 			for _, name := range cast() {
 				if difference := m.compare(name, records[name]); difference != "" {
