@@ -48,7 +48,7 @@ def add(ctx, args):
 	author.Put(book.At("3.0.0"))
 	rig.Contains(t, author.CLIFails("deploy", "plugins/book"), "an earlier rollback has rejected")
 	author.Write("plugins/book/rows.txt", "seed ")
-	author.CLI("deploy", "plugins/book", "--force")
+	rig.Contains(t, author.Exec(rig.Program(t), "deploy", "plugins/book", "--force").Text(), "is set aside: rows.txt")
 	rig.Equal(t, "rows", add("c"), "seed c")
 	rig.Contains(t, h.CLI("show", "book"), "set aside")
 }

@@ -14,7 +14,7 @@ import (
 // ErrStale is the error of a write that another has come before.
 var ErrStale = errors.New("another change came first")
 
-// ErrRefused is among the causes of an error that waiting will not mend, such as a wrong password.
+// ErrRefused is among the causes of an error that waiting is unlikely to mend, such as a wrong password.
 var ErrRefused = errors.New("the database refuses this host")
 
 // A Store keeps the deployed plugins, and what each host says of itself. It must be

@@ -97,6 +97,8 @@ func (r *Reconciler) stageOn(h inspect.Host, name string, a agreement) inspect.P
 		now.Stage, now.Detail = inspect.Stuck, "a plugin of that name is registered in its code"
 	case p.State == inspect.Disabled:
 		now.Stage = inspect.SwitchedOff
+	case p.SetAside != "":
+		now.Detail = "what it had written is set aside: " + p.SetAside
 	}
 	return now
 }

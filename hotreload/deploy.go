@@ -77,6 +77,13 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 		progress(inspect.Progress{Plugin: name, Version: versions[name].Version, Stage: inspect.Proved})
 	}
 	result.Hosts, err = r.awaitHosts(ctx, agreement{a.revision, wanted}, progress)
+	for i, plugin := range result.Plugins {
+		for _, p := range result.Hosts {
+			if p.Plugin == plugin.Name && p.Stage == inspect.Serving && p.Detail != "" && !plugin.Unchanged {
+				result.Plugins[i].Notes = append(result.Plugins[i].Notes, fmt.Sprintf("on %s %s; `plughost show %s` there says where it is kept", p.Host, p.Detail, p.Plugin))
+			}
+		}
+	}
 	return result, err
 }
 

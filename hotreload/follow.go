@@ -17,6 +17,7 @@ import (
 type following struct {
 	agreed    *deployed.Record // the last that was no mere proposal
 	order     deployed.Change  // why the desired release is to run
+	setAside  string           // what the last move for it has set aside
 	reloadDue bool
 	reload    *request // the last that the fleet asked for
 	blamed    string   // the ID of the record whose version this host has found bad
@@ -129,6 +130,7 @@ func (r *Reconciler) takeOrderLocked(e *entry, claim *source.Claim) {
 	case is.ID() == e.agreed.ID():
 		e.order, e.reloadDue, e.reload = deployed.Change{Reason: "the fleet has not taken the change"}, false, nil
 	default:
+		e.setAside = ""
 		e.order, e.reloadDue, e.reload = is.Last, was != nil && is.Reloads > was.Reloads, nil
 		if e.clearFailure(); r.started {
 			e.by = is.Last.By

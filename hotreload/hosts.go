@@ -130,7 +130,7 @@ func (r *Reconciler) self() inspect.Host {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		v := all[name]
 		p := inspect.HostPlugin{
-			Name: name, State: v.state, Deployed: v.isDeployed(), Pinned: v.pinned, Lagging: v.lag != "", Changing: v.changing,
+			Name: name, State: v.state, Deployed: v.isDeployed(), Pinned: v.pinned, Lagging: v.lag != "", Changing: v.changing, SetAside: v.setAside,
 			Progress: r.observer.Redact(v.progress), Error: r.observer.Redact(cmp.Or(v.lag, v.problem)),
 		}
 		if v.changing {

@@ -1,6 +1,7 @@
 package hotreload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,6 +78,7 @@ func (m *move) settleLocked(now time.Time) {
 		e.pastError = errors.Join(m.request.cause, e.pastError)
 	}
 
+	e.setAside = cmp.Or(m.setAside, e.setAside)
 	m.noteDeployment(now)
 	if m.newCode && e.isOnTrial() {
 		e.probationUntil = now.Add(r.settings.Probation)

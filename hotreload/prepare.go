@@ -50,14 +50,14 @@ func (m *move) prepare() error {
 
 // checkData keeps a file from its author's machine from taking the place of a deployed plugin's data, on every host at once.
 func (m *move) checkData() error {
-	if m.following == nil || m.claim == nil || !m.upgrade || m.following.Deployed.Last.Force {
+	if m.following == nil || m.claim == nil || !m.upgrade {
 		return nil
 	}
-	if paths := m.step.store.WouldSetAside(m.claim.Folder); paths != nil {
-		return wire.Errorf(wire.Invalid, `it would replace what the plugin has written on this host: %s. Delete that from its folder, or list it under "ignore" in the manifest. `+
-			"With --force the folder's files take its place, and it is set aside", strings.Join(paths, ", "))
+	if m.setAside = strings.Join(m.step.store.WouldSetAside(m.claim.Folder), ", "); m.setAside == "" || m.following.Deployed.Last.Force {
+		return nil
 	}
-	return nil
+	return wire.Errorf(wire.Invalid, `it would replace what the plugin has written on this host: %s. Delete that from its folder, or list it under "ignore" in the manifest. `+
+		"With --force the folder's files take its place, and it is set aside", m.setAside)
 }
 
 func (m *move) install() error {

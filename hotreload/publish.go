@@ -25,6 +25,7 @@ type view struct {
 	lastCrash     string
 	progress      string
 	probationNote string
+	setAside      string
 	lag           string // why it is not as the fleet wants it, or ""
 	whyOff        string // why no process of it may be asked for, or ""
 
@@ -115,7 +116,7 @@ func (r *Reconciler) viewLocked(e *entry) view {
 		claim: e.claim, manifest: e.manifest(), hooks: r.hooksLocked(e),
 		inForce: e.inForce(), target: e.target, lastGood: e.lastGood, incoming: e.incoming(), history: e.history, secrets: e.secrets,
 		pin: e.pinStatus(), pinned: e.rolledBack(), required: slices.Contains(r.settings.Required, e.name), hasSettled: e.hasSettled,
-		retryAt: e.nextTry(), probationUntil: e.probationUntil, crashes: e.allCrashes,
+		retryAt: e.nextTry(), probationUntil: e.probationUntil, crashes: e.allCrashes, setAside: e.setAside,
 	}
 	v.lag, v.changing = r.standingLocked(e)
 	if !r.mayRunLocked(e) {

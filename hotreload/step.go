@@ -55,8 +55,9 @@ type move struct {
 	burst     int  // of the deployment in which its files arrived
 	continues bool // it completes the deployment that serves, and so pushes nothing on the stack
 
-	mode registry.Mode
-	next *instance
+	setAside string // the plugin's files that a forced deployment replaces
+	mode     registry.Mode
+	next     *instance
 
 	// These are guarded by Reconciler.mu.
 	progress  string

@@ -40,6 +40,8 @@ type HostPlugin struct {
 	Changing bool   `json:"changing"`
 	Progress string `json:"progress,omitempty"`
 	Error    string `json:"error,omitempty"`
+	// SetAside lists the plugin's own files that gave way to those of a forced deployment.
+	SetAside string `json:"set_aside,omitempty"`
 }
 
 // Progress is how far one host has got with one plugin of a deployment.
@@ -48,7 +50,7 @@ type Progress struct {
 	Plugin  string `json:"plugin"`
 	Version string `json:"version"`
 	Stage   Stage  `json:"stage"`
-	// Detail is what the host is doing, or why the version does not serve there.
+	// Detail is what the host is doing, what it has set aside, or why the version does not serve there.
 	Detail string `json:"detail,omitempty"`
 }
 

@@ -824,7 +824,7 @@ components:
     HostPlugin:
       type: object
       required: [name, version, digest, state, deployed, pinned, lagging, changing]
-      properties: {name: *text, version: *text, digest: *text, state: *state, deployed: *flag, pinned: *flag, lagging: *flag, changing: *flag, progress: *text, error: *text}
+      properties: {name: *text, version: *text, digest: *text, state: *state, deployed: *flag, pinned: *flag, lagging: *flag, changing: *flag, progress: *text, error: *text, set_aside: *text}
     Effect:
       type: object
       required: [kind, message]

@@ -173,6 +173,14 @@ func TestADatabaseThatHasLostChangesGetsThemBack(t *testing.T) {
 	second.Do("GET", "/readyz", nil).Fails("unavailable", "correct the user")
 	second.Stop()
 
+	closed := pgtest.NewProxy(t, f.Database)
+	closed.Cut()
+	second.Env = append(second.Env, "PLUGHOST_DATABASE="+closed.URL)
+	second.Launch()
+	second.Serving("a", "2.0.0")
+	second.Do("GET", "/readyz", nil).Fails("unavailable", "cannot be reached")
+	second.Stop()
+
 	for database, want := range map[string]string{other.Database: "another fleet's", pgtest.URL(t): "nothing was ever deployed", "": "no `database` setting"} {
 		second.Env = append(second.Env, "PLUGHOST_DATABASE="+database)
 		rig.Contains(t, second.CLIFails("serve", "--listen", "127.0.0.1:0"), want)

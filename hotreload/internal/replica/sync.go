@@ -30,18 +30,28 @@ func (r *Replica) sync(ctx context.Context) error {
 	if err == nil {
 		err = r.takeIn(state)
 	}
+	if err != nil && r.address != r.Store.Address() {
+		err = neverReached{err}
+	}
 	if ctx.Err() == nil {
 		r.noteErr(err)
 	}
 	return err
 }
 
+// neverReached is the error of a database that this host has yet to follow. That is more often a slip than an outage.
+type neverReached struct{ error }
+
+func (e neverReached) Unwrap() error      { return e.error }
+func (neverReached) Is(target error) bool { return target == fleet.ErrRefused }
+
 func (r *Replica) noteErr(err error) {
 	r.mu.Lock()
-	was := r.err
+	was, known := r.err, r.known
 	r.err = err
 	r.mu.Unlock()
 	switch {
+	case isForeign(err) && !known: // the host does not start
 	case was == nil && err != nil:
 		r.Log().Warn().Err(err).Msg("cut off from the fleet's database: what serves here serves on, and changes are refused")
 	case was != nil && err == nil:

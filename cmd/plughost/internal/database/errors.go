@@ -85,7 +85,9 @@ func advice(err error) string {
 		return "create it with CREATE DATABASE, or correct its name in the URL"
 	case errors.As(err, new(encodingError)):
 		return "make one with CREATE DATABASE ... ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0"
-	case code == noPrivilege, code == unknownSchema:
+	case code == unknownSchema:
+		return "put a schema in which the URL's user may create tables in its search_path, or if a dump was restored through PgBouncer, which empties that, restart PgBouncer"
+	case code == noPrivilege:
 		return "make the URL's user the owner of the database, or grant it CREATE on a schema in its search_path and all rights to the plughost_ tables"
 	case code == duplicateTable:
 		return "restore all the plughost_ tables from one backup, or choose another database"
