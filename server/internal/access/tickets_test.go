@@ -131,8 +131,9 @@ func TestAPassInAFleet(t *testing.T) {
 		expect(t, "at once", verdicts(pass, a, b, odd), "yes yes no")
 
 		time.Sleep(6 * time.Second)
-		restarted := newDoor(t, &flaky.Line{To: values}, "t")
-		restarted.line.Down.Store(true)
+		cut := &flaky.Line{To: values}
+		cut.Down.Store(true) // before the door's first round
+		restarted := newDoor(t, cut, "t")
 		b.line.Down.Store(true)
 		c.line.Down.Store(true)
 		expect(t, "in an outage", verdicts(pass, b, c, restarted), "yes yes unsure")
