@@ -32,6 +32,7 @@ func newDoor(t *testing.T, values fleet.Values, token string) *door {
 func newDoorIn(t *testing.T, dir string, values fleet.Values, token string) *door {
 	d := &door{table: access.NewTable(), line: flaky.Line{To: values, Quiet: true}}
 	d.ctx, d.stop = context.WithCancel(t.Context())
+	t.Cleanup(synctest.Wait) // a save under way must end before its folder is deleted
 	d.give(token)
 	d.Tickets = access.NewTickets(func(string) []access.Holder { return []access.Holder{d.ann()} })
 	if values != nil {
@@ -206,7 +207,8 @@ func TestARestoreBringsNoTicketBack(t *testing.T) {
 		a.Spend(a.ctx, access.Pass, ended)
 		a.give("new")
 		time.Sleep(10 * time.Second)
-		a.stop() // for good, so only what b has seen is left
+		a.stop()        // for good, so only what b has seen is left
+		synctest.Wait() // a real restore is one transaction, so no round sees it half done
 
 		later, _ := values.List(t.Context(), "")
 		for key, value := range later {
