@@ -178,7 +178,9 @@ func TestADatabaseThatHasLostChangesGetsThemBack(t *testing.T) {
 	second.Env = append(second.Env, "PLUGHOST_DATABASE="+closed.URL)
 	second.Launch()
 	second.Serving("a", "2.0.0")
-	second.Do("GET", "/readyz", nil).Fails("unavailable", "cannot be reached")
+	_, address, _ := strings.Cut(closed.URL, "@")
+	address, _, _ = strings.Cut(address, "/")
+	second.Do("GET", "/readyz", nil).Fails("unavailable", "the database at "+address) // a cut shows as a reset or as a close
 	second.Stop()
 
 	for database, want := range map[string]string{other.Database: "another fleet's", pgtest.URL(t): "nothing was ever deployed", "": "no `database` setting"} {
