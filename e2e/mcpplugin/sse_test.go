@@ -1,14 +1,16 @@
 package mcpplugin
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -21,9 +23,28 @@ import (
 // newSSE returns a server of the HTTP+SSE transport.
 func newSSE(t *testing.T) *remote {
 	r := newRemote(t, mcp.StreamableHTTPOptions{})
-	r.sse = mcp.NewSSEHandler(func(*http.Request) *mcp.Server { return r.mcp.Load() }, nil)
+	handler := mcp.NewSSEHandler(func(*http.Request) *mcp.Server { return r.mcp.Load() }, nil)
+	r.sse = http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { handler.ServeHTTP(padded{w}, request) })
 	return r
 }
+
+const padding = "17 MiB go here"
+
+// padded puts that much in the place of padding. Under the race detector, the SDK
+// would take much of a call's time limit to encode it.
+type padded struct{ http.ResponseWriter }
+
+func (w padded) Write(event []byte) (int, error) {
+	before, after, found := bytes.Cut(event, []byte(padding))
+	parts := [][]byte{before}
+	if found {
+		parts = append(parts, slices.Repeat([][]byte{bytes.Repeat([]byte("x"), 1<<20)}, 17)...)
+	}
+	_, err := new(net.Buffers(append(parts, after))).WriteTo(w.ResponseWriter)
+	return len(event), err
+}
+
+func (w padded) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func TestSSE(t *testing.T) {
 	t.Parallel()
@@ -31,7 +52,7 @@ func TestSSE(t *testing.T) {
 	s := start(t, r.manifest())
 	s.call("s/run", nil)
 	rig.Equal(t, "progress", s.progressOf("s/count", M{}), `{"progress":0.5}`)
-	addTool(r.mcp.Load(), "huge", func(context.Context, *mcp.CallToolRequest) string { return strings.Repeat("x", 17<<20) })
+	addTool(r.mcp.Load(), "huge", func(context.Context, *mcp.CallToolRequest) string { return padding })
 	s.until("the new tool is listed", func() bool { return s.lists("s/huge") })
 
 	ctx, cancel := context.WithCancel(t.Context())
