@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 // Memory has [Values] for the hosts of one process, as in a test. The zero value is ready for use.
@@ -94,10 +96,7 @@ func (m *Memory) Watch(ctx context.Context, prefix string) <-chan struct{} {
 func (m *Memory) wake(key string) {
 	for changed, prefix := range m.watchers {
 		if strings.HasPrefix(key, prefix) {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+			wakeup.Signal(changed)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/oauth"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/manifest"
@@ -36,7 +37,7 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 	defer leave()
 	versions, archives := map[string]deployed.Version{}, map[string][]byte{}
 	for _, upload := range uploads {
-		defer signal(r.sweepDue) // one that is refused leaves nothing behind
+		defer wakeup.Signal(r.sweepDue) // one that is refused leaves nothing behind
 		defer r.store.Versions.Hold(upload.Digest)()
 		m, err := r.loader.Unpack(ctx, upload.Name, upload.Digest, upload.Archive)
 		if err != nil {

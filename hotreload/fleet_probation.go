@@ -9,6 +9,7 @@ import (
 	"github.com/plughost/plughost/hotreload/internal/deployed"
 	"github.com/plughost/plughost/hotreload/internal/replica"
 	"github.com/plughost/plughost/internal/record"
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 // Any host judges a deployed version by its own calls, and its verdict holds for the fleet. The version
@@ -142,7 +143,7 @@ func (r *Reconciler) noteInFleetLocked(e *entry, note func(*deployed.Record) *de
 		defer r.unlock()
 		_ = r.awaitLocked(r.life, func() bool { return true }) // only a shutdown ends it
 		e.noting = false
-		signal(r.passDue)
+		wakeup.Signal(r.passDue)
 	})
 }
 

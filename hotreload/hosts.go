@@ -14,6 +14,7 @@ import (
 	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/hotreload/internal/replica"
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -47,7 +48,7 @@ func (r *Reconciler) FleetErr() error {
 // Leave turns the host unready, and tells the fleet not to wait for it. It serves on.
 func (r *Reconciler) Leave() {
 	r.member.leaving.Store(true)
-	signal(r.reportDue)
+	wakeup.Signal(r.reportDue)
 }
 
 // checkJoined returns an error until the host has once served what the fleet does.

@@ -10,6 +10,7 @@ import (
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/observe"
 	"github.com/plughost/plughost/internal/record"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/registry"
@@ -59,7 +60,7 @@ func (m *move) launch(ctx context.Context, rel *release, replaces *loader.Instan
 		return nil, err
 	}
 	i.partsErr, i.partsRetryable = i.version.Instance.Trouble, i.version.Instance.Retryable
-	context.AfterFunc(i.version.Instance.SignInLost(), func() { signal(r.passDue) })
+	context.AfterFunc(i.version.Instance.SignInLost(), func() { wakeup.Signal(r.passDue) })
 	return i, nil
 }
 
@@ -191,6 +192,6 @@ func (i *instance) gone() {
 		e.pastError, reason = i.stateErr, reason+"; "+i.stateErr.Error()
 	}
 	i.enterLocked(observe.Transition{State: inspect.Stopped, Reason: reason})
-	signal(r.sweepDue)
+	wakeup.Signal(r.sweepDue)
 	r.passLocked()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/plughost/plughost/depgraph"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/registry"
@@ -95,7 +96,7 @@ func (m *move) settleLocked(now time.Time) {
 	t := transition(e, inspect.Active, m.reason)
 	t.Outcome, t.By = m.outcome(), m.by
 	r.enterLocked(e, t)
-	signal(r.passDue)
+	wakeup.Signal(r.passDue)
 }
 
 func (m *move) noteDeployment(now time.Time) {
@@ -157,7 +158,7 @@ func (s *step) finish(err error) {
 	for _, unhold := range s.holds {
 		unhold()
 	}
-	signal(s.sweepDue)
+	wakeup.Signal(s.sweepDue)
 	for _, m := range s.moves {
 		switch m.entry.move = nil; {
 		case m.request == nil, m.request.standing:

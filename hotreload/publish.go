@@ -11,6 +11,7 @@ import (
 	"github.com/plughost/plughost/hotreload/internal/source"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/configedit"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/manifest"
 	"github.com/plughost/plughost/registry"
 )
@@ -99,7 +100,7 @@ func (r *Reconciler) publishLocked(entries iter.Seq[*entry], placeholders ...reg
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if copied || p.started != r.started || p.closing != r.closing || p.revision != r.fleetRevision {
-		signal(r.reportDue)
+		wakeup.Signal(r.reportDue)
 	}
 	p.views, p.started, p.closing, p.revision = next, r.started, r.closing, r.fleetRevision
 	r.registry.SetPlaceholders(placeholders...)

@@ -9,6 +9,7 @@ import (
 	"github.com/plughost/plughost/hotreload/internal/source"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/manifest"
 )
@@ -48,7 +49,7 @@ type read struct {
 // askForRead may be called under any lock.
 func (r *Reconciler) askForRead() {
 	r.announced.Add(1)
-	signal(r.readDue)
+	wakeup.Signal(r.readDue)
 }
 
 // rereadLocked has an entry's releases made again. It takes no step until then.

@@ -27,6 +27,7 @@ import (
 	"github.com/plughost/plughost/hotreload/internal/source"
 	"github.com/plughost/plughost/internal/oauth"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/registry"
 )
@@ -147,7 +148,7 @@ func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 // Run puts every plugin's hooks in the table, and begins to start the plugins.
 func (r *Reconciler) Run() {
 	r.readSources()
-	signal(r.sweepDue)
+	wakeup.Signal(r.sweepDue)
 	r.tasks.Go(r.decide)
 	r.tasks.Go(func() {
 		r.whenever(r.readDue, r.readSources)
@@ -184,13 +185,6 @@ func (r *Reconciler) whenever(due <-chan struct{}, work func()) {
 		case <-r.quit:
 			return
 		}
-	}
-}
-
-func signal(due chan<- struct{}) {
-	select {
-	case due <- struct{}{}:
-	default:
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/internal/hostevent"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/manifest"
 )
@@ -222,5 +223,5 @@ func (r *Reconciler) checkpointLocked(e *entry, now time.Time) {
 	last.of, last.calls = i, calls
 	last.count++
 	last.next, i.saving = now.Add(backoff(checkpointGap, 2, last.count)), true
-	signal(r.passDue)
+	wakeup.Signal(r.passDue)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/plughost/plughost/hotreload/internal/source"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/registry"
@@ -240,7 +241,7 @@ func (m *move) reportProgress(progress string) {
 	defer m.step.unlock()
 	m.progressLocked(progress)
 	if m.step.publishLocked(m.step.entriesOfMoves); m.following != nil && m.following.Proposed {
-		signal(m.step.passDue) // whoever waits for the proof passes it on
+		wakeup.Signal(m.step.passDue) // whoever waits for the proof passes it on
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -78,7 +79,7 @@ func (o *outsideCalls) leave(target string) {
 	defer o.mu.Unlock()
 	if o.byTarget[target]--; o.byTarget[target] == 0 {
 		delete(o.byTarget, target)
-		signal(o.fewer)
+		wakeup.Signal(o.fewer)
 	}
 }
 

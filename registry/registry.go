@@ -17,6 +17,7 @@ import (
 
 	"github.com/plughost/plughost/internal/evidence"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/manifest"
 )
 
@@ -80,15 +81,7 @@ func (r *Registry) Attention() <-chan struct{} { return r.attention }
 // Changed returns a channel that is closed when the table next changes.
 func (r *Registry) Changed() <-chan struct{} { return r.table.Load().replaced }
 
-func (r *Registry) callAttention() { signal(r.attention) }
-
-// signal leaves a signal in a channel with room for one, unless one waits there already.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+func (r *Registry) callAttention() { wakeup.Signal(r.attention) }
 
 // SetPolicy applies p to calls that start from now on.
 func (r *Registry) SetPolicy(p Policy) {

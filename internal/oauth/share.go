@@ -15,6 +15,7 @@ import (
 
 	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/internal/statedir"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -70,10 +71,7 @@ func (s *Store) Share(values fleet.Values, arrived func(concerns func(plugin str
 // hurry has a change of the files shared soon. sh may be nil.
 func (sh *sharing) hurry() {
 	if sh != nil {
-		select {
-		case sh.due <- struct{}{}:
-		default:
-		}
+		wakeup.Signal(sh.due)
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 const (
@@ -91,10 +93,7 @@ func readErrors(failures <-chan error, lost chan<- struct{}) {
 		if errors.Is(err, syscall.EINVAL) {
 			continue // a folder was moved and then deleted, which events have already reported
 		}
-		select {
-		case lost <- struct{}{}:
-		default:
-		}
+		wakeup.Signal(lost)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/tracing"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -49,7 +50,7 @@ func (c *Client) Do(ctx context.Context, request Request, caller wire.Caller, ti
 	defer cancel(nil)
 	defer context.AfterFunc(open, func() {
 		if call.leftWaiting.Load() {
-			sleep(ctx, windUp)
+			wakeup.Sleep(ctx, windUp)
 		}
 		cancel(context.Cause(open))
 	})()

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -107,7 +108,7 @@ func (p person) Peer() wire.Caller      { return p }
 func (person) Progress(json.RawMessage) {}
 
 func (p person) Ask(ctx context.Context, _ []wire.Question, peers []wire.Caller) []wire.Answer {
-	if !sleep(ctx, p.thinks) {
+	if !wakeup.Sleep(ctx, p.thinks) {
 		return []wire.Answer{{Err: ctx.Err()}}
 	}
 	action := p.name + p.tool

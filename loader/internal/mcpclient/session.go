@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -40,10 +41,7 @@ func (s *session) use() (release func()) {
 	s.running.Add(1)
 	return func() {
 		if s.running.Add(-1) == 0 {
-			select {
-			case s.idle <- struct{}{}:
-			default:
-			}
+			wakeup.Signal(s.idle)
 		}
 	}
 }

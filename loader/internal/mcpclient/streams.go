@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -138,7 +139,7 @@ func (t *roundTripper) listen(w io.Writer, request *http.Request, starting conte
 		if s.lastID != resumedAt || time.Since(began) > maxBackoff {
 			pause = 0
 		}
-		if pause = longer(pause); !sleep(t.lost, max(pause, s.retry)) {
+		if pause = longer(pause); !wakeup.Sleep(t.lost, max(pause, s.retry)) {
 			return
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"time"
+
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 const (
@@ -19,22 +21,7 @@ const (
 
 func longer(pause time.Duration) time.Duration { return min(max(2*pause, minBackoff), maxBackoff) }
 
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func (c *Client) markStale() {
-	select {
-	case c.stale <- struct{}{}:
-	default: // it is marked already
-	}
-}
+func (c *Client) markStale() { wakeup.Signal(c.stale) }
 
 // watchCatalog reads the catalog whenever it may have changed, and keeps trying while
 // that fails. This is also what finds a remote server again when nobody calls it.
@@ -79,7 +66,7 @@ func (c Catalog) expiry(age time.Duration) <-chan time.Time {
 // backOff keeps a server that fails, or never stops changing, from being asked in
 // a tight loop. A long pause ends early once a call has found the server again.
 func (c *Client) backOff(pause time.Duration) {
-	for before := c.main.session.Load(); pause > 0 && c.main.session.Load() == before && sleep(c.life, minBackoff); {
+	for before := c.main.session.Load(); pause > 0 && c.main.session.Load() == before && wakeup.Sleep(c.life, minBackoff); {
 		pause -= minBackoff
 	}
 }

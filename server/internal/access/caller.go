@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -123,7 +124,7 @@ func (c *Caller) Spend() error {
 	}
 	wait := rule.bucket.take()
 	if wait == 0 {
-		signal(c.spent)
+		wakeup.Signal(c.spent)
 		return nil
 	}
 	seconds := math.Ceil(wait.Seconds())

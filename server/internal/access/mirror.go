@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/plughost/plughost/fleet"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/server/internal/spent"
 )
 
@@ -74,7 +75,7 @@ func (m *mirror) catchUp(ctx context.Context) error {
 	m.mu.Lock()
 	r := m.next
 	m.mu.Unlock()
-	signal(m.due)
+	wakeup.Signal(m.due)
 	select {
 	case <-r.done:
 		return r.err

@@ -105,10 +105,3 @@ func (k knownLevel) updated(stored fleet.Value) knownLevel {
 	now := time.Now()
 	return knownLevel{stored.Version, now.Add(l.Refill - max(now.Sub(l.At), 0))}
 }
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/server/internal/spent"
 )
 
@@ -101,7 +102,7 @@ func (ts *Tickets) bind(key string, t *ticket, holder Holder) {
 	if t.shared {
 		context.AfterFunc(t.life, func() {
 			ts.spent.Add(key, t.Expires)
-			signal(ts.mirror.due)
+			wakeup.Signal(ts.mirror.due)
 		})
 	}
 }

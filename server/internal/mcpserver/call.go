@@ -10,6 +10,7 @@ import (
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/tracing"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -133,7 +134,7 @@ func (n *notices) add(method string, params json.RawMessage) {
 	defer n.mu.Unlock()
 	if n.size < maxNoticeBytes {
 		n.waiting, n.size = append(n.waiting, notice{method, params}), n.size+len(method)+len(params)
-		signal(n.ready)
+		wakeup.Signal(n.ready)
 	}
 }
 

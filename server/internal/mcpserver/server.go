@@ -214,14 +214,6 @@ func (s *Server) awaitStart(ctx context.Context) error {
 	}
 }
 
-// signal wakes whoever waits on a channel that has room for one.
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
-
 func isClosed(signal <-chan struct{}) bool {
 	select {
 	case <-signal:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/jsondoc"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -216,7 +217,7 @@ func (sub *subscription) note(uri string) {
 		uri = sub.uri
 	}
 	sub.changed[uri] = true
-	signal(sub.news)
+	wakeup.Signal(sub.news)
 }
 
 // report sends the client its news, with some _meta.

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 // answer serves a forwarded request, and sends the reply. Id is "" if it is not expected.
@@ -121,7 +123,7 @@ func (w *replyWriter) Write(body []byte) (int, error) {
 
 func (w *replyWriter) Flush() {
 	w.WriteHeader(http.StatusOK)
-	signal(w.ready)
+	wakeup.Signal(w.ready)
 }
 
 func (w *replyWriter) end() {
@@ -129,7 +131,7 @@ func (w *replyWriter) end() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.next.Last = true
-	signal(w.ready)
+	wakeup.Signal(w.ready)
 }
 
 func (w *replyWriter) take() part {
@@ -137,13 +139,6 @@ func (w *replyWriter) take() part {
 	defer w.mu.Unlock()
 	p := w.next
 	w.next.Body, w.next.Header = nil, nil
-	signal(w.room)
+	wakeup.Signal(w.room)
 	return p
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/fleet"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/server/internal/access"
 )
 
@@ -65,7 +66,7 @@ func (d *Desk) Expect(id string) (done func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.expected[digest] = &id
-	signal(d.busy)
+	wakeup.Signal(d.busy)
 	return func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()

@@ -18,6 +18,7 @@ import (
 
 	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/internal/disk"
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 const (
@@ -96,10 +97,7 @@ func (l *List) Add(key string, expires time.Time) {
 	}
 	l.mu.Unlock()
 	l.save()
-	select {
-	case l.added <- struct{}{}:
-	default:
-	}
+	wakeup.Signal(l.added)
 }
 
 // save leaves a failure to the next round.

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 // admitTime is the longest wait for the last requests to become calls. Streams use it up.
@@ -49,7 +51,7 @@ func (d *daemon) leave(signals *signals, served <-chan error) {
 	d.front.leaving.Store(true)
 	d.host.Leave()
 	d.log.Logger().Info().Stringer("admin.shutdown_delay", delay).Msg("leaving: the host is not ready, and serves on for the delay; a second signal skips that")
-	pause(signals.hurried, delay)
+	wakeup.Sleep(signals.hurried, delay)
 
 	// The connections that wait to be accepted may have sent a call already.
 	emptyQueue(signals.forced, d.front.listener)
@@ -64,13 +66,6 @@ func await(ctx context.Context, holds func() bool) {
 	ctx, cancel := context.WithTimeout(ctx, admitTime)
 	defer cancel()
 	for ctx.Err() == nil && !holds() {
-		pause(ctx, 5*time.Millisecond)
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
+		wakeup.Sleep(ctx, 5*time.Millisecond)
 	}
 }

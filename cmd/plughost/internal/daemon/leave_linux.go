@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 // handshakeTime lets the connections that are being made reach the listener's queue.
@@ -30,7 +32,7 @@ func emptyQueue(ctx context.Context, listener net.Listener) {
 		if unix.SetsockoptSockFprog(int(fd), unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &program) != nil {
 			return
 		}
-		pause(ctx, handshakeTime)
+		wakeup.Sleep(ctx, handshakeTime)
 		await(ctx, func() bool {
 			info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
 			return err != nil || info.Unacked == 0 // for a listener, the length of its queue

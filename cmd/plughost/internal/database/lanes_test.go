@@ -11,6 +11,7 @@ import (
 	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/pgtest"
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 // uses has a use of the database for each of these tables.
@@ -36,7 +37,7 @@ func crowd(t *testing.T, use func(context.Context) error) {
 	t.Cleanup(all.Wait)
 	for range 2 * poolSize {
 		all.Go(func() {
-			for pause(t.Context(), time.Millisecond) {
+			for wakeup.Sleep(t.Context(), time.Millisecond) {
 				_ = use(t.Context())
 			}
 		})

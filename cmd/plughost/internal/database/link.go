@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 const (
@@ -37,7 +39,7 @@ func (l *link) current() context.Context {
 }
 
 // doubt asks for a check.
-func (l *link) doubt() { wake(l.doubts) }
+func (l *link) doubt() { wakeup.Signal(l.doubts) }
 
 // set records why the database cannot be used, or nil, and returns what held before.
 func (l *link) set(reason error) (before error) {
@@ -78,7 +80,7 @@ func (p *postgres) keepJoined(ctx context.Context) {
 		if advice(err) != "" { // each try is a line in the server's log
 			wait *= 5
 		}
-		pause(ctx, wait/2+rand.N(wait)) // hosts do not all come back at once
+		wakeup.Sleep(ctx, wait/2+rand.N(wait)) // hosts do not all come back at once
 	}
 }
 

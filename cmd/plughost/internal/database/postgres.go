@@ -12,6 +12,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/rs/zerolog"
+
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 const (
@@ -113,7 +115,7 @@ func (p *postgres) use(ctx context.Context, kind lane, limit time.Duration, work
 // withConn waits out a server that has no connection to spare, since one of the pool's may come free.
 func (p *postgres) withConn(ctx context.Context, work func(context.Context, *sql.Conn) error) error {
 	conn, err := p.pool.Conn(ctx)
-	for wait := 10 * time.Millisecond; codeOf(err) == tooManyConnections && wait < time.Second && pause(ctx, wait); wait *= 2 {
+	for wait := 10 * time.Millisecond; codeOf(err) == tooManyConnections && wait < time.Second && wakeup.Sleep(ctx, wait); wait *= 2 {
 		conn, err = p.pool.Conn(ctx)
 	}
 	if err != nil {
@@ -184,14 +186,4 @@ func (p *postgres) change(ctx context.Context, kind lane, statement string, args
 		return checkSchema(ctx, conn)
 	})
 	return found, err
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

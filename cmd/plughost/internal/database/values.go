@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/fleet"
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 const (
@@ -81,7 +82,7 @@ func (v values) Watch(ctx context.Context, prefix string) <-chan struct{} {
 
 // sweep deletes what has expired, from time to time.
 func (p *postgres) sweep(ctx context.Context) {
-	for pause(ctx, sweepEvery/2+rand.N(sweepEvery)) {
+	for wakeup.Sleep(ctx, sweepEvery/2+rand.N(sweepEvery)) {
 		_ = p.sweepOnce(ctx) // no query sees what is left, and the next sweep gets it
 	}
 }

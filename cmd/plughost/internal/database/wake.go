@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 // The channels of NOTIFY.
@@ -32,13 +34,6 @@ func newWakeUps() *wakeUps {
 	return &wakeUps{commits: make(chan struct{}, 1), prefixes: map[chan struct{}]string{}}
 }
 
-func wake(waiter chan<- struct{}) {
-	select {
-	case waiter <- struct{}{}:
-	default:
-	}
-}
-
 func (w *wakeUps) watch(ctx context.Context, prefix string) <-chan struct{} {
 	waiter := make(chan struct{}, 1)
 	w.mu.Lock()
@@ -52,14 +47,14 @@ func (w *wakeUps) watch(ctx context.Context, prefix string) <-chan struct{} {
 	return waiter
 }
 
-func (w *wakeUps) committed() { wake(w.commits) }
+func (w *wakeUps) committed() { wakeup.Signal(w.commits) }
 
 func (w *wakeUps) changed(key string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for waiter, prefix := range w.prefixes {
 		if strings.HasPrefix(key, prefix) {
-			wake(waiter)
+			wakeup.Signal(waiter)
 		}
 	}
 }
@@ -70,7 +65,7 @@ func (w *wakeUps) all() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for waiter := range w.prefixes {
-		wake(waiter)
+		wakeup.Signal(waiter)
 	}
 }
 
@@ -89,7 +84,7 @@ func (p *postgres) listen(ctx context.Context) {
 				wait = pingEvery
 			}
 		}
-		pause(ctx, wait+rand.N(wait))
+		wakeup.Sleep(ctx, wait+rand.N(wait))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/client"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -38,12 +39,7 @@ type attempt struct {
 func (w *Watcher) Run(ctx context.Context) (err error) {
 	wake := make(chan struct{}, 1)
 	wakeIn := func(wait time.Duration) {
-		time.AfterFunc(wait, func() {
-			select {
-			case wake <- struct{}{}:
-			default:
-			}
-		})
+		time.AfterFunc(wait, func() { wakeup.Signal(wake) })
 	}
 	if w.survey, err = newSurvey(w.Paths, wakeIn, w.Note); err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 const followEvery = 200 * time.Millisecond
@@ -98,7 +99,7 @@ func (f *Fleet) FollowAll(ctx context.Context, q inspect.JournalQuery) iter.Seq[
 	return func(yield func(inspect.JournalEntry) bool) {
 		f.shipForQuery(ctx)
 		r := follower{Fleet: f, query: q}
-		for last := false; !last; sleep(ctx, followEvery, nil) {
+		for last := false; !last; wakeup.Sleep(ctx, followEvery) {
 			last = ctx.Err() != nil
 			for _, e := range r.next(ctx) {
 				if !yield(e) {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	postgres "github.com/plughost/plughost/cmd/plughost/internal/database"
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 const (
@@ -58,20 +59,20 @@ func (f *Fleet) keepShipping(grown chan<- struct{}) {
 		err := f.ship(f.running)
 		if f.shipper.calls.Load() >= packSize {
 			f.shipper.calls.Store(0)
-			signal(grown)
+			wakeup.Signal(grown)
 		}
 		switch {
 		case errors.Is(err, errBacklog):
 			complained, worked = false, time.Now()
 		case err == nil:
-			sleep(f.running, shipDelay, nil)
-			sleep(f.running, beatEvery, f.flushed)
+			wakeup.Sleep(f.running, shipDelay)
+			wakeup.Await(f.running, f.flushed, beatEvery)
 			complained, worked = false, time.Now()
 		case !complained && time.Since(worked) > complainWait:
 			complained = true
 			f.log().Warn().Err(err).Msg("records do not reach the fleet's history, and wait in " + FileName)
 		default:
-			sleep(f.running, retryDelay, nil)
+			wakeup.Sleep(f.running, retryDelay)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 const (
@@ -28,7 +30,7 @@ const (
 func (f *Fleet) keepTidy(grown <-chan struct{}) {
 	complained := false
 	for {
-		if sleep(f.running, tidyEvery/2+rand.N(tidyEvery), grown); f.running.Err() != nil {
+		if wakeup.Await(f.running, grown, tidyEvery/2+rand.N(tidyEvery)); f.running.Err() != nil {
 			return
 		}
 		f.packs.expire()

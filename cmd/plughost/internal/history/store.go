@@ -20,6 +20,7 @@ import (
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -108,7 +109,7 @@ func (s *Store) Configure(limits Limits) {
 	s.signal()
 }
 
-func (s *Store) signal() { signal(s.wake) }
+func (s *Store) signal() { wakeup.Signal(s.wake) }
 
 func (s *Store) AddEntry(e inspect.JournalEntry) {
 	s.recent.AddEntry(e)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 const (
@@ -30,10 +31,10 @@ func (s *Store) run(ctx context.Context) {
 		more := s.work()
 		<-s.turn
 		if s.Err() != nil {
-			sleep(ctx, retryDelay, nil)
+			wakeup.Sleep(ctx, retryDelay)
 		} else if !more {
-			sleep(ctx, idleDelay, s.wake)
-			sleep(ctx, batchDelay, nil)
+			wakeup.Await(ctx, s.wake, idleDelay)
+			wakeup.Sleep(ctx, batchDelay)
 		}
 	}
 }
@@ -114,7 +115,7 @@ func (s *Store) flush() error {
 			return err
 		}
 		s.noteLostEntries(entries[0].Place - s.written.Swap(entries[len(entries)-1].Place) - 1)
-		signal(s.flushed)
+		wakeup.Signal(s.flushed)
 	}
 	s.mu.Lock()
 	waiting := s.waiting
@@ -123,7 +124,7 @@ func (s *Store) flush() error {
 		if err := s.db.addCalls(calls); err != nil {
 			return err
 		}
-		signal(s.flushed)
+		wakeup.Signal(s.flushed)
 		s.mu.Lock()
 		if s.waiting = s.waiting[len(calls):]; len(s.waiting) > 0 {
 			s.signal()
@@ -213,22 +214,5 @@ func (s *Store) BeginCall(ctx context.Context, c inspect.CallRecord) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.gap.extend(c.Time, err.Error())
-	}
-}
-
-// signal wakes whoever waits, or will next wait, on a channel with room for one.
-func signal(waiter chan<- struct{}) {
-	select {
-	case waiter <- struct{}{}:
-	default:
-	}
-}
-
-// sleep returns early if wake gets a value, or ctx ends.
-func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
-	select {
-	case <-time.After(d):
-	case <-wake:
-	case <-ctx.Done():
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/plughost/plughost/cmd/plughost/internal/terminal"
+	"github.com/plughost/plughost/internal/wakeup"
 )
 
 // flushTimeout bounds the wait at exit for a reader that has stopped reading.
@@ -201,10 +202,7 @@ func (q *queue) Write(line []byte) (int, error) {
 	} else {
 		q.dropped++
 	}
-	select {
-	case q.wake <- struct{}{}:
-	default:
-	}
+	wakeup.Signal(q.wake)
 	return len(line), nil
 }
 
