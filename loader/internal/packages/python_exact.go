@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,8 +19,8 @@ var (
 	patchLevel    = regexp.MustCompile(`\.\d+ `)
 	// plain is what can go in a line of requirements and mean nothing more.
 	plain = regexp.MustCompile(`^\w[\w.!+/:@%~-]*$`)
-	// fromRepository matches a requirement's URL, and its revision.
-	fromRepository = regexp.MustCompile(`\b((?:git|hg|svn|bzr)\+\w+://[^/\s]*/[^\s@#;"']*)(?:@[^\s#;"']+)?`)
+	// fromRepository matches a requirement's URL, its revision and its fragment.
+	fromRepository = regexp.MustCompile(`\b((?:git|hg|svn|bzr)\+\w+://[^/\s]*/[^\s@#;"']*)(?:@[^\s#;"']+)?(#[^\s;"']*)?`)
 	extras         = regexp.MustCompile(`^([\w.-]+)\s*(\[[^\]]*\])`)
 )
 
@@ -100,12 +102,15 @@ func (b *pythonBuild) override(name string, p Package) string {
 	return line
 }
 
-// rewriteRevision has pip, which knows no overrides, take a commit wherever the folder names that repository.
+// rewriteRevision has pip, which knows no overrides, take a commit wherever the folder names that part of that repository.
 func (b *pythonBuild) rewriteRevision(p Package, lines []string) error {
 	edit := func(text string) string {
 		return fromRepository.ReplaceAllStringFunc(text, func(written string) string {
-			if address := fromRepository.FindStringSubmatch(written)[1]; sameRepository(address, p.Repository) {
-				return address + "@" + p.Content
+			parts := fromRepository.FindStringSubmatch(written)
+			address, fragment := parts[1], parts[2]
+			options, _ := url.ParseQuery(strings.TrimPrefix(fragment, "#")) // pip passes over what it cannot read, too
+			if sameRepository(address, p.Repository) && path.Clean(options.Get("subdirectory")) == path.Clean(p.Subdirectory) {
+				return address + "@" + p.Content + fragment
 			}
 			return written
 		})

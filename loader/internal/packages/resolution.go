@@ -101,14 +101,21 @@ func (s *site) checkExact(trees map[string]*versions.Tree) error {
 // urlWithLogin matches a whole URL that has one, up to any revision.
 var urlWithLogin = regexp.MustCompile(`https?://[^/\s"']+@[^\s"'@#]+`)
 
-// withLogin gives a repository's URL the login that the folder's own files have for it.
+// restOfURL matches what may follow a whole host name, or a whole part of a path.
+var restOfURL = regexp.MustCompile(`^(\.git)?($|[/?#])`)
+
+// withLogin gives a URL the login that the folder's own files have for it, or for the nearest URL above it.
 func (r *Recipe) withLogin(address string) string {
+	found, longest := address, 0
 	for _, name := range slices.Sorted(maps.Keys(r.files)) {
 		for _, written := range urlWithLogin.FindAllString(string(r.files[name]), -1) {
-			if bare := withoutLogins(written); strings.Contains(address, bare) {
-				return strings.Replace(address, bare, written, 1)
+			written = strings.TrimSuffix(strings.TrimRight(written, "/"), ".git")
+			bare := withoutLogins(written)
+			vcs, rest, ok := strings.Cut(address, bare)
+			if ok && !strings.Contains(vcs, "/") && restOfURL.MatchString(rest) && len(bare) > longest {
+				found, longest = vcs+written+rest, len(bare)
 			}
 		}
 	}
-	return address
+	return found
 }

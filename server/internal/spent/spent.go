@@ -25,6 +25,7 @@ const (
 	fileName = "spent.json"
 	prefix   = "spent/"
 	// maxKept is how many of the latest tombstones are kept, since every host reads them all.
+	// It holds for each kind, which is a key's first part, so that a flood of one cannot push out another.
 	maxKept = 10_000
 	// A host looks at the database when it is woken, but not oftener than pause, and at least each interval.
 	pause, interval = 250 * time.Millisecond, 5 * time.Second
@@ -66,10 +67,7 @@ func Share(ctx context.Context, values fleet.Values, stateDir string) *List {
 			case <-time.After(interval):
 			case <-ctx.Done():
 			}
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
-			}
+			wakeup.Sleep(ctx, pause)
 		}
 	}()
 	return l
@@ -153,10 +151,18 @@ func (l *List) takeIn(stored map[string]fleet.Value) (known map[string]tombstone
 		}
 	}
 	maps.DeleteFunc(l.known, func(_ string, t tombstone) bool { return !now.Before(t.Expires) })
-	if len(l.known) > maxKept {
-		surplus = slices.SortedFunc(maps.Keys(l.known), func(a, b string) int {
-			return cmp.Or(l.known[b].Made.Compare(l.known[a].Made), cmp.Compare(a, b))
-		})[maxKept:]
+	byKind := map[string][]string{}
+	for key := range l.known {
+		kind, _, _ := strings.Cut(key, "/")
+		byKind[kind] = append(byKind[kind], key)
+	}
+	for _, keys := range byKind {
+		if len(keys) > maxKept {
+			slices.SortFunc(keys, func(a, b string) int {
+				return cmp.Or(l.known[b].Made.Compare(l.known[a].Made), cmp.Compare(a, b))
+			})
+			surplus = append(surplus, keys[maxKept:]...)
+		}
 	}
 	for _, key := range surplus {
 		delete(l.known, key)

@@ -118,7 +118,7 @@ export function rollbackButton(plugin, first = restorable(plugin)[0]) {
  * @param {Plugin} plugin
  * @param {PastVersion} first
  */
-function askToRollBack({ name, version, history, deployed }, first) {
+function askToRollBack({ name, version, history, deployed, host }, first) {
   const files = h("div", { class: "files", "aria-live": "polite" });
   const force = forceOption();
   let chosen = "";
@@ -167,7 +167,8 @@ function askToRollBack({ name, version, history, deployed }, first) {
     force.label,
   ];
   const options = () => ({ to: chosen, reason: reason.value, force: force.box.checked });
-  confirmAction(name, "Roll back", content, options, `Roll back ${name} from ${version}`);
+  const from = deployed && host ? "" : ` from ${version}`; // a host in trouble may have another than the fleet
+  confirmAction(name, "Roll back", content, options, `Roll back ${name}${from}`);
 }
 
 /** @param {PastVersion} past */

@@ -161,8 +161,9 @@ async function save(plugin, edits, seen) {
       });
       saves.set(name, { ...answer, tag: headers.get("ETag") });
       const effect = answer.in_force ? " and in force" : ", but is not in force";
-      const where = answer.effects?.length ? " That holds on one host only." : "";
-      return `The config of ${name} is saved${effect}.${where}`;
+      /** @type {{message: string}[]} The hosts that it has not reached. */
+      const gaps = answer.effects ?? [];
+      return [`The config of ${name} is saved${effect}.`, ...gaps.map((e) => e.message)].join(" ");
     } catch (error) {
       if (error instanceof NoAnswer) return verifySaved(plugin, changes);
       const before = latest;

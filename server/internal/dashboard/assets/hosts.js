@@ -28,6 +28,7 @@ export async function hostsView({ query }) {
     .sort((a, b) => Number(needsAttention(b)) - Number(needsAttention(a)));
   const filter = ui.filterBox(query, "Filter hosts");
   const served = servedBy(shown);
+  const hostCount = whole?.length;
   return [
     ui.heading(
       whole ? summary(hosts) : "The other hosts are unknown",
@@ -35,7 +36,7 @@ export async function hostsView({ query }) {
     ),
     !whole && h("p", { class: "notice warn" }, answer.problem),
     ui.panel("Hosts", ui.paged(query, shown, hostTable, "No host has reported."), filter),
-    served.length > 0 && ui.panel("What they serve", servedTable(served, hosts.length)),
+    served.length > 0 && ui.panel("What they serve", servedTable(served, hostCount)),
   ];
 }
 
@@ -109,7 +110,7 @@ function servedBy(hosts) {
 
 /**
  * @param {Served[]} rows
- * @param {number} hostCount
+ * @param {number} [hostCount] If all the hosts are known.
  */
 function servedTable(rows, hostCount) {
   /** @param {Served} row */
