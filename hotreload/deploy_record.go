@@ -31,6 +31,9 @@ func (r *Reconciler) deployOne(name string, d *deployed.Record, v deployed.Versi
 	if err := r.checkRejected(name, d, v.Digest, shipped); err != nil && !c.Force {
 		return nil, plugin, err
 	}
+	if d.Pin != nil && d.Pin.Rejected.Digest == v.Digest {
+		plugin.Notes = append(plugin.Notes, "this brings back the code that a rollback has rejected: "+d.Pin.Reason)
+	}
 	for _, known := range d.Versions() {
 		if known.Digest == v.Digest { // the same files keep the same packages
 			v.Upload, v.Resolved = known.Upload, known.Resolved

@@ -53,11 +53,18 @@ func (m *move) checkData() error {
 	if m.following == nil || m.claim == nil || !m.upgrade {
 		return nil
 	}
-	if m.setAside = strings.Join(m.step.store.WouldSetAside(m.claim.Folder), ", "); m.setAside == "" || m.following.Deployed.Last.Force {
-		return nil
+	var err error
+	m.setAside, err = m.step.wouldSetAside(m.claim.Folder, m.following.Deployed.Last.Force)
+	return err
+}
+
+// wouldSetAside lists the files of a plugin's that a version would replace. Without force, any is an error.
+func (r *Reconciler) wouldSetAside(version *loader.Folder, force bool) (files string, _ error) {
+	if files = strings.Join(r.store.WouldSetAside(version), ", "); files == "" || force {
+		return files, nil
 	}
-	return wire.Errorf(wire.Invalid, `it would replace what the plugin has written on this host: %s. Delete that from its folder, or list it under "ignore" in the manifest. `+
-		"With --force the folder's files take its place, and it is set aside", m.setAside)
+	return files, wire.Errorf(wire.Invalid, `it would replace what the plugin has written on this host: %s. Delete that from its folder, or list it under "ignore" in the manifest. `+
+		"With --force the folder's files take its place, and it is set aside", files)
 }
 
 func (m *move) install() error {

@@ -145,6 +145,11 @@ func (r *Reconciler) tryDisabledLocked(ctx context.Context, e *entry) (err error
 		}
 		return r.enabledReleaseLocked(other)
 	}), r.settings
-	r.unlocked(func() { err = r.runTrial(ctx, e.name, candidates, settings, try) })
+	folder, force := e.desired.claim.Folder, e.deployed().Last.Force
+	r.unlocked(func() {
+		if _, err = r.wouldSetAside(folder, force); err == nil {
+			err = r.runTrial(ctx, e.name, candidates, settings, try)
+		}
+	})
 	return err
 }

@@ -92,6 +92,18 @@ func (r *Replica) Follow(ctx context.Context) {
 
 // adopt makes a state the agreed one.
 func (r *Replica) adopt(state fleet.State) error {
+	agreed, err := r.decode(state)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.state, r.agreed, r.id = state, agreed, state.ID
+	return nil
+}
+
+// decode reads only the records that differ from those agreed.
+func (r *Replica) decode(state fleet.State) (deployed.Records, error) {
 	agreed := make(deployed.Records, len(state.Records))
 	for name, stored := range state.Records {
 		if agreed[name] = r.agreed[name]; agreed[name] != nil && sameRecord(stored, r.state.Records[name]) {
@@ -99,13 +111,10 @@ func (r *Replica) adopt(state fleet.State) error {
 		}
 		agreed[name] = new(deployed.Record)
 		if err := json.Unmarshal(stored.Data, agreed[name]); err != nil {
-			return fmt.Errorf("the record of the deployed plugin %q cannot be read: %w", name, err)
+			return nil, fmt.Errorf("the record of the deployed plugin %q cannot be read: %w", name, err)
 		}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.state, r.agreed, r.id = state, agreed, state.ID
-	return nil
+	return agreed, nil
 }
 
 // Agreed returns what the fleet had deployed when the database last answered.

@@ -7,13 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/plughost/plughost/fleet"
 	"github.com/plughost/plughost/hotreload/internal/deployed"
-	"github.com/plughost/plughost/internal/statedir"
 )
 
 // Sync takes in what the database has now.
@@ -94,32 +91,6 @@ func (r *Replica) writeBack(ctx context.Context, behind fleet.State) (fleet.Stat
 	}
 	r.Log().Warn().Str("database", r.Store.Address()).Int64("from", behind.Revision).Int64("to", change.Revision).Msg("the database lacked changes that this host knows of, and has been given them")
 	return r.Store.Load(ctx, behind)
-}
-
-// Foreign is the error of a database that belongs to another fleet than the state folder.
-type Foreign struct{ error }
-
-func isForeign(err error) bool { return errors.As(err, new(Foreign)) }
-
-// errSplit refuses to found a second fleet with what the first has deployed. That is most often a slip in one host's settings.
-func (r *Replica) errSplit() error {
-	now := "it has no `database` setting"
-	if r.Store.Address() != "" {
-		now = "nothing was ever deployed to the one at " + r.Store.Address()
-	}
-	return Foreign{fmt.Errorf("this host has followed the database at %s, but %s: mend the setting, or to leave that fleet and keep its plugins, stop this host and delete %s",
-		r.address, now, r.Loader.Dir.Path(statedir.Fleet, addressFile))}
-}
-
-// checkForeign refuses to join another fleet if plugins, perhaps guards, would go for it.
-func (r *Replica) checkForeign(state fleet.State) error {
-	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(r.agreed)), func(name string) bool { return state.Records[name].Data != nil })
-	if len(lost) == 0 {
-		r.Log().Warn().Msg("the database is another fleet's than this host has followed: its versions and configs take the place of this host's")
-		return nil
-	}
-	return Foreign{fmt.Errorf("the database is another fleet's than this host has followed, and lacks %s: mend the `database` setting, or deploy "+
-		"that there, or to join without it, stop this host and delete %s", strings.Join(lost, ", "), r.Loader.Dir.Path(statedir.Fleet))}
 }
 
 // takeIn makes the claims follow a state.

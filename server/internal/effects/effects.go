@@ -116,8 +116,11 @@ func Rollback(p host.Status, to string, force bool) (effects []Effect, err error
 	for _, what := range target.NotRestored {
 		effects = append(effects, effect(Keeps, "Not restored: %s", what))
 	}
-	if len(p.Written) > 0 {
+	if len(p.Written) > 0 && len(p.SetAside) == 0 {
 		effects = append(effects, effect(Keeps, "The files that %s wrote are its data, and are not taken back.", p.Name))
+	} else if len(p.Written) > 0 {
+		effects = append(effects, effect(Keeps, "The files that %s wrote are its data, and are kept. But one that was set aside "+
+			"for a file of this version's comes back, and what was written in its place is set aside.", p.Name))
 	}
 	return append(effects, forcing(p, force)...), nil
 }
@@ -168,7 +171,8 @@ func stopping(p host.Status, until string, plugins []host.Status, hooks map[stri
 	for _, stopped := range append([]host.Status{p}, dependents...) {
 		switch name := stopped.Name; {
 		case stopped.Required:
-			effects = append(effects, effect(Refuses, "%s is required: all calls are refused until %s is %s.", name, p.Name, until))
+			effects = append(effects, effect(Refuses, "%s is required: all calls are refused until %s is %s. "+
+				"Meanwhile the host is not ready, and a balancer will not reach it: use its own address.", name, p.Name, until))
 		case !stopped.Guard && len(stopped.Events) > 0:
 			effects = append(effects, effect(Unhooks, "Calls go on without the hooks of %s: %s.", name, joined(stopped.Events)))
 		case !stopped.Guard:

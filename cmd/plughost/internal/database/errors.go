@@ -82,7 +82,7 @@ func advice(err error) string {
 	case code == notAuthorized, pooler("no such user"), pooler("SSL required"):
 		return "correct the user or sslmode in the URL, or let them in on the server"
 	case code == unknownDatabase, pooler("no such database"):
-		return "create it with CREATE DATABASE, or correct its name in the URL"
+		return "correct its name in the URL, or create it with CREATE DATABASE"
 	case errors.As(err, new(encodingError)):
 		return "make one with CREATE DATABASE ... ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0"
 	case code == unknownSchema:
