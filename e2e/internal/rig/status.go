@@ -89,12 +89,18 @@ func (h *Host) Refused(name string, parts ...string) Status {
 	})
 }
 
-// Configured waits until a probe's calls see a value in its config.
+// Configured waits until a probe's calls see a value in its config, and the host shows
+// it. That comes a moment later, since the plugin has to accept it first.
 func (h *Host) Configured(name, key string, value any) (info Info) {
 	h.t.Helper()
 	h.Until(fmt.Sprintf("%s has %s = %v", name, key, value), func() bool {
 		info = h.Info(name)
 		return fmt.Sprint(info.Config[key]) == fmt.Sprint(value)
+	})
+	h.Until(fmt.Sprintf("the host shows %s of %s", key, name), func() bool {
+		var shown M
+		h.Do("GET", "/v1/plugins/"+name+"/config", nil).Decode(&shown)
+		return fmt.Sprint(shown[key]) == fmt.Sprint(value) || shown[key] == "[redacted]"
 	})
 	return info
 }
