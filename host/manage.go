@@ -61,6 +61,12 @@ func (h *Host) Rollback(ctx context.Context, name string, options RollbackOption
 	return h.reconciler.Rollback(ctx, name, options.To, strings.Join(strings.Fields(options.Reason), " "), options.Force)
 }
 
+// Promote makes a plugin's candidate serve, whatever its stage. [Host.Rollback] drops it.
+// If ctx ends, the wait ends, but not the promotion.
+func (h *Host) Promote(ctx context.Context, name string) error {
+	return h.reconciler.Promote(ctx, name)
+}
+
 // Change is a file that is "added", "removed" or "changed".
 type Change = inspect.Change
 

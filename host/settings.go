@@ -36,6 +36,8 @@ type Settings struct {
 	// Probation is how long new code is rolled back by itself if it fails. The
 	// default is a minute, and a negative value means never.
 	Probation time.Duration
+	// Rollouts names the plugins whose new code has to prove itself before it serves.
+	Rollouts map[string]Rollout
 	// BuildTimeout bounds the installation of a plugin's packages, and its compilation. The default is 10 minutes.
 	BuildTimeout time.Duration
 	// ConfirmFrom is the lowest risk that needs confirmation: "low", "medium",
@@ -47,6 +49,14 @@ type Settings struct {
 	Sandbox Sandbox
 	// PrivateFiles, such as the key of a certificate, are granted to no confined plugin.
 	PrivateFiles []string
+}
+
+// Rollout says how a plugin's new code is tried beside the version that serves. It needs one of the two.
+type Rollout struct {
+	// Compare is how many recent calls of read-only tools, at most, both versions must answer alike. The limit is 10,000.
+	Compare int
+	// Canary lists the percentages of tasks that the new version then takes. They rise, from 1 to 100.
+	Canary []int
 }
 
 // Sandbox is the operator's policy on confinement.

@@ -32,6 +32,9 @@ type TaskOptions struct {
 	Caller string
 	// Source is what plugins see as the origin of its calls. The default is "app".
 	Source string
+	// Session names the conversation or connection that the task is part of. In a canary
+	// the tasks of one session go to the same version, on every host.
+	Session string
 	// Trace has the task keep a [Task.Trace].
 	Trace bool
 	// Confirm is asked before a risky tool runs anywhere in the task. Without it
@@ -93,7 +96,7 @@ type Task struct{ task registry.Task }
 
 // NewTask starts a task with an empty context.
 func (h *Host) NewTask(options TaskOptions) *Task {
-	caller := registry.Caller{Name: options.Caller, Source: cmp.Or(options.Source, "app"), Trace: options.Trace, Progress: options.Progress, Allow: options.Allow, Limit: options.Limit}
+	caller := registry.Caller{Name: options.Caller, Source: cmp.Or(options.Source, "app"), Session: options.Session, Trace: options.Trace, Progress: options.Progress, Allow: options.Allow, Limit: options.Limit}
 	caller.Client = options.Client.forRegistry()
 	if confirm := options.Confirm; confirm != nil {
 		caller.Confirm = func(ctx context.Context, c registry.Confirmation) (string, error) {

@@ -40,6 +40,8 @@ type HostPlugin struct {
 	Changing bool   `json:"changing"`
 	Progress string `json:"progress,omitempty"`
 	Error    string `json:"error,omitempty"`
+	// Candidate is the version that runs there beside this one, if one does.
+	Candidate string `json:"candidate,omitempty"`
 	// SetAside lists the plugin's own files that gave way to those of a forced deployment.
 	SetAside string `json:"set_aside,omitempty"`
 }
@@ -62,7 +64,8 @@ const (
 	Proving     Stage = "proving" // no other host knows of it yet
 	Proved      Stage = "proved"
 	Following   Stage = "following"
-	Serving     Stage = "serving" // or it is lazy, and will at its first call
+	RollingOut  Stage = "candidate" // of the whole fleet; Detail has the rollout's stage and reason
+	Serving     Stage = "serving"   // or it is lazy, and will at its first call
 	SwitchedOff Stage = "disabled"
 	Stuck       Stage = "stuck"  // it did not load, and what served there serves on
 	Unheard     Stage = "silent" // it follows once it is back
@@ -82,6 +85,8 @@ type DeployedPlugin struct {
 	Digest  string `json:"digest"`
 	// Unchanged says that the fleet had this version and config already.
 	Unchanged bool `json:"unchanged"`
+	// Candidate is set if the version does not serve yet, because it is being rolled out.
+	Candidate *Candidate `json:"candidate,omitempty"`
 	// Notes say what became of settings that were edited through a host, and the like.
 	Notes []string `json:"notes,omitempty"`
 }

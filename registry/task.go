@@ -30,6 +30,8 @@ type Caller struct {
 	Name string
 	// Source names the door, as plugins see it.
 	Source string
+	// Session, if set, puts all tasks that have it on the same side of a canary.
+	Session string
 	// Trace has the task keep a [Task.Trace].
 	Trace bool
 	// Confirm is asked before a risky tool runs anywhere in the task, and says who

@@ -27,6 +27,12 @@ func Status(p inspect.Status, withheld string) inspect.Status {
 			Version: past.Version, Digest: past.Digest, Time: past.Time, Proven: past.Proven, Obstacle: Withhold(past.Obstacle, withheld),
 		}
 	}
+	if c := p.Candidate; c != nil { // its differences quote calls
+		open.Candidate = &inspect.Candidate{
+			Version: c.Version, Digest: c.Digest, Stage: c.Stage, Share: c.Share, Reason: Withhold(c.Reason, withheld), Since: c.Since, Canary: c.Canary,
+			Compared: c.Compared, Differences: []inspect.Difference{}, Old: c.Old, New: c.New,
+		}
+	}
 	open.Error = Withhold(p.Error, withheld)
 	return open
 }
