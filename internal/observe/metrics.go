@@ -3,11 +3,10 @@ package observe
 import (
 	"errors"
 	"maps"
-	"math"
 	"sync"
-	"time"
 
 	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/histogram"
 	"github.com/plughost/plughost/internal/wire"
 )
 
@@ -22,13 +21,13 @@ type Metrics struct {
 type figures struct {
 	calls, faults, reloads int64
 	outcomes               map[string]int64
-	drains                 histogram
+	drains                 histogram.Histogram
 	handlers               map[string]*handlerFigures // of tools and offers
 }
 
 type handlerFigures struct {
 	failures, timeouts int64
-	latency            histogram
+	latency            histogram.Histogram
 }
 
 func (m *Metrics) Hook(run Run) {
@@ -62,7 +61,7 @@ func (f *figures) measure(run Run) {
 		h = &handlerFigures{}
 		f.handlers[run.Handler] = h
 	}
-	h.latency.add(run.Duration)
+	h.latency.Add(run.Duration)
 	if e, ok := errors.AsType[*wire.Error](run.Err); ok && e.Code != wire.Denied {
 		if h.failures++; e.Code == wire.Timeout {
 			h.timeouts++
@@ -82,7 +81,7 @@ func (m *Metrics) Transition(t Transition) {
 		m.plugins[t.Plugin] = f
 	}
 	if t.Drain != nil {
-		f.drains.add(*t.Drain)
+		f.drains.Add(*t.Drain)
 	}
 	if t.Outcome != "" && t.Outcome != Crashed {
 		if f.outcomes[string(t.Outcome)]++; t.Outcome != Refused {
@@ -106,67 +105,13 @@ func (m *Metrics) Fill(s *inspect.Status) {
 		return
 	}
 	c := &s.Counts
-	c.Calls, c.Faults, c.Reloads, c.Outcomes, c.Drains = f.calls, f.faults, f.reloads, maps.Clone(f.outcomes), f.drains.summary()
+	c.Calls, c.Faults, c.Reloads, c.Outcomes, c.Drains = f.calls, f.faults, f.reloads, maps.Clone(f.outcomes), f.drains.Summary()
 	for i := range s.Usage {
 		u := &s.Usage[i]
 		if h := f.handlers[u.Kind+"/"+u.Name]; h != nil {
-			p95 := h.latency.percentile(95)
-			u.Calls, u.Failures, u.Timeouts, u.Latency = h.latency.count, h.failures, h.timeouts, h.latency.summary()
-			u.P50MS, u.P95MS, u.SuggestedTimeoutMS = Milliseconds(h.latency.percentile(50)), Milliseconds(p95), Milliseconds(p95+p95*3/10)
+			p95 := h.latency.Percentile(95)
+			u.Calls, u.Failures, u.Timeouts, u.Latency = h.latency.Count, h.failures, h.timeouts, h.latency.Summary()
+			u.P50MS, u.P95MS, u.SuggestedTimeoutMS = Milliseconds(h.latency.Percentile(50)), Milliseconds(p95), Milliseconds(p95+p95*3/10)
 		}
 	}
-}
-
-// The buckets run from about 15 µs to 1,024 s.
-const (
-	bucketsPerDoubling = 4
-	doublings          = 26
-	smallestBucket     = 1.0 / (1 << 16) // seconds
-	bucketCount        = doublings*bucketsPerDoubling + 1
-)
-
-func upperBound(bucket int) float64 {
-	return smallestBucket * math.Exp2(float64(bucket)/bucketsPerDoubling)
-}
-
-// A histogram counts durations. The zero value is ready, and small until it is used.
-type histogram struct {
-	count   int64
-	total   time.Duration
-	buckets []int64
-}
-
-func (h *histogram) add(d time.Duration) {
-	if h.buckets == nil {
-		h.buckets = make([]int64, bucketCount)
-	}
-	bucket := math.Ceil(math.Log2(max(d.Seconds()/smallestBucket, 1)) * bucketsPerDoubling)
-	h.buckets[min(int(bucket), bucketCount-1)]++
-	h.count, h.total = h.count+1, h.total+d
-}
-
-func (h *histogram) percentile(percent int64) time.Duration {
-	var atMost int64
-	for i, n := range h.buckets {
-		if atMost += n; atMost > 0 && atMost*100 >= h.count*percent {
-			return time.Duration(upperBound(i) * float64(time.Second))
-		}
-	}
-	return 0
-}
-
-// summary keeps the bounds that are powers of four.
-func (h *histogram) summary() inspect.Histogram {
-	s := inspect.Histogram{Count: h.count, Sum: h.total}
-	if h.count == 0 {
-		return s
-	}
-	s.Buckets = map[float64]uint64{}
-	var atMost uint64
-	for i, n := range h.buckets[:bucketCount-1] {
-		if atMost += uint64(n); i%(2*bucketsPerDoubling) == 0 {
-			s.Buckets[upperBound(i)] = atMost
-		}
-	}
-	return s
 }
