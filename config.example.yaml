@@ -28,6 +28,12 @@ reload:
   # How long the installation of a plugin's packages, or its compilation, may take.
   build_timeout: 10m
 
+# Plugins whose new code has to prove itself beside the version that serves. Both
+# answer up to `compare` recent calls of read-only tools. Then the new one takes
+# each percentage of the tasks in `canary`. Either may be left out. For example:
+#   tax: {compare: 200, canary: [5, 25]}
+rollouts:
+
 tools:
   # The risk from which a call needs confirmation: low, medium, high or never.
   confirm_from: high

@@ -108,8 +108,15 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, field string) {
 		return
 	}
 	kind := target.Kind()
-	if _, isText := target.Addr().Interface().(encoding.TextUnmarshaler); isText {
+	switch target := target.Addr().Interface().(type) {
+	case encoding.TextUnmarshaler:
 		kind = reflect.String
+	case *Rollouts:
+		*target = d.rollouts(node, field)
+		return
+	case *shares:
+		*target = d.shares(node, field)
+		return
 	}
 	switch kind {
 	case reflect.Struct:

@@ -40,7 +40,8 @@ type Settings struct {
 		Probation    DurationOrZero
 		BuildTimeout time.Duration
 	}
-	Tools struct {
+	Rollouts Rollouts
+	Tools    struct {
 		ConfirmFrom RiskLimit
 	}
 	Sandbox   host.Sandbox
@@ -107,6 +108,7 @@ func (s Settings) Host() host.Settings {
 		Debounce:     s.Reload.Debounce,
 		Rescan:       s.Reload.Rescan,
 		Probation:    cmp.Or(time.Duration(s.Reload.Probation), noProbation),
+		Rollouts:     s.Rollouts,
 		BuildTimeout: s.Reload.BuildTimeout,
 		ConfirmFrom:  string(s.Tools.ConfirmFrom),
 		LogLevel:     s.Log.Level.String(),
