@@ -23,7 +23,7 @@ type action struct {
 
 func (s *server) preview(w http.ResponseWriter, r *request) error {
 	q := r.query("action", "to", "reason", "force")
-	a, err := readAction(r, q, q.choice("action", "reload", "rollback", "enable", "disable", "undeploy"))
+	a, err := readAction(r, q, q.choice("action", "reload", "rollback", "promote", "enable", "disable", "undeploy"))
 	if err != nil {
 		return err
 	}
@@ -62,6 +62,8 @@ func (s *server) carryOut(ctx context.Context, a action) error {
 		return s.host.Reload(ctx, a.plugin, host.ReloadOptions{Force: a.Force})
 	case "rollback":
 		return s.host.Rollback(ctx, a.plugin, host.RollbackOptions{To: a.To, Reason: a.Reason, Force: a.Force})
+	case "promote":
+		return s.host.Promote(ctx, a.plugin)
 	case "enable":
 		return s.host.Enable(ctx, a.plugin)
 	default:
@@ -80,6 +82,10 @@ func (s *server) effectsOf(a action) ([]effects.Effect, error) {
 		return effects.Reload(p, a.Force), nil
 	case "rollback":
 		return effects.Rollback(p, a.To, a.Force)
+	case "promote":
+		if p.Candidate == nil {
+			return nil, wire.Errorf(wire.Conflict, "plugin %q has no candidate to promote", p.Name)
+		}
 	case "disable":
 		return effects.Disable(p, s.host.Plugins(), s.host.Events()), nil
 	case "undeploy":

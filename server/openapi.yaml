@@ -258,13 +258,16 @@ paths:
     parameters: *name
     post:
       operationId: rollback
-      summary: Restore an earlier version, and pin the plugin there
+      summary: Drop the candidate or restore an earlier version, and pin the plugin there
       parameters:
         - &to {name: to, in: query, description: A version or digest in the history. The default is the newest., schema: *text}
         - {name: reason, in: query, description: "Why, for the pin and the journal.", schema: *text}
         - *force
       requestBody: {content: {application/json: {schema: {type: object, properties: {to: *text, reason: *text, force: *flag}, additionalProperties: false}}}}
       responses: *changed
+  /v1/plugins/{name}/promote:
+    parameters: *name
+    post: {operationId: promote, summary: "Make the candidate serve, whatever its stage", responses: *changed}
   /v1/plugins/{name}/diff:
     parameters: *name
     get:
@@ -283,7 +286,7 @@ paths:
       operationId: effects
       security: *viewers
       summary: What an action would stop or discard
-      parameters: [{name: action, in: query, required: true, schema: {type: string, enum: [reload, rollback, enable, disable, undeploy]}}, *to, *force]
+      parameters: [{name: action, in: query, required: true, schema: {type: string, enum: [reload, rollback, promote, enable, disable, undeploy]}}, *to, *force]
       responses:
         "200":
           description: Its effects.
@@ -746,6 +749,7 @@ components:
         last_crash: {type: string, description: "How its process last ended unasked, with its last output."}
         progress: {type: string, description: What a slow step is doing.}
         incoming: {type: string, description: "A version that will serve with no further edit, unless a rollback cancels it."}
+        candidate: &candidate {$ref: "#/components/schemas/Candidate"}
         deployed: {type: boolean, description: "It comes from a deployment, and so is the same on every host of the fleet."}
         pinned: {type: boolean, description: A rollback holds it at this version.}
         pinned_with: {type: array, items: *text, description: The plugins whose pins a reload would lift too.}
@@ -786,6 +790,46 @@ components:
       type: object
       required: *pluginRequires
       properties: {<<: *pluginFields, effects: *effects}
+    Candidate:
+      type: object
+      description: A new version that runs beside the one that serves. Only an admin gets reason, differences and noise.
+      required: [version, digest, stage, share, reason, since, canary, compared, differences, old, new]
+      properties:
+        version: *text
+        digest: *text
+        stage: {type: string, enum: [comparing, held, canary]}
+        share: {type: integer, description: The percentage of tasks that it takes.}
+        reason: {type: string, description: "Why it is held, or what it waits for."}
+        since: {type: string, format: date-time, description: When it reached this stage and share.}
+        canary: {type: [array, "null"], items: *integer, description: All the shares that it is to take.}
+        compared: {type: integer, description: The sampled calls that both versions have answered.}
+        differences: {type: array, description: The most frequent first., items: {$ref: "#/components/schemas/Difference"}}
+        noise: {type: array, items: *text, description: "The fields that were ignored, since they differ between two runs of the old version."}
+        old: {$ref: "#/components/schemas/Figures"}
+        new: {$ref: "#/components/schemas/Figures"}
+    Difference:
+      type: object
+      required: [tool, field, calls, of, summary, examples]
+      properties:
+        tool: *text
+        field: {type: string, description: "A path in the result, such as lines[].tax. It is empty for the answer as a whole."}
+        calls: {type: integer, description: Those in which it differs.}
+        of: {type: integer, description: The calls of the tool that were compared.}
+        summary: *text
+        examples:
+          type: array
+          description: Secrets are redacted, long values cut, and absent ones left out.
+          items: {type: object, required: [args], properties: {args: {}, old: {}, new: {}}}
+    Figures:
+      type: object
+      description: How one version has fared at the canary's present share.
+      required: [calls, faults, errors, p50_ms, p95_ms]
+      properties:
+        calls: *integer
+        faults: *integer
+        errors: {type: integer, description: The other calls that ended in an error.}
+        p50_ms: {type: number}
+        p95_ms: {type: number}
     Deployment:
       type: object
       required: [plugins, hosts]
@@ -795,7 +839,7 @@ components:
     DeployedPlugin:
       type: object
       required: [name, version, digest, unchanged]
-      properties: {name: *text, version: *text, digest: *text, unchanged: {type: boolean, description: The fleet had this version and config already.}, notes: *lines}
+      properties: {name: *text, version: *text, digest: *text, unchanged: {type: boolean, description: The fleet had this version and config already.}, candidate: *candidate, notes: *lines}
     HostProgress:
       type: object
       required: [host, plugin, version, stage]
@@ -803,7 +847,7 @@ components:
         host: *text
         plugin: *text
         version: *text
-        stage: {type: string, enum: [proving, proved, following, serving, disabled, stuck, silent]}
+        stage: {type: string, enum: [proving, proved, following, candidate, serving, disabled, stuck, silent]}
         detail: {type: string, description: "What the host is doing, or why the version does not serve there."}
     Host:
       type: object
@@ -824,7 +868,7 @@ components:
     HostPlugin:
       type: object
       required: [name, version, digest, state, deployed, pinned, lagging, changing]
-      properties: {name: *text, version: *text, digest: *text, state: *state, deployed: *flag, pinned: *flag, lagging: *flag, changing: *flag, progress: *text, error: *text, set_aside: *text}
+      properties: {name: *text, version: *text, digest: *text, state: *state, deployed: *flag, pinned: *flag, lagging: *flag, changing: *flag, progress: *text, error: *text, candidate: *text, set_aside: *text}
     Effect:
       type: object
       required: [kind, message]

@@ -146,6 +146,7 @@ func (s *server) routes() []route {
 		{"GET", "/v1/plugins/{name}/effects", viewer, s.preview},
 		{"POST", "/v1/plugins/{name}/reload", admin, s.act},
 		{"POST", "/v1/plugins/{name}/rollback", admin, s.act},
+		{"POST", "/v1/plugins/{name}/promote", admin, s.act},
 		{"POST", "/v1/plugins/{name}/enable", admin, s.act},
 		{"POST", "/v1/plugins/{name}/disable", admin, s.act},
 		{"POST", "/v1/plugins", admin, s.addPlugin},

@@ -46,6 +46,21 @@ A deployed plugin is rolled back on every host.`,
 	return cmd
 }
 
+func (a *app) promoteCommand() *cobra.Command {
+	return a.actionCommand(&cobra.Command{
+		Use:   "promote NAME",
+		Short: "End a rollout, and let its candidate take every call",
+		Long: `End a rollout, and let its candidate take every call.
+
+A plugin that "rollouts" names in the settings starts new code as a candidate,
+beside the version that serves. This skips what is left of its trial, on every
+host if the plugin is deployed. "plughost show NAME" says how the two versions
+differ, and "plughost rollback NAME" drops the candidate.`,
+		Example:    "  plughost promote tax",
+		SuggestFor: []string{"rollout", "canary", "release"},
+	})
+}
+
 func (a *app) enableCommand() *cobra.Command {
 	return a.actionCommand(&cobra.Command{
 		Use:     "enable NAME",
@@ -81,7 +96,7 @@ func (a *app) actionCommand(cmd *cobra.Command, flags ...string) *cobra.Command 
 
 type effects struct{ Effects []struct{ Message string } }
 
-// actionResult is the answer to a reload, rollback, enable or disable.
+// actionResult is the answer to a reload, rollback, promote, enable or disable.
 type actionResult struct {
 	host.Status
 	effects

@@ -88,7 +88,7 @@ func (a *app) root() *cobra.Command {
 	group("Deploy", a.deployCommand(), a.undeployCommand(), a.hostsCommand())
 	group("Write", annotate(a.newCommand(), worksHere), annotate(a.checkCommand(), worksHere), annotate(a.testCommand(), worksHere))
 	group("Inspect", a.listCommand(), a.showCommand(), a.graphCommand(), a.logsCommand(), a.journalCommand(), a.callsCommand(), a.uiCommand())
-	group("Change", a.configCommand(), a.reloadCommand(), a.rollbackCommand(), a.enableCommand(), a.disableCommand(), a.loginCommand(), a.logoutCommand())
+	group("Change", a.configCommand(), a.reloadCommand(), a.rollbackCommand(), a.promoteCommand(), a.enableCommand(), a.disableCommand(), a.loginCommand(), a.logoutCommand())
 	group("Call", a.callCommand(), a.emitCommand(), a.runCommand())
 	group("Share", annotate(a.tokenCommand(), standsAlone), a.approvalsCommand(), a.approveCommand(), a.denyCommand())
 	root.AddCommand(withDefaultArgs(a.versionCommand()))

@@ -32,9 +32,9 @@ func Plugin(p host.Status) host.Status {
 	return open
 }
 
-// ForViewer returns a whole status, less the defaults of secrets.
+// ForViewer returns a whole status, less the defaults of secrets and what a candidate quotes of calls.
 func ForViewer(p host.Status) host.Status {
-	p.ConfigSchema = withoutSecrets(p.ConfigSchema)
+	p.ConfigSchema, p.Candidate = withoutSecrets(p.ConfigSchema), redact.Status(p, Withheld).Candidate
 	return p
 }
 
@@ -50,7 +50,7 @@ func Host(h inspect.Host) inspect.Host {
 	for i, p := range h.Plugins {
 		open.Plugins[i] = inspect.HostPlugin{
 			Name: p.Name, Version: p.Version, Digest: p.Digest, State: p.State, Deployed: p.Deployed, Pinned: p.Pinned,
-			Lagging: p.Lagging, Changing: p.Changing, Error: redact.Withhold(p.Error, Withheld),
+			Lagging: p.Lagging, Changing: p.Changing, Candidate: p.Candidate, Error: redact.Withhold(p.Error, Withheld),
 		}
 	}
 	return open
