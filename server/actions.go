@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/host"
+	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/effects"
 )
@@ -17,18 +18,19 @@ import (
 type action struct {
 	verb, plugin string
 	To           string `json:"to"`
+	Candidate    string `json:"candidate"`
 	Reason       string `json:"reason"`
 	Force        bool   `json:"force"`
 }
 
 func (s *server) preview(w http.ResponseWriter, r *request) error {
-	q := r.query("action", "to", "reason", "force")
+	q := r.query("action", "to", "candidate", "reason", "force")
 	a, err := readAction(r, q, q.choice("action", "reload", "rollback", "promote", "enable", "disable", "undeploy"))
 	if err != nil {
 		return err
 	}
 	foreseen, err := s.effectsOf(a)
-	if err != nil {
+	if err := cmp.Or(s.checkCandidate(a), err); err != nil {
 		return err
 	}
 	return reply(w, object{"effects": list(append(foreseen, s.reachOf(r.Context(), a.plugin)...))})
@@ -36,11 +38,14 @@ func (s *server) preview(w http.ResponseWriter, r *request) error {
 
 // act carries out the action that ends its route's path, and answers with the plugin and the effects.
 func (s *server) act(w http.ResponseWriter, r *request) error {
-	a, err := readAction(r, r.query("to", "reason", "force"), path.Base(r.Pattern))
+	a, err := readAction(r, r.query("to", "candidate", "reason", "force"), path.Base(r.Pattern))
 	if err != nil {
 		return err
 	}
 	foreseen, _ := s.effectsOf(a) // whether it can be done is for the host to say
+	if err := s.checkCandidate(a); err != nil {
+		return err
+	}
 	if err := s.carryOut(host.OnBehalfOf(r.Context(), r.callerName()), a); err != nil {
 		return err
 	}
@@ -54,6 +59,24 @@ func (s *server) act(w http.ResponseWriter, r *request) error {
 		host.Status
 		Effects []effects.Effect `json:"effects"`
 	}{status, list(append(foreseen, s.reachOf(r.Context(), a.plugin)...))})
+}
+
+// checkCandidate refuses an action that was meant for a candidate which has gone. A promotion
+// would take one that nobody has seen, and a rollback would restore a version instead.
+func (s *server) checkCandidate(a action) error {
+	if a.Candidate == "" {
+		return nil
+	}
+	p, err := s.host.Plugin(a.plugin)
+	switch c := p.Candidate; {
+	case err != nil:
+		return err
+	case c == nil:
+		return wire.Errorf(wire.Conflict, "plugin %q has no candidate any more, and serves %s (%.8s)", p.Name, p.Version, p.Digest)
+	case !(inspect.PastVersion{Version: c.Version, Digest: c.Digest}).IsNamed(a.Candidate):
+		return wire.Errorf(wire.Conflict, "plugin %q has another candidate now, %s (%.8s); look at that one first", p.Name, c.Version, c.Digest)
+	}
+	return nil
 }
 
 func (s *server) carryOut(ctx context.Context, a action) error {
@@ -83,9 +106,7 @@ func (s *server) effectsOf(a action) ([]effects.Effect, error) {
 	case "rollback":
 		return effects.Rollback(p, a.To, a.Force)
 	case "promote":
-		if p.Candidate == nil {
-			return nil, wire.Errorf(wire.Conflict, "plugin %q has no candidate to promote", p.Name)
-		}
+		return effects.Promote(p)
 	case "disable":
 		return effects.Disable(p, s.host.Plugins(), s.host.Events()), nil
 	case "undeploy":
@@ -104,16 +125,18 @@ func readAction(r *request, q *query, verb string) (a action, err error) {
 	decoder.DisallowUnknownFields()
 	if !json.Valid(body) || decoder.Decode(&a) != nil {
 		return a, wire.Errorf(wire.Invalid,
-			`the body must be empty, or a JSON object with "to" (a version or digest, as a string), "reason" (a text) and "force" (true or false)`)
+			`the body must be empty, or a JSON object with "to" and "candidate" (each a version or digest, as a string), "reason" (a text) and "force" (true or false)`)
 	}
 	a.verb, a.plugin, a.To = verb, r.PathValue("name"), cmp.Or(q.Get("to"), a.To)
-	a.Reason = cmp.Or(q.Get("reason"), a.Reason)
+	a.Candidate, a.Reason = cmp.Or(q.Get("candidate"), a.Candidate), cmp.Or(q.Get("reason"), a.Reason)
 	if q.Has("force") {
 		a.Force = q.flag("force")
 	}
 	switch {
 	case a.To != "" && verb != "rollback":
 		q.refuse(`"to" is an option of rollback, not of %s`, verb)
+	case a.Candidate != "" && verb != "rollback" && verb != "promote":
+		q.refuse(`"candidate" is an option of promote and rollback, not of %s`, verb)
 	case a.Reason != "" && verb != "rollback":
 		q.refuse(`"reason" is an option of rollback, not of %s`, verb)
 	case a.Force && verb != "rollback" && verb != "reload":

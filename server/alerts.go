@@ -64,6 +64,12 @@ func (s *server) alerts(plugins []host.Status, roles role) (alerts []alert) {
 		}
 		alerts = append(alerts, alert{Kind: "history_failing", Message: "calls go on unless they need an approval, but their records and the journal cannot be written: " + why})
 	}
+	for _, p := range plugins {
+		if c := p.Candidate; c != nil && c.Stage == inspect.Held { // its reason may quote a call
+			alerts = append(alerts, alert{"candidate_held", fmt.Sprintf(
+				"%s %s waits for an admin to promote or drop it, while %s serves", p.Name, c.Version, p.Version), p.Name})
+		}
+	}
 	if len(settings.NeedRestart) > 0 {
 		alerts = append(alerts, alert{Kind: "restart_needed", Message: "changed, but not yet in force: " + strings.Join(settings.NeedRestart, ", ")})
 	}

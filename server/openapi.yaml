@@ -261,13 +261,19 @@ paths:
       summary: Drop the candidate or restore an earlier version, and pin the plugin there
       parameters:
         - &to {name: to, in: query, description: A version or digest in the history. The default is the newest., schema: *text}
+        - &expected {name: candidate, in: query, description: "A version or digest. Unless that is the candidate, the answer is a conflict.", schema: *text}
         - {name: reason, in: query, description: "Why, for the pin and the journal.", schema: *text}
         - *force
-      requestBody: {content: {application/json: {schema: {type: object, properties: {to: *text, reason: *text, force: *flag}, additionalProperties: false}}}}
+      requestBody: {content: {application/json: {schema: {type: object, properties: {to: *text, candidate: *text, reason: *text, force: *flag}, additionalProperties: false}}}}
       responses: *changed
   /v1/plugins/{name}/promote:
     parameters: *name
-    post: {operationId: promote, summary: "Make the candidate serve, whatever its stage", responses: *changed}
+    post:
+      operationId: promote
+      summary: Make the candidate serve, whatever its stage
+      parameters: [*expected]
+      requestBody: {content: {application/json: {schema: {type: object, properties: {candidate: *text}, additionalProperties: false}}}}
+      responses: *changed
   /v1/plugins/{name}/diff:
     parameters: *name
     get:
@@ -286,7 +292,7 @@ paths:
       operationId: effects
       security: *viewers
       summary: What an action would stop or discard
-      parameters: [{name: action, in: query, required: true, schema: {type: string, enum: [reload, rollback, promote, enable, disable, undeploy]}}, *to, *force]
+      parameters: [{name: action, in: query, required: true, schema: {type: string, enum: [reload, rollback, promote, enable, disable, undeploy]}}, *to, *expected, *force]
       responses:
         "200":
           description: Its effects.
@@ -872,11 +878,11 @@ components:
     Effect:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, sets_aside, unpins, cancels, uncovers, takes_along, unheard, one_host]}, message: *text}
+      properties: {kind: {type: string, enum: [stops, refuses, unguards, unhooks, restores, drops, takes_back, keeps, sets_aside, unpins, cancels, skips, restarts, uncovers, takes_along, unheard, one_host]}, message: *text}
     Alert:
       type: object
       required: [kind, message]
-      properties: {kind: {type: string, enum: [calls_refused, settings_refused, history_failing, bad_certificate, cut_off, hosts_lagging, restart_needed, not_ready, unmatched_pattern, short_token, shared_store]}, message: *text, plugin: *text}
+      properties: {kind: {type: string, enum: [calls_refused, settings_refused, history_failing, bad_certificate, cut_off, hosts_lagging, candidate_held, restart_needed, not_ready, unmatched_pattern, short_token, shared_store]}, message: *text, plugin: *text}
     PastVersion:
       type: object
       required: [version, digest, time, proven]

@@ -83,6 +83,7 @@ func (a *app) printAlerts(alerts []alert) {
 		"not_ready":         {Text: "Not ready:", Colour: terminal.Yellow},
 		"cut_off":           {Text: "Cut off from the database:", Colour: terminal.Red},
 		"hosts_lagging":     {Text: "Hosts lag:", Colour: terminal.Yellow},
+		"candidate_held":    {Text: "A candidate is held:", Colour: terminal.Yellow},
 		"history_failing":   {Text: "The history is failing:", Colour: terminal.Red},
 	}
 	var rows []terminal.Row

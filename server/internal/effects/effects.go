@@ -33,7 +33,9 @@ const (
 	Keeps      Kind = "keeps"       // what a rollback does not restore
 	SetsAside  Kind = "sets_aside"  // files that the plugin wrote
 	Unpins     Kind = "unpins"      // what a rollback restored
-	Cancels    Kind = "cancels"     // running calls, or an upgrade
+	Cancels    Kind = "cancels"     // running calls, an upgrade or a rollout
+	Skips      Kind = "skips"       // what is left of a rollout
+	Restarts   Kind = "restarts"    // a rollout
 	Uncovers   Kind = "uncovers"    // a folder that a deployment shadowed
 	TakesAlong Kind = "takes_along" // plugins of the same deployment
 	Unheard    Kind = "unheard"     // hosts have not been reached
@@ -45,6 +47,9 @@ func effect(kind Kind, format string, args ...any) Effect {
 }
 
 func Reload(p host.Status, force bool) (effects []Effect) {
+	if p.Candidate != nil {
+		effects = append(effects, restarting(p))
+	}
 	if p.Pinned {
 		effects = append(effects, effect(Unpins, "It undoes the rollback to %s, and loads %s.", p.Version, wanted(p)))
 	}
@@ -83,6 +88,9 @@ func OnSilentHosts(hosts []string) []Effect {
 func Rollback(p host.Status, to string, force bool) (effects []Effect, err error) {
 	at := slices.IndexFunc(p.History, func(past inspect.PastVersion) bool { return past.IsNamed(to) })
 	switch serving := (inspect.PastVersion{Version: p.Version, Digest: p.Digest}); {
+	case p.Candidate != nil && serving.IsNamed(to):
+		effects = append(effects, dropping(p.Candidate), effect(Keeps, "It keeps %s, which serves, and pins it.", label(p.Version, p.Digest)))
+		return append(effects, forcing(p, force)...), nil
 	case p.Incoming != "" && serving.IsNamed(to):
 		effects = append(effects, effect(Cancels, "It cancels the upgrade to %s, and keeps the version that served last.", p.Incoming))
 		return append(effects, forcing(p, force)...), nil
@@ -96,12 +104,16 @@ func Rollback(p host.Status, to string, force bool) (effects []Effect, err error
 		return nil, wire.Errorf(wire.Conflict, "cannot roll back %q to %s: %s", p.Name, target.Version, target.Obstacle)
 	}
 	effects = append(effects, effect(Restores, "It restores %s.", label(target.Version, target.Digest)))
+	if p.Candidate != nil {
+		effects = append(effects, dropping(p.Candidate))
+	}
 	if target.With != nil {
 		effects = append(effects, effect(TakesAlong, "It also rolls back %s, since the versions would not fit otherwise.", joined(target.With)))
 	}
 	var dropped []string
 	// Otherwise the folder holds the version in force, and a reload brings it back.
-	if p.Deployed && p.Pinned && p.Digest != target.Digest || !p.Deployed && (p.Pinned || p.Incoming != "" || p.Error != "" && p.Digest != "") {
+	displaced := p.Pinned || p.Candidate != nil
+	if p.Deployed && displaced && p.Digest != target.Digest || !p.Deployed && (displaced || p.Incoming != "" || p.Error != "" && p.Digest != "") {
 		dropped = append(dropped, label(p.Version, p.Digest))
 	}
 	for _, past := range p.History[:at] {

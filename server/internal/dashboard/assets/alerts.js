@@ -4,6 +4,7 @@
 
 import { h } from "./dom.js";
 import { count } from "./format.js";
+import { href } from "./route.js";
 
 const maxShown = 5;
 
@@ -15,6 +16,7 @@ const kinds = {
   cut_off: { title: "Cut off from the database", tone: "bad" },
   hosts_lagging: { title: "Hosts lag", tone: "warn" },
   history_failing: { title: "The history is failing", tone: "bad" },
+  candidate_held: { title: "A candidate is held", tone: "warn" },
   restart_needed: { title: "The settings need a restart", tone: "warn" },
   not_ready: { title: "Not ready", tone: "warn" },
   shared_store: { title: "Callers share a store", tone: "warn" },
@@ -30,16 +32,23 @@ export function headlineOf(alerts) {
   return [...new Set(alerts.map(({ kind }) => kinds[kind].title))].join(". ");
 }
 
+/** @param {Alert} alert */
+function lineOf({ message, plugin }) {
+  if (!plugin || !message.startsWith(plugin)) return [message];
+  return [h("a", { href: href("plugins", plugin) }, plugin), message.slice(plugin.length)];
+}
+
 /**
  * @param {Alert[]} alerts
  * @param {string} [headline] What stands above them, and need not be said again.
  */
 export function alertNotices(alerts, headline) {
   return Object.entries(kinds).map(([kind, { title, tone }]) => {
-    const lines = alerts.filter((alert) => alert.kind === kind).map(({ message }) => message);
+    const lines = alerts.filter((alert) => alert.kind === kind).map(lineOf);
     const omitted = lines.splice(maxShown).length;
-    if (omitted) lines.push(`and ${count(omitted)} more`);
-    const content = [title !== headline && h("strong", {}, title), h("p", {}, lines.join("\n"))];
+    if (omitted) lines.push([`and ${count(omitted)} more`]);
+    const text = lines.map((line, i) => [i > 0 && "\n", line]);
+    const content = [title !== headline && h("strong", {}, title), h("p", {}, text)];
     return (
       lines.length > 0 && h("div", { class: `notice alert ${tone}`, "data-key": kind }, content)
     );
