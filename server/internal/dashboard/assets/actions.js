@@ -1,10 +1,10 @@
 // What an operator can do to a plugin. Each action first says what will happen.
 
 /** @import { Child } from "./dom.js" */
-/** @import { Effect, PastVersion, Plugin } from "./types.js" */
+/** @import { Candidate, Effect, PastVersion, Plugin } from "./types.js" */
 
 import { get, pluginPath, send, signedIn } from "./api.js";
-import { offersActions } from "./caller.js";
+import { isAdmin, offersActions } from "./caller.js";
 import { ask } from "./dialog.js";
 import { div, h, patch } from "./dom.js";
 import { count, dateTime, messageOf, short } from "./format.js";
@@ -13,7 +13,7 @@ import { href } from "./route.js";
 import { askToSignIn } from "./signin.js";
 import { button, empty, failure, muted, tag } from "./ui.js";
 
-/** @typedef {{to?: string, reason?: string, force?: boolean}} Options */
+/** @typedef {{to?: string, candidate?: string, reason?: string, force?: boolean}} Options */
 
 /**
  * @param {string} label
@@ -31,11 +31,11 @@ const action = (label, open) =>
  * @param {() => Options} options
  */
 async function confirmAction(name, verb, content, options = () => ({}), title = `${verb} ${name}`) {
-  const route = verb.toLowerCase().replace(" ", "");
+  const route = verb === "Drop" ? "rollback" : verb.toLowerCase().replace(" ", "");
   const effects = h("div", { class: "stack tight effects", "aria-live": "polite" });
   const query = () => {
-    const { to = "", force = false } = options();
-    return `action=${route}&to=${to}&force=${force}`;
+    const { to = "", candidate = "", force = false } = options();
+    return `action=${route}&to=${to}&candidate=${candidate}&force=${force}`;
   };
   let asked = "";
   const preview = async () => {
@@ -78,12 +78,20 @@ function forceOption() {
   return { box, label: h("label", { class: "choice" }, box, text) };
 }
 
+function reasonOption() {
+  const field = h("input", { type: "text", maxlength: 160 });
+  const text = "Why? The journal keeps this.";
+  return { field, label: h("label", { class: "stack tight" }, text, field) };
+}
+
 /** @param {Plugin} plugin */
-export function reloadButton({ name, deployed }) {
+export function reloadButton({ name, deployed, candidate }) {
   return action("Reload", () => {
     const force = forceOption();
     const source = deployed ? "on every host what was deployed last" : "what the folder holds";
-    const text = `This loads ${source}, or restarts the plugin if nothing has changed.`;
+    const text = candidate
+      ? `This tries again ${source}. It does not skip the rollout.`
+      : `This loads ${source}, or restarts the plugin if nothing has changed.`;
     const content = [h("p", {}, text), force.label];
     confirmAction(name, "Reload", content, () => ({ force: force.box.checked }));
   });
@@ -102,6 +110,34 @@ export function enableOrDisableButton({ name, state }) {
 export function undeployButton({ name, deployed }) {
   const text = "This removes it from every host. To stop it for a while, disable it.";
   return deployed && action("Undeploy", () => confirmAction(name, "Undeploy", h("p", {}, text)));
+}
+
+/** @param {boolean} deployed */
+const pinNote = (deployed) =>
+  muted(
+    deployed
+      ? "This holds on every host, until you deploy a fix or reload the plugin."
+      : "Your folder is not touched. The plugin stays there until you edit or reload it.",
+  );
+
+/**
+ * Both name the candidate that was shown, so the host refuses them if it has gone or been replaced.
+ * @param {Plugin} plugin
+ * @param {Candidate} candidate
+ */
+export function candidateButtons({ name, deployed, digest: serving }, { version, digest }) {
+  const subject = `${name} ${version} (${short(digest)})`;
+  const drop = () => {
+    const reason = reasonOption();
+    const options = () => ({ to: serving, candidate: digest, reason: reason.field.value });
+    confirmAction(name, "Drop", [reason.label, pinNote(deployed)], options, `Drop ${subject}`);
+  };
+  const promote = () => {
+    const text = `It takes all tasks${deployed ? ", on every host" : ""}. A rollback undoes that.`;
+    const options = () => ({ candidate: digest });
+    confirmAction(name, "Promote", h("p", {}, text), options, `Promote ${subject}`);
+  };
+  return isAdmin() && [button("Drop", drop), button("Promote", promote)];
 }
 
 /**
@@ -154,19 +190,15 @@ function askToRollBack({ name, version, history, deployed, host }, first) {
     obstacleNote(past),
   ]);
   choose(first.digest);
-  const reason = h("input", { type: "text", maxlength: 160 });
+  const reason = reasonOption();
   const content = [
     h("fieldset", { class: "stack tight" }, h("legend", {}, "Restore"), choices),
     div("stack tight", h("h3", {}, "Files that differ"), files),
-    h("label", { class: "stack tight" }, "Why? The journal keeps this.", reason),
-    muted(
-      deployed
-        ? "This holds on every host, until you deploy a fix or reload the plugin."
-        : "Your folder is not touched. The plugin stays there until you edit or reload it.",
-    ),
+    reason.label,
+    pinNote(deployed),
     force.label,
   ];
-  const options = () => ({ to: chosen, reason: reason.value, force: force.box.checked });
+  const options = () => ({ to: chosen, reason: reason.field.value, force: force.box.checked });
   const from = deployed && host ? "" : ` from ${version}`; // a host in trouble may have another than the fleet
   confirmAction(name, "Roll back", content, options, `Roll back ${name}${from}`);
 }

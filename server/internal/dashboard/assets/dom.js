@@ -64,7 +64,7 @@ export function svg(tag, props, ...children) {
 
 /**
  * Makes the content of parent equal to children. It keeps the nodes that are
- * there, and with them the focus, the selection and what has been typed.
+ * there, and with them the focus, the selection, what has been typed and what has been opened.
  *
  * An element with `data-key` is matched by that key, not by its place. One with
  * `data-island` manages its own content: it is replaced only when that value changes,
@@ -115,6 +115,7 @@ function update(old, node) {
   }
   const [was, is] = [old, node].map((element) => element.getAttribute("data-island"));
   if (was !== null || is !== null) return was === is || old.hasAttribute("data-edited");
+  if (old instanceof HTMLDetailsElement) node.toggleAttribute("open", old.open);
   for (const name of old.getAttributeNames()) {
     if (!node.hasAttribute(name)) old.removeAttribute(name);
   }

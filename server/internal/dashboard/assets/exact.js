@@ -21,6 +21,15 @@ export function speltOut(text) {
 }
 
 /**
+ * A sentence of the host's, in which names stand between backticks.
+ * @param {string} text
+ */
+export const withNames = (text) =>
+  text
+    .split(/`([^`]+)`/)
+    .map((part, i) => (i % 2 ? h("code", {}, speltOut(part)) : speltOut(part)));
+
+/**
  * The whole of a call's arguments, with nothing out of sight.
  * @param {unknown} args
  */

@@ -13,6 +13,9 @@ export const count = (n) => numbers.format(n);
  */
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+/** @param {number} fraction */
+export const percent = (fraction) => `${Number((100 * fraction).toPrecision(2))}%`;
+
 /**
  * Names a few, and counts the rest.
  * @param {string[]} names

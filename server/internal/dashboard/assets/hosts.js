@@ -98,7 +98,9 @@ function servedBy(hosts) {
   const rows = new Map();
   for (const host of hosts) {
     for (const p of host.plugins) {
-      const key = [p.name, p.digest, p.state, p.deployed, p.pinned, p.lagging].join(" ");
+      const key = [p.name, p.digest, p.state, p.deployed, p.pinned, p.lagging, p.candidate].join(
+        " ",
+      );
       if (!rows.has(key)) rows.set(key, { ...p, key, hosts: [] });
       rows.get(key)?.hosts.push(host.name);
     }
@@ -117,16 +119,17 @@ function servedTable(rows, hostCount) {
   const where = ({ name, hosts }) =>
     ui.withNote(ui.pluginLink(name), hosts.length === hostCount ? "on all" : `on ${some(hosts)}`);
   /** @param {Served} row */
-  const version = ({ version, lagging, pinned, deployed }) => [
+  const version = ({ version, lagging, pinned, deployed, candidate }) => [
     version,
     lagging && [" ", ui.tag("lags", "warn")],
     pinned && [" ", ui.tag("pinned", "warn")],
     !deployed && !lagging && [" ", ui.tag("not deployed")],
+    candidate && [" ", ui.tag(`candidate ${candidate}`, "busy")],
   ];
   return ui.table(rows, (row) => row.key, [
     ["Plugin", where, "grow"],
     ["State", (row) => ui.badge(row.state)],
-    ["Version", version],
+    ["Version", version, "tagged"],
     ["Digest", (row) => h("code", { title: row.digest }, short(row.digest)), "wide"],
   ]);
 }

@@ -8,6 +8,7 @@ import { h } from "./dom.js";
 import { count, duration, plural, relative } from "./format.js";
 import { isState, problemOf, toneOf } from "./health.js";
 import { recentJournal } from "./journal.js";
+import { candidateTag } from "./rollout.js";
 import { href, setQuery } from "./route.js";
 import * as ui from "./ui.js";
 
@@ -143,7 +144,7 @@ function pluginTable(plugins) {
   return ui.table(plugins, (p) => p.name, [
     ["Plugin", (p) => ui.withNote(ui.pluginLink(p.name), ...noteOn(p)), "grow"],
     ["State", (p) => ui.badge(p.state)],
-    ["Version", versionOf],
+    ["Version", versionOf, "tagged"],
     ["Calls", (p) => count(p.counts.calls), "number wide"],
     ["Faults", (p) => ui.errorCount(p.counts.faults), "number wide"],
     ["Worst p95", worstLatency, "number wide"],
@@ -151,10 +152,11 @@ function pluginTable(plugins) {
 }
 
 /** @param {Plugin} plugin */
-const versionOf = ({ version, deployed, pinned }) => [
-  version,
-  deployed && [" ", ui.tag("deployed")],
-  pinned && [" ", ui.tag("pinned", "warn")],
+const versionOf = (plugin) => [
+  plugin.version,
+  plugin.deployed && [" ", ui.tag("deployed")],
+  plugin.pinned && [" ", ui.tag("pinned", "warn")],
+  candidateTag(plugin),
 ];
 
 /** @param {Plugin} plugin */

@@ -19,6 +19,7 @@ import { whyPinned } from "./health.js";
 import { recentJournal } from "./journal.js";
 import { logTab } from "./log.js";
 import { problemNotice } from "./overview.js";
+import { candidateTag, rolloutPanels } from "./rollout.js";
 import { href } from "./route.js";
 import * as ui from "./ui.js";
 
@@ -44,7 +45,7 @@ export async function pluginView(data) {
   );
   return [
     ui.heading(
-      [name, " ", ui.muted(plugin.version), " ", ui.badge(plugin.state), roleTags(plugin)],
+      [name, " ", ui.muted(plugin.version), " ", ui.badge(plugin.state), tags(plugin)],
       plugin.description,
       rollbackButton(plugin),
       plugin.state !== "disabled" && reloadButton(plugin),
@@ -59,10 +60,11 @@ export async function pluginView(data) {
 }
 
 /** @param {Plugin} plugin */
-const roleTags = ({ guard, required, deployed }) => [
-  deployed && [" ", ui.tag("deployed")],
-  guard && [" ", ui.tag("guard", "busy")],
-  required && [" ", ui.tag("required", "busy")],
+const tags = (plugin) => [
+  plugin.deployed && [" ", ui.tag("deployed")],
+  plugin.guard && [" ", ui.tag("guard", "busy")],
+  plugin.required && [" ", ui.tag("required", "busy")],
+  candidateTag(plugin),
 ];
 
 /**
@@ -72,6 +74,7 @@ const roleTags = ({ guard, required, deployed }) => [
 async function statusTab(plugin, { plugins, host }) {
   const { usage, last_crash } = plugin;
   const main = [
+    rolloutPanels(plugin),
     counters(plugin),
     host && h("small", {}, "Counts, latency and the process are those of the host that answers."),
     usage.length > 0 && ui.panel("Calls and latency", usageTable(plugin)),

@@ -9,6 +9,7 @@
  * @property {string} category
  * @property {boolean} deployed
  * @property {string} [host] Whose reading this is, if other hosts may differ. The page adds it.
+ * @property {Candidate} [candidate]
  * @property {boolean} pinned
  * @property {{reason: string, by?: string, time?: string}} [pin]
  * @property {boolean} guard
@@ -44,13 +45,20 @@
  *   p50_ms: number, p95_ms: number, timeout_ms: number}} Usage
  * @typedef {{version: string, digest: string, time: string, proven: boolean,
  *   obstacle?: string}} PastVersion
+ * @typedef {{version: string, digest: string, stage: "comparing" | "held" | "canary",
+ *   share: number, reason: string, since: string, canary: number[] | null, compared: number,
+ *   differences: Difference[], noise?: string[], old: Figures, new: Figures}} Candidate
+ * @typedef {{tool: string, field: string, summary: string, examples: Example[]}} Difference
+ * @typedef {{args: unknown, old?: unknown, new?: unknown}} Example
+ * @typedef {Record<"calls" | "faults" | "errors" | "p50_ms" | "p95_ms", number>} Figures
  * @typedef {{kind: string, message: string, plugin?: string}} Alert
  * @typedef {{kind: string, message: string}} Effect
  * @typedef {{id: string, name: string, started: string, seen: string, silent: boolean,
  *   ready: boolean, stopping: boolean, revision: number, lagging: boolean, reason?: string,
  *   plugins: HostPlugin[]}} Host
  * @typedef {{name: string, version: string, digest: string, state: string, deployed: boolean,
- *   pinned: boolean, lagging: boolean, progress?: string, error?: string}} HostPlugin
+ *   pinned: boolean, lagging: boolean, candidate?: string, progress?: string,
+ *   error?: string}} HostPlugin
  * @typedef {{id?: string, tool: string, args: unknown, risk: string,
  *   redirected_by?: string}} Confirmation
  * @typedef {{name: string, plugin: string, description: string, parameters?: Schema,
