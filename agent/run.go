@@ -24,6 +24,7 @@ type Request struct {
 	// Input is text, or anything that encodes to a list of content parts.
 	Input any
 	// Session names the conversation that the task continues, if any. Each Caller has its own.
+	// In a canary, a conversation stays on one version of a plugin.
 	Session string
 	// Agent names a profile. The default is "default".
 	Agent string
@@ -128,7 +129,8 @@ func (a *Agent) begin(ctx context.Context, request Request) (*run, error) {
 	}
 	r.request.Session = ownSession(ownerOf(request.Caller), request.Session)
 	r.task = a.host.NewTask(host.TaskOptions{
-		Caller: request.Caller, Source: request.Source, Trace: request.Trace, Confirm: r.confirm, Allow: r.allows, Limit: request.Limit,
+		Caller: request.Caller, Source: request.Source, Session: r.request.Session, Trace: request.Trace,
+		Confirm: r.confirm, Allow: r.allows, Limit: request.Limit,
 	})
 	if _, err := r.profile(); err != nil {
 		return nil, r.task.Refuse(ctx, "run", request.Agent, nil, err)

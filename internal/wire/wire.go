@@ -61,6 +61,8 @@ type (
 const (
 	// PipeProtocol, as an Upgrade of /mcp, turns a connection into the stdio transport of MCP.
 	PipeProtocol = "plughost-mcp"
+	// RelayHeader has the random name of one run of the command, by which a canary keeps its client on one version.
+	RelayHeader = "Plughost-Relay"
 	// PipeClosing is the notification that further requests should wait for the next host.
 	PipeClosing = "plughost/closing"
 	// PipeTurnedAway is the error code of a request that came too late, and so did not run.

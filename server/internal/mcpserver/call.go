@@ -63,7 +63,7 @@ func (s *Server) taskOptions(r *request, c *call) host.TaskOptions {
 		}
 	}
 	options := s.caller.TaskOptions(source)
-	options.Client, options.Confirm = client, s.confirmer(r, c)
+	options.Session, options.Client, options.Confirm = s.taskSession(r), client, s.confirmer(r, c)
 	if r.progressToken() != nil {
 		options.Progress = func(chunk json.RawMessage) { c.notices.add(progressMethod, chunk) }
 	}
@@ -77,9 +77,9 @@ func (s *Server) refuse(ctx context.Context, kind, name string, args any, refusa
 
 // backgroundTask is for completions and subscriptions. No user or model asks for
 // those one by one, so they do not count against the caller's rate.
-func (s *Server) backgroundTask(client host.Client) *host.Task {
+func (s *Server) backgroundTask(r *request, client host.Client) *host.Task {
 	options := s.caller.TaskOptions(source)
-	options.Client, options.Limit = client, nil
+	options.Session, options.Client, options.Limit = s.taskSession(r), client, nil
 	return s.host.NewTask(options)
 }
 

@@ -100,7 +100,7 @@ func (s *Server) servePipe(w http.ResponseWriter, r *http.Request) error {
 	// A write that fails shows as the end of the session.
 	_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+wire.PipeProtocol+"\r\n\r\n")
 	transport := &mcp.IOTransport{Reader: s.checkedLines(buffered, conn), Writer: conn, MaxLineLength: maxWithRawCopy}
-	session, err := s.sdk.Connect(r.Context(), transport, nil)
+	session, err := s.sdk.Connect(pipeContext(r), transport, nil)
 	if err != nil {
 		return nil // too late for an HTTP answer
 	}

@@ -179,9 +179,10 @@ func (s *Server) complete(ctx context.Context, given *mcp.CompleteRequest) (obje
 	if given.Params.Context != nil {
 		input["context"] = given.Params.Context
 	}
-	client := newRequest(given, subject{}, "").client()
+	r := newRequest(ctx, given, subject{}, "")
+	client := r.client()
 	client.Capabilities = nil // nobody is asked while they type
-	raw, err := s.backgroundTask(client).Complete(ctx, offer, input)
+	raw, err := s.backgroundTask(r, client).Complete(ctx, offer, input)
 	if errors.Is(err, host.NotFound) {
 		return object{"completion": object{"values": []string{}}}, nil
 	}

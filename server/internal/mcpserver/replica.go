@@ -143,7 +143,7 @@ func (c *replica) applyLocked() {
 		if client.subscriptions[uri] == nil {
 			until, end := context.WithCancel(client.life)
 			client.subscriptions[uri] = end
-			r := &request{session: c.session, capabilities: c.session.InitializeParams().Capabilities}
+			r := &request{session: c.session, affinity: c.session.ID(), capabilities: c.session.InitializeParams().Capabilities}
 			if sub, err := c.server.takeUpSubscription(until, r, uri); err == nil {
 				go sub.report(until, nil)
 			}

@@ -24,6 +24,7 @@ import (
 type request struct {
 	subject      subject
 	session      *mcp.ServerSession
+	affinity     string // the same for all requests that are to see one version
 	stateless    bool
 	piped        bool // it came over a connection that lasts, and not by HTTP
 	capabilities *mcp.ClientCapabilities
@@ -45,7 +46,7 @@ func (s subject) equal(other subject) bool {
 	return s.method == other.method && s.name == other.name && reflect.DeepEqual(decode(s.args), decode(other.args))
 }
 
-func newRequest[P mcp.Params](r *mcp.ServerRequest[P], about subject, state string) *request {
+func newRequest[P mcp.Params](ctx context.Context, r *mcp.ServerRequest[P], about subject, state string) *request {
 	meta := r.Params.GetMeta()
 	raw := jsondoc.Members(rawCopyIn(meta))
 	for key, value := range jsondoc.Members(raw["_meta"]) {
@@ -55,7 +56,7 @@ func newRequest[P mcp.Params](r *mcp.ServerRequest[P], about subject, state stri
 	}
 	delete(meta, rawKey)
 	return &request{
-		subject: about, session: r.Session, stateless: isStateless(r), piped: r.Extra == nil,
+		subject: about, session: r.Session, stateless: isStateless(r), piped: r.Extra == nil, affinity: affinityOf(ctx, r.Session, r.Extra, isStateless(r)),
 		capabilities: r.ClientCapabilities(), meta: meta, state: state, answers: jsondoc.Members(raw["inputResponses"]),
 	}
 }

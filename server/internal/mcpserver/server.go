@@ -164,15 +164,15 @@ func (s *Server) answerer(ctx context.Context, method string, given mcp.Request)
 	case *mcp.ListResourceTemplatesRequest:
 		return listed(resourceList, "resourceTemplates", func(c *catalog) json.RawMessage { return c.templates })
 	case *mcp.CallToolRequest:
-		return call(s.callTool, newRequest(r, subject{method, r.Params.Name, r.Params.Arguments}, r.Params.RequestState))
+		return call(s.callTool, newRequest(ctx, r, subject{method, r.Params.Name, r.Params.Arguments}, r.Params.RequestState))
 	case *mcp.GetPromptRequest:
-		return call(s.getPrompt, newRequest(r, subject{method, r.Params.Name, jsondoc.Encode(r.Params.Arguments)}, r.Params.RequestState))
+		return call(s.getPrompt, newRequest(ctx, r, subject{method, r.Params.Name, jsondoc.Encode(r.Params.Arguments)}, r.Params.RequestState))
 	case *mcp.ReadResourceRequest:
-		return call(s.readResource, newRequest(r, subject{method, r.Params.URI, nil}, r.Params.RequestState))
+		return call(s.readResource, newRequest(ctx, r, subject{method, r.Params.URI, nil}, r.Params.RequestState))
 	case *mcp.CompleteRequest:
 		return func() (object, error) { return s.complete(ctx, r) }
 	case *mcp.SubscribeRequest:
-		return call(s.subscribe, newRequest(r, subject{method, r.Params.URI, nil}, ""))
+		return call(s.subscribe, newRequest(ctx, r, subject{method, r.Params.URI, nil}, ""))
 	case *mcp.UnsubscribeRequest:
 		return func() (object, error) { return s.unsubscribe(r.Session, r.Params.URI) }
 	case *mcp.ServerRequest[*mcp.SetLoggingLevelParams]:

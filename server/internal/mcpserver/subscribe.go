@@ -95,7 +95,7 @@ func (s *Server) listen(ctx context.Context, r *mcp.SubscriptionsListenRequest, 
 		begin = s.takeUpSubscription
 	}
 	var subs []*subscription
-	begun, seen := newRequest(r, subject{}, ""), map[string]bool{}
+	begun, seen := newRequest(ctx, r, subject{}, ""), map[string]bool{}
 	wanted.ResourceSubscriptions = slices.DeleteFunc(wanted.ResourceSubscriptions, func(uri string) bool {
 		if seen[uri] {
 			return true
@@ -161,7 +161,7 @@ func isOutage(err error) bool {
 // renew subscribes at whichever server has the resource now.
 func (sub *subscription) renew(ctx context.Context) (lost <-chan struct{}, err error) {
 	s := sub.server
-	task := s.backgroundTask(sub.request.client())
+	task := s.backgroundTask(sub.request, sub.request.client())
 	err = s.atResource(ctx, wire.Subscription, sub.uri, func(at place) (err error) {
 		lost, err = task.Subscribe(ctx, at.Offer, sub.uri, func(uri string) {
 			if s.allowsResourcesOf(at.Plugin) { // the list may have changed since

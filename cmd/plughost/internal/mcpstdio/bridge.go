@@ -33,6 +33,7 @@ const (
 type bridge struct {
 	*io.PipeReader
 	client  *client.Client
+	name    string // the relay's
 	answers *io.PipeWriter
 	ctx     context.Context
 	end     context.CancelFunc
@@ -45,8 +46,8 @@ type bridge struct {
 	stateless         map[jsonrpc.ID]context.CancelFunc // these requests are cancelled by hanging up
 }
 
-func newBridge(c *client.Client) *bridge {
-	b := &bridge{client: c, turn: make(chan struct{}), stateless: map[jsonrpc.ID]context.CancelFunc{}}
+func newBridge(c *client.Client, name string) *bridge {
+	b := &bridge{client: c, name: name, turn: make(chan struct{}), stateless: map[jsonrpc.ID]context.CancelFunc{}}
 	b.PipeReader, b.answers = io.Pipe()
 	b.ctx, b.end = context.WithCancel(context.Background())
 	context.AfterFunc(b.ctx, func() { b.answers.Close() })
@@ -113,7 +114,7 @@ func revisionOf(request *jsonrpc.Request) (revision string) {
 }
 
 func (b *bridge) request(method string, message *jsonrpc.Request, body []byte) client.Request {
-	header := http.Header{"Accept": {"application/json, text/event-stream"}, "Content-Type": {"application/json"}}
+	header := http.Header{"Accept": {"application/json, text/event-stream"}, "Content-Type": {"application/json"}, wire.RelayHeader: {b.name}}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if revision := revisionOf(message); revision != "" {

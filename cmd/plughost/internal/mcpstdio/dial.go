@@ -21,18 +21,18 @@ const (
 
 // Hosts is where a client's host comes from, each time that it needs one.
 type Hosts interface {
-	// join returns a pipe to the host if that runs.
-	join(context.Context) (io.ReadWriteCloser, error)
+	// join returns a pipe to the host if that runs. name is the relay's, and the same each time.
+	join(ctx context.Context, name string) (io.ReadWriteCloser, error)
 	// await is join for a client that has a request waiting.
-	await(context.Context) (io.ReadWriteCloser, error)
+	await(ctx context.Context, name string) (io.ReadWriteCloser, error)
 	close() error
 }
 
 // dial returns a pipe to a host: an upgraded connection, or a bridge if a proxy passes no Upgrade.
-func dial(ctx context.Context, c *client.Client) (io.ReadWriteCloser, error) {
+func dial(ctx context.Context, c *client.Client, name string) (io.ReadWriteCloser, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel() // an upgraded connection outlives its request
-	request := client.Request{Path: "/mcp", Header: http.Header{"Connection": {"Upgrade"}, "Upgrade": {wire.PipeProtocol}}}
+	request := client.Request{Path: "/mcp", Header: http.Header{"Connection": {"Upgrade"}, "Upgrade": {wire.PipeProtocol}, wire.RelayHeader: {name}}}
 	response, err := c.Send(ctx, request)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func dial(ctx context.Context, c *client.Client) (io.ReadWriteCloser, error) {
 	if _, err := c.Caller(ctx); err != nil { // so it is the host that is behind the proxy
 		return nil, err
 	}
-	return newBridge(c), nil
+	return newBridge(c, name), nil
 }
 
 // isShutOut reports whether the host refuses the token, which no further try mends.
@@ -64,11 +64,13 @@ type remote struct {
 	joined bool
 }
 
-func (r *remote) join(ctx context.Context) (io.ReadWriteCloser, error) { return dial(ctx, r.client) }
+func (r *remote) join(ctx context.Context, name string) (io.ReadWriteCloser, error) {
+	return dial(ctx, r.client, name)
+}
 
-func (r *remote) await(ctx context.Context) (io.ReadWriteCloser, error) {
+func (r *remote) await(ctx context.Context, name string) (io.ReadWriteCloser, error) {
 	for deadline := time.Now().Add(restartTimeout); ; {
-		pipe, err := r.join(ctx)
+		pipe, err := r.join(ctx, name)
 		// A host that has never answered is most likely a wrong address.
 		if r.joined = r.joined || err == nil; err == nil || !r.joined || isShutOut(err) || time.Now().After(deadline) {
 			return pipe, err

@@ -34,9 +34,9 @@ type Folder struct {
 }
 
 // await returns a pipe to the running host, or else to one that it starts.
-func (f *Folder) await(ctx context.Context) (io.ReadWriteCloser, error) {
+func (f *Folder) await(ctx context.Context, name string) (io.ReadWriteCloser, error) {
 	for deadline := time.Now().Add(hostTimeout); ; {
-		pipe, err := f.join(ctx)
+		pipe, err := f.join(ctx, name)
 		if err == nil || f.Token != "" && isShutOut(err) {
 			return pipe, err
 		} else if time.Now().After(deadline) {
@@ -83,17 +83,17 @@ func (f *Folder) close() error {
 }
 
 // join needs only the call token, and takes the user's own if that is a named caller's.
-func (f *Folder) join(ctx context.Context) (io.ReadWriteCloser, error) {
+func (f *Folder) join(ctx context.Context, name string) (io.ReadWriteCloser, error) {
 	if f.Token != "" {
 		own := client.Find(f.StateDir, f.Token, statedir.CallToken)
-		name, err := own.Caller(ctx)
+		caller, err := own.Caller(ctx)
 		switch {
-		case err == nil && name != host.AdminCaller:
-			return dial(ctx, own)
+		case err == nil && caller != host.AdminCaller:
+			return dial(ctx, own, name)
 		case isShutOut(err) && !f.HasCallers && !statedir.WasCallers(f.StateDir, f.Token): // the token was meant for a host of its own
 		case err != nil:
 			return nil, err
 		}
 	}
-	return dial(ctx, client.Find(f.StateDir, "", statedir.CallToken))
+	return dial(ctx, client.Find(f.StateDir, "", statedir.CallToken), name)
 }

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -22,12 +23,12 @@ const (
 // Run relays until the client leaves, the host refuses its token, or ctx ends. It stops
 // any host that it has started before it returns, but does not wait for a read of stdin.
 func Run(ctx context.Context, hosts Hosts) (err error) {
-	r := &relay{client: os.Stdout}
+	r, name := &relay{client: os.Stdout}, rand.Text()
 	defer func() {
 		r.disconnect()
 		err = errors.Join(err, hosts.close())
 	}()
-	pipe, err := hosts.await(ctx)
+	pipe, err := hosts.await(ctx, name)
 	if ctx.Err() != nil {
 		return nil
 	} else if err != nil {
@@ -57,7 +58,7 @@ func Run(ctx context.Context, hosts Hosts) (err error) {
 			}
 		case <-rejoin:
 			// An idle client starts no host, so that `plughost serve` can be restarted.
-			if pipe, err := hosts.join(ctx); err == nil {
+			if pipe, err := hosts.join(ctx, name); err == nil {
 				r.attach(pipe)
 			} else if isShutOut(err) {
 				return shutOut(r, err)
@@ -68,7 +69,7 @@ func Run(ctx context.Context, hosts Hosts) (err error) {
 			return nil
 		}
 		if r.host == nil && r.hasOpenCalls() {
-			if pipe, err := hosts.await(ctx); err == nil {
+			if pipe, err := hosts.await(ctx, name); err == nil {
 				r.attach(pipe)
 			} else if isShutOut(err) {
 				return shutOut(r, err)
