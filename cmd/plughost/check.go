@@ -36,16 +36,17 @@ those beside it. Without DIR, the settings and their directories are checked.`,
 }
 
 func (a *app) check(dirs []string) *check.Report {
-	if len(dirs) > 0 && a.inputs.File == "" {
-		return check.Run(dirs, check.Policy{})
-	}
 	s, err := a.inputs.Load()
-	policy := check.Policy{Disabled: s.Plugins.Disabled}
+	policy := check.Policy{Rollouts: s.Rollouts, Directories: s.Directories()}
+	if len(dirs) > 0 && a.inputs.File == "" { // ./config.yaml may be another program's, so it can only add notes
+		return check.Run(dirs, policy)
+	}
+	policy.Disabled = s.Plugins.Disabled
 	if len(dirs) == 0 {
 		dirs, policy.Required, policy.AreDirectories = s.Directories(), s.Plugins.Required, true
 		// Bad settings may have meant other directories than the ones that were read.
 		if err != nil && slices.ContainsFunc(dirs, isMissing) {
-			dirs, policy.Required = nil, nil
+			dirs, policy.Required, policy.Rollouts = nil, nil, nil
 		}
 	}
 	report := check.Run(dirs, policy)

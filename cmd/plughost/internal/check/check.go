@@ -15,6 +15,7 @@ import (
 
 	"github.com/plughost/plughost/cmd/plughost/internal/exposure"
 	"github.com/plughost/plughost/depgraph"
+	"github.com/plughost/plughost/host"
 	"github.com/plughost/plughost/internal/claudecode"
 	"github.com/plughost/plughost/internal/disk"
 	"github.com/plughost/plughost/internal/examples"
@@ -26,6 +27,9 @@ import (
 // Policy is what the settings say about plugins, by name.
 type Policy struct {
 	Disabled, Required []string
+	Rollouts           map[string]host.Rollout
+	// Directories are the host's, where a plugin may be that is not checked.
+	Directories []string
 	// AreDirectories says that the paths are the host's plugin directories.
 	AreDirectories bool
 }
@@ -75,6 +79,7 @@ func Run(paths []string, policy Policy) *Report {
 	beside := pickWinners(unchecked)
 	checkDependencies(winners, beside)
 	warnOfUnmatchedGuards(winners, beside)
+	r.noteRollouts(policy, winners, beside)
 	for _, name := range policy.Required {
 		if p := winners[name]; p == nil || p.Disabled {
 			r.Problems = append(r.Problems, fmt.Sprintf("the required plugin %q is missing or disabled", name))
