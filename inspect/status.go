@@ -120,6 +120,18 @@ type Counts struct {
 	// Outcomes counts changes as "replaced", "reconfigured", "rolled_back" or "refused".
 	Outcomes map[string]int64 `json:"-"`
 	Drains   Histogram        `json:"-"`
+	// Versions has the few that were called last.
+	Versions []VersionCounts `json:"-"`
+}
+
+// VersionCounts are the part of [Counts] that one version accounts for.
+type VersionCounts struct {
+	Version       string
+	Calls, Faults int64
+	// Errors counts the other calls that ended in any error but a denial.
+	Errors int64
+	// Latency leaves out hooks.
+	Latency Histogram
 }
 
 // PastVersion is a version that was replaced.

@@ -10,7 +10,7 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// Metrics is the Consumer that counts, over all versions of each plugin. The zero value is ready.
+// Metrics is the Consumer that counts what each plugin does. The zero value is ready.
 type Metrics struct {
 	mu sync.Mutex
 	// A plugin's figures begin with its first transition, so a call that ends
@@ -23,6 +23,7 @@ type figures struct {
 	outcomes               map[string]int64
 	drains                 histogram.Histogram
 	handlers               map[string]*handlerFigures // of tools and offers
+	versions               versions
 }
 
 type handlerFigures struct {
@@ -43,16 +44,31 @@ func (m *Metrics) Call(call Call) {
 	defer m.mu.Unlock()
 	for _, run := range call.Runs {
 		if f := m.plugins[run.Plugin]; f != nil {
-			f.count(run)
+			f.count(run).latency.Add(run.Duration)
 			f.measure(run)
 		}
 	}
 }
 
-func (f *figures) count(run Run) {
-	if f.calls++; run.Fault {
-		f.faults++
+// count returns the figures of the version that ran.
+func (f *figures) count(run Run) *versionFigures {
+	v := f.versions.of(run.Version)
+	f.calls++
+	v.Calls, v.lastCall = v.Calls+1, f.calls
+	if run.Fault {
+		f.faults, v.Faults = f.faults+1, v.Faults+1
+	} else if failureOf(run) != nil {
+		v.Errors++
 	}
+	return v
+}
+
+// failureOf is nil for a denial too, since a handler that denies has done its work.
+func failureOf(run Run) *wire.Error {
+	if e, ok := errors.AsType[*wire.Error](run.Err); ok && e.Code != wire.Denied {
+		return e
+	}
+	return nil
 }
 
 func (f *figures) measure(run Run) {
@@ -62,7 +78,7 @@ func (f *figures) measure(run Run) {
 		f.handlers[run.Handler] = h
 	}
 	h.latency.Add(run.Duration)
-	if e, ok := errors.AsType[*wire.Error](run.Err); ok && e.Code != wire.Denied {
+	if e := failureOf(run); e != nil {
 		if h.failures++; e.Code == wire.Timeout {
 			h.timeouts++
 		}
@@ -106,6 +122,7 @@ func (m *Metrics) Fill(s *inspect.Status) {
 	}
 	c := &s.Counts
 	c.Calls, c.Faults, c.Reloads, c.Outcomes, c.Drains = f.calls, f.faults, f.reloads, maps.Clone(f.outcomes), f.drains.Summary()
+	c.Versions = f.versions.counts()
 	for i := range s.Usage {
 		u := &s.Usage[i]
 		if h := f.handlers[u.Kind+"/"+u.Name]; h != nil {

@@ -68,6 +68,14 @@ func collectPlugin(out sink, p host.Status) {
 		out.with("outcome", outcome).counter("reloads_total", "Changes of a plugin's code or config, by outcome.", p.Counts.Outcomes[outcome])
 	}
 	out.histogram("drain_duration_seconds", "How long a version's running calls took to end.", p.Counts.Drains)
+	for _, v := range p.Counts.Versions {
+		collectVersion(out.with("version", v.Version), v)
+	}
+	if c := p.Candidate; c != nil {
+		info := out.with("version", c.Version).with("stage", string(c.Stage))
+		info.gauge("candidate_info", "1 during a rollout. The labels give the candidate's version and stage.", 1)
+		out.gauge("candidate_share", "The percentage of tasks that a candidate takes.", int64(c.Share))
+	}
 	for _, use := range p.Usage {
 		if use.Kind == "tool" {
 			tool := out.with("tool", use.Name)
@@ -76,6 +84,13 @@ func collectPlugin(out sink, p host.Status) {
 			tool.counter("tool_timeouts_total", "Calls of a tool that passed their deadline.", use.Timeouts)
 		}
 	}
+}
+
+func collectVersion(out sink, v inspect.VersionCounts) {
+	out.counter("version_calls_total", "Calls of one version's handlers.", v.Calls)
+	out.counter("version_faults_total", "Calls of one version that ended in an exception, a timeout or a crash.", v.Faults)
+	out.counter("version_errors_total", "Calls of one version that ended in any other error but a denial.", v.Errors)
+	out.histogram("version_duration_seconds", "How long the calls of one version's tools and offers took.", v.Latency)
 }
 
 type sink struct {
