@@ -34,10 +34,12 @@ func (a *app) rollbackCommand() *cobra.Command {
 The plugin's folder is not touched. The plugin is pinned to the restored version
 until its code is edited, a fix is deployed, or it is reloaded. "plughost show NAME"
 lists the versions that it can go back to. Those that it passes over are dropped.
-A deployed plugin is rolled back on every host.`,
+A deployed plugin is rolled back on every host.
+
+During a rollout it drops the candidate, and pins the version that serves.`,
 		Example: `  plughost rollback weather --reason "forecasts are a day off"
   plughost rollback weather --to 1.1.0 --dry-run`,
-		SuggestFor: []string{"revert", "undo"},
+		SuggestFor: []string{"revert", "undo", "drop", "abort"},
 	}, "to", "reason", "force")
 	cmd.Flags().String("reason", "", "say why, in a `TEXT` that the pin and the journal keep")
 	cmd.Flags().String("to", "", "go back as far as this `VERSION` or digest")
@@ -104,13 +106,18 @@ type actionResult struct {
 
 func (a *app) printActionResult(p actionResult) {
 	summary := strings.TrimSpace(p.Name+" "+p.Version) + " is " + string(p.State)
-	if note := noteCell(p.Status).Text; note != "" && p.State != "disabled" {
+	serving := p.Status
+	serving.Candidate = nil // it has lines of its own
+	if note := noteCell(serving).Text; note != "" && p.State != "disabled" {
 		summary += ": " + note
 	}
 	a.out.Linef("%s", summary)
 	a.printEffects(p.effects)
 	if p.Refusing != "" && p.State != "disabled" && p.State != "degraded" { // the effects of disabling say so already
 		a.out.Linef("Until it serves, %s", p.Refusing)
+	}
+	if p.Candidate != nil {
+		a.printRollout(p.Name, candidateName(p.Status), p.Candidate)
 	}
 }
 

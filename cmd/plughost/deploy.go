@@ -27,7 +27,10 @@ func (a *app) deployCommand() *cobra.Command {
 
 Each DIR is a plugin's folder, or a directory of them. All are one deployment.
 One host proves it first, so a broken version reaches no other.
-Litter, node_modules and .venv are left out.`,
+Litter, node_modules and .venv are left out.
+
+If "rollouts" names a plugin, its new code is a candidate first. The command
+then ends once that is held or waits for traffic, and fails if it is dropped.`,
 		Example: `  plughost deploy ./tax --host https://plughost.example.com
   plughost deploy ./tax ./rates
   plughost deploy ./team-plugins --watch`,
@@ -116,6 +119,11 @@ func (a *app) send(ctx context.Context, plugins []deploy.Plugin, options host.De
 
 func (a *app) printDeployment(d inspect.Deployment) {
 	for _, p := range d.Plugins {
+		if p.Candidate != nil {
+			a.printRollout(p.Name, p.Name+" "+p.Version, p.Candidate)
+			a.printNotes(p.Notes)
+			continue
+		}
 		stages := map[inspect.Stage]int{}
 		hosts := 0
 		for _, h := range d.Hosts {
@@ -129,22 +137,19 @@ func (a *app) printDeployment(d inspect.Deployment) {
 		case stages[inspect.SwitchedOff] > 0 && serving == 0:
 			what += ", but disabled"
 		case serving < hosts:
-			what += fmt.Sprintf(", and serves on %d of %s", serving, hostCount(hosts))
+			what += fmt.Sprintf(", and serves on %d of %s", serving, counted(hosts, "host"))
 		default:
-			what += ", and serves on " + hostCount(hosts)
+			what += ", and serves on " + counted(hosts, "host")
 		}
 		a.out.Linef("%s %s %s.", p.Name, p.Version, what)
-		for _, note := range p.Notes {
-			a.out.Linef("  %s", note)
-		}
+		a.printNotes(p.Notes)
 	}
 }
 
-func hostCount(n int) string {
-	if n == 1 {
-		return "1 host"
+func (a *app) printNotes(notes []string) {
+	for _, note := range notes {
+		a.out.Linef("  %s", note)
 	}
-	return fmt.Sprintf("%d hosts", n)
 }
 
 // reportHosts says where a deployment does not serve, and why.

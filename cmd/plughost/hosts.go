@@ -107,6 +107,10 @@ func servedNote(p inspect.HostPlugin) terminal.Cell {
 	switch {
 	case p.Lagging:
 		return terminal.Cell{Text: "lags", Colour: terminal.Red}
+	case p.Candidate != "" && p.Deployed:
+		return terminal.Cell{Text: "candidate " + p.Candidate, Colour: terminal.Yellow}
+	case p.Candidate != "":
+		return terminal.Cell{Text: "not deployed; candidate " + p.Candidate, Colour: terminal.Yellow}
 	case !p.Deployed:
 		return terminal.Cell{Text: "not deployed", Colour: terminal.Faint}
 	case p.Pinned:

@@ -80,6 +80,7 @@ func (a *app) printAlerts(alerts []alert) {
 		"bad_certificate":   {Text: "The certificate needs attention:", Colour: terminal.Red},
 		"restart_needed":    {Text: "The settings need a restart:", Colour: terminal.Yellow},
 		"unmatched_pattern": {Text: "A caller's list:", Colour: terminal.Yellow},
+		"candidate_held":    {Text: "A candidate is held:", Colour: terminal.Yellow},
 		"not_ready":         {Text: "Not ready:", Colour: terminal.Yellow},
 		"cut_off":           {Text: "Cut off from the database:", Colour: terminal.Red},
 		"hosts_lagging":     {Text: "Hosts lag:", Colour: terminal.Yellow},
@@ -182,6 +183,9 @@ func noteCell(p host.Status) terminal.Cell {
 	}
 	if p.Incoming != "" && p.PID != 0 && p.Error == "" {
 		notes = append(notes, "being upgraded to "+p.Incoming)
+	}
+	if p.Candidate != nil {
+		notes = append(notes, "candidate "+candidateName(p)+" is "+stageOf(p.Candidate))
 	}
 	if p.Progress != "" {
 		notes = append(notes, p.Progress)

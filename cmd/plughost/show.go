@@ -47,6 +47,7 @@ func (a *app) show(cmd *cobra.Command, args []string) error {
 	a.print(raw, func() {
 		a.printPlugin(plugin, namespace.UsedBy(plugin.Name, all.Plugins, all.Events))
 		a.printToolStats(plugin.Usage)
+		a.printCandidate(plugin)
 	})
 	return nil
 }
@@ -67,6 +68,9 @@ func (a *app) printPlugin(p host.Status, namespaces []namespace.Namespace) {
 	field("Role", "", roleOf(p))
 	field("Refusing", terminal.Red, p.Refusing)
 	field("Incoming", terminal.Yellow, p.Incoming)
+	if p.Candidate != nil {
+		field("Candidate", terminal.Yellow, candidateName(p)+" is "+stageOf(p.Candidate))
+	}
 	field("Progress", terminal.Yellow, p.Progress)
 	field("Error", terminal.Red, p.Error)
 	if !p.RetryAt.IsZero() {

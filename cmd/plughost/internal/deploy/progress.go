@@ -47,11 +47,16 @@ func (p *Progress) Add(step inspect.Progress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// An installer's last line differs from host to host, and a final stage is explained at the end.
-	atWork := step.Stage == inspect.Proving || step.Stage == inspect.Following
+	atWork := step.Stage == inspect.Proving || step.Stage == inspect.Following || step.Stage == inspect.RollingOut
 	if step.Detail, _, _ = strings.Cut(step.Detail, ": "); !atWork {
 		step.Detail = ""
 	}
-	same := func(old inspect.Progress) bool { return old.Host == step.Host && old.Plugin == step.Plugin }
+	if step.Stage == inspect.RollingOut { // that is the fleet's, whichever host tells of it
+		step.Host = ""
+	}
+	same := func(old inspect.Progress) bool {
+		return old.Plugin == step.Plugin && (old.Host == step.Host || old.Stage == inspect.RollingOut && step.Stage == inspect.Serving)
+	}
 	if slices.ContainsFunc(p.working, func(old inspect.Progress) bool {
 		return same(old) && old.Stage == step.Stage && (step.Detail == "" || step.Detail == old.Detail)
 	}) {
@@ -94,12 +99,14 @@ func (p *Progress) onTimer() {
 func (p *Progress) print(steps []inspect.Progress) {
 	colours := map[inspect.Stage]terminal.Colour{
 		inspect.Serving: terminal.Green, inspect.Stuck: terminal.Red, inspect.Unheard: terminal.Yellow, inspect.SwitchedOff: terminal.Yellow,
+		inspect.RollingOut: terminal.Yellow,
 	}
 	for _, g := range GroupsOf(steps) {
 		text := Some(g.Hosts)
-		if g.Detail != "" {
-			text += ": " + g.Detail
+		if text != "" && g.Detail != "" {
+			text += ": "
 		}
+		text += g.Detail
 		p.out.Table(terminal.Row{
 			{Text: g.Plugin + " " + g.Version, Width: p.width}, {Text: string(g.Stage), Colour: colours[g.Stage], Width: len(inspect.Following)}, {Text: text},
 		})
