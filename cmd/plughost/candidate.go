@@ -36,7 +36,7 @@ func candidateName(p host.Status) string {
 // printRollout says how far a candidate has come, and what to do next.
 func (a *app) printRollout(plugin, subject string, c *inspect.Candidate) {
 	a.out.Linef("%s is a candidate, and is %s%s", subject, stageOf(c), cmp.Or(prefixed(": ", c.Reason), "."))
-	a.printFacts(append([]fact{{"to see more", "", []string{"plughost show " + plugin}, ""}}, endingsOf(plugin)...)...)
+	a.printFacts(append([]fact{{"to see more", "", []string{"plughost show " + plugin}, ""}}, endingsOf(plugin, c)...)...)
 }
 
 func prefixed(prefix, text string) string {
@@ -46,10 +46,12 @@ func prefixed(prefix, text string) string {
 	return prefix + text
 }
 
-func endingsOf(plugin string) []fact {
+// endingsOf names the candidate, since the rollout may have ended by the time that a command is pasted.
+func endingsOf(plugin string, c *inspect.Candidate) []fact {
+	which := fmt.Sprintf("%s --candidate %.8s", plugin, c.Digest)
 	return []fact{
-		{"to promote it", "", []string{"plughost promote " + plugin}, ""},
-		{"to drop it", "", []string{"plughost rollback " + plugin}, ""},
+		{"to promote it", "", []string{"plughost promote " + which}, ""},
+		{"to drop it", "", []string{"plughost rollback " + which}, ""},
 	}
 }
 
@@ -86,7 +88,7 @@ func (a *app) printCandidate(p host.Status) {
 		a.printDifference(d)
 	}
 	a.out.Linef("")
-	a.printFacts(endingsOf(p.Name)...)
+	a.printFacts(endingsOf(p.Name, c)...)
 }
 
 func figuresRow(version string, f inspect.Figures) (row terminal.Row) {

@@ -11,7 +11,10 @@ import (
 	"github.com/plughost/plughost/host"
 )
 
-const forceUsage = "cancel running calls, end the old process first, and go ahead if on_unload fails"
+const (
+	forceUsage     = "cancel running calls, end the old process first, and go ahead if on_unload fails"
+	candidateUsage = "do nothing unless the candidate is still the one with this `DIGEST` or version"
+)
 
 func (a *app) reloadCommand() *cobra.Command {
 	cmd := a.actionCommand(&cobra.Command{
@@ -40,7 +43,8 @@ During a rollout it drops the candidate, and pins the version that serves.`,
 		Example: `  plughost rollback weather --reason "forecasts are a day off"
   plughost rollback weather --to 1.1.0 --dry-run`,
 		SuggestFor: []string{"revert", "undo", "drop", "abort"},
-	}, "to", "reason", "force")
+	}, "to", "candidate", "reason", "force")
+	cmd.Flags().String("candidate", "", candidateUsage)
 	cmd.Flags().String("reason", "", "say why, in a `TEXT` that the pin and the journal keep")
 	cmd.Flags().String("to", "", "go back as far as this `VERSION` or digest")
 	_ = cmd.RegisterFlagCompletionFunc("to", a.completeVersions()) // fails only for a flag that does not exist
@@ -49,7 +53,7 @@ During a rollout it drops the candidate, and pins the version that serves.`,
 }
 
 func (a *app) promoteCommand() *cobra.Command {
-	return a.actionCommand(&cobra.Command{
+	cmd := a.actionCommand(&cobra.Command{
 		Use:   "promote NAME",
 		Short: "End a rollout, and let its candidate take every call",
 		Long: `End a rollout, and let its candidate take every call.
@@ -60,7 +64,9 @@ host if the plugin is deployed. "plughost show NAME" says how the two versions
 differ, and "plughost rollback NAME" drops the candidate.`,
 		Example:    "  plughost promote tax",
 		SuggestFor: []string{"rollout", "canary", "release"},
-	})
+	}, "candidate")
+	cmd.Flags().String("candidate", "", candidateUsage)
+	return cmd
 }
 
 func (a *app) enableCommand() *cobra.Command {
@@ -139,7 +145,9 @@ func (a *app) printEffects(list effects) {
 func queryOf(cmd *cobra.Command, flags ...string) url.Values {
 	query := url.Values{}
 	for _, name := range flags {
-		query.Set(name, cmd.Flag(name).Value.String())
+		if flag := cmd.Flag(name); flag.Changed { // a host of an earlier release may not know them all
+			query.Set(name, flag.Value.String())
+		}
 	}
 	return query
 }

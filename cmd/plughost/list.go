@@ -80,7 +80,6 @@ func (a *app) printAlerts(alerts []alert) {
 		"bad_certificate":   {Text: "The certificate needs attention:", Colour: terminal.Red},
 		"restart_needed":    {Text: "The settings need a restart:", Colour: terminal.Yellow},
 		"unmatched_pattern": {Text: "A caller's list:", Colour: terminal.Yellow},
-		"candidate_held":    {Text: "A candidate is held:", Colour: terminal.Yellow},
 		"not_ready":         {Text: "Not ready:", Colour: terminal.Yellow},
 		"cut_off":           {Text: "Cut off from the database:", Colour: terminal.Red},
 		"hosts_lagging":     {Text: "Hosts lag:", Colour: terminal.Yellow},
