@@ -126,6 +126,11 @@ func (t *Tool) RedactArgs(args json.RawMessage) json.RawMessage {
 	return t.parameters.Redact(args, jsondoc.Encode(redact.Placeholder))
 }
 
+// RedactResult is [Tool.RedactArgs] for a result, and what Returns calls writeOnly.
+func (t *Tool) RedactResult(result json.RawMessage) json.RawMessage {
+	return t.returns.Redact(result, jsondoc.Encode(redact.Placeholder))
+}
+
 func (r *reader) tools(node *jsondoc.Node) []Tool {
 	return distinct(r, r.List(node, `a list of tools, such as [{"name": "forecast"}]`), r.tool)
 }

@@ -243,6 +243,7 @@ func (c *call) authorise() error {
 func (c *call) check() error {
 	c.stage = stageArguments
 	if err := c.handler.checkArgs(c.args); err != nil {
+		c.from.tally(c.handler.version, observe.Run{Handler: c.handler.key, Err: err})
 		return runError{c.handler.errorf(wire.Invalid, "the arguments of %s do not fit: %v", c.name, err)}
 	}
 	return nil
@@ -250,8 +251,11 @@ func (c *call) check() error {
 
 // run runs the handler. When it returns, the caller has had all its chunks.
 func (c *call) run(ctx context.Context) (json.RawMessage, error) {
-	c.stage = stageRun
+	if c.stage = stageRun; c.from.task.replay != nil {
+		c.handler = c.handler.forReplay()
+	}
 	frame, send := c.from.push(c.handler), c.request.Chunk
+	frame.tape = c.newTape()
 	if frame.callTool = c.request.CallTool; (c.kind == kindTool || c.handler.origin != nil) && c.from.isRoot() && send == nil {
 		send = c.from.task.caller.Progress
 	}
@@ -262,6 +266,9 @@ func (c *call) run(ctx context.Context) (json.RawMessage, error) {
 	result, run, err := frame.run(ctx, c.input())
 	if run.Handler != "" {
 		c.runs = append(c.runs, run)
+		if c.from.tally(c.handler.version, run); frame.tape != nil {
+			c.offer(frame, run)
+		}
 	}
 	if e, ok := err.(*wire.Error); ok && e.Code != wire.Denied && e.Code != wire.ConfirmationRequired {
 		return nil, runError{e}

@@ -29,6 +29,7 @@ type callFrame struct {
 	tooDeep *atomic.Pointer[wire.Error]
 
 	relay *relay // nil if the handler has nothing for its caller but a result
+	tape  *tape  // nil unless the call may be sampled
 	// callTool is that of the [Request] that the handler serves, or nil.
 	callTool func(ctx context.Context, from Task, tool string, args json.RawMessage) (json.RawMessage, error)
 }
@@ -81,6 +82,7 @@ func (f *callFrame) callSource() string {
 func (f *callFrame) detached() *callFrame {
 	task := f.task.registry.newRoot(Caller{Name: f.task.caller.Name, Source: f.task.caller.Source}).task
 	task.id, task.values, task.size = Task{f}.ID(), Task{f}.Context(), f.task.contextSize()
+	task.picks, task.cohort = f.task.picks, f.task.cohort
 	return &callFrame{task: task, parent: f.parent, handler: f.handler, depth: f.depth, tooDeep: f.tooDeep}
 }
 
@@ -109,7 +111,10 @@ func (f *callFrame) version(name string) *Version {
 	if life := f.task.lifecycle.Load(); life != nil && life.peers[name] != nil {
 		return life.peers[name]
 	}
-	v := f.task.registry.table.Load().versions[name]
+	if r := f.task.replay; r != nil && r.version.plugin.name == name {
+		return r.version
+	}
+	v := f.table().versions[name]
 	if v != nil && !v.isPlaceholder() {
 		return v
 	}

@@ -21,6 +21,7 @@ type handler struct {
 	kind, fullName string // such as "tool" and "plugin/search"
 	fn             wire.Func
 	info           wire.HandlerInfo
+	evidence       *evidence.Ledger // its version's
 
 	event *manifest.Event // set for a hook
 	offer *manifest.Offer // set for a model, a skill, a slot and the like
@@ -135,7 +136,7 @@ func toolsOf(m *manifest.Manifest, declared []manifest.Tool) []manifest.Tool {
 }
 
 func (v *Version) newHandler(set *handlerSet, prefix, name string, timeout time.Duration) *handler {
-	h := &handler{version: v, key: prefix + name, info: v.info, origin: set.declared.Origins[prefix+name]}
+	h := &handler{version: v, key: prefix + name, info: v.info, evidence: v.Evidence, origin: set.declared.Origins[prefix+name]}
 	if h.fn = set.declared.Handlers[h.key]; h.fn == nil {
 		h.fn = set.funcs[h.key]
 	}

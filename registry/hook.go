@@ -16,9 +16,9 @@ import (
 
 // hooks returns those that apply to an event, in running order.
 func (f *callFrame) hooks(e *event) []*handler {
-	c := f.task.registry.table.Load().chains[e.name]
+	c := f.table().chains[e.name]
 	switch {
-	case c == nil:
+	case c == nil || f.task.replay != nil:
 		return nil
 	case !c.filtered && (e.kind == "" || e.kind == kindTool):
 		return c.hooks
@@ -71,6 +71,7 @@ func (f *callFrame) runHook(ctx context.Context, h *handler, e *event, payload j
 		}
 		if run.Handler != "" {
 			f.task.registry.observer.Hook(run)
+			f.tally(h.version, run)
 		}
 		if f.task.caller.Trace {
 			f.task.addToTrace(h.traceEntry(start, changed, err))
@@ -115,7 +116,7 @@ func (f *callFrame) successor(h *handler, e *event) *handler {
 }
 
 func (h *handler) traceEntry(start time.Time, changed json.RawMessage, err error) inspect.TraceEntry {
-	return inspect.TraceEntry{Plugin: h.plugin(), Version: h.info.Version, Event: h.info.Event, Outcome: hookOutcome(changed, err), DurationMS: observe.Milliseconds(time.Since(start))}
+	return inspect.TraceEntry{Plugin: h.plugin(), Version: h.version.recordedVersion(), Event: h.info.Event, Outcome: hookOutcome(changed, err), DurationMS: observe.Milliseconds(time.Since(start))}
 }
 
 func hookOutcome(changed json.RawMessage, err error) string {

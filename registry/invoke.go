@@ -34,7 +34,7 @@ func (f *callFrame) run(ctx context.Context, in json.RawMessage) (_ json.RawMess
 			continue
 		}
 		h.version.calls.Add(1)
-		run = observe.Run{Plugin: h.plugin(), Version: h.info.Version, Handler: h.key}
+		run = observe.Run{Plugin: h.plugin(), Version: h.version.recordedVersion(), Handler: h.key}
 		if h.event == nil {
 			run.Duration = time.Since(began)
 		}
@@ -60,7 +60,7 @@ func (f *callFrame) noteOutage(err error) error {
 	}
 	e, ok := errors.AsType[*wire.Error](err)
 	if ok && (e.Code == wire.PluginFault || e.Code == wire.Unavailable || e.Code == wire.Timeout) && e.Plugin != f.handler.plugin() {
-		f.handler.version.Evidence.Excuse(f.handler.key)
+		f.handler.evidence.Excuse(f.handler.key)
 	}
 	return err
 }
@@ -108,7 +108,7 @@ func (h *handler) judge(ctx context.Context, in json.RawMessage, err error) (fau
 	case !ok:
 		return true, h.fault(in, wire.PluginFault, err.Error())
 	case e.Plugin != "":
-		h.version.Evidence.PassOn(h.key)
+		h.evidence.PassOn(h.key)
 		if e.Original != "" { // it is another call's, whose hooks need not be this one's
 			e = &wire.Error{Code: e.Code, Message: e.Message, Plugin: e.Plugin, RetryAfter: e.RetryAfter}
 		}
@@ -125,20 +125,20 @@ func (h *handler) judge(ctx context.Context, in json.RawMessage, err error) (fau
 	case wire.Denied:
 		h.noteSuccess()
 	case wire.ToolError:
-		h.version.Evidence.Answer()
+		h.evidence.Answer()
 	case wire.Unavailable:
-		h.version.Evidence.Outage(&own)
+		h.evidence.Outage(&own)
 	}
 	return false, &own
 }
 
-func (h *handler) noteSuccess() { h.version.Evidence.Succeed(h.key) }
+func (h *handler) noteSuccess() { h.evidence.Succeed(h.key) }
 
 // fault holds a fault against h. If the input of the call may be to blame, in is that.
 func (h *handler) fault(in json.RawMessage, code wire.Code, message string) *wire.Error {
 	err := h.errorf(code, "plugin %q failed in %s: %s", h.plugin(), h.info.Event, message)
 	h.info.Log(wire.LogLine{Level: "error", Message: err.Message})
-	h.version.Evidence.Fault(h.key, err, h.usual.Explain(in, message))
+	h.evidence.Fault(h.key, err, h.usual.Explain(in, message))
 	return err
 }
 

@@ -49,6 +49,15 @@ func (v *Version) load(ctx context.Context, with peers, saved func() (SavedState
 	return err
 }
 
+// checkLoaded takes the error of load, and says instead how the process has ended if it has.
+func (v *Version) checkLoaded(err error) error {
+	if err == nil && v.ended() || errors.Is(err, wire.ErrGone) {
+		<-v.Instance.Done()
+		return v.Instance.Err()
+	}
+	return err
+}
+
 // unload runs on_unload, if the version has one, and gives the state to its owner.
 func (v *Version) unload(ctx context.Context, with peers, hurried bool) error {
 	timeout := v.Manifest.Timeout
@@ -112,12 +121,13 @@ func (h *handler) runLifecycle(ctx context.Context, with peers, config *manifest
 
 // background returns the way into the host for a plugin's requests that belong
 // to no running call. Each is a task of its own.
-func (r *Registry) background(m *manifest.Manifest) func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
-	h := r.newVersion(m, nil, "").lifecycleHandler("background", 0)
+func (v *Version) background() func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
+	r := v.registry
+	h := r.newVersion(v.Manifest, nil, "").lifecycleHandler("background", 0)
 	h.version.gate.Store(uint32(gateRefusing))
 	return func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
 		root := r.newRoot(Caller{Source: sourceHost})
-		root.task.background = h.version.plugin
+		root.task.background, root.task.picks = v.plugin, v.picks()
 		return root.push(h).Ask(ctx, method, params)
 	}
 }

@@ -51,10 +51,7 @@ func (f *callFrame) Ask(ctx context.Context, method string, params json.RawMessa
 		if err := readParams(method, params, &request); err != nil {
 			return nil, err
 		}
-		if f.callTool != nil {
-			return f.callTool(ctx, task, request.Tool, withoutNull(request.Args))
-		}
-		return task.Call(ctx, Request{Kind: kindTool, Name: request.Tool, Input: withoutNull(request.Args)})
+		return task.frame.askTool(ctx, request)
 	case wire.AskEmit:
 		var request wire.EmitRequest
 		if err := readParams(method, params, &request); err != nil {
@@ -66,10 +63,25 @@ func (f *callFrame) Ask(ctx context.Context, method string, params json.RawMessa
 		}
 		return jsondoc.Encode(outcome), nil
 	}
+	if r := f.task.replay; r != nil && method != wire.AskPlugins && method != wire.AskSharedConfig {
+		return nil, r.refuse("it makes the request %.100q, which may change something", method)
+	}
 	if serve := f.task.registry.serve; serve != nil {
 		return serve(ctx, task, method, params)
 	}
 	return nil, wire.Errorf(wire.NotFound, "this host does not answer the request %.100q", method)
+}
+
+func (f *callFrame) askTool(ctx context.Context, request wire.ToolRequest) (json.RawMessage, error) {
+	switch {
+	case f.task.replay != nil:
+		return f.replayNested(ctx, request)
+	case f.callTool != nil:
+		return f.callTool(ctx, Task{f}, request.Tool, withoutNull(request.Args))
+	}
+	result, err := Task{f}.Call(ctx, Request{Kind: kindTool, Name: request.Tool, Input: withoutNull(request.Args)})
+	f.noteNested(request, result, err)
+	return result, err
 }
 
 // nest returns the task for one request of f's handler, unless calls are nested too deep.

@@ -63,7 +63,7 @@ func (box *mailbox) leaveBehind(delivered <-chan struct{}) {
 // are ready, until shortly after ctx ends. The others get it in the background,
 // and always ahead of a notice that is posted after this one has returned.
 func (f *callFrame) post(ctx context.Context, n notice) {
-	c := f.task.registry.table.Load().chains[n.name]
+	c := f.table().chains[n.name]
 	if c == nil {
 		return
 	}
@@ -146,8 +146,16 @@ func (r *Registry) announce(name string, m *manifest.Manifest) {
 	}
 	e := event{name: name, payload: jsondoc.Encode(map[string]string{"plugin": m.Name, "version": m.Version.String()})}
 	deliver := func() {
-		if r.life.Err() == nil {
-			r.newRoot(Caller{Source: sourceHost}).notify(r.life, e, m.Name)
+		if r.life.Err() != nil {
+			return
+		}
+		r.newRoot(Caller{Source: sourceHost}).notify(r.life, e, m.Name)
+		for _, c := range r.table.Load().candidates { // they keep track of their peers too
+			if h := c.Version.handler(wire.HookPrefix + name); h != nil && h.plugin() != m.Name {
+				root := r.newRoot(Caller{Source: sourceHost})
+				root.task.picks = c.Version.picks()
+				_, _ = root.runHook(r.life, h, &e, e.payload) // its faults are in its own log
+			}
 		}
 	}
 	if !r.announcements.add(deliver, 1, 1+maxAnnouncements) { // one is with the listeners

@@ -17,6 +17,7 @@ import (
 
 	"github.com/plughost/plughost/internal/evidence"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/replay"
 	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/manifest"
 )
@@ -47,6 +48,7 @@ type Registry struct {
 	// of a gate. No handler runs under it.
 	mu      sync.Mutex
 	closing bool
+	candidates []*Candidate // replaced, never changed
 	// Each is closed and replaced when those who wait on it should look again. They
 	// are two, so that a call that comes or goes does not wake the calls that wait.
 	changed chan struct{} // for calls: a gate or the table has changed
@@ -107,6 +109,7 @@ func (r *Registry) BeginClose(ctx context.Context) {
 }
 
 func (r *Registry) installLocked(next *table) {
+	next.candidates = r.candidates
 	close(r.table.Swap(next).replaced)
 	r.broadcastLocked()
 }
@@ -123,6 +126,9 @@ type plugin struct {
 	waiting atomic.Int64
 	notices mailbox
 	tools   sync.Map // tool name to *sharedTool
+
+	candidate atomic.Pointer[Candidate]
+	sample    atomic.Pointer[replay.Sample]
 
 	retiring []*Version // guarded by Registry.mu
 }

@@ -29,7 +29,8 @@ type Change struct {
 	Manifest *manifest.Manifest // of the new version
 	Mode     Mode
 	// Start starts the new version with [Registry.Start]. It is called a second time
-	// if the first process turns out to lack files that the old one wrote.
+	// if the first process turns out to lack files that the old one wrote. The one
+	// change of an overlap may return the plugin's [Candidate], which stays that after a failure.
 	Start func() (*Version, error)
 	// Restore starts the old version again, if its process was ended and the new one then failed.
 	Restore func(context.Context) (*Version, error)
@@ -141,7 +142,7 @@ func (x *replacement) overlaps() bool {
 		return false
 	}
 	c := x.changes[0]
-	return c.old == nil || c.Mode == Overlap && !c.next.owner.NewestLacksWrites()
+	return c.old == nil || c.next.isBeside() || c.Mode == Overlap && !c.next.owner.NewestLacksWrites()
 }
 
 // overlap loads the new version first, and lets the old one, if any, end beside it.
@@ -151,8 +152,10 @@ func (x *replacement) overlap(ctx context.Context, c *change) error {
 	} else {
 		c.reportReloading()
 	}
-	if err := x.load(ctx, c); err != nil {
-		return err
+	if !c.next.isBeside() {
+		if err := x.load(ctx, c); err != nil {
+			return err
+		}
 	}
 	if err := x.commit(); err != nil {
 		return err
@@ -173,11 +176,7 @@ func (x *replacement) load(ctx context.Context, c *change) error {
 	if err != nil && c.Fallback != nil && ctx.Err() == nil && !c.next.ended() {
 		err = c.next.load(ctx, x.peers, c.Fallback)
 	}
-	if err == nil && c.next.ended() || errors.Is(err, wire.ErrGone) {
-		<-c.next.Instance.Done()
-		err = c.next.Instance.Err()
-	}
-	if err != nil {
+	if err = c.next.checkLoaded(err); err != nil {
 		return c.failedToStart(err)
 	}
 	c.loaded, x.peers[c.Manifest.Name] = true, c.next
@@ -197,6 +196,8 @@ func (x *replacement) commit() error {
 			if c.old != nil && c.old.loadGate() == gateOpen {
 				c.old.setGateLocked(gateDraining)
 			}
+			c.next.leaveCandidatesLocked()
+			c.next.alias.Store(nil)
 			versions[c.Manifest.Name] = c.next
 		}
 		r.swapLocked(versions)
@@ -227,7 +228,7 @@ func (x *replacement) discard() {
 }
 
 func (c *change) discardNext() {
-	if c.next != nil {
+	if c.next != nil && !c.next.isBeside() {
 		c.next.dispose()
 		c.next = nil
 	}

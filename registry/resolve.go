@@ -32,12 +32,13 @@ func (f *callFrame) resolve(ctx context.Context, kind, name string) (*handler, e
 	case f.version(plugin) == nil && !f.hides(plugin+"/"): // which only a pattern for the whole plugin covers
 		return nil, f.unknownTool(name, plugin)
 	}
+	f.tallyMissing(plugin, kind+"/"+bare)
 	return nil, f.unknownTool(name, "")
 }
 
 // resolveBare counts only the tools that f may call, so that others make no name ambiguous.
 func (f *callFrame) resolveBare(ctx context.Context, name string) (*handler, error) {
-	tools := f.task.registry.table.Load().tools()
+	tools := f.table().tools()
 	h, err := tools.Resolve(kindTool, name, func(h *handler) bool { return f.mayCall(h) == nil && !f.hides(h.fullName) })
 	if err == nil {
 		return f.resolve(ctx, kindTool, h.fullName)
@@ -83,7 +84,7 @@ func (c *call) isHidden() bool {
 	} else if strings.Contains(c.name, "/") {
 		return c.from.hides(c.name)
 	}
-	meanings := c.from.task.registry.table.Load().tools().All(c.name)
+	meanings := c.from.table().tools().All(c.name)
 	return meanings != nil && !slices.ContainsFunc(meanings, func(h *handler) bool { return !c.from.hides(h.fullName) })
 }
 
@@ -141,7 +142,7 @@ func (f *callFrame) unknownTool(name, absentPlugin string) error {
 	}
 	var known, ofThatPlugin []string
 	plugin, _, _ := strings.Cut(name, "/")
-	for _, h := range f.task.registry.table.Load().callables(kindTool) {
+	for _, h := range f.table().callables(kindTool) {
 		if f.mayCall(h) == nil && !f.hides(h.fullName) {
 			known = append(known, h.fullName, h.tool.Name)
 			if h.plugin() == plugin && len(ofThatPlugin) < maxListed {

@@ -41,7 +41,7 @@ func (r *Registry) Instructions() (all []Instructions) {
 
 // sibling returns the handler by which the server that lists h takes a call of another kind.
 func (h *handler) sibling(kind string) (*handler, error) {
-	sibling := &handler{version: h.version, key: kind + "/" + h.key, kind: kind, fullName: h.fullName, info: h.info, origin: h.origin}
+	sibling := &handler{version: h.version, key: kind + "/" + h.key, kind: kind, fullName: h.fullName, info: h.info, evidence: h.evidence, origin: h.origin}
 	if h.origin != nil {
 		sibling.fn = h.origin.Handler(kind)
 	}

@@ -20,7 +20,12 @@ import (
 const executeTool = "execute_tool"
 
 // tracer is nil if the host makes no spans.
-func (f *callFrame) tracer() trace.Tracer { return f.task.registry.observer.Tracer }
+func (f *callFrame) tracer() trace.Tracer {
+	if f.task.replay != nil {
+		return nil
+	}
+	return f.task.registry.observer.Tracer
+}
 
 // mcpMethod returns the method of MCP for a kind of call, or "".
 func mcpMethod(kind string) string {
@@ -111,7 +116,7 @@ func (c *call) describe(span trace.Span, operation string, err error) {
 func (f *callFrame) describe(span trace.Span, h *handler) {
 	setStrings(span, "plughost.caller", f.task.caller.Name, "plughost.source", f.callSource(), "plughost.task.id", Task{f}.ID())
 	if h != nil {
-		setStrings(span, "plughost.plugin.name", h.plugin(), "plughost.plugin.version", h.info.Version)
+		setStrings(span, "plughost.plugin.name", h.plugin(), "plughost.plugin.version", h.version.recordedVersion())
 	}
 }
 

@@ -22,6 +22,9 @@ type table struct {
 	order    loadOrder
 	chains   map[string]*chain
 	tools    func() names.Index[*handler] // made on first use, as a call by full name needs none
+
+	candidates []*Candidate
+	views  sync.Map // see withPicks
 }
 
 // loadOrder is shared by tables for as long as no dependency changes.
@@ -187,5 +190,8 @@ func (r *Registry) Chains() map[string][]inspect.HookInfo {
 	return chains
 }
 
-// Listens reports whether any plugin has a hook on event.
-func (r *Registry) Listens(event string) bool { return r.table.Load().chains[event] != nil }
+// Listens reports whether any plugin has a hook on event, if only in its candidate.
+func (r *Registry) Listens(event string) bool {
+	t := r.table.Load()
+	return t.chains[event] != nil || slices.ContainsFunc(t.candidates, func(c *Candidate) bool { return c.Version.handler(wire.HookPrefix+event) != nil })
+}

@@ -62,6 +62,9 @@ type taskState struct {
 	root       callFrame
 	lifecycle  atomic.Pointer[lifecycle]
 	background *plugin // the plugin whose background thread started the task
+	replay     *replaying
+	picks      []pick
+	cohort     uint64 // tells a canary's sessions and tasks apart
 
 	mu     sync.Mutex
 	id     string
@@ -72,7 +75,11 @@ type taskState struct {
 }
 
 // NewTask starts a task with an empty context.
-func (r *Registry) NewTask(caller Caller) Task { return Task{r.newRoot(caller)} }
+func (r *Registry) NewTask(caller Caller) Task {
+	root := r.newRoot(caller)
+	root.task.draw()
+	return Task{root}
+}
 
 func (r *Registry) newRoot(caller Caller) *callFrame {
 	t := &taskState{registry: r, caller: caller}

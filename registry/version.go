@@ -28,6 +28,9 @@ type Version struct {
 	handlers atomic.Pointer[handlerSet]
 	config   atomic.Pointer[manifest.Config]
 
+	beside atomic.Bool            // it is loaded, and neither serves nor is retired: a candidate, or about to be
+	alias  atomic.Pointer[string] // see recordedVersion
+
 	gate     atomic.Uint32
 	inflight atomic.Pointer[inflight]
 	renewal  *renewal // nil unless it is confined, and was granted paths
@@ -93,7 +96,7 @@ func (r *Registry) Start(ctx context.Context, start func(context.Context, loader
 		}
 	}
 	v := r.newVersion(spec.Manifest, spec.Config, spec.DataDir)
-	spec.Declare, spec.Ask, spec.Log, spec.Secrets = v.declare, r.background(spec.Manifest), v.info.Log, &r.observer.Secrets
+	spec.Declare, spec.Ask, spec.Log, spec.Secrets = v.declare, v.background(), v.info.Log, &r.observer.Secrets
 	if v.Instance, err = start(ctx, spec); err != nil {
 		return nil, err
 	}
@@ -133,7 +136,7 @@ func (v *Version) declare(declared loader.Declared) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	v.handlers.Store(v.newHandlerSet(v.handlers.Load().funcs, declared))
-	if t := r.table.Load(); t.versions[v.plugin.name] == v {
+	if t := r.table.Load(); t.versions[v.plugin.name] == v || v.isCandidate() {
 		r.installLocked(newTable(t.versions, t.policy))
 	}
 }
