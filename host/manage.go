@@ -64,7 +64,7 @@ func (h *Host) Rollback(ctx context.Context, name string, options RollbackOption
 // Promote makes a plugin's candidate serve, whatever its stage. [Host.Rollback] drops it.
 // If ctx ends, the wait ends, but not the promotion.
 func (h *Host) Promote(ctx context.Context, name string) error {
-	return h.reconciler.Promote(ctx, name)
+	return h.reconciler.Promote(ctx, name, "")
 }
 
 // Change is a file that is "added", "removed" or "changed".

@@ -100,10 +100,17 @@ func (s Settings) check() (hotreload.Settings, error) {
 	for name, grant := range s.Sandbox.Grants {
 		grants[name] = loader.Grant(grant)
 	}
+	rollouts := map[string]hotreload.Rollout{}
+	for name, plan := range s.Rollouts {
+		rollouts[name] = hotreload.Rollout{Compare: plan.Compare, Canary: slices.Clone(plan.Canary)}
+		if err := rollouts[name].Check(); err != nil {
+			return invalid("in the rollout of %q, %v", name, err)
+		}
+	}
 	dirs := slices.Clone(s.Dirs)
 	return hotreload.Settings{
 		Dirs: dirs, DefaultDirs: s.DefaultDirs, ManualScan: s.ManualScan, Disabled: slices.Clone(s.Disabled), Required: slices.Clone(s.Required),
-		Debounce: s.Debounce, Rescan: s.Rescan, Probation: s.Probation, BuildTimeout: s.BuildTimeout,
+		Debounce: s.Debounce, Rescan: s.Rescan, Probation: s.Probation, BuildTimeout: s.BuildTimeout, Rollouts: rollouts,
 		Sandbox: loader.Sandbox{
 			Require: s.Sandbox.Require, Grants: grants, AllowUnenforced: s.Sandbox.AllowUnenforced, Directories: dirs, PrivateFiles: slices.Clone(s.PrivateFiles),
 		},

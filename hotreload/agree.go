@@ -159,7 +159,7 @@ func (r *Reconciler) commit(ctx context.Context, m motion, p *replica.Proposal, 
 			return nil, replica.ErrOvertaken
 		}
 		for name, f := range found {
-			a.changes[name] = a.changes[name].With(f.addTo)
+			a.changes[name] = f.addTo(a.changes[name])
 		}
 		return a.changes, nil
 	}, files)

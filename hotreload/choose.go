@@ -23,13 +23,21 @@ func (r *Reconciler) chooseLocked(e *entry) {
 	switch {
 	case !e.present():
 	case !e.pinned():
-		desired, err = e.latest()
+		if desired, err = e.latest(); err == nil && r.beginRolloutLocked(e, desired) {
+			desired = e.lastGood
+		}
+	case e.lastGood == nil && e.rollout() != nil:
+		err = fmt.Errorf("the version that its candidate is to replace cannot be loaded: %w", e.built.recallErr)
 	case e.lastGood == nil:
 		err = fmt.Errorf("the version that it was rolled back to cannot be loaded (`plughost reload %s` loads the folder): %w", e.name, e.built.recallErr)
 	default:
 		desired, err = r.choosePinnedLocked(e)
 	}
 	e.desired, e.desiredErr = e.intern(desired), err
+	if !e.present() || e.pinned() || e.claim.Digest != e.promoted.digest || e.currentDigest() == e.promoted.digest {
+		e.promoted = promotion{}
+	}
+	r.chooseCandidateLocked(e)
 	e.noteHistory()
 	r.noteRejectionLocked(e)
 	r.learnSecretsLocked(e)
@@ -55,7 +63,7 @@ func (e *entry) intern(pattern *release) *release {
 	if pattern == nil {
 		return nil
 	}
-	for _, known := range [...]*release{e.lastGood, e.desired} {
+	for _, known := range [...]*release{e.lastGood, e.desired, e.newest()} {
 		if pattern.same(known) {
 			known.claim = pattern.claim
 			return known
@@ -74,7 +82,7 @@ func (r *Reconciler) learnSecretsLocked(e *entry) {
 	if !e.inProcess() {
 		versions = append(versions, configedit.Version{Manifest: e.described, Source: e.claim.Config})
 	}
-	for _, rel := range slices.Compact([]*release{e.running().releaseOrNil(), e.lastGood, e.desired}) {
+	for _, rel := range slices.Compact([]*release{e.running().releaseOrNil(), e.lastGood, e.desired, e.newest()}) {
 		if rel != nil {
 			versions = append(versions, configedit.Version{Manifest: rel.manifest, Source: rel.configText})
 		}

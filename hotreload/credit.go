@@ -30,6 +30,8 @@ func (m *move) credit() string {
 	switch e := m.entry; {
 	case m.request != nil:
 		return m.request.by
+	case m.isPromotion():
+		return e.promoted.by
 	case m.step.retry, m.to == e.lastGood && e.crashes > 0, m.from != nil && (m.to == m.old || !m.to.sameCode(m.old)):
 		return ""
 	default:
@@ -53,7 +55,7 @@ func (r *Reconciler) explainLocked(pin *record.Pin, reason, by string) {
 func (e *entry) pinStatus() inspect.Pin {
 	if d := e.deployed(); d != nil && d.Pin != nil {
 		return inspect.Pin{Reason: d.Pin.Reason, By: d.Pin.By, Time: d.Pin.Time}
-	} else if !e.pinned() {
+	} else if !e.rolledBack() {
 		return inspect.Pin{}
 	}
 	return inspect.Pin{Reason: e.record.Pin.Reason, By: e.record.Pin.By, Time: e.record.Pin.Time}

@@ -35,7 +35,7 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 		return result, err
 	}
 	defer leave()
-	versions, archives := map[string]deployed.Version{}, map[string][]byte{}
+	versions, archives, rollouts := map[string]deployed.Version{}, map[string][]byte{}, map[string]*rolloutChoice{}
 	for _, upload := range uploads {
 		defer wakeup.Signal(r.sweepDue) // one that is refused leaves nothing behind
 		defer r.store.Versions.Hold(upload.Digest)()
@@ -43,7 +43,7 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 		if err != nil {
 			return result, err
 		}
-		versions[upload.Name] = versionOf(m, upload, uploads)
+		versions[upload.Name], rollouts[upload.Name] = versionOf(m, upload, uploads), r.chooseRollout(upload.Name, m)
 		archives[versions[upload.Name].Upload] = upload.Archive
 	}
 
@@ -59,11 +59,12 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 				if err != nil {
 					return nil, err
 				}
+				next = rollouts[name].deploy(agreed, next, &plugin)
 				if result.Plugins, wanted[name] = append(result.Plugins, plugin), next; !plugin.Unchanged {
 					changes[name] = next
 				}
 			}
-			return changes, nil
+			return changes, r.checkNoneWaits(agreed, changes)
 		},
 		uploads: archives, progress: progress,
 		excuses: func(e *entry) bool { return e.waitsForSignIn() || options.Force && e.lacksOnlyParts() },
@@ -76,6 +77,17 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.changes)) {
 		progress(inspect.Progress{Plugin: name, Version: versions[name].Version, Stage: inspect.Proved})
+	}
+	for i, plugin := range result.Plugins {
+		if d := wanted[plugin.Name]; d.Candidate != nil {
+			var promoted agreement
+			if result.Plugins[i].Candidate, promoted, err = r.awaitRollout(ctx, plugin.Name, d, progress); err != nil {
+				return inspect.Deployment{}, err
+			}
+			delete(wanted, plugin.Name)
+			maps.Copy(wanted, promoted.changes)
+			a.revision = max(a.revision, promoted.revision)
+		}
 	}
 	result.Hosts, err = r.awaitHosts(ctx, agreement{a.revision, wanted}, progress)
 	for i, plugin := range result.Plugins {

@@ -46,7 +46,7 @@ func (r *Reconciler) deployOne(name string, d *deployed.Record, v deployed.Versi
 	if kept := changedSettings(shipped, v.Config); kept != nil {
 		plugin.Notes = append(plugin.Notes, "in these settings the fleet keeps values that its folder lacks: "+strings.Join(kept, ", ")+" (--replace-config takes the folder's)")
 	}
-	plugin.Unchanged = d.Pin == nil && !c.Force && v.Digest == d.Current.Digest && bytes.Equal(v.Config, d.Current.Config) && bytes.Equal(v.Shipped, d.Current.Shipped)
+	plugin.Unchanged = d.Pin == nil && d.Candidate == nil && !c.Force && v.Digest == d.Current.Digest && bytes.Equal(v.Config, d.Current.Config) && bytes.Equal(v.Shipped, d.Current.Shipped)
 	return d.Deploy(v, c), plugin, nil
 }
 

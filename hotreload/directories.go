@@ -48,7 +48,7 @@ func (r *Reconciler) checkStart() error {
 		if !m.HasGuard() {
 			continue
 		}
-		if _, moved := findCandidates(present)[name]; !moved {
+		if _, moved := findParticipants(present)[name]; !moved {
 			return wire.Errorf(wire.Invalid, "the plugin directory %s does not exist, and the guard %q, last loaded from %s, is in no other: "+
 				"mend the name or mount the directory, or create it to start without the guard", missing[0], name, saved.Dir)
 		}

@@ -41,9 +41,13 @@ type entry struct {
 	following
 
 	// What does.
-	instances []*instance // the one that serves, and those that the registry is retiring
+	instances []*instance // the one that serves, a candidate's, and those that the registry is retiring
 	move      *move       // its part in a step under way
-	demanded  bool        // it has been called, so it is no longer lazy
+	candidate *candidate
+	tending   int // the candidates whose start is under way, be they still wanted or not
+	promoted  promotion
+	sampled   bool // its calls are
+	demanded  bool // it has been called, so it is no longer lazy
 
 	// How it fares.
 	crashes                  int // without a healthy minute between
@@ -131,13 +135,13 @@ func (e *entry) running() *instance {
 func (e *entry) leaving(yield func(*instance) bool) {
 	running := e.running()
 	for _, i := range e.instances {
-		if i != running && !yield(i) {
+		if i != running && (!i.isCandidate || i.retiring) && !yield(i) {
 			return
 		}
 	}
 }
 
-func (e *entry) alive() bool  { return e.move != nil || len(e.instances) > 0 }
+func (e *entry) alive() bool  { return e.move != nil || e.tending > 0 || len(e.instances) > 0 }
 func (e *entry) listed() bool { return e.present() || e.alive() }
 
 // stopping reports whether a process must end before another may start.
@@ -196,7 +200,7 @@ func (e *entry) refusal() error {
 	case e.decision.Blocked != nil:
 		return e.decision.Blocked
 	}
-	return e.decision.Refused
+	return cmp.Or(e.decision.Refused, e.candidate.refusal())
 }
 
 // problem is all that is wrong with the plugin, or nil.

@@ -120,9 +120,10 @@ func credited(c deployed.Change) string {
 
 func (r *Reconciler) reloadFleet(ctx context.Context, name string, force bool) error {
 	change := deployed.NewChange(reloadReason, CallerOf(ctx), force)
+	choice := r.chooseRetry(name)
 	return r.command(ctx, name, fmt.Sprintf("plugin %q is reloaded", name), fmt.Sprintf("plugin %q was not reloaded", name), func(agreed deployed.Records) (deployed.Records, error) {
-		if agreed[name].Pin != nil {
-			return agreed.LiftPin(name, change), nil
+		if changes := retryInFleet(agreed, name, choice, change); changes != nil {
+			return changes, nil
 		}
 		return deployed.Records{name: agreed[name].Changed(change, func(d *deployed.Record) { d.Reloads++ })}, nil
 	})
@@ -171,7 +172,7 @@ func (r *Reconciler) saveDraftInFleetLocked(ctx context.Context, e *entry, d *co
 				} else if now.Current.Digest != base.Digest || !bytes.Equal(now.Current.Config, d.before) {
 					return nil, loader.ErrChanged
 				}
-				return deployed.Records{e.name: now.Changed(change, func(next *deployed.Record) { next.Current.Config = d.after })}, nil
+				return deployed.Records{e.name: now.Configure(d.after, change)}, nil
 			},
 			excuses: func(*entry) bool { return !wasWell }, // it may take several edits to mend
 			refusal: func(e *entry, cause error) error { return d.refusal(e, cause) },

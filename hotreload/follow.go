@@ -67,7 +67,7 @@ func (b *basis) doubt() *record.Suspicion {
 
 // rolledBack reports whether a pin holds, be it the host's or the fleet's.
 func (b *basis) rolledBack() bool {
-	return b.pinned() || b.deployed() != nil && b.deployed().Pin != nil
+	return b.pinned() && b.record.Pin.Rollout == nil || b.deployed() != nil && b.deployed().Pin != nil
 }
 
 func (b *basis) disabled() bool {
@@ -118,6 +118,8 @@ func (r *Reconciler) takeOrderLocked(e *entry, claim *source.Claim) {
 	if claim == nil || claim.Deployed == nil {
 		if e.following = (following{}); claim == nil && e.deployed() != nil {
 			r.setWithdrawnLocked(e, true)
+		} else if e.deployed() != nil { // an undeploy waits for no rollout
+			e.promoted = promotion{digest: claim.Digest}
 		}
 		return
 	}

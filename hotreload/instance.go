@@ -25,6 +25,7 @@ type instance struct {
 	release    *release
 	since      time.Time // when it began to serve
 
+	isCandidate   bool   // it was started as one, and has not been promoted
 	saving        bool   // it is to be restarted, for a checkpoint
 	restartFailed bool   // so it serves on, though it lacks writes
 	retiring      bool   // the registry ends it in the background
@@ -53,7 +54,7 @@ func (m *move) launch(ctx context.Context, rel *release, replaces *loader.Instan
 	spec.Replaces = replaces
 	i := &instance{reconciler: r, entry: m.entry, release: rel}
 	i.version, err = r.registry.Start(ctx, r.start, spec, registry.Owner{
-		Entered: i.entered, State: i.savedState, Unloaded: i.unloaded, Gone: i.gone,
+		Entered: i.entered, State: func() (registry.SavedState, error) { return m.savedState(rel) }, Unloaded: i.unloaded, Gone: i.gone,
 		NewestLacksWrites: func() bool { return r.store.Copies.LacksWrites(rel.Name) },
 	})
 	if err != nil {
@@ -80,6 +81,9 @@ func (i *instance) isServer() bool {
 	m := i.version.Manifest
 	return i.version.Instance.PID != 0 && (m.MCP != nil || m.Parts != nil)
 }
+
+// handsOver reports whether, by default, it gives way to its successor and does not overlap that.
+func (i *instance) handsOver() bool { return i.hasOnUnload() || i.isServer() }
 
 // mustRestart is false for a nil instance.
 func (i *instance) mustRestart() bool {
@@ -121,28 +125,33 @@ func (i *instance) enterLocked(t observe.Transition) {
 		t.Reason = cmp.Or(t.Reason, i.stopReason)
 		r.enterLocked(e, t)
 	case i.retiring: // it ends beside its successor, and the plugin's status is the successor's
-		t.Reason = cmp.Or(t.Reason, overlapReason)
+		t.Reason = cmp.Or(t.Reason, i.endReason())
 		r.journalLocked(t)
 	default:
 		e.move.enterLocked(t)
 	}
 }
 
-const overlapReason = "the old version ends"
+func (i *instance) endReason() string {
+	if i.isCandidate {
+		return "the candidate ends"
+	}
+	return "the old version ends"
+}
 
-// savedState returns the state that its on_load is to get.
-func (i *instance) savedState() (registry.SavedState, error) {
-	r, e := i.reconciler, i.entry
+// savedState returns the state that the on_load of a release is to get.
+func (m *move) savedState(rel *release) (registry.SavedState, error) {
+	r, e := m.step.Reconciler, m.entry
 	r.mu.Lock()
 	defer r.unlock()
 	saved := e.record.Current
-	if i.release.code != nil {
+	if rel.code != nil {
 		saved = e.record.Registered
 	}
 	if saved == nil {
 		return registry.SavedState{}, nil
 	}
-	return e.move.readStateLocked(saved.State)
+	return m.readStateLocked(saved.State)
 }
 
 // readStateLocked gives the lock up while it reads.
@@ -160,7 +169,9 @@ func (i *instance) unloaded(state registry.SavedState, err error) {
 	r, e := i.reconciler, i.entry
 	r.mu.Lock()
 	defer r.unlock()
-	if i.stateErr = err; err != nil {
+	if i.isCandidate {
+		return // the state that counts is that of the version that serves
+	} else if i.stateErr = err; err != nil {
 		return
 	}
 	kept := record.NewState(state.Value, state.Version)
@@ -183,7 +194,7 @@ func (i *instance) gone() {
 	if !i.retiring {
 		return // its step goes on
 	}
-	reason := cmp.Or(i.stopReason, overlapReason)
+	reason := cmp.Or(i.stopReason, i.endReason())
 	if i.stuck { // only its end tells what it last printed
 		e.lastCrash = fmt.Errorf("%s; %w", reason, i.version.Instance.Err())
 		reason = e.lastCrash.Error()

@@ -35,7 +35,9 @@ func (s *step) commit(swap func()) error {
 		if m.to.sameCode(e.lastGood) {
 			m.next.version.Evidence.Inherit(e.earlier)
 		}
-		m.next.since, e.instances, e.demanded = now, append(e.instances, m.next), true
+		if m.next.since, m.next.isCandidate, e.demanded = now, false, true; m.promotes == nil {
+			e.instances = append(e.instances, m.next)
+		}
 		m.settleLocked(now)
 		if m.from != nil {
 			m.leaveOldLocked()

@@ -30,6 +30,10 @@ func (r *Reconciler) passLocked() {
 		r.beginStepLocked(group, func(e *entry) *release { return e.target }, false)
 	}
 	r.beginRetriesLocked(now)
+	for _, e := range r.entries {
+		r.sampleLocked(e)
+		r.tendCandidateLocked(e, now)
+	}
 
 	placeholders := make([]registry.Placeholder, 0, len(r.entries))
 	sleep, started := time.Hour, true
@@ -42,9 +46,10 @@ func (r *Reconciler) passLocked() {
 		}
 		r.relabelLocked(e)
 		e.endCredit()
-		e.hasSettled, e.secondTry = e.hasSettled || !e.unsettled() || e.running() != nil && e.move != nil && e.move.to.slow, r.secondTryLocked(e)
+		settled := !e.unsettled() || e.running() != nil && e.move != nil && e.move.to.slow
+		e.hasSettled, e.secondTry = e.hasSettled || settled && !e.resumesCanary(), r.secondTryLocked(e)
 		started = started && e.hasSettled
-		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.desired.retryAt(), e.lastGood.retryAt(), e.running().partsRetryAt()} {
+		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.desired.retryAt(), e.lastGood.retryAt(), e.newest().retryAt(), e.running().partsRetryAt()} {
 			if at.After(now) {
 				sleep = min(sleep, at.Sub(now))
 			}
@@ -123,7 +128,7 @@ func (r *Reconciler) factsLocked(now time.Time) []plan.Fact {
 			Running:  running.releaseOrNil().planned(),
 			Busy:     e.move != nil || e.stopping() || e.reading > 0 || e.stale && wanted != nil && wanted != e.lastGood,
 			Restart:  e.request != nil || running.mustRestart() || running.missed() != "",
-			Demanded: e.demanded || e.request != nil || e.name == r.subject || e.claim != nil && e.claim.Proposed || slices.Contains(r.settings.Required, e.name),
+			Demanded: e.demanded || e.candidate != nil || e.request != nil || e.name == r.subject || e.claim != nil && e.claim.Proposed || slices.Contains(r.settings.Required, e.name),
 			Resting:  now.Before(e.retryAt),
 		}
 		if e.move != nil {

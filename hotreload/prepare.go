@@ -54,7 +54,7 @@ func (m *move) checkData() error {
 		return nil
 	}
 	var err error
-	m.setAside, err = m.step.wouldSetAside(m.claim.Folder, m.following.Deployed.Last.Force)
+	m.setAside, err = m.step.wouldSetAside(m.claim.Folder, m.step.force || m.following.Deployed.Last.Force)
 	return err
 }
 
@@ -99,6 +99,9 @@ func (m *move) checkSyntax() error {
 
 func (m *move) start() (_ *registry.Version, err error) {
 	s := m.step
+	if m.next = m.promotes; m.next != nil {
+		return m.next.version, nil
+	}
 	if m.testsLate() {
 		if err := s.runExamples(m); err != nil {
 			return nil, err
@@ -176,7 +179,7 @@ func (m *move) chooseMode() registry.Mode {
 		return declared
 	case m.old.exclusive(), len(m.step.store.Copies.Written(m.entry.name)) > 0:
 		return registry.Restart
-	case m.from.hasOnUnload(), m.from.isServer():
+	case m.from.handsOver():
 		return registry.Handover
 	}
 	return registry.Overlap

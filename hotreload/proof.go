@@ -18,10 +18,11 @@ type findings struct {
 	concealed []string
 }
 
-func (f findings) addTo(d *deployed.Record) {
-	if d.Concealed = f.concealed; f.resolved != nil {
-		d.Current.Resolved = replica.Sum(f.resolved)
+func (f findings) addTo(d *deployed.Record) *deployed.Record {
+	if f.resolved != nil {
+		d = d.WithResolved(replica.Sum(f.resolved))
 	}
+	return d.With(func(next *deployed.Record) { next.Concealed = f.concealed })
 }
 
 // prove waits until a proposal serves on this host, or says why it does not.
@@ -56,9 +57,9 @@ func (r *Reconciler) awaitProofLocked(ctx context.Context, m motion, changes dep
 		err := r.awaitLocked(ctx, func() bool {
 			done, failure = r.verdictLocked(m, changes)
 			for name, d := range changes {
-				now := inspect.Progress{Plugin: name, Version: d.Current.Version, Stage: inspect.Proving}
-				if e := r.entries[name]; e != nil && e.move != nil {
-					now.Detail = r.observer.Redact(e.move.progress)
+				now := inspect.Progress{Plugin: name, Version: d.Newest().Version, Stage: inspect.Proving}
+				if e := r.entries[name]; e != nil {
+					now.Detail = r.observer.Redact(e.progress())
 				}
 				if before, ok := told[name]; m.progress != nil && now != before && (!ok || now.Detail != "") {
 					told[name], news = now, append(news, now)
@@ -87,16 +88,20 @@ func (r *Reconciler) verdictLocked(m motion, changes deployed.Records) (done boo
 			return false, nil
 		}
 		crashed := e.crashes > 0 && e.lastGood == e.desired && e.running() == nil && !e.stopping()
-		if e.unsettled() && !crashed || e.request != nil {
+		// A new candidate has to run, whether or not the old version does.
+		beside := e.rollout() != nil && e.rollout().Key() != e.agreed.Rollout().Key()
+		if e.unsettled() && !crashed || e.request != nil || beside && e.candidate.isStarting() {
 			done = false
 			continue
 		}
 		lag := r.lagLocked(e)
-		if r.disabledByLocked(e) != "" {
+		if beside {
+			lag = e.candidate.refusal()
+		} else if r.disabledByLocked(e) != "" {
 			lag = e.desiredErr
 		}
 		switch {
-		case lag == nil, m.excuses != nil && m.excuses(e):
+		case lag == nil, !beside && m.excuses != nil && m.excuses(e):
 		case errors.Is(lag, e.decision.Blocked), errors.Is(lag, e.decision.Refused):
 			heldBack = cmp.Or(heldBack, m.refusal(e, lag))
 		default:
@@ -117,7 +122,8 @@ func (r *Reconciler) findingsLocked(ctx context.Context, m motion, name string, 
 	if e == nil || e.deployed().ID() != d.ID() {
 		return f, replica.ErrOvertaken
 	}
-	if f.concealed = e.secrets.Inherited; d.Current.Digest == e.agreed.Digest() || m.uploads[d.Current.Upload] == nil {
+	newest := d.Newest()
+	if f.concealed = e.secrets.Inherited; newest.Digest == e.agreed.Digest() || m.uploads[newest.Upload] == nil {
 		return f, nil
 	}
 	if r.disabledByLocked(e) != "" {
@@ -125,30 +131,30 @@ func (r *Reconciler) findingsLocked(ctx context.Context, m motion, name string, 
 			return f, m.refusal(e, err)
 		}
 	}
-	if d.Current.Resolved == "" {
-		r.unlocked(func() { f.resolved, err = r.loader.Resolved(d.Current.Digest) })
+	if newest.Resolved == "" {
+		r.unlocked(func() { f.resolved, err = r.loader.Resolved(newest.Digest) })
 	}
 	return f, err
 }
 
 // tryDisabledLocked starts new code that is not to serve in a throwaway host. It gives the lock up meanwhile.
 func (r *Reconciler) tryDisabledLocked(ctx context.Context, e *entry) (err error) {
-	try := r.try
-	if try == nil || e.desired == nil {
+	try, newest := r.try, e.newest()
+	if try == nil || newest == nil {
 		return e.desiredErr
-	} else if e.desired.manifest.TestOnReload {
+	} else if newest.manifest.TestOnReload {
 		try = r.withExamples(try)
 	}
-	candidates, settings := r.candidatesLocked(func(other *entry) *release {
+	available, settings := r.availableLocked(func(other *entry) *release {
 		if other == e {
-			return e.desired
+			return newest
 		}
 		return r.enabledReleaseLocked(other)
 	}), r.settings
-	folder, force := e.desired.claim.Folder, e.deployed().Last.Force
+	folder, force := newest.claim.Folder, e.deployed().Last.Force
 	r.unlocked(func() {
 		if _, err = r.wouldSetAside(folder, force); err == nil {
-			err = r.runTrial(ctx, e.name, candidates, settings, try)
+			err = r.runTrial(ctx, e.name, available, settings, try)
 		}
 	})
 	return err

@@ -1,6 +1,7 @@
 package hotreload
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"github.com/plughost/plughost/hotreload/internal/source"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/configedit"
+	"github.com/plughost/plughost/internal/record"
 	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/manifest"
 	"github.com/plughost/plughost/registry"
@@ -35,6 +37,9 @@ type view struct {
 	inForce, target, lastGood, incoming *release
 	running                             *registry.Version
 	history                             *history
+	candidate                           *candidate // of which only the last decision may be read
+	candidateVersion, noRollout         string
+	rollout                             *record.Rollout
 	secrets                             *configedit.Secrets
 
 	pin                                    inspect.Pin
@@ -126,10 +131,21 @@ func (r *Reconciler) viewLocked(e *entry) view {
 	if i := e.running(); i != nil {
 		v.running = i.version
 	}
-	if e.move != nil {
-		v.progress = e.move.progress
+	if c := e.candidate; e.isBeingPromoted() || e.hasCandidate() {
+		v.candidate, v.candidateVersion, v.rollout = c, c.version, cmp.Or(c.state, e.rollout())
 	}
+	v.noRollout, v.progress = r.noRolloutForLocked(e, v.manifest), e.progress()
 	return v
+}
+
+// progress says what a slow step, or the start of a candidate, is doing.
+func (e *entry) progress() string {
+	if e.move != nil {
+		return e.move.progress
+	} else if c := e.candidate; c != nil && c.move != nil {
+		return c.move.progress
+	}
+	return ""
 }
 
 func errorText(err error) string {

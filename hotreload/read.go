@@ -9,6 +9,7 @@ import (
 	"github.com/plughost/plughost/hotreload/internal/source"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/record"
 	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/manifest"
@@ -21,7 +22,11 @@ type built struct {
 
 	latest    *release // the claim's, or else
 	latestErr error
-	recallErr error // why the record's current version is no release
+	// candidate is that of a deployed plugin. A folder's is latest.
+	candidate    *release
+	candidateErr error
+	written      bool  // the plugin has written beside its code; looked for only if it may have a rollout
+	recallErr    error // why the record's current version is no release
 
 	// While a plugin is pinned, edited is the restored code with editedText, its config after an edit.
 	edited       *release
@@ -74,13 +79,16 @@ func (r *Reconciler) readSources() {
 	}
 	r.mu.Lock()
 	defer r.unlock()
-	reads, sandbox := r.beginReadsLocked(claims), r.settings.Sandbox
+	reads, sandbox, rollouts := r.beginReadsLocked(claims), r.settings.Sandbox, r.settings.Rollouts
 	r.unlocked(func() {
 		for name, rd := range reads {
 			if rd.entry == nil {
 				rd.record, rd.damage = r.store.Records.Get(name)
 			}
 			r.makeReleases(rd, sandbox)
+			if _, chosen := rollouts[name]; chosen || rd.rollout() != nil {
+				rd.written = len(r.store.Copies.Written(name)) > 0
+			}
 		}
 	})
 	for name, rd := range reads {
@@ -123,6 +131,11 @@ func (r *Reconciler) makeReleases(rd *read, sandbox loader.Sandbox) {
 	if rd.latest != nil && rd.latest.claim != nil && r.loader.NeedsInstall(r.life, sandbox, rd.claim.Folder, rd.currentDigest()) {
 		rd.latest.slow, rd.latest.Lazy = true, false // no first call is to wait for an installer
 	}
+	if c := rd.claim.Candidate; c != nil {
+		if rd.candidateErr = c.Err; c.Err == nil {
+			rd.candidate, rd.candidateErr = r.newRelease(specOf(c), c, sandbox)
+		}
+	}
 	known := rd.stored
 	rd.stored = map[string]storedManifest{}
 	for _, version := range rd.versions() {
@@ -138,6 +151,10 @@ func (r *Reconciler) makeReleases(rd *read, sandbox loader.Sandbox) {
 	if rd.pinned() && rd.lastGood != nil {
 		rd.editedDigest, rd.editedText = rd.lastGood.digest, rd.pinnedConfig()
 		rd.edited, rd.editedErr = r.newRelease(rd.lastGood.withConfig(rd.editedText), rd.claim, sandbox)
+		if rd.editedErr != nil && rd.latestErr == nil && rd.rollout() != nil { // a setting may be for the candidate alone
+			own := record.Version{Digest: rd.lastGood.digest, Config: rd.lastGood.configText}
+			rd.edited, rd.editedErr = r.recall(rd.record.Name, r.keepEdits(rd.record.Name, own, own.Config, rd.editedText, rd.claim, sandbox), rd.claim, sandbox)
+		}
 	}
 }
 

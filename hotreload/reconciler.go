@@ -44,7 +44,7 @@ type Options struct {
 	SignInsFrom string
 	// Fleet, if set, keeps what is deployed.
 	Fleet fleet.Store
-	// Values, if set, has the sign-ins of a fleet.
+	// Values, if set, has the sign-ins of a fleet, and the evidence of its rollouts.
 	Values fleet.Values
 	// Tenant, if set, is open for as long as the state folder is locked.
 	Tenant Tenant
@@ -67,6 +67,7 @@ type Reconciler struct {
 	sources   source.Source // these three, ranked
 	memory    *source.Memory
 	replica   *replica.Replica // nil if nothing can be deployed
+	values    fleet.Values     // may be nil
 	scanner   *scanner.Scanner
 	announced atomic.Int64 // how often a read of the sources has been asked for
 
@@ -103,7 +104,7 @@ type Reconciler struct {
 // Nothing is started before [Reconciler.Run], which must follow.
 func New(table *registry.Registry, options Options) (_ *Reconciler, err error) {
 	r := &Reconciler{
-		registry: table, observer: table.Observer(), try: options.Try, revisionKey: rand.Text(), temporary: options.StateDir == "",
+		registry: table, observer: table.Observer(), try: options.Try, values: options.Values, revisionKey: rand.Text(), temporary: options.StateDir == "",
 		passDue: make(chan struct{}, 1), readDue: make(chan struct{}, 1), sweepDue: make(chan struct{}, 1), reportDue: make(chan struct{}, 1), quit: make(chan struct{}),
 		settings: options.withDefaults(), entries: map[string]*entry{}, reread: map[string]bool{}, passed: make(chan struct{}),
 	}

@@ -48,6 +48,7 @@ func (r *Reconciler) Reload(ctx context.Context, name string, force bool) error 
 	if r.isDeployed(name) {
 		return r.reloadFleet(ctx, name, force)
 	}
+	_, before, _ := r.published.find(name)
 	r.sources.Refresh(name)
 	r.mu.Lock()
 	defer r.unlock()
@@ -63,6 +64,9 @@ func (r *Reconciler) Reload(ctx context.Context, name string, force bool) error 
 		return r.errorf(wire.Invalid, name, "plugin %q was not reloaded: %v", name, err)
 	}
 	e.crashes = 0
+	if rolledOut, err := r.reloadRolloutLocked(ctx, e, latest, before, force); rolledOut {
+		return err
+	}
 	return r.askLocked(ctx, e, &request{release: e.intern(latest), reason: reloadReason}, force)
 }
 

@@ -73,7 +73,7 @@ func (m *move) failLocked(err error) {
 
 // nextTry returns when the host will by itself try again what has failed, or zero.
 func (e *entry) nextTry() (at time.Time) {
-	times := []time.Time{e.desired.retryAt(), e.lastGood.retryAt(), e.running().partsRetryAt()}
+	times := []time.Time{e.desired.retryAt(), e.lastGood.retryAt(), e.newest().retryAt(), e.running().partsRetryAt()}
 	if s := e.record.Suspicion; s != nil && !s.Retried {
 		times = append(times, e.secondTry)
 	}
@@ -183,8 +183,8 @@ func (s *step) canDryRunLocked(m *move) bool {
 	if s.try == nil {
 		return false
 	}
-	candidates, settings := s.trialLocked()
-	for _, c := range membersOf(m.entry.name, candidates, settings.Required) {
+	available, settings := s.trialLocked()
+	for _, c := range membersOf(m.entry.name, available, settings.Required) {
 		if c.code != nil || c.exclusive() {
 			return false
 		}

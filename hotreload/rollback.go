@@ -21,6 +21,9 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to, why string, force b
 		why = ": " + why
 	}
 	if r.isDeployed(name) {
+		if dropped, err := r.dropInFleet(ctx, name, to, why); dropped {
+			return err
+		}
 		return r.rollBackFleet(ctx, name, to, why, force)
 	}
 	r.mu.Lock()
@@ -30,7 +33,9 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to, why string, force b
 		if err != nil {
 			return err
 		}
-		if e.cancels(to) {
+		if e.drops(to) {
+			return r.dropByHandLocked(ctx, e, why)
+		} else if e.cancels(to) {
 			return r.cancelUpgradeLocked(ctx, e, why, force)
 		}
 		version, err := r.chooseVersionLocked(e, to)
@@ -94,8 +99,8 @@ func (r *Reconciler) Diff(name, to string) (changes []inspect.Change, err error)
 	defer r.unlock()
 	e, err := r.findLocked(name)
 	var version record.Version
-	if err == nil && e.cancels(to) {
-		version = *e.record.Current
+	if err == nil && (e.drops(to) || e.cancels(to)) {
+		version = e.current()
 	} else if err == nil {
 		version, err = r.chooseVersionLocked(e, to)
 	}
@@ -165,6 +170,8 @@ func (r *Reconciler) cancelUpgradeLocked(ctx context.Context, e *entry, why stri
 func (b *basis) pinned() bool {
 	if b.record.Pin == nil || !b.present() || b.inProcess() || b.deployed() != nil {
 		return false
+	} else if rollout := b.record.Pin.Rollout; rollout != nil {
+		return rollout.Digest == b.claim.Digest
 	}
 	for path, now := range b.claim.Files {
 		if now != b.record.Pin.Files[path] {

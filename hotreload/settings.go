@@ -17,6 +17,7 @@ type Settings struct {
 	// A duration that is zero has its value in [Defaults]. A negative Probation means none.
 	Debounce, Rescan, Probation, BuildTimeout time.Duration
 	Sandbox                                   loader.Sandbox
+	Rollouts                                  map[string]Rollout
 }
 
 // Defaults returns the values of the settings that are left out.
@@ -49,7 +50,8 @@ func (r *Reconciler) Configure(settings Settings, accepted func()) error {
 	old := r.settings
 	r.settings = settings
 	for name, e := range r.entries {
-		if rulesOf(old.Sandbox, name) != rulesOf(settings.Sandbox, name) {
+		_, had := old.Rollouts[name]
+		if _, has := settings.Rollouts[name]; has && !had || rulesOf(old.Sandbox, name) != rulesOf(settings.Sandbox, name) {
 			r.rereadLocked(e)
 		}
 	}

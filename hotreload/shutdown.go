@@ -80,7 +80,7 @@ func (r *Reconciler) withNeedsLocked(names []string) map[string]bool {
 
 // manifests returns those of the versions that a call may yet run in.
 func (e *entry) manifests() (all []*manifest.Manifest) {
-	for _, rel := range [...]*release{e.running().releaseOrNil(), e.target} {
+	for _, rel := range [...]*release{e.running().releaseOrNil(), e.target, e.candidateRelease()} {
 		if rel != nil {
 			all = append(all, rel.manifest)
 		}

@@ -141,10 +141,10 @@ func (r *Reconciler) Logout(ctx context.Context, name string) error {
 
 // FindServers returns the remote servers of the plugin that a folder in dirs holds. It needs no host.
 func FindServers(dirs []string, name string) ([]oauth.Server, error) {
-	candidates := findCandidates(dirs)
+	candidates := findParticipants(dirs)
 	c, ok := candidates[name]
 	if !ok {
-		return nil, notFound(name, namesOf(candidates, func(candidate) bool { return true }))
+		return nil, notFound(name, namesOf(candidates, func(participant) bool { return true }))
 	}
 	folder := loader.ReadFolder(c.dir, nil)
 	if folder.Err != nil {

@@ -117,6 +117,9 @@ func (r *Reconciler) status(all views, v *view) inspect.Status {
 	if v.incoming != nil {
 		s.Incoming = v.incoming.Version.String()
 	}
+	if v.rollout != nil {
+		s.Candidate = v.candidate.describe(v.candidateVersion, v.rollout)
+	}
 	if v.claim != nil {
 		s.Shadowed = slices.Clone(v.claim.Shadowed)
 	}
@@ -149,6 +152,9 @@ func (r *Reconciler) warnings(all views, v *view, tools []string) (warnings []st
 	}
 	if v.probationNote != "" {
 		warnings = append(warnings, v.probationNote)
+	}
+	if v.noRollout != "" {
+		warnings = append(warnings, "its new code gets no rollout, and serves at once: "+v.noRollout)
 	}
 	warnings = append(warnings, m.Floating...)
 	if v.running != nil && v.running.Instance.Warning != "" {

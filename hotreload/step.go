@@ -59,6 +59,7 @@ type move struct {
 	setAside string // the plugin's files that a forced deployment replaces
 	mode     registry.Mode
 	next     *instance
+	promotes *instance // the candidate's, if that runs the release already; changed only under the lock
 
 	// These are guarded by Reconciler.mu.
 	progress  string
@@ -76,10 +77,15 @@ func (m *move) blame(err error) error {
 	return &registry.ChangeError{Plugin: m.entry.name, Err: err}
 }
 
-func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *release, retry bool) {
+func (r *Reconciler) newStepLocked(ctx context.Context, retry bool) *step {
 	s := &step{Reconciler: r, retry: retry, sandbox: r.settings.Sandbox, buildTimeout: r.settings.BuildTimeout}
-	s.handlerCtx, s.abort = context.WithCancel(r.life)
+	s.handlerCtx, s.abort = context.WithCancel(ctx)
 	s.wanted, s.supersede = context.WithCancel(s.handlerCtx)
+	return s
+}
+
+func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *release, retry bool) {
+	s := r.newStepLocked(r.life, retry)
 	for _, name := range names {
 		e := r.entries[name]
 		m := &move{step: s, entry: e, from: e.running(), to: targetOf(e), dir: e.dir(), previous: e.currentDigest(), burst: e.deployment.burst}
@@ -90,6 +96,9 @@ func (r *Reconciler) beginStepLocked(names []string, targetOf func(*entry) *rele
 		m.upgrade = e.record.Current != nil && m.to.code == nil && m.to.digest != e.record.Current.Digest && !m.request.restores()
 		m.newCode = m.upgrade || e.record.Current == nil && m.to.code == nil
 		m.continues = m.upgrade && m.claim != nil && m.following == nil && e.deployment.continues(m.burst, m.claim.Files, time.Now())
+		if c := e.candidate; c != nil && c.instance.releaseOrNil() == m.to {
+			m.promotes, m.continues = c.instance, false
+		}
 		m.reason, m.by = m.describe(), m.credit()
 		e.by = m.by
 		e.move, s.moves = m, append(s.moves, m)
@@ -114,6 +123,8 @@ func (m *move) describe() string {
 		return m.returnReason()
 	case m.step.retry:
 		return "it was tried again"
+	case m.isPromotion():
+		return m.entry.promoted.reason
 	case m.from != nil && m.from.saving:
 		return "it is restarted, to save its state while the shutdown waits"
 	case m.to == m.old && m.from.missed() != "":
@@ -124,12 +135,18 @@ func (m *move) describe() string {
 		return "it is restarted after a crash"
 	case m.from == nil:
 		return firstLoad
+	case !m.to.sameCode(m.old) && m.step.noRolloutForLocked(m.entry, m.to.manifest) != "":
+		return "its code changed, with no rollout: " + m.step.noRolloutForLocked(m.entry, m.to.manifest)
 	case !m.to.sameCode(m.old):
 		return "its code changed"
 	case m.to.sandboxRules != m.old.sandboxRules:
 		return "its sandbox changed"
 	}
 	return "its config changed"
+}
+
+func (m *move) isPromotion() bool {
+	return m.entry.promoted.reason != "" && m.entry.promoted.digest == m.to.digest
 }
 
 // stillWantedLocked reports whether the move still leads where the plugin should go.
@@ -158,7 +175,11 @@ func (s *step) run() error {
 	var changes []registry.Change
 	for _, m := range s.moves {
 		m.mode = m.chooseMode()
-		if err := m.prepare(); err != nil {
+		promotes, err := s.promoteOrEndCandidate(m)
+		if err == nil && !promotes {
+			err = m.prepare()
+		}
+		if err != nil {
 			return m.blame(err)
 		}
 		changes = append(changes, m.change())

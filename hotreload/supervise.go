@@ -46,8 +46,7 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 	default:
 		cause := health.Crash
 		if i.stuck = cause == nil; i.stuck {
-			cause = fmt.Errorf("a handler was still running %s after its deadline, so the plugin was ended", wire.Grace)
-			cause = errors.Join(cause, i.version.Evidence.LastFault())
+			cause = i.whyStuck()
 		}
 		if now.Sub(i.since) >= healthyRun {
 			e.crashes = 0
@@ -57,6 +56,10 @@ func (r *Reconciler) superviseLocked(e *entry, now time.Time) {
 		r.noteCrashLocked(e, cause)
 		r.judgeCrashLocked(e, i, cause, now)
 	}
+}
+
+func (i *instance) whyStuck() error {
+	return errors.Join(fmt.Errorf("a handler was still running %s after its deadline, so the plugin was ended", wire.Grace), i.version.Evidence.LastFault())
 }
 
 func (r *Reconciler) countCrashLocked(e *entry, cause error) {

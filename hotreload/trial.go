@@ -26,10 +26,10 @@ type Trial struct {
 	parent   *Reconciler
 	start    func(context.Context, loader.Spec) (*loader.Instance, error)
 	settings Settings
-	members  map[string]candidate
+	members  map[string]participant
 }
 
-type candidate struct {
+type participant struct {
 	releaseSpec
 	dir         string
 	folder      *loader.Folder // from which its files can be stored; nil if they are
@@ -50,18 +50,18 @@ func (s *step) runExamples(m *move) error {
 
 func (s *step) runTrialOf(m *move, try func(context.Context, *Trial) error) error {
 	s.mu.Lock()
-	candidates, settings := s.trialLocked()
+	available, settings := s.trialLocked()
 	s.unlock()
-	return s.runTrial(s.wanted, m.entry.name, candidates, settings, try)
+	return s.runTrial(s.wanted, m.entry.name, available, settings, try)
 }
 
 // trialLocked returns the versions that would serve after the step, and their settings.
-func (s *step) trialLocked() (map[string]candidate, Settings) {
+func (s *step) trialLocked() (map[string]participant, Settings) {
 	settings := s.settings
 	settings.Sandbox = s.sandbox
-	return s.candidatesLocked(func(e *entry) *release {
-		if e.move != nil && e.move.step == s {
-			return e.move.to
+	return s.availableLocked(func(e *entry) *release {
+		if at := slices.IndexFunc(s.moves, func(m *move) bool { return m.entry == e }); at >= 0 {
+			return s.moves[at].to
 		}
 		return s.enabledReleaseLocked(e)
 	}), settings
@@ -74,21 +74,21 @@ func (r *Reconciler) enabledReleaseLocked(e *entry) *release {
 	return e.inForce()
 }
 
-// candidatesLocked returns the versions that a trial may run. Those of which releaseOf gives nil are left out.
-func (r *Reconciler) candidatesLocked(releaseOf func(*entry) *release) map[string]candidate {
-	candidates := map[string]candidate{}
+// availableLocked returns the versions that a trial may run. Those of which releaseOf gives nil are left out.
+func (r *Reconciler) availableLocked(releaseOf func(*entry) *release) map[string]participant {
+	available := map[string]participant{}
 	for name, e := range r.entries {
 		rel := releaseOf(e)
 		if rel == nil {
 			continue
 		}
-		c := candidate{releaseSpec: rel.releaseSpec, dir: e.dir()}
+		c := participant{releaseSpec: rel.releaseSpec, dir: e.dir()}
 		if rel.claim != nil {
 			c.folder = rel.claim.Folder
 		}
-		candidates[name] = c
+		available[name] = c
 	}
-	return candidates
+	return available
 }
 
 // TryFolder gives a trial to the plugin in dir. The plugins that it needs are
@@ -98,50 +98,50 @@ func (r *Reconciler) TryFolder(ctx context.Context, dir string, settings Setting
 	if subject.Err != nil {
 		return subject.Err
 	}
-	candidates := map[string]candidate{}
+	available := map[string]participant{}
 	if len(subject.Manifest.Needs) > 0 {
-		candidates = findCandidates(settings.Dirs)
-		for name, beside := range findCandidates([]string{filepath.Dir(subject.Dir)}) {
-			_, installed := candidates[name]
+		available = findParticipants(settings.Dirs)
+		for name, beside := range findParticipants([]string{filepath.Dir(subject.Dir)}) {
+			_, installed := available[name]
 			beside.uninstalled = !installed
-			candidates[name] = beside
+			available[name] = beside
 		}
 	}
 	for _, name := range settings.Disabled {
-		delete(candidates, name)
+		delete(available, name)
 	}
 	name := subject.Manifest.Name
-	candidates[name] = candidateOf(subject)
-	return r.runTrial(ctx, name, candidates, settings, r.withExamples(try))
+	available[name] = participantOf(subject)
+	return r.runTrial(ctx, name, available, settings, r.withExamples(try))
 }
 
-func candidateOf(f *loader.Folder) candidate {
-	return candidate{releaseSpec: releaseSpec{manifest: f.Manifest, configText: f.Config, digest: f.Digest}, dir: f.Dir, folder: f}
+func participantOf(f *loader.Folder) participant {
+	return participant{releaseSpec: releaseSpec{manifest: f.Manifest, configText: f.Config, digest: f.Digest}, dir: f.Dir, folder: f}
 }
 
-// findCandidates reads only manifests, as most of these plugins are not needed.
-func findCandidates(roots []string) map[string]candidate {
-	candidates := map[string]candidate{}
+// findParticipants reads only manifests, as most of these plugins are not needed.
+func findParticipants(roots []string) map[string]participant {
+	available := map[string]participant{}
 	dirs, _, _ := loader.Scan(roots, nil) // what cannot be searched shows as a missing dependency
 	for _, dir := range dirs {
 		m, err := manifest.Read(dir)
 		if err != nil || !m.Enabled {
 			continue
 		}
-		if rival, ok := candidates[m.Name]; !ok || m.Version.Compare(rival.manifest.Version) > 0 {
-			candidates[m.Name] = candidate{releaseSpec: releaseSpec{manifest: m}, dir: dir}
+		if rival, ok := available[m.Name]; !ok || m.Version.Compare(rival.manifest.Version) > 0 {
+			available[m.Name] = participant{releaseSpec: releaseSpec{manifest: m}, dir: dir}
 		}
 	}
-	return candidates
+	return available
 }
 
 // membersOf picks a plugin and all that it depends on. Since it could act through
 // those, the guards and the required plugins come with them.
-func membersOf(name string, candidates map[string]candidate, required []string) map[string]candidate {
-	members := map[string]candidate{}
+func membersOf(name string, available map[string]participant, required []string) map[string]participant {
+	members := map[string]participant{}
 	var add func(name string, optional bool)
 	add = func(name string, optional bool) {
-		c, ok := candidates[name]
+		c, ok := available[name]
 		if _, added := members[name]; added || !ok || optional && c.code != nil {
 			return
 		}
@@ -151,7 +151,7 @@ func membersOf(name string, candidates map[string]candidate, required []string) 
 		}
 	}
 	if add(name, false); len(members) > 1 {
-		for other, c := range candidates {
+		for other, c := range available {
 			if slices.Contains(required, other) || !c.uninstalled && c.manifest.HasGuard() {
 				add(other, false)
 			}
@@ -161,15 +161,15 @@ func membersOf(name string, candidates map[string]candidate, required []string) 
 }
 
 // runTrial stores the versions of a trial's members, and keeps them while try runs.
-func (r *Reconciler) runTrial(ctx context.Context, name string, candidates map[string]candidate, settings Settings, try func(context.Context, *Trial) error) error {
-	members := membersOf(name, candidates, settings.Required)
-	for _, member := range slices.Sorted(maps.Keys(members)) {
-		c := members[member]
+func (r *Reconciler) runTrial(ctx context.Context, name string, available map[string]participant, settings Settings, try func(context.Context, *Trial) error) error {
+	members := membersOf(name, available, settings.Required)
+	for _, each := range slices.Sorted(maps.Keys(members)) {
+		c := members[each]
 		if c.code != nil {
-			return fmt.Errorf(`its example calls need %q, which is registered in code and so cannot run in a second host: remove "test_on_reload"`, member)
+			return fmt.Errorf(`its example calls need %q, which is registered in code and so cannot run in a second host: remove "test_on_reload"`, each)
 		}
 		if c.digest == "" {
-			if c = candidateOf(loader.ReadFolder(c.dir, nil)); c.folder.Err != nil {
+			if c = participantOf(loader.ReadFolder(c.dir, nil)); c.folder.Err != nil {
 				return c.folder.Err
 			}
 		}
@@ -179,7 +179,7 @@ func (r *Reconciler) runTrial(ctx context.Context, name string, candidates map[s
 				return fmt.Errorf("%s: %w", c.dir, err)
 			}
 		}
-		members[member] = c
+		members[each] = c
 	}
 
 	subject := members[name]

@@ -86,21 +86,29 @@ func refuseUpload(name string, why error) error {
 // folder, stays the same for all versions, and shows this one's files. What is there has no part in
 // the result, which [ReadFolder] returns unchanged. Hold the digest first. It touches the disk.
 func (l *Loader) LayOut(name, digest string, config, resolved []byte) *Folder {
+	f := l.ReadDeployed(name, digest, config, resolved)
+	if f.Manifest == nil {
+		return f
+	}
+	// The version runs from the store, so a full disk need not hold back a rollback.
+	if inTheWay, err := l.deployed.Show(name, f.tree, grantedFolders(f.Manifest)); err != nil {
+		f.Warning = fmt.Sprintf("%s does not show all of this version's files: %v", f.Dir, err)
+	} else if len(inTheWay) > 0 {
+		f.Warning = fmt.Sprintf("%s keeps what was written there in place of the version's %q", f.Dir, inTheWay[:min(len(inTheWay), 5)])
+	}
+	return f
+}
+
+// ReadDeployed is [Loader.LayOut] for a version that the plugin's folder is not to show.
+func (l *Loader) ReadDeployed(name, digest string, config, resolved []byte) *Folder {
 	f := &Folder{Dir: l.deployed.Dir(name), Config: config, Resolved: resolved, stored: true}
 	tree, err := l.Versions.Tree(digest)
 	if f.Err = err; err != nil {
 		return f
 	}
 	f.tree, f.Digest, f.Files = tree, digest, snapshot.Files(tree)
-	if f.Manifest, f.Err = l.uploadedManifest(name, tree.Source); f.Err != nil {
-		return f
-	}
-	f.Err = cmp.Or(f.readPackages(), f.checkConfigName())
-	// The version runs from the store, so a full disk need not hold back a rollback.
-	if inTheWay, err := l.deployed.Show(name, tree, grantedFolders(f.Manifest)); err != nil {
-		f.Warning = fmt.Sprintf("%s does not show all of this version's files: %v", f.Dir, err)
-	} else if len(inTheWay) > 0 {
-		f.Warning = fmt.Sprintf("%s keeps what was written there in place of the version's %q", f.Dir, inTheWay[:min(len(inTheWay), 5)])
+	if f.Manifest, f.Err = l.uploadedManifest(name, tree.Source); f.Err == nil {
+		f.Err = cmp.Or(f.readPackages(), f.checkConfigName())
 	}
 	return f
 }

@@ -46,8 +46,8 @@ type Registry struct {
 
 	// mu guards the fields below, every change of the table and every change
 	// of a gate. No handler runs under it.
-	mu      sync.Mutex
-	closing bool
+	mu         sync.Mutex
+	closing    bool
 	candidates []*Candidate // replaced, never changed
 	// Each is closed and replaced when those who wait on it should look again. They
 	// are two, so that a call that comes or goes does not wake the calls that wait.

@@ -2,14 +2,12 @@ package registry
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/hostevent"
 	"github.com/plughost/plughost/internal/observe"
-	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/manifest"
 )
 

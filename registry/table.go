@@ -24,7 +24,7 @@ type table struct {
 	tools    func() names.Index[*handler] // made on first use, as a call by full name needs none
 
 	candidates []*Candidate
-	views  sync.Map // see withPicks
+	views      sync.Map // see withPicks
 }
 
 // loadOrder is shared by tables for as long as no dependency changes.

@@ -56,6 +56,9 @@ type Pin struct {
 	// Edited is the restored version's config with an edit from the API, until that is in force.
 	Edited []byte `json:"edited,omitempty"`
 
+	// Rollout is set while the folder's code is a candidate, and so is yet to be rejected.
+	Rollout *Rollout `json:"rollout,omitempty"`
+
 	Reason string    `json:"reason,omitempty"`
 	By     string    `json:"by,omitempty"` // the caller who asked for the rollback
 	Time   time.Time `json:"time,omitzero"`

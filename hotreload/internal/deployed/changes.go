@@ -11,7 +11,7 @@ import (
 // maxRejected bounds the rejections that are remembered for hosts that were away.
 const maxRejected = 32
 
-// Deploy makes v the current version, and lifts any pin. The record may be nil.
+// Deploy makes v the current version, lifts any pin, and ends any rollout. The record may be nil.
 func (r *Record) Deploy(v Version, c Change) *Record {
 	if v.Time, v.Proven = c.Time, false; r == nil {
 		return &Record{Current: v, Last: c}
@@ -22,12 +22,16 @@ func (r *Record) Deploy(v Version, c Change) *Record {
 		} else {
 			next.Current, next.Stack = v, record.Push(r.Stack, r.Current, func(v Version) bool { return v.Proven })
 		}
-		next.Pin, next.Suspicion, next.Rejected = nil, nil, without(r.Rejected, v.Digest)
+		next.Pin, next.Candidate, next.Suspicion, next.Rejected = nil, nil, nil, without(r.Rejected, v.Digest)
 	})
 }
 
-// RollBack restores the version at a place on the stack, and rejects those above it.
+// RollBack restores the version at a place on the stack, and rejects those above it. A
+// candidate goes with them, unless the rollback is automatic: then it may be the fix.
 func (r *Record) RollBack(at int, c Change) *Record {
+	if r.Candidate != nil && (!c.Automatic || r.Candidate.Version.Digest == r.Stack[at].Digest) {
+		r = r.Drop(c)
+	}
 	return r.Changed(c, func(next *Record) {
 		next.Current, next.Stack, next.Suspicion = r.Stack[at], r.Stack[at+1:], nil
 		next.Pin = &Pin{Rejected: r.Current, Config: next.Current.Config, Reason: c.Reason, By: c.By, Time: c.Time}

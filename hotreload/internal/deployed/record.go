@@ -15,9 +15,10 @@ type Records map[string]*Record
 
 // A Record is immutable: each change returns a new one. docs/state.md describes its JSON.
 type Record struct {
-	Current Version   `json:"current"`
-	Stack   []Version `json:"stack,omitempty"` // newest first
-	Pin     *Pin      `json:"pin,omitempty"`
+	Current   Version    `json:"current"`
+	Stack     []Version  `json:"stack,omitempty"` // newest first
+	Pin       *Pin       `json:"pin,omitempty"`
+	Candidate *Candidate `json:"candidate,omitempty"`
 	// Rejected has the digests that rollbacks have taken off, newest first. No host starts one of them.
 	Rejected  []string          `json:"rejected,omitempty"`
 	Suspicion *record.Suspicion `json:"suspicion,omitempty"`
@@ -109,6 +110,9 @@ func (r *Record) Versions() []Version {
 	versions := append([]Version{r.Current}, r.Stack...)
 	if r.Pin != nil {
 		versions = append(versions, r.Pin.Rejected)
+	}
+	if r.Candidate != nil {
+		versions = append(versions, r.Candidate.Version)
 	}
 	return versions
 }

@@ -85,20 +85,27 @@ func (r *Replica) claim(ctx context.Context, name string, record *deployed.Recor
 		c.holds = append(c.holds, r.Loader.Versions.Hold(v.Digest))
 	}
 
-	resolved, err := r.store(ctx, name, current)
-	if err == nil {
-		c.Folder = r.Loader.LayOut(name, current.Digest, current.Config, resolved)
-	} else {
-		c.Folder = &loader.Folder{Dir: r.Loader.DeployedDir(name), Config: current.Config, Err: fmt.Errorf("version %s cannot be fetched: %w", current.Version, err)}
-	}
+	c.Folder = r.folder(ctx, name, current, r.Loader.LayOut)
 	if c.whole = c.Err == nil; current.Guard && c.Manifest == nil {
 		c.Guards = source.GuardAll(name)
+	}
+	if record.Candidate != nil {
+		c.Candidate = &source.Claim{Folder: r.folder(ctx, name, record.Candidate.Version, r.Loader.ReadDeployed), Deployed: record, Proposed: c.Proposed}
+		c.whole = c.whole && c.Candidate.Err == nil
 	}
 	// With these a host can roll back while the database is down, and give a lost database all that it had.
 	for _, v := range agreed.Versions() {
 		c.whole = c.whole && r.keep(ctx, name, v) == nil
 	}
 	return c
+}
+
+func (r *Replica) folder(ctx context.Context, name string, v deployed.Version, read func(name, digest string, config, resolved []byte) *loader.Folder) *loader.Folder {
+	resolved, err := r.store(ctx, name, v)
+	if err != nil {
+		return &loader.Folder{Dir: r.Loader.DeployedDir(name), Config: v.Config, Err: fmt.Errorf("version %s cannot be fetched: %w", v.Version, err)}
+	}
+	return read(name, v.Digest, v.Config, resolved)
 }
 
 // store makes a version one of the host's stored ones, and returns the list of its packages.

@@ -34,6 +34,8 @@ type Claim struct {
 	// Deployed is set for a plugin of the fleet's. Proposed says that only this host has that record, to prove it.
 	Deployed *deployed.Record
 	Proposed bool
+	// Candidate is the claim of that record's candidate, or nil.
+	Candidate *Claim
 	// Rejected has the digests of the versions that may not be started.
 	Rejected []string
 

@@ -1,0 +1,314 @@
+package hotreload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/plughost/plughost/hotreload/internal/rollout"
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/canary"
+	"github.com/plughost/plughost/internal/observe"
+	"github.com/plughost/plughost/internal/record"
+	"github.com/plughost/plughost/internal/wakeup"
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/loader"
+	"github.com/plughost/plughost/registry"
+)
+
+// A candidate is this host's part in one rollout. It is no step, since it may last
+// for days: meanwhile the old version is restarted, reconfigured or rolled back as ever.
+type candidate struct {
+	id, digest string
+	ctx        context.Context // ends with it
+	end        context.CancelFunc
+	news       chan struct{}               // has it judged again
+	judged     atomic.Pointer[judgedState] // the last time
+
+	// These are guarded by Reconciler.mu.
+	version string
+	state   *record.Rollout // as of the last pass
+	release *release        // the last that could be made
+	err     error           // why that is not the one that is wanted
+	unfit   error           // why it does not fit the other plugins
+	off     bool            // the plugin is not to run
+	why     string          // why it cannot run beside the old version at all
+
+	instance  *instance
+	move      *move // that starts it
+	handsOver bool  // its process has shown that
+
+	crashes, oldCrashes int64 // its own, and the entry's count when it began
+	crash               string
+	halted              bool // this host has found against it, whether or not the fleet knows yet
+
+	tally      *canary.Tally // of this share
+	comparison *comparison
+	lateSample bool
+}
+
+type judgedState struct {
+	state *record.Rollout
+	rollout.Decision
+}
+
+// hasCandidate is false for one that has never loaded. That is a refused change like any other.
+func (e *entry) hasCandidate() bool {
+	c := e.candidate
+	return c != nil && e.rollout().Key() == c.id && (e.rollout().Stage != "" || c.refusal() == nil || e.deployed() != nil)
+}
+
+// isBeingPromoted reports whether the candidate's rollout is over, and it is about to serve.
+func (e *entry) isBeingPromoted() bool {
+	c := e.candidate
+	return c != nil && e.rollout() == nil && c.release != nil && c.release == e.target && c.release != e.running().releaseOrNil()
+}
+
+// refusal says why the candidate, which may be nil, does not run.
+func (c *candidate) refusal() error {
+	if c == nil {
+		return nil
+	} else if err := cmp.Or(c.err, c.unfit); err != nil || c.release == nil {
+		return err
+	}
+	return c.release.failure
+}
+
+// isStarting is false for a nil candidate, and for one that is tried again in the background.
+func (c *candidate) isStarting() bool {
+	return c != nil && c.refusal() == nil && c.crash == "" && c.why == "" && !c.off && !c.runs()
+}
+
+// resumesCanary reports whether sessions that belong to the candidate would, as yet, meet the old version.
+func (e *entry) resumesCanary() bool {
+	return e.candidate.isStarting() && e.rollout() != nil && e.rollout().Stage == inspect.Canary
+}
+
+// runs reports whether it has a process, with the config that is wanted.
+func (c *candidate) runs() bool { return c.instance != nil && c.instance.release == c.release }
+
+// chooseCandidateLocked follows chooseLocked. A candidate that has been promoted stays until it serves.
+func (r *Reconciler) chooseCandidateLocked(e *entry) {
+	state := e.rollout()
+	if state == nil {
+		return
+	}
+	if e.candidate == nil || e.candidate.id != state.ID {
+		r.endCandidateLocked(e)
+		c := &candidate{id: state.ID, digest: state.Digest, news: make(chan struct{}, 1), oldCrashes: e.allCrashes}
+		c.lateSample = r.sampleLocked(e) == nil || r.sampleLocked(e).Seen() == 0
+		c.ctx, c.end = context.WithCancel(r.life)
+		if e.candidate = c; r.life.Err() == nil {
+			r.tasks.Go(func() { r.watch(e, c) })
+		}
+	}
+	c, wanted := e.candidate, e.built.latest
+	if c.err = cmp.Or(e.claim.RootGone, e.built.latestErr); e.deployed() != nil {
+		wanted, c.err, c.version = e.built.candidate, e.built.candidateErr, e.deployed().Candidate.Version.Version
+	} else if e.claim.Manifest != nil {
+		c.version = e.claim.Manifest.Version.String()
+	}
+	switch {
+	case c.err != nil:
+	case !wanted.same(c.release):
+		c.release = new(*wanted)
+	case c.release.claim != wanted.claim && errors.Is(c.release.failure, loader.ErrChanged):
+		c.release.claim, c.release.failure = wanted.claim, nil
+	default:
+		c.release.claim = wanted.claim
+	}
+}
+
+// tendCandidateLocked is a pass's part in a rollout: it starts and stops the candidate, and gives it its share.
+func (r *Reconciler) tendCandidateLocked(e *entry, now time.Time) {
+	if c := e.candidate; c != nil {
+		switch state := e.rollout(); {
+		case state.Key() == c.id:
+			r.followStageLocked(e, c, state)
+			r.runCandidateLocked(e, c, now)
+			wakeup.Signal(c.news)
+		case e.isBeingPromoted():
+			r.superviseCandidateLocked(e, c)
+		default:
+			r.endCandidateLocked(e)
+		}
+	}
+	for _, i := range e.instances {
+		if i.isCandidate && !i.retiring && (e.candidate == nil || e.candidate.instance != i) && (e.move == nil || e.move.promotes != i) {
+			i.retireLocked()
+		}
+	}
+}
+
+func (r *Reconciler) endCandidateLocked(e *entry) {
+	c := e.candidate
+	if c == nil {
+		return
+	}
+	if c.end(); e.rolledBack() && e.rollout() == nil && c.state != nil {
+		pin := e.pinStatus()
+		r.journalLocked(observe.Transition{Plugin: e.name, Version: c.version, State: inspect.Stopping, Reason: pin.Reason, By: pin.By, Outcome: observe.Refused})
+	}
+	e.candidate = nil
+}
+
+// followStageLocked begins new counts with each share, and tells the journal.
+func (r *Reconciler) followStageLocked(e *entry, c *candidate, state *record.Rollout) {
+	was := c.state
+	if was != nil && was.Stage == state.Stage && was.Share == state.Share {
+		return
+	}
+	reason := "it starts as a candidate"
+	switch c.state, c.halted = state, false; state.Stage {
+	case inspect.Comparing:
+		reason = "the candidate is compared with the old version"
+	case inspect.Held:
+		reason = fmt.Sprintf("the candidate is held; `plughost show %s` says why", e.name)
+	case inspect.Canary:
+		reason, c.tally = fmt.Sprintf("the candidate takes %d%% of the tasks", state.Share), new(canary.Tally)
+	}
+	r.journalLocked(observe.Transition{Plugin: e.name, Version: c.version, State: cmp.Or(e.label.state, inspect.Starting), Reason: reason})
+}
+
+func (r *Reconciler) runCandidateLocked(e *entry, c *candidate, now time.Time) {
+	r.superviseCandidateLocked(e, c)
+	if c.off = !r.mayRunLocked(e); c.release != nil {
+		var joint string
+		c.unfit, joint = r.fitLocked(e, c.release)
+		if c.why = cmp.Or(e.whyNoRollout(c.release.manifest), joint); c.why != "" {
+			c.unfit = nil // an ordinary step finds that
+		}
+	}
+	if c.release == nil || c.unfit != nil || c.why != "" || c.crash != "" || !r.enabledLocked(e) || r.unneededLocked(e) {
+		c.instance = nil
+	} else if r.mayStartLocked(e, c, now) {
+		r.startCandidateLocked(e, c)
+	}
+	if m := c.move; m != nil && (m.to != c.release || c.unfit != nil || c.why != "" || c.off) {
+		m.step.supersede()
+	}
+	r.tendComparisonLocked(e, c)
+	if c.instance == nil {
+		return
+	}
+	routed := registry.Candidate{Version: c.instance.version, Digest: c.digest}
+	if c.state.Stage == inspect.Canary && !c.halted {
+		routed.Share, routed.Tally = c.state.Share, c.tally
+	}
+	r.registry.SetCandidate(routed)
+}
+
+// superviseCandidateLocked holds a crash against a candidate, unless the old version has crashed as often meanwhile.
+func (r *Reconciler) superviseCandidateLocked(e *entry, c *candidate) {
+	i := c.instance
+	if i == nil {
+		return
+	}
+	health := i.version.Health()
+	cause := health.Crash
+	if cause == nil && health.Stuck {
+		cause = i.whyStuck()
+	}
+	if cause == nil {
+		return
+	}
+	i.version.Hurry()
+	if c.instance = nil; !errors.Is(cause, wire.TooLarge) {
+		c.crashes++
+	}
+	if c.crashes > e.allCrashes-c.oldCrashes {
+		c.crash = r.observer.Redact("it crashed: " + cause.Error())
+	}
+}
+
+// mayStartLocked has the old version start first, since it shows whether two can run at once.
+func (r *Reconciler) mayStartLocked(e *entry, c *candidate, now time.Time) bool {
+	if c.move != nil || c.err != nil || r.closing || e.reading > 0 || e.running() == nil && !r.isDownLocked(e) {
+		return false
+	} else if c.release.failure != nil {
+		return due(c.release.retry.at, now)
+	}
+	return !c.runs() || c.instance.missed() != ""
+}
+
+// isDownLocked reports whether the old version does not serve, and will not by itself.
+func (r *Reconciler) isDownLocked(e *entry) bool {
+	return e.running() == nil && e.target == nil && e.reading == 0 && !e.stale && r.mayRunLocked(e)
+}
+
+// startCandidateLocked takes a step up to the point where it would replace the old version.
+func (r *Reconciler) startCandidateLocked(e *entry, c *candidate) {
+	s := r.newStepLocked(c.ctx, c.release.failure != nil)
+	m := &move{step: s, entry: e, from: e.running(), to: c.release, dir: e.dir(), previous: e.currentDigest(), claim: c.release.claim}
+	m.old, m.upgrade, m.newCode, m.mode = m.from.releaseOrNil(), true, true, registry.Overlap
+	if e.deployed() != nil {
+		m.following, s.force = m.claim, e.deployed().Candidate.Force
+	}
+	s.moves, c.move, e.tending = []*move{m}, m, e.tending+1
+	s.hold(m.to.digest)
+	r.tasks.Go(func() {
+		err := m.startBeside()
+		superseded := s.wanted.Err() != nil
+		s.abort()
+		r.mu.Lock()
+		defer r.unlock()
+		switch c.move = nil; {
+		case err == nil:
+			m.next.isCandidate, m.to.failure, c.handsOver = true, nil, m.next.handsOver()
+			e.instances, c.instance = append(e.instances, m.next), m.next
+		case superseded:
+		case errors.Is(err, loader.ErrChanged) && m.claim.Invalidate != nil:
+			r.tasks.Go(m.claim.Invalidate)
+			fallthrough
+		default:
+			if m.failLocked(err); c.instance != nil {
+				c.instance.version.ServeOn()
+			}
+		}
+		for _, unhold := range s.holds {
+			unhold()
+		}
+		e.tending--
+		wakeup.Signal(r.sweepDue)
+		r.passLocked()
+	})
+}
+
+func (m *move) startBeside() error {
+	if err := m.prepare(); err != nil {
+		return err
+	}
+	version, err := m.start()
+	if err == nil {
+		err = version.LoadBeside(m.step.handlerCtx)
+	}
+	if err != nil && m.from != nil {
+		return m.withRemedy(err)
+	}
+	return err
+}
+
+// retireLocked ends a candidate's process in the background.
+func (i *instance) retireLocked() {
+	i.retiring = true
+	i.version.Retire()
+}
+
+// promoteOrEndCandidate returns the candidate's process if the step can let that serve. Otherwise it has ended first.
+func (s *step) promoteOrEndCandidate(m *move) (promotes bool, _ error) {
+	if m.promotes == nil {
+		return false, nil
+	} else if len(s.moves) == 1 && m.mode == registry.Overlap {
+		return true, nil
+	}
+	s.mu.Lock()
+	defer s.unlock()
+	i := m.promotes
+	m.promotes = nil
+	s.endCandidateLocked(m.entry)
+	return false, s.awaitLocked(s.wanted, func() bool { return !slices.Contains(m.entry.instances, i) })
+}

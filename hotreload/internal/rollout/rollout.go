@@ -1,0 +1,75 @@
+// Package rollout decides what becomes of a candidate. It is pure: what the hosts have
+// seen goes in, and the next stage comes out. A single host is a fleet of one.
+package rollout
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/plughost/plughost/internal/canary"
+	"github.com/plughost/plughost/internal/record"
+	"github.com/plughost/plughost/internal/replay"
+)
+
+const maxCompare = 10_000
+
+// Plan is the operator's choice for one plugin. Package host describes it.
+type Plan struct {
+	Compare int
+	Canary  []int
+}
+
+// Check says what is wrong with a plan, or returns nil.
+func (p Plan) Check() error {
+	if p.Compare < 0 || p.Compare > maxCompare {
+		return fmt.Errorf("Compare is %d: use a number of calls up to %d", p.Compare, maxCompare)
+	} else if p.Compare == 0 && len(p.Canary) == 0 {
+		return errors.New("it has neither Compare nor Canary: set one, or leave the plugin out")
+	}
+	for i, share := range p.Canary {
+		if share < 1 || share > 100 || i > 0 && share <= p.Canary[i-1] {
+			return fmt.Errorf("Canary is %v: use percentages from 1 to 100 that rise", p.Canary)
+		}
+	}
+	return nil
+}
+
+// Begin returns a new rollout of the version that has this digest.
+func (p Plan) Begin(digest string) *record.Rollout {
+	return &record.Rollout{ID: rand.Text(), Digest: digest, Compare: p.Compare, Canary: slices.Clone(p.Canary), Since: time.Now().UTC()}
+}
+
+// Evidence is what one host has seen of a candidate. The hosts of a fleet exchange it as JSON.
+type Evidence struct {
+	Host string `json:"host,omitempty"`
+	// Off says why the plugin is not to run there at all.
+	Off string `json:"off,omitempty"`
+
+	// At most one of these three is set, and says why the candidate does not run.
+	Starting string `json:"starting,omitempty"`
+	Problem  string `json:"problem,omitempty"`  // it may pass
+	Obstacle string `json:"obstacle,omitempty"` // the two versions cannot run at once
+
+	Crash   string `json:"crash,omitempty"`
+	OldDown bool   `json:"old_down,omitempty"` // the old version does not serve, and nothing is about to change that
+
+	Comparison Comparison `json:"comparison,omitzero"`
+
+	// Counts are those of the canary at Share.
+	Share  int           `json:"share,omitempty"`
+	Counts canary.Counts `json:"counts,omitzero"`
+}
+
+// Comparison is how far one host has got with its sample.
+type Comparison struct {
+	// Done says that it has run all the sampled calls that there were, or enough.
+	Done    bool `json:"done,omitempty"`
+	NoTools bool `json:"no_tools,omitempty"` // the old version has no read-only tool
+	// Seen counts the calls that the sample was drawn from. Late says that all came after the candidate.
+	Seen     int64           `json:"seen,omitempty"`
+	Late     bool            `json:"late,omitempty"`
+	Findings replay.Findings `json:"findings,omitzero"`
+}

@@ -1,0 +1,203 @@
+package hotreload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/plughost/plughost/hotreload/internal/rollout"
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/record"
+	"github.com/plughost/plughost/internal/wire"
+	"github.com/plughost/plughost/manifest"
+	"github.com/plughost/plughost/registry"
+)
+
+// This file begins and ends the rollouts of a host's own folders. Such a rollout is a pin that is
+// yet to be decided: it keeps the folder's code out, over restarts too, and lets edits of the
+// config through. A promotion lifts it, and a drop makes it one like any other.
+
+// Rollout is described in package host.
+type Rollout = rollout.Plan
+
+// A promotion lets the code of one digest serve with no further rollout.
+type promotion struct{ digest, reason, by string }
+
+// rollout returns the one that is under way, be it the host's or the fleet's, or nil.
+func (b *basis) rollout() *record.Rollout {
+	if d := b.deployed(); d != nil {
+		return d.Rollout()
+	} else if b.pinned() {
+		return b.record.Pin.Rollout
+	}
+	return nil
+}
+
+// beginRolloutLocked pins the last good version if the latest, which is not kept out yet, is to have a rollout.
+func (r *Reconciler) beginRolloutLocked(e *entry, latest *release) bool {
+	plan, chosen := r.settings.Rollouts[e.name]
+	switch old := e.lastGood; {
+	case !chosen, e.inProcess(), e.deployed() != nil, old == nil, old.code != nil, latest.sameCode(old), e.rejects(old):
+		return false
+	case latest.digest == e.promoted.digest, e.move != nil && e.move.to.sameCode(latest):
+		return false
+	case e.record.Suspicion != nil && e.record.Suspicion.Digest == latest.digest: // it has served, and returns
+		return false
+	case e.whyNoRollout(latest.manifest) != "":
+		return false
+	}
+	e.record.Pin = e.pinFolder()
+	e.record.Pin.Rollout = plan.Begin(latest.digest)
+	r.saveLaterLocked(e)
+	return true
+}
+
+// whyNoRollout says why a version cannot run beside the last good one, as far as is known, or returns "".
+func (e *entry) whyNoRollout(next *manifest.Manifest) string {
+	const optIn = `; if two of its processes can run at once, set "reload": "overlap" in its manifest`
+	switch old, running := e.lastGood, e.running(); {
+	case next.WhyNoRollout() != "":
+		return next.WhyNoRollout()
+	case old != nil && old.manifest.HasGuard():
+		return old.manifest.WhyNoRollout()
+	case registry.Mode(next.Reload) == registry.Overlap:
+		return ""
+	case old != nil && old.exclusive():
+		return old.manifest.WhyNoRollout()
+	case e.built.written:
+		return "it has written beside its code, so it is restarted; keep its files in data_dir"
+	case running != nil && running.handsOver(), e.candidate != nil && e.candidate.handsOver && e.candidate.release.manifest == next:
+		return "it hands its state over" + optIn
+	}
+	return ""
+}
+
+// noRolloutForLocked says why a version of a plugin that the settings name gets no rollout, or returns "".
+func (r *Reconciler) noRolloutForLocked(e *entry, m *manifest.Manifest) string {
+	if _, chosen := r.settings.Rollouts[e.name]; !chosen || m == nil || e.rollout() != nil {
+		return ""
+	} else if e.inProcess() {
+		return "it is registered in code"
+	}
+	return e.whyNoRollout(m)
+}
+
+// Promote makes a plugin's candidate serve. If digest is set, only one that begins so.
+func (r *Reconciler) Promote(ctx context.Context, name, digest string) error {
+	if r.isDeployed(name) {
+		return r.promoteInFleet(ctx, name, digest)
+	}
+	r.mu.Lock()
+	defer r.unlock()
+	e, err := r.awaitTurnLocked(ctx, name, false)
+	if err != nil {
+		return err
+	}
+	c := e.candidate
+	if !e.hasCandidate() {
+		return r.noCandidate(name, e.refusal())
+	} else if err := r.checkIsCandidate(name, c.version, c.digest, digest); err != nil {
+		return err
+	} else if err := cmp.Or(c.err, c.unfit); err != nil {
+		return r.errorf(wire.Conflict, name, "version %s of %q cannot be promoted: %v", c.version, name, err)
+	}
+	r.promoteLocked(e, promotedReason, CallerOf(ctx))
+	if err := r.awaitSettledLocked(ctx, e); err != nil {
+		return err
+	} else if e.currentDigest() != c.digest && !e.decision.Idle {
+		return r.errorf(wire.Conflict, name, "version %s of %q was not promoted: %v", c.version, name, cmp.Or(e.refusal(), errors.New("another change came first")))
+	}
+	return nil
+}
+
+const promotedReason = "it was promoted"
+
+func (r *Reconciler) noCandidate(name string, refusal error) error {
+	if refusal != nil {
+		return r.errorf(wire.Conflict, name, "plugin %q has no candidate to promote, as its last change was refused: %v", name, refusal)
+	}
+	return r.errorf(wire.Conflict, name, "plugin %q has no candidate to promote", name)
+}
+
+// checkIsCandidate keeps a promotion from falling on a version that nobody has looked at.
+func (r *Reconciler) checkIsCandidate(name, version, digest, meant string) error {
+	if (inspect.PastVersion{Version: version, Digest: digest}).IsNamed(meant) {
+		return nil
+	}
+	return r.errorf(wire.Conflict, name, "nothing was promoted, because the candidate of %q is %s (%.12s), and not %.64q", name, version, digest, meant)
+}
+
+func (r *Reconciler) promoteLocked(e *entry, reason, by string) {
+	e.promoted, e.record.Pin = promotion{e.rollout().Digest, reason, by}, nil
+	r.chooseLocked(e)
+}
+
+// dropLocked keeps the candidate out for good.
+func (r *Reconciler) dropLocked(e *entry, reason, by string) {
+	pin := *e.record.Pin
+	pin.Rollout, pin.Files = nil, e.claim.Files
+	e.record.Pin, e.record.Suspicion = &pin, nil
+	r.explainLocked(e.record.Pin, reason, by)
+	r.chooseLocked(e)
+}
+
+func (r *Reconciler) dropByHandLocked(ctx context.Context, e *entry, why string) error {
+	r.dropLocked(e, droppedReason(e.candidate.version, why), CallerOf(ctx))
+	r.passLocked()
+	return r.saveLocked(e)
+}
+
+func droppedReason(version, why string) string {
+	return fmt.Sprintf("its candidate %s was dropped%s", version, why)
+}
+
+// drops reports whether a rollback to this version only drops the candidate.
+func (e *entry) drops(to string) bool {
+	return e.hasCandidate() && pastVersion(e.current()).IsNamed(to)
+}
+
+// reloadRolloutLocked is a reload of a folder whose code has to prove itself. It reports false for any other.
+func (r *Reconciler) reloadRolloutLocked(ctx context.Context, e *entry, latest *release, before *view, force bool) (bool, error) {
+	if _, chosen := r.settings.Rollouts[e.name]; !chosen && e.rollout() == nil {
+		return false, nil
+	}
+	switch state := e.rollout(); {
+	case state == nil:
+		if e.record.Suspicion = nil; !r.beginRolloutLocked(e, latest) {
+			return false, nil
+		}
+	case before != nil && before.claim != nil && before.claim.Digest == state.Digest: // or else this reload has begun it
+		// The old version's restart comes first, as it may be what was meant.
+		if old := cmp.Or(e.desired, e.lastGood); state.Stage != "" && old != nil {
+			if err := r.askLocked(ctx, e, &request{release: old, reason: reloadReason}, force); err != nil {
+				return true, err
+			}
+		}
+		if state = e.rollout(); state != nil {
+			e.record.Pin.Rollout = r.planForRetryLocked(e.name, state).Begin(state.Digest)
+			r.saveLaterLocked(e)
+		}
+	}
+	r.chooseLocked(e)
+	if err := r.awaitLocked(ctx, func() bool { return r.closing || !e.unsettled() && !e.awaitsCandidate() }); err != nil {
+		return true, err
+	} else if e.refusal() != nil {
+		return true, r.errorf(wire.Conflict, e.name, "plugin %q was not reloaded: %v", e.name, e.refusal())
+	}
+	return true, nil
+}
+
+// awaitsCandidate reports whether it is yet to show if the folder's code runs as a candidate, fails, or gets no rollout.
+func (e *entry) awaitsCandidate() bool {
+	c := e.candidate
+	return c.isStarting() || c != nil && c.why != "" && !c.off && e.rollout() != nil && e.rollout().Stage == ""
+}
+
+// planForRetryLocked returns the settings' plan, or else that of the last try.
+func (r *Reconciler) planForRetryLocked(name string, last *record.Rollout) Rollout {
+	if plan, chosen := r.settings.Rollouts[name]; chosen {
+		return plan
+	}
+	return Rollout{Compare: last.Compare, Canary: last.Canary}
+}
