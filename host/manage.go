@@ -61,10 +61,16 @@ func (h *Host) Rollback(ctx context.Context, name string, options RollbackOption
 	return h.reconciler.Rollback(ctx, name, options.To, strings.Join(strings.Fields(options.Reason), " "), options.Force)
 }
 
+// PromoteOptions are the options of [Host.Promote].
+type PromoteOptions struct {
+	// Candidate, if set, is the version, or the start of the digest, that the candidate must have.
+	Candidate string
+}
+
 // Promote makes a plugin's candidate serve, whatever its stage. [Host.Rollback] drops it.
 // If ctx ends, the wait ends, but not the promotion.
-func (h *Host) Promote(ctx context.Context, name string) error {
-	return h.reconciler.Promote(ctx, name, "")
+func (h *Host) Promote(ctx context.Context, name string, options PromoteOptions) error {
+	return h.reconciler.Promote(ctx, name, options.Candidate)
 }
 
 // Change is a file that is "added", "removed" or "changed".

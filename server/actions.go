@@ -86,7 +86,7 @@ func (s *server) carryOut(ctx context.Context, a action) error {
 	case "rollback":
 		return s.host.Rollback(ctx, a.plugin, host.RollbackOptions{To: a.To, Reason: a.Reason, Force: a.Force})
 	case "promote":
-		return s.host.Promote(ctx, a.plugin)
+		return s.host.Promote(ctx, a.plugin, host.PromoteOptions{Candidate: a.Candidate})
 	case "enable":
 		return s.host.Enable(ctx, a.plugin)
 	default:

@@ -16,6 +16,9 @@ type Status struct {
 	Pinned               bool
 	Error, Progress      string
 	Incoming             string
+	Candidate            *Candidate
+	Pin                  struct{ Reason, By string }
+	Warnings             []string
 	Shadowed             []string
 	ProbationUntil       time.Time `json:"probation_until"`
 	History              []struct{ Version, Digest string }

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -46,12 +47,23 @@ type Traffic struct {
 // Traffic starts the clients, and returns once their calls flow.
 func (h *Host) Traffic(clients int, tool string, args M) *Traffic {
 	h.t.Helper()
-	traffic := &Traffic{host: h, size: int64(clients)}
+	return h.TrafficOf(clients, func(int) error {
+		if reply := h.Call(tool, args); reply.Status != http.StatusOK {
+			return fmt.Errorf("a call of %s failed: %v", tool, reply)
+		}
+		return nil
+	})
+}
+
+// TrafficOf is Traffic with calls of the test's own, which are numbered. An error fails the test.
+func (h *Host) TrafficOf(clients int, call func(n int) error) *Traffic {
+	h.t.Helper()
+	traffic, numbers := &Traffic{host: h, size: int64(clients)}, new(atomic.Int64)
 	for range clients {
 		traffic.clients.Go(func() {
 			for !traffic.stopped.Load() {
-				if reply := h.Call(tool, args); reply.Status != http.StatusOK {
-					h.t.Errorf("a call of %s failed: %v", tool, reply)
+				if err := call(int(numbers.Add(1))); err != nil {
+					h.t.Error(err)
 					traffic.stopped.Store(true)
 				}
 				traffic.calls.Add(1)
