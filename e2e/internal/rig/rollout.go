@@ -68,3 +68,9 @@ func (h *Host) CheckTotal(n int) error {
 	}
 	return nil
 }
+
+// String shows it whole in the message of a test that fails.
+func (c *Candidate) String() string {
+	text, _ := json.Marshal(c)
+	return string(text)
+}
