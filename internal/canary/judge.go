@@ -35,13 +35,13 @@ const (
 	faultsAlone       = 10
 	faultsNearlyAlone = 30
 
-	// A fix has had callsToFix, and fails less often by fixGain of all calls.
+	// A fix has had callsToFix. It fails at most half as often, and less often by fixGain of all calls.
 	callsToFix = 10
 	fixGain    = 0.25
 )
 
-// Judge decides on the counts of one share, and gives the reason with its figures. The chance of
-// a wrong verdict does not grow with how often it is asked. No reason quotes a call.
+// Judge decides on the counts of one share, and gives the reason with its figures. Its rate of
+// wrong verdicts is bounded however often it is asked. No reason quotes a call.
 func Judge(c Counts) (verdict Verdict, reason string) {
 	faults, failures := c.splits()
 	traffic := c.traffic()
@@ -55,16 +55,15 @@ func Judge(c Counts) (verdict Verdict, reason string) {
 	}
 
 	for i := range c.Handlers {
-		for _, check := range [...]func() (Verdict, string){
-			func() (Verdict, string) { return judgeAlone(faults[i], traffic) },
-			func() (Verdict, string) { return judgeLatency(&c.Handlers[i], len(c.Handlers)) },
-		} {
-			verdict, reason := check()
-			if verdict == Worse {
-				return Worse, reason
-			}
-			lean = cmp.Or(lean, reason)
+		alone, whyAlone := judgeAlone(faults[i], traffic)
+		if alone == Worse {
+			return Worse, whyAlone
 		}
+		slow, whySlow := judgeLatency(&c.Handlers[i], len(c.Handlers))
+		if slow == Worse {
+			return Worse, whySlow
+		}
+		lean = cmp.Or(lean, whyAlone, whySlow)
 	}
 
 	byFailures := failures.weigh()
@@ -111,14 +110,15 @@ func judgeErrors(failures splits, shown finding, t traffic) (Verdict, string) {
 	case byRest.shown():
 		return Worse, said
 	case !byRest.leans && left >= errorsToHold, t.exhausted():
-		return Doubtful, fmt.Sprintf("%s, but that rests on the tool errors of one or two sessions, which may be sending bad arguments", said)
+		return Doubtful, said + ", but that rests on the tool errors of one or two sessions, which may be sending bad arguments"
 	}
 	return Waiting, mayBeWorse + said
 }
 
-// fixes reports whether the old version fails far more often, and not just for a few callers' arguments.
+// fixes reports whether the old version fails far more often, and not just for a few callers'
+// arguments. A handler that looks broken in the new version speaks against that, however few its calls.
 func fixes(faults, failures splits) (reason string, ok bool) {
-	if !slices.ContainsFunc(failures, func(s split) bool { return s.old.rate()-s.new.rate() >= fixGain }) {
+	if slices.ContainsFunc(failures, func(s split) bool { return s.new.rate()-s.old.rate() >= fixGain }) {
 		return "", false
 	}
 	mirror := failures.mirrored()

@@ -98,7 +98,7 @@ func TestVerdictsAndReasons(t *testing.T) {
 		{"a small gain", count(ofOld(1800, total, OK), ofOld(200, total, Fault), ofNew(100, total, OK)), Waiting, ""},
 		{"one caller's errors on the old one", count(ofOld(190, total, Error).by(1), ofOld(50, total, OK), ofNew(20, total, OK)), Waiting, ""},
 		{"faults turned to errors", count(ofOld(190, total, Fault), ofNew(20, total, Error)), Waiting, ""},
-		{"a fix that may break another tool", count(ofOld(190, total, Fault), ofNew(10, total, OK), ofOld(40, rare, OK), ofNew(1, rare, Fault)), Waiting, ""},
+		{"a fix that may break another tool", count(ofOld(190, total, Fault), ofNew(10, total, OK), ofOld(1, rare, OK), ofNew(1, rare, Fault)), Waiting, ""},
 
 		{"slow", count(ofOld(900, total, OK).taking(1), ofNew(47, total, OK).taking(51)), Worse,
 			"`total` takes over 21ms in 47 of 47 calls, and the old version in 0 of 900"},
@@ -107,7 +107,7 @@ func TestVerdictsAndReasons(t *testing.T) {
 		{"the cold starts of a fleet", fleet(30, ofOld(900, total, OK).taking(1), ofNew(16, total, OK).taking(900)), Waiting, ""},
 		{"a fleet that is not yet warm", fleet(100, ofOld(90, total, OK).taking(1), ofNew(16, total, OK).taking(900)), Waiting, ""},
 		{"slow in under a tenth", count(ofOld(900, total, OK).taking(1), ofNew(910, total, OK).taking(1), ofNew(90, total, OK).taking(900)), Sound, ""},
-		{"slow behind a stall of the old one", count(ofOld(140, total, OK).taking(1), ofOld(16, total, OK).taking(900), ofNew(150, total, OK).taking(51)), Worse, ""},
+		{"slow behind a stall of the old one", count(ofOld(140, total, OK).taking(1), ofOld(16, total, OK).taking(900), ofNew(182, total, OK).taking(51)), Worse, ""},
 		{"slow failures", count(ofOld(150, total, OK).taking(1), ofOld(90, total, Error).taking(1), ofNew(150, total, OK).taking(1), ofNew(90, total, Error).taking(900)), Sound, ""},
 	} {
 		if verdict, reason := Judge(c.counts); verdict != c.verdict || reason == "" || c.reason != "" && reason != c.reason {

@@ -10,7 +10,6 @@ const (
 	slack = 20 * time.Millisecond
 	// stalledCalls are forgiven in each handler, since one stall slows all the calls in flight.
 	stalledCalls = 16
-	slowToDrop   = 15
 	slowToLean   = 5
 )
 
@@ -22,20 +21,24 @@ func judgeLatency(h *Handler, handlers int) (verdict Verdict, reason string) {
 	}
 	old, all := h.Old.durations(), h.New.durations()
 	verdict = Sound
-	// The median shows what a long tail hides, or a stall that has raised the old version's p95.
-	for _, mark := range [...]struct{ percentile, oneIn int64 }{{95, 10}, {50, 2}} {
+	for _, mark := range [...]struct{ percentile, oneIn, slowToDrop int64 }{
+		{percentile: 95, oneIn: 10, slowToDrop: 15},
+		// The median shows what a long tail hides, or a stall that has raised the old version's p95.
+		// It needs more calls, since a passing queue moves it.
+		{percentile: 50, oneIn: 2, slowToDrop: 150},
+	} {
 		limit := old.Percentile(mark.percentile)*3/2 + slack
 		baseline := arm{calls: old.Count, bad: old.Over(limit)}
 		slower := func(slow arm, least int64, score float64) bool {
 			return slow.bad >= least && slow.bad*mark.oneIn >= slow.calls && split{old: baseline, new: slow}.evidence().score() > score
 		}
 		slow := arm{calls: all.Count, bad: all.Over(limit)}
-		if !slower(slow, slowToLean, poolLeans) {
+		if !slower(slow, slowToLean, handlerLeans) {
 			continue
 		}
 		said := split{handler: h.Name, old: baseline, new: slow}.says(fmt.Sprint("takes over ", limit.Truncate(time.Millisecond)))
 		lasting := arm{calls: h.New.Warm.Count - stalledCalls, bad: h.New.Warm.Over(limit) - stalledCalls}
-		if slower(lasting, slowToDrop, float64(bound*handlers)) {
+		if slower(lasting, mark.slowToDrop, float64(bound*handlers)) {
 			return Worse, said
 		}
 		verdict, reason = Waiting, said

@@ -3,6 +3,7 @@ package canary
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -10,8 +11,8 @@ const (
 	// bound is the score at which a difference is taken as shown. By chance alone,
 	// a score reaches it about once in that many shares at most, however often it is read.
 	bound = 60
-	// A score leans once it passes these. One handler of many does so by chance more easily.
-	poolLeans    = 1
+	// A pool leans once "twice as often" is that much likelier than "equal", and one handler once its score passes that.
+	poolLeans    = 1.5
 	handlerLeans = 5
 )
 
@@ -26,7 +27,7 @@ func (a arm) rate() float64 { return float64(a.bad) / float64(max(a.calls, 1)) }
 // A split is how the bad calls of a handler, or of a pool of them, fell between the versions.
 type split struct {
 	handler  string
-	pool     int // how many handlers it sums up, if it is a pool
+	handlers int // how many handlers it sums up, if it is a pool
 	old, new arm
 }
 
@@ -42,9 +43,9 @@ func (s split) evidence() (e evidence) {
 		return e
 	}
 	q := float64(s.new.calls) / float64(s.new.calls+s.old.calls)
-	for i, doublings := range [len(e)]int{1, 2, 4, 6} {
-		r := float64(int(1) << doublings)
-		e[i] = float64(s.new.bad)*float64(doublings)*math.Ln2 - float64(s.new.bad+s.old.bad)*math.Log(r*q+1-q)
+	for i, r := range [len(e)]float64{2, 4, 16, 64} {
+		ofOld := 1 / (r*q + 1 - q)
+		e[i] = float64(s.new.bad)*math.Log(r*ofOld) + float64(s.old.bad)*math.Log(ofOld)
 	}
 	return e
 }
@@ -66,48 +67,46 @@ type finding struct {
 
 func (f finding) shown() bool { return f.score >= bound }
 
-// weigh gives half of the score to single handlers, so that a busy one hides no other. The other half is
-// for the tools as one pool and the hooks as another, where the ratios of the handlers multiply, so that a rise
-// in all of them adds up. Products and means of such ratios are as rarely large by chance as one of them.
+// weigh gives half of the score to single handlers, so that a busy one hides no other, and half to pools,
+// so that a rise in all handlers adds up. A mean of such scores is as rarely large by chance as one of them.
 func (all splits) weigh() (f finding) {
 	var most float64
-	consider := func(s split, e evidence, among int, leansOver float64) {
-		score := e.score()
-		part := score / float64(2*among)
-		f.score += part
-		if score > leansOver && (!f.leans || part > most) {
+	consider := func(s split, part float64, leans bool) {
+		if f.score += part; leans && part > most {
 			f.leans, f.split, most = true, s, part
 		}
 	}
-	var pools [2]struct {
-		split
-		sum evidence
-	}
+	var tools, hooks pool
 	for _, s := range all {
 		e := s.evidence()
-		consider(s, e, len(all), handlerLeans)
-		pool := &pools[0]
+		score := e.score()
+		consider(s, score/float64(2*len(all)), score > handlerLeans)
 		if isHook(s.handler) {
-			pool = &pools[1]
-		}
-		pool.add(s)
-		for i := range e {
-			pool.sum[i] += e[i]
+			hooks.add(s, e)
+		} else {
+			tools.add(s, e)
 		}
 	}
-	for _, pool := range pools {
-		if pool.pool > 0 {
-			consider(pool.split, pool.sum, min(pools[0].pool, 1)+min(pools[1].pool, 1), poolLeans)
-		}
+	pools := slices.DeleteFunc([]pool{tools, hooks}, func(p pool) bool { return p.handlers == 0 })
+	for _, p := range pools {
+		consider(p.split, p.product.score()/float64(2*len(pools)), math.Exp(p.product[0]) > poolLeans)
 	}
 	return f
 }
 
-func (s *split) add(other split) {
-	s.handler = other.handler
-	s.pool++
-	s.old.calls, s.old.bad = s.old.calls+other.old.calls, s.old.bad+other.old.bad
-	s.new.calls, s.new.bad = s.new.calls+other.new.calls, s.new.bad+other.new.bad
+// A pool multiplies the ratios of its handlers. Each has its own q, so another mix of them is no evidence.
+type pool struct {
+	split
+	product evidence
+}
+
+func (p *pool) add(s split, e evidence) {
+	p.handler, p.handlers = s.handler, p.handlers+1
+	p.old.calls, p.old.bad = p.old.calls+s.old.calls, p.old.bad+s.old.bad
+	p.new.calls, p.new.bad = p.new.calls+s.new.calls, p.new.bad+s.new.bad
+	for i := range e {
+		p.product[i] += e[i]
+	}
 }
 
 // mirrored swaps the versions, in order to weigh what speaks against the old one.
@@ -121,7 +120,7 @@ func (all splits) mirrored() splits {
 
 // subject names a split for operators: "`total`", "hook `pre_tool_call`" or "the plugin".
 func (s split) subject() string {
-	if s.pool > 1 {
+	if s.handlers > 1 {
 		return "the plugin"
 	}
 	switch kind, name, found := strings.Cut(s.handler, "/"); {
