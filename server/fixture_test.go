@@ -121,12 +121,16 @@ func (s testServer) must(err error) {
 	}
 }
 
-// putNote writes a version of a plugin folder, and loads it over HTTP.
-func (s testServer) putNote(version string) {
-	s.Helper()
+func (s testServer) needPython() {
 	if _, err := exec.LookPath("python3"); err != nil && os.Getenv("CI") != "true" {
 		s.Skip("python3 is not installed")
 	}
+}
+
+// putNote writes a version of a plugin folder, and loads it over HTTP.
+func (s testServer) putNote(version string) {
+	s.Helper()
+	s.needPython()
 	dir := filepath.Join(s.dir, "note")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		s.Fatal(err)

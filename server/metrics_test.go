@@ -59,11 +59,14 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 	}
 
 	s.admin("POST /v1/plugins/note/disable", "").want(200) // by now a drain has ended
+	s.holdTax()
 	s.store.shared.Store(true)
 	s.admin("POST /v1/deployments", s.deploymentOfNote()).want(200)
 	manual, err := os.ReadFile("../docs/dashboard.md")
 	s.must(err)
-	text = s.scrape()
+	if text = s.scrape(); !strings.Contains(text, `plughost_candidate_info{plugin="tax",stage="held",version="2.0.0"} 1`) {
+		t.Error("the metrics lack the held candidate")
+	}
 	for _, name := range regexp.MustCompile(`# TYPE (plughost_\w+)`).FindAllStringSubmatch(text, -1) {
 		if !strings.Contains(string(manual), "`"+name[1]+"`") {
 			t.Errorf("the manual lacks %s", name[1])

@@ -267,6 +267,10 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 	id = d.exchange(428, "POST /v1/tools/kit/wipe?confirm=ask", "").field("id")
 	d.exchange(200, "POST /v1/confirmations/"+id, `{"approve": true}`)
 
+	s.holdTax()
+	d.exchange(200, "GET /v1/plugins/tax", "")
+	d.exchange(200, "POST /v1/plugins/tax/promote", `{"candidate": "2.0.0"}`)
+
 	d.deployAndUndeployNote()
 	s.putTracker()
 	begun := d.exchange(200, "POST /v1/plugins/tracker/login", `{"redirect_url": "http://127.0.0.1:1/back"}`)
@@ -292,7 +296,7 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 	d.exchange(404, "GET /mcp", "", mcp...)
 
 	for route := range d.operations {
-		if !d.succeeded[route] && route != "POST /v1/plugins/{name}/promote" {
+		if !d.succeeded[route] {
 			t.Errorf("no success of %s was checked", route)
 		}
 	}
