@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/plughost/plughost/inspect"
 )
@@ -23,8 +24,9 @@ type Comparison struct {
 	// differing has the fields that have a difference, in the order in which they were found.
 	differing []*field
 	oldFailed bool
-	// probes counts the rounds that were spent on what did not repeat at once.
-	probes int
+	// probes and probeTime are what was spent on waiting for something to happen again.
+	probes    int
+	probeTime time.Duration
 }
 
 // tool is what the calls of one tool have shown.

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"hash/maphash"
 	"slices"
 )
@@ -122,32 +123,36 @@ func (d *differ) values(values three[value]) {
 
 func (d *differ) objects(objects three[value]) {
 	var (
-		keys          []string
-		members       map[string]*three[value]
-		lengths, sums three[uint64]
+		members       []three[value]
+		indexOf       = map[uint64]int{}
+		lengths, keys three[uint64]
 	)
 	for run, object := range objects {
 		for member := range object.children() {
-			key := member.key()
-			if members[key] == nil {
-				keys = append(keys, key)
+			key := member.keyHash()
+			if _, known := indexOf[key]; !known {
+				indexOf[key], members = len(members), append(members, three[value]{})
 			}
-			entry(&members, key)[run] = member
+			members[indexOf[key]][run] = member
 			lengths[run]++
-			sums[run] += maphash.String(d.seed, key)
+			keys[run] += key
 		}
 	}
-	if anyPair(func(a, b int) bool { return lengths[a] == lengths[b] && sums[a] != sums[b] }) {
+	if anyPair(func(a, b int) bool { return lengths[a] == lengths[b] && keys[a] != keys[b] }) {
 		vote(d, aspectLength, lengths) // the keys are noise, so only this can be compared
 	}
-	for _, key := range keys {
-		s := step{kind: toMember, key: key}
-		for run, member := range members[key] {
-			if member.kind() == kindAbsent {
+	for _, member := range members {
+		if allSame(each(member, value.hash)) {
+			continue
+		}
+		present := cmp.Or(member[:]...)
+		s := step{kind: toMember, key: present.key()}
+		for run := range member {
+			if member[run].kind() == kindAbsent {
 				s.index[run] = -1
 			}
 		}
-		d.within(s, maphash.String(d.seed, key), func() { d.values(*members[key]) })
+		d.within(s, present.keyHash(), func() { d.values(member) })
 	}
 }
 
@@ -157,7 +162,7 @@ func (d *differ) lists(lists three[value]) {
 		kind:    toItem,
 		lengths: each(items, func(items []value) int { return len(items) }),
 		hash:    func(run, i int) uint64 { return items[run][i].node().loose },
-		columns: func(run, i int, visit func(column, hash uint64)) { d.columns(items[run][i], 0, 0, visit) },
+		columns: func(run, i int, visit func(column, hash uint64)) { columns(items[run][i], 0, 0, visit) },
 		compare: func(at three[int]) {
 			d.values(three[value]{items[before][at[before]], items[candidate][at[candidate]], items[after][at[after]]})
 		},
@@ -165,13 +170,13 @@ func (d *differ) lists(lists three[value]) {
 }
 
 // columns visits the members of an item, and theirs for a few levels.
-func (d *differ) columns(v value, column uint64, depth int, visit func(column, hash uint64)) {
+func columns(v value, column uint64, depth int, visit func(column, hash uint64)) {
 	const maxDepth = 3
 	if v.kind() != kindObject || depth == maxDepth {
 		visit(column, v.node().loose)
 		return
 	}
 	for member := range v.children() {
-		d.columns(member, mix(column, maphash.String(d.seed, member.key())), depth+1, visit)
+		columns(member, mix(column, member.keyHash()), depth+1, visit)
 	}
 }

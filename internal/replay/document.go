@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bytes"
 	"encoding/json"
 	"hash/maphash"
 	"iter"
@@ -86,10 +87,12 @@ func (d *document) read(key, start int) node {
 }
 
 func (d *document) hashScalar(literal []byte) uint64 {
-	switch kindOf(literal[0]) {
-	case kindString:
+	switch kind := kindOf(literal[0]); {
+	case kind == kindString && bytes.IndexByte(literal, '\\') >= 0:
 		return maphash.String(d.seed, jsonscan.Unquote(literal))
-	case kindNumber:
+	case kind == kindString:
+		literal = literal[1 : len(literal)-1]
+	case kind == kindNumber:
 		return maphash.String(d.seed, jsondoc.Key(json.Number(literal)))
 	}
 	return maphash.Bytes(d.seed, literal)
@@ -148,9 +151,13 @@ func (v value) text() string {
 }
 
 // key returns the name of a member.
-func (v value) key() string {
+func (v value) key() string { return jsonscan.Unquote(v.quotedKey()) }
+
+func (v value) keyHash() uint64 { return v.doc.hashScalar(v.quotedKey()) }
+
+func (v value) quotedKey() []byte {
 	start := int(v.node().key)
-	return jsonscan.Unquote(v.doc.text[start:jsonscan.End(v.doc.text, start)])
+	return v.doc.text[start:jsonscan.End(v.doc.text, start)]
 }
 
 // children yields the members of an object, or the items of a list.

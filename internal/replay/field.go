@@ -41,8 +41,8 @@ type tally struct {
 
 const (
 	// lead is by how many rounds the new version must stand out more than three times as
-	// often as the old. An equal one ever gets that far about once in 1,000 noisy fields.
-	lead = 7
+	// often as the old. An equal one gets that far in about 1 of 10,000 noisy fields.
+	lead = 10
 	// longStreak is how many rounds of one call prove a difference at one
 	// place, however noisy the field is elsewhere. A coin does it once in 2^28.
 	longStreak = 14

@@ -54,6 +54,9 @@ func Merge(all ...Findings) Findings {
 			sum.Differences = join(sum.Differences, d)
 		}
 	}
+	if len(sum.Tools) == 0 {
+		sum.Tools = nil
+	}
 	slices.Sort(sum.Noise)
 	sum.Noise = slices.Compact(sum.Noise)
 	sum.Noise = sum.Noise[:min(len(sum.Noise), maxNoise)]

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/plughost/plughost/internal/jsondoc"
 	"github.com/plughost/plughost/internal/wire"
@@ -12,9 +13,10 @@ import (
 
 const (
 	// maxRounds bounds the rounds of one call.
-	maxRounds = 24
-	// maxProbes bounds the rounds of a comparison that wait for something to happen again.
-	maxProbes = 72
+	maxRounds = 48
+	// maxProbes and maxProbeTime bound the rounds of a comparison that wait for something to happen again.
+	maxProbes    = 96
+	maxProbeTime = 20 * time.Second
 	// shiftRound has one more run of the old version. Without it, a backend that
 	// takes turns between two replicas would always give each version the same one.
 	shiftRound = 3
@@ -50,6 +52,7 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	for runs := (three[*reply]{before: first}); ; runs = (three[*reply]{before: runs[after]}) {
 		t.round++
+		began := time.Now()
 		if t.skips(runs[before]) {
 			return nil
 		} else if runs[candidate], err = t.ask(ctx, t.next); err != nil {
@@ -71,7 +74,7 @@ func (t *trial) run(ctx context.Context) error {
 			return nil
 		}
 		t.judge(runs)
-		if !t.goesOn() {
+		if !t.goesOn(time.Since(began)) {
 			t.count()
 			return nil
 		}
@@ -140,14 +143,14 @@ func (t *trial) parse(r *reply) value {
 }
 
 // goesOn reports whether another round is worth its cost.
-func (t *trial) goesOn() bool {
+func (t *trial) goesOn(lastRound time.Duration) bool {
 	switch {
 	case t.round == maxRounds || t.tool.failures.refusedFor != "":
 		return false
 	case t.failureRepeats() || t.hasOpenStreak():
 		return true
-	case t.probes < maxProbes && (t.failureInDoubt() || t.inDoubt()):
-		t.probes++
+	case t.probes < maxProbes && t.probeTime < maxProbeTime && (t.failureInDoubt() || t.inDoubt()):
+		t.probes, t.probeTime = t.probes+1, t.probeTime+lastRound
 		return true
 	}
 	return false
