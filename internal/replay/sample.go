@@ -138,7 +138,7 @@ func (s *Sample) fullestLocked(grown *shelf, now time.Time, byBytes bool) (fulle
 	most := 0
 	for _, shelf := range s.shelves {
 		held := len(shelf.calls)
-		if isStale(now.Sub(shelf.offeredAt), held) {
+		if now.Sub(shelf.offeredAt) > keepFor {
 			return shelf
 		} else if byBytes {
 			held = shelf.bytes

@@ -91,7 +91,7 @@ type surplus struct {
 
 func (k *kept) surplus(now time.Time, byBytes bool) surplus {
 	t, age := rarest(k.traits), now.Sub(k.seenAt)
-	if isStale(age, t.holders) {
+	if age > keepFor/time.Duration(t.holders) {
 		return surplus{crowd: math.Inf(1), age: age}
 	}
 	s := surplus{crowd: t.crowd(), offered: t.offered, age: age, only: t.holders == 1}
@@ -100,8 +100,6 @@ func (k *kept) surplus(now time.Time, byBytes bool) surplus {
 	}
 	return s
 }
-
-func isStale(age time.Duration, among int) bool { return age > keepFor/time.Duration(among) }
 
 func (a surplus) exceeds(b surplus) bool {
 	return cmp.Or(cmp.Compare(a.crowd, b.crowd), cmp.Compare(a.offered, b.offered), cmp.Compare(a.age, b.age)) > 0

@@ -130,7 +130,7 @@ func TestEqualVersionsPassAndWrongOnesDoNot(t *testing.T) {
 	}
 }
 
-// With -benchtime 2000x this gives the rates in the manual.
+// With -benchtime 1000x this gives the rates in the manual.
 func BenchmarkVerdicts(b *testing.B) {
 	for _, s := range scenarios() {
 		for _, calls := range []int{10, 200} {
