@@ -47,6 +47,7 @@ func TestChromium(t *testing.T) {
 		{"a tool and its trace", triesATool},
 		{"refused calls and settings", tellsOfRefusals},
 		{"what a rollback discards", tellsOfARollback},
+		{"a rollout, Promote and Drop", showsARollout},
 		{"a hung host, and a lost answer", tellsOfSilence},
 		{"markup stays text, and fits a phone", showsMarkupAsText},
 		{"each role has its own controls, until it is revoked", fitsTheRole},
