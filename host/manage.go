@@ -44,6 +44,8 @@ type RollbackOptions struct {
 	// To is a version, or the start of a digest, in the plugin's history. The
 	// default is the version that was replaced last.
 	To string
+	// Candidate is as in [PromoteOptions]. With it, a drop that comes too late is refused, and restores nothing.
+	Candidate string
 	// Reason says why, in at most 500 bytes. The pin and the journal keep it.
 	Reason string
 	// Force is as in [ReloadOptions].
@@ -58,7 +60,7 @@ func (h *Host) Rollback(ctx context.Context, name string, options RollbackOption
 	if len(options.Reason) > maxReason {
 		return wire.Errorf(Invalid, "the reason has %d bytes, and may have %d", len(options.Reason), maxReason)
 	}
-	return h.reconciler.Rollback(ctx, name, options.To, strings.Join(strings.Fields(options.Reason), " "), options.Force)
+	return h.reconciler.Rollback(ctx, name, options.To, options.Candidate, strings.Join(strings.Fields(options.Reason), " "), options.Force)
 }
 
 // PromoteOptions are the options of [Host.Promote].

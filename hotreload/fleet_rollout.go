@@ -145,12 +145,14 @@ func (r *Reconciler) promoteInFleet(ctx context.Context, name, meant string) err
 
 // dropInFleet reports false if a rollback to this version is more than the drop of a candidate.
 // That starts nothing, so it needs no proof.
-func (r *Reconciler) dropInFleet(ctx context.Context, name, to, why string) (bool, error) {
+func (r *Reconciler) dropInFleet(ctx context.Context, name, to, meant, why string) (bool, error) {
 	if err := r.catchUp(ctx); err != nil {
 		return true, err
 	}
 	seen := r.replica.Agreed()[name]
-	if seen.Rollout() == nil || !pastVersion(seen.Current.Stored()).IsNamed(to) {
+	if meant != "" && (seen.Rollout() == nil || !pastVersion(seen.Candidate.Version.Stored()).IsNamed(meant)) {
+		return true, r.candidateGone(name, meant)
+	} else if seen.Rollout() == nil || !pastVersion(seen.Current.Stored()).IsNamed(to) {
 		return false, nil
 	}
 	change := deployed.NewChange(r.observer.Redact(droppedReason(seen.Candidate.Version.Version, why)), CallerOf(ctx), false)

@@ -16,12 +16,13 @@ import (
 
 // Rollback cancels the upgrade that is on its way, or else restores the last
 // replaced version, or the one that to names. Why is in the caller's own words, and may be empty.
-func (r *Reconciler) Rollback(ctx context.Context, name, to, why string, force bool) error {
+// If meant is set, it must name the candidate.
+func (r *Reconciler) Rollback(ctx context.Context, name, to, meant, why string, force bool) error {
 	if why != "" {
 		why = ": " + why
 	}
 	if r.isDeployed(name) {
-		if dropped, err := r.dropInFleet(ctx, name, to, why); dropped {
+		if dropped, err := r.dropInFleet(ctx, name, to, meant, why); dropped {
 			return err
 		}
 		return r.rollBackFleet(ctx, name, to, why, force)
@@ -33,7 +34,9 @@ func (r *Reconciler) Rollback(ctx context.Context, name, to, why string, force b
 		if err != nil {
 			return err
 		}
-		if e.drops(to) {
+		if c := e.candidate; meant != "" && !(e.hasCandidate() && inspect.PastVersion{Version: c.version, Digest: c.digest}.IsNamed(meant)) {
+			return r.candidateGone(name, meant)
+		} else if e.drops(to) {
 			return r.dropByHandLocked(ctx, e, why)
 		} else if e.cancels(to) {
 			return r.cancelUpgradeLocked(ctx, e, why, force)

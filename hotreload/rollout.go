@@ -128,6 +128,10 @@ func (r *Reconciler) checkIsCandidate(name, version, digest, meant string) error
 	return r.errorf(wire.Conflict, name, "nothing was promoted, because the candidate of %q is %s (%.12s), and not %.64q", name, version, digest, meant)
 }
 
+func (r *Reconciler) candidateGone(name, meant string) error {
+	return r.errorf(wire.Conflict, name, "nothing was dropped or rolled back, because %.12q is not, or no longer, the candidate of %q", meant, name)
+}
+
 func (r *Reconciler) promoteLocked(e *entry, reason, by string) {
 	e.promoted, e.record.Pin = promotion{e.rollout().Digest, reason, by}, nil
 	r.chooseLocked(e)

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/host"
-	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/server/internal/effects"
 )
@@ -30,7 +29,7 @@ func (s *server) preview(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	foreseen, err := s.effectsOf(a)
-	if err := cmp.Or(s.checkCandidate(a), err); err != nil {
+	if err != nil {
 		return err
 	}
 	return reply(w, object{"effects": list(append(foreseen, s.reachOf(r.Context(), a.plugin)...))})
@@ -43,9 +42,6 @@ func (s *server) act(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	foreseen, _ := s.effectsOf(a) // whether it can be done is for the host to say
-	if err := s.checkCandidate(a); err != nil {
-		return err
-	}
 	if err := s.carryOut(host.OnBehalfOf(r.Context(), r.callerName()), a); err != nil {
 		return err
 	}
@@ -61,30 +57,12 @@ func (s *server) act(w http.ResponseWriter, r *request) error {
 	}{status, list(append(foreseen, s.reachOf(r.Context(), a.plugin)...))})
 }
 
-// checkCandidate refuses an action that was meant for a candidate which has gone. A promotion
-// would take one that nobody has seen, and a rollback would restore a version instead.
-func (s *server) checkCandidate(a action) error {
-	if a.Candidate == "" {
-		return nil
-	}
-	p, err := s.host.Plugin(a.plugin)
-	switch c := p.Candidate; {
-	case err != nil:
-		return err
-	case c == nil:
-		return wire.Errorf(wire.Conflict, "plugin %q has no candidate any more, and serves %s (%.8s)", p.Name, p.Version, p.Digest)
-	case !(inspect.PastVersion{Version: c.Version, Digest: c.Digest}).IsNamed(a.Candidate):
-		return wire.Errorf(wire.Conflict, "plugin %q has another candidate now, %s (%.8s); look at that one first", p.Name, c.Version, c.Digest)
-	}
-	return nil
-}
-
 func (s *server) carryOut(ctx context.Context, a action) error {
 	switch a.verb {
 	case "reload":
 		return s.host.Reload(ctx, a.plugin, host.ReloadOptions{Force: a.Force})
 	case "rollback":
-		return s.host.Rollback(ctx, a.plugin, host.RollbackOptions{To: a.To, Reason: a.Reason, Force: a.Force})
+		return s.host.Rollback(ctx, a.plugin, host.RollbackOptions{To: a.To, Candidate: a.Candidate, Reason: a.Reason, Force: a.Force})
 	case "promote":
 		return s.host.Promote(ctx, a.plugin, host.PromoteOptions{Candidate: a.Candidate})
 	case "enable":
@@ -98,6 +76,9 @@ func (s *server) carryOut(ctx context.Context, a action) error {
 func (s *server) effectsOf(a action) ([]effects.Effect, error) {
 	p, err := s.host.Describe(a.plugin)
 	if err != nil {
+		return nil, err
+	}
+	if err := effects.CheckCandidate(p, a.Candidate); err != nil {
 		return nil, err
 	}
 	switch a.verb {

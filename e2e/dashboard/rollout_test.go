@@ -53,7 +53,7 @@ func showsARollout(b tab) {
 	h.Put(taxAt("3.0.0", "4"))
 	b.showsSoon("h1", "3.0.0 held")
 	b.pressIn("dialog", "Promote")
-	b.shows("dialog [role=alert]", "another candidate now, 3.0.0")
+	b.shows("dialog [role=alert]", "nothing was promoted", "is 3.0.0")
 	b.pressIn("dialog", "Close")
 	b.pressIn("#view", "Promote")
 	b.pressIn("dialog", "Promote")
@@ -65,7 +65,7 @@ func showsARollout(b tab) {
 	b.shows("dialog", "drops the candidate 4.0.0")
 	h.CLI("promote", "tax")
 	b.pressIn("dialog", "Drop")
-	b.shows("dialog [role=alert]", "no candidate any more, and serves 4.0.0")
+	b.shows("dialog [role=alert]", "nothing was dropped or rolled back")
 	b.pressIn("dialog", "Close")
 
 	h.Put(taxAt("5.0.0", "4"))
@@ -75,7 +75,7 @@ func showsARollout(b tab) {
 	stack := h.Status("tax").Stack()
 	b.pressIn("#view", "Drop")
 	b.fill("dialog input", "too slow\r")
-	b.shows(".trouble", "4.0.0", "too slow")
+	b.shows(".trouble", "pinned to 4.0.0", "too slow")
 	b.count(".rollout", 0)
 	rig.Equal(b, "the stack", h.Serving("tax", "4.0.0").Stack(), stack)
 }

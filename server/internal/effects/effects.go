@@ -89,8 +89,7 @@ func Rollback(p host.Status, to string, force bool) (effects []Effect, err error
 	at := slices.IndexFunc(p.History, func(past inspect.PastVersion) bool { return past.IsNamed(to) })
 	switch serving := (inspect.PastVersion{Version: p.Version, Digest: p.Digest}); {
 	case p.Candidate != nil && serving.IsNamed(to):
-		effects = append(effects, dropping(p.Candidate), effect(Keeps, "It keeps %s, which serves, and pins it.", label(p.Version, p.Digest)))
-		return append(effects, forcing(p, force)...), nil
+		return []Effect{dropping(p.Candidate), effect(Keeps, "It keeps %s, which serves, and pins it.", label(p.Version, p.Digest))}, nil
 	case p.Incoming != "" && serving.IsNamed(to):
 		effects = append(effects, effect(Cancels, "It cancels the upgrade to %s, and keeps the version that served last.", p.Incoming))
 		return append(effects, forcing(p, force)...), nil

@@ -10,6 +10,18 @@ import (
 
 // A viewer may read effects, so none quotes a candidate's reason or its differences.
 
+// CheckCandidate returns why an action that is meant for one candidate would be refused.
+func CheckCandidate(p host.Status, meant string) error {
+	switch c := p.Candidate; {
+	case meant == "":
+	case c == nil:
+		return wire.Errorf(wire.Conflict, "plugin %q has no candidate any more, and serves %s", p.Name, label(p.Version, p.Digest))
+	case !(inspect.PastVersion{Version: c.Version, Digest: c.Digest}).IsNamed(meant):
+		return wire.Errorf(wire.Conflict, "plugin %q has another candidate now, %s; look at that one first", p.Name, label(c.Version, c.Digest))
+	}
+	return nil
+}
+
 // Promote returns the effects of promoting p's candidate, or why that would be refused.
 func Promote(p host.Status) (effects []Effect, err error) {
 	c := p.Candidate
@@ -20,7 +32,7 @@ func Promote(p host.Status) (effects []Effect, err error) {
 	case inspect.Comparing:
 		effects = append(effects, effect(Skips, "It does not wait for the two versions' answers to be compared."))
 	case inspect.Held:
-		effects = append(effects, effect(Skips, "It overrules the hold: callers get the answers that differ."))
+		effects = append(effects, effect(Skips, "It overrules the hold: callers get the candidate's answers, even where they differ."))
 	}
 	var ahead []string
 	for _, share := range c.Canary {

@@ -37,7 +37,8 @@ func TestEffectsWithACandidate(t *testing.T) {
 		"the same in a fleet":       {said(Rollback(deployed, "1.0.0", false)), back},
 		"a promotion in a canary":   {said(Promote(at(inspect.Canary, 25))), "It does not wait for the canary's verdict at 25%."},
 		"a promotion when held": {said(Promote(held)),
-			"It overrules the hold: callers get the answers that differ. It does not wait for the canary's verdict at 5%, 25%."},
+			"It overrules the hold: callers get the candidate's answers, even where they differ. " +
+				"It does not wait for the canary's verdict at 5%, 25%."},
 	} {
 		if c.got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, c.got, c.want)
