@@ -142,7 +142,7 @@ func changesAPlugin(b tab) {
 	b.keys(kb.ArrowDown)
 	b.until(`/changedplugin.py/.test(document.querySelector(".files").textContent) && !document.body.textContent.includes("notes.txt")`)
 	b.press("Roll back")
-	b.shows(".trouble", "rolled back to 1.0.0")
+	b.shows(".trouble", "is pinned to 1.0.0")
 	rig.Equal(b, "the digest", h.Status("alpha").Digest, oldest)
 	rig.Equal(b, "the version that answers", h.Info("alpha").Version, "1.0.0")
 

@@ -21,7 +21,7 @@ func searchesTheHistory(b tab) {
 
 	b.open(h.URL + "/#/plugins/crm")
 	b.signInAs("vera")
-	b.shows(".trouble", "was rolled back to 1.0.0", "by ada")
+	b.shows(".trouble", "is pinned to 1.0.0", "by ada")
 
 	b.visit("#/calls")
 	b.count(".calls tbody tr", 50)

@@ -75,7 +75,7 @@ func tellsOfARollback(b tab) {
 	b.eval(`document.querySelector("dialog [type=checkbox]").click()`)
 	b.shows("dialog .effects", "cancels the calls")
 	b.press("Roll back")
-	b.shows(".trouble", "rolled back to 2.0.0, but not wholly", `Not restored: "plugin.py"`)
+	b.shows(".trouble", "is pinned to 2.0.0, but not all was restored", `Not restored: "plugin.py"`)
 	b.count(`[data-key="Roll back"]`, 0)
 }
 

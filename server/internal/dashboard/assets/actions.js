@@ -117,7 +117,7 @@ const pinNote = (deployed) =>
   muted(
     deployed
       ? "This holds on every host, until you deploy a fix or reload the plugin."
-      : "Your folder is not touched. The plugin stays there until you edit or reload it.",
+      : "Your folder is not touched. The plugin stays pinned until you edit or reload it.",
   );
 
 /**

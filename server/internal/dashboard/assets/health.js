@@ -58,7 +58,7 @@ export function problemOf(plugin) {
     return { tone, headline: "keeps faulting", advice, detail: reason };
   }
   if (pinned) {
-    const headline = `was rolled back to ${version}${not_restored.length ? ", but not wholly" : ""}`;
+    const headline = `is pinned to ${version}${not_restored.length ? ", but not all was restored" : ""}`;
     const advice = plugin.deployed
       ? "It stays there until you deploy a fix, or reload what was deployed last."
       : "It stays there until you edit its code, or reload what its folder holds.";
