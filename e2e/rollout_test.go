@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -145,9 +146,12 @@ on_tool_done = totalled = pre_tool_call`}
 	h.Upgrade(tax("1.0.0").With(`def charge(ctx, args): note("write")`), "1.1.0")
 	rig.Equal(t, "the new version was tried", len(h.Notes("1.1.0 total")), 3)
 	h.Put(tax("1.2.0").With(`def part(ctx, args): return ctx.call_tool("ledger/write", {"other": 1})`))
-	h.AtStage("tax", "1.2.0", "held", "ledger/write")
+	h.AtStage("tax", "1.2.0", "held")
+	rig.Contains(t, h.CLI("show", "tax"), "ledger/write, which is not read_only")
+	rig.Lacks(t, h.CLI("show", "tax"), "4111")
 	h.Put(tax("1.3.0").With(`def part(ctx, args): return ctx.call_tool("ledger/read", {"other": 1})`))
-	h.AtStage("tax", "1.3.0", "held", "a guard would have to judge")
+	h.AtStage("tax", "1.3.0", "held")
+	rig.Contains(t, h.CLI("show", "tax"), "a guard would have to judge")
 	h.Put(tax("1.4.0").With("plain = total\n" + `def total(ctx, args): return {**plain(ctx, args), "sent": "card " + args["card"]}`))
 	h.AtStage("tax", "1.4.0", "held", "`sent` differs in 3 of 3 calls")
 	shown := h.CLI("show", "tax") + h.Do("GET", "/v1/plugins/tax", nil).Body + h.Log()
@@ -236,4 +240,37 @@ func TestWhatCannotRunTwiceGetsNoRollout(t *testing.T) {
 	guard.Manifest = rig.M{"reload": "overlap", "events": []rig.M{{"name": "pre_tool_call", "guard": true}}}
 	h.Upgrade(guard, "2.4.0")
 	rig.Contains(t, reasons(h, "tax"), `switch at one instant with "billing"`, "hands its state over", "with no rollout: it is a guard")
+}
+
+func TestAPluginThatBeginsToWriteIsHeld(t *testing.T) {
+	const writes = `def charge(ctx, args): open("ledger.txt", "a").write(VERSION)`
+	h := rollingOut(t, rig.M{"canary": []int{99}}, rig.Tax("1.0.0"))
+	h.Put(rig.Tax("2.0.0").With(writes))
+	h.AtStage("tax", "2.0.0", "canary")
+	h.Until("the candidate writes", func() bool { return !strings.Contains(h.Call("tax/charge", nil).Body, "1.0.0") })
+	h.AtStage("tax", "2.0.0", "held", "has written beside its code")
+	h.CLI("promote", "tax")
+	rig.Equal(t, "the version", h.Info("tax").Version, "2.0.0")
+	rig.Contains(t, h.CLI("show", "tax"), "ledger.txt")
+}
+
+func TestTheExampleOfARollout(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "python3")
+	h, page := rig.New(t), readPage(t, "docs/rollouts.md")
+	for _, block := range regexp.MustCompile("(?s)(?:`([^`\n]+)`:\n\n)?```(\\w+)\n(.*?)```\n").FindAllStringSubmatch(page, -1) {
+		switch file, language, text := block[1], block[2], block[3]; language {
+		case "yaml":
+			h.Write("config.yaml", h.Read("config.yaml")+"\n"+text)
+		case "sh":
+			h.Start()
+			rig.Equal(t, "exit status", h.Exec("sh", "-ec", text).Exit, 0)
+		default:
+			h.Write(file, text)
+		}
+	}
+	const summary = "`total` differs in 1 of 2 calls"
+	rig.Equal(t, "noise", h.AtStage("tax", "1.0.0", "held", summary).Noise, []string{"at"})
+	rig.Contains(t, page, summary)
+	rig.Contains(t, h.CLI("show", "tax"), summary, "6000", "6250")
 }

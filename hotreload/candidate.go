@@ -159,11 +159,11 @@ func (r *Reconciler) endCandidateLocked(e *entry) {
 // followStageLocked begins new counts with each share, and tells the journal.
 func (r *Reconciler) followStageLocked(e *entry, c *candidate, state *record.Rollout) {
 	was := c.state
-	if was != nil && was.Stage == state.Stage && was.Share == state.Share {
+	if c.state = state; state.SameStage(was) {
 		return
 	}
 	reason := "it starts as a candidate"
-	switch c.state, c.halted = state, false; state.Stage {
+	switch c.halted = false; state.Stage {
 	case inspect.Comparing:
 		reason = "the candidate is compared with the old version"
 	case inspect.Held:

@@ -53,7 +53,7 @@ func (c *rolloutChoice) apply(agreed deployed.Records, name string, next *deploy
 	case mismatch != nil && mismatch.Dependency == name:
 		return next, fmt.Sprintf("it has to switch at one instant with %q", mismatch.Dependent)
 	}
-	return d.Beside(next, c.plan.Begin(next.Digest())), ""
+	return d.Beside(next, c.plan.Begin(next.ID(), next.Digest())), ""
 }
 
 // deploy is apply for an upload. The candidate, deployed again, keeps its stage. The choice may be nil.
@@ -64,7 +64,7 @@ func (c *rolloutChoice) deploy(agreed deployed.Records, next *deployed.Record, p
 		if plugin.Unchanged = !next.Last.Force && bytes.Equal(was.Config, next.Current.Config) && bytes.Equal(was.Shipped, next.Current.Shipped); plugin.Unchanged {
 			return d
 		}
-		return d.Beside(next, c.planAfter(last).Begin(last.Digest))
+		return d.Beside(next, c.planAfter(last).Begin(next.ID(), last.Digest))
 	}
 	next, whyNot := c.apply(agreed, plugin.Name, next)
 	if whyNot != "" {
@@ -101,7 +101,7 @@ func retryInFleet(agreed deployed.Records, name string, choice *rolloutChoice, c
 	switch d := agreed[name]; {
 	case d.Candidate != nil:
 		last := d.Rollout()
-		return deployed.Records{name: d.WithRollout(choice.planAfter(last).Begin(last.Digest)).Changed(change, func(next *deployed.Record) { next.Reloads++ })}
+		return deployed.Records{name: d.WithRollout(choice.planAfter(last).Begin(change.ID, last.Digest)).Changed(change, func(next *deployed.Record) { next.Reloads++ })}
 	case d.Pin != nil:
 		changes := agreed.LiftPin(name, change)
 		changes[name], _ = choice.apply(agreed, name, changes[name])
@@ -195,7 +195,7 @@ func (r *Reconciler) awaitRollout(ctx context.Context, name string, begun *deplo
 		}
 		if _, v, _ := r.published.find(name); v != nil && v.rollout.Key() == begun.Rollout().ID {
 			status, last := v.candidate.describe(v.candidateVersion, v.rollout), v.candidate.judged.Load()
-			if last != nil && last.state == v.rollout && last.Action == rollout.Wait {
+			if last != nil && last.state.SameStage(v.rollout) && last.Action == rollout.Wait {
 				return status, agreement{}, nil
 			} else if stage := string(status.Stage); stage != told {
 				told = stage

@@ -22,6 +22,7 @@ import (
 const (
 	// poolInterval is how often a host exchanges evidence, unless its own calls for a stop.
 	poolInterval = 400 * time.Millisecond
+	heldInterval = 2 * time.Second // a candidate may be held for days
 	// Evidence is put again at least this often, and is gone after three times as long.
 	evidenceRenewal = 10 * time.Second
 )
@@ -37,11 +38,15 @@ type evidencePool struct {
 func (r *Reconciler) judgeInFleet(e *entry, c *candidate, pool *evidencePool, state *record.Rollout, own rollout.Evidence) {
 	d := rollout.Decide(*state, []rollout.Evidence{own})
 	if r.InFleet() && r.values != nil {
-		if !d.Stops() && state == pool.state && time.Since(pool.judged) < poolInterval {
+		interval := poolInterval
+		if state.Stage == inspect.Held {
+			interval = heldInterval
+		}
+		if !d.Stops() && state.SameStage(pool.state) && time.Since(pool.judged) < interval {
 			return
 		}
 		pool.judged, pool.state = time.Now(), state
-		switch all, err := r.exchange(c.ctx, pool, state.ID, own); {
+		switch all, err := r.exchange(c.ctx, pool, "rollout/"+state.ID+"/"+e.name+"/", own); {
 		case err == nil:
 			d = rollout.Decide(*state, all)
 		case !d.Stops(): // this host's word is enough to stop a candidate, but not to pass one
@@ -53,14 +58,14 @@ func (r *Reconciler) judgeInFleet(e *entry, c *candidate, pool *evidencePool, st
 	}
 	if d.Stops() { // at once, whatever the database does
 		r.mu.Lock()
-		c.halted = c.state == state
+		c.halted = state.SameStage(c.state)
 		r.passLocked()
 		r.unlock()
 	}
 	change := deployed.NewChange("", "", false)
 	_, err := r.decree(r.life, func(agreed deployed.Records) (deployed.Records, error) {
 		was := agreed[e.name]
-		if now := was.Rollout(); now.Key() != state.ID || now.Stage != state.Stage || now.Share != state.Share {
+		if !state.SameStage(was.Rollout()) {
 			return nil, nil
 		}
 		switch d.Action {
@@ -84,12 +89,11 @@ func (r *Reconciler) judgeInFleet(e *entry, c *candidate, pool *evidencePool, st
 }
 
 // exchange returns the evidence of each live host. One that has given none is still starting the candidate.
-func (r *Reconciler) exchange(ctx context.Context, pool *evidencePool, id string, own rollout.Evidence) (all []rollout.Evidence, _ error) {
+func (r *Reconciler) exchange(ctx context.Context, pool *evidencePool, prefix string, own rollout.Evidence) (all []rollout.Evidence, _ error) {
 	hosts, err := r.reports(ctx)
 	if err != nil {
 		return nil, err
 	}
-	prefix := "rollout/" + id + "/"
 	values, err := r.values.List(ctx, prefix)
 	if err != nil {
 		return nil, err

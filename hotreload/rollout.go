@@ -3,6 +3,7 @@ package hotreload
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -48,7 +49,7 @@ func (r *Reconciler) beginRolloutLocked(e *entry, latest *release) bool {
 		return false
 	}
 	e.record.Pin = e.pinFolder()
-	e.record.Pin.Rollout = plan.Begin(latest.digest)
+	e.record.Pin.Rollout = plan.Begin(rand.Text(), latest.digest)
 	r.saveLaterLocked(e)
 	return true
 }
@@ -179,7 +180,7 @@ func (r *Reconciler) reloadRolloutLocked(ctx context.Context, e *entry, latest *
 			}
 		}
 		if state = e.rollout(); state != nil {
-			e.record.Pin.Rollout = r.planForRetryLocked(e.name, state).Begin(state.Digest)
+			e.record.Pin.Rollout = r.planForRetryLocked(e.name, state).Begin(rand.Text(), state.Digest)
 			r.saveLaterLocked(e)
 		}
 	}

@@ -78,7 +78,7 @@ func (r *Reconciler) act(e *entry, c *candidate, state *record.Rollout, d rollou
 	}
 	r.mu.Lock()
 	defer r.unlock()
-	if e.candidate != c || e.rollout() != state || r.closing || !d.Stops() && (e.request != nil || e.editing || e.reading > 0) {
+	if e.candidate != c || !state.SameStage(e.rollout()) || r.closing || !d.Stops() && (e.request != nil || e.editing || e.reading > 0) {
 		return
 	}
 	switch d.Action {
@@ -111,7 +111,7 @@ func (r *Reconciler) lookForWrites(e *entry) {
 // describe returns the status of a candidate in this state.
 func (c *candidate) describe(version string, state *record.Rollout) *inspect.Candidate {
 	last := *cmp.Or(c.judged.Load(), &judgedState{})
-	if last.state != state { // what was compared still holds
+	if !state.SameStage(last.state) { // what was compared still holds
 		last.Decision = rollout.Decision{Findings: last.Findings}
 	}
 	return rollout.Describe(version, *state, last.Decision)

@@ -255,7 +255,7 @@ func (c *call) run(ctx context.Context) (json.RawMessage, error) {
 		c.handler = c.handler.forReplay()
 	}
 	frame, send := c.from.push(c.handler), c.request.Chunk
-	frame.tape = c.newTape()
+	frame.args, frame.tape = c.args, c.newTape()
 	if frame.callTool = c.request.CallTool; (c.kind == kindTool || c.handler.origin != nil) && c.from.isRoot() && send == nil {
 		send = c.from.task.caller.Progress
 	}

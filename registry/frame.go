@@ -28,8 +28,9 @@ type callFrame struct {
 	// still make an exponential number of calls.
 	tooDeep *atomic.Pointer[wire.Error]
 
-	relay *relay // nil if the handler has nothing for its caller but a result
-	tape  *tape  // nil unless the call may be sampled
+	relay *relay          // nil if the handler has nothing for its caller but a result
+	args  json.RawMessage // of a tool
+	tape  *tape           // nil unless the call may be sampled
 	// callTool is that of the [Request] that the handler serves, or nil.
 	callTool func(ctx context.Context, from Task, tool string, args json.RawMessage) (json.RawMessage, error)
 }

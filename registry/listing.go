@@ -66,6 +66,9 @@ func (r *Registry) Describe(s *inspect.Status) {
 		for _, v := range p.(*plugin).retiring {
 			s.Counts.Running += v.runningLocked()
 		}
+		if c := p.(*plugin).candidate.Load(); c != nil {
+			s.Counts.Running += c.Version.runningLocked()
+		}
 	}
 	v := r.table.Load().versions[s.Name]
 	if v == nil {

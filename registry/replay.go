@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -124,7 +125,7 @@ func (t *table) guards(tool string) bool {
 // RedactReplayed removes the secrets from the arguments of a sampled call, or from an answer to
 // it. Those are the plugins' own, and whatever a schema of these versions calls writeOnly.
 func (r *Registry) RedactReplayed(sampled *replay.Call, value json.RawMessage, isArgs bool, versions ...*Version) json.RawMessage {
-	var given []string // a result may repeat them
+	given := slices.Clone(sampled.Secrets) // a result may repeat them
 	for _, v := range versions {
 		h := v.handler(wire.ToolPrefix + sampled.Tool)
 		if h == nil {
@@ -142,6 +143,9 @@ func (r *Registry) RedactReplayed(sampled *replay.Call, value json.RawMessage, i
 
 // stringsLost returns the text that a value has, and its redacted form lacks.
 func stringsLost(value, redacted json.RawMessage) (lost []string) {
+	if bytes.Equal(value, redacted) {
+		return nil
+	}
 	kept := map[string]bool{"": true}
 	jsondoc.MapStrings(redacted, func(text string) string { kept[text] = true; return text })
 	jsondoc.MapStrings(value, func(text string) string {

@@ -75,6 +75,17 @@ func (c *call) offer(frame *callFrame, run observe.Run) {
 	t.mu.Unlock()
 	t.sample.Add(replay.Call{
 		Tool: c.handler.tool.Name, Args: c.args, Meta: c.meta, Caller: frame.CallerName(), Source: frame.Source(), Context: frame.Context(), Nested: nested,
-		Fatal: run.Fault && (errors.Is(run.Err, wire.Timeout) || c.handler.version.ended()),
+		Secrets: c.from.secretArgs(),
+		Fatal:   run.Fault && (errors.Is(run.Err, wire.Timeout) || c.handler.version.ended()),
 	})
+}
+
+// secretArgs returns the writeOnly text in the arguments of the calls that led to f's. A plugin may pass that on.
+func (f *callFrame) secretArgs() (secrets []string) {
+	for at := f; !at.isRoot(); at = at.parent {
+		if tool := at.handler.tool; tool != nil {
+			secrets = append(secrets, stringsLost(at.args, tool.RedactArgs(at.args))...)
+		}
+	}
+	return secrets
 }

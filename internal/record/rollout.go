@@ -24,6 +24,11 @@ type Rollout struct {
 	Differences []inspect.Difference `json:"differences,omitempty"` // without examples
 }
 
+// SameStage reports whether other is this rollout, at this stage and share. Either may be nil.
+func (r *Rollout) SameStage(other *Rollout) bool {
+	return r != nil && other != nil && r.ID == other.ID && r.Stage == other.Stage && r.Share == other.Share
+}
+
 // Key is the ID, or "" for a nil Rollout.
 func (r *Rollout) Key() string {
 	if r == nil {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/plughost/plughost/internal/wire"
@@ -18,6 +19,7 @@ type Call struct {
 	Context        map[string]json.RawMessage
 	Meta           json.RawMessage
 	Nested         []Nested
+	Secrets        []string // that its arguments may repeat from the calls that led to it
 	// Fatal says that it crashed or timed out the old version, so it is never run again.
 	Fatal bool
 }
@@ -64,7 +66,7 @@ func (c *Call) bytes() int {
 func (c *Call) clone() *Call {
 	kept := &Call{
 		Tool: strings.Clone(c.Tool), Args: bytes.Clone(c.Args), Caller: strings.Clone(c.Caller),
-		Source: strings.Clone(c.Source), Meta: bytes.Clone(c.Meta), Fatal: c.Fatal,
+		Source: strings.Clone(c.Source), Meta: bytes.Clone(c.Meta), Fatal: c.Fatal, Secrets: slices.Clone(c.Secrets),
 	}
 	if c.Context != nil {
 		kept.Context = make(map[string]json.RawMessage, len(c.Context))

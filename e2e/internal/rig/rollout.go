@@ -57,7 +57,7 @@ const WrongOver1000 = "def rate(amount): return 0.25 if amount > 1000 else 0.2"
 
 // CheckTotal calls `total` of [Tax], and returns an error unless the answer is right. One amount in 20 is over 1,000.
 func (h *Host) CheckTotal(n int) error {
-	amount := 5 * (n%190 + 1)
+	amount := 5 * (n%200 + 1)
 	if n%20 == 0 {
 		amount += 1000
 	}

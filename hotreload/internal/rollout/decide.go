@@ -201,7 +201,7 @@ func (j *judge) first(says func(Evidence) string) string {
 }
 
 func summary(differences []inspect.Difference) string {
-	switch first, more := differences[0].Summary, len(differences)-1; more {
+	switch first, more := fmt.Sprintf("%s of `%s`", differences[0].Summary, differences[0].Tool), len(differences)-1; more {
 	case 0:
 		return first
 	case 1:

@@ -3,7 +3,6 @@
 package rollout
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,8 +37,8 @@ func (p Plan) Check() error {
 }
 
 // Begin returns a new rollout of the version that has this digest.
-func (p Plan) Begin(digest string) *record.Rollout {
-	return &record.Rollout{ID: rand.Text(), Digest: digest, Compare: p.Compare, Canary: slices.Clone(p.Canary), Since: time.Now().UTC()}
+func (p Plan) Begin(id, digest string) *record.Rollout {
+	return &record.Rollout{ID: id, Digest: digest, Compare: p.Compare, Canary: slices.Clone(p.Canary), Since: time.Now().UTC()}
 }
 
 // Evidence is what one host has seen of a candidate. The hosts of a fleet exchange it as JSON.
