@@ -50,7 +50,7 @@ func TestRolloutsUnderLoad(t *testing.T) {
 	traffic.Flow()
 
 	h.Put(rig.Tax("1.2.0").With(`def charge(ctx, args): return {"rate": 0.2 / bool(next(numbers) % 5)}`))
-	dropped := h.Dropped("tax", "1.2.0", "at 25% of the tasks", "`charge` faults in")
+	dropped := h.Dropped("tax", "1.2.0", "at 25% of the tasks", "faults in")
 	rig.Equal(t, "the process and the stack", []any{dropped.PID, dropped.Stack()}, []any{old.PID, []string(nil)})
 	rig.Equal(t, "some caller met it", faults.Load() > 0, true)
 

@@ -8,6 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/plughost/plughost/hotreload"
+	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/loader"
 	"github.com/plughost/plughost/manifest"
@@ -51,13 +52,8 @@ type Settings struct {
 	PrivateFiles []string
 }
 
-// Rollout says how a plugin's new code is tried beside the version that serves. It needs one of the two.
-type Rollout struct {
-	// Compare is how many recent calls of read-only tools, at most, both versions must answer alike. The limit is 10,000.
-	Compare int
-	// Canary lists the percentages of tasks that the new version then takes. They rise, from 1 to 100.
-	Canary []int
-}
+// Rollout says how a plugin's new code is tried beside the version that serves.
+type Rollout = inspect.Rollout
 
 // Sandbox is the operator's policy on confinement.
 type Sandbox struct {
@@ -100,10 +96,10 @@ func (s Settings) check() (hotreload.Settings, error) {
 	for name, grant := range s.Sandbox.Grants {
 		grants[name] = loader.Grant(grant)
 	}
-	rollouts := map[string]hotreload.Rollout{}
+	rollouts := map[string]Rollout{}
 	for name, plan := range s.Rollouts {
-		rollouts[name] = hotreload.Rollout{Compare: plan.Compare, Canary: slices.Clone(plan.Canary)}
-		if err := rollouts[name].Check(); err != nil {
+		rollouts[name] = Rollout{Compare: plan.Compare, Canary: slices.Clone(plan.Canary)}
+		if err := hotreload.CheckRollout(plan); err != nil {
 			return invalid("in the rollout of %q, %v", name, err)
 		}
 	}

@@ -43,7 +43,10 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 		if err != nil {
 			return result, err
 		}
-		versions[upload.Name], rollouts[upload.Name] = versionOf(m, upload, uploads), r.chooseRollout(upload.Name, m)
+		if rollouts[upload.Name], err = r.chooseRollout(ctx, upload.Name, m); err != nil {
+			return result, err
+		}
+		versions[upload.Name] = versionOf(m, upload, uploads)
 		archives[versions[upload.Name].Upload] = upload.Archive
 	}
 

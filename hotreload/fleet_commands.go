@@ -120,7 +120,10 @@ func credited(c deployed.Change) string {
 
 func (r *Reconciler) reloadFleet(ctx context.Context, name string, force bool) error {
 	change := deployed.NewChange(reloadReason, CallerOf(ctx), force)
-	choice := r.chooseRetry(name)
+	choice, err := r.chooseRetry(ctx, name)
+	if err != nil {
+		return err
+	}
 	return r.command(ctx, name, fmt.Sprintf("plugin %q is reloaded", name), fmt.Sprintf("plugin %q was not reloaded", name), func(agreed deployed.Records) (deployed.Records, error) {
 		if changes := retryInFleet(agreed, name, choice, change); changes != nil {
 			return changes, nil

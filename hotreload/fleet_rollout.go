@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/plughost/plughost/hotreload/internal/deployed"
+	"github.com/plughost/plughost/hotreload/internal/replica"
 	"github.com/plughost/plughost/hotreload/internal/rollout"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/record"
@@ -18,25 +19,38 @@ import (
 
 // This file has the commands that begin and end the rollout of a deployed plugin.
 
-// A rolloutChoice is what this host's settings say of new code for a deployed plugin.
+// A rolloutChoice is what the settings say of new code for a deployed plugin.
 type rolloutChoice struct {
-	plan Rollout
+	plan inspect.Rollout
 	why  string // it gets none all the same
 }
 
-// chooseRollout returns nil if the settings do not name the plugin. It touches the disk.
-func (r *Reconciler) chooseRollout(name string, next *manifest.Manifest) *rolloutChoice {
+// chooseRollout returns nil if no live host's settings name the plugin. This host's come first, but behind
+// a balancer nobody chooses it, so one that lacks them must not be a way round. It touches the disk.
+func (r *Reconciler) chooseRollout(ctx context.Context, name string, next *manifest.Manifest) (*rolloutChoice, error) {
 	r.mu.Lock()
-	defer r.unlock()
 	plan, chosen := r.settings.Rollouts[name]
 	e := r.entries[name]
-	if !chosen {
-		return nil
-	} else if e == nil {
-		return &rolloutChoice{plan, next.WhyNoRollout()}
+	if r.unlock(); !chosen && r.InFleet() {
+		hosts, err := r.replica.Store.Hosts(ctx)
+		if err != nil {
+			return nil, r.fleetError(replica.Unreachable{Err: err})
+		}
+		for _, h := range hosts {
+			if p, _ := pluginOn(h, name); !h.Self && !h.Silent && rollout.Check(p.Rollout) == nil {
+				plan, chosen = p.Rollout, true
+			}
+		}
 	}
-	r.unlocked(func() { r.lookForWrites(e) })
-	return &rolloutChoice{plan, e.whyNoRollout(next)}
+	if !chosen {
+		return nil, nil
+	} else if e == nil {
+		return &rolloutChoice{plan, next.WhyNoRollout()}, nil
+	}
+	r.lookForWrites(e)
+	r.mu.Lock()
+	defer r.unlock()
+	return &rolloutChoice{plan, e.whyNoRollout(next)}, nil
 }
 
 // apply returns what is to take the place of next, a record with new code. The choice may be nil.
@@ -53,7 +67,7 @@ func (c *rolloutChoice) apply(agreed deployed.Records, name string, next *deploy
 	case mismatch != nil && mismatch.Dependency == name:
 		return next, fmt.Sprintf("it has to switch at one instant with %q", mismatch.Dependent)
 	}
-	return d.Beside(next, c.plan.Begin(next.ID(), next.Digest())), ""
+	return d.Beside(next, rollout.Begin(c.plan, next.ID(), next.Digest())), ""
 }
 
 // deploy is apply for an upload. The candidate, deployed again, keeps its stage. The choice may be nil.
@@ -64,7 +78,7 @@ func (c *rolloutChoice) deploy(agreed deployed.Records, next *deployed.Record, p
 		if plugin.Unchanged = !next.Last.Force && bytes.Equal(was.Config, next.Current.Config) && bytes.Equal(was.Shipped, next.Current.Shipped); plugin.Unchanged {
 			return d
 		}
-		return d.Beside(next, c.planAfter(last).Begin(next.ID(), last.Digest))
+		return d.Beside(next, rollout.Begin(c.planAfter(last), next.ID(), last.Digest))
 	}
 	next, whyNot := c.apply(agreed, plugin.Name, next)
 	if whyNot != "" {
@@ -74,9 +88,9 @@ func (c *rolloutChoice) deploy(agreed deployed.Records, next *deployed.Record, p
 }
 
 // planAfter returns the plan for another try of a candidate. The choice may be nil.
-func (c *rolloutChoice) planAfter(last *record.Rollout) Rollout {
+func (c *rolloutChoice) planAfter(last *record.Rollout) inspect.Rollout {
 	if c == nil {
-		return Rollout{Compare: last.Compare, Canary: last.Canary}
+		return rollout.PlanOf(last)
 	}
 	return c.plan
 }
@@ -101,7 +115,7 @@ func retryInFleet(agreed deployed.Records, name string, choice *rolloutChoice, c
 	switch d := agreed[name]; {
 	case d.Candidate != nil:
 		last := d.Rollout()
-		return deployed.Records{name: d.WithRollout(choice.planAfter(last).Begin(change.ID, last.Digest)).Changed(change, func(next *deployed.Record) { next.Reloads++ })}
+		return deployed.Records{name: d.WithRollout(rollout.Begin(choice.planAfter(last), change.ID, last.Digest)).Changed(change, func(next *deployed.Record) { next.Reloads++ })}
 	case d.Pin != nil:
 		changes := agreed.LiftPin(name, change)
 		changes[name], _ = choice.apply(agreed, name, changes[name])
@@ -111,10 +125,13 @@ func retryInFleet(agreed deployed.Records, name string, choice *rolloutChoice, c
 }
 
 // chooseRetry is chooseRollout for the version that a reload would bring.
-func (r *Reconciler) chooseRetry(name string) *rolloutChoice {
+func (r *Reconciler) chooseRetry(ctx context.Context, name string) (*rolloutChoice, error) {
+	if err := r.catchUp(ctx); err != nil {
+		return nil, err
+	}
 	d := r.replica.Agreed()[name]
 	if d == nil || d.Pin == nil && d.Candidate == nil {
-		return nil
+		return nil, nil
 	}
 	digest := d.Newest().Digest
 	if d.Candidate == nil {
@@ -124,7 +141,7 @@ func (r *Reconciler) chooseRetry(name string) *rolloutChoice {
 	if err != nil {
 		m = &manifest.Manifest{} // its proof says what is wrong
 	}
-	return r.chooseRollout(name, m)
+	return r.chooseRollout(ctx, name, m)
 }
 
 func (r *Reconciler) promoteInFleet(ctx context.Context, name, meant string) error {

@@ -134,7 +134,7 @@ func (r *Reconciler) self() inspect.Host {
 			Name: name, State: v.state, Deployed: v.isDeployed(), Pinned: v.pinned, Lagging: v.lag != "", Changing: v.changing, SetAside: v.setAside,
 			Progress: r.observer.Redact(v.progress), Error: r.observer.Redact(cmp.Or(v.lag, v.problem)),
 		}
-		if p.Candidate = v.candidateVersion; v.changing {
+		if p.Candidate, p.Rollout = v.candidateVersion, r.published.rollout(name); v.changing {
 			p.Error = ""
 		}
 		if v.manifest != nil {

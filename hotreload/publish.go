@@ -60,6 +60,13 @@ type published struct {
 	started  bool
 	closing  bool
 	revision int64 // of the fleet's state
+	rollouts map[string]inspect.Rollout
+}
+
+func (p *published) rollout(name string) inspect.Rollout {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.rollouts[name]
 }
 
 func (p *published) standing() (_ views, revision int64, closing bool) {
@@ -107,7 +114,7 @@ func (r *Reconciler) publishLocked(entries iter.Seq[*entry], placeholders ...reg
 	if copied || p.started != r.started || p.closing != r.closing || p.revision != r.fleetRevision {
 		wakeup.Signal(r.reportDue)
 	}
-	p.views, p.started, p.closing, p.revision = next, r.started, r.closing, r.fleetRevision
+	p.views, p.started, p.closing, p.revision, p.rollouts = next, r.started, r.closing, r.fleetRevision, r.settings.Rollouts
 	r.registry.SetPlaceholders(placeholders...)
 	for _, t := range r.transitions {
 		r.observer.Transition(t)

@@ -19,8 +19,8 @@ import (
 // yet to be decided: it keeps the folder's code out, over restarts too, and lets edits of the
 // config through. A promotion lifts it, and a drop makes it one like any other.
 
-// Rollout is described in package host.
-type Rollout = rollout.Plan
+// CheckRollout says what is wrong with a plan, or returns nil.
+func CheckRollout(plan inspect.Rollout) error { return rollout.Check(plan) }
 
 // A promotion lets the code of one digest serve with no further rollout.
 type promotion struct{ digest, reason, by string }
@@ -49,7 +49,7 @@ func (r *Reconciler) beginRolloutLocked(e *entry, latest *release) bool {
 		return false
 	}
 	e.record.Pin = e.pinFolder()
-	e.record.Pin.Rollout = plan.Begin(rand.Text(), latest.digest)
+	e.record.Pin.Rollout = rollout.Begin(plan, rand.Text(), latest.digest)
 	r.saveLaterLocked(e)
 	return true
 }
@@ -164,7 +164,8 @@ func (e *entry) drops(to string) bool {
 
 // reloadRolloutLocked is a reload of a folder whose code has to prove itself. It reports false for any other.
 func (r *Reconciler) reloadRolloutLocked(ctx context.Context, e *entry, latest *release, before *view, force bool) (bool, error) {
-	if _, chosen := r.settings.Rollouts[e.name]; !chosen && e.rollout() == nil {
+	plan, chosen := r.settings.Rollouts[e.name]
+	if !chosen && e.rollout() == nil {
 		return false, nil
 	}
 	switch state := e.rollout(); {
@@ -180,7 +181,10 @@ func (r *Reconciler) reloadRolloutLocked(ctx context.Context, e *entry, latest *
 			}
 		}
 		if state = e.rollout(); state != nil {
-			e.record.Pin.Rollout = r.planForRetryLocked(e.name, state).Begin(rand.Text(), state.Digest)
+			if !chosen {
+				plan = rollout.PlanOf(state)
+			}
+			e.record.Pin.Rollout = rollout.Begin(plan, rand.Text(), state.Digest)
 			r.saveLaterLocked(e)
 		}
 	}
@@ -197,12 +201,4 @@ func (r *Reconciler) reloadRolloutLocked(ctx context.Context, e *entry, latest *
 func (e *entry) awaitsCandidate() bool {
 	c := e.candidate
 	return c.isStarting() || c != nil && c.why != "" && !c.off && e.rollout() != nil && e.rollout().Stage == ""
-}
-
-// planForRetryLocked returns the settings' plan, or else that of the last try.
-func (r *Reconciler) planForRetryLocked(name string, last *record.Rollout) Rollout {
-	if plan, chosen := r.settings.Rollouts[name]; chosen {
-		return plan
-	}
-	return Rollout{Compare: last.Compare, Canary: last.Canary}
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/plughost/plughost/hotreload/internal/scanner"
+	"github.com/plughost/plughost/inspect"
+	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/loader"
 )
 
@@ -17,7 +19,7 @@ type Settings struct {
 	// A duration that is zero has its value in [Defaults]. A negative Probation means none.
 	Debounce, Rescan, Probation, BuildTimeout time.Duration
 	Sandbox                                   loader.Sandbox
-	Rollouts                                  map[string]Rollout
+	Rollouts                                  map[string]inspect.Rollout
 }
 
 // Defaults returns the values of the settings that are left out.
@@ -49,6 +51,7 @@ func (r *Reconciler) Configure(settings Settings, accepted func()) error {
 	defer r.unlock()
 	old := r.settings
 	r.settings = settings
+	defer wakeup.Signal(r.reportDue) // with its rollouts
 	for name, e := range r.entries {
 		_, had := old.Rollouts[name]
 		if _, has := settings.Rollouts[name]; has && !had || rulesOf(old.Sandbox, name) != rulesOf(settings.Sandbox, name) {

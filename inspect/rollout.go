@@ -32,6 +32,14 @@ type Candidate struct {
 	New Figures `json:"new"`
 }
 
+// Rollout says how a plugin's new code is tried beside the version that serves. It needs one of the two.
+type Rollout struct {
+	// Compare is how many recent calls of read-only tools, at most, both versions must answer alike. The limit is 10,000.
+	Compare int `json:"compare,omitempty"`
+	// Canary lists the percentages of tasks that the new version then takes. They rise, from 1 to 100.
+	Canary []int `json:"canary,omitempty"`
+}
+
 // RolloutStage is how far a candidate has come.
 type RolloutStage string
 

@@ -64,7 +64,8 @@ func TestTheShareAndTheVerdictAreTheFleets(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	shipFails(t, front, []rig.Plugin{tax("1.3.0").With(`def rate(amount): return 0.2 / (amount < 1000)`)}, "stays at version 1.0.0", "faults in")
+	unset := front.Afar(late.URL, f.Token) // that host has no rollouts in its settings
+	shipFails(t, unset, []rig.Plugin{tax("1.3.0").With(`def rate(amount): return 0.2 / (amount < 1000)`)}, "stays at version 1.0.0", "faults in")
 	ship(t, front, tax("1.4.0").With(`def charge(ctx, args): return {"rate": 0.2 / bool(next(numbers) % 5)}`))
 	for _, h := range f.Hosts {
 		h.Await("tax", "has dropped 1.4.0", func(s rig.Status) bool {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/canary"
 	"github.com/plughost/plughost/internal/record"
 	"github.com/plughost/plughost/internal/replay"
@@ -15,14 +16,8 @@ import (
 
 const maxCompare = 10_000
 
-// Plan is the operator's choice for one plugin. Package host describes it.
-type Plan struct {
-	Compare int
-	Canary  []int
-}
-
 // Check says what is wrong with a plan, or returns nil.
-func (p Plan) Check() error {
+func Check(p inspect.Rollout) error {
 	if p.Compare < 0 || p.Compare > maxCompare {
 		return fmt.Errorf("Compare is %d: use a number of calls up to %d", p.Compare, maxCompare)
 	} else if p.Compare == 0 && len(p.Canary) == 0 {
@@ -37,8 +32,13 @@ func (p Plan) Check() error {
 }
 
 // Begin returns a new rollout of the version that has this digest.
-func (p Plan) Begin(id, digest string) *record.Rollout {
+func Begin(p inspect.Rollout, id, digest string) *record.Rollout {
 	return &record.Rollout{ID: id, Digest: digest, Compare: p.Compare, Canary: slices.Clone(p.Canary), Since: time.Now().UTC()}
+}
+
+// PlanOf returns the plan with which a rollout began.
+func PlanOf(state *record.Rollout) inspect.Rollout {
+	return inspect.Rollout{Compare: state.Compare, Canary: state.Canary}
 }
 
 // Evidence is what one host has seen of a candidate. The hosts of a fleet exchange it as JSON.
