@@ -37,8 +37,8 @@ func (r *Reconciler) chooseRollout(ctx context.Context, name string, next *manif
 			return nil, r.fleetError(replica.Unreachable{Err: err})
 		}
 		for _, h := range hosts {
-			if p, _ := pluginOn(h, name); !h.Self && !h.Silent && rollout.Check(p.Rollout) == nil {
-				plan, chosen = p.Rollout, true
+			if theirs, ok := h.Rollouts[name]; ok && !h.Self && !h.Silent {
+				plan, chosen = theirs, true
 			}
 		}
 	}

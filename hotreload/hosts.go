@@ -123,6 +123,7 @@ func (r *Reconciler) self() inspect.Host {
 	all, revision, closing := r.published.standing()
 	h := inspect.Host{
 		Self: true, Started: r.member.since, Revision: revision, Stopping: closing || r.member.leaving.Load(), Plugins: []inspect.HostPlugin{},
+		Rollouts: maps.Clone(r.published.rolloutSettings()),
 	}
 	h.Ready = !h.Stopping && r.Ready() == nil && r.registry.CheckRequired() == nil
 	if r.replica != nil && errors.As(r.replica.Err(), new(replica.Foreign)) {
@@ -134,7 +135,7 @@ func (r *Reconciler) self() inspect.Host {
 			Name: name, State: v.state, Deployed: v.isDeployed(), Pinned: v.pinned, Lagging: v.lag != "", Changing: v.changing, SetAside: v.setAside,
 			Progress: r.observer.Redact(v.progress), Error: r.observer.Redact(cmp.Or(v.lag, v.problem)),
 		}
-		if p.Candidate, p.Rollout = v.candidateVersion, r.published.rollout(name); v.changing {
+		if p.Candidate = v.candidateVersion; v.changing {
 			p.Error = ""
 		}
 		if v.manifest != nil {

@@ -63,10 +63,10 @@ type published struct {
 	rollouts map[string]inspect.Rollout
 }
 
-func (p *published) rollout(name string) inspect.Rollout {
+func (p *published) rolloutSettings() map[string]inspect.Rollout {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	return p.rollouts[name]
+	return p.rollouts
 }
 
 func (p *published) standing() (_ views, revision int64, closing bool) {

@@ -23,6 +23,8 @@ type Host struct {
 	Lagging bool         `json:"lagging"`
 	Reason  string       `json:"reason,omitempty"`
 	Plugins []HostPlugin `json:"plugins"`
+	// Rollouts are those in its settings.
+	Rollouts map[string]Rollout `json:"rollouts,omitempty"`
 }
 
 // HostPlugin is one plugin on one host.
@@ -42,8 +44,6 @@ type HostPlugin struct {
 	Error    string `json:"error,omitempty"`
 	// Candidate is the version that runs there beside this one, if one does.
 	Candidate string `json:"candidate,omitempty"`
-	// Rollout is what that host's settings have for it.
-	Rollout Rollout `json:"rollout,omitzero"`
 	// SetAside lists the plugin's own files that gave way to those of a forced deployment.
 	SetAside string `json:"set_aside,omitempty"`
 }

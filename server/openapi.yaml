@@ -871,6 +871,10 @@ components:
         lagging: {type: boolean, description: It does not serve all that the fleet has agreed on.}
         reason: {type: string, description: Why it lags.}
         plugins: {type: array, items: {$ref: "#/components/schemas/HostPlugin"}}
+        rollouts:
+          type: object
+          description: Those in its settings, by plugin.
+          additionalProperties: {type: object, properties: {compare: {type: integer}, canary: {type: array, items: {type: integer}}}}
     HostPlugin:
       type: object
       required: [name, version, digest, state, deployed, pinned, lagging, changing]
