@@ -74,6 +74,8 @@ func TestVerdictsAndReasons(t *testing.T) {
 			"the difference is too small to tell from chance: `total` faults in 3 of 1000 calls, and the old version in 0 of 1000"},
 		{"a broken tool beside a noisy one", count(ofOld(7000, total, OK), ofOld(3000, total, Fault), ofNew(350, total, OK), ofNew(150, total, Fault), ofOld(80, rare, OK), ofNew(4, rare, Fault)), Worse,
 			"`rare` faults in 4 of 4 calls, and the old version in 0 of 80"},
+		{"a lean of one tool beside a noisy one", count(ofOld(7000, total, OK), ofOld(3000, total, Fault), ofNew(350, total, OK), ofNew(150, total, Fault), ofOld(20, rare, OK), ofNew(1, rare, Fault)), Waiting,
+			"it waits for more calls, since it may be worse: `rare` faults in 1 of 1 calls, and the old version in 0 of 20"},
 		{"another mix of tools", count(ofOld(900, total, OK), ofOld(10, rare, OK), ofOld(10, rare, Fault), ofNew(20, total, OK), ofNew(100, rare, OK), ofNew(100, rare, Fault)), Sound, ""},
 
 		{"faults with nothing to compare", count(ofNew(10, total, OK), ofNew(10, total, Fault)), Worse,
