@@ -149,9 +149,11 @@ func (r *Reconciler) endCandidateLocked(e *entry) {
 	if c == nil {
 		return
 	}
-	if c.end(); e.rolledBack() && e.rollout() == nil && c.state != nil {
-		pin := e.pinStatus()
-		r.journalLocked(observe.Transition{Plugin: e.name, Version: c.version, State: inspect.Stopping, Reason: pin.Reason, By: pin.By, Outcome: observe.Refused})
+	withdrawn := e.deployed() != nil && e.order.ID != e.deployed().ID() // a proposal, so the pin is an earlier one
+	if c.end(); e.rolledBack() && e.rollout() == nil && c.state != nil && !withdrawn {
+		t, pin := transition(e, e.label.state, ""), e.pinStatus()
+		t.Reason, t.By, t.Outcome = pin.Reason, pin.By, observe.Refused
+		r.journalLocked(t)
 	}
 	e.candidate = nil
 }
@@ -162,16 +164,16 @@ func (r *Reconciler) followStageLocked(e *entry, c *candidate, state *record.Rol
 	if c.state = state; state.SameStage(was) {
 		return
 	}
-	reason := "it starts as a candidate"
+	news := "starts"
 	switch c.halted = false; state.Stage {
 	case inspect.Comparing:
-		reason = "the candidate is compared with the old version"
+		news = "is compared with it"
 	case inspect.Held:
-		reason = fmt.Sprintf("the candidate is held; `plughost show %s` says why", e.name)
+		news = fmt.Sprintf("is held; `plughost show %s` says why", e.name)
 	case inspect.Canary:
-		reason, c.tally = fmt.Sprintf("the candidate takes %d%% of the tasks", state.Share), new(canary.Tally)
+		news, c.tally = fmt.Sprintf("takes %d%% of the tasks", state.Share), new(canary.Tally)
 	}
-	r.journalLocked(observe.Transition{Plugin: e.name, Version: c.version, State: cmp.Or(e.label.state, inspect.Starting), Reason: reason})
+	r.journalLocked(transition(e, cmp.Or(e.label.state, inspect.Starting), fmt.Sprintf("its candidate %s %s", c.version, news)))
 }
 
 func (r *Reconciler) runCandidateLocked(e *entry, c *candidate, now time.Time) {

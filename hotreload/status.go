@@ -117,6 +117,9 @@ func (r *Reconciler) status(all views, v *view) inspect.Status {
 	if v.incoming != nil {
 		s.Incoming = v.incoming.Version.String()
 	}
+	if plan := r.published.rolloutSettings()[v.name]; v.noRollout == "" {
+		s.Rollout = inspect.Rollout{Compare: plan.Compare, Canary: slices.Clone(plan.Canary)}
+	}
 	if v.rollout != nil {
 		s.Candidate = v.candidate.describe(v.candidateVersion, v.rollout)
 	}

@@ -27,6 +27,8 @@ type Status struct {
 	Progress string `json:"progress,omitempty"`
 	// Incoming is a version that will serve with no further edit, unless a rollback cancels it.
 	Incoming string `json:"incoming,omitempty"`
+	// Rollout is what its next new code would get. It is zero if the settings have none, or the plugin cannot have one.
+	Rollout Rollout `json:"rollout,omitzero"`
 	// Candidate is a new version that is being rolled out, or nil.
 	Candidate *Candidate `json:"candidate,omitempty"`
 	// Deployed says that it comes from a deployment, and so is the same on every host of the fleet.

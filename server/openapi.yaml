@@ -755,6 +755,7 @@ components:
         last_crash: {type: string, description: "How its process last ended unasked, with its last output."}
         progress: {type: string, description: What a slow step is doing.}
         incoming: {type: string, description: "A version that will serve with no further edit, unless a rollback cancels it."}
+        rollout: &rollout {type: object, description: What new code gets., properties: {compare: {type: integer}, canary: {type: array, items: {type: integer}}}}
         candidate: &candidate {$ref: "#/components/schemas/Candidate"}
         deployed: {type: boolean, description: "It comes from a deployment, and so is the same on every host of the fleet."}
         pinned: {type: boolean, description: A rollback holds it at this version.}
@@ -871,10 +872,7 @@ components:
         lagging: {type: boolean, description: It does not serve all that the fleet has agreed on.}
         reason: {type: string, description: Why it lags.}
         plugins: {type: array, items: {$ref: "#/components/schemas/HostPlugin"}}
-        rollouts:
-          type: object
-          description: Those in its settings, by plugin.
-          additionalProperties: {type: object, properties: {compare: {type: integer}, canary: {type: array, items: {type: integer}}}}
+        rollouts: {type: object, description: "Those in its settings, by plugin.", additionalProperties: *rollout}
     HostPlugin:
       type: object
       required: [name, version, digest, state, deployed, pinned, lagging, changing]

@@ -16,7 +16,7 @@ import (
 func Status(p inspect.Status, withheld string) inspect.Status {
 	open := inspect.Status{
 		Name: p.Name, Version: p.Version, State: p.State, Incoming: p.Incoming, Pinned: p.Pinned, ProbationUntil: p.ProbationUntil, RetryAt: p.RetryAt,
-		Deployed: p.Deployed, Guard: p.Guard, Required: p.Required, Refusing: p.Refusing,
+		Rollout: p.Rollout, Deployed: p.Deployed, Guard: p.Guard, Required: p.Required, Refusing: p.Refusing,
 		PID: p.PID, Confinement: p.Confinement, Digest: p.Digest, Dir: p.Dir, Shadowed: p.Shadowed,
 		Description: p.Description, Category: p.Category, Dependencies: p.Dependencies, OptionalDependencies: p.OptionalDependencies,
 		Events: p.Events, Tools: p.Tools, Reads: p.Reads, Writes: p.Writes,

@@ -79,7 +79,7 @@ func (r *Replica) claim(ctx context.Context, name string, record *deployed.Recor
 	agreed, current := r.agreed[name], record.Current
 	c := &claim{Claim: &source.Claim{Deployed: record, Proposed: record != agreed}, agreed: agreed, whole: true}
 	if agreed != nil {
-		c.Rejected = slices.DeleteFunc(slices.Clone(agreed.Rejected), func(digest string) bool { return digest == current.Digest })
+		c.Rejected = slices.DeleteFunc(slices.Clone(agreed.Rejected), func(digest string) bool { return digest == current.Digest || digest == record.Newest().Digest })
 	}
 	for _, v := range slices.Concat(record.Versions(), agreed.Versions()) {
 		c.holds = append(c.holds, r.Loader.Versions.Hold(v.Digest))

@@ -50,7 +50,9 @@ func Reload(p host.Status, force bool) (effects []Effect) {
 	if p.Candidate != nil {
 		effects = append(effects, restarting(p))
 	}
-	if p.Pinned {
+	if p.Pinned && (p.Rollout.Compare > 0 || len(p.Rollout.Canary) > 0) {
+		effects = append(effects, effect(Unpins, "It lifts the pin, and gives %s another rollout. Meanwhile %s serves on.", wanted(p), p.Version))
+	} else if p.Pinned {
 		effects = append(effects, effect(Unpins, "It undoes the rollback to %s, and loads %s.", p.Version, wanted(p)))
 	}
 	if p.PinnedWith != nil {
