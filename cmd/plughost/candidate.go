@@ -14,13 +14,9 @@ import (
 	"github.com/plughost/plughost/internal/jsondoc"
 )
 
-// stageOf completes "it is ...".
 func stageOf(c *inspect.Candidate) string {
-	switch c.Stage {
-	case inspect.Comparing:
-		return "being compared"
-	case inspect.Canary:
-		return fmt.Sprintf("in a canary at %d%%", c.Share)
+	if c.Stage == inspect.Canary {
+		return fmt.Sprintf("canary at %d%%", c.Share)
 	}
 	return string(c.Stage)
 }
@@ -35,7 +31,10 @@ func candidateName(p host.Status) string {
 
 // printRollout says how far a candidate has come, and what to do next.
 func (a *app) printRollout(plugin, subject string, c *inspect.Candidate) {
-	a.out.Linef("%s is a candidate, and is %s%s", subject, stageOf(c), cmp.Or(prefixed(": ", c.Reason), "."))
+	a.out.Linef("%s is only a candidate (%s)%s", subject, stageOf(c), cmp.Or(prefixed(": ", visible(c.Reason)), "."))
+	if c.Stage != inspect.Held {
+		a.out.Linef("The rollout goes on by itself.")
+	}
 	a.printFacts(append([]fact{{"to see more", "", []string{"plughost show " + plugin}, ""}}, endingsOf(plugin, c)...)...)
 }
 
@@ -72,7 +71,7 @@ func (a *app) printCandidate(p host.Status) {
 	a.out.Table(terminal.Heading(fmt.Sprintf("Candidate %s (%s)", c.Version, shortDigest(c.Digest))))
 	a.printFacts(
 		fact{"stage", "", []string{string(c.Stage) + ", since " + c.Since.Local().Format(time.DateTime)}, ""},
-		fact{"reason", terminal.Yellow, []string{c.Reason}, ""},
+		fact{"reason", terminal.Yellow, []string{visible(c.Reason)}, ""},
 		fact{"share", "", []string{fmt.Sprintf("%d%% of tasks%s", c.Share, prefixed("; the canary's shares are ", strings.Join(shares, ", ")))}, ""},
 		fact{"compared", "", compared, ""},
 		fact{"ignored as noise", "", []string{visible(strings.Join(c.Noise, ", "))}, ""},
