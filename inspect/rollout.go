@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
@@ -38,6 +39,19 @@ type Rollout struct {
 	Compare int `json:"compare,omitempty"`
 	// Canary lists the percentages of tasks that the new version then takes. They rise, from 1 to 100.
 	Canary []int `json:"canary,omitempty"`
+}
+
+// CandidateName is the candidate's version as call records and metrics give it: with the start
+// of its digest if the version that serves has the same number. It is "" if there is no candidate.
+func (s Status) CandidateName() string {
+	switch c := s.Candidate; {
+	case c == nil:
+		return ""
+	case c.Version == s.Version:
+		return fmt.Sprintf("%s+%.8s", c.Version, c.Digest)
+	default:
+		return c.Version
+	}
 }
 
 // RolloutStage is how far a candidate has come.

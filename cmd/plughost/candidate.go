@@ -21,14 +21,6 @@ func stageOf(c *inspect.Candidate) string {
 	return string(c.Stage)
 }
 
-// candidateName tells a candidate from a version with the same number, as call records do.
-func candidateName(p host.Status) string {
-	if c := p.Candidate; c.Version == p.Version {
-		return fmt.Sprintf("%s+%.8s", c.Version, c.Digest)
-	}
-	return p.Candidate.Version
-}
-
 // printRollout says how far a candidate has come, and what to do next.
 func (a *app) printRollout(plugin, subject string, c *inspect.Candidate) {
 	a.out.Linef("%s is only a candidate (%s)%s", subject, stageOf(c), cmp.Or(prefixed(": ", visible(c.Reason)), "."))
@@ -80,7 +72,7 @@ func (a *app) printCandidate(p host.Status) {
 		a.out.Linef("")
 		a.out.Table(
 			terminal.Heading("", "VERSION", "CALLS", "FAULTS", "ERRORS", "P50", "P95"),
-			figuresRow(p.Version, c.Old), figuresRow(candidateName(p), c.New),
+			figuresRow(p.Version, c.Old), figuresRow(p.CandidateName(), c.New),
 		)
 	}
 	for _, d := range c.Differences {

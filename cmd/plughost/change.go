@@ -122,8 +122,10 @@ func (a *app) printActionResult(p actionResult) {
 	if p.Refusing != "" && p.State != "disabled" && p.State != "degraded" { // the effects of disabling say so already
 		a.out.Linef("Until it serves, %s", p.Refusing)
 	}
-	if p.Candidate != nil {
-		a.printRollout(p.Name, candidateName(p.Status), p.Candidate)
+	if p.Candidate != nil && p.State == "disabled" {
+		a.out.Linef("The rollout of %s goes on once it is enabled.", p.CandidateName())
+	} else if p.Candidate != nil {
+		a.printRollout(p.Name, p.CandidateName(), p.Candidate)
 	}
 }
 

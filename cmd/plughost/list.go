@@ -184,7 +184,7 @@ func noteCell(p host.Status) terminal.Cell {
 		notes = append(notes, "being upgraded to "+p.Incoming)
 	}
 	if p.Candidate != nil {
-		notes = append(notes, "candidate "+candidateName(p)+" ("+stageOf(p.Candidate)+")")
+		notes = append(notes, "candidate "+p.CandidateName()+" ("+stageOf(p.Candidate)+")")
 	}
 	if p.Progress != "" {
 		notes = append(notes, p.Progress)

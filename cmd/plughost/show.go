@@ -69,7 +69,7 @@ func (a *app) printPlugin(p host.Status, namespaces []namespace.Namespace) {
 	field("Refusing", terminal.Red, p.Refusing)
 	field("Incoming", terminal.Yellow, p.Incoming)
 	if p.Candidate != nil {
-		field("Candidate", terminal.Yellow, candidateName(p)+" ("+stageOf(p.Candidate)+")")
+		field("Candidate", terminal.Yellow, p.CandidateName()+" ("+stageOf(p.Candidate)+")")
 	}
 	field("Progress", terminal.Yellow, p.Progress)
 	field("Error", terminal.Red, p.Error)

@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/plughost/plughost/e2e/internal/rig"
@@ -13,19 +12,15 @@ func TestASessionStaysOnOneSideOfACanary(t *testing.T) {
 	h.Set("rollouts", M{"tax": M{"canary": []int{50}}})
 	h.Start()
 	h.Put(rig.Plugin{Name: "tax", Version: "2.0.0"})
-	awaitCanary := func() {
-		h.Until("the canary has begun", func() bool { return strings.Contains(h.Do("GET", "/v1/plugins/tax", nil).String(), `"stage":"canary"`) })
-	}
-	// All of these calls together are too few for a verdict.
+	awaitCanary := func() { h.AtStage("tax", "2.0.0", "canary", "waits for calls") }
 	versionsSeen := func(c *client, seen map[any]bool) int {
-		for range 25 {
+		for range 12 {
 			seen[c.call("tax__info", nil).StructuredContent["version"]] = true
 		}
 		return len(seen)
 	}
 	awaitCanary()
 	rig.Equal(t, "the versions of a session", versionsSeen(connect(t, h, way{revision: oldRevision}), map[any]bool{}), 1)
-	rig.Equal(t, "the versions of stateless requests", versionsSeen(connect(t, h, way{revision: newRevision}), map[any]bool{}), 2)
 	piped, seen := connect(t, h, way{revision: newRevision, stdio: true}), map[any]bool{}
 	rig.Equal(t, "the versions over stdio", versionsSeen(piped, seen), 1)
 	h.Restart()

@@ -72,7 +72,7 @@ func collectPlugin(out sink, p host.Status) {
 		collectVersion(out.with("version", v.Version), v)
 	}
 	if c := p.Candidate; c != nil {
-		info := out.with("version", c.Version).with("stage", string(c.Stage))
+		info := out.with("version", p.CandidateName()).with("stage", string(c.Stage))
 		info.gauge("candidate_info", "1 during a rollout. The labels give the candidate's version and stage.", 1)
 		out.gauge("candidate_share", "The percentage of tasks that a candidate takes.", int64(c.Share))
 	}
