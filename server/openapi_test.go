@@ -179,9 +179,8 @@ func TestOpenAPIHasExactlyTheFieldsOfTheTypes(t *testing.T) {
 	for name, value := range map[string]any{
 		"Plugin": host.Status{}, "Usage": host.Usage{}, "Change": host.Change{}, "Tool": host.Tool{}, "Hook": host.HookInfo{},
 		"LogEntry": host.LogEntry{}, "JournalEntry": host.JournalEntry{}, "CallRecord": inspect.CallRecord{}, "CallBucket": inspect.CallBucket{},
-		"Skill": agent.Skill{}, "Approval": inspect.Approval{}, "Progress": agent.Progress{},
+		"Skill": agent.Skill{}, "Approval": inspect.Approval{}, "Progress": agent.Progress{}, "Candidate": inspect.Candidate{},
 		"Host": inspect.Host{}, "HostPlugin": inspect.HostPlugin{}, "HostProgress": inspect.Progress{}, "DeployedPlugin": inspect.DeployedPlugin{},
-		"Candidate": inspect.Candidate{}, "Difference": inspect.Difference{}, "Figures": inspect.Figures{},
 	} {
 		var fields []string
 		for field := range reflect.TypeOf(value).Fields() {
@@ -267,10 +266,7 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 	id = d.exchange(428, "POST /v1/tools/kit/wipe?confirm=ask", "").field("id")
 	d.exchange(200, "POST /v1/confirmations/"+id, `{"approve": true}`)
 
-	s.holdTax()
-	d.exchange(200, "GET /v1/plugins/tax", "")
-	d.exchange(200, "POST /v1/plugins/tax/promote", `{"candidate": "2.0.0"}`)
-
+	d.holdAndPromoteTax()
 	d.deployAndUndeployNote()
 	s.putTracker()
 	begun := d.exchange(200, "POST /v1/plugins/tracker/login", `{"redirect_url": "http://127.0.0.1:1/back"}`)

@@ -43,6 +43,12 @@ func (s testServer) holdTax() {
 	s.awaitStage("held")
 }
 
+func (d description) holdAndPromoteTax() {
+	d.holdTax()
+	d.exchange(200, "GET /v1/plugins/tax", "")
+	d.exchange(200, "POST /v1/plugins/tax/promote", `{"candidate": "2.0.0"}`)
+}
+
 func (s testServer) awaitStage(stage string) {
 	s.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
