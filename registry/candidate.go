@@ -166,7 +166,7 @@ func (f *callFrame) tally(v *Version, run observe.Run) {
 	} else if run.Fault {
 		outcome = canary.Fault
 	}
-	c.Tally.Add(canary.Run{Handler: run.Handler, New: c.Version == v, Outcome: outcome, Duration: run.Duration, Cohort: f.task.cohort})
+	c.Tally.Add(canary.Run{Handler: run.Handler, New: c.Version == v, Outcome: outcome, Duration: run.Duration, Running: run.Running, Cohort: f.task.cohort})
 }
 
 // tallyMissing counts a call of a tool that the serving version has, and the task's candidate lacks.

@@ -24,8 +24,9 @@ func (f *callFrame) run(ctx context.Context, in json.RawMessage) (_ json.RawMess
 			return nil, run, from.noteOutage(err)
 		}
 		var began time.Time
+		var running int64
 		if h.event == nil {
-			began = time.Now()
+			began, running = time.Now(), counted.calls.Load()
 		}
 		out, err := f.callFunc(ctx, &h.version.config.Load().JSON, in)
 		if err == wire.ErrGone && !f.task.isPeer(h.version) && h.version.loadGate() != gateDraining {
@@ -36,7 +37,7 @@ func (f *callFrame) run(ctx context.Context, in json.RawMessage) (_ json.RawMess
 		h.version.calls.Add(1)
 		run = observe.Run{Plugin: h.plugin(), Version: h.version.recordedVersion(), Handler: h.key}
 		if h.event == nil {
-			run.Duration = time.Since(began)
+			run.Duration, run.Running = time.Since(began), running
 		}
 		if err == nil {
 			if h.event == nil || out == nil { // a hook's change is yet to be checked

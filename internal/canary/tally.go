@@ -24,6 +24,7 @@ type Run struct {
 	New      bool
 	Outcome  Outcome
 	Duration time.Duration // 0 if it was not measured
+	Running  int64         // the calls that were in its version as it began, itself included
 	Cohort   uint64        // the same for all calls of one session or task
 }
 

@@ -129,6 +129,7 @@ type Run struct {
 	Plugin, Version string
 	Handler         string        // such as "tool/search" or "hook/pre_tool_call"
 	Duration        time.Duration // 0 for a hook, of which reading the clock would be a third
+	Running         int64         // the calls that were in its version as it began, itself included
 	Err             error
 	Fault           bool // Err is the handler's own exception, timeout or crash
 }
