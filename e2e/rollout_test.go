@@ -117,7 +117,7 @@ def total(ctx, args):
     note("total")
     ctx.emit("totalled", {})
     ctx.call_tool("ledger/write", {"n": args["amount"]})
-    return {"total": ctx.call_tool("tax/part", args) + ctx.call_tool("ledger/read", args), "by": ctx.caller, "sent": args["card"]}
+    return {"total": ctx.call_tool("tax/part", args) + ctx.call_tool("ledger/read", args), "by": ctx.caller, "from": __file__, "sent": args["card"]}
 def part(ctx, args): return args["amount"]`
 	tax := func(version string) rig.Plugin {
 		p := rig.Tax(version).With(nested)

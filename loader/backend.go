@@ -6,7 +6,9 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/plughost/plughost/internal/redact"
 	"github.com/plughost/plughost/internal/wire"
@@ -103,6 +105,15 @@ type Instance struct {
 	dataDir  string
 	lease    *redact.Lease
 	reach    *sandbox.Reach
+	paths    *atomic.Pointer[strings.Replacer]
+}
+
+// WithAuthorsPaths returns text with the author's folder in place of the working copy, which is another for each process.
+func (i *Instance) WithAuthorsPaths(text string) string {
+	if paths := i.paths.Load(); paths != nil {
+		return paths.Replace(text)
+	}
+	return text
 }
 
 // Done is closed once the process has ended, or, without one, by Close. It does not touch the disk.

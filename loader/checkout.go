@@ -41,6 +41,7 @@ func (s starter) checkOut(ctx context.Context) (*workcopy.Copy, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.paths.Store(transcript.AuthorsPaths(work.Dir, s.SourceDir))
 	for _, stray := range work.Strays {
 		s.warn("the folder's %q is not used: it looks left over from a run by hand, and the plugin has its own. To use it, disable the plugin, move %q away, and enable it",
 			stray, path.Join(work.Dir, stray))

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/plughost/plughost/internal/redact"
@@ -79,7 +81,7 @@ func (l *Loader) Start(ctx context.Context, spec Spec) (*Instance, error) {
 	s.life, s.end = context.WithCancelCause(context.Background())
 	instance := &Instance{
 		Handlers: map[string]wire.Func{},
-		life:     s.life, end: s.end, manifest: s.Manifest, env: s.expanded.Env, dataDir: s.DataDir, lease: s.lease, reach: s.reach(),
+		life:     s.life, end: s.end, manifest: s.Manifest, env: s.expanded.Env, dataDir: s.DataDir, lease: s.lease, reach: s.reach(), paths: s.paths,
 	}
 	if err := s.startBackend(ctx, instance); err != nil {
 		s.lease.End()
@@ -101,6 +103,7 @@ type starter struct {
 	lease    *redact.Lease
 	life     context.Context // the backend's; its cause says how that ended
 	end      context.CancelCauseFunc
+	paths    *atomic.Pointer[strings.Replacer] // set once it has a working copy
 
 	// These are set for a server that is one of a plugin's Parts.
 	part       *manifest.Part
@@ -122,7 +125,7 @@ func (l *Loader) newStarter(spec Spec) starter {
 			return nil, wire.Errorf(wire.Unavailable, "there is no host to answer %s", method)
 		}
 	}
-	return starter{Spec: spec, loader: l}
+	return starter{Spec: spec, loader: l, paths: new(atomic.Pointer[strings.Replacer])}
 }
 
 func (s *starter) configure() (err error) {

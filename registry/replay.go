@@ -43,9 +43,12 @@ func (v *Version) Replay(ctx context.Context, sampled *replay.Call) (replay.Answ
 	if ctx.Err() != nil || len(c.runs) == 0 {
 		return replay.Answer{}, errors.Join(context.Cause(ctx), err)
 	}
-	answer := replay.Answer{Result: result, Fault: c.runs[0].Fault}
-	if answer.Err, _ = errors.AsType[*wire.Error](c.runs[0].Err); root.task.replay.refused.Load() != nil {
-		answer.Refused = *root.task.replay.refused.Load()
+	answer := replay.Answer{Result: jsondoc.MapStrings(result, v.Instance.WithAuthorsPaths), Fault: c.runs[0].Fault}
+	if failure, ok := errors.AsType[*wire.Error](c.runs[0].Err); ok {
+		answer.Result, answer.Err = nil, failure
+	}
+	if refused := root.task.replay.refused.Load(); refused != nil {
+		answer.Refused = *refused
 	}
 	return answer, nil
 }
