@@ -157,10 +157,11 @@ on_tool_done = totalled = pre_tool_call`}
 	shown := h.CLI("show", "tax") + h.Do("GET", "/v1/plugins/tax", nil).Body + h.Log()
 	rig.Contains(t, shown, "card [redacted]")
 	rig.Lacks(t, shown, "4111")
-	h.Put(tax("1.5.0").With(`def part(ctx, args): return 1 // args["amount"]`))
-	h.Dropped("tax", "1.5.0", "faults in", "ZeroDivisionError")
-	h.Put(tax("1.6.0").With(`def part(ctx, args): os._exit(3)`))
+	h.Put(tax("1.5.0").With(`def part(ctx, args): return {}[str(args)]`))
+	h.Dropped("tax", "1.5.0", "faults in", "KeyError")
+	h.Put(tax("1.6.0").With(`def part(ctx, args): print(args, flush=True); os._exit(3)`))
 	h.Await("tax", "has dropped 1.6.0", func(s rig.Status) bool { return s.Pinned && strings.Contains(s.Pin.Reason, "1.6.0") })
+	rig.Lacks(t, h.Log()+h.CLI("logs", "tax")+h.CLI("journal")+h.CLI("show", "tax"), "4111")
 	rig.Equal(t, "hooks, writes, reads, counts and records", traces(), before)
 }
 
@@ -240,18 +241,6 @@ func TestWhatCannotRunTwiceGetsNoRollout(t *testing.T) {
 	guard.Manifest = rig.M{"reload": "overlap", "events": []rig.M{{"name": "pre_tool_call", "guard": true}}}
 	h.Upgrade(guard, "2.4.0")
 	rig.Contains(t, reasons(h, "tax"), `switch at one instant with "billing"`, "hands its state over", "with no rollout: it is a guard")
-}
-
-func TestAPluginThatBeginsToWriteIsHeld(t *testing.T) {
-	const writes = `def charge(ctx, args): open("ledger.txt", "a").write(VERSION)`
-	h := rollingOut(t, rig.M{"canary": []int{99}}, rig.Tax("1.0.0"))
-	h.Put(rig.Tax("2.0.0").With(writes))
-	h.AtStage("tax", "2.0.0", "canary")
-	h.Until("the candidate writes", func() bool { return !strings.Contains(h.Call("tax/charge", nil).Body, "1.0.0") })
-	h.AtStage("tax", "2.0.0", "held", "has written beside its code")
-	h.CLI("promote", "tax")
-	rig.Equal(t, "the version", h.Info("tax").Version, "2.0.0")
-	rig.Contains(t, h.CLI("show", "tax"), "ledger.txt")
 }
 
 func TestTheExampleOfARollout(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/plughost/plughost/hotreload"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/manifest"
@@ -60,7 +61,8 @@ func (h *Host) Rollback(ctx context.Context, name string, options RollbackOption
 	if len(options.Reason) > maxReason {
 		return wire.Errorf(Invalid, "the reason has %d bytes, and may have %d", len(options.Reason), maxReason)
 	}
-	return h.reconciler.Rollback(ctx, name, options.To, options.Candidate, strings.Join(strings.Fields(options.Reason), " "), options.Force)
+	options.Reason = strings.Join(strings.Fields(options.Reason), " ")
+	return h.reconciler.Rollback(ctx, name, hotreload.RollbackOptions(options))
 }
 
 // PromoteOptions are the options of [Host.Promote].

@@ -32,7 +32,9 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 		return
 	}
 	req := r.newRollbackLocked(e, e.record.Stack[0])
-	req.pin.Files, req.suspicion = bad.claim.Files, suspicion
+	if req.suspicion, req.final = suspicion, e.pinned(); !req.final {
+		req.pin.Files = bad.claim.Files
+	}
 	deployed, edited, claim, sandbox := e.deployedConfig, bad.configText, e.claim, r.settings.Sandbox
 	if e.desired.usable() && e.desired.sameCode(bad) {
 		edited = e.desired.configText
@@ -49,6 +51,10 @@ func (r *Reconciler) failProbationLocked(e *entry, cause error, crash string, fa
 			e.pastError = unrestored{fmt.Errorf("it failed its probation (%w), but cannot be rolled back: %w", cause, err), suspicion().Handlers}
 		case bad.sameCode(e.lastGood) && e.request == nil && e.present():
 			req.cause = probationReason(bad.Version.String(), bad.configText, req.version.Config, cause)
+			if req.final && e.pinned() { // a candidate stays one, and one that was dropped stays out
+				req.pin = e.pinFolder()
+				req.pin.Rollout = e.rollout()
+			}
 			req.release, req.reason, e.request = rel, req.cause.Error(), req
 			r.explainLocked(req.pin, req.reason, "")
 		}
@@ -67,7 +73,7 @@ func probationReason(version string, config, restoredConfig []byte, cause error)
 func (r *Reconciler) mayRollBackLocked(e *entry) bool {
 	bad := e.lastGood
 	replacedFolder := e.deployed() != nil && e.deployed().Pin == nil && e.claim.Shadowed != nil && len(e.record.Stack) > 0
-	return (len(e.stack()) > 0 || replacedFolder) && e.mayBeJudged() && !e.isBlamed() && bad != nil && bad.claim != nil && e.request == nil && e.present() &&
+	return (len(e.stack()) > 0 || replacedFolder) && e.mayBeJudged() && !e.isBlamed() && bad != nil && (bad.claim != nil || e.pinned()) && e.request == nil && e.present() &&
 		(e.target == nil || e.target.sameCode(bad)) && !r.isOrServesGuardLocked(e)
 }
 

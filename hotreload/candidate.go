@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -24,23 +23,25 @@ import (
 // for days: meanwhile the old version is restarted, reconfigured or rolled back as ever.
 type candidate struct {
 	id, digest string
+	since      time.Time
 	ctx        context.Context // ends with it
 	end        context.CancelFunc
 	news       chan struct{}               // has it judged again
 	judged     atomic.Pointer[judgedState] // the last time
 
 	// These are guarded by Reconciler.mu.
-	version string
-	state   *record.Rollout // as of the last pass
-	release *release        // the last that could be made
-	err     error           // why that is not the one that is wanted
-	unfit   error           // why it does not fit the other plugins
-	off     bool            // the plugin is not to run
-	why     string          // why it cannot run beside the old version at all
+	version  string
+	state    *record.Rollout // as of the last pass
+	release  *release        // the last that could be made
+	err      error           // why that is not the one that is wanted
+	unfit    error           // why it does not fit the other plugins
+	off      bool            // the plugin is not to run
+	obstacle string          // why it cannot run beside the old version at all
 
 	instance  *instance
-	move      *move // that starts it
-	handsOver bool  // its process has shown that
+	loadedAt  time.Time // when its first process was
+	move      *move     // that starts it
+	handsOver bool      // its process has shown that
 
 	crashes, oldCrashes int64 // its own, and the entry's count when it began
 	crash               string
@@ -48,7 +49,6 @@ type candidate struct {
 
 	tally      *canary.Tally // of this share
 	comparison *comparison
-	lateSample bool
 }
 
 type judgedState struct {
@@ -80,16 +80,24 @@ func (c *candidate) refusal() error {
 
 // isStarting is false for a nil candidate, and for one that is tried again in the background.
 func (c *candidate) isStarting() bool {
-	return c != nil && c.refusal() == nil && c.crash == "" && c.why == "" && !c.off && !c.runs()
+	return c != nil && c.refusal() == nil && c.crash == "" && c.obstacle == "" && !c.off && !c.runs()
 }
 
-// resumesCanary reports whether sessions that belong to the candidate would, as yet, meet the old version.
-func (e *entry) resumesCanary() bool {
-	return e.candidate.isStarting() && e.rollout() != nil && e.rollout().Stage == inspect.Canary
+// resumeWait is how long a host that starts stays unready, so that the candidate's sessions do not meet the old version.
+const resumeWait = 10 * time.Second
+
+// resumesCanaryUntil is zero unless a candidate that has a share is starting.
+func (e *entry) resumesCanaryUntil() time.Time {
+	if !e.candidate.isStarting() || e.rollout() == nil || e.rollout().Stage != inspect.Canary {
+		return time.Time{}
+	}
+	return e.candidate.since.Add(resumeWait)
 }
 
-// runs reports whether it has a process, with the config that is wanted.
-func (c *candidate) runs() bool { return c.instance != nil && c.instance.release == c.release }
+// runs reports whether it has a process that is fit for its stage, with the config that is wanted.
+func (c *candidate) runs() bool {
+	return c.instance != nil && c.instance.release == c.release && (c.state.Stage != inspect.Canary || !c.instance.version.Health().Disturbed)
+}
 
 // chooseCandidateLocked follows chooseLocked. A candidate that has been promoted stays until it serves.
 func (r *Reconciler) chooseCandidateLocked(e *entry) {
@@ -99,8 +107,10 @@ func (r *Reconciler) chooseCandidateLocked(e *entry) {
 	}
 	if e.candidate == nil || e.candidate.id != state.ID {
 		r.endCandidateLocked(e)
-		c := &candidate{id: state.ID, digest: state.Digest, news: make(chan struct{}, 1), oldCrashes: e.allCrashes}
-		c.lateSample = r.sampleLocked(e) == nil || r.sampleLocked(e).Seen() == 0
+		c := &candidate{id: state.ID, digest: state.Digest, news: make(chan struct{}, 1), oldCrashes: e.allCrashes, since: time.Now()}
+		if sample := r.sampleLocked(e); sample == nil || sample.Seen() == 0 {
+			e.lateSample = true
+		}
 		c.ctx, c.end = context.WithCancel(r.life)
 		if e.candidate = c; r.life.Err() == nil {
 			r.tasks.Go(func() { r.watch(e, c) })
@@ -165,7 +175,8 @@ func (r *Reconciler) followStageLocked(e *entry, c *candidate, state *record.Rol
 		return
 	}
 	news := "starts"
-	switch c.halted = false; state.Stage {
+	c.halted = false
+	switch state.Stage {
 	case inspect.Comparing:
 		news = "is compared with it"
 	case inspect.Held:
@@ -178,20 +189,27 @@ func (r *Reconciler) followStageLocked(e *entry, c *candidate, state *record.Rol
 
 func (r *Reconciler) runCandidateLocked(e *entry, c *candidate, now time.Time) {
 	r.superviseCandidateLocked(e, c)
-	if c.off = !r.mayRunLocked(e); c.release != nil {
-		var joint string
-		c.unfit, joint = r.fitLocked(e, c.release)
-		if c.why = cmp.Or(e.whyNoRollout(c.release.manifest), joint); c.why != "" {
+	c.off = !r.mayRunLocked(e)
+	if c.release != nil {
+		c.unfit, c.obstacle = r.fitLocked(e, c.release)
+		if c.obstacle = cmp.Or(e.whyNoRollout(c.release.manifest), c.obstacle); e.wroteMeanwhile(c.release.manifest) {
+			c.obstacle = writesReason
+		}
+		if c.obstacle != "" {
 			c.unfit = nil // an ordinary step finds that
 		}
 	}
-	if c.release == nil || c.unfit != nil || c.why != "" || c.crash != "" || !r.enabledLocked(e) || r.unneededLocked(e) {
+	// No process runs on with a config or a grant that is no longer the wanted one.
+	barred := c.err != nil || c.unfit != nil || c.obstacle != "" || c.crash != "" || !r.enabledLocked(e) || r.unneededLocked(e)
+	if barred || c.refusal() != nil && !c.runs() {
 		c.instance = nil
-	} else if r.mayStartLocked(e, c, now) {
-		r.startCandidateLocked(e, c)
+	} else if c.instance != nil && !c.runs() {
+		c.instance.version.Pause()
 	}
-	if m := c.move; m != nil && (m.to != c.release || c.unfit != nil || c.why != "" || c.off) {
+	if m := c.move; m != nil && (barred || c.off || m.to != c.release) {
 		m.step.supersede()
+	} else if !barred && r.mayStartLocked(e, c, now) {
+		r.startCandidateLocked(e, c)
 	}
 	r.tendComparisonLocked(e, c)
 	if c.instance == nil {
@@ -225,92 +243,4 @@ func (r *Reconciler) superviseCandidateLocked(e *entry, c *candidate) {
 	if c.crashes > e.allCrashes-c.oldCrashes {
 		c.crash = r.observer.Redact("it crashed: " + cause.Error())
 	}
-}
-
-// mayStartLocked has the old version start first, since it shows whether two can run at once.
-func (r *Reconciler) mayStartLocked(e *entry, c *candidate, now time.Time) bool {
-	if c.move != nil || c.err != nil || r.closing || e.reading > 0 || e.running() == nil && !r.isDownLocked(e) {
-		return false
-	} else if c.release.failure != nil {
-		return due(c.release.retry.at, now)
-	}
-	return !c.runs() || c.instance.missed() != ""
-}
-
-// isDownLocked reports whether the old version does not serve, and will not by itself.
-func (r *Reconciler) isDownLocked(e *entry) bool {
-	return e.running() == nil && e.target == nil && e.reading == 0 && !e.stale && r.mayRunLocked(e)
-}
-
-// startCandidateLocked takes a step up to the point where it would replace the old version.
-func (r *Reconciler) startCandidateLocked(e *entry, c *candidate) {
-	s := r.newStepLocked(c.ctx, c.release.failure != nil)
-	m := &move{step: s, entry: e, from: e.running(), to: c.release, dir: e.dir(), previous: e.currentDigest(), claim: c.release.claim}
-	m.old, m.upgrade, m.newCode, m.mode = m.from.releaseOrNil(), true, true, registry.Overlap
-	if e.deployed() != nil {
-		m.following, s.force = m.claim, e.deployed().Candidate.Force
-	}
-	s.moves, c.move, e.tending = []*move{m}, m, e.tending+1
-	s.hold(m.to.digest)
-	r.tasks.Go(func() {
-		err := m.startBeside()
-		superseded := s.wanted.Err() != nil
-		s.abort()
-		r.mu.Lock()
-		defer r.unlock()
-		switch c.move = nil; {
-		case err == nil:
-			m.next.isCandidate, m.to.failure, c.handsOver = true, nil, m.next.handsOver()
-			e.instances, c.instance = append(e.instances, m.next), m.next
-		case superseded:
-		case errors.Is(err, loader.ErrChanged) && m.claim.Invalidate != nil:
-			r.tasks.Go(m.claim.Invalidate)
-			fallthrough
-		default:
-			if m.failLocked(err); c.instance != nil {
-				c.instance.version.ServeOn()
-			}
-		}
-		for _, unhold := range s.holds {
-			unhold()
-		}
-		e.tending--
-		wakeup.Signal(r.sweepDue)
-		r.passLocked()
-	})
-}
-
-func (m *move) startBeside() error {
-	if err := m.prepare(); err != nil {
-		return err
-	}
-	version, err := m.start()
-	if err == nil {
-		err = version.LoadBeside(m.step.handlerCtx)
-	}
-	if err != nil && m.from != nil {
-		return m.withRemedy(err)
-	}
-	return err
-}
-
-// retireLocked ends a candidate's process in the background.
-func (i *instance) retireLocked() {
-	i.retiring = true
-	i.version.Retire()
-}
-
-// promoteOrEndCandidate returns the candidate's process if the step can let that serve. Otherwise it has ended first.
-func (s *step) promoteOrEndCandidate(m *move) (promotes bool, _ error) {
-	if m.promotes == nil {
-		return false, nil
-	} else if len(s.moves) == 1 && m.mode == registry.Overlap {
-		return true, nil
-	}
-	s.mu.Lock()
-	defer s.unlock()
-	i := m.promotes
-	m.promotes = nil
-	s.endCandidateLocked(m.entry)
-	return false, s.awaitLocked(s.wanted, func() bool { return !slices.Contains(m.entry.instances, i) })
 }

@@ -3,6 +3,7 @@ package hotreload
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/plughost/plughost/depgraph"
 )
@@ -17,6 +18,8 @@ func (r *Reconciler) fitLocked(e *entry, next *release) (unfit error, joint stri
 		case need.Optional:
 		case other == nil || other.target == nil:
 			unfit = cmp.Or(unfit, fmt.Errorf("it needs %q %s, which is %s", need.Name, need.Range, r.whyMissingLocked(need.Name)))
+		case r.requiresLocked(other, e.name, map[string]bool{}):
+			unfit = cmp.Or(unfit, fmt.Errorf("it needs %q, which needs %q in turn", need.Name, e.name))
 		case switchTogether(e.lastGood, next, other.lastGood, other.newest()):
 			joint = fmt.Sprintf(together, other.name)
 		case !need.Range.Allows(other.target.Version), !need.Range.Allows(other.inForce().Version):
@@ -32,6 +35,17 @@ func (r *Reconciler) fitLocked(e *entry, next *release) (unfit error, joint stri
 		}
 	}
 	return unfit, joint
+}
+
+// requiresLocked reports whether a plugin, as it is to run, cannot do without another.
+func (r *Reconciler) requiresLocked(e *entry, name string, seen map[string]bool) bool {
+	if e == nil || e.target == nil || seen[e.name] {
+		return false
+	}
+	seen[e.name] = true
+	return slices.ContainsFunc(e.target.Needs, func(need depgraph.Need) bool {
+		return !need.Optional && (need.Name == name || r.requiresLocked(r.entries[need.Name], name, seen))
+	})
 }
 
 // candidateRelease may return nil.

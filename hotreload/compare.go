@@ -2,6 +2,7 @@ package hotreload
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"slices"
 	"time"
@@ -17,12 +18,16 @@ import (
 // sampleInterval is how often a comparison that has run out of calls looks for new ones.
 const sampleInterval = 200 * time.Millisecond
 
+// The places of the two versions in what awaitVersions returns.
+const oldSide, newSide = 0, 1
+
 // A comparison runs a plugin's sampled calls in its old version and its candidate. It
 // is about two releases, so a change of either's config ends it, and a restart does not.
 type comparison struct {
 	reconciler *Reconciler
 	entry      *entry
 	candidate  *candidate
+	id         string
 	old, next  *release
 	end        context.CancelFunc
 
@@ -55,7 +60,7 @@ func (r *Reconciler) tendComparisonLocked(e *entry, c *candidate) {
 	case x != nil, c.state.Compare == 0, c.state.Stage == inspect.Canary, r.closing, !c.runs(), e.running() == nil:
 	default:
 		ctx, end := context.WithCancel(c.ctx)
-		c.comparison = &comparison{reconciler: r, entry: e, candidate: c, old: e.lastGood, next: c.release, end: end}
+		c.comparison = &comparison{id: rand.Text(), reconciler: r, entry: e, candidate: c, old: e.lastGood, next: c.release, end: end}
 		x, sample, limit := c.comparison, r.sampleLocked(e), c.state.Compare
 		r.tasks.Go(func() { x.run(ctx, sample, limit) })
 	}
@@ -67,53 +72,59 @@ func (x *comparison) run(ctx context.Context, sample *replay.Sample, limit int) 
 	answers := replay.NewComparison(func(call *replay.Call, value json.RawMessage, isArgs bool) json.RawMessage {
 		return x.reconciler.registry.RedactReplayed(call, value, isArgs, versions...)
 	})
+	suffices := func(f replay.Findings) bool { return f.Compared+f.Skipped >= limit || f.Faults != "" }
+	context.AfterFunc(ctx, func() { x.reconciler.observer.Secrets.Forget(x.secretsKey()) })
 	for done := map[*replay.Call]bool{}; ; {
 		var err error
 		if versions, err = x.awaitVersions(ctx); err != nil {
 			return
 		}
-		progress := rollout.Comparison{NoTools: !versions[0].HasReadOnlyTool(), Seen: sample.Seen(), Findings: answers.Findings()}
+		progress := rollout.Comparison{NoTools: !versions[oldSide].HasReadOnlyTool(), Seen: sample.Seen(), Findings: answers.Findings()}
 		calls := sample.Calls()
 		done = among(done, calls)
 		for _, call := range calls {
-			if f := progress.Findings; done[call] || f.Compared+f.Skipped >= limit || f.Faults != "" {
+			if done[call] || suffices(progress.Findings) {
 				continue
 			}
 			x.report(progress)
+			x.reconciler.observer.Secrets.Add(x.secretsKey(), registry.SecretsOf(call, versions...))
 			if err := x.add(ctx, answers, call, calls); err != nil {
 				return
 			}
 			done[call], progress.Findings = true, answers.Findings()
 		}
 		progress.Done = true
-		if x.report(progress); progress.Findings.Compared >= limit || !wakeup.Sleep(ctx, sampleInterval) {
+		if x.report(progress); suffices(progress.Findings) || !wakeup.Sleep(ctx, sampleInterval) {
 			return
 		}
 	}
 }
 
+// secretsKey has the secret arguments of the latest replays kept out of what the two processes print.
+func (x *comparison) secretsKey() string { return "/replay/" + x.id }
+
 // add does not give the old version a call that crashed it or made it hang. Only if all
 // did so is the candidate tried on them, for then they are what it has to mend.
 func (x *comparison) add(ctx context.Context, answers *replay.Comparison, call *replay.Call, all []*replay.Call) error {
-	old := x.runner(0)
+	old := x.runner(oldSide)
 	if call.Fatal && !slices.ContainsFunc(all, func(other *replay.Call) bool { return !other.Fatal }) {
 		call = new(*call)
 		call.Fatal, old = false, func(context.Context, *replay.Call) (replay.Answer, error) {
 			return replay.Answer{Fault: true, Err: wire.Errorf(wire.PluginFault, "it crashed or timed out")}, nil
 		}
 	}
-	return answers.Add(ctx, call, old, x.runner(1))
+	return answers.Add(ctx, call, old, x.runner(newSide))
 }
 
 // runner replays calls in one of the two versions. One that its version no longer takes goes to the next process.
-func (x *comparison) runner(which int) replay.Runner {
+func (x *comparison) runner(side int) replay.Runner {
 	return func(ctx context.Context, call *replay.Call) (replay.Answer, error) {
 		for {
 			versions, err := x.awaitVersions(ctx)
 			if err != nil {
 				return replay.Answer{}, err
 			}
-			answer, err := versions[which].Replay(ctx, call)
+			answer, err := versions[side].Replay(ctx, call)
 			if err == nil {
 				return answer, nil
 			} else if !wakeup.Sleep(ctx, sampleInterval) {

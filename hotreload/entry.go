@@ -41,13 +41,14 @@ type entry struct {
 	following
 
 	// What does.
-	instances []*instance // the one that serves, a candidate's, and those that the registry is retiring
-	move      *move       // its part in a step under way
-	candidate *candidate
-	tending   int // the candidates whose start is under way, be they still wanted or not
-	promoted  promotion
-	sampled   bool // its calls are
-	demanded  bool // it has been called, so it is no longer lazy
+	instances          []*instance // the one that serves, a candidate's, and those that the registry is retiring
+	move               *move       // its part in a step under way
+	candidate          *candidate
+	startingCandidates int // be they still wanted or not
+	promoted           promotion
+	lateSample         bool // its sample began after the calls did, or after a candidate
+	sampled            bool // its calls are
+	demanded           bool // it has been called, so it is no longer lazy
 
 	// How it fares.
 	crashes                  int // without a healthy minute between
@@ -101,7 +102,7 @@ func (r *Reconciler) addEntryLocked(saved record.Record) *entry {
 	saved.Pending = ""
 	e := &entry{name: saved.Name, registry: r.registry, basis: basis{record: saved}, savedRevision: saved.Revision}
 	if saved.Current != nil {
-		e.deployedConfig = saved.Current.Config
+		e.deployedConfig, e.lateSample = saved.Current.Config, true
 	}
 	r.entries[e.name] = e
 	return e
@@ -141,7 +142,9 @@ func (e *entry) leaving(yield func(*instance) bool) {
 	}
 }
 
-func (e *entry) alive() bool  { return e.move != nil || e.tending > 0 || len(e.instances) > 0 }
+func (e *entry) alive() bool {
+	return e.move != nil || e.startingCandidates > 0 || len(e.instances) > 0
+}
 func (e *entry) listed() bool { return e.present() || e.alive() }
 
 // stopping reports whether a process must end before another may start.

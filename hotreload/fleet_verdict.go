@@ -58,8 +58,10 @@ func (r *Reconciler) judgeInFleet(e *entry, c *candidate, pool *evidencePool, st
 	}
 	if d.Stops() { // at once, whatever the database does
 		r.mu.Lock()
-		c.halted = state.SameStage(c.state)
-		r.passLocked()
+		if !c.halted && state.SameStage(c.state) {
+			c.halted = true
+			r.passLocked()
+		}
 		r.unlock()
 	}
 	change := deployed.NewChange("", "", false)

@@ -57,6 +57,10 @@ func (b *basis) versions() []*record.Version {
 	return versions
 }
 
+func (b *basis) hasServed(digest string) bool {
+	return slices.ContainsFunc(b.record.Versions(), func(v *record.Version) bool { return v.Digest == digest })
+}
+
 // doubt returns what is open after an automatic rollback, or nil.
 func (b *basis) doubt() *record.Suspicion {
 	if d := b.deployed(); d != nil {
@@ -118,7 +122,7 @@ func (r *Reconciler) takeOrderLocked(e *entry, claim *source.Claim) {
 	if claim == nil || claim.Deployed == nil {
 		if e.following = (following{}); claim == nil && e.deployed() != nil {
 			r.setWithdrawnLocked(e, true)
-		} else if e.deployed() != nil { // an undeploy waits for no rollout
+		} else if e.deployed() != nil && e.hasServed(claim.Digest) { // to go back to that waits for no rollout
 			e.promoted = promotion{digest: claim.Digest}
 		}
 		return

@@ -35,7 +35,8 @@ func (s *step) commit(swap func()) error {
 		if m.to.sameCode(e.lastGood) {
 			m.next.version.Evidence.Inherit(e.earlier)
 		}
-		if m.next.since, m.next.isCandidate, e.demanded = now, false, true; m.promotes == nil {
+		m.next.since, m.next.isCandidate, e.demanded = now, false, true
+		if m.promotes == nil {
 			e.instances = append(e.instances, m.next)
 		}
 		m.settleLocked(now)
@@ -183,7 +184,7 @@ func (m *move) failureIn(err error) error {
 	case failure.NoState:
 		return fmt.Errorf("%w (--force goes ahead with the last saved state)", failure.Err)
 	case failure.Beside:
-		return m.withRemedy(failure.Err)
+		return m.withRemedy(failure.Err, ", or use --force this once")
 	default:
 		return failure.Err
 	}

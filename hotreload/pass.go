@@ -47,9 +47,9 @@ func (r *Reconciler) passLocked() {
 		r.relabelLocked(e)
 		e.endCredit()
 		settled := !e.unsettled() || e.running() != nil && e.move != nil && e.move.to.slow
-		e.hasSettled, e.secondTry = e.hasSettled || settled && !e.resumesCanary(), r.secondTryLocked(e)
+		e.hasSettled, e.secondTry = e.hasSettled || settled && !now.Before(e.resumesCanaryUntil()), r.secondTryLocked(e)
 		started = started && e.hasSettled
-		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.desired.retryAt(), e.lastGood.retryAt(), e.newest().retryAt(), e.running().partsRetryAt()} {
+		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.resumesCanaryUntil(), e.desired.retryAt(), e.lastGood.retryAt(), e.newest().retryAt(), e.running().partsRetryAt()} {
 			if at.After(now) {
 				sleep = min(sleep, at.Sub(now))
 			}

@@ -201,10 +201,10 @@ func (spec releaseSpec) exclusive() bool {
 
 // withRemedy adds what to do to the failure of a version that was started beside
 // the old process, if that process may be its cause.
-func (m *move) withRemedy(err error) error {
+func (m *move) withRemedy(err error, orForce string) error {
 	if m.from.version.Instance.PID == 0 || m.request.automatic() || isFinal(err) || errors.Is(err, wire.Unavailable) {
 		return err
 	}
 	return fmt.Errorf("%w\nIt was started beside the running process. If the two cannot share a port, a lock or a file, "+
-		`set "reload": "restart" in the manifest, or use --force this once`, err)
+		`set "reload": "restart" in the manifest%s`, err, orForce)
 }

@@ -43,7 +43,7 @@ func (e *entry) suspicion() record.Suspicion {
 
 // isRestored reports whether the version that serves was restored by a rollback that is still in doubt.
 func (e *entry) isRestored() bool {
-	return e.doubt() != nil && e.suspicion().Digest == "" && e.rolledBack() && e.mayBeJudged() && e.move == nil && e.request == nil
+	return e.doubt() != nil && e.suspicion().Digest == "" && e.rolledBack() && e.rollout() == nil && e.mayBeJudged() && e.move == nil && e.request == nil
 }
 
 // judgeLocked weighs what calls have shown about a running version.

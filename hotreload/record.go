@@ -62,16 +62,16 @@ func (m *move) amend(rec *record.Record, now time.Time) (changed bool) {
 		if m.request.pin != nil {
 			rec.Pin = new(*m.request.pin)
 		}
-		if m.request.suspicion != nil {
+		if m.request.suspicion != nil && !m.request.final {
 			rec.Suspicion = m.request.suspicion()
 		}
 	case was != nil && was.Digest == to.digest:
 		next = *was
-		if m.request != nil {
+		if m.request != nil && (rec.Pin == nil || rec.Pin.Rollout == nil) { // no restart decides a rollout
 			rec.Pin, rec.Suspicion = nil, nil
 		}
 	case was != nil:
-		if rec.Pin = nil; !m.continues {
+		if rec.Pin, rec.HadCandidate = nil, false; !m.continues {
 			rec.Stack = record.Push(rec.Stack, *was, func(v record.Version) bool { return v.Proven })
 		}
 		if s := rec.Suspicion; s != nil && (s.Digest != to.digest || m.request != nil) {

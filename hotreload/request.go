@@ -29,6 +29,7 @@ type request struct {
 	// One that nobody asked for also has these.
 	cause     error
 	suspicion func() *record.Suspicion
+	final     bool // the folder holds other code by now, so the version cannot return
 
 	answered bool
 	err      error

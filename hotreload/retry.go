@@ -33,6 +33,7 @@ func backoff(first time.Duration, factor, n int) time.Duration {
 
 type retry struct {
 	at     time.Time // zero for never
+	began  time.Time // the try that failed
 	tries  int
 	pauses int  // the tries that held up the version that serves
 	ran    bool // it has failed with no other version in the way
@@ -56,7 +57,7 @@ func (m *move) failLocked(err error) {
 		rel.retry = retry{}
 	}
 	rel.failure, rel.retry.at = err, time.Time{}
-	rel.retry.tries++
+	rel.retry.tries, rel.retry.began = rel.retry.tries+1, s.began
 	wait := backoff(firstRetry, 2, rel.retry.tries)
 	rel.retry.ran = rel.retry.ran || s.paused || m.from == nil
 	if s.paused {

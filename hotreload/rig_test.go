@@ -179,11 +179,11 @@ func (rig *Rig) Reload(ctx context.Context, name string, force bool) error {
 }
 
 func (rig *Rig) Rollback(ctx context.Context, name string) error {
-	return rig.reconciler.Rollback(ctx, name, "", "", "", false)
+	return rig.reconciler.Rollback(ctx, name, RollbackOptions{})
 }
 
 func (rig *Rig) ForceRollback(ctx context.Context, name string) error {
-	return rig.reconciler.Rollback(ctx, name, "", "", "", true)
+	return rig.reconciler.Rollback(ctx, name, RollbackOptions{Force: true})
 }
 
 // HoldUpShutdown is a shutdown that waits for a call of one tool, until ctx ends.

@@ -14,10 +14,15 @@ import (
 	"github.com/plughost/plughost/internal/wire"
 )
 
-// Rollback cancels the upgrade that is on its way, or else restores the last
-// replaced version, or the one that to names. Why is in the caller's own words, and may be empty.
-// If meant is set, it must name the candidate.
-func (r *Reconciler) Rollback(ctx context.Context, name, to, meant, why string, force bool) error {
+// RollbackOptions are described in package host.
+type RollbackOptions struct {
+	To, Candidate, Reason string
+	Force                 bool
+}
+
+// Rollback drops the candidate, or cancels the upgrade that is on its way, or else restores an earlier version.
+func (r *Reconciler) Rollback(ctx context.Context, name string, options RollbackOptions) error {
+	to, meant, why, force := options.To, options.Candidate, options.Reason, options.Force
 	if why != "" {
 		why = ": " + why
 	}

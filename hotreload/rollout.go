@@ -66,12 +66,20 @@ func (e *entry) whyNoRollout(next *manifest.Manifest) string {
 		return ""
 	case old != nil && old.exclusive():
 		return old.manifest.WhyNoRollout()
-	case e.built.written:
-		return "it has written beside its code, so it is restarted; keep its files in data_dir"
+	case e.built.written && !e.record.HadCandidate:
+		return writesReason
 	case running != nil && running.handsOver(), e.candidate != nil && e.candidate.handsOver && e.candidate.release.manifest == next:
 		return "it hands its state over" + optIn
 	}
 	return ""
+}
+
+const writesReason = "it has written beside its code, so one process of it runs at a time; have it keep its files in data_dir"
+
+// wroteMeanwhile reports whether the plugin's first writes have come since a candidate ran. They
+// may be that candidate's, which must not get itself, or the next, out of a rollout in this way.
+func (e *entry) wroteMeanwhile(next *manifest.Manifest) bool {
+	return e.built.written && e.record.HadCandidate && registry.Mode(next.Reload) != registry.Overlap
 }
 
 // noRolloutForLocked says why a version of a plugin that the settings name gets no rollout, or returns "".
@@ -84,10 +92,10 @@ func (r *Reconciler) noRolloutForLocked(e *entry, m *manifest.Manifest) string {
 	return e.whyNoRollout(m)
 }
 
-// Promote makes a plugin's candidate serve. If digest is set, only one that begins so.
-func (r *Reconciler) Promote(ctx context.Context, name, digest string) error {
+// Promote makes a plugin's candidate serve. If wanted is set, it must name that.
+func (r *Reconciler) Promote(ctx context.Context, name, wanted string) error {
 	if r.isDeployed(name) {
-		return r.promoteInFleet(ctx, name, digest)
+		return r.promoteInFleet(ctx, name, wanted)
 	}
 	r.mu.Lock()
 	defer r.unlock()
@@ -98,7 +106,7 @@ func (r *Reconciler) Promote(ctx context.Context, name, digest string) error {
 	c := e.candidate
 	if !e.hasCandidate() {
 		return r.noCandidate(name, e.refusal())
-	} else if err := r.checkIsCandidate(name, c.version, c.digest, digest); err != nil {
+	} else if err := r.checkIsCandidate(name, c.version, c.digest, wanted); err != nil {
 		return err
 	} else if err := cmp.Or(c.err, c.unfit); err != nil {
 		return r.errorf(wire.Conflict, name, "version %s of %q cannot be promoted: %v", c.version, name, err)
@@ -200,5 +208,5 @@ func (r *Reconciler) reloadRolloutLocked(ctx context.Context, e *entry, latest *
 // awaitsCandidate reports whether it is yet to show if the folder's code runs as a candidate, fails, or gets no rollout.
 func (e *entry) awaitsCandidate() bool {
 	c := e.candidate
-	return c.isStarting() || c != nil && c.why != "" && !c.off && e.rollout() != nil && e.rollout().Stage == ""
+	return c.isStarting() || c != nil && c.obstacle != "" && !c.off && e.rollout() != nil && e.rollout().Stage == ""
 }

@@ -25,6 +25,7 @@ type step struct {
 	force        bool
 	retry        bool // it tries again what has failed, and nobody waits for it
 	sandbox      loader.Sandbox
+	began        time.Time
 	buildTimeout time.Duration
 	holds        []func() // each lets a stored version be swept again
 
@@ -78,7 +79,7 @@ func (m *move) blame(err error) error {
 }
 
 func (r *Reconciler) newStepLocked(ctx context.Context, retry bool) *step {
-	s := &step{Reconciler: r, retry: retry, sandbox: r.settings.Sandbox, buildTimeout: r.settings.BuildTimeout}
+	s := &step{Reconciler: r, retry: retry, began: time.Now(), sandbox: r.settings.Sandbox, buildTimeout: r.settings.BuildTimeout}
 	s.handlerCtx, s.abort = context.WithCancel(ctx)
 	s.wanted, s.supersede = context.WithCancel(s.handlerCtx)
 	return s

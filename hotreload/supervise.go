@@ -78,6 +78,6 @@ func (r *Reconciler) noteCrashLocked(e *entry, cause error) {
 		e.pastError, e.retryAt = cause, at
 		return
 	}
-	e.pastError, e.retryAt, e.lastGood.retry = nil, time.Time{}, retry{at: at}
+	e.pastError, e.retryAt, e.lastGood.retry = nil, time.Time{}, retry{at: at, began: time.Now()}
 	e.lastGood.failure = fmt.Errorf("it crashed %d times (`plughost reload %s` tries again at once); the last time: %w", e.crashes, e.name, cause)
 }

@@ -13,14 +13,14 @@ import (
 const (
 	// A candidate is judged whenever there is news, but no more often than the first, and at least as often as the second.
 	leastJudgeGap, judgeInterval = 20 * time.Millisecond, 200 * time.Millisecond
-	// writesInterval is how often the host looks whether a plugin in a rollout has begun to write beside its code.
-	writesInterval = 5 * time.Second
+	// Looking for a plugin's first writes takes at most one part in this many of the time.
+	lookingShare = 50
 )
 
 // watch judges a candidate, and acts on the verdict, until the candidate ends.
 func (r *Reconciler) watch(e *entry, c *candidate) {
 	var pool evidencePool
-	for looked := time.Now(); wakeup.Sleep(c.ctx, leastJudgeGap); {
+	for nextLook := time.Now(); wakeup.Sleep(c.ctx, leastJudgeGap); {
 		r.mu.Lock()
 		state, own, deployed := c.state, r.evidenceLocked(e, c), e.deployed() != nil
 		agreed := state != nil && e.rollout().Key() == c.id && (!deployed || e.agreed.Rollout().Key() == c.id) && !r.closing
@@ -33,9 +33,9 @@ func (r *Reconciler) watch(e *entry, c *candidate) {
 		default:
 			r.act(e, c, state, c.note(state, rollout.Decide(*state, []rollout.Evidence{own})))
 		}
-		if agreed && state.Stage != inspect.Held && time.Since(looked) > writesInterval {
+		if began := time.Now(); agreed && state.Stage != inspect.Held && began.After(nextLook) {
 			r.lookForWrites(e)
-			looked = time.Now()
+			nextLook = began.Add(lookingShare * time.Since(began))
 		}
 		wakeup.Await(c.ctx, c.news, judgeInterval)
 	}
@@ -48,12 +48,12 @@ func (c *candidate) note(state *record.Rollout, d rollout.Decision) rollout.Deci
 }
 
 func (r *Reconciler) evidenceLocked(e *entry, c *candidate) rollout.Evidence {
-	own := rollout.Evidence{Crash: c.crash, OldDown: r.isDownLocked(e)}
+	own := rollout.Evidence{Crash: c.crash, OldDown: r.isDownLocked(e) && e.hasFailedSince(c.loadedAt)}
 	switch {
 	case !r.enabledLocked(e):
 		_, own.Off = r.whyStoppedLocked(e)
-	case c.why != "":
-		own.Obstacle = c.why
+	case c.obstacle != "":
+		own.Obstacle, own.Suspect = c.obstacle, e.wroteMeanwhile(c.release.manifest)
 	case c.refusal() != nil:
 		own.Problem = r.observer.Redact(c.refusal().Error())
 	case c.move != nil && c.move.progress != "":
@@ -63,7 +63,7 @@ func (r *Reconciler) evidenceLocked(e *entry, c *candidate) rollout.Evidence {
 	}
 	if c.comparison != nil {
 		own.Comparison = c.comparison.progress
-		own.Comparison.Late = c.lateSample
+		own.Comparison.Late = e.lateSample
 	}
 	if c.tally != nil {
 		own.Share, own.Counts = c.state.Share, c.tally.Counts()
@@ -78,7 +78,7 @@ func (r *Reconciler) act(e *entry, c *candidate, state *record.Rollout, d rollou
 	}
 	r.mu.Lock()
 	defer r.unlock()
-	if e.candidate != c || !state.SameStage(e.rollout()) || r.closing || !d.Stops() && (e.request != nil || e.editing || e.reading > 0) {
+	if e.candidate != c || !state.SameStage(e.rollout()) || r.closing || e.request.restores() || !d.Stops() && (e.request != nil || e.editing || e.reading > 0) {
 		return
 	}
 	switch d.Action {
@@ -102,7 +102,7 @@ func (r *Reconciler) lookForWrites(e *entry) {
 	written := len(r.store.Copies.Written(e.name)) > 0
 	r.mu.Lock()
 	defer r.unlock()
-	if written != e.built.written {
+	if written != e.built.written && r.entries[e.name] == e {
 		e.built.written = written
 		r.passLocked()
 	}

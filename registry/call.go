@@ -251,7 +251,11 @@ func (c *call) check() error {
 
 // run runs the handler. When it returns, the caller has had all its chunks.
 func (c *call) run(ctx context.Context) (json.RawMessage, error) {
-	if c.stage = stageRun; c.from.task.replay != nil {
+	c.stage = stageRun
+	if r := c.from.task.replay; r != nil {
+		if c.whyNoReplay() != "" { // another version has taken over while it waited
+			return nil, r.refuse("it calls %s, which is no longer read_only", c.name)
+		}
 		c.handler = c.handler.forReplay()
 	}
 	frame, send := c.from.push(c.handler), c.request.Chunk

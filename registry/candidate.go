@@ -72,6 +72,9 @@ func (v *Version) Retire() {
 	v.retireLocked(true)
 }
 
+// Pause has calls wait until the candidate is retired, and they go to the process that follows it.
+func (v *Version) Pause() { v.awaitRestart() }
+
 // leaveCandidatesLocked takes effect with the next table.
 func (v *Version) leaveCandidatesLocked() {
 	if v.beside.Store(false); v.isCandidate() {

@@ -126,6 +126,9 @@ func (v *Version) background() func(context.Context, string, json.RawMessage) (j
 	h := r.newVersion(v.Manifest, nil, "").lifecycleHandler("background", 0)
 	h.version.gate.Store(uint32(gateRefusing))
 	return func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+		if err := v.admitBackground(method); err != nil {
+			return nil, err
+		}
 		root := r.newRoot(Caller{Source: sourceHost})
 		root.task.background, root.task.picks = v.plugin, v.picks()
 		return root.push(h).Ask(ctx, method, params)

@@ -63,7 +63,7 @@ func (f *callFrame) Ask(ctx context.Context, method string, params json.RawMessa
 		}
 		return jsondoc.Encode(outcome), nil
 	}
-	if r := f.task.replay; r != nil && method != wire.AskPlugins && method != wire.AskSharedConfig {
+	if r := f.task.replay; r != nil && !isQuery(method) {
 		return nil, r.refuse("it makes the request %.100q, which may change something", method)
 	}
 	if serve := f.task.registry.serve; serve != nil {

@@ -39,7 +39,9 @@ func (v *Version) Replay(ctx context.Context, sampled *replay.Call) (replay.Answ
 	if err := c.handler.checkArgs(c.args); err != nil {
 		return replay.Answer{Missing: fmt.Sprintf("it does not take these arguments: %v", err)}, nil
 	}
+	v.replays.Add(1)
 	result, err := c.run(ctx)
+	v.replays.Add(-1)
 	if ctx.Err() != nil || len(c.runs) == 0 {
 		return replay.Answer{}, errors.Join(context.Cause(ctx), err)
 	}
@@ -111,6 +113,22 @@ func (f *callFrame) replayNested(ctx context.Context, request wire.ToolRequest) 
 	return result, err
 }
 
+// admitBackground is for a request of v's process that belongs to no call, though a handler may have made it
+// through a context that it has kept. So the calls that now run are not sampled.
+// A candidate, whose code may do so where the old did not, is refused while it runs a replay.
+func (v *Version) admitBackground(method string) error {
+	if v.plugin.sample.Load() == nil || isQuery(method) {
+		return nil
+	}
+	if v.backgroundCalls.Add(1); !v.isBeside() || v.replays.Load() == 0 {
+		return nil
+	}
+	v.raise(&v.disturbed)
+	return wire.Errorf(wire.Denied, "a replay is running, so a request that belongs to no call is refused; make it with the handler's own ctx")
+}
+
+func isQuery(method string) bool { return method == wire.AskPlugins || method == wire.AskSharedConfig }
+
 // refuse returns the error of a request that a replay may not make.
 func (r *replaying) refuse(format string, args ...any) error {
 	why := fmt.Sprintf(format, args...)
@@ -128,20 +146,26 @@ func (t *table) guards(tool string) bool {
 // RedactReplayed removes the secrets from the arguments of a sampled call, or from an answer to
 // it. Those are the plugins' own, and whatever a schema of these versions calls writeOnly.
 func (r *Registry) RedactReplayed(sampled *replay.Call, value json.RawMessage, isArgs bool, versions ...*Version) json.RawMessage {
-	given := slices.Clone(sampled.Secrets) // a result may repeat them
 	for _, v := range versions {
-		h := v.handler(wire.ToolPrefix + sampled.Tool)
-		if h == nil {
-			continue
-		}
-		given = append(given, stringsLost(sampled.Args, h.tool.RedactArgs(sampled.Args))...)
-		if isArgs {
+		if h := v.handler(wire.ToolPrefix + sampled.Tool); h != nil && isArgs {
 			value = h.tool.RedactArgs(value)
-		} else {
+		} else if h != nil {
 			value = h.tool.RedactResult(value)
 		}
 	}
+	given := SecretsOf(sampled, versions...) // a result may repeat them
 	return jsondoc.MapStrings(value, func(text string) string { return r.observer.Secrets.Redact(text, given...) })
+}
+
+// SecretsOf returns the text in a sampled call's arguments that is writeOnly to any of these versions.
+func SecretsOf(sampled *replay.Call, versions ...*Version) []string {
+	secrets := slices.Clone(sampled.Secrets)
+	for _, v := range versions {
+		if h := v.handler(wire.ToolPrefix + sampled.Tool); h != nil {
+			secrets = append(secrets, stringsLost(sampled.Args, h.tool.RedactArgs(sampled.Args))...)
+		}
+	}
+	return secrets
 }
 
 // stringsLost returns the text that a value has, and its redacted form lacks.

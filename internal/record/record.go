@@ -20,6 +20,8 @@ type Record struct {
 	Pin      *Pin      `json:"pin,omitempty"`
 	Disabled bool      `json:"disabled,omitempty"`
 
+	// HadCandidate says that one has run beside Current, which had written no file by then.
+	HadCandidate bool `json:"had_candidate,omitempty"`
 	// RefusedConfig is the sum of a config.json that on_reload refused.
 	RefusedConfig string `json:"refused_config,omitempty"`
 	// Suspicion is set from an automatic rollback until it is known whether the version was at fault.

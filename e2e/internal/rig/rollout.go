@@ -70,7 +70,7 @@ func (h *Host) CheckTotal(n int) error {
 }
 
 // String shows it whole in the message of a test that fails.
-func (c *Candidate) String() string {
+func (c Candidate) String() string {
 	text, _ := json.Marshal(c)
 	return string(text)
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/plughost/plughost/internal/replay"
 )
 
-// leastLateCalls is how many calls a sample needs that began after its candidate,
-// as it does when a host starts. Otherwise the very first call would pass any version.
+// leastLateCalls is how many calls a sample needs that has missed earlier ones, as after a restart
+// of the host, or that began after its candidate. Otherwise the very first call would pass any version.
 const leastLateCalls = 20
 
 // Action is what is to be done with a candidate.
@@ -82,7 +82,7 @@ func (j *judge) decide() Decision {
 		return j.hold(why)
 	case stage != inspect.Canary && j.Findings.Faults != "":
 		return j.so(Drop, "%s", j.Findings.Faults)
-	case obstacle != "" && stage == "":
+	case obstacle != "" && stage == "" && !slices.ContainsFunc(j.hosts, func(e Evidence) bool { return e.Suspect }):
 		return j.so(Promote, "it gets no rollout: %s", obstacle)
 	case obstacle != "": // what has been seen of it so far may be what kept it back
 		return j.hold("its rollout cannot go on: " + obstacle)

@@ -60,6 +60,7 @@ func TestDecide(t *testing.T) {
 		"a host has the plugin disabled":    {onlyCompare, hosts{equal, {Off: "disabled"}}, Promote, "", 0, "answered 3 calls"},
 		"all hosts have":                    {onlyCompare, hosts{{Off: "disabled"}}, Wait, "", 0, "disabled"},
 		"it cannot run twice":               {both("", 0), hosts{{Obstacle: "it writes"}}, Promote, "", 0, "no rollout"},
+		"a candidate may be to blame":       {both("", 0), hosts{{Obstacle: "it writes", Suspect: true}}, Advance, inspect.Held, 0, "it writes"},
 		"that shows only later":             {both(inspect.Canary, 5), hosts{{Obstacle: "it writes"}}, Advance, inspect.Held, 0, "it writes"},
 		"the old version is down":           {comparing, hosts{{OldDown: true}}, Promote, "", 0, "old version does not"},
 		"but only on one host":              {comparing, hosts{{OldDown: true}, differs}, Advance, inspect.Held, 0, "`sum` differs"},

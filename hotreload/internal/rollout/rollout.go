@@ -51,6 +51,8 @@ type Evidence struct {
 	Starting string `json:"starting,omitempty"`
 	Problem  string `json:"problem,omitempty"`  // it may pass
 	Obstacle string `json:"obstacle,omitempty"` // the two versions cannot run at once
+	// Suspect says that the obstacle may be a candidate's own doing, and so is no reason to go without a rollout.
+	Suspect bool `json:"suspect,omitempty"`
 
 	Crash   string `json:"crash,omitempty"`
 	OldDown bool   `json:"old_down,omitempty"` // the old version does not serve, and nothing is about to change that
@@ -67,7 +69,7 @@ type Comparison struct {
 	// Done says that it has run all the sampled calls that there were, or enough.
 	Done    bool `json:"done,omitempty"`
 	NoTools bool `json:"no_tools,omitempty"` // the old version has no read-only tool
-	// Seen counts the calls that the sample was drawn from. Late says that all came after the candidate.
+	// Seen counts the calls that the sample was drawn from. Late says that it began after the calls did, or after a candidate.
 	Seen     int64           `json:"seen,omitempty"`
 	Late     bool            `json:"late,omitempty"`
 	Findings replay.Findings `json:"findings,omitzero"`
