@@ -159,6 +159,7 @@ on_tool_done = totalled = pre_tool_call`}
 	rig.Lacks(t, shown, "4111")
 	h.Put(tax("1.5.0").With(`def part(ctx, args): return {}[str(args)]`))
 	h.Dropped("tax", "1.5.0", "faults in", "KeyError")
+	rig.Contains(t, h.CLIFails("rollback", "tax"), "has just been dropped", "--to")
 	h.Put(tax("1.6.0").With(`def part(ctx, args): print(args, flush=True); os._exit(3)`))
 	h.Await("tax", "has dropped 1.6.0", func(s rig.Status) bool { return s.Pinned && strings.Contains(s.Pin.Reason, "1.6.0") })
 	rig.Lacks(t, h.Log()+h.CLI("logs", "tax")+h.CLI("journal")+h.CLI("show", "tax"), "4111")
@@ -231,7 +232,10 @@ func TestWhatCannotRunTwiceGetsNoRollout(t *testing.T) {
 
 	stateful := rig.Tax("2.1.0")
 	stateful.Stateful = true
-	h.Upgrade(stateful, "2.1.0", "2.2.0")
+	h.Put(stateful)
+	h.AtStage("tax", "2.1.0", "comparing") // the old version has no state to hand over
+	h.CLI("promote", "tax")
+	h.Upgrade(stateful, "2.2.0")
 	rig.Contains(t, strings.Join(h.Status("tax").Warnings, "\n"), "gets no rollout", `"reload": "overlap"`)
 	stateful.Manifest = rig.M{"reload": "overlap"}
 	h.Put(stateful.At("2.3.0"))

@@ -33,6 +33,8 @@ type DeployOptions struct {
 	// ReplaceConfig drops the settings that were edited through a host. Otherwise they
 	// stay, unless the upload's config.json has changed the same ones.
 	ReplaceConfig bool
+	// Wait goes on until each rollout has ended or is held, however long its canary waits for calls.
+	Wait bool
 	// Progress, if set, is told how far each host has got, on the goroutine that called Deploy.
 	Progress func(inspect.Progress)
 }

@@ -38,10 +38,9 @@ type candidate struct {
 	off      bool            // the plugin is not to run
 	obstacle string          // why it cannot run beside the old version at all
 
-	instance  *instance
-	loadedAt  time.Time // when its first process was
-	move      *move     // that starts it
-	handsOver bool      // its process has shown that
+	instance *instance
+	loadedAt time.Time // when its first process was
+	move     *move     // that starts it
 
 	crashes, oldCrashes int64 // its own, and the entry's count when it began
 	crash               string

@@ -73,7 +73,7 @@ func (r *Reconciler) startCandidateLocked(e *entry, c *candidate) {
 func (c *candidate) adopt(m *move) {
 	e := m.entry
 	m.next.isCandidate, m.to.failure = true, nil
-	e.instances, c.instance, c.handsOver = append(e.instances, m.next), m.next, m.next.handsOver()
+	e.instances, c.instance = append(e.instances, m.next), m.next
 	if c.loadedAt.IsZero() {
 		c.loadedAt = time.Now()
 		for _, old := range [...]*release{e.desired, e.lastGood} {

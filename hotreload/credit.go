@@ -54,11 +54,11 @@ func (r *Reconciler) explainLocked(pin *record.Pin, reason, by string) {
 // pinStatus is zero unless a pin holds that has kept its reason.
 func (e *entry) pinStatus() inspect.Pin {
 	if d := e.deployed(); d != nil && d.Pin != nil {
-		return inspect.Pin{Reason: d.Pin.Reason, By: d.Pin.By, Time: d.Pin.Time}
+		return inspect.Pin{Reason: d.Pin.Reason, Dropped: d.Pin.Dropped, By: d.Pin.By, Time: d.Pin.Time}
 	} else if !e.rolledBack() {
 		return inspect.Pin{}
 	}
-	return inspect.Pin{Reason: e.record.Pin.Reason, By: e.record.Pin.By, Time: e.record.Pin.Time}
+	return inspect.Pin{Reason: e.record.Pin.Reason, Dropped: e.record.Pin.Dropped, By: e.record.Pin.By, Time: e.record.Pin.Time}
 }
 
 // isRoutineLocked reports whether a transition is one that every start or stop of the host brings.

@@ -21,8 +21,8 @@ import (
 
 // DeployOptions are described in package host.
 type DeployOptions struct {
-	Force, ReplaceConfig bool
-	Progress             func(inspect.Progress)
+	Force, ReplaceConfig, Wait bool
+	Progress                   func(inspect.Progress)
 }
 
 // Deploy proves uploads on this host, has the fleet take them, and waits for the other hosts.
@@ -62,12 +62,19 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 				if err != nil {
 					return nil, err
 				}
-				next = rollouts[name].deploy(agreed, next, &plugin)
+				next = rollouts[name].redeploy(agreed[name], next, &plugin)
 				if result.Plugins, wanted[name] = append(result.Plugins, plugin), next; !plugin.Unchanged {
 					changes[name] = next
 				}
 			}
-			return changes, r.checkNoneWaits(agreed, changes)
+			whyNot, err := r.holdBack(agreed, changes, rollouts)
+			for i, plugin := range result.Plugins {
+				if why := whyNot[plugin.Name]; why != "" {
+					result.Plugins[i].Notes = append(plugin.Notes, "it gets no rollout: "+why)
+				}
+			}
+			maps.Copy(wanted, changes)
+			return changes, err
 		},
 		uploads: archives, progress: progress,
 		excuses: func(e *entry) bool { return e.waitsForSignIn() || options.Force && e.lacksOnlyParts() },
@@ -84,8 +91,8 @@ func (r *Reconciler) Deploy(ctx context.Context, uploads []loader.Upload, option
 	for i, plugin := range result.Plugins {
 		if d := wanted[plugin.Name]; d.Candidate != nil {
 			var promoted agreement
-			if result.Plugins[i].Candidate, promoted, err = r.awaitRollout(ctx, plugin.Name, d, progress); err != nil {
-				return inspect.Deployment{}, err
+			if result.Plugins[i].Candidate, promoted, err = r.awaitRollout(ctx, plugin.Name, d, options.Wait, progress); err != nil {
+				return inspect.Deployment{}, withRest(err, plugin.Name, versions)
 			}
 			delete(wanted, plugin.Name)
 			maps.Copy(wanted, promoted.changes)

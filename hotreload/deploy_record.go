@@ -20,8 +20,9 @@ func (r *Reconciler) deployOne(name string, d *deployed.Record, v deployed.Versi
 	if jsondoc.HasNoValue(shipped) { // as an editor leaves it for a moment
 		shipped = nil
 	}
+	last := d.LastDeployedFor(v.Digest, shipped)
 	if v.Config = v.Shipped; !replaceConfig {
-		v.Config, v.Shipped = d.ConfigFor(shipped)
+		v.Config, v.Shipped = last.ConfigFor(shipped)
 	}
 	if d == nil {
 		var err error
@@ -39,7 +40,7 @@ func (r *Reconciler) deployOne(name string, d *deployed.Record, v deployed.Versi
 			v.Upload, v.Resolved = known.Upload, known.Resolved
 		}
 	}
-	if replaced := replacedEdits(d.Current, v.Config); replaced != nil {
+	if replaced := replacedEdits(last.Current, v.Config); replaced != nil {
 		note := "its config.json replaces these settings, which were edited through a host: " + strings.Join(replaced, ", ")
 		plugin.Notes, c.Reason = append(plugin.Notes, note), c.Reason+", and "+note
 	}

@@ -44,7 +44,8 @@ type entry struct {
 	instances          []*instance // the one that serves, a candidate's, and those that the registry is retiring
 	move               *move       // its part in a step under way
 	candidate          *candidate
-	startingCandidates int // be they still wanted or not
+	startingCandidates int       // be they still wanted or not
+	droppedAt          time.Time // when the host last dropped a candidate by itself
 	promoted           promotion
 	lateSample         bool // its sample began after the calls did, or after a candidate
 	sampled            bool // its calls are

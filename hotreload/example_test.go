@@ -44,7 +44,7 @@ func Example() {
 	show("upgrade", r.Reload(ctx, "greeter", false))
 	check(os.WriteFile(filepath.Join(dir, "greeter", "SKILL.md"), []byte("---\nname: ["), 0o644))
 	show("broken edit", r.Reload(ctx, "greeter", false))
-	show("rollback", r.Rollback(ctx, "greeter", "", "", "", false))
+	show("rollback", r.Rollback(ctx, "greeter", hotreload.RollbackOptions{}))
 
 	// Output:
 	// start: refused false, 1.0.0 is active, pinned false

@@ -125,8 +125,8 @@ func (r *Reconciler) reloadFleet(ctx context.Context, name string, force bool) e
 		return err
 	}
 	return r.command(ctx, name, fmt.Sprintf("plugin %q is reloaded", name), fmt.Sprintf("plugin %q was not reloaded", name), func(agreed deployed.Records) (deployed.Records, error) {
-		if changes := retryInFleet(agreed, name, choice, change); changes != nil {
-			return changes, nil
+		if changes, err := r.retryInFleet(agreed, name, choice, change); changes != nil {
+			return changes, err
 		}
 		return deployed.Records{name: agreed[name].Changed(change, func(d *deployed.Record) { d.Reloads++ })}, nil
 	})

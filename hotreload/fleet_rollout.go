@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/plughost/plughost/hotreload/internal/deployed"
 	"github.com/plughost/plughost/hotreload/internal/replica"
 	"github.com/plughost/plughost/hotreload/internal/rollout"
 	"github.com/plughost/plughost/inspect"
 	"github.com/plughost/plughost/internal/record"
-	"github.com/plughost/plughost/internal/wakeup"
 	"github.com/plughost/plughost/internal/wire"
 	"github.com/plughost/plughost/manifest"
 )
@@ -53,38 +53,23 @@ func (r *Reconciler) chooseRollout(ctx context.Context, name string, next *manif
 	return &rolloutChoice{plan, e.whyNoRollout(next)}, nil
 }
 
-// apply returns what is to take the place of next, a record with new code. The choice may be nil.
-func (c *rolloutChoice) apply(agreed deployed.Records, name string, next *deployed.Record) (_ *deployed.Record, whyNot string) {
-	d := agreed[name]
-	if c == nil || d.Digest() == next.Digest() {
-		return next, ""
+// redeploy returns what an upload makes of a record that may have a candidate. The same
+// one, deployed again, keeps its stage. Next is what it makes of any other. The choice may be nil.
+func (c *rolloutChoice) redeploy(d, next *deployed.Record, plugin *inspect.DeployedPlugin) *deployed.Record {
+	last := d.Rollout()
+	if last == nil {
+		return next
 	}
-	switch mismatch := agreed.Mismatch(deployed.Records{name: next}); {
-	case d == nil:
-		return next, "no version of it is deployed yet"
-	case c.why != "":
-		return next, c.why
-	case mismatch != nil && mismatch.Dependency == name:
-		return next, fmt.Sprintf("it has to switch at one instant with %q", mismatch.Dependent)
+	was := d.Candidate.Version
+	if last.Digest != plugin.Digest {
+		plugin.Notes = append(plugin.Notes, fmt.Sprintf("this ends the rollout of the candidate %s (%.12s)", was.Version, was.Digest))
+		return next
 	}
-	return d.Beside(next, rollout.Begin(c.plan, next.ID(), next.Digest())), ""
-}
-
-// deploy is apply for an upload. The candidate, deployed again, keeps its stage. The choice may be nil.
-func (c *rolloutChoice) deploy(agreed deployed.Records, next *deployed.Record, plugin *inspect.DeployedPlugin) *deployed.Record {
-	d := agreed[plugin.Name]
-	if last := d.Rollout(); last != nil && last.Digest == plugin.Digest {
-		was := d.Candidate.Version
-		if plugin.Unchanged = !next.Last.Force && bytes.Equal(was.Config, next.Current.Config) && bytes.Equal(was.Shipped, next.Current.Shipped); plugin.Unchanged {
-			return d
-		}
-		return d.Beside(next, rollout.Begin(c.planAfter(last), next.ID(), last.Digest))
+	plugin.Unchanged = !next.Last.Force && bytes.Equal(was.Config, next.Current.Config) && bytes.Equal(was.Shipped, next.Current.Shipped)
+	if plugin.Unchanged {
+		return d
 	}
-	next, whyNot := c.apply(agreed, plugin.Name, next)
-	if whyNot != "" {
-		plugin.Notes = append(plugin.Notes, "it gets no rollout: "+whyNot)
-	}
-	return next
+	return d.Beside(next, rollout.Begin(c.planAfter(last), next.ID(), last.Digest))
 }
 
 // planAfter returns the plan for another try of a candidate. The choice may be nil.
@@ -95,33 +80,47 @@ func (c *rolloutChoice) planAfter(last *record.Rollout) inspect.Rollout {
 	return c.plan
 }
 
-// checkNoneWaits refuses a deployment in which one plugin needs another's candidate.
-func (r *Reconciler) checkNoneWaits(agreed, changes deployed.Records) error {
-	after := agreed.After(changes)
-	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		promoted := maps.Clone(changes)
-		if changes[name].Candidate != nil {
-			promoted[name] = changes[name].Promote(changes[name].Last)
+// holdBack makes a candidate of each new version among changes that is to have a rollout, and
+// says of the others why they get none. It refuses changes of which the rest would have to wait for one.
+func (r *Reconciler) holdBack(agreed, changes deployed.Records, choices map[string]*rolloutChoice) (whyNot map[string]string, _ error) {
+	whyNot, all := map[string]string{}, maps.Clone(changes)
+	if agreed.Mismatch(all) != nil {
+		return nil, nil // they are refused as they are
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		d, next, choice, rest := agreed[name], all[name], choices[name], maps.Clone(all)
+		if choice == nil || next.Digest() == d.Digest() {
+			continue
 		}
-		if m := agreed.Mismatch(promoted); m != nil && m.Dependency != name && after[m.Dependency].Candidate != nil {
-			return r.errorf(wire.Conflict, m.Dependent, "nothing was deployed, because %v: deploy %q alone, and the rest once its rollout has promoted it", m, m.Dependency)
+		delete(rest, name)
+		switch alone, without := agreed.Mismatch(deployed.Records{name: next}), agreed.Mismatch(rest); {
+		case d == nil:
+			whyNot[name] = "no version of it is deployed yet"
+		case choice.why != "":
+			whyNot[name] = choice.why
+		case without != nil && alone != nil:
+			whyNot[name] = fmt.Sprintf("it has to switch at one instant with the others, as %v", without)
+		case without != nil:
+			return nil, r.errorf(wire.Conflict, name, "nothing was deployed, because %q has a rollout, and meanwhile %v: deploy it alone, and the rest once it has been promoted", name, without)
+		default:
+			changes[name] = d.Beside(next, rollout.Begin(choice.plan, next.ID(), next.Digest()))
 		}
 	}
-	return nil
+	return whyNot, nil
 }
 
-// retryInFleet returns the changes of a reload that gives a version another rollout, or nil.
-func retryInFleet(agreed deployed.Records, name string, choice *rolloutChoice, change deployed.Change) deployed.Records {
+// retryInFleet returns the changes of a reload that brings a candidate or a rejected version, or nil.
+func (r *Reconciler) retryInFleet(agreed deployed.Records, name string, choice *rolloutChoice, change deployed.Change) (deployed.Records, error) {
 	switch d := agreed[name]; {
 	case d.Candidate != nil:
-		last := d.Rollout()
-		return deployed.Records{name: d.WithRollout(rollout.Begin(choice.planAfter(last), change.ID, last.Digest)).Changed(change, func(next *deployed.Record) { next.Reloads++ })}
+		anew := rollout.Begin(choice.planAfter(d.Rollout()), change.ID, d.Rollout().Digest)
+		return deployed.Records{name: d.WithRollout(anew).Changed(change, func(next *deployed.Record) { next.Reloads++ })}, nil
 	case d.Pin != nil:
 		changes := agreed.LiftPin(name, change)
-		changes[name], _ = choice.apply(agreed, name, changes[name])
-		return changes
+		_, err := r.holdBack(agreed, changes, map[string]*rolloutChoice{name: choice})
+		return changes, err
 	}
-	return nil
+	return nil, nil
 }
 
 // chooseRetry is chooseRollout for the version that a reload would bring.
@@ -169,6 +168,8 @@ func (r *Reconciler) dropInFleet(ctx context.Context, name, to, meant, why strin
 	seen := r.replica.Agreed()[name]
 	if meant != "" && (seen.Rollout() == nil || !pastVersion(seen.Candidate.Version.Stored()).IsNamed(meant)) {
 		return true, r.candidateGone(name, meant)
+	} else if to == "" && wasJustDropped(seen) {
+		return true, r.justDropped(name, credited(seen.Last))
 	} else if seen.Rollout() == nil || !pastVersion(seen.Current.Stored()).IsNamed(to) {
 		return false, nil
 	}
@@ -192,35 +193,11 @@ func (r *Reconciler) dropInFleet(ctx context.Context, name, to, meant, why strin
 	return true, err
 }
 
-// awaitRollout waits until a deployed candidate has come to rest, and returns its status. If that
-// is nil it has been promoted, by the agreement. One that is dropped or replaced is an error.
-func (r *Reconciler) awaitRollout(ctx context.Context, name string, begun *deployed.Record, progress func(inspect.Progress)) (*inspect.Candidate, agreement, error) {
-	version := begun.Candidate.Version
-	for told := ""; ; {
-		d := r.replica.Agreed()[name]
-		revision, _ := r.replica.Revision()
-		switch {
-		case d.Rollout().Key() == begun.Rollout().ID:
-		case d.Digest() == version.Digest:
-			return nil, agreement{revision, deployed.Records{name: d}}, nil
-		case d != nil && d.Pin != nil && d.Pin.Rejected.Digest == version.Digest:
-			return nil, agreement{}, r.errorf(wire.Conflict, name, "%q stays at version %s, because %s", name, d.Current.Version, credited(d.Last))
-		case d != nil && d.Rollout() != nil && d.Rollout().Digest == version.Digest:
-			begun = d
-		default:
-			return nil, agreement{}, r.errorf(wire.Conflict, name, "version %s of %q is no longer the candidate, as a later change has taken its place", version.Version, name)
-		}
-		if _, v, _ := r.published.find(name); v != nil && v.rollout.Key() == begun.Rollout().ID {
-			status, last := v.candidate.describe(v.candidateVersion, v.rollout), v.candidate.judged.Load()
-			if last != nil && last.state.SameStage(v.rollout) && last.Action == rollout.Wait {
-				return status, agreement{}, nil
-			} else if stage := string(status.Stage); stage != told {
-				told = stage
-				progress(inspect.Progress{Plugin: name, Version: version.Version, Stage: inspect.RollingOut, Detail: stage + ": " + status.Reason})
-			}
-		}
-		if !wakeup.Sleep(ctx, lookInterval) {
-			return nil, agreement{}, context.Cause(ctx)
-		}
+// wasJustDropped also allows for two who roll back at once through different hosts, and mean the same candidate.
+func wasJustDropped(d *deployed.Record) bool {
+	const atOnce = 2 * time.Second
+	if d == nil || d.Pin == nil || !d.Pin.Dropped || !d.Pin.Time.Equal(d.Last.Time) {
+		return false
 	}
+	return time.Since(d.Pin.Time) < atOnce || d.Last.Automatic && time.Since(d.Pin.Time) < dropNotice
 }

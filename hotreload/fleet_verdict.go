@@ -53,7 +53,7 @@ func (r *Reconciler) judgeInFleet(e *entry, c *candidate, pool *evidencePool, st
 			d.Action, d.Reason = rollout.Wait, "it stays as it is while this host is cut off from the fleet: "+r.observer.Redact(err.Error())
 		}
 	}
-	if c.note(state, d); d.Action == rollout.Wait || d.Action == rollout.Work {
+	if c.note(state, d).Waits() {
 		return
 	}
 	if d.Stops() { // at once, whatever the database does
@@ -72,6 +72,7 @@ func (r *Reconciler) judgeInFleet(e *entry, c *candidate, pool *evidencePool, st
 		}
 		switch d.Action {
 		case rollout.Drop:
+			change.Automatic = true
 			change.Reason = r.observer.Redact(droppedReason(was.Candidate.Version.Version, ": "+d.Reason))
 			return deployed.Records{e.name: was.Drop(change)}, nil
 		case rollout.Promote:
@@ -85,7 +86,11 @@ func (r *Reconciler) judgeInFleet(e *entry, c *candidate, pool *evidencePool, st
 		return deployed.Records{e.name: was.WithRollout(d.Next)}, nil
 	})
 	if err != nil {
-		d.Action, d.Reason = rollout.Wait, fmt.Sprintf("the fleet cannot take the verdict (%s): %v", d.Reason, err)
+		reason := fmt.Sprintf("the fleet cannot take the verdict (%s): %v", d.Reason, err)
+		if d.Stops() {
+			reason = "this host gives it no more tasks, but " + reason
+		}
+		d.Action, d.Reason = rollout.Wait, reason
 		c.note(state, d)
 	}
 }

@@ -120,6 +120,9 @@ func (i *instance) entered(t observe.Transition) {
 func (i *instance) enterLocked(t observe.Transition) {
 	r, e := i.reconciler, i.entry
 	t.Plugin, t.Version, t.By = e.name, cmp.Or(t.Version, i.version.Manifest.Version.String()), i.by
+	if i.isCandidate {
+		t.Version = i.version.RecordedVersion()
+	}
 	switch {
 	case i.stopReason != "":
 		t.Reason = cmp.Or(t.Reason, i.stopReason)

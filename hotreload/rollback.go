@@ -43,6 +43,8 @@ func (r *Reconciler) Rollback(ctx context.Context, name string, options Rollback
 			return r.candidateGone(name, meant)
 		} else if e.drops(to) {
 			return r.dropByHandLocked(ctx, e, why)
+		} else if pin := e.pinStatus(); to == "" && pin.Dropped && time.Since(e.droppedAt) < dropNotice {
+			return r.justDropped(name, pin.Reason)
 		} else if e.cancels(to) {
 			return r.cancelUpgradeLocked(ctx, e, why, force)
 		}

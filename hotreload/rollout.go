@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/plughost/plughost/hotreload/internal/rollout"
 	"github.com/plughost/plughost/inspect"
@@ -68,7 +69,7 @@ func (e *entry) whyNoRollout(next *manifest.Manifest) string {
 		return old.manifest.WhyNoRollout()
 	case e.built.written && !e.record.HadCandidate:
 		return writesReason
-	case running != nil && running.handsOver(), e.candidate != nil && e.candidate.handsOver && e.candidate.release.manifest == next:
+	case running != nil && running.handsOver():
 		return "it hands its state over" + optIn
 	}
 	return ""
@@ -149,7 +150,7 @@ func (r *Reconciler) promoteLocked(e *entry, reason, by string) {
 // dropLocked keeps the candidate out for good.
 func (r *Reconciler) dropLocked(e *entry, reason, by string) {
 	pin := *e.record.Pin
-	pin.Rollout, pin.Files = nil, e.claim.Files
+	pin.Rollout, pin.Dropped, pin.Files = nil, true, e.claim.Files
 	e.record.Pin, e.record.Suspicion = &pin, nil
 	r.explainLocked(e.record.Pin, reason, by)
 	r.chooseLocked(e)
@@ -159,6 +160,14 @@ func (r *Reconciler) dropByHandLocked(ctx context.Context, e *entry, why string)
 	r.dropLocked(e, droppedReason(e.candidate.version, why), CallerOf(ctx))
 	r.passLocked()
 	return r.saveLocked(e)
+}
+
+// dropNotice is how long after an automatic drop a bare rollback is taken to have been meant for that
+// candidate. Its errors are what makes a person type one, and the old version is not to go as well.
+const dropNotice = 30 * time.Second
+
+func (r *Reconciler) justDropped(name, reason string) error {
+	return r.errorf(wire.Conflict, name, "nothing more of %q was rolled back, because a candidate has just been dropped. To go back further, name a version with --to.\nThe pin says: %s", name, reason)
 }
 
 func droppedReason(version, why string) string {

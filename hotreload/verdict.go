@@ -73,7 +73,7 @@ func (r *Reconciler) evidenceLocked(e *entry, c *candidate) rollout.Evidence {
 
 // act carries out a decision about the host's own folder, unless something has come between.
 func (r *Reconciler) act(e *entry, c *candidate, state *record.Rollout, d rollout.Decision) {
-	if d.Action == rollout.Wait || d.Action == rollout.Work {
+	if d.Waits() {
 		return
 	}
 	r.mu.Lock()
@@ -88,6 +88,7 @@ func (r *Reconciler) act(e *entry, c *candidate, state *record.Rollout, d rollou
 		return
 	case rollout.Drop:
 		r.dropLocked(e, droppedReason(c.version, ": "+d.Reason), "")
+		e.droppedAt = time.Now()
 	case rollout.Advance:
 		e.record.Pin.Rollout = d.Next
 	}

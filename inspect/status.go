@@ -86,6 +86,8 @@ type Status struct {
 // Pin is what is known of the rollback that has pinned a plugin.
 type Pin struct {
 	Reason string `json:"reason"`
+	// Dropped says that no version was restored: a candidate was dropped.
+	Dropped bool `json:"dropped,omitempty"`
 	// By names the caller who asked for it. It is empty for an automatic rollback.
 	By   string    `json:"by,omitempty"`
 	Time time.Time `json:"time"`

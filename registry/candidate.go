@@ -98,8 +98,8 @@ func (r *Registry) putCandidateLocked(p *plugin, c *Candidate) {
 	}
 }
 
-// recordedVersion tells a candidate from a version of the same number.
-func (v *Version) recordedVersion() string {
+// RecordedVersion tells a candidate from a version of the same number.
+func (v *Version) RecordedVersion() string {
 	if alias := v.alias.Load(); alias != nil {
 		return *alias
 	}

@@ -116,7 +116,7 @@ func (f *callFrame) successor(h *handler, e *event) *handler {
 }
 
 func (h *handler) traceEntry(start time.Time, changed json.RawMessage, err error) inspect.TraceEntry {
-	return inspect.TraceEntry{Plugin: h.plugin(), Version: h.version.recordedVersion(), Event: h.info.Event, Outcome: hookOutcome(changed, err), DurationMS: observe.Milliseconds(time.Since(start))}
+	return inspect.TraceEntry{Plugin: h.plugin(), Version: h.version.RecordedVersion(), Event: h.info.Event, Outcome: hookOutcome(changed, err), DurationMS: observe.Milliseconds(time.Since(start))}
 }
 
 func hookOutcome(changed json.RawMessage, err error) string {

@@ -35,7 +35,7 @@ func (f *callFrame) run(ctx context.Context, in json.RawMessage) (_ json.RawMess
 			continue
 		}
 		h.version.calls.Add(1)
-		run = observe.Run{Plugin: h.plugin(), Version: h.version.recordedVersion(), Handler: h.key}
+		run = observe.Run{Plugin: h.plugin(), Version: h.version.RecordedVersion(), Handler: h.key}
 		if h.event == nil {
 			run.Duration, run.Running = time.Since(began), running
 		}

@@ -35,7 +35,7 @@ func (c *call) record(ctx context.Context, result json.RawMessage, err error) {
 		record.Called = c.called
 	}
 	if c.handler != nil {
-		record.Plugin, record.Version = cmp.Or(c.answeredBy, c.handler.plugin()), c.handler.version.recordedVersion()
+		record.Plugin, record.Version = cmp.Or(c.answeredBy, c.handler.plugin()), c.handler.version.RecordedVersion()
 	}
 	if err != nil {
 		record.Outcome, record.Stage = outcomeOf(err), c.stage
@@ -53,7 +53,7 @@ func (c *call) record(ctx context.Context, result json.RawMessage, err error) {
 func (c *call) recordApproval(ctx context.Context) {
 	c.from.task.registry.observer.Approved(ctx, observe.Call{
 		ID: c.id, Caller: c.from.task.caller.Name, ApprovedBy: c.approvedBy, Source: c.from.callSource(), Kind: c.kind, Name: c.name,
-		Version: c.handler.version.recordedVersion(), Began: c.began, Duration: time.Since(c.began),
+		Version: c.handler.version.RecordedVersion(), Began: c.began, Duration: time.Since(c.began),
 	})
 }
 

@@ -116,7 +116,7 @@ func (c *call) describe(span trace.Span, operation string, err error) {
 func (f *callFrame) describe(span trace.Span, h *handler) {
 	setStrings(span, "plughost.caller", f.task.caller.Name, "plughost.source", f.callSource(), "plughost.task.id", Task{f}.ID())
 	if h != nil {
-		setStrings(span, "plughost.plugin.name", h.plugin(), "plughost.plugin.version", h.version.recordedVersion())
+		setStrings(span, "plughost.plugin.name", h.plugin(), "plughost.plugin.version", h.version.RecordedVersion())
 	}
 }
 

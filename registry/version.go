@@ -29,7 +29,7 @@ type Version struct {
 	config   atomic.Pointer[manifest.Config]
 
 	beside atomic.Bool            // it is loaded, and neither serves nor is retired: a candidate, or about to be
-	alias  atomic.Pointer[string] // see recordedVersion
+	alias  atomic.Pointer[string] // see RecordedVersion
 
 	gate     atomic.Uint32
 	inflight atomic.Pointer[inflight]

@@ -19,9 +19,9 @@ const deploymentsPath = "/v1/deployments"
 const keepAliveEvery = 5 * time.Second
 
 func (s *server) deploy(w http.ResponseWriter, r *request) error {
-	q := r.query("stream", "force", "replace_config")
+	q := r.query("stream", "force", "replace_config", "wait")
 	streamed := q.flag("stream")
-	options := host.DeployOptions{Force: q.flag("force"), ReplaceConfig: q.flag("replace_config")}
+	options := host.DeployOptions{Force: q.flag("force"), ReplaceConfig: q.flag("replace_config"), Wait: q.flag("wait")}
 	uploads, err := readUploads(r)
 	if err := cmp.Or(q.err, err); err != nil {
 		return err

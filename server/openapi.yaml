@@ -177,6 +177,7 @@ paths:
       parameters:
         - {name: stream, in: query, description: "Stream the progress, and then the answer, as lines.", schema: *flag}
         - {name: force, in: query, description: As in a reload., schema: *flag}
+        - {name: wait, in: query, description: "Answer only once each rollout has ended, or is held.", schema: *flag}
         - {name: replace_config, in: query, description: Drop the settings that were edited through a host., schema: *flag}
       requestBody:
         required: true
@@ -760,7 +761,7 @@ components:
         deployed: {type: boolean, description: "It comes from a deployment, and so is the same on every host of the fleet."}
         pinned: {type: boolean, description: A rollback holds it at this version.}
         pinned_with: {type: array, items: *text, description: The plugins whose pins a reload would lift too.}
-        pin: {type: object, description: Why it is pinned., required: [reason, time], properties: {reason: *text, by: *text, time: *time}}
+        pin: {type: object, description: Why it is pinned., required: [reason, time], properties: {reason: *text, dropped: *flag, by: *text, time: *time}}
         probation_until: *time
         retry_at: {type: string, format: date-time, description: When the host will by itself try again what failed.}
         not_restored: {type: array, items: *text, description: What the rollback in force could not take back.}

@@ -53,8 +53,10 @@ then ends once that is held or waits for traffic, and fails if it is dropped.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&watch, "watch", false, "go on, and deploy each edit and each folder that is dropped in")
+	flags.BoolVar(&options.Wait, "wait", false, "wait until each rollout has ended, and fail unless it ends in promotion")
 	flags.BoolVar(&options.Force, "force", false, "deploy even files that a rollback has rejected; "+forceUsage)
 	flags.BoolVar(&options.ReplaceConfig, "replace-config", false, "drop the settings that were edited through a host, for the folder's config.json")
+	cmd.MarkFlagsMutuallyExclusive("watch", "wait")
 	return cmd
 }
 
@@ -71,7 +73,8 @@ func (a *app) deployOnce(ctx context.Context, paths []string, options host.Deplo
 		return err
 	}
 	a.print(deployment, func() { a.printDeployment(deployment) })
-	return failUnless(!a.reportHosts(deployment))
+	held := options.Wait && slices.ContainsFunc(deployment.Plugins, func(p inspect.DeployedPlugin) bool { return p.Candidate != nil })
+	return failUnless(!a.reportHosts(deployment) && !held)
 }
 
 func (a *app) deployOnSave(ctx context.Context, paths []string, options host.DeployOptions) error {

@@ -52,7 +52,7 @@ func (a *app) printHosts(hosts []inspect.Host) {
 			notes = append(notes, "lags: "+h.Reason)
 		}
 		for _, p := range h.Plugins {
-			if why := cmp.Or(p.Error, p.Progress); p.Lagging && why != "" {
+			if why := cmp.Or(p.Error, p.Progress); (p.Lagging || p.Candidate != "") && why != "" {
 				notes = append(notes, p.Name+": "+abridge(why, "... more with --json"))
 			}
 		}
@@ -114,7 +114,7 @@ func servedNote(p inspect.HostPlugin) terminal.Cell {
 	case !p.Deployed:
 		return terminal.Cell{Text: "not deployed", Colour: terminal.Faint}
 	case p.Pinned:
-		return terminal.Cell{Text: "pinned by a rollback", Colour: terminal.Yellow}
+		return terminal.Cell{Text: "pinned", Colour: terminal.Yellow}
 	}
 	return terminal.Cell{}
 }

@@ -171,7 +171,9 @@ func noteCell(p host.Status) terminal.Cell {
 	if p.Deployed {
 		notes = append(notes, "deployed")
 	}
-	if p.Pinned {
+	if p.Pin.Dropped {
+		notes = append(notes, "pinned, as its candidate was dropped")
+	} else if p.Pinned {
 		notes = append(notes, "pinned by a rollback")
 	}
 	if p.Guard && p.State == "disabled" {

@@ -30,6 +30,7 @@ func TestTheShareAndTheVerdictAreTheFleets(t *testing.T) {
 	}
 
 	wrong := tax("1.1.0").With(rig.WrongOver1000)
+	wrong.Config = `{"note": "shipped"}`
 	for range 2 { // a pipeline that runs again changes nothing
 		out := ship(t, front, wrong)
 		rig.Equal(t, "exit status", out.Exit, 0)
@@ -37,6 +38,7 @@ func TestTheShareAndTheVerdictAreTheFleets(t *testing.T) {
 	}
 	quiet.Await("tax", "shows another host's examples", func(s rig.Status) bool { return len(s.Candidate.Differences[0].Examples) > 0 })
 	front.SetKey("tax", "note", "edited").OK()
+	rig.Lacks(t, ship(t, front, wrong).Text(), "replaces these settings", "comparing")
 	busy.Restart()
 	late := f.Add()
 	f.Start()
@@ -72,10 +74,10 @@ func TestTheShareAndTheVerdictAreTheFleets(t *testing.T) {
 			return strings.Contains(s.Pin.Reason, "1.4.0 was dropped: at 25% of the tasks")
 		})
 	}
-	rig.Equal(t, "exit status", ship(t, front, tax("1.5.0")).Exit, 0)
-	for _, h := range f.Hosts {
-		h.Serving("tax", "1.5.0")
-	}
+	rig.Contains(t, quiet.CLIFails("rollback", "tax"), "has just been dropped")
+	front.Put(tax("1.5.0"))
+	front.CLI("deploy", "plugins/tax", "--wait")
+	allRun(t, f.Hosts, "tax", "1.5.0")
 	traffic.Stop()
 	rig.Equal(t, "loads of the promoted version", len(front.Notes("1.5.0 on_load")), len(f.Hosts))
 
@@ -88,4 +90,28 @@ func TestTheShareAndTheVerdictAreTheFleets(t *testing.T) {
 	rig.Equal(t, "config and stack", []any{busy.Info("tax").Config, busy.Status("tax").Stack()}, []any{rig.M{"note": "edited"}, []string{"1.5.0", "1.0.0"}})
 	front.CLI("rollback", "tax")
 	allRun(t, f.Hosts, "tax", "1.5.0")
+}
+
+func TestADeploymentOfSeveralPluginsWithRollouts(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t, 2)
+	first, second := f.Hosts[0], f.Hosts[1]
+	first.Set("rollouts", rig.M{"lib": rig.M{"canary": []int{5}}, "app": rig.M{"canary": []int{5}}})
+	first.Env = append(first.Env, "KEY=set")
+	f.Start()
+	front := first.Afar(first.URL, f.Token)
+	both := func(lib, app, needs string) []rig.Plugin {
+		return []rig.Plugin{{Name: "lib", Version: lib}, {Name: "app", Version: app, Needs: rig.M{"lib": needs}}}
+	}
+	rig.Equal(t, "exit status", ship(t, front, both("1.0.0", "1.0.0", "^1")...).Exit, 0)
+	shipFails(t, front, both("1.1.0", "1.1.0", "^1.1"), `"lib" has a rollout`, "deploy it alone")
+	rig.Contains(t, ship(t, front, both("2.0.0", "2.0.0", "^2")...).Text(), "switch at one instant")
+	allRun(t, f.Hosts, "app", "2.0.0")
+
+	needy := both("2.1.0", "2.1.0", "^2")
+	needy[1].Manifest = rig.M{"env": rig.M{"KEY": "${env:KEY}"}}
+	shipFails(t, front, needy, "on host2", "KEY", "The rest of the deployment holds")
+	rig.Contains(t, second.CLI("hosts"), "KEY")
+	second.AtStage("lib", "2.1.0", "canary")
+	allRun(t, f.Hosts, "app", "2.0.0")
 }

@@ -60,6 +60,8 @@ type Pin struct {
 
 	// Rollout is set while the folder's code is a candidate, and so is yet to be rejected.
 	Rollout *Rollout `json:"rollout,omitempty"`
+	// Dropped says that the code was a candidate, and has never served.
+	Dropped bool `json:"dropped,omitempty"`
 
 	Reason string    `json:"reason,omitempty"`
 	By     string    `json:"by,omitempty"` // the caller who asked for the rollback

@@ -30,6 +30,15 @@ func (r *Record) Newest() Version {
 	return r.Current
 }
 
+// LastDeployedFor returns the record from whose Current an upload takes over the config. That is the
+// candidate, unless the upload is the serving code, or other code that brings no config. The record may be nil.
+func (r *Record) LastDeployedFor(digest string, shipped []byte) *Record {
+	if r.Rollout() == nil || digest == r.Digest() || shipped == nil && digest != r.Rollout().Digest {
+		return r
+	}
+	return r.With(func(next *Record) { next.Current = r.Candidate.Version })
+}
+
 // Beside takes the record that a deployment would make of r, and keeps its version from serving yet.
 func (r *Record) Beside(deployed *Record, rollout *record.Rollout) *Record {
 	return deployed.With(func(next *Record) {
@@ -64,7 +73,7 @@ func (r *Record) Promote(c Change) *Record { return r.Deploy(r.Candidate.Version
 func (r *Record) Drop(c Change) *Record {
 	return r.Changed(c, func(next *Record) {
 		dropped := r.Candidate.Version
-		next.Pin = &Pin{Rejected: dropped, Config: r.Current.Config, Reason: c.Reason, By: c.By, Time: c.Time}
+		next.Pin = &Pin{Rejected: dropped, Config: r.Current.Config, Dropped: true, Reason: c.Reason, By: c.By, Time: c.Time}
 		next.Rejected = slices.Insert(without(r.Rejected, dropped.Digest), 0, dropped.Digest)
 		next.Rejected, next.Candidate, next.Suspicion = next.Rejected[:min(len(next.Rejected), maxRejected)], nil, nil
 	})

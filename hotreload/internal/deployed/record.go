@@ -52,10 +52,11 @@ type Version struct {
 type Pin struct {
 	Rejected Version `json:"rejected"`
 	// Config is that of Current when it was restored.
-	Config []byte    `json:"config,omitempty"`
-	Reason string    `json:"reason"`
-	By     string    `json:"by,omitempty"`
-	Time   time.Time `json:"time"`
+	Config  []byte    `json:"config,omitempty"`
+	Dropped bool      `json:"dropped,omitempty"` // the rejected version was a candidate, and Current has served on
+	Reason  string    `json:"reason"`
+	By      string    `json:"by,omitempty"`
+	Time    time.Time `json:"time"`
 }
 
 // A Change says why hosts are to act, and how.

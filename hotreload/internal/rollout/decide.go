@@ -23,6 +23,7 @@ type Action int
 // The actions.
 const (
 	Wait    Action = iota // for calls, or for a person
+	Stuck                 // wait for a host on which it does not run
 	Work                  // wait for the hosts, which will soon have more to say
 	Advance               // to the Decision's Next
 	Promote
@@ -38,6 +39,9 @@ type Decision struct {
 	Findings replay.Findings
 	Counts   canary.Counts
 }
+
+// Waits reports whether the candidate stays as it is.
+func (d Decision) Waits() bool { return d.Action == Wait || d.Action == Stuck || d.Action == Work }
 
 // Stops reports whether the candidate is to take no more tasks.
 func (d Decision) Stops() bool {
@@ -87,7 +91,7 @@ func (j *judge) decide() Decision {
 	case obstacle != "": // what has been seen of it so far may be what kept it back
 		return j.hold("its rollout cannot go on: " + obstacle)
 	case problem != "":
-		return j.so(Wait, "it does not run: %s", problem)
+		return j.so(Stuck, "it does not run: %s", problem)
 	case starting != "":
 		return j.so(Work, "%s", starting)
 	case !slices.ContainsFunc(j.hosts, func(e Evidence) bool { return !e.OldDown }):

@@ -56,7 +56,7 @@ func TestDecide(t *testing.T) {
 		"an outage of both":                 {onlyCompare, hosts{compared(3, replay.Findings{Unanswered: 3})}, Wait, "", 0, "neither version"},
 		"nothing to compare":                {onlyCompare, hosts{noTools}, Advance, inspect.Held, 0, "nothing was compared"},
 		"nothing to compare, and a canary":  {comparing, hosts{noTools}, Advance, inspect.Canary, 5, "nothing was compared"},
-		"a host cannot load it":             {onlyCompare, hosts{equal, {Host: "b", Problem: "no key"}}, Wait, "", 0, "on b, no key"},
+		"a host cannot load it":             {onlyCompare, hosts{equal, {Host: "b", Problem: "no key"}}, Stuck, "", 0, "on b, no key"},
 		"a host has the plugin disabled":    {onlyCompare, hosts{equal, {Off: "disabled"}}, Promote, "", 0, "answered 3 calls"},
 		"all hosts have":                    {onlyCompare, hosts{{Off: "disabled"}}, Wait, "", 0, "disabled"},
 		"it cannot run twice":               {both("", 0), hosts{{Obstacle: "it writes"}}, Promote, "", 0, "no rollout"},

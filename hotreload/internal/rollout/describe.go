@@ -25,5 +25,8 @@ func Describe(version string, state record.Rollout, d Decision) *inspect.Candida
 			c.Differences[i].Examples = d.Findings.Differences[at].Examples
 		}
 	}
+	if c.Stage == inspect.Held && len(c.Differences) > 0 && len(c.Differences[0].Examples) == 0 {
+		c.Reason += " (a restart has emptied the sample, so examples come only with new calls)"
+	}
 	return c
 }

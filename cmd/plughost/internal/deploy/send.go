@@ -82,6 +82,9 @@ func requestFor(plugins []Plugin, options host.DeployOptions) (r client.Request,
 		Method: http.MethodPost, Path: "/v1/deployments", Body: bytes.NewReader(body), Header: http.Header{"Content-Type": {"application/json"}},
 		Query: url.Values{"stream": {"true"}, "force": {strconv.FormatBool(options.Force)}, "replace_config": {strconv.FormatBool(options.ReplaceConfig)}},
 	}
+	if options.Wait {
+		r.Query.Set("wait", "true")
+	}
 	if len(body) >= askFirstFrom {
 		r.Header.Set("Expect", "100-continue")
 	}
