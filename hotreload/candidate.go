@@ -158,10 +158,16 @@ func (r *Reconciler) endCandidateLocked(e *entry) {
 	if c == nil {
 		return
 	}
-	withdrawn := e.deployed() != nil && e.order.ID != e.deployed().ID() // a proposal, so the pin is an earlier one
-	if c.end(); e.rolledBack() && e.rollout() == nil && c.state != nil && !withdrawn {
-		t, pin := transition(e, e.label.state, ""), e.pinStatus()
+	c.end()
+	t := transition(e, e.label.state, fmt.Sprintf("its candidate %s is no longer wanted", c.version))
+	switch {
+	case c.state == nil, c.digest == e.currentDigest(), e.desired != nil && e.desired.digest == c.digest:
+	case e.deployed() != nil && e.order.ID != e.deployed().ID(): // it was only proposed
+	case e.rolledBack() && e.rollout() == nil:
+		pin := e.pinStatus()
 		t.Reason, t.By, t.Outcome = pin.Reason, pin.By, observe.Refused
+		r.journalLocked(t)
+	case e.rollout() == nil && e.present():
 		r.journalLocked(t)
 	}
 	e.candidate = nil

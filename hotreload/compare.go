@@ -40,10 +40,14 @@ func (r *Reconciler) sampleLocked(e *entry) *replay.Sample {
 	if state := e.rollout(); state != nil {
 		size = max(size, state.Compare)
 	}
-	if !e.listed() || size == 0 && !e.sampled {
+	if !e.listed() || size == 0 && e.sampledSince.IsZero() {
 		return nil
 	}
-	e.sampled = size > 0
+	if size == 0 {
+		e.sampledSince = time.Time{}
+	} else if e.sampledSince.IsZero() {
+		e.sampledSince = time.Now()
+	}
 	return r.registry.Sample(e.name, size)
 }
 

@@ -47,9 +47,9 @@ type entry struct {
 	startingCandidates int       // be they still wanted or not
 	droppedAt          time.Time // when the host last dropped a candidate by itself
 	promoted           promotion
-	lateSample         bool // its sample began after the calls did, or after a candidate
-	sampled            bool // its calls are
-	demanded           bool // it has been called, so it is no longer lazy
+	lateSample         bool      // its sample began after the calls did, or after a candidate
+	sampledSince       time.Time // zero unless its calls are
+	demanded           bool      // it has been called, so it is no longer lazy
 
 	// How it fares.
 	crashes                  int // without a healthy minute between

@@ -21,10 +21,11 @@ func (r *Reconciler) awaitRollout(ctx context.Context, name string, begun *deplo
 	version := begun.Candidate.Version
 	for told := ""; ; {
 		d := r.replica.Agreed()[name]
-		revision, _ := r.replica.Revision()
 		switch {
 		case d.Rollout().Key() == begun.Rollout().ID:
 		case d.Digest() == version.Digest:
+			_ = r.replica.Sync(ctx) // the revision follows the records, and has caught up once that has had its turn
+			revision, _ := r.replica.Revision()
 			return nil, agreement{revision, deployed.Records{name: d}}, nil
 		case d != nil && d.Pin != nil && d.Pin.Rejected.Digest == version.Digest:
 			return nil, agreement{}, r.errorf(wire.Conflict, name, "%q stays at version %s, because %s", name, d.Current.Version, credited(d.Last))

@@ -56,6 +56,7 @@ func (r *Reconciler) passLocked() {
 		}
 	}
 	r.started = r.started || started && r.knowsFleet
+	r.warnOfRolloutsLocked()
 	r.publishLocked(maps.Values(r.entries), placeholders...)
 	for _, e := range r.entries {
 		if !e.listed() && e.reading == 0 && !e.editing {

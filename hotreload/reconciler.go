@@ -91,6 +91,8 @@ type Reconciler struct {
 	passed      chan struct{} // closed and replaced by each pass
 	started     bool          // every plugin has settled once
 
+	rolloutsChecked bool // against the plugins that there are, since the settings last changed
+
 	fleetRevision int64 // that the entries reflect
 	knowsFleet    bool  // false while a new host has yet to reach its database
 

@@ -93,6 +93,19 @@ func (r *Reconciler) noRolloutForLocked(e *entry, m *manifest.Manifest) string {
 	return e.whyNoRollout(m)
 }
 
+// warnOfRolloutsLocked tells of a name that may be misspelt, since the plugin that was meant would go without.
+func (r *Reconciler) warnOfRolloutsLocked() {
+	if r.rolloutsChecked || !r.started {
+		return
+	}
+	r.rolloutsChecked = true
+	for name := range r.settings.Rollouts {
+		if _, err := r.findLocked(name); err != nil {
+			r.observer.Queue(r.observer.Logger().Warn().Err(err), "the settings have a rollout for a plugin that is not there yet")
+		}
+	}
+}
+
 // Promote makes a plugin's candidate serve. If wanted is set, it must name that.
 func (r *Reconciler) Promote(ctx context.Context, name, wanted string) error {
 	if r.isDeployed(name) {

@@ -50,7 +50,7 @@ func (r *Reconciler) Configure(settings Settings, accepted func()) error {
 	r.mu.Lock()
 	defer r.unlock()
 	old := r.settings
-	r.settings = settings
+	r.settings, r.rolloutsChecked = settings, false
 	defer wakeup.Signal(r.reportDue) // with its rollouts
 	for name, e := range r.entries {
 		_, had := old.Rollouts[name]

@@ -2,6 +2,7 @@ package hotreload
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/plughost/plughost/hotreload/internal/rollout"
@@ -61,9 +62,14 @@ func (r *Reconciler) evidenceLocked(e *entry, c *candidate) rollout.Evidence {
 	case !c.runs():
 		own.Starting = "it is starting"
 	}
+	if old := e.running(); old != nil && c.instance != nil {
+		if tool := old.version.CalledToolMissingFrom(c.instance.version); tool != "" {
+			own.Lacks = fmt.Sprintf("it lacks the tool `%s`, which is in use", tool)
+		}
+	}
 	if c.comparison != nil {
 		own.Comparison = c.comparison.progress
-		own.Comparison.Late = e.lateSample
+		own.Comparison.Late, own.Comparison.Young = e.lateSample, time.Since(e.sampledSince) < rollout.YoungFor
 	}
 	if c.tally != nil {
 		own.Share, own.Counts = c.state.Share, c.tally.Counts()

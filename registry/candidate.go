@@ -72,6 +72,16 @@ func (v *Version) Retire() {
 	v.retireLocked(true)
 }
 
+// CalledToolMissingFrom returns a tool that has answered a call in v, and that next does not have, or "".
+func (v *Version) CalledToolMissingFrom(next *Version) string {
+	for _, h := range v.handlers.Load().callables {
+		if h.tool != nil && !h.tool.Internal && next.handler(h.key) == nil && v.Evidence.Handler(h.key).Succeeded {
+			return h.tool.Name
+		}
+	}
+	return ""
+}
+
 // Pause has calls wait until the candidate is retired, and they go to the process that follows it.
 func (v *Version) Pause() { v.awaitRestart() }
 

@@ -107,14 +107,14 @@ func (j *judge) decide() Decision {
 }
 
 func (j *judge) decideComparison() Decision {
-	f, noTools, late, seen := j.Findings, true, true, int64(0)
+	f, noTools, late, young, seen := j.Findings, true, true, true, int64(0)
 	for _, e := range j.hosts {
 		if c := e.Comparison; e.OldDown {
 			continue
 		} else if !c.Done {
 			return j.so(Work, "it has been compared in %s so far", calls(f.Compared))
 		} else {
-			noTools, late, seen = noTools && c.NoTools, late && c.Late, seen+c.Seen
+			noTools, late, young, seen = noTools && c.NoTools, late && c.Late, young && c.Young, seen+c.Seen
 		}
 	}
 	switch least := min(j.state.Compare, leastLateCalls); {
@@ -126,6 +126,8 @@ func (j *judge) decideComparison() Decision {
 		return j.so(Wait, "there is no sample yet, so nothing has been compared: it waits for %s of its read_only tools", calls(least))
 	case late && seen < int64(least):
 		return j.so(Wait, "the sample is only beginning: it waits for %s of its read_only tools, and has had %d", calls(least), seen)
+	case late && young && f.Fixed == 0 && f.Compared+f.Skipped < least:
+		return j.so(Wait, "the sample is only beginning: it waits up to %.0f minutes for %s with different arguments, and has compared %d", YoungFor.Minutes(), calls(least), f.Compared)
 	case f.Compared == 0 && f.Unanswered > 0:
 		return j.so(Wait, "neither version answers the sampled calls, so nothing has been compared: it waits for others")
 	case f.Compared == 0:
@@ -166,7 +168,9 @@ func (j *judge) followingShare() int {
 
 // nextShare ends the comparison, of which shown says what it showed.
 func (j *judge) nextShare(shown string) Decision {
-	if j.followingShare() == 0 {
+	if lacks := j.first(func(e Evidence) string { return e.Lacks }); lacks != "" {
+		return j.hold(lacks)
+	} else if j.followingShare() == 0 {
 		return j.so(Promote, "%s", cmp.Or(shown, "its only share is 100%"))
 	}
 	return j.advance(inspect.Canary, j.followingShare(), shown)
@@ -220,6 +224,9 @@ func agreement(f replay.Findings) string {
 	if alike := f.Compared - f.Fixed; alike > 0 {
 		parts = append(parts, fmt.Sprintf("it answered %s as the old version does", calls(alike)))
 	}
+	if len(parts) > 0 && len(f.Noise) > 0 {
+		parts[0] += fmt.Sprintf(", leaving aside %s of noise", counted(len(f.Noise), "field"))
+	}
 	if f.Fixed > 0 {
 		parts = append(parts, fmt.Sprintf("it answered %s that the old version fails", calls(f.Fixed)))
 	}
@@ -229,11 +236,13 @@ func agreement(f replay.Findings) string {
 	return strings.Join(parts, "; ")
 }
 
-func calls(n int) string {
-	if n == 1 {
-		return "1 call"
+func calls(n int) string { return counted(n, "call") }
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
 	}
-	return fmt.Sprintf("%d calls", n)
+	return fmt.Sprintf("%d %s", n, noun)
 }
 
 func joined(now, before string) string {

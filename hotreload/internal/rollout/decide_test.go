@@ -36,6 +36,9 @@ func TestDecide(t *testing.T) {
 	onlyCompare := record.Rollout{Compare: 200, Stage: inspect.Comparing}
 	equal, late, noTools := compared(3, replay.Findings{Compared: 3}), compared(3, replay.Findings{Compared: 3}), compared(0, replay.Findings{})
 	late.Comparison.Late, noTools.Comparison.NoTools = true, true
+	alike := compared(500, replay.Findings{Compared: 1})
+	polled := alike
+	alike.Comparison.Late, polled.Comparison.Late, polled.Comparison.Young = true, true, true
 	differs := compared(3, replay.Findings{Compared: 3, Differences: []inspect.Difference{{Tool: "total", Field: "sum", Calls: 1, Of: 3, Examples: []inspect.Example{{}}}}})
 
 	type hosts = []Evidence
@@ -47,31 +50,34 @@ func TestDecide(t *testing.T) {
 		share  int
 		reason string
 	}{
-		"equal answers":                     {comparing, hosts{equal}, Advance, inspect.Canary, 5, "answered 3 calls"},
-		"equal answers, and no canary":      {onlyCompare, hosts{equal}, Promote, "", 0, "answered 3 calls"},
-		"a host is still comparing":         {onlyCompare, hosts{equal, {}}, Work, "", 0, "3 calls so far"},
-		"one host sees a difference":        {comparing, hosts{equal, differs}, Advance, inspect.Held, 0, "`sum` differs"},
-		"no sample":                         {onlyCompare, hosts{compared(0, replay.Findings{})}, Wait, "", 0, "no sample yet"},
-		"a sample that has just begun":      {onlyCompare, hosts{late}, Wait, "", 0, "has had 3"},
-		"an outage of both":                 {onlyCompare, hosts{compared(3, replay.Findings{Unanswered: 3})}, Wait, "", 0, "neither version"},
-		"nothing to compare":                {onlyCompare, hosts{noTools}, Advance, inspect.Held, 0, "nothing was compared"},
-		"nothing to compare, and a canary":  {comparing, hosts{noTools}, Advance, inspect.Canary, 5, "nothing was compared"},
-		"a host cannot load it":             {onlyCompare, hosts{equal, {Host: "b", Problem: "no key"}}, Stuck, "", 0, "on b, no key"},
-		"a host has the plugin disabled":    {onlyCompare, hosts{equal, {Off: "disabled"}}, Promote, "", 0, "answered 3 calls"},
-		"all hosts have":                    {onlyCompare, hosts{{Off: "disabled"}}, Wait, "", 0, "disabled"},
-		"it cannot run twice":               {both("", 0), hosts{{Obstacle: "it writes"}}, Promote, "", 0, "no rollout"},
-		"a candidate may be to blame":       {both("", 0), hosts{{Obstacle: "it writes", Suspect: true}}, Advance, inspect.Held, 0, "it writes"},
-		"that shows only later":             {both(inspect.Canary, 5), hosts{{Obstacle: "it writes"}}, Advance, inspect.Held, 0, "it writes"},
-		"the old version is down":           {comparing, hosts{{OldDown: true}}, Promote, "", 0, "old version does not"},
-		"but only on one host":              {comparing, hosts{{OldDown: true}, differs}, Advance, inspect.Held, 0, "`sum` differs"},
-		"but the candidate is held":         {held, hosts{{OldDown: true}}, Wait, "", 0, ""},
-		"a crash":                           {held, hosts{{Crash: "it crashed"}}, Drop, "", 0, "it crashed"},
-		"too few calls on one host":         {both(inspect.Canary, 5), hosts{served(5, 100, 0)}, Wait, "", 0, "waits for calls"},
-		"enough on three":                   {both(inspect.Canary, 5), hosts{served(5, 100, 0), served(5, 100, 0), served(5, 100, 0)}, Advance, inspect.Canary, 25, ""},
-		"calls at the last share":           {both(inspect.Canary, 25), hosts{served(5, 300, 0)}, Wait, "", 0, "waits for calls"},
-		"100% is promotion":                 {both(inspect.Canary, 25), hosts{served(25, 300, 0)}, Promote, "", 0, "at 25%"},
-		"worse, though a host is behind":    {both(inspect.Canary, 5), hosts{served(5, 50, 25), {Starting: "it is starting"}}, Drop, "", 0, "at 5%"},
-		"sound, but a host is still behind": {both(inspect.Canary, 25), hosts{served(25, 300, 0), {Starting: "it is starting"}}, Work, "", 0, "starting"},
+		"equal answers":                      {comparing, hosts{equal}, Advance, inspect.Canary, 5, "answered 3 calls"},
+		"equal answers, and no canary":       {onlyCompare, hosts{equal}, Promote, "", 0, "answered 3 calls"},
+		"a host is still comparing":          {onlyCompare, hosts{equal, {}}, Work, "", 0, "3 calls so far"},
+		"one host sees a difference":         {comparing, hosts{equal, differs}, Advance, inspect.Held, 0, "`sum` differs"},
+		"no sample":                          {onlyCompare, hosts{compared(0, replay.Findings{})}, Wait, "", 0, "no sample yet"},
+		"a sample that has just begun":       {onlyCompare, hosts{late}, Wait, "", 0, "has had 3"},
+		"a new sample of one call, repeated": {onlyCompare, hosts{polled}, Wait, "", 0, "different arguments"},
+		"an older one":                       {onlyCompare, hosts{alike}, Promote, "", 0, "answered 1 call"},
+		"a tool is gone":                     {record.Rollout{Canary: []int{5}}, hosts{{Lacks: "it lacks buy"}}, Advance, inspect.Held, 0, "lacks buy"},
+		"an outage of both":                  {onlyCompare, hosts{compared(3, replay.Findings{Unanswered: 3})}, Wait, "", 0, "neither version"},
+		"nothing to compare":                 {onlyCompare, hosts{noTools}, Advance, inspect.Held, 0, "nothing was compared"},
+		"nothing to compare, and a canary":   {comparing, hosts{noTools}, Advance, inspect.Canary, 5, "nothing was compared"},
+		"a host cannot load it":              {onlyCompare, hosts{equal, {Host: "b", Problem: "no key"}}, Stuck, "", 0, "on b, no key"},
+		"a host has the plugin disabled":     {onlyCompare, hosts{equal, {Off: "disabled"}}, Promote, "", 0, "answered 3 calls"},
+		"all hosts have":                     {onlyCompare, hosts{{Off: "disabled"}}, Wait, "", 0, "disabled"},
+		"it cannot run twice":                {both("", 0), hosts{{Obstacle: "it writes"}}, Promote, "", 0, "no rollout"},
+		"a candidate may be to blame":        {both("", 0), hosts{{Obstacle: "it writes", Suspect: true}}, Advance, inspect.Held, 0, "it writes"},
+		"that shows only later":              {both(inspect.Canary, 5), hosts{{Obstacle: "it writes"}}, Advance, inspect.Held, 0, "it writes"},
+		"the old version is down":            {comparing, hosts{{OldDown: true}}, Promote, "", 0, "old version does not"},
+		"but only on one host":               {comparing, hosts{{OldDown: true}, differs}, Advance, inspect.Held, 0, "`sum` differs"},
+		"but the candidate is held":          {held, hosts{{OldDown: true}}, Wait, "", 0, ""},
+		"a crash":                            {held, hosts{{Crash: "it crashed"}}, Drop, "", 0, "it crashed"},
+		"too few calls on one host":          {both(inspect.Canary, 5), hosts{served(5, 100, 0)}, Wait, "", 0, "waits for calls"},
+		"enough on three":                    {both(inspect.Canary, 5), hosts{served(5, 100, 0), served(5, 100, 0), served(5, 100, 0)}, Advance, inspect.Canary, 25, ""},
+		"calls at the last share":            {both(inspect.Canary, 25), hosts{served(5, 300, 0)}, Wait, "", 0, "waits for calls"},
+		"100% is promotion":                  {both(inspect.Canary, 25), hosts{served(25, 300, 0)}, Promote, "", 0, "at 25%"},
+		"worse, though a host is behind":     {both(inspect.Canary, 5), hosts{served(5, 50, 25), {Starting: "it is starting"}}, Drop, "", 0, "at 5%"},
+		"sound, but a host is still behind":  {both(inspect.Canary, 25), hosts{served(25, 300, 0), {Starting: "it is starting"}}, Work, "", 0, "starting"},
 	} {
 		d := Decide(c.state, c.hosts)
 		var next record.Rollout

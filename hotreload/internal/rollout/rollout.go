@@ -16,6 +16,9 @@ import (
 
 const maxCompare = 10_000
 
+// YoungFor is how long a late sample waits for calls that differ. Some tools never get many.
+const YoungFor = 5 * time.Minute
+
 // Check says what is wrong with a plan, or returns nil.
 func Check(p inspect.Rollout) error {
 	if p.Compare < 0 || p.Compare > maxCompare {
@@ -54,6 +57,7 @@ type Evidence struct {
 	// Suspect says that the obstacle may be a candidate's own doing, and so is no reason to go without a rollout.
 	Suspect bool `json:"suspect,omitempty"`
 
+	Lacks   string `json:"lacks,omitempty"` // a tool that has been called in the old version
 	Crash   string `json:"crash,omitempty"`
 	OldDown bool   `json:"old_down,omitempty"` // the old version does not serve, and nothing is about to change that
 
@@ -72,5 +76,6 @@ type Comparison struct {
 	// Seen counts the calls that the sample was drawn from. Late says that it began after the calls did, or after a candidate.
 	Seen     int64           `json:"seen,omitempty"`
 	Late     bool            `json:"late,omitempty"`
+	Young    bool            `json:"young,omitempty"` // it began less than YoungFor ago
 	Findings replay.Findings `json:"findings,omitzero"`
 }
