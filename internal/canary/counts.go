@@ -36,11 +36,15 @@ type Side struct {
 	Calls  int64 `json:"calls"`
 	Faults int64 `json:"faults,omitempty"`
 	Errors int64 `json:"errors,omitempty"`
-	// Cohorts are those with the most errors.
-	Cohorts cohorts `json:"cohorts,omitempty"`
+	// Erring and Faulting are the cohorts with the most errors and faults.
+	Erring   cohorts `json:"erring,omitempty"`
+	Faulting cohorts `json:"faulting,omitempty"`
+	Seen     census  `json:"seen,string"`
 	// Cold has the durations of each host's first successes, and Warm those of the rest.
 	Cold histogram.Histogram `json:"cold,omitzero"`
 	Warm histogram.Histogram `json:"warm,omitzero"`
+	// Load is how the warm durations depend on the number of calls that were running.
+	Load fit `json:"load,omitzero"`
 }
 
 // Merge adds up the counts of several hosts. The sum shares no memory with them.
@@ -84,25 +88,29 @@ func isHook(handler string) bool { return strings.HasPrefix(handler, "hook/") }
 
 func (s *Side) add(run Run) {
 	s.Calls++
+	s.Seen.add(run.Cohort)
 	switch {
 	case run.Outcome == Fault:
 		s.Faults++
+		s.Faulting.add(cohort{run.Cohort, 1})
 	case run.Outcome == Error:
 		s.Errors++
-		s.Cohorts.add(cohort{run.Cohort, 1})
+		s.Erring.add(cohort{run.Cohort, 1})
 	case run.Duration <= 0:
 	case s.Cold.Count < coldCalls:
 		s.Cold.Add(run.Duration)
 	default:
 		s.Warm.Add(run.Duration)
+		s.Load.add(run)
 	}
 }
 
 func (s *Side) merge(other Side) {
 	s.Calls, s.Faults, s.Errors = s.Calls+other.Calls, s.Faults+other.Faults, s.Errors+other.Errors
-	for _, c := range other.Cohorts {
-		s.Cohorts.add(c)
-	}
+	s.Erring.merge(other.Erring)
+	s.Faulting.merge(other.Faulting)
+	s.Seen |= other.Seen
+	s.Load.merge(other.Load)
 	s.Cold.Merge(other.Cold)
 	s.Warm.Merge(other.Warm)
 }

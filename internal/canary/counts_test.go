@@ -35,7 +35,7 @@ func TestHostsPoolTheirCountsThroughJSON(t *testing.T) {
 func TestCountsAreACopy(t *testing.T) {
 	var tally Tally
 	add := func() {
-		tally.Add(Run{Handler: total, Duration: time.Second})
+		tally.Add(Run{Handler: total, Duration: time.Second, Cohort: 1})
 		tally.Add(Run{Handler: total, Outcome: Error, Cohort: 1})
 	}
 	add()
@@ -45,7 +45,7 @@ func TestCountsAreACopy(t *testing.T) {
 		group.Go(add)
 	}
 	group.Wait()
-	if want := count(ofOld(1, total, OK).taking(1000), ofOld(1, total, Error).by(1)); !reflect.DeepEqual(before, want) {
+	if want := count(ofOld(1, total, OK).taking(1000).by(1), ofOld(1, total, Error).by(1)); !reflect.DeepEqual(before, want) {
 		t.Errorf("the copy changed to %+v", before)
 	}
 	if old, _ := tally.Counts().Figures(); old.Calls != 102 {
@@ -65,8 +65,8 @@ func TestCountsAreBoundedAndLoseNoCall(t *testing.T) {
 		t.Errorf("%d handlers have %d calls, of which %d are of tools", len(sum.Handlers), old.Calls, sum.traffic().old)
 	}
 	for _, h := range sum.Handlers {
-		if len(h.Old.Cohorts) > maxCohorts {
-			t.Errorf("%s keeps %d cohorts", h.Name, len(h.Old.Cohorts))
+		if len(h.Old.Erring) > maxCohorts {
+			t.Errorf("%s keeps %d cohorts", h.Name, len(h.Old.Erring))
 		}
 	}
 }

@@ -26,9 +26,11 @@ const (
 	enoughCalls = 150
 	mostCalls   = 1000
 
-	// No version is dropped for fewer failures than badToDrop, nor held for fewer than errorsToHold.
-	badToDrop    = 3
-	errorsToHold = 10
+	// No version is dropped for fewer failures than badToDrop, nor held for fewer than badToHold.
+	badToDrop = 3
+	badToHold = 10
+	// To hold it early, its loudest sessions must fail this many times as much as those of the old version.
+	louder = 2
 
 	// With nothing to compare, this many faults must make up half of a handler's calls. It takes
 	// more if the old version has had a few, since each handler is then another chance to be unlucky.
@@ -45,32 +47,30 @@ const (
 func Judge(c Counts) (verdict Verdict, reason string) {
 	faults, failures := c.splits()
 	traffic := c.traffic()
-	var lean string
-
-	byFaults := faults.weigh()
-	if byFaults.shown() && byFaults.new.bad >= badToDrop {
-		return Worse, byFaults.says("faults")
-	} else if byFaults.leans {
-		lean = byFaults.says("faults")
+	var lean, doubt string
+	worse := func(v Verdict, why string) bool {
+		if reason = why; v == Doubtful {
+			doubt = cmp.Or(doubt, why)
+		}
+		lean = cmp.Or(lean, why)
+		return v == Worse
 	}
 
+	if worse(judgeFailures(faults, "faults", traffic)) {
+		return Worse, reason
+	}
+	mean := meanOfOld(c.Handlers...)
 	for i := range c.Handlers {
-		alone, whyAlone := judgeAlone(faults[i], traffic)
-		if alone == Worse {
-			return Worse, whyAlone
+		h := &c.Handlers[i]
+		if worse(judgeAlone(faults[i], traffic)) || worse(judgeLatency(h, len(c.Handlers), mean)) {
+			return Worse, reason
 		}
-		slow, whySlow := judgeLatency(&c.Handlers[i], len(c.Handlers))
-		if slow == Worse {
-			return Worse, whySlow
-		}
-		lean = cmp.Or(lean, whyAlone, whySlow)
 	}
-
-	byFailures := failures.weigh()
-	if byFailures.shown() && byFailures.new.bad >= badToDrop {
-		return judgeErrors(failures, byFailures, traffic)
-	} else if byFailures.leans {
-		lean = cmp.Or(lean, byFailures.says("fails"))
+	if worse(judgeFailures(failures, "fails", traffic)) {
+		return Worse, reason
+	}
+	if doubt != "" {
+		return Doubtful, doubt + ", but that rests on one or two sessions, which may be sending bad arguments"
 	}
 
 	if lean == "" && traffic.new >= callsToFix {
@@ -86,33 +86,47 @@ func Judge(c Counts) (verdict Verdict, reason string) {
 	case traffic.exhausted():
 		return Sound, "the difference is too small to tell from chance: " + lean
 	}
-	return Waiting, mayBeWorse + lean
+	return Waiting, "it waits for more calls, since it may be worse: " + lean
 }
-
-const mayBeWorse = "it waits for more calls, since it may be worse: "
 
 // judgeAlone is for a handler that the old version has run too seldom for any score to pass its bound.
 func judgeAlone(faults split, t traffic) (Verdict, string) {
-	switch {
-	case faults.old.bad > 0 || faults.new.bad < badToDrop || faults.new.rate() < 0.5:
+	if faults.old.bad > 0 || faults.new.bad < badToDrop || faults.new.rate() < 0.5 {
 		return Sound, ""
-	case faults.new.bad >= faultsNearlyAlone, faults.new.bad >= faultsAlone && t.old == 0:
+	}
+	enough := int64(faultsNearlyAlone)
+	if t.old == 0 {
+		enough = faultsAlone
+	}
+	switch rest, _ := withoutLoudest(splits{faults}); {
+	case rest[0].new.bad >= enough:
 		return Worse, faults.says("faults")
+	case faults.new.bad >= enough && rest[0].new.bad < badToDrop:
+		return Doubtful, faults.says("faults")
 	}
 	return Waiting, faults.says("faults")
 }
 
-// judgeErrors is for a version that is shown to fail more, but not to fault more. Its callers may be to blame.
-func judgeErrors(failures splits, shown finding, t traffic) (Verdict, string) {
-	rest, left := withoutLoudest(failures)
-	byRest, said := rest.weigh(), shown.says("fails")
-	switch {
-	case byRest.shown():
-		return Worse, said
-	case !byRest.leans && left >= errorsToHold, t.exhausted():
-		return Doubtful, said + ", but that rests on the tool errors of one or two sessions, which may be sending bad arguments"
+// judgeFailures weighs faults, or failures of any kind. If a few sessions have most of them, those may be to blame.
+func judgeFailures(all splits, verb string, t traffic) (Verdict, string) {
+	found := all.weigh()
+	if !found.shown() || found.new.bad < badToDrop {
+		if found.leans {
+			return Waiting, found.says(verb)
+		}
+		return Sound, ""
 	}
-	return Waiting, mayBeWorse + said
+	rest, left := withoutLoudest(all)
+	byRest, said := rest.weigh(), found.says(verb)
+	if byRest.shown() {
+		return Worse, said
+	}
+	// If the old version has sessions nearly as loud, more calls are likely to even it out.
+	_, leftOfOld := withoutLoudest(all.mirrored())
+	if !byRest.leans && left >= max(badToHold, louder*leftOfOld) || t.exhausted() {
+		return Doubtful, said
+	}
+	return Waiting, said
 }
 
 // fixes reports whether the old version fails far more often, and not just for a few callers'
@@ -138,14 +152,22 @@ func (c Counts) splits() (faults, failures splits) {
 	faults, failures = make(splits, len(c.Handlers)), make(splits, len(c.Handlers))
 	for i := range c.Handlers {
 		h := &c.Handlers[i]
-		faults[i] = split{handler: h.Name, old: h.Old.faults(), new: h.New.faults()}
-		failures[i] = split{handler: h.Name, old: h.Old.failures(), new: h.New.failures()}
+		faults[i].handler, failures[i].handler = h.Name, h.Name
+		faults[i].old, failures[i].old = h.Old.arms(&h.New)
+		faults[i].new, failures[i].new = h.New.arms(&h.Old)
 	}
 	return faults, failures
 }
 
-func (s *Side) faults() arm   { return arm{calls: s.Calls, bad: s.Faults} }
-func (s *Side) failures() arm { return arm{s.Calls, s.Faults + s.Errors, s.Cohorts} }
+// arms names the cohorts that may be to blame. For faults, none is if the other version has shown that callers cause none.
+func (s *Side) arms(other *Side) (faults, failures arm) {
+	faults, failures = arm{calls: s.Calls, bad: s.Faults}, arm{s.Calls, s.Faults + s.Errors, s.Erring}
+	if faultless := other.Faults == 0 && (other.Seen.many() || other.Calls >= mostCalls); !faultless {
+		faults.cohorts = s.Faulting.repeaters()
+		failures.cohorts = append(slices.Clip(s.Erring), faults.cohorts...)
+	}
+	return faults, failures
+}
 
 // traffic is the calls that count towards enough. Hooks run so much more often that they count only if nothing else is called.
 type traffic struct {

@@ -24,6 +24,8 @@ func (r runs) by(cohort uint64) runs { r.Cohort = cohort; return r }
 
 func (r runs) taking(ms time.Duration) runs { r.Duration = ms * time.Millisecond; return r }
 
+func (r runs) among(running int64) runs { r.Running = running; return r }
+
 func count(all ...runs) Counts {
 	var tally Tally
 	task := uint64(1000)
@@ -78,6 +80,13 @@ func TestVerdictsAndReasons(t *testing.T) {
 			"it waits for more calls, since it may be worse: `rare` faults in 1 of 1 calls, and the old version in 0 of 20"},
 		{"another mix of tools", count(ofOld(900, total, OK), ofOld(10, rare, OK), ofOld(10, rare, Fault), ofNew(20, total, OK), ofNew(100, rare, OK), ofNew(100, rare, Fault)), Sound, ""},
 
+		{"faults of one, where the old version has some", count(ofOld(790, total, OK), ofOld(2, total, Fault), ofNew(12, total, Fault).by(1)), Doubtful,
+			"`total` faults in 12 of 12 calls, and the old version in 2 of 792, but that rests on one or two sessions, which may be sending bad arguments"},
+		{"faults of three", count(ofOld(790, total, OK), ofOld(2, total, Fault), ofNew(9, total, Fault).by(1), ofNew(9, total, Fault).by(2), ofNew(9, total, Fault).by(3)), Worse, ""},
+		{"faults of one against one", count(ofOld(790, total, OK).by(2), ofNew(12, total, Fault).by(1)), Doubtful, ""},
+		{"faults of one against a long one", count(ofOld(1000, total, OK).by(2), ofNew(3, total, Fault).by(1)), Worse, ""},
+		{"faults of one, as loud as one of the old version", count(ofOld(790, total, OK), ofOld(11, total, Fault).by(2), ofNew(12, total, Fault).by(1)), Waiting, ""},
+		{"faults of one, with nothing to compare", count(ofNew(10, total, Fault).by(1)), Doubtful, ""},
 		{"faults with nothing to compare", count(ofNew(10, total, OK), ofNew(10, total, Fault)), Worse,
 			"`total` faults in 10 of 20 calls, and the old version has had none to compare"},
 		{"too few of them", count(ofNew(9, total, Fault)), Waiting, ""},
@@ -89,7 +98,7 @@ func TestVerdictsAndReasons(t *testing.T) {
 			"`total` fails in 9 of 41 calls, and the old version in 0 of 790"},
 		{"errors of three", count(ofOld(790, total, OK), ofNew(9, total, Error).by(1), ofNew(9, total, Error).by(2), ofNew(9, total, Error).by(3)), Worse, ""},
 		{"errors of two", count(ofOld(790, total, OK), ofNew(9, total, Error).by(1), ofNew(9, total, Error).by(2)), Doubtful,
-			"`total` fails in 18 of 18 calls, and the old version in 0 of 790, but that rests on the tool errors of one or two sessions, which may be sending bad arguments"},
+			"`total` fails in 18 of 18 calls, and the old version in 0 of 790, but that rests on one or two sessions, which may be sending bad arguments"},
 		{"the first errors of one", count(ofOld(790, total, OK), ofNew(4, total, Error).by(1)), Waiting, ""},
 		{"errors of one among the usual, on three hosts", fleet(3, ofOld(900, total, OK), ofOld(100, total, Error), ofNew(180, total, OK), ofNew(10, total, Error), ofNew(40, total, Error).by(1), ofNew(10, total, Error)), Doubtful, ""},
 
@@ -110,6 +119,10 @@ func TestVerdictsAndReasons(t *testing.T) {
 		{"a fleet that is not yet warm", fleet(100, ofOld(90, total, OK).taking(1), ofNew(16, total, OK).taking(900)), Waiting, ""},
 		{"slow in under a tenth", count(ofOld(900, total, OK).taking(1), ofNew(910, total, OK).taking(1), ofNew(90, total, OK).taking(900)), Sound, ""},
 		{"slow behind a stall of the old one", count(ofOld(140, total, OK).taking(1), ofOld(16, total, OK).taking(900), ofNew(182, total, OK).taking(51)), Worse, ""},
+		{"a queue", count(ofOld(150, total, OK).taking(100), ofNew(300, total, OK).taking(1500).among(15)), Waiting,
+			"it waits for more calls, since it may be worse: `total` takes over 177ms in 300 of 300 calls, and the old version in 0 of 150, but it has had more calls at once, which may have queued"},
+		{"more than a queue", count(ofOld(100, total, OK).taking(100), ofNew(300, total, OK).taking(4500).among(15)), Worse, ""},
+		{"a queue behind another tool", count(ofOld(100, total, OK).taking(1), ofOld(100, rare, OK).taking(200), ofNew(300, total, OK).taking(1400).among(15)), Waiting, ""},
 		{"slow failures", count(ofOld(150, total, OK).taking(1), ofOld(90, total, Error).taking(1), ofNew(150, total, OK).taking(1), ofNew(90, total, Error).taking(900)), Sound, ""},
 	} {
 		if verdict, reason := Judge(c.counts); verdict != c.verdict || reason == "" || c.reason != "" && reason != c.reason {

@@ -100,6 +100,16 @@ func TestGoodVersionsAreKept(t *testing.T) {
 	}
 }
 
+func TestClumsySessionsDropNoGoodVersion(t *testing.T) {
+	var all endings
+	for _, calls := range []int{5, 20, 100} {
+		all = append(all, sticky(20, calls, version{faults: 0.6}, version{}).play(20, 5, 25)...)
+	}
+	if all.percent(Worse) > 5 {
+		t.Error(all)
+	}
+}
+
 func TestWorseVersionsAreDroppedAndFixesPromoted(t *testing.T) {
 	for _, c := range []struct {
 		name     string
@@ -167,20 +177,20 @@ func TestFigures(t *testing.T) {
 	row("worse/200msx3,sigma=1", slower(200*time.Millisecond, 1, version{times: 3}), shares, caught)
 	row("worse/2to10,no errors", flawed(0.02, 0.1), shares, caught)
 	row("small/2to4", rise(0.02, 0.04, 1), [][]int{{50}, {5, 25}}, nil)
-	for _, share := range []int{5, 25, 50, 75} {
-		t.Run(fmt.Sprint("queue/share=", share), func(t *testing.T) {
-			s, all := world{}.simulate(1, *every), endings{}
-			for range *rollouts {
-				all = append(all, ending{verdict: s.queue(share)})
-			}
-			fmt.Fprintf(t.Output(), "dropped %.1f%%\n", all.percent(Worse))
-		})
+	for _, q := range queues() {
+		for _, sigma := range []float64{0.3, 1} {
+			name := fmt.Sprintf("%v,sigma=%g", q, sigma)
+			row("queue/equal/"+name, q.world(200*time.Millisecond, sigma, version{}), [][]int{{5}, {25}, {50}, {60}, {75}, {90}}, kept)
+			row("queue/1ms+50ms/"+name, q.world(time.Millisecond, sigma, version{plus: 50 * time.Millisecond}), [][]int{{5, 25}, {50}, {90}}, nil)
+			row("queue/200msx3/"+name, q.world(200*time.Millisecond, sigma, version{times: 3}), [][]int{{5, 25}, {50}, {90}}, nil)
+		}
 	}
 	for _, calls := range []int{5, 20, 100} {
 		both := [][]int{{50}, {5, 25}}
 		row(fmt.Sprint("sticky/alike,calls=", calls), sticky(20, calls, version{}, version{}), both, kept)
 		row(fmt.Sprint("sticky/errors,calls=", calls), sticky(20, calls, version{errors: 0.6}, version{}), both, nil)
-		row(fmt.Sprint("sticky/faults,calls=", calls), sticky(20, calls, version{faults: 0.6}, version{}), both, nil)
+		row(fmt.Sprint("sticky/faults,calls=", calls), sticky(20, calls, version{faults: 0.6}, version{}), both, func(all endings) bool { return all.percent(Worse) <= 5 })
+		row(fmt.Sprint("sticky/worse faults,calls=", calls), sticky(20, calls, version{}, version{faults: 0.2}), both, nil)
 		row(fmt.Sprint("sticky/worse errors,calls=", calls), sticky(20, calls, version{}, version{errors: 0.2}), both, nil)
 	}
 }

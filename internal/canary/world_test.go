@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"time"
 )
 
@@ -29,6 +28,8 @@ type world struct {
 	// One in ten is clumsy: it has that rate of tool errors or faults, whichever version it meets.
 	sessions, sessionCalls int
 	clumsy                 version
+
+	queue *queue // if calls overlap
 }
 
 type session struct {
@@ -70,8 +71,12 @@ func (s *simulation) rollout(plan []int) ending {
 	for range s.sessions {
 		s.open = append(s.open, s.newSession())
 	}
+	share := s.share
+	if s.queue != nil {
+		share = (&overlap{simulation: s}).share
+	}
 	for s.step = range plan {
-		if s.verdict = s.share(plan[s.step]); s.verdict != Sound {
+		if s.verdict = share(plan[s.step]); s.verdict != Sound {
 			break
 		}
 	}
@@ -144,35 +149,4 @@ func (s *simulation) call(share int) Run {
 		run.Duration = time.Duration(float64(s.median)*cmp.Or(v.times, 1)*math.Exp(s.sigma*s.random.NormFloat64())) + v.plus
 	}
 	return run
-}
-
-// queue plays one share of equal versions that each answer one call at a time, in about 200 ms,
-// for 16 callers that never pause.
-func (s *simulation) queue(share int) Verdict {
-	type call struct {
-		Run
-		end time.Duration
-	}
-	busyUntil := map[bool]time.Duration{}
-	send := func(now time.Duration) call {
-		isNew := s.random.IntN(100) < share
-		end := max(busyUntil[isNew], now) + time.Duration(float64(200*time.Millisecond)*math.Exp(0.3*s.random.NormFloat64()))
-		busyUntil[isNew] = end
-		return call{Run{Handler: s.names[0], New: isNew, Duration: end - now}, end}
-	}
-	var inFlight []call
-	for range 16 {
-		inFlight = append(inFlight, send(0))
-	}
-	var tally Tally
-	for calls := 0; ; calls++ {
-		slices.SortFunc(inFlight, func(a, b call) int { return cmp.Compare(a.end, b.end) })
-		tally.Add(inFlight[0].Run)
-		inFlight[0] = send(inFlight[0].end)
-		if calls%s.every == 0 {
-			if verdict, _ := Judge(tally.counts); verdict != Waiting {
-				return verdict
-			}
-		}
-	}
 }
