@@ -141,7 +141,7 @@ func TestWorseVersionsAreDroppedAndFixesPromoted(t *testing.T) {
 // TestFigures prints the figures of docs/canary-rule.md, and holds those that have a target to it.
 func TestFigures(t *testing.T) {
 	if *rollouts == 0 {
-		t.Skip("it takes minutes: run it with -v -rollouts 1000 -timeout 1h")
+		t.Skip("it takes long: run it with -v -rollouts 1000 -timeout 2h")
 	}
 	shares := [][]int{{50}, {25}, {5}, {1}, {90}}
 	plans := append(slices.Clone(shares), []int{5, 25}, []int{5, 25, 50})
