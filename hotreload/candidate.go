@@ -196,7 +196,7 @@ func (r *Reconciler) runCandidateLocked(e *entry, c *candidate, now time.Time) {
 	r.superviseCandidateLocked(e, c)
 	c.off = !r.mayRunLocked(e)
 	if c.release != nil {
-		c.unfit, c.obstacle = r.fitLocked(e, c.release)
+		c.obstacle, c.unfit = r.fitLocked(e, c.release)
 		if c.obstacle = cmp.Or(e.whyNoRollout(c.release.manifest), c.obstacle); e.wroteMeanwhile(c.release.manifest) {
 			c.obstacle = writesReason
 		}

@@ -10,7 +10,7 @@ import (
 
 // fitLocked says why a candidate does not fit the plugins that it needs, or that need it. If
 // that is only because it has to switch at one instant with one of them, joint says so.
-func (r *Reconciler) fitLocked(e *entry, next *release) (unfit error, joint string) {
+func (r *Reconciler) fitLocked(e *entry, next *release) (joint string, unfit error) {
 	const together = "it has to switch at one instant with %q"
 	for _, need := range next.Needs {
 		other := r.entries[need.Name]
@@ -34,7 +34,7 @@ func (r *Reconciler) fitLocked(e *entry, next *release) (unfit error, joint stri
 			unfit = cmp.Or(unfit, fmt.Errorf("%q needs %q %s, which version %s is not", name, e.name, need.Range, next.Version))
 		}
 	}
-	return unfit, joint
+	return joint, unfit
 }
 
 // requiresLocked reports whether a plugin, as it is to run, cannot do without another.

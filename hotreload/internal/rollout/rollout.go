@@ -22,13 +22,13 @@ const YoungFor = 5 * time.Minute
 // Check says what is wrong with a plan, or returns nil.
 func Check(p inspect.Rollout) error {
 	if p.Compare < 0 || p.Compare > maxCompare {
-		return fmt.Errorf("Compare is %d: use a number of calls up to %d", p.Compare, maxCompare)
+		return fmt.Errorf("its Compare is %d: use a number of calls up to %d", p.Compare, maxCompare)
 	} else if p.Compare == 0 && len(p.Canary) == 0 {
 		return errors.New("it has neither Compare nor Canary: set one, or leave the plugin out")
 	}
 	for i, share := range p.Canary {
 		if share < 1 || share > 100 || i > 0 && share <= p.Canary[i-1] {
-			return fmt.Errorf("Canary is %v: use percentages from 1 to 100 that rise", p.Canary)
+			return fmt.Errorf("its Canary is %v: use percentages from 1 to 100 that rise", p.Canary)
 		}
 	}
 	return nil
