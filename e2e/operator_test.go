@@ -122,7 +122,7 @@ func TestAMisspeltOptionIsInvalid(t *testing.T) {
 		"GET /v1/plugins/a/diff?too=1":              "to",
 		"GET /v1/plugins/a/effects":                 "disable",
 		"GET /v1/plugins/a/effects?action=stop":     "disable",
-		"POST /v1/plugins/a/rollback?too=1.0.0":     "to, reason, force",
+		"POST /v1/plugins/a/rollback?too=1.0.0":     "to, candidate, reason, force",
 		"POST /v1/plugins/a/disable?force=true":     "reload and rollback",
 		"POST /v1/plugins/a/disable?dry_run=true":   "unknown option",
 		"POST /v1/plugins/a/reload?force=sometimes": "true or false",

@@ -114,21 +114,70 @@ func TestAKeptContextTakesNoReplayToAToolThatWrites(t *testing.T) {
 def on_load(ctx, state):
     global kept
     kept = ctx
-def total(ctx, args): return kept.call_tool("ledger/write", {}) if WRITES(args) else 1
+def total(ctx, args):
+    return kept.call_tool("ledger/write" if WRITES(args) else "ledger/read", {})
 `
 	tax := func(version, writes string) rig.Plugin {
 		p := rig.Tax(version).With(keeps + "WRITES = lambda args: " + writes)
-		p.Needs = rig.M{"ledger": "*"}
+		p.Needs, p.Tools[0]["timeout"] = rig.M{"ledger": "*"}, "2s"
 		return p
 	}
-	ledger := rig.Plugin{Name: "ledger", Tools: []rig.M{{"name": "write"}}, Code: `def write(ctx, args): return note("write") or 1`}
+	ledger := rig.Plugin{Name: "ledger", Tools: []rig.M{{"name": "write"}, {"name": "read", "read_only": true}}, Code: `
+def write(ctx, args): return note("write") or 1
+def read(ctx, args): return 1`}
 	h := rollingOut(t, rig.M{"compare": 20}, tax("1.0.0", `args["amount"] == 1`), ledger)
 	for amount := range 2 {
 		h.Call("tax/total", rig.M{"amount": amount}).OK()
 	}
+	h.Put(tax("1.1.0", `args["amount"] == 1`))
+	h.AtStage("tax", "1.1.0", "held", "1 of 2 calls were not compared")
 	h.Put(tax("2.0.0", "True"))
-	rig.Contains(t, h.AtStage("tax", "2.0.0", "held", "1 of 1 call").String(), "a replay is running")
+	h.Dropped("tax", "2.0.0", "did not make with its own ctx")
 	rig.Equal(t, "writes", len(h.Notes("write")), 1)
-	h.CLI("promote", "tax")
-	h.Call("tax/total", rig.M{"amount": 0}).OK()
+}
+
+func TestAThreadThatWritesIsNoDifference(t *testing.T) {
+	tax := func(version string) rig.Plugin {
+		p := rig.Tax(version).With(`
+def on_load(ctx, state):
+    global kept
+    kept = ctx
+def write():
+    try: note(f"thread got {kept.call_tool('tax/charge', {})['version']}")
+    except Exception as error: note(f"thread failed: {error}")
+def total(ctx, args):
+    if VERSION == "2.0.0":
+        threading.Thread(target=write).start()
+        time.sleep(0.1)
+    return 1`)
+		return p
+	}
+	h := rollingOut(t, rig.M{"compare": 20}, tax("1.0.0"))
+	h.Call("tax/total", nil).OK()
+	h.Upgrade(tax("2.0.0"), "2.0.0")
+	h.Noted("thread")
+	rig.Equal(t, "what the thread got", h.Notes("thread"), []string{"tax 2.0.0 thread got 2.0.0"})
+}
+
+func TestACandidateThatHangsOrDeniesTakesNoTasks(t *testing.T) {
+	tax := func(version string) rig.Plugin {
+		p := rig.Tax(version)
+		p.Manifest = rig.M{"config_schema": rig.M{"type": "object"}}
+		return p
+	}
+	h := rollingOut(t, rig.M{"canary": []int{50}}, tax("1.0.0"))
+	h.Put(tax("2.0.0").With(`def on_load(ctx, state): ctx.config and wait("load")`))
+	h.AtStage("tax", "2.0.0", "canary")
+	h.SetKey("tax", "key", "new").OK()
+	h.Reached("load")
+	for range 10 {
+		rig.Equal(t, "the version", h.Info("tax").Version, "1.0.0")
+	}
+	rig.Equal(t, "it has yet to time out", h.Status("tax").Error, "")
+	h.Open("load")
+
+	h.Put(tax("3.0.0").With("import plughost\ndef charge(ctx, args): raise plughost.Deny('no')"))
+	h.AtStage("tax", "3.0.0", "canary")
+	h.Until("it is dropped", func() bool { h.Call("tax/charge", nil); return h.Status("tax").Pinned })
+	h.Dropped("tax", "3.0.0", "fails in")
 }

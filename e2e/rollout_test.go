@@ -196,7 +196,7 @@ def pre_tool_call(ctx, call): return {**call, "args": {"hook": VERSION}}`)
 	alias := "1.0.0+" + h.AtStage("tax", "1.0.0", "canary").Digest[:8]
 	h.Until("a record names the candidate", func() bool { h.Call("tax/charge", nil).OK(); return strings.Contains(h.CLI("calls"), alias) })
 	renamed := tax("1.1.0").With("buy = charge")
-	renamed.Tools, renamed.Manifest = []rig.M{{"name": "buy"}}, nil
+	renamed.Tools, renamed.Manifest = []rig.M{{"name": "total"}, {"name": "buy"}}, nil
 	h.Put(renamed)
 	h.AtStage("tax", "1.1.0", "held", "lacks the tool `charge`")
 	h.Put(tax("1.0.0"))

@@ -93,9 +93,18 @@ func (e *entry) resumesCanaryUntil() time.Time {
 	return e.candidate.since.Add(resumeWait)
 }
 
-// runs reports whether it has a process that is fit for its stage, with the config that is wanted.
-func (c *candidate) runs() bool {
-	return c.instance != nil && c.instance.release == c.release && (c.state.Stage != inspect.Canary || !c.instance.version.Health().Disturbed)
+// runs reports whether it has a process, with the config that is wanted.
+func (c *candidate) runs() bool { return c.instance != nil && c.instance.release == c.release }
+
+// longestPause is how long a candidate's tasks wait for the process that has its new config. Then they go to the old version.
+const longestPause = 2 * time.Second
+
+// pauseEnd is zero unless the calls of the candidate, which may be nil, are waiting.
+func (c *candidate) pauseEnd() time.Time {
+	if c == nil || c.instance == nil {
+		return time.Time{}
+	}
+	return c.instance.pausedUntil
 }
 
 // chooseCandidateLocked follows chooseLocked. A candidate that has been promoted stays until it serves.
@@ -141,7 +150,9 @@ func (r *Reconciler) tendCandidateLocked(e *entry, now time.Time) {
 			r.runCandidateLocked(e, c, now)
 			wakeup.Signal(c.news)
 		case e.isBeingPromoted():
-			r.superviseCandidateLocked(e, c)
+			if r.superviseCandidateLocked(e, c); !c.runs() {
+				c.instance = nil
+			}
 		default:
 			r.endCandidateLocked(e)
 		}
@@ -197,7 +208,7 @@ func (r *Reconciler) runCandidateLocked(e *entry, c *candidate, now time.Time) {
 	c.off = !r.mayRunLocked(e)
 	if c.release != nil {
 		c.obstacle, c.unfit = r.fitLocked(e, c.release)
-		if c.obstacle = cmp.Or(e.whyNoRollout(c.release.manifest), c.obstacle); e.wroteMeanwhile(c.release.manifest) {
+		if c.obstacle = cmp.Or(e.whyNoRollout(c.release.manifest), c.obstacle); e.wroteMeanwhile(c.release.manifest) && !r.isDownLocked(e) {
 			c.obstacle = writesReason
 		}
 		if c.obstacle != "" {
@@ -206,9 +217,10 @@ func (r *Reconciler) runCandidateLocked(e *entry, c *candidate, now time.Time) {
 	}
 	// No process runs on with a config or a grant that is no longer the wanted one.
 	barred := c.err != nil || c.unfit != nil || c.obstacle != "" || c.crash != "" || !r.enabledLocked(e) || r.unneededLocked(e)
-	if barred || c.refusal() != nil && !c.runs() {
+	if barred || !c.runs() && (c.refusal() != nil || c.off || due(c.pauseEnd(), now)) {
 		c.instance = nil
-	} else if c.instance != nil && !c.runs() {
+	} else if c.instance != nil && !c.runs() && c.pauseEnd().IsZero() {
+		c.instance.pausedUntil = now.Add(longestPause)
 		c.instance.version.Pause()
 	}
 	if m := c.move; m != nil && (barred || c.off || m.to != c.release) {

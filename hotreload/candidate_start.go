@@ -124,7 +124,7 @@ func (i *instance) retireLocked() {
 func (s *step) promoteOrEndCandidate(m *move) (promotes bool, _ error) {
 	if m.promotes == nil {
 		return false, nil
-	} else if len(s.moves) == 1 && m.mode == registry.Overlap && !m.promotes.version.Health().Disturbed {
+	} else if len(s.moves) == 1 && m.mode == registry.Overlap {
 		return true, nil
 	}
 	s.mu.Lock()

@@ -25,14 +25,15 @@ type instance struct {
 	release    *release
 	since      time.Time // when it began to serve
 
-	isCandidate   bool   // it was started as one, and has not been promoted
-	saving        bool   // it is to be restarted, for a checkpoint
-	restartFailed bool   // so it serves on, though it lacks writes
-	retiring      bool   // the registry ends it in the background
-	stopReason    string // set once it is to stop with no successor
-	by            string // the caller whose command ends it
-	stuck         bool   // it is stopped because a handler would not end
-	stateErr      error  // why its on_unload left no state
+	isCandidate   bool      // it was started as one, and has not been promoted
+	pausedUntil   time.Time // of a candidate whose config is out of date
+	saving        bool      // it is to be restarted, for a checkpoint
+	restartFailed bool      // so it serves on, though it lacks writes
+	retiring      bool      // the registry ends it in the background
+	stopReason    string    // set once it is to stop with no successor
+	by            string    // the caller whose command ends it
+	stuck         bool      // it is stopped because a handler would not end
+	stateErr      error     // why its on_unload left no state
 
 	// Of its servers that did not start.
 	partsErr       error

@@ -49,7 +49,7 @@ func (r *Reconciler) passLocked() {
 		settled := !e.unsettled() || e.running() != nil && e.move != nil && e.move.to.slow
 		e.hasSettled, e.secondTry = e.hasSettled || settled && !now.Before(e.resumesCanaryUntil()), r.secondTryLocked(e)
 		started = started && e.hasSettled
-		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.resumesCanaryUntil(), e.desired.retryAt(), e.lastGood.retryAt(), e.newest().retryAt(), e.running().partsRetryAt()} {
+		for _, at := range [...]time.Time{e.retryAt, e.provenAt, e.probationUntil, e.secondTry, e.resumesCanaryUntil(), e.candidate.pauseEnd(), e.desired.retryAt(), e.lastGood.retryAt(), e.newest().retryAt(), e.running().partsRetryAt()} {
 			if at.After(now) {
 				sleep = min(sleep, at.Sub(now))
 			}

@@ -63,8 +63,8 @@ func (r *Reconciler) evidenceLocked(e *entry, c *candidate) rollout.Evidence {
 		own.Starting = "it is starting"
 	}
 	if old := e.running(); old != nil && c.instance != nil {
-		if tool := old.version.CalledToolMissingFrom(c.instance.version); tool != "" {
-			own.Lacks = fmt.Sprintf("it lacks the tool `%s`, which is in use", tool)
+		if tool := old.version.ToolMissingFrom(c.instance.version); tool != "" {
+			own.Lacks = fmt.Sprintf("it lacks the tool `%s`, which callers may be using", tool)
 		}
 	}
 	if c.comparison != nil {

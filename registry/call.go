@@ -141,6 +141,7 @@ func (c *call) attempt(ctx context.Context) (json.RawMessage, error) {
 		}
 		if !confirmed && c.isRisky() {
 			if err := c.confirm(ctx, asked); err != nil {
+				c.from.tally(c.handler.version, observe.Run{Handler: c.handler.key, Err: err})
 				return nil, err
 			}
 			if c.isHidden() { // the caller's list has changed while it was asked

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -72,10 +71,10 @@ func (v *Version) Retire() {
 	v.retireLocked(true)
 }
 
-// CalledToolMissingFrom returns a tool that has answered a call in v, and that next does not have, or "".
-func (v *Version) CalledToolMissingFrom(next *Version) string {
+// ToolMissingFrom returns a tool that callers have in v and not in next, or "".
+func (v *Version) ToolMissingFrom(next *Version) string {
 	for _, h := range v.handlers.Load().callables {
-		if h.tool != nil && !h.tool.Internal && next.handler(h.key) == nil && v.Evidence.Handler(h.key).Succeeded {
+		if kept := next.handler(h.key); h.tool != nil && !h.isInternal() && (kept == nil || kept.isInternal()) {
 			return h.tool.Name
 		}
 	}
@@ -173,8 +172,8 @@ func (f *callFrame) tally(v *Version, run observe.Run) {
 	if c == nil || c.Tally == nil || f.task.replay != nil || c.Version != v && f.task.registry.Serving(v.plugin.name) != v {
 		return
 	}
-	outcome := canary.Error // also if the caller left, which a version that hangs makes them do
-	if _, verdict := run.Err.(*wire.Verdict); run.Err == nil || verdict || errors.Is(run.Err, wire.Denied) || errors.Is(run.Err, wire.ConfirmationRequired) {
+	outcome := canary.Error // also a denial, and a caller that left, as a version that hangs makes them do
+	if _, verdict := run.Err.(*wire.Verdict); run.Err == nil || verdict {
 		outcome = canary.OK
 	} else if run.Fault {
 		outcome = canary.Fault

@@ -119,22 +119,6 @@ func (h *handler) runLifecycle(ctx context.Context, with peers, config *manifest
 	return out, nil
 }
 
-// background returns the way into the host for a plugin's requests that belong
-// to no running call. Each is a task of its own.
-func (v *Version) background() func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
-	r := v.registry
-	h := r.newVersion(v.Manifest, nil, "").lifecycleHandler("background", 0)
-	h.version.gate.Store(uint32(gateRefusing))
-	return func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
-		if err := v.admitBackground(method); err != nil {
-			return nil, err
-		}
-		root := r.newRoot(Caller{Source: sourceHost})
-		root.task.background, root.task.picks = v.plugin, v.picks()
-		return root.push(h).Ask(ctx, method, params)
-	}
-}
-
 func (t *taskState) isPeer(v *Version) bool {
 	life := t.lifecycle.Load()
 	return life != nil && life.peers[v.plugin.name] == v

@@ -39,15 +39,26 @@ func (v *Version) Replay(ctx context.Context, sampled *replay.Call) (replay.Answ
 	if err := c.handler.checkArgs(c.args); err != nil {
 		return replay.Answer{Missing: fmt.Sprintf("it does not take these arguments: %v", err)}, nil
 	}
-	v.replays.Add(1)
+	if sampled.Entangled {
+		return replay.Answer{Refused: "a request that belongs to no call, and may write, was made while the sampled call ran"}, nil
+	}
+	run := &replayRun{ended: make(chan struct{})}
+	if v.isBeside() {
+		v.replayRun.Store(run)
+	}
 	result, err := c.run(ctx)
-	v.replays.Add(-1)
+	run.cut = ctx.Err() != nil || len(c.runs) > 0 && errors.Is(c.runs[0].Err, wire.Timeout)
+	v.replayRun.CompareAndSwap(run, nil)
+	close(run.ended)
 	if ctx.Err() != nil || len(c.runs) == 0 {
 		return replay.Answer{}, errors.Join(context.Cause(ctx), err)
 	}
 	answer := replay.Answer{Result: jsondoc.MapStrings(result, v.Instance.WithAuthorsPaths), Fault: c.runs[0].Fault}
 	if failure, ok := errors.AsType[*wire.Error](c.runs[0].Err); ok {
 		answer.Result, answer.Err = nil, failure
+		if run.cut && run.delayed.Load() {
+			answer.Err = v.errorf(wire.Timeout, "it waited for a request that may write, and that it did not make with its own ctx")
+		}
 	}
 	if refused := root.task.replay.refused.Load(); refused != nil {
 		answer.Refused = *refused
@@ -112,22 +123,6 @@ func (f *callFrame) replayNested(ctx context.Context, request wire.ToolRequest) 
 	}
 	return result, err
 }
-
-// admitBackground is for a request of v's process that belongs to no call, though a handler may have made it
-// through a context that it has kept. So the calls that now run are not sampled.
-// A candidate, whose code may do so where the old did not, is refused while it runs a replay.
-func (v *Version) admitBackground(method string) error {
-	if v.plugin.sample.Load() == nil || isQuery(method) {
-		return nil
-	}
-	if v.backgroundCalls.Add(1); !v.isBeside() || v.replays.Load() == 0 {
-		return nil
-	}
-	v.raise(&v.disturbed)
-	return wire.Errorf(wire.Denied, "a replay is running, so a request that belongs to no call is refused; make it with the handler's own ctx")
-}
-
-func isQuery(method string) bool { return method == wire.AskPlugins || method == wire.AskSharedConfig }
 
 // refuse returns the error of a request that a replay may not make.
 func (r *replaying) refuse(format string, args ...any) error {

@@ -31,8 +31,8 @@ func (r *Registry) Sample(name string, size int) *replay.Sample {
 // A tape has the calls that a handler makes, with their answers. A replay gets
 // those answers, so it needs neither another plugin nor the hooks around that.
 type tape struct {
-	sample          *replay.Sample
-	backgroundCalls int64 // of its version, when it began
+	sample           *replay.Sample
+	backgroundWrites int64 // of its version, when it began
 
 	mu     sync.Mutex
 	nested []replay.Nested
@@ -45,7 +45,7 @@ func (c *call) newTape() *tape {
 	if sample == nil || h.tool == nil || !h.tool.ReadOnly || c.approvedBy != "" || c.from.task.replay != nil || h.version.isBeside() {
 		return nil
 	}
-	return &tape{sample: sample, backgroundCalls: h.version.backgroundCalls.Load()}
+	return &tape{sample: sample, backgroundWrites: h.version.backgroundWrites.Load()}
 }
 
 // noteNested puts a call that f's handler has made on its tape, and on those of its plugin's handlers that led to it.
@@ -71,16 +71,13 @@ func (c *call) offer(frame *callFrame, run observe.Run) {
 		return
 	}
 	t := frame.tape
-	if t.backgroundCalls != c.handler.version.backgroundCalls.Load() { // see admitBackground
-		return
-	}
 	t.mu.Lock()
 	nested := slices.Clip(t.nested)
 	t.mu.Unlock()
 	t.sample.Add(replay.Call{
 		Tool: c.handler.tool.Name, Args: c.args, Meta: c.meta, Caller: frame.CallerName(), Source: frame.Source(), Context: frame.Context(), Nested: nested,
-		Secrets: c.from.secretArgs(),
-		Fatal:   run.Fault && (errors.Is(run.Err, wire.Timeout) || c.handler.version.ended()),
+		Secrets: c.from.secretArgs(), Entangled: t.backgroundWrites != c.handler.version.backgroundWrites.Load(),
+		Fatal: run.Fault && (errors.Is(run.Err, wire.Timeout) || c.handler.version.ended()),
 	})
 }
 

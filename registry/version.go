@@ -39,10 +39,11 @@ type Version struct {
 	hurry    context.CancelFunc
 	watcher  sync.WaitGroup
 
-	calls                                   atomic.Int64
-	replays, backgroundCalls                atomic.Int64 // those that run; all that it has made while its plugin was sampled
-	demanded, stuck, lacksWrites, disturbed atomic.Bool
-	closed                                  atomic.Bool // the registry has ended its process
+	calls                        atomic.Int64
+	backgroundWrites             atomic.Int64 // see background.go
+	replayRun                    atomic.Pointer[replayRun]
+	demanded, stuck, lacksWrites atomic.Bool
+	closed                       atomic.Bool // the registry has ended its process
 
 	// These are guarded by Registry.mu.
 	stragglers []*inflight // the calls of drains that were given up
@@ -152,8 +153,6 @@ type Health struct {
 	Stuck bool  // a handler runs on long after its deadline
 	// LacksWrites says that an older process wrote files as it ended, which only a restart gives to this one.
 	LacksWrites bool
-	// Disturbed says that a replay has had a request of its own refused, so a thread of it may have given up.
-	Disturbed bool
 	// Missed is a granted path that only a new process can open. Calls wait for that, or for [Version.ServeOn].
 	Missed         string
 	Calls, Running int64
@@ -163,7 +162,7 @@ type Health struct {
 func (v *Version) Health() Health {
 	v.registry.mu.Lock()
 	defer v.registry.mu.Unlock()
-	h := Health{Crash: v.crash, Lost: v.lost, Stuck: v.stuck.Load(), Disturbed: v.disturbed.Load(), LacksWrites: v.lacksWrites.Load(), Calls: v.calls.Load(), Running: v.runningLocked()}
+	h := Health{Crash: v.crash, Lost: v.lost, Stuck: v.stuck.Load(), LacksWrites: v.lacksWrites.Load(), Calls: v.calls.Load(), Running: v.runningLocked()}
 	if v.renewal != nil {
 		h.Missed = v.renewal.missed.Path
 	}

@@ -20,6 +20,8 @@ type Call struct {
 	Meta           json.RawMessage
 	Nested         []Nested
 	Secrets        []string // that its arguments may repeat from the calls that led to it
+	// Entangled says that it may have written by another way than a call of its own, so it is not to run again.
+	Entangled bool
 	// Fatal says that it crashed or timed out the old version, so it is never run again.
 	Fatal bool
 }
@@ -66,7 +68,7 @@ func (c *Call) bytes() int {
 func (c *Call) clone() *Call {
 	kept := &Call{
 		Tool: strings.Clone(c.Tool), Args: bytes.Clone(c.Args), Caller: strings.Clone(c.Caller),
-		Source: strings.Clone(c.Source), Meta: bytes.Clone(c.Meta), Fatal: c.Fatal, Secrets: slices.Clone(c.Secrets),
+		Source: strings.Clone(c.Source), Meta: bytes.Clone(c.Meta), Fatal: c.Fatal, Entangled: c.Entangled, Secrets: slices.Clone(c.Secrets),
 	}
 	if c.Context != nil {
 		kept.Context = make(map[string]json.RawMessage, len(c.Context))

@@ -88,7 +88,7 @@ func (s *Sample) Add(call Call) {
 		if full && now.Sub(shelf.lastKept) < pause && rarest(s.traits).holders >= plenty && s.hasItsShareLocked(shelf) {
 			return
 		}
-	} else if twin.call.Fatal == call.Fatal {
+	} else if twin.call.Fatal == call.Fatal && twin.call.Entangled == call.Entangled {
 		twin.seenAt = now
 		return
 	} else {

@@ -17,6 +17,9 @@ import (
 // of the host, or that began after its candidate. Otherwise the very first call would pass any version.
 const leastLateCalls = 20
 
+// mostSkipped is such that a comparison which skips more than one call in so many is no pass.
+const mostSkipped = 10
+
 // Action is what is to be done with a candidate.
 type Action int
 
@@ -121,24 +124,26 @@ func (j *judge) decideComparison() Decision {
 	case len(f.Differences) > 0:
 		return j.hold(summary(f.Differences))
 	case noTools:
-		return j.skipComparison("the old version has no read_only tool")
+		return j.skipComparison("nothing was compared, as the old version has no read_only tool")
 	case seen == 0:
 		return j.so(Wait, "there is no sample yet, so nothing has been compared: it waits for %s of its read_only tools", calls(least))
 	case late && seen < int64(least):
 		return j.so(Wait, "the sample is only beginning: it waits for %s of its read_only tools, and has had %d", calls(least), seen)
 	case late && young && f.Fixed == 0 && f.Compared+f.Skipped < least:
 		return j.so(Wait, "the sample is only beginning: it waits up to %.0f minutes for %s with different arguments, and has compared %d", YoungFor.Minutes(), calls(least), f.Compared)
-	case f.Compared == 0 && f.Unanswered > 0:
+	case f.Compared+f.Skipped == 0 && f.Unanswered > 0:
 		return j.so(Wait, "neither version answers the sampled calls, so nothing has been compared: it waits for others")
 	case f.Compared == 0:
-		return j.skipComparison(cmp.Or(f.WhySkipped, "its calls are too large for the sample"))
+		return j.skipComparison("nothing was compared, as " + cmp.Or(f.WhySkipped, "its calls are too large for the sample"))
+	case f.Skipped*mostSkipped > f.Compared+f.Skipped:
+		return j.skipComparison(fmt.Sprintf("%d of %s were not compared, as %s", f.Skipped, calls(f.Compared+f.Skipped), f.WhySkipped))
 	}
 	return j.nextShare(agreement(f))
 }
 
 // skipComparison claims no pass. The canary is then the only test, and without one a person decides.
 func (j *judge) skipComparison(why string) Decision {
-	if why = "nothing was compared, as " + why; j.followingShare() == 0 {
+	if j.followingShare() == 0 {
 		return j.hold(why)
 	}
 	return j.nextShare(why)

@@ -57,6 +57,7 @@ func TestDecide(t *testing.T) {
 		"no sample":                          {onlyCompare, hosts{compared(0, replay.Findings{})}, Wait, "", 0, "no sample yet"},
 		"a sample that has just begun":       {onlyCompare, hosts{late}, Wait, "", 0, "has had 3"},
 		"a new sample of one call, repeated": {onlyCompare, hosts{polled}, Wait, "", 0, "different arguments"},
+		"many calls were skipped":            {onlyCompare, hosts{compared(40, replay.Findings{Compared: 30, Skipped: 10})}, Advance, inspect.Held, 0, "10 of 40 calls were not"},
 		"an older one":                       {onlyCompare, hosts{alike}, Promote, "", 0, "answered 1 call"},
 		"a tool is gone":                     {record.Rollout{Canary: []int{5}}, hosts{{Lacks: "it lacks buy"}}, Advance, inspect.Held, 0, "lacks buy"},
 		"an outage of both":                  {onlyCompare, hosts{compared(3, replay.Findings{Unanswered: 3})}, Wait, "", 0, "neither version"},

@@ -26,7 +26,7 @@ func Describe(version string, state record.Rollout, d Decision) *inspect.Candida
 		}
 	}
 	if c.Stage == inspect.Held && len(c.Differences) > 0 && len(c.Differences[0].Examples) == 0 {
-		c.Reason += " (a restart has emptied the sample, so examples come only with new calls)"
+		c.Reason += " (examples are kept only in memory, and come again with new calls)"
 	}
 	return c
 }

@@ -57,7 +57,7 @@ type Evidence struct {
 	// Suspect says that the obstacle may be a candidate's own doing, and so is no reason to go without a rollout.
 	Suspect bool `json:"suspect,omitempty"`
 
-	Lacks   string `json:"lacks,omitempty"` // a tool that has been called in the old version
+	Lacks   string `json:"lacks,omitempty"` // a tool of the old version
 	Crash   string `json:"crash,omitempty"`
 	OldDown bool   `json:"old_down,omitempty"` // the old version does not serve, and nothing is about to change that
 

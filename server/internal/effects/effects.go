@@ -162,7 +162,7 @@ func Undeploy(p host.Status, plugins []host.Status, hooks map[string][]host.Hook
 	}
 	drops := effect(Drops, "It drops the deployed versions, the config and any disabled mark, which no rollback can then restore.")
 	if len(p.Shadowed) > 0 {
-		return []Effect{drops, effect(Uncovers, "On a host that has a folder of its name, that folder serves again: %s.", joined(p.Shadowed))}, nil
+		return []Effect{drops, effect(Uncovers, "On a host that has a folder of its name, that folder serves again, after a rollout if its code is new and has one: %s.", joined(p.Shadowed))}, nil
 	}
 	for _, other := range plugins {
 		if _, needs := other.Dependencies[p.Name]; needs && other.Deployed && other.State != inspect.Disabled {
