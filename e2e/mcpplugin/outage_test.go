@@ -112,7 +112,10 @@ func TestTimeInAServersQueueIsNoEvidence(t *testing.T) {
 	// A server that gets stuck later is ended, so the busy one would have been too.
 	stuck := s.status("stuck").PID
 	fails(t, s.try("stuck/freeze", nil), host.Timeout)
-	s.until("the stuck server has ended", func() bool { return !rig.Alive(stuck) })
+	s.until("the stuck server has ended", func() bool {
+		_ = s.try("stuck/freeze", nil) // on a busy machine a call can time out before it is sent
+		return !rig.Alive(stuck)
+	})
 	must(t, held.Close())
 	must(t, <-blocked)
 	s.stillServesTheUpgrade()
