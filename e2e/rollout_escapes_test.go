@@ -50,6 +50,22 @@ func TestAFileThatACandidateWritesSkipsNoRollout(t *testing.T) {
 	rig.Contains(t, h.CLI("show", "tax"), "ledger.txt", "gets no rollout")
 }
 
+func TestCallsThatTheSampleLeavesOutPassNothing(t *testing.T) {
+	h := rollingOut(t, rig.M{"compare": 20}, rig.Tax("1.0.0"))
+	sampleTotals(t, h, 2)
+	h.Call("tax/total", rig.M{"amount": 5, "scan": strings.Repeat("x", 300<<10)}).OK()
+	risky := rig.Tax("2.0.0")
+	h.Put(risky)
+	h.AtStage("tax", "2.0.0", "held", "1 of 3 calls were not compared", "too large")
+
+	risky.Tools[0]["confirm"] = true
+	h.Put(risky.At("3.0.0"))
+	h.AtStage("tax", "3.0.0", "held")
+	h.CLI("promote", "tax")
+	h.Put(risky.At("4.0.0"))
+	h.AtStage("tax", "4.0.0", "held", "without a confirmation")
+}
+
 func TestAnOutageAtTheStartPromotesNothing(t *testing.T) {
 	const failsOnce = `
 def on_load(ctx, state):

@@ -26,8 +26,8 @@ type candidate struct {
 	since      time.Time
 	ctx        context.Context // ends with it
 	end        context.CancelFunc
-	news       chan struct{}               // has it judged again
-	judged     atomic.Pointer[judgedState] // the last time
+	judgeDue   chan struct{}
+	judged     atomic.Pointer[judgedState] // the last decision, for the status
 
 	// These are guarded by Reconciler.mu.
 	version  string
@@ -39,7 +39,7 @@ type candidate struct {
 	obstacle string          // why it cannot run beside the old version at all
 
 	instance *instance
-	loadedAt time.Time // when its first process was
+	loadedAt time.Time // when its first process had loaded
 	move     *move     // that starts it
 
 	crashes, oldCrashes int64 // its own, and the entry's count when it began
@@ -115,7 +115,7 @@ func (r *Reconciler) chooseCandidateLocked(e *entry) {
 	}
 	if e.candidate == nil || e.candidate.id != state.ID {
 		r.endCandidateLocked(e)
-		c := &candidate{id: state.ID, digest: state.Digest, news: make(chan struct{}, 1), oldCrashes: e.allCrashes, since: time.Now()}
+		c := &candidate{id: state.ID, digest: state.Digest, judgeDue: make(chan struct{}, 1), oldCrashes: e.allCrashes, since: time.Now()}
 		if sample := r.sampleLocked(e); sample == nil || sample.Seen() == 0 {
 			e.lateSample = true
 		}
@@ -148,7 +148,7 @@ func (r *Reconciler) tendCandidateLocked(e *entry, now time.Time) {
 		case state.Key() == c.id:
 			r.followStageLocked(e, c, state)
 			r.runCandidateLocked(e, c, now)
-			wakeup.Signal(c.news)
+			wakeup.Signal(c.judgeDue)
 		case e.isBeingPromoted():
 			if r.superviseCandidateLocked(e, c); !c.runs() {
 				c.instance = nil
@@ -194,7 +194,7 @@ func (r *Reconciler) followStageLocked(e *entry, c *candidate, state *record.Rol
 	c.halted = false
 	switch state.Stage {
 	case inspect.Comparing:
-		news = "is compared with it"
+		news = "is compared with the version that serves"
 	case inspect.Held:
 		news = fmt.Sprintf("is held; `plughost show %s` says why", e.name)
 	case inspect.Canary:

@@ -83,7 +83,7 @@ func (x *comparison) run(ctx context.Context, sample *replay.Sample, limit int) 
 		if versions, err = x.awaitVersions(ctx); err != nil {
 			return
 		}
-		progress := rollout.Comparison{NoTools: !versions[oldSide].HasReadOnlyTool(), Seen: sample.Seen(), Findings: answers.Findings()}
+		progress := rollout.Comparison{NoTools: !versions[oldSide].HasReplayableTool(), TooLarge: sample.TooLarge(), Seen: sample.Seen(), Findings: answers.Findings()}
 		calls := sample.Calls()
 		done = among(done, calls)
 		for _, call := range calls {
@@ -158,7 +158,7 @@ func (x *comparison) report(progress rollout.Comparison) {
 	x.reconciler.mu.Lock()
 	defer x.reconciler.unlock()
 	if x.progress = progress; progress.Done {
-		wakeup.Signal(x.candidate.news)
+		wakeup.Signal(x.candidate.judgeDue)
 	}
 }
 

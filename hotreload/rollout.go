@@ -106,10 +106,10 @@ func (r *Reconciler) warnOfRolloutsLocked() {
 	}
 }
 
-// Promote makes a plugin's candidate serve. If wanted is set, it must name that.
-func (r *Reconciler) Promote(ctx context.Context, name, wanted string) error {
+// Promote makes a plugin's candidate serve. If meant is set, it must name that.
+func (r *Reconciler) Promote(ctx context.Context, name, meant string) error {
 	if r.isDeployed(name) {
-		return r.promoteInFleet(ctx, name, wanted)
+		return r.promoteInFleet(ctx, name, meant)
 	}
 	r.mu.Lock()
 	defer r.unlock()
@@ -120,7 +120,7 @@ func (r *Reconciler) Promote(ctx context.Context, name, wanted string) error {
 	c := e.candidate
 	if !e.hasCandidate() {
 		return r.noCandidate(name, e.refusal())
-	} else if err := r.checkIsCandidate(name, c.version, c.digest, wanted); err != nil {
+	} else if err := r.checkIsCandidate(name, c.version, c.digest, meant); err != nil {
 		return err
 	} else if err := cmp.Or(c.err, c.unfit); err != nil {
 		return r.errorf(wire.Conflict, name, "version %s of %q cannot be promoted: %v", c.version, name, err)
@@ -160,7 +160,7 @@ func (r *Reconciler) promoteLocked(e *entry, reason, by string) {
 	r.chooseLocked(e)
 }
 
-// dropLocked keeps the candidate out for good.
+// dropLocked keeps the candidate out, until an edit or a reload.
 func (r *Reconciler) dropLocked(e *entry, reason, by string) {
 	pin := *e.record.Pin
 	pin.Rollout, pin.Dropped, pin.Files = nil, true, e.claim.Files

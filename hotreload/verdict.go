@@ -38,7 +38,7 @@ func (r *Reconciler) watch(e *entry, c *candidate) {
 			r.lookForWrites(e)
 			nextLook = began.Add(lookingShare * time.Since(began))
 		}
-		wakeup.Await(c.ctx, c.news, judgeInterval)
+		wakeup.Await(c.ctx, c.judgeDue, judgeInterval)
 	}
 }
 

@@ -66,9 +66,11 @@ func (v *Version) Replay(ctx context.Context, sampled *replay.Call) (replay.Answ
 	return answer, nil
 }
 
-// HasReadOnlyTool reports whether any call of v can be sampled.
-func (v *Version) HasReadOnlyTool() bool {
-	return slices.ContainsFunc(v.handlers.Load().callables, func(h *handler) bool { return h.tool != nil && h.tool.ReadOnly })
+// HasReplayableTool reports whether any call of v can be sampled.
+func (v *Version) HasReplayableTool() bool {
+	return slices.ContainsFunc(v.handlers.Load().callables, func(h *handler) bool {
+		return h.tool != nil && h.tool.ReadOnly && !v.registry.needsConfirmation(h.tool)
+	})
 }
 
 func (c *call) whyNoReplay() string {

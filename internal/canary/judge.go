@@ -17,10 +17,6 @@ const (
 	Fix                     // it is promoted at once, since the old version is the one that fails
 )
 
-func (v Verdict) String() string {
-	return [...]string{"waiting", "sound", "worse", "doubtful", "fix"}[v]
-}
-
 const (
 	// enoughCalls is what each version needs for Sound. After mostCalls, a lean is too small to wait for.
 	enoughCalls = 150

@@ -130,3 +130,7 @@ func TestVerdictsAndReasons(t *testing.T) {
 		}
 	}
 }
+
+func (v Verdict) String() string {
+	return [...]string{"waiting", "sound", "worse", "doubtful", "fix"}[v]
+}

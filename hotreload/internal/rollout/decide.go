@@ -110,31 +110,35 @@ func (j *judge) decide() Decision {
 }
 
 func (j *judge) decideComparison() Decision {
-	f, noTools, late, young, seen := j.Findings, true, true, true, int64(0)
+	f, noTools, late, young := j.Findings, true, true, true
+	var seen, tooLarge int64
 	for _, e := range j.hosts {
-		if c := e.Comparison; e.OldDown {
+		c := e.Comparison
+		if e.OldDown {
 			continue
 		} else if !c.Done {
 			return j.so(Work, "it has been compared in %s so far", calls(f.Compared))
-		} else {
-			noTools, late, young, seen = noTools && c.NoTools, late && c.Late, young && c.Young, seen+c.Seen
 		}
+		noTools, late, young = noTools && c.NoTools, late && c.Late, young && c.Young
+		seen, tooLarge = seen+c.Seen, tooLarge+c.TooLarge
 	}
 	switch least := min(j.state.Compare, leastLateCalls); {
 	case len(f.Differences) > 0:
 		return j.hold(summary(f.Differences))
 	case noTools:
-		return j.skipComparison("nothing was compared, as the old version has no read_only tool")
+		return j.skipComparison("nothing was compared, as the old version has no read_only tool that runs without a confirmation")
 	case seen == 0:
 		return j.so(Wait, "there is no sample yet, so nothing has been compared: it waits for %s of its read_only tools", calls(least))
 	case late && seen < int64(least):
 		return j.so(Wait, "the sample is only beginning: it waits for %s of its read_only tools, and has had %d", calls(least), seen)
+	case tooLarge*mostSkipped > seen:
+		return j.skipComparison(fmt.Sprintf("%d of %s were not compared, as they are too large for the sample", tooLarge, calls(int(seen))))
 	case late && young && f.Fixed == 0 && f.Compared+f.Skipped < least:
 		return j.so(Wait, "the sample is only beginning: it waits up to %.0f minutes for %s with different arguments, and has compared %d", YoungFor.Minutes(), calls(least), f.Compared)
 	case f.Compared+f.Skipped == 0 && f.Unanswered > 0:
 		return j.so(Wait, "neither version answers the sampled calls, so nothing has been compared: it waits for others")
 	case f.Compared == 0:
-		return j.skipComparison("nothing was compared, as " + cmp.Or(f.WhySkipped, "its calls are too large for the sample"))
+		return j.skipComparison("nothing was compared, as " + cmp.Or(f.WhySkipped, "the sample is empty"))
 	case f.Skipped*mostSkipped > f.Compared+f.Skipped:
 		return j.skipComparison(fmt.Sprintf("%d of %s were not compared, as %s", f.Skipped, calls(f.Compared+f.Skipped), f.WhySkipped))
 	}

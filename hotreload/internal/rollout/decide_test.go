@@ -39,6 +39,8 @@ func TestDecide(t *testing.T) {
 	alike := compared(500, replay.Findings{Compared: 1})
 	polled := alike
 	alike.Comparison.Late, polled.Comparison.Late, polled.Comparison.Young = true, true, true
+	large := compared(40, replay.Findings{Compared: 30})
+	large.Comparison.TooLarge = 10
 	differs := compared(3, replay.Findings{Compared: 3, Differences: []inspect.Difference{{Tool: "total", Field: "sum", Calls: 1, Of: 3, Examples: []inspect.Example{{}}}}})
 
 	type hosts = []Evidence
@@ -58,6 +60,7 @@ func TestDecide(t *testing.T) {
 		"a sample that has just begun":       {onlyCompare, hosts{late}, Wait, "", 0, "has had 3"},
 		"a new sample of one call, repeated": {onlyCompare, hosts{polled}, Wait, "", 0, "different arguments"},
 		"many calls were skipped":            {onlyCompare, hosts{compared(40, replay.Findings{Compared: 30, Skipped: 10})}, Advance, inspect.Held, 0, "10 of 40 calls were not"},
+		"many calls were too large":          {onlyCompare, hosts{large}, Advance, inspect.Held, 0, "10 of 40 calls were not"},
 		"an older one":                       {onlyCompare, hosts{alike}, Promote, "", 0, "answered 1 call"},
 		"a tool is gone":                     {record.Rollout{Canary: []int{5}}, hosts{{Lacks: "it lacks buy"}}, Advance, inspect.Held, 0, "lacks buy"},
 		"an outage of both":                  {onlyCompare, hosts{compared(3, replay.Findings{Unanswered: 3})}, Wait, "", 0, "neither version"},

@@ -72,10 +72,11 @@ type Evidence struct {
 type Comparison struct {
 	// Done says that it has run all the sampled calls that there were, or enough.
 	Done    bool `json:"done,omitempty"`
-	NoTools bool `json:"no_tools,omitempty"` // the old version has no read-only tool
+	NoTools bool `json:"no_tools,omitempty"` // the old version has no tool that can be replayed
 	// Seen counts the calls that the sample was drawn from. Late says that it began after the calls did, or after a candidate.
 	Seen     int64           `json:"seen,omitempty"`
 	Late     bool            `json:"late,omitempty"`
-	Young    bool            `json:"young,omitempty"` // it began less than YoungFor ago
+	Young    bool            `json:"young,omitempty"`     // it began less than YoungFor ago
+	TooLarge int64           `json:"too_large,omitempty"` // those among Seen that it left out for their size
 	Findings replay.Findings `json:"findings,omitzero"`
 }
